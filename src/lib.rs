@@ -1,0 +1,1 @@
+//! gol runs Go source at once.
