@@ -1,1 +1,6 @@
 //! gol runs Go source at once.
+
+pub mod diagnostics;
+pub mod load;
+pub mod source;
+pub mod syntax;

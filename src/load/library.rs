@@ -1,0 +1,135 @@
+//! An index of a standard package's declarations, made without parsing it.
+//!
+//! The library is formatted by gofmt, so a top-level declaration starts with its keyword in column 0,
+//! and the specs of a group start after exactly one tab. The lines of a raw string or a block comment
+//! must not look like either.
+
+use rustc_hash::FxHashMap;
+
+use crate::source::{SourceMap, Span};
+
+/// Where each declaration of a package is. Give its span to [`crate::syntax::parse_declaration`].
+#[derive(Debug, Default)]
+pub struct Index {
+    pub files: Vec<IndexedFile>,
+    /// The names of a group all map to the whole group.
+    pub names: FxHashMap<&'static str, Location>,
+    /// The methods of each receiver type, in source order.
+    pub methods: FxHashMap<&'static str, Vec<(&'static str, Location)>>,
+    /// The `init` functions, in source order.
+    pub inits: Vec<Location>,
+}
+
+#[derive(Debug)]
+pub struct IndexedFile {
+    pub span: Span,
+    pub imports: Vec<IndexedImport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexedImport {
+    /// The name by which the file knows the package.
+    pub name: &'static str,
+    pub path: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// An index into [`Index::files`].
+    pub file: usize,
+    /// From the keyword to the next declaration's keyword.
+    pub span: Span,
+}
+
+impl Index {
+    /// Indexes the package at `path`, and adds its files (pairs of name and text) to `sources`.
+    pub fn new(path: &str, files: &[(&'static str, &'static str)], sources: &mut SourceMap) -> Index {
+        let mut index = Index::default();
+        for &(name, text) in files {
+            let span = sources.add(format!("{path}/{name}"), text);
+            let file = index.files.len();
+            index.files.push(IndexedFile { span, imports: Vec::new() });
+            let mut starts = declaration_starts(text).peekable();
+            while let Some(start) = starts.next() {
+                let end = starts.peek().copied().unwrap_or(text.len());
+                let span = Span::new(span.start + start as u32, span.start + end as u32);
+                index.declare(&text[start..end], Location { file, span });
+            }
+        }
+        index
+    }
+
+    pub fn method(&self, receiver: &str, name: &str) -> Option<Location> {
+        self.methods.get(receiver)?.iter().find(|method| method.0 == name).map(|method| method.1)
+    }
+
+    fn declare(&mut self, declaration: &'static str, location: Location) {
+        match declaration.split_once(' ') {
+            Some(("func", rest)) => self.declare_function(rest, location),
+            Some(("import", rest)) => self.files[location.file].imports.extend(specs(rest).filter_map(import)),
+            Some((_, rest)) => {
+                let names = specs(rest).flat_map(leading_names).filter(|&name| name != "_");
+                self.names.extend(names.map(|name| (name, location)));
+            }
+            None => {}
+        }
+    }
+
+    fn declare_function(&mut self, header: &'static str, location: Location) {
+        if let Some((receiver, rest)) = header.strip_prefix('(').and_then(|method| method.split_once(") ")) {
+            let without_params = receiver.split('[').next().unwrap_or(receiver);
+            let type_name = without_params.rsplit([' ', '*']).next().unwrap_or(without_params);
+            self.methods.entry(type_name).or_default().push((leading_name(rest), location));
+            return;
+        }
+        match leading_name(header) {
+            "init" => self.inits.push(location),
+            name => _ = self.names.insert(name, location),
+        }
+    }
+}
+
+fn declaration_starts(text: &str) -> impl Iterator<Item = usize> {
+    let bytes = text.as_bytes();
+    memchr::memchr_iter(b'\n', bytes).map(|newline| newline + 1).filter(move |&start| {
+        matches!(
+            bytes[start..],
+            [b'f', b'u', b'n', b'c', b' ', ..]
+                | [b't', b'y', b'p', b'e', b' ', ..]
+                | [b'v', b'a', b'r', b' ', ..]
+                | [b'c', b'o', b'n', b's', b't', b' ', ..]
+                | [b'i', b'm', b'p', b'o', b'r', b't', b' ', ..]
+        )
+    })
+}
+
+/// The first line of each spec in what follows a declaration's keyword.
+fn specs(text: &str) -> impl Iterator<Item = &str> {
+    let group = text.strip_prefix('(');
+    let lines = group.into_iter().flat_map(|group| group.lines().take_while(|line| !line.starts_with(')')));
+    let grouped = lines.filter_map(|line| line.strip_prefix('\t')).filter(|spec| !spec.starts_with(['\t', '/']));
+    grouped.chain(text.lines().next().filter(|_| group.is_none()))
+}
+
+fn import(spec: &'static str) -> Option<IndexedImport> {
+    let (name, rest) = spec.split_once('"')?;
+    let (path, _) = rest.split_once('"')?;
+    Some(IndexedImport { name: if name.is_empty() { package_name(path) } else { name.trim_end() }, path })
+}
+
+/// The name of the standard package at `path`: `rand` for both `math/rand` and `math/rand/v2`.
+pub fn package_name(path: &str) -> &str {
+    let path = path.strip_suffix("/v2").unwrap_or(path);
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn leading_name(text: &str) -> &str {
+    &text[..text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())]
+}
+
+/// The `a` and `b` of `a, b = 1, 2`.
+fn leading_names(spec: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(spec), |rest| rest[leading_name(rest).len()..].strip_prefix(", "))
+        .map(leading_name)
+        .take_while(|name| !name.is_empty())
+}
