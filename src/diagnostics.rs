@@ -23,7 +23,13 @@ pub struct Label {
 
 impl Diagnostic {
     pub fn new(span: Span, title: impl Into<String>) -> Diagnostic {
-        Diagnostic { title: title.into(), span, label: String::new(), secondary: Vec::new(), hint: None }
+        Diagnostic {
+            title: title.into(),
+            span,
+            label: String::new(),
+            secondary: Vec::new(),
+            hint: None,
+        }
     }
 
     #[must_use]

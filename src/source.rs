@@ -45,7 +45,8 @@ impl SourceMap {
         // A gap of one byte keeps a file's end apart from the next one's start, and offset 0 unused.
         let base = self.files.last().map_or(0, |file| file.span.end) + 1;
         let text = text.into();
-        let end = u32::try_from(base as usize + text.len()).expect("the loader limits the size of source");
+        let end = u32::try_from(base as usize + text.len())
+            .expect("the loader limits the size of source");
         let span = Span::new(base, end);
         self.files.push(SourceFile { name: name.into(), text, span, line_starts: OnceLock::new() });
         span
@@ -64,7 +65,8 @@ impl SourceMap {
 
     /// Where `span` starts; `?:0:0` if it lies in no file.
     pub fn position(&self, span: Span) -> Position<'_> {
-        self.file(span).map_or(Position { file: "?", line: 0, column: 0 }, |file| file.position(span.start))
+        self.file(span)
+            .map_or(Position { file: "?", line: 0, column: 0 }, |file| file.position(span.start))
     }
 
     /// How many offsets are taken.
@@ -84,7 +86,8 @@ pub struct SourceFile {
 impl SourceFile {
     /// `span` as a range of this file's text.
     pub fn range(&self, span: Span) -> std::ops::Range<usize> {
-        (span.start - self.span.start) as usize..(span.end.min(self.span.end) - self.span.start) as usize
+        (span.start - self.span.start) as usize
+            ..(span.end.min(self.span.end) - self.span.start) as usize
     }
 
     fn position(&self, offset: u32) -> Position<'_> {

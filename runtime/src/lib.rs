@@ -1,1 +1,20 @@
-//! The runtime.
+//! gol's runtime: the scheduler, stacks, collector, channels, values and standard library.
+//!
+//! It knows nothing of the compiler. Code arrives as a [`Program`], and [`abi`] is all that the
+//! two sides agree on.
+
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+compile_error!("gol runs on x86-64 Linux only");
+
+pub mod abi;
+pub mod arch;
+pub mod bind;
+pub mod heap;
+pub mod library;
+pub mod panic;
+pub mod program;
+pub mod scheduler;
+pub mod types;
+pub mod value;
+
+pub use program::Program;

@@ -43,7 +43,11 @@ pub struct Location {
 
 impl Index {
     /// Indexes the package at `path`, and adds its files (pairs of name and text) to `sources`.
-    pub fn new(path: &str, files: &[(&'static str, &'static str)], sources: &mut SourceMap) -> Index {
+    pub fn new(
+        path: &str,
+        files: &[(&'static str, &'static str)],
+        sources: &mut SourceMap,
+    ) -> Index {
         let mut index = Index::default();
         for &(name, text) in files {
             let span = sources.add(format!("{path}/{name}"), text);
@@ -66,7 +70,9 @@ impl Index {
     fn declare(&mut self, declaration: &'static str, location: Location) {
         match declaration.split_once(' ') {
             Some(("func", rest)) => self.declare_function(rest, location),
-            Some(("import", rest)) => self.files[location.file].imports.extend(specs(rest).filter_map(import)),
+            Some(("import", rest)) => {
+                self.files[location.file].imports.extend(specs(rest).filter_map(import))
+            }
             Some((_, rest)) => {
                 let names = specs(rest).flat_map(leading_names).filter(|&name| name != "_");
                 self.names.extend(names.map(|name| (name, location)));
@@ -76,7 +82,9 @@ impl Index {
     }
 
     fn declare_function(&mut self, header: &'static str, location: Location) {
-        if let Some((receiver, rest)) = header.strip_prefix('(').and_then(|method| method.split_once(") ")) {
+        if let Some((receiver, rest)) =
+            header.strip_prefix('(').and_then(|method| method.split_once(") "))
+        {
             let without_params = receiver.split('[').next().unwrap_or(receiver);
             let type_name = without_params.rsplit([' ', '*']).next().unwrap_or(without_params);
             self.methods.entry(type_name).or_default().push((leading_name(rest), location));
@@ -106,15 +114,21 @@ fn declaration_starts(text: &str) -> impl Iterator<Item = usize> {
 /// The first line of each spec in what follows a declaration's keyword.
 fn specs(text: &str) -> impl Iterator<Item = &str> {
     let group = text.strip_prefix('(');
-    let lines = group.into_iter().flat_map(|group| group.lines().take_while(|line| !line.starts_with(')')));
-    let grouped = lines.filter_map(|line| line.strip_prefix('\t')).filter(|spec| !spec.starts_with(['\t', '/']));
+    let lines =
+        group.into_iter().flat_map(|group| group.lines().take_while(|line| !line.starts_with(')')));
+    let grouped = lines
+        .filter_map(|line| line.strip_prefix('\t'))
+        .filter(|spec| !spec.starts_with(['\t', '/']));
     grouped.chain(text.lines().next().filter(|_| group.is_none()))
 }
 
 fn import(spec: &'static str) -> Option<IndexedImport> {
     let (name, rest) = spec.split_once('"')?;
     let (path, _) = rest.split_once('"')?;
-    Some(IndexedImport { name: if name.is_empty() { package_name(path) } else { name.trim_end() }, path })
+    Some(IndexedImport {
+        name: if name.is_empty() { package_name(path) } else { name.trim_end() },
+        path,
+    })
 }
 
 /// The name of the standard package at `path`: `rand` for both `math/rand` and `math/rand/v2`.

@@ -145,7 +145,10 @@ pub struct Field {
 
 #[derive(Debug)]
 pub enum InterfaceElem {
-    Method { name: Ident, signature: Signature },
+    Method {
+        name: Ident,
+        signature: Signature,
+    },
     /// A type, or a union built of [`BinaryOp::Or`] and [`UnaryOp::Tilde`].
     Embedded(Expr),
 }
@@ -163,26 +166,64 @@ pub enum ExprKind {
     Ident(Ident),
     Literal(Literal),
     /// The type is absent where an enclosing literal implies it.
-    Composite { ty: Option<Box<Expr>>, elements: Vec<Element> },
+    Composite {
+        ty: Option<Box<Expr>>,
+        elements: Vec<Element>,
+    },
     Func(Arc<FuncLit>),
     Paren(Box<Expr>),
-    Selector { base: Box<Expr>, name: Ident },
+    Selector {
+        base: Box<Expr>,
+        name: Ident,
+    },
     /// Indexing or instantiation; there is at least one index.
-    Index { base: Box<Expr>, indices: Vec<Expr> },
-    Slice { base: Box<Expr>, low: Option<Box<Expr>>, high: Option<Box<Expr>>, max: Option<Box<Expr>> },
+    Index {
+        base: Box<Expr>,
+        indices: Vec<Expr>,
+    },
+    Slice {
+        base: Box<Expr>,
+        low: Option<Box<Expr>>,
+        high: Option<Box<Expr>>,
+        max: Option<Box<Expr>>,
+    },
     /// `x.(T)`. The `x.(type)` of a type switch is part of [`StmtKind::TypeSwitch`].
-    TypeAssert { base: Box<Expr>, ty: Box<Expr> },
+    TypeAssert {
+        base: Box<Expr>,
+        ty: Box<Expr>,
+    },
     /// A call or conversion. `spread` is the `...` after the last argument.
-    Call { callee: Box<Expr>, args: Vec<Expr>, spread: Option<Span> },
+    Call {
+        callee: Box<Expr>,
+        args: Vec<Expr>,
+        spread: Option<Span>,
+    },
     /// An indirection or a pointer type.
     Star(Box<Expr>),
-    Unary { op: UnaryOp, operand: Box<Expr> },
-    Binary { op: BinaryOp, op_span: Span, left: Box<Expr>, right: Box<Expr> },
+    Unary {
+        op: UnaryOp,
+        operand: Box<Expr>,
+    },
+    Binary {
+        op: BinaryOp,
+        op_span: Span,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
     /// `[...]T` has no length. The parser lets it stand wherever a type can.
-    ArrayType { len: Option<Box<Expr>>, elem: Box<Expr> },
+    ArrayType {
+        len: Option<Box<Expr>>,
+        elem: Box<Expr>,
+    },
     SliceType(Box<Expr>),
-    MapType { key: Box<Expr>, value: Box<Expr> },
-    ChanType { dir: ChanDir, elem: Box<Expr> },
+    MapType {
+        key: Box<Expr>,
+        value: Box<Expr>,
+    },
+    ChanType {
+        dir: ChanDir,
+        elem: Box<Expr>,
+    },
     FuncType(Box<Signature>),
     StructType(Vec<Field>),
     InterfaceType(Vec<InterfaceElem>),
@@ -216,7 +257,10 @@ impl From<Ident> for Expr {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Literal {
     /// The digits have no prefix. The radix is 2, 8, 10 or 16.
-    Int { digits: Box<str>, radix: u32 },
+    Int {
+        digits: Box<str>,
+        radix: u32,
+    },
     /// Decimal (`1.`, `.5e-3`) or hexadecimal (`0x1.8p3`). The exponent may be of any size.
     Float(Box<str>),
     /// The `Int` or `Float` before the `i`.
@@ -295,16 +339,35 @@ pub enum StmtKind {
     /// Only after a label.
     Empty,
     Decl(Decl),
-    Labeled { label: Ident, stmt: Box<Stmt> },
+    Labeled {
+        label: Ident,
+        stmt: Box<Stmt>,
+    },
     Expr(Expr),
-    Send { channel: Expr, value: Expr },
+    Send {
+        channel: Expr,
+        value: Expr,
+    },
     /// `x++` has [`BinaryOp::Add`], and `x--` has [`BinaryOp::Sub`].
-    IncDec { target: Expr, op: BinaryOp },
-    Assign { targets: Vec<Expr>, values: Vec<Expr> },
+    IncDec {
+        target: Expr,
+        op: BinaryOp,
+    },
+    Assign {
+        targets: Vec<Expr>,
+        values: Vec<Expr>,
+    },
     /// `x op= y`
-    OpAssign { target: Expr, op: BinaryOp, value: Expr },
+    OpAssign {
+        target: Expr,
+        op: BinaryOp,
+        value: Expr,
+    },
     /// `a, b := x, y`
-    Define { names: Vec<Ident>, values: Vec<Expr> },
+    Define {
+        names: Vec<Ident>,
+        values: Vec<Expr>,
+    },
     /// The expression is an [`ExprKind::Call`].
     Go(Expr),
     /// The expression is an [`ExprKind::Call`].

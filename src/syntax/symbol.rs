@@ -51,7 +51,8 @@ impl Symbol {
     }
 
     pub fn is_exported(self) -> bool {
-        self.as_str().starts_with(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
+        self.as_str()
+            .starts_with(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
     }
 }
 

@@ -1,0 +1,101 @@
+//! What generated code may assume about the runtime.
+//!
+//! # Registers and calls
+//!
+//! `r15` always holds the running [`Goroutine`], and `rbp` chains every frame. Functions use
+//! Cranelift's `Tail` convention and never pass anything on the stack: arguments travel in
+//! `rdi rsi rdx rcx r8 r9 xmm0-7`, results in `rax rcx rdx rsi rdi r8 r9 r10 xmm0-7`, and
+//! `rbx r12 r13 r14` belong to the caller. What does not fit goes through a pointer into the
+//! caller's frame, so a switch of stack segment copies nothing.
+//!
+//! A func value points at a *funcval*: a code address followed by captured data. The code takes
+//! the funcval as its first argument. A method in an itab takes the interface's data word first.
+//!
+//! # Ways into the runtime
+//!
+//! | Stub in [`crate::arch`] | Entered by | Contract |
+//! |---|---|---|
+//! | `systemstack` | System V call `(shim, w0..w4) -> (rax, rdx)` | Runs a [`Native`] on g0 and returns to the same goroutine. |
+//! | `mcall` | the same | The native picks the goroutine to resume, which gets its `result` in `rax, rdx`. |
+//! | `morestack` | jump from a prologue; `rax` = `rsp` less the frame, `r11` = the body | Preempts if asked, and runs the body where it fits. |
+//! | `first_call` | jump from a function's thunk; `eax` = its number | Compiles it, and jumps there with the arguments intact. |
+//! | `preempt` | call from a loop that saw [`G_PREEMPT`] set | Yields. Preserves every register. |
+//! | `refill` | call with a cache offset in `rdi` | Refills that allocation cache, and never switches. Preserves every register. |
+//!
+//! A failed check traps (`ud2`, or a fault in the first [`NIL_PAGE`] bytes). The signal handler makes
+//! it look as if the instruction had called `runtime.sigpanic`, and so does a native that fails.
+//!
+//! [`Native`]: crate::bind::Native
+
+use std::mem::offset_of;
+
+use crate::scheduler::Goroutine;
+
+/// `usize`: a prologue calls `morestack` when its frame would reach down to this address.
+pub const G_GUARD: usize = offset_of!(Goroutine, guard);
+/// `u8`: not zero when the goroutine should yield.
+pub const G_PREEMPT: usize = offset_of!(Goroutine, preempt);
+/// `u8`: not zero while the instance has one P, so that atomic operations need no bus lock.
+pub const G_SOLO: usize = offset_of!(Goroutine, solo);
+/// Pointer to the current P's allocation caches: pairs of (cursor, limit) over zeroed memory.
+pub const G_CACHES: usize = offset_of!(Goroutine, caches);
+/// Pointer to the instance's package-level variables, [`GLOBALS_SIZE`] bytes that start as zero.
+pub const G_GLOBALS: usize = offset_of!(Goroutine, globals);
+/// Pointer to the newest [`Defer`].
+pub const G_DEFER: usize = offset_of!(Goroutine, defer);
+/// Two words: an `mcall`'s results, or the operands of a failed bounds check.
+pub const G_RESULT: usize = offset_of!(Goroutine, result);
+
+pub const GLOBALS_SIZE: usize = 16 << 20;
+/// An access this close to nil is left to fault.
+pub const NIL_PAGE: usize = 4096;
+/// A function that calls nothing and whose frame is no larger has no stack check.
+pub const LEAF_FRAME: usize = 56;
+/// The collector may forget an object that only out-of-bounds pointers lead to, so empty things
+/// point here. It is not nil, and never read.
+pub const ZERO_BASE: usize = 0x1_0000;
+
+/// One pending deferred call, in its function's frame or on the heap.
+#[repr(C)]
+pub struct Defer {
+    pub link: *mut Defer,
+    /// A `func()`.
+    pub funcval: *const usize,
+    /// The `rbp` of the function that deferred it.
+    pub frame: usize,
+}
+
+/// A check that generated code makes by trapping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fault {
+    Nil,
+    Divide,
+    NegativeShift,
+    /// The offending number and its limit are in [`G_RESULT`]; the first is read as `signed` says.
+    Bounds {
+        kind: Bounds,
+        signed: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bounds {
+    /// `s[x]`, with `y` the length.
+    Index,
+    /// `s[:x]` of a string or array, with `y` the length.
+    HighLength,
+    /// `s[:x]` of a slice, with `y` the capacity.
+    HighCapacity,
+    /// `s[x:y]`.
+    Low,
+    /// `s[::x]` of an array, with `y` the length.
+    MaxLength,
+    /// `s[::x]` of a slice, with `y` the capacity.
+    MaxCapacity,
+    /// `s[:x:y]`.
+    HighOfThree,
+    /// `s[x:y:]`.
+    LowOfThree,
+    /// `[x]T(s)`, with `y` the slice's length.
+    Convert,
+}

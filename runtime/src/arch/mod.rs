@@ -1,0 +1,3 @@
+//! Everything that is particular to x86-64.
+
+pub mod emit;

@@ -1,0 +1,38 @@
+//! The standard library: gol sources under `lib/`, and the Rust that their bodiless functions name.
+
+use crate::bind::Native;
+
+pub struct Package {
+    pub path: &'static str,
+    /// Each file's name and text.
+    pub files: &'static [(&'static str, &'static str)],
+    pub natives: &'static [&'static [&'static Native]],
+}
+
+pub fn package(path: &str) -> Option<&'static Package> {
+    PACKAGES.iter().find(|package| package.path == path)
+}
+
+impl Package {
+    pub fn native(&self, name: &str) -> Option<&'static Native> {
+        self.natives.iter().copied().flatten().copied().find(|native| native.name == name)
+    }
+}
+
+macro_rules! packages {
+    ($($path:literal [$($file:literal),*] [$($($module:ident)::+),*];)*) => {
+        pub static PACKAGES: &[Package] = &[$(Package {
+            path: $path,
+            files: &[$((
+                concat!($path, "/", $file, ".gol"),
+                include_str!(concat!("../../lib/", $path, "/", $file, ".gol")),
+            )),*],
+            natives: &[$($($module)::+::NATIVES),*],
+        }),*];
+    };
+}
+
+// Import path, files, modules of natives.
+packages! {
+    "internal/raw" ["raw"] [];
+}

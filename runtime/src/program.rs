@@ -1,0 +1,69 @@
+//! Compiled code, as the runtime sees it. One program may serve many instances at once.
+
+use std::ops::Range;
+
+use crate::abi::Fault;
+use crate::heap::Layout;
+use crate::types::{Itab, Type};
+
+/// The compiler's side of the ABI. All methods but `code` may take a lock and compile, so they are
+/// called on g0, never from a signal handler. `'static` here means "as long as the program".
+pub trait Program: Send + Sync {
+    /// Every address that generated code can occupy.
+    fn code(&self) -> Range<usize>;
+
+    /// Compiles the function whose thunk carries this number, if need be, and returns its address.
+    fn compile(&self, function: u32) -> usize;
+
+    /// The address of a function that the library declares in gol, such as `runtime.sigpanic`.
+    fn library_function(&self, package: &str, name: &str) -> usize;
+
+    /// A type that the library declares, such as `fmt.Stringer`. The empty package holds `error`,
+    /// `any`, `string` and the other predeclared types.
+    fn library_type(&self, package: &str, name: &str) -> &'static Type;
+
+    /// The type of a pointer to, a slice of or a map between known types.
+    fn composite_type(&self, composite: Composite) -> &'static Type;
+
+    /// Builds the itab for a pair, and links it into the type's list. See [`Type::itab`].
+    fn build_itab(&self, interface: &'static Type, ty: &'static Type) -> &'static Itab;
+
+    /// The calls active at an instruction, innermost first: more than one where code was inlined,
+    /// none outside generated code. For a return address, pass one byte less.
+    fn frames(&self, pc: usize) -> Vec<Frame>;
+
+    /// Which check the trapping instruction at `pc` makes.
+    fn fault(&self, pc: usize) -> Fault;
+
+    /// Where the deferring function that contains `pc` continues after a `recover`.
+    fn recovery(&self, pc: usize) -> Recovery;
+
+    /// The package-level variables that hold pointers, by offset. It grows as code is compiled.
+    fn globals(&self) -> Vec<(usize, &'static Layout)>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Composite {
+    Pointer(&'static Type),
+    Slice(&'static Type),
+    Map(&'static Type, &'static Type),
+}
+
+#[derive(Clone, Debug)]
+pub struct Frame {
+    /// As Go writes it: `main.(*tree).size`, `main.main.func1`.
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    /// Made by the compiler. Tracebacks hide it, and `recover` sees through it.
+    pub wrapper: bool,
+    pub inlined: bool,
+}
+
+/// Jump to `pc` with `rbp` at the [`Defer::frame`](crate::abi::Defer::frame) and `rsp` `frame_size`
+/// below it. No other register but `r15` matters. The code runs the frame's other deferred calls.
+#[derive(Clone, Copy, Debug)]
+pub struct Recovery {
+    pub pc: usize,
+    pub frame_size: usize,
+}

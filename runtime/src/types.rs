@@ -1,0 +1,185 @@
+//! Type descriptors and itabs. They live outside the heap, as long as their program, and are
+//! interned: two types are identical exactly when their descriptors have one address.
+
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::Program;
+use crate::heap::Layout;
+
+#[repr(C)]
+pub struct Type {
+    /// Points at this descriptor, which makes it its own [`Itab`] for `any`.
+    pub this: AtomicPtr<Type>,
+    /// The itabs built so far, newest first. Written by [`Program::build_itab`], under its lock.
+    pub itabs: AtomicPtr<Itab>,
+    /// The compiler's number for the type.
+    pub id: u32,
+    pub kind: Kind,
+    /// Whether an interface holds the value in its data word, zero-extended, and not boxed.
+    pub direct: bool,
+    pub comparable: bool,
+    /// Whether two values are equal exactly when their bytes are: no floats, strings,
+    /// interfaces, blank fields or padding.
+    pub plain: bool,
+    /// Whether the method set may be non-empty. If not, no itab is worth asking for.
+    pub has_methods: bool,
+    pub size: usize,
+    pub layout: &'static Layout,
+    /// As `%T` prints it.
+    pub name: String,
+    /// The import path and bare name of a defined or predeclared type.
+    pub declared: Option<(String, String)>,
+    /// Set after the descriptor exists, since types can be recursive.
+    pub shape: OnceLock<Shape>,
+}
+
+/// Numbered as `reflect.Kind`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum Kind {
+    Bool = 1,
+    Int,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Uint,
+    Uint8,
+    Uint16,
+    Uint32,
+    Uint64,
+    Uintptr,
+    Float32,
+    Float64,
+    Complex64,
+    Complex128,
+    Array,
+    Chan,
+    Func,
+    Interface,
+    Map,
+    Pointer,
+    Slice,
+    String,
+    Struct,
+}
+
+pub enum Shape {
+    /// A basic type or a function.
+    Opaque,
+    Array {
+        elem: &'static Type,
+        len: usize,
+    },
+    /// A pointer, slice or channel.
+    Elem(&'static Type),
+    Map {
+        key: &'static Type,
+        elem: &'static Type,
+        bucket: &'static Bucket,
+    },
+    Struct(Vec<Field>),
+    /// Method names, in itab order.
+    Interface(Vec<String>),
+}
+
+/// A map entry laid out as `struct { key; elem }`.
+pub struct Bucket {
+    pub layout: &'static Layout,
+    pub elem_offset: usize,
+}
+
+pub struct Field {
+    pub name: String,
+    pub ty: &'static Type,
+    pub offset: usize,
+    pub exported: bool,
+    pub embedded: bool,
+    pub tag: Vec<u8>,
+}
+
+/// How a type implements an interface. The methods' code addresses follow it in memory.
+#[repr(C)]
+pub struct Itab {
+    pub ty: &'static Type,
+    pub interface: &'static Type,
+    pub next: *mut Itab,
+    /// If the type does not implement the interface, one more than the first missing method's index.
+    pub missing: usize,
+}
+
+impl Type {
+    pub fn shape(&self) -> &Shape {
+        self.shape.get().expect("a descriptor is complete before code can reach it")
+    }
+
+    /// The element type of an array, channel, map, pointer or slice.
+    pub fn elem(&self) -> &'static Type {
+        match *self.shape() {
+            Shape::Array { elem, .. } | Shape::Elem(elem) | Shape::Map { elem, .. } => elem,
+            _ => unreachable!("{} has no element type", self.name),
+        }
+    }
+
+    pub fn fields(&self) -> &[Field] {
+        match self.shape() {
+            Shape::Struct(fields) => fields,
+            _ => &[],
+        }
+    }
+
+    /// The first word of a value of type `interface` that holds this type, or the name of a method
+    /// that this type lacks.
+    pub fn itab(
+        &'static self,
+        interface: &'static Type,
+        program: &dyn Program,
+    ) -> Result<Tab, &'static str> {
+        let Shape::Interface(methods) = interface.shape() else {
+            unreachable!("{} is no interface", interface.name)
+        };
+        if methods.is_empty() {
+            return Ok(Tab::of(self));
+        }
+        if !self.has_methods {
+            return Err(&methods[0]);
+        }
+        // SAFETY: the list holds only complete itabs (Acquire pairs with `build_itab`'s Release),
+        // and they live as long as the type.
+        let itab_at = |address: *mut Itab| unsafe { address.as_ref() };
+        let itab = std::iter::successors(itab_at(self.itabs.load(Ordering::Acquire)), |itab| {
+            itab_at(itab.next)
+        })
+        .find(|itab| itab.interface == interface)
+        .unwrap_or_else(|| program.build_itab(interface, self));
+        match itab.missing {
+            0 => Ok(Tab(&itab.ty)),
+            missing => Err(&methods[missing - 1]),
+        }
+    }
+}
+
+impl PartialEq for Type {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+/// The first word of a non-nil interface value: an [`Itab`], or for `any` the [`Type`] itself.
+/// Either begins with the dynamic type.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Tab(&'static &'static Type);
+
+impl Tab {
+    pub fn of(ty: &'static Type) -> Tab {
+        // SAFETY: `this` holds the descriptor's own address and is never written again.
+        Tab(unsafe { &*ty.this.as_ptr().cast() })
+    }
+
+    pub fn ty(self) -> &'static Type {
+        self.0
+    }
+}
