@@ -1,0 +1,154 @@
+//! What names stand for.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Constant;
+use crate::source::Span;
+use crate::syntax::{Symbol, ast};
+use crate::types::{PackageId, TypeId};
+
+/// Ids grow in the order of declaration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(pub(super) u32);
+
+impl ObjectId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug)]
+pub struct Object {
+    pub name: Symbol,
+    /// Of the name in its declaration.
+    pub span: Span,
+    /// Absent for what is predeclared.
+    pub package: Option<PackageId>,
+    /// For a function or method, its signature without the receiver.
+    pub ty: TypeId,
+    pub kind: ObjectKind,
+    pub(super) is_used: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum ObjectKind {
+    /// Has no value if its declaration has an error.
+    Const(Option<Constant>),
+    /// A variable of a function: a parameter, a result or one declared in the body.
+    Local(Local),
+    /// A package-level variable. One at the top level of a script has no initialiser: its statement
+    /// assigns to it.
+    Global(Option<Arc<Initializer>>),
+    /// A defined type, an alias or a type parameter, with the parameters that it must be given.
+    TypeName(Arc<[TypeId]>),
+    Func(Box<Func>),
+    Builtin(Builtin),
+    /// Names no package if the import failed.
+    PackageName(Option<PackageId>),
+    Nil,
+    Iota,
+    Label,
+}
+
+/// How a local variable is used. Complete once the function that declares it has been checked.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Local {
+    /// By `&`, a method with a pointer receiver or a slice expression, on it or on a part of it.
+    pub address_taken: bool,
+    /// By a function literal, or by the body of a range over a function.
+    pub captured: bool,
+    /// It or a part of it is assigned to after its declaration. A result always is.
+    pub reassigned: bool,
+    /// How many function bodies enclose the declaration.
+    pub(super) depth: u32,
+}
+
+/// One value of a package-level `var` declaration, and the variables that it initialises.
+#[derive(Debug)]
+pub struct Initializer {
+    /// Several if the value is a call with several results, or a comma-ok expression. May be blank.
+    pub targets: Vec<ObjectId>,
+    pub(super) spec: Arc<ast::ValueSpec>,
+    pub(super) index: usize,
+}
+
+impl Initializer {
+    pub fn value(&self) -> &ast::Expr {
+        &self.spec.values[self.index]
+    }
+}
+
+/// A declared function or method.
+#[derive(Clone, Debug)]
+pub struct Func {
+    /// Only in the library can it lack a body.
+    pub decl: Arc<ast::FuncDecl>,
+    /// `T` or `*T`.
+    pub receiver: Option<TypeId>,
+    /// A method's are those that its receiver declares, in the order of the type's arguments.
+    pub type_params: Arc<[TypeId]>,
+    /// Filled in when the body is checked.
+    pub variables: FuncVariables,
+}
+
+/// One variable for each that the signature has, whether named or not.
+#[derive(Clone, Debug, Default)]
+pub struct FuncVariables {
+    pub receiver: Option<ObjectId>,
+    pub params: Vec<ObjectId>,
+    pub results: Vec<ObjectId>,
+}
+
+macro_rules! builtins {
+    ($($variant:ident $name:literal)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Builtin {
+            $($variant,)*
+        }
+
+        impl Builtin {
+            pub const ALL: &[Builtin] = &[$(Builtin::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Builtin::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+builtins! {
+    Append "append" Cap "cap" Clear "clear" Close "close" Complex "complex" Copy "copy" Delete "delete"
+    Imag "imag" Len "len" Make "make" Max "max" Min "min" New "new" Panic "panic" Print "print"
+    Println "println" Real "real" Recover "recover"
+}
+
+#[derive(Debug)]
+pub struct Package {
+    pub name: Symbol,
+    pub path: String,
+    /// In the order in which they run. A library package lists none: each runs on first use.
+    pub initializers: Vec<Arc<Initializer>>,
+    /// The `init` functions, in order. A library package has none.
+    pub inits: Vec<ObjectId>,
+    pub(super) scope: FxHashMap<Symbol, ObjectId>,
+    pub(super) library: Option<super::library::LibraryPackage>,
+}
+
+impl Package {
+    pub fn is_library(&self) -> bool {
+        self.library.is_some()
+    }
+}
+
+/// What to run: each package's initialisers and `init` functions, then `script`, then `main`.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// The program's own packages, in the order of their initialisation; the root is last.
+    pub packages: Vec<PackageId>,
+    /// A function whose body is the script's top-level statements and `var` declarations.
+    pub script: Option<ObjectId>,
+    /// The root package's `main` function.
+    pub main: Option<ObjectId>,
+}
