@@ -46,6 +46,8 @@ pub const G_DEFER: usize = offset_of!(Goroutine, defer);
 /// Two words: an `mcall`'s results, or the operands of a failed bounds check.
 pub const G_RESULT: usize = offset_of!(Goroutine, result);
 
+/// The zeroed bytes that a `range` over a map keeps in its frame.
+pub const MAP_ITERATOR_SIZE: usize = 40;
 pub const GLOBALS_SIZE: usize = 16 << 20;
 /// An access this close to nil is left to fault.
 pub const NIL_PAGE: usize = 4096;

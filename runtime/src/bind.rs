@@ -18,7 +18,7 @@ use crate::heap::Layout;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Switch};
 use crate::types::{Tab, Type};
-use crate::value::{Interface, Lent, Pointer, Slice, Str};
+use crate::value::{Interface, Lent, Pointer, Seen, Slice, Str};
 
 pub const ARGUMENT_REGISTERS: usize = 5;
 pub const RESULT_REGISTERS: usize = 2;
@@ -208,6 +208,7 @@ macro_rules! words {
 }
 
 words!(Nothing: [i64], [u64], [usize], [f64], [&'static Type], [Option<&'static Type>], [Option<Tab>], [&'static Layout]);
+words!(Nothing: [Seen]);
 words!(Contents: [Lent]);
 words!(Everything: [Pointer], [Str], [Interface], <T>[Slice<T>]);
 

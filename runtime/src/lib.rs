@@ -11,6 +11,8 @@ pub mod arch;
 pub mod bind;
 pub mod heap;
 pub mod library;
+pub mod map;
+pub mod operations;
 pub mod panic;
 pub mod program;
 pub mod scheduler;

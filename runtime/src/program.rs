@@ -38,6 +38,9 @@ pub trait Program: Send + Sync {
     /// Where the deferring function that contains `pc` continues after a `recover`.
     fn recovery(&self, pc: usize) -> Recovery;
 
+    /// [`Layouts::at_offset`](crate::heap::Layouts::at_offset). An instance asks once for each pattern.
+    fn layout_at_offset(&self, offset: usize) -> Layout;
+
     /// The package-level variables that hold pointers, by offset. It grows as code is compiled.
     fn globals(&self) -> Vec<(usize, &'static Layout)>;
 }

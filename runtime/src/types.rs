@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::Program;
 use crate::heap::Layout;
+use crate::operations::compare::Plan;
 
 #[repr(C)]
 pub struct Type {
@@ -33,6 +34,8 @@ pub struct Type {
     pub declared: Option<(String, String)>,
     /// Set after the descriptor exists, since types can be recursive.
     pub shape: OnceLock<Shape>,
+    /// Starts empty. The runtime fills it when it first compares or hashes a value.
+    pub plan: OnceLock<Plan>,
 }
 
 /// Numbered as `reflect.Kind`.

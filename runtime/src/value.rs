@@ -111,3 +111,8 @@ pub struct Pointer(pub *mut u8);
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Lent(pub *mut u8);
+
+/// A pointer to bytes that the native only looks at.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Seen(pub *const u8);

@@ -1,40 +1,56 @@
 //! The heap and its collector.
+#![allow(dead_code, unused_imports)]
+
+pub(crate) mod classes;
+mod layout;
+mod values;
+
+pub(crate) use layout::Pattern;
+pub use layout::{Layout, Layouts};
+pub use values::{Element, Owned};
 
 use crate::scheduler::Goroutine;
-use crate::value::Str;
 
 pub struct Heap;
 
-/// One P's allocation caches.
-pub struct Caches;
-
-/// The size of a value and where its pointers are.
-pub struct Layout {
-    pub size: usize,
+impl Heap {
+    /// `variable` looks up GOGC, GOMEMLIMIT and GODEBUG.
+    pub fn new(_variable: impl Fn(&str) -> Option<String>) -> Heap {
+        Heap
+    }
 }
 
-/// The layouts of one program, interned. They are freed with it.
-#[derive(Default)]
-pub struct Layouts;
+/// One P's allocation caches. Generated code sees the (cursor, limit) pairs at its start.
+pub struct Caches;
 
-impl Layouts {
-    /// A value of `size` bytes. Its pointers are at the words `pointers` (ascending) of a pattern that
-    /// repeats every `period` bytes: the size itself, or an array's element size.
-    pub fn get(&mut self, _size: usize, _period: usize, _pointers: &[usize]) -> &'static Layout {
+/// Owns a [`Caches`], which is too large to move.
+pub struct CachesBox(*mut Caches);
+
+impl Caches {
+    #[allow(clippy::new_ret_no_self)]
+    pub fn new() -> CachesBox {
         unimplemented!()
     }
 }
 
-impl Layout {
-    /// For a value that generated code may allocate inline: the byte offset of its (cursor, limit)
-    /// pair in [`Caches`], and how far to bump the cursor.
-    pub fn inline(&self) -> Option<(usize, usize)> {
-        unimplemented!()
+impl CachesBox {
+    pub fn as_ptr(&self) -> *mut Caches {
+        self.0
     }
 }
 
 impl Goroutine {
-    pub fn new_string(&self, _bytes: &[u8]) -> Str {
+    /// A zero value. It is at `ZERO_BASE` if it has no size.
+    pub fn allocate(&self, _layout: &Layout) -> *mut u8 {
+        unimplemented!()
+    }
+
+    /// Makes room for one object in the cache at `offset`: the body of the `refill` stub.
+    pub fn refill(&self, _offset: usize) {
+        unimplemented!()
+    }
+
+    unsafe fn own(&self, _handle: usize, _value: *mut (dyn Send + Sync), _size: usize) {
         unimplemented!()
     }
 }

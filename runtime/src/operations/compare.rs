@@ -1,0 +1,209 @@
+//! `==` and hashing for any comparable type.
+//!
+//! A type's fields are flattened once into a [`Plan`], in which neighbouring plain fields are one
+//! run of bytes.
+
+use std::hash::Hasher;
+use std::slice;
+
+use crate::panic::Panic;
+use crate::types::{Kind, Shape, Type};
+use crate::value::{Interface, Str};
+
+/// The parts of a value that `==` looks at, by offset, in the order that it does.
+pub struct Plan(Vec<(usize, Part)>);
+
+enum Part {
+    Bytes(usize),
+    Float32,
+    Float64,
+    String,
+    Interface,
+    Array { elem: &'static Type, len: usize },
+}
+
+/// The dynamic type that stopped a comparison or a hash.
+pub struct Uncomparable(pub &'static Type);
+
+impl From<Uncomparable> for Panic {
+    fn from(Uncomparable(ty): Uncomparable) -> Panic {
+        Panic::Runtime(format!("comparing uncomparable type {}", ty.name))
+    }
+}
+
+impl Type {
+    /// `*a == *b`.
+    ///
+    /// # Safety
+    /// Both point at values of this type, which is comparable.
+    pub unsafe fn equal(&self, a: *const u8, b: *const u8) -> Result<bool, Uncomparable> {
+        for (offset, part) in &self.plan().0 {
+            // SAFETY: the plan says what lies at each offset.
+            let same = unsafe {
+                let (a, b) = (a.add(*offset), b.add(*offset));
+                match *part {
+                    Part::Bytes(8) => read::<u64>(a) == read::<u64>(b),
+                    Part::Bytes(len) => same_bytes(bytes(a, len), bytes(b, len)),
+                    Part::Float32 => read::<f32>(a) == read::<f32>(b),
+                    Part::Float64 => read::<f64>(a) == read::<f64>(b),
+                    Part::String => same_bytes(&read::<Str>(a), &read::<Str>(b)),
+                    Part::Interface => read::<Interface>(a).equal(&read(b))?,
+                    Part::Array { elem, len } => elem.equal_arrays(a, b, len)?,
+                }
+            };
+            if !same {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// # Safety
+    /// Both point at `len` values of this type, which is comparable.
+    unsafe fn equal_arrays(
+        &self,
+        a: *const u8,
+        b: *const u8,
+        len: usize,
+    ) -> Result<bool, Uncomparable> {
+        for offset in (0..len).map(|index| index * self.size) {
+            // SAFETY: the caller's promise.
+            if unsafe { !self.equal(a.add(offset), b.add(offset))? } {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Feeds `*value` to `hasher`, so that equal values hash alike. A NaN equals nothing, and is
+    /// replaced by `chance()` so that many of them do not collide.
+    ///
+    /// # Safety
+    /// `value` points at a value of this type, which is comparable.
+    pub unsafe fn hash(
+        &self,
+        value: *const u8,
+        hasher: &mut impl Hasher,
+        chance: &dyn Fn() -> u64,
+    ) -> Result<(), Uncomparable> {
+        // Adding zero turns -0 into +0.
+        let float_bits = |x: f64| if x.is_nan() { chance() } else { (x + 0.0).to_bits() };
+        for (offset, part) in &self.plan().0 {
+            // SAFETY: the plan says what lies at each offset.
+            unsafe {
+                let at = value.add(*offset);
+                match *part {
+                    Part::Bytes(8) => hasher.write_u64(read(at)),
+                    Part::Bytes(len) => hasher.write(bytes(at, len)),
+                    Part::Float32 => hasher.write_u64(float_bits(read::<f32>(at).into())),
+                    Part::Float64 => hasher.write_u64(float_bits(read(at))),
+                    Part::String => hasher.write(&read::<Str>(at)),
+                    Part::Interface => match read::<Interface>(at).value() {
+                        None => hasher.write_u32(u32::MAX),
+                        Some((ty, _)) if !ty.comparable => return Err(Uncomparable(ty)),
+                        Some((ty, inner)) => {
+                            hasher.write_u32(ty.id);
+                            ty.hash(inner, hasher, chance)?;
+                        }
+                    },
+                    Part::Array { elem, len } => {
+                        for index in 0..len {
+                            elem.hash(at.add(index * elem.size), hasher, chance)?;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn plan(&self) -> &Plan {
+        self.plan.get_or_init(|| {
+            let mut plan = Plan(Vec::new());
+            plan.add(self, 0);
+            plan
+        })
+    }
+}
+
+impl Interface {
+    /// `self == other`.
+    #[inline]
+    pub fn equal(&self, other: &Interface) -> Result<bool, Uncomparable> {
+        match (self.value(), other.value()) {
+            (Some((ty, a)), Some((other_ty, b))) if ty == other_ty => {
+                if ty.direct && ty.plain && ty.comparable {
+                    Ok(self.data == other.data)
+                } else if ty.comparable {
+                    // SAFETY: both hold a value of this type.
+                    unsafe { ty.equal(a, b) }
+                } else {
+                    Err(Uncomparable(ty))
+                }
+            }
+            (a, b) => Ok(a.is_none() && b.is_none()),
+        }
+    }
+}
+
+impl Plan {
+    fn add(&mut self, ty: &Type, offset: usize) {
+        let parts = &mut self.0;
+        match (ty.kind, ty.shape()) {
+            _ if ty.size == 0 => {}
+            _ if ty.plain => match parts.last_mut() {
+                Some((start, Part::Bytes(len))) if *start + *len == offset => *len += ty.size,
+                _ => parts.push((offset, Part::Bytes(ty.size))),
+            },
+            (Kind::Float32 | Kind::Complex64, _) => {
+                parts.extend((0..ty.size).step_by(4).map(|half| (offset + half, Part::Float32)));
+            }
+            (Kind::Float64 | Kind::Complex128, _) => {
+                parts.extend((0..ty.size).step_by(8).map(|half| (offset + half, Part::Float64)));
+            }
+            (Kind::String, _) => parts.push((offset, Part::String)),
+            (Kind::Interface, _) => parts.push((offset, Part::Interface)),
+            (_, &Shape::Array { elem, len }) => parts.push((offset, Part::Array { elem, len })),
+            (_, Shape::Struct(fields)) => {
+                for field in fields.iter().filter(|field| field.name != "_") {
+                    self.add(field.ty, offset + field.offset);
+                }
+            }
+            _ => parts.push((offset, Part::Bytes(ty.size))),
+        }
+    }
+}
+
+/// `a == b`, without a call when they are short or share their bytes.
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
+    }
+
+    a.len() == b.len()
+        && match a.len() {
+            0 => true,
+            len @ 1..4 => a[0] == b[0] && a[len / 2] == b[len / 2] && a[len - 1] == b[len - 1],
+            4..8 => same_ends::<4>(a, b),
+            8..=16 => same_ends::<8>(a, b),
+            _ => a.as_ptr() == b.as_ptr() || a == b,
+        }
+}
+
+/// # Safety
+/// `at` points at a `T`.
+#[inline(always)]
+unsafe fn read<T>(at: *const u8) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { at.cast::<T>().read_unaligned() }
+}
+
+/// # Safety
+/// `at` points at `len` bytes, which outlive the result.
+#[inline(always)]
+unsafe fn bytes<'a>(at: *const u8, len: usize) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts(at, len) }
+}

@@ -1,0 +1,3 @@
+//! The language's operations on values, where generated code does not do them inline.
+
+pub mod compare;
