@@ -56,6 +56,8 @@ pub const LEAF_FRAME: usize = 56;
 /// The collector may forget an object that only out-of-bounds pointers lead to, so empty things
 /// point here. It is not nil, and never read.
 pub const ZERO_BASE: usize = 0x1_0000;
+/// One case of a `select`: channel, element address, whether it sends, and scratch words.
+pub const SELECT_CASE_SIZE: usize = 48;
 
 /// One pending deferred call, in its function's frame or on the heap.
 #[repr(C)]

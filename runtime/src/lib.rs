@@ -10,6 +10,7 @@ pub mod abi;
 pub mod arch;
 pub mod bind;
 pub mod heap;
+pub mod instance;
 pub mod library;
 pub mod map;
 pub mod operations;
@@ -19,4 +20,5 @@ pub mod scheduler;
 pub mod types;
 pub mod value;
 
+pub use instance::{Exit, Instance, Options};
 pub use program::Program;

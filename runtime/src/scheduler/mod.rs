@@ -1,5 +1,7 @@
 //! The GMP scheduler.
 
+mod world;
+
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -7,6 +9,8 @@ use crate::Program;
 use crate::abi::Defer;
 use crate::heap::{Caches, Heap};
 use crate::panic::Panic;
+
+pub use world::World;
 
 #[repr(C)]
 pub struct Goroutine {
