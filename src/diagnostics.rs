@@ -1,6 +1,14 @@
 //! Compile errors as data, and the one place that renders them.
 
-use crate::source::Span;
+use std::io::{self, IsTerminal, Write};
+use std::ops::Range;
+
+use ariadne::{Color, Config, IndexType, Report, ReportKind};
+
+use crate::source::{SourceMap, Span};
+
+/// A longer line is left out of a report, which would otherwise be as large as the file.
+const MAX_LINE_SHOWN: usize = 400;
 
 /// One mistake in a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,4 +57,83 @@ impl Diagnostic {
         self.hint = Some(hint.into());
         self
     }
+}
+
+/// Writes the errors to standard error, in colour if that is a terminal and `NO_COLOR` is not set.
+pub fn report(errors: &[Diagnostic], sources: &SourceMap) {
+    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    // There is nowhere left to report that standard error is closed.
+    let _ = io::stderr().write_all(render(errors, sources, colour).as_bytes());
+}
+
+/// Renders each error as a line `file:line:col: title`, followed by the source that it points at.
+pub fn render<'a>(errors: &[Diagnostic], sources: &'a SourceMap, colour: bool) -> String {
+    let config = Config::new().with_color(colour).with_index_type(IndexType::Byte);
+    let mut cache = ariadne::FnCache::new(|file: &FileId<'a>| Ok::<_, ()>(file.text));
+    let mut out = Vec::new();
+    for error in errors {
+        let heading = sources.file(error.span).map_or("gol".to_owned(), |_| sources.position(error.span).to_string());
+        let written = match excerpt(error.span, sources) {
+            Some(primary) => {
+                let kind = if colour { ReportKind::Custom(&heading, Color::Red) } else { ReportKind::Error };
+                let mut report = Report::build(kind, primary.clone()).with_config(config).with_message(&error.title);
+                report.add_label(ariadne::Label::new(primary).with_message(&error.label).with_color(Color::Red));
+                report.add_labels(error.secondary.iter().filter_map(|label| {
+                    Some(ariadne::Label::new(excerpt(label.span, sources)?).with_message(&label.text).with_color(Color::Blue))
+                }));
+                report.with_helps(&error.hint);
+                let start = out.len();
+                let written = report.finish().write(&mut cache, &mut out);
+                if !colour {
+                    // ariadne colours a custom heading whatever its configuration says.
+                    out.splice(start..start + "Error".len(), heading.bytes());
+                }
+                written
+            }
+            None => writeln!(out, "{heading}: {}", error.title)
+                .and_then(|()| error.hint.iter().try_for_each(|hint| writeln!(out, "  Help: {hint}"))),
+        };
+        written.expect("writing to memory cannot fail");
+    }
+    String::from_utf8_lossy(&out).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+/// A file as ariadne knows it.
+#[derive(Clone, Copy, Debug)]
+struct FileId<'a> {
+    base: u32,
+    name: &'a str,
+    text: &'a str,
+}
+
+impl PartialEq for FileId<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.base == other.base
+    }
+}
+
+impl Eq for FileId<'_> {}
+
+impl std::hash::Hash for FileId<'_> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.base.hash(state);
+    }
+}
+
+impl std::fmt::Display for FileId<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// The part of `span` that is on its first line, if that line can be shown.
+fn excerpt(span: Span, sources: &SourceMap) -> Option<(FileId<'_>, Range<usize>)> {
+    let file = sources.file(span)?;
+    let (text, range) = (&*file.text, file.range(span));
+    let start = text.floor_char_boundary(range.start);
+    let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+    let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
+    let range = start..text.floor_char_boundary(range.end.clamp(start, line_end));
+    let id = FileId { base: file.span.start, name: &file.name, text };
+    (1..=MAX_LINE_SHOWN).contains(&(line_end - line_start)).then_some((id, range))
 }

@@ -1,28 +1,56 @@
-//! From source text to a syntax tree.
+//! From source text to a syntax tree: `lexer` → `stream` → `grammar/gol.lalrpop` → `builder`.
 
 pub mod ast;
+mod builder;
+mod errors;
+mod lexer;
+mod literal;
+mod stream;
 mod symbol;
+
+lalrpop_util::lalrpop_mod!(#[allow(clippy::all, clippy::pedantic)] grammar, "/gol.rs");
 
 pub use ast::{NodeId, NodeIds};
 pub use symbol::Symbol;
 
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
+use builder::Builder;
+use lexer::{Lexeme, Token};
+use stream::Stream;
+
+/// The greatest height of a syntax tree, and so the deepest recursion of any pass over one.
+pub const MAX_DEPTH: usize = 10_000;
+
+/// How many brackets of any kind may be open at once.
+pub const MAX_BRACKETS: usize = 2_000;
+
+/// Parsing stops after this many errors in a file.
+const MAX_ERRORS: usize = 10;
 
 /// Parses the file at `span`: Go if it opens with a package clause, otherwise a script.
-pub fn parse_file(
-    _sources: &SourceMap,
-    span: Span,
-    _ids: &mut NodeIds,
-) -> Result<ast::File, Vec<Diagnostic>> {
-    Err(vec![Diagnostic::new(span, "this build has no parser")])
+///
+/// An error ends its top-level declaration, and parsing resumes at the next.
+pub fn parse_file(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<ast::File, Vec<Diagnostic>> {
+    let text = sources.text(span);
+    let lexemes = lexer::tokenize(text, span.start);
+    let is_script = lexemes.first().is_none_or(|first| first.token != Token::Package);
+    let starts_line = |lexeme: Lexeme| text[..(lexeme.span.start - span.start) as usize].ends_with('\n');
+    let mut stream = Stream::new(&lexemes, is_script);
+    let mut builder = Builder::new(text, span, ids);
+    while let Err(error) = grammar::ItemsParser::new().parse(&mut builder, &mut stream) {
+        builder.abandon(errors::explain(error, &stream, sources));
+        if builder.error_count() >= MAX_ERRORS || !stream.recover(starts_line) {
+            break;
+        }
+    }
+    builder.finish().map_err(|errors| errors.into_iter().take(MAX_ERRORS).collect())
 }
 
 /// Parses the one top-level declaration at `span`, which is part of a file.
-pub fn parse_declaration(
-    _sources: &SourceMap,
-    span: Span,
-    _ids: &mut NodeIds,
-) -> Result<ast::Item, Vec<Diagnostic>> {
-    Err(vec![Diagnostic::new(span, "this build has no parser")])
+pub fn parse_declaration(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<ast::Item, Vec<Diagnostic>> {
+    match <[ast::Item; 1]>::try_from(parse_file(sources, span, ids)?.items) {
+        Ok([item]) => Ok(item),
+        Err(_) => Err(vec![errors::syntax_error(span, "expected exactly one declaration")]),
+    }
 }

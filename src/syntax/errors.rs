@@ -1,0 +1,195 @@
+//! Puts what stopped the parser into words.
+
+use std::convert::Infallible;
+use std::fmt::Display;
+
+use lalrpop_util::ParseError;
+
+use super::MAX_BRACKETS;
+use super::lexer::{Fault, Token, foreign_character};
+use super::stream::Stream;
+use crate::diagnostics::Diagnostic;
+use crate::source::{SourceMap, Span};
+
+pub const SAME_LINE_HINT: &str = "an opening brace goes on the same line as the code before it";
+
+/// Explains `error`, at which `stream` has stopped.
+pub fn explain(error: ParseError<u32, Token, Infallible>, stream: &Stream, sources: &SourceMap) -> Diagnostic {
+    let (token, span, expected) = match error {
+        ParseError::UnrecognizedToken { token: (start, token, end), expected } => {
+            (Some(token), Span::new(start, end), expected)
+        }
+        ParseError::ExtraToken { token: (start, token, end) } => (Some(token), Span::new(start, end), Vec::new()),
+        ParseError::UnrecognizedEof { location, expected } => (None, Span::new(location, location), expected),
+        ParseError::InvalidToken { location } => (None, Span::new(location, location), Vec::new()),
+    };
+    let expected = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
+    let stop = Stop { stream, sources, span, expected };
+    match token {
+        Some(token) => stop.common_mistake(token).unwrap_or_else(|| stop.unexpected(token)),
+        None => stop.early_end(),
+    }
+}
+
+pub fn syntax_error(span: Span, message: impl Display) -> Diagnostic {
+    Diagnostic::new(span, format!("syntax error: {message}"))
+}
+
+pub fn brace_on_next_line(brace: Span) -> Diagnostic {
+    syntax_error(brace, "unexpected semicolon or newline before {").with_hint(SAME_LINE_HINT)
+}
+
+pub fn invalid_character(offset: u32, character: char) -> Diagnostic {
+    let span = Span::new(offset, offset + character.len_utf8() as u32);
+    let error = Diagnostic::new(span, format!("invalid character U+{:04X} {character:?}", u32::from(character)));
+    match character {
+        '“' | '”' | '‘' | '’' => error.with_hint("Go's quotes are straight: \" and '"),
+        '\u{a0}' => error.with_hint("this is a no-break space; replace it with an ordinary one"),
+        '?' => error.with_hint("Go has no ?: operator; use an if statement"),
+        '#' => error.with_hint("a comment starts with //"),
+        _ => error,
+    }
+}
+
+/// The state in which the parser stopped.
+struct Stop<'a> {
+    stream: &'a Stream<'a>,
+    sources: &'a SourceMap,
+    span: Span,
+    /// The terminals that could have come, by their names in the grammar.
+    expected: Vec<&'a str>,
+}
+
+impl Stop<'_> {
+    fn common_mistake(&self, token: Token) -> Option<Diagnostic> {
+        let (span, text) = (self.span, self.sources.text(self.span));
+        let previous = self.stream.behind(1);
+        let after_newline = previous.is_some_and(|previous| previous.span.start == previous.span.end);
+        Some(match (previous.map(|previous| previous.token), token) {
+            (_, Token::Invalid(fault)) => self.fault(fault),
+            (_, Token::Name) if !text.is_ascii() => {
+                let (offset, character) = foreign_character(text)?;
+                invalid_character(span.start + offset as u32, character)
+            }
+            (_, Token::OpenBrace) if after_newline => brace_on_next_line(span),
+            (_, Token::Else) if after_newline => syntax_error(span, "unexpected semicolon or newline before else")
+                .with_hint("else goes on the same line as the closing brace"),
+            (Some(Token::Else), _) => syntax_error(span, "else must be followed by if or statement block"),
+            (Some(Token::If | Token::Switch | Token::For), Token::Var) => {
+                let keyword = self.sources.text(previous?.span);
+                syntax_error(span, format_args!("var declaration not allowed in {keyword} initializer"))
+                    .with_hint("declare the variable with :=")
+            }
+            (Some(Token::Func), Token::Name) => {
+                let error = syntax_error(span, format_args!("function {text} is declared inside other code"));
+                self.point_at_bracket(error, "is this closed?")
+                    .with_hint(format!("a local function is written `{text} := func(…) {{ … }}`"))
+            }
+            (_, Token::Semicolon) if text.is_empty() && self.expects(",") && !self.expects("=") => {
+                let closer = [")", "]", "}"].into_iter().find(|closer| self.expects(closer))?;
+                let list = if closer == "}" { "composite literal" } else { "list" };
+                syntax_error(span, format_args!("unexpected newline in {list}; possibly missing comma or {closer}"))
+            }
+            _ => return None,
+        })
+    }
+
+    fn fault(&self, fault: Fault) -> Diagnostic {
+        let (span, text) = (self.span, self.sources.text(self.span));
+        let unterminated = |what| Diagnostic::new(span, format!("{what} not terminated"));
+        match fault {
+            Fault::Character => invalid_character(span.start, text.chars().next().unwrap_or_default()),
+            Fault::UnterminatedString => {
+                unterminated("string").with_hint("a string that spans lines goes between back quotes")
+            }
+            Fault::UnterminatedRawString => unterminated("raw string"),
+            Fault::UnterminatedRune => unterminated("rune literal"),
+            Fault::UnterminatedComment => unterminated("comment"),
+            Fault::TooManyBrackets => {
+                Diagnostic::new(span, format!("nested too deeply: the limit is {MAX_BRACKETS} brackets"))
+            }
+            Fault::NotADeclaration => match text {
+                "{" => brace_on_next_line(span),
+                ")" | "]" | "}" => syntax_error(span, format_args!("unexpected {text}, which closes nothing")),
+                _ => syntax_error(span, "non-declaration statement outside function body")
+                    .with_hint("only a script, which has no package clause, has statements at the top level"),
+            },
+        }
+    }
+
+    fn unexpected(&self, token: Token) -> Diagnostic {
+        let text = self.sources.text(self.span);
+        let shown = text.chars().take_while(|&c| c != '\n').take(40).collect::<String>();
+        let found = match token {
+            Token::Name => format!("name {shown}"),
+            Token::Number | Token::Rune | Token::String => format!("literal {shown}"),
+            Token::Semicolon if text.is_empty() => "newline".to_owned(),
+            Token::Semicolon => "semicolon".to_owned(),
+            Token::Comma => "comma".to_owned(),
+            _ if text.starts_with(char::is_alphabetic) => format!("keyword {text}"),
+            _ => shown,
+        };
+        let error = syntax_error(self.span, format_args!("unexpected {found}{}", self.expectation()));
+        let bracket = self.stream.enclosing().map_or("", |bracket| self.sources.text(bracket.span));
+        if token.closes() && !matches!((bracket, text), ("(", ")") | ("[", "]") | ("{", "}")) {
+            return self.point_at_bracket(error, "this is still open");
+        }
+        error
+    }
+
+    fn early_end(&self) -> Diagnostic {
+        let error = syntax_error(self.span, format_args!("unexpected end of file{}", self.expectation()));
+        self.point_at_bracket(error, "this is never closed")
+    }
+
+    fn point_at_bracket(&self, error: Diagnostic, label: &str) -> Diagnostic {
+        match self.stream.enclosing() {
+            Some(bracket) => error.with_secondary(bracket.span, label),
+            None => error,
+        }
+    }
+
+    fn expects(&self, terminal: &str) -> bool {
+        self.expected.contains(&terminal)
+    }
+
+    /// Sums up the expected terminals, leaving out those that would only make the last operand longer.
+    fn expectation(&self) -> String {
+        let in_header = self.expects("{") && !self.expects("}");
+        if self.expects(";") && !self.expects("name") && !in_header && self.expected.len() > 1 {
+            return " at end of statement".to_owned();
+        }
+        let closers = [("}", "}"), (")", ")"), ("]", "]")];
+        let leading: &[(&str, &str)] = if self.expects("return") {
+            &[("return", "statement")]
+        } else if self.expects("number") {
+            &[("number", "expression")]
+        } else if self.expects("map") {
+            &[("map", "type"), ("=", "=")]
+        } else if self.expects("&&") && self.expects(";") {
+            &[("{", "{")]
+        } else if self.expects("&&") {
+            &[("=", "="), (":=", ":="), (",", "comma"), (":", ":")]
+        } else {
+            &[
+                ("name", "name"),
+                ("string", "string"),
+                ("case", "case"),
+                ("default", "default"),
+                ("chan", "chan"),
+                ("(", "("),
+                ("[", "["),
+                ("{", "{"),
+                (",", "comma"),
+                (":", ":"),
+                (";", "newline"),
+            ]
+        };
+        let words = leading.iter().chain(&closers).filter(|(terminal, _)| self.expects(terminal));
+        match words.map(|&(_, word)| word).collect::<Vec<_>>().join(" or ") {
+            words if words.is_empty() && self.expects("{") => ", expected {".to_owned(),
+            words if words.is_empty() => words,
+            words => format!(", expected {words}"),
+        }
+    }
+}
