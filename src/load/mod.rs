@@ -1,8 +1,32 @@
 //! Finds, reads and parses the packages of a program.
 
+mod constraints;
+mod files;
 pub mod library;
+mod missing;
+mod module;
 
-use crate::syntax::ast;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+
+use crate::diagnostics::Diagnostic;
+use crate::source::{SourceMap, Span};
+use crate::syntax::NodeIds;
+use crate::syntax::ast::{self, GoVersion, Import};
+use files::Reader;
+use module::Module;
+
+/// Where a program's root package comes from.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// A file, or the directory of a package.
+    Path(PathBuf),
+    Stdin,
+    /// Source from a command line or a host, and the name by which errors call it.
+    Text { name: String, text: Vec<u8> },
+}
 
 /// A package of the program's own, parsed in full. Packages come in dependency order, the root last.
 /// An import path that names none of them names a package of the standard library.
@@ -12,4 +36,126 @@ pub struct Package {
     pub path: String,
     /// In the order of their names. All have the same package clause, or the only one is a script.
     pub files: Vec<ast::File>,
+}
+
+/// Parses the root package and all that it imports, but for the standard library.
+pub fn load(input: &Input, sources: &mut SourceMap, ids: &mut NodeIds) -> Result<Vec<Package>, Vec<Diagnostic>> {
+    let mut loader = Loader {
+        reader: Reader { sources, ids, errors: Vec::new() },
+        root_dir: Path::new("."),
+        module: None,
+        seen: FxHashSet::default(),
+        chain: Vec::new(),
+        packages: Vec::new(),
+    };
+    let files = loader.root_files(input);
+    loader.add("main", files);
+    if loader.reader.errors.is_empty() { Ok(loader.packages) } else { Err(loader.reader.errors) }
+}
+
+struct Loader<'a> {
+    reader: Reader<'a>,
+    root_dir: &'a Path,
+    /// The module around the root package. A lone file that imports only the library never looks for it.
+    module: Option<Option<Module>>,
+    seen: FxHashSet<String>,
+    /// The imports that lead from the root to the package being loaded.
+    chain: Vec<Import>,
+    packages: Vec<Package>,
+}
+
+impl<'a> Loader<'a> {
+    /// As with `go run`, a lone file is in the latest Go, and its build constraints do not exclude it.
+    fn root_files(&mut self, input: &'a Input) -> Vec<ast::File> {
+        let (name, bytes) = match input {
+            Input::Path(dir) if dir.is_dir() => {
+                self.root_dir = dir;
+                let version = self.module().map_or(GoVersion::LATEST, |module| module.version);
+                return self.reader.directory(dir, version, Span::default());
+            }
+            Input::Path(file) => {
+                self.root_dir = file.parent().filter(|dir| *dir != "").unwrap_or(self.root_dir);
+                (file.display().to_string(), files::read_path(file))
+            }
+            Input::Stdin => ("<stdin>".to_owned(), files::read(io::stdin())),
+            Input::Text { name, text } => (name.clone(), Ok(text.clone())),
+        };
+        self.reader.lone_file(name, bytes).into_iter().collect()
+    }
+
+    fn add(&mut self, path: &str, files: Vec<ast::File>) {
+        for import in files.iter().flat_map(|file| &file.imports) {
+            if let Err(error) = self.import(import) {
+                self.reader.errors.push(*error);
+            }
+        }
+        self.packages.push(Package { path: path.to_owned(), files });
+    }
+
+    fn import(&mut self, import: &Import) -> Result<(), Box<Diagnostic>> {
+        let path = import.path.as_str();
+        let error = |title: String| Diagnostic::new(import.path_span, title);
+        if gol_runtime::library::package(path).is_some() {
+            return match internal_parent(path) {
+                Some(_) => Err(error(format!("use of internal package {path} not allowed")).into()),
+                None => Ok(()),
+            };
+        }
+        if let Some(unsupported) = missing::unsupported(import) {
+            return Err(unsupported.into());
+        }
+        if path.split('/').any(|element| matches!(element, "" | "." | "..")) {
+            let hint = "import a package of your own by the module's path in go.mod, followed by its directory";
+            return Err(error(format!("import path {path} is relative or not clean")).with_hint(hint).into());
+        }
+        self.refuse_cycle(import)?;
+        let (dir, version) = match self.module() {
+            Some(module) => module.locate(path),
+            None => Err("packages outside the standard library are found through a go.mod, and there is none".into()),
+        }
+        .map_err(|hint| missing::not_found(import, hint))?;
+        if internal_parent(path).is_some_and(|parent| module::subpath(parent, &self.importer()).is_none()) {
+            return Err(error(format!("use of internal package {path} not allowed")).into());
+        }
+        if !self.seen.insert(path.to_owned()) {
+            return Ok(());
+        }
+        let files = self.reader.directory(&dir, version, import.path_span);
+        if files.iter().any(|file| file.package.is_none_or(|name| name.name == "main")) {
+            return Err(error(format!("import \"{path}\" is a program, not an importable package")).into());
+        }
+        self.chain.push(import.clone());
+        self.add(path, files);
+        self.chain.pop();
+        Ok(())
+    }
+
+    fn refuse_cycle(&self, import: &Import) -> Result<(), Box<Diagnostic>> {
+        let Some(start) = self.chain.iter().position(|earlier| earlier.path == import.path) else { return Ok(()) };
+        let paths: Vec<&str> = self.chain[start..].iter().chain([import]).map(|step| step.path.as_str()).collect();
+        let error = Diagnostic::new(import.path_span, format!("import cycle not allowed: {}", paths.join(" imports ")))
+            .with_hint("move what these packages share into one that imports none of them");
+        let steps = self.chain[start + 1..].iter();
+        Err(steps.fold(error, |error, step| error.with_secondary(step.path_span, "part of the cycle")).into())
+    }
+
+    /// The import path of the package being loaded.
+    fn importer(&mut self) -> String {
+        match self.chain.last() {
+            Some(import) => import.path.clone(),
+            None => self.module().map(|module| module.root_package.clone()).unwrap_or_default(),
+        }
+    }
+
+    fn module(&mut self) -> Option<&Module> {
+        self.module.get_or_insert_with(|| Module::around(self.root_dir, &mut self.reader)).as_ref()
+    }
+}
+
+/// The path that alone may import `path`, with all below it, if `path` has an `internal` element.
+pub fn internal_parent(path: &str) -> Option<&str> {
+    let prefixes = path.rmatch_indices("internal").filter(|(at, word)| {
+        (*at == 0 || path[..*at].ends_with('/')) && module::subpath(word, &path[*at..]).is_some()
+    });
+    prefixes.map(|(at, _)| &path[..at.saturating_sub(1)]).next()
 }

@@ -1,0 +1,99 @@
+//! The command line's grammar. The doc comments here are the text of `--help`.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+use gol::load::Input;
+
+/// Runs Go source at once, as native code on its own goroutine runtime
+#[derive(Parser)]
+#[command(name = "gol", version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(subcommand_negates_reqs = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: Run,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a program; `gol FILE` is short for `gol run FILE`
+    Run(Run),
+    /// Report the errors in a package, and run nothing
+    Check(Source),
+    /// Print a program's compiled form
+    Dump(Dump),
+    /// Show the documentation of the standard library
+    Doc {
+        /// A package or a name in one, such as `sync`, `sync.Mutex` or `sync.Mutex.Lock`; none lists the packages
+        #[arg(value_name = "PKG[.NAME]")]
+        topic: Option<String>,
+    },
+    /// Print a script that completes gol's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Run CODE in place of a file
+    #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true)]
+    code: Option<OsString>,
+    /// A file, a package's directory or - for standard input, then the program's own arguments
+    #[arg(value_name = "FILE", trailing_var_arg = true, required_unless_present = "code", value_hint = ValueHint::AnyPath)]
+    words: Vec<OsString>,
+}
+
+impl Run {
+    /// The program, and its `os.Args`.
+    pub fn into_parts(mut self) -> (Input, Vec<OsString>) {
+        if self.code.is_some() {
+            self.words.insert(0, "-e".into());
+        }
+        (Source { code: self.code, path: self.words.first().cloned() }.into(), self.words)
+    }
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Source {
+    /// Take CODE in place of a file
+    #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true)]
+    code: Option<OsString>,
+    /// A file, a package's directory or - for standard input
+    #[arg(value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    path: Option<OsString>,
+}
+
+impl From<Source> for Input {
+    fn from(source: Source) -> Input {
+        match (source.code, source.path) {
+            (Some(code), _) => Input::Text { name: "-e".to_owned(), text: code.into_vec() },
+            (None, Some(path)) if path != "-" => Input::Path(path.into()),
+            (None, _) => Input::Stdin,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Dump {
+    #[command(flatten)]
+    pub form: Form,
+    #[command(flatten)]
+    pub source: Source,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct Form {
+    /// Print gol's typed IR (the default)
+    #[arg(long)]
+    pub ir: bool,
+    /// Print Cranelift's IR
+    #[arg(long)]
+    pub clif: bool,
+    /// Print the machine code
+    #[arg(long)]
+    pub asm: bool,
+}

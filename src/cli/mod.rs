@@ -1,0 +1,90 @@
+//! The commands of `gol`.
+
+mod arguments;
+mod doc;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command, Dump};
+use clap::{CommandFactory, Parser};
+use gol::check::{Checker, Program};
+use gol::diagnostics::{self, Diagnostic};
+use gol::load::{self, Input};
+use gol::source::{SourceMap, Span};
+use gol::syntax::NodeIds;
+
+/// The passes recurse over trees up to [`gol::syntax::MAX_DEPTH`] high. Only pages that they touch cost memory.
+const STACK_SIZE: usize = 256 << 20;
+
+/// A command has failed, and said why.
+struct Reported;
+
+type Outcome = Result<ExitCode, Reported>;
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let command = arguments.command.unwrap_or(Command::Run(arguments.run));
+    let outcome = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| execute(command)) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => Err(fail(format!("cannot start a thread: {error}"))),
+    };
+    outcome.unwrap_or(ExitCode::FAILURE)
+}
+
+fn execute(command: Command) -> Outcome {
+    match command {
+        Command::Run(arguments) => {
+            let (input, program_args) = arguments.into_parts();
+            run(&input, program_args)
+        }
+        Command::Check(source) => check(&source.into()).map(|_| ExitCode::SUCCESS),
+        Command::Dump(arguments) => dump(arguments),
+        Command::Doc { topic } => match doc::document(topic.as_deref()) {
+            Ok(text) => print(text.as_bytes()),
+            Err(error) => Err(report(&[*error], &SourceMap::new())),
+        },
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "gol", &mut script);
+            print(&script)
+        }
+    }
+}
+
+fn run(input: &Input, _program_args: Vec<OsString>) -> Outcome {
+    let (_checker, _program) = check(input)?;
+    Err(fail("this build has no code generator".to_owned()))
+}
+
+fn dump(Dump { form: _form, source }: Dump) -> Outcome {
+    let (_checker, _program) = check(&source.into())?;
+    Err(fail("this build has no code generator".to_owned()))
+}
+
+fn check(input: &Input) -> Result<(Checker, Program), Reported> {
+    let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
+    let packages = load::load(input, &mut sources, &mut ids).map_err(|errors| report(&errors, &sources))?;
+    let library = Vec::from_iter(gol_runtime::library::PACKAGES.iter().map(|package| (package.path, package.files)));
+    let mut checker = Checker::new(sources, ids, library.leak());
+    let program = checker.check_program(packages).map_err(|errors| report(&errors, &checker.sources))?;
+    Ok((checker, program))
+}
+
+/// A reader that has had enough, as `head` does, is no error.
+fn print(text: &[u8]) -> Outcome {
+    match io::stdout().write_all(text) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(fail(format!("cannot write output: {error}"))),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn report(errors: &[Diagnostic], sources: &SourceMap) -> Reported {
+    diagnostics::report(errors, sources);
+    Reported
+}
+
+fn fail(title: String) -> Reported {
+    report(&[Diagnostic::new(Span::default(), title)], &SourceMap::new())
+}

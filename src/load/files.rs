@@ -1,0 +1,147 @@
+//! Turns files and directories into syntax trees.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::constraints::{self, Constraint};
+use crate::diagnostics::Diagnostic;
+use crate::source::{SourceMap, Span};
+use crate::syntax::ast::{File, GoVersion};
+use crate::syntax::{self, NodeIds};
+
+/// The most bytes of source in one program.
+const MAX_SOURCE: usize = 128 << 20;
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub struct Reader<'a> {
+    pub sources: &'a mut SourceMap,
+    pub ids: &'a mut NodeIds,
+    pub errors: Vec<Diagnostic>,
+}
+
+impl Reader<'_> {
+    pub fn lone_file(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Option<File> {
+        let constraint = bytes.as_deref().ok().and_then(|bytes| Constraint::of(bytes).ok());
+        let version = constraint.and_then(|constraint| constraint.version).unwrap_or(GoVersion::LATEST);
+        self.parse(name, bytes, version)
+    }
+
+    /// The files of the package in `dir`, whose module is written in `version`, for the import at `wanted`.
+    pub fn directory(&mut self, dir: &Path, version: GoVersion, wanted: Span) -> Vec<File> {
+        let errors_before = self.errors.len();
+        let paths = source_paths(dir).unwrap_or_else(|error| {
+            self.errors.push(unreadable(wanted, &dir.display().to_string(), &error));
+            Vec::new()
+        });
+        let files: Vec<File> = paths.iter().filter_map(|path| self.member(path, version)).collect();
+        if files.is_empty() && self.errors.len() == errors_before {
+            let problem = if paths.is_empty() { "no Go files" } else { "build constraints exclude all Go files" };
+            self.errors.push(Diagnostic::new(wanted, format!("{problem} in {}", dir.display())));
+        }
+        self.errors.extend(mixed_packages(&files));
+        files
+    }
+
+    /// A file of a directory, unless its constraints exclude it.
+    fn member(&mut self, path: &Path, version: GoVersion) -> Option<File> {
+        let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
+        let bytes = read_path(path);
+        match Constraint::of(bytes.as_deref().unwrap_or_default()) {
+            Ok(constraint) if constraint.holds => self.parse(name, bytes, constraint.version.unwrap_or(version)),
+            Ok(_) => None,
+            Err(line) => {
+                let error = Diagnostic::new(Span::default(), format!("{name}:{line}: malformed //go:build line"));
+                self.errors.push(error.with_hint("a constraint is tags joined by !, &&, || and parentheses"));
+                None
+            }
+        }
+    }
+
+    fn parse(&mut self, name: String, bytes: io::Result<Vec<u8>>, version: GoVersion) -> Option<File> {
+        let span = self.text(name, bytes)?;
+        match syntax::parse_file(self.sources, span, self.ids) {
+            Ok(file) => return Some(File { version, ..file }),
+            Err(errors) => self.errors.extend(errors),
+        }
+        None
+    }
+
+    /// Adds a file's text to the sources, if it is text as Go wants it: UTF-8 without NULs.
+    pub fn text(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Option<Span> {
+        let error = match bytes {
+            Err(error) => unreadable(Span::default(), &name, &error),
+            Ok(bytes) if self.sources.size() + bytes.len() > MAX_SOURCE => {
+                let limit = MAX_SOURCE >> 20;
+                Diagnostic::new(Span::default(), format!("{name} is too large: the limit is {limit} MiB of source"))
+            }
+            Ok(bytes) if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1.., 0, ..] | [1.., 0, 1.., 0, ..]) => {
+                Diagnostic::new(Span::default(), format!("{name} is in UTF-16 or UTF-32")).with_hint("save it as UTF-8")
+            }
+            Ok(bytes) => match self.decode(name, bytes) {
+                (span, None) => return Some(span),
+                (_, Some(error)) => error,
+            },
+        };
+        self.errors.push(error);
+        None
+    }
+
+    fn decode(&mut self, name: String, mut bytes: Vec<u8>) -> (Span, Option<Diagnostic>) {
+        if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+            bytes.drain(..BYTE_ORDER_MARK.len());
+        }
+        let (text, invalid) = match String::from_utf8(bytes) {
+            Ok(text) => (text, None),
+            Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.utf8_error().valid_up_to())),
+        };
+        let faults = [
+            (invalid, "invalid UTF-8 encoding", "save the file as UTF-8"),
+            (text.find('\0'), "invalid NUL character", "is this a text file? In a string, write \\x00"),
+            (text.find(BYTE_ORDER_MARK), "invalid byte order mark in the middle of the file", "delete it"),
+        ];
+        let span = self.sources.add(name, text);
+        let first = faults.into_iter().filter_map(|(offset, title, hint)| Some((offset? as u32, title, hint))).min();
+        let at = |offset| Span::new(span.start + offset, span.start + offset);
+        (span, first.map(|(offset, title, hint)| Diagnostic::new(at(offset), title).with_hint(hint)))
+    }
+}
+
+pub fn read_path(path: &Path) -> io::Result<Vec<u8>> {
+    read(fs::File::open(path)?)
+}
+
+/// Reads to the end, or far enough to know that the source is too large.
+pub fn read(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(8 << 10);
+    source.take(MAX_SOURCE as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn unreadable(wanted: Span, name: &str, error: &io::Error) -> Diagnostic {
+    let reason = error.to_string().to_lowercase();
+    Diagnostic::new(wanted, format!("cannot read {name}: {}", reason.split(" (os error").next().unwrap_or(&reason)))
+}
+
+fn source_paths(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.file_name().is_some_and(|name| constraints::is_source(&name.to_string_lossy())));
+    paths.retain(|path| !path.is_dir());
+    paths.sort();
+    Ok(paths)
+}
+
+fn mixed_packages(files: &[File]) -> Option<Diagnostic> {
+    if files.len() > 1
+        && let Some(script) = files.iter().find(|file| file.package.is_none())
+    {
+        let error = Diagnostic::new(script.span, "a file with no package clause cannot share a package");
+        return Some(error.with_hint("add the package clause, or run this script by its own name"));
+    }
+    let mut names = files.iter().filter_map(|file| file.package);
+    let first = names.next()?;
+    let other = names.find(|other| other.name != first.name)?;
+    let title = format!("found packages {} and {} in one directory", first.name, other.name);
+    Some(Diagnostic::new(other.span, title).with_secondary(first.span, "the first file says this"))
+}

@@ -1,0 +1,53 @@
+//! What to say about an import that leads nowhere.
+
+use crate::diagnostics::Diagnostic;
+use crate::syntax::ast::Import;
+
+/// The standard packages of Go 1.26.
+const GO_PACKAGES: &str = "\
+archive/tar archive/zip bufio bytes cmp compress/bzip2 compress/flate compress/gzip compress/lzw compress/zlib
+container/heap container/list container/ring context crypto crypto/aes crypto/cipher crypto/des crypto/dsa
+crypto/ecdh crypto/ecdsa crypto/ed25519 crypto/elliptic crypto/fips140 crypto/hkdf crypto/hmac crypto/hpke
+crypto/md5 crypto/mlkem crypto/mlkem/mlkemtest crypto/pbkdf2 crypto/rand crypto/rc4 crypto/rsa crypto/sha1
+crypto/sha256 crypto/sha3 crypto/sha512 crypto/subtle crypto/tls crypto/x509 crypto/x509/pkix database/sql
+database/sql/driver debug/buildinfo debug/dwarf debug/elf debug/gosym debug/macho debug/pe debug/plan9obj embed
+encoding encoding/ascii85 encoding/asn1 encoding/base32 encoding/base64 encoding/binary encoding/csv encoding/gob
+encoding/hex encoding/json encoding/pem encoding/xml errors expvar flag fmt go/ast go/build go/build/constraint
+go/constant go/doc go/doc/comment go/format go/importer go/parser go/printer go/scanner go/token go/types
+go/version hash hash/adler32 hash/crc32 hash/crc64 hash/fnv hash/maphash html html/template image image/color
+image/color/palette image/draw image/gif image/jpeg image/png index/suffixarray io io/fs io/ioutil iter log
+log/slog log/syslog maps math math/big math/bits math/cmplx math/rand math/rand/v2 mime mime/multipart
+mime/quotedprintable net net/http net/http/cgi net/http/cookiejar net/http/fcgi net/http/httptest
+net/http/httptrace net/http/httputil net/http/pprof net/mail net/netip net/rpc net/rpc/jsonrpc net/smtp
+net/textproto net/url os os/exec os/signal os/user path path/filepath plugin reflect regexp regexp/syntax runtime
+runtime/coverage runtime/debug runtime/metrics runtime/pprof runtime/race runtime/trace slices sort strconv strings
+structs sync sync/atomic syscall testing testing/cryptotest testing/fstest testing/iotest testing/quick
+testing/slogtest testing/synctest text/scanner text/tabwriter text/template text/template/parse time time/tzdata
+unicode unicode/utf16 unicode/utf8 unique unsafe weak";
+
+/// The error for importing a standard package of Go that gol does not have, or cgo.
+pub fn unsupported(import: &Import) -> Option<Diagnostic> {
+    let error = |title: String| Diagnostic::new(import.path_span, title);
+    match import.path.as_str() {
+        "C" => Some(error("gol does not support cgo".to_owned())),
+        "unsafe" => Some(error("gol does not support package unsafe".to_owned())),
+        path if GO_PACKAGES.split_whitespace().any(|package| package == path) => Some(
+            error(format!("package {path} is in Go's standard library, but not in gol's"))
+                .with_hint("`gol doc` lists the packages that gol has"),
+        ),
+        _ => None,
+    }
+}
+
+/// The error for an import that is neither in the standard library nor in a module.
+pub fn not_found(import: &Import, hint: String) -> Diagnostic {
+    let path = import.path.as_str();
+    let misspelt = || {
+        let distances = GO_PACKAGES.split_whitespace().map(|package| (strsim::osa_distance(package, path), package));
+        distances.min().filter(|&(distance, _)| distance <= 1 + path.len() / 8).map(|(_, package)| package)
+    };
+    let namesakes = GO_PACKAGES.split_whitespace().filter(|package| super::library::package_name(package) == path);
+    let shortened = namesakes.min_by_key(|package| package.len());
+    let hint = shortened.or_else(misspelt).map_or(hint, |package| format!("did you mean \"{package}\"?"));
+    Diagnostic::new(import.path_span, format!("cannot find package {path}")).with_hint(hint)
+}
