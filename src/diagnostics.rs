@@ -61,7 +61,8 @@ impl Diagnostic {
 
 /// Writes the errors to standard error, in colour if that is a terminal and `NO_COLOR` is not set.
 pub fn report(errors: &[Diagnostic], sources: &SourceMap) {
-    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let colour = io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     // There is nowhere left to report that standard error is closed.
     let _ = io::stderr().write_all(render(errors, sources, colour).as_bytes());
 }
@@ -72,14 +73,28 @@ pub fn render<'a>(errors: &[Diagnostic], sources: &'a SourceMap, colour: bool) -
     let mut cache = ariadne::FnCache::new(|file: &FileId<'a>| Ok::<_, ()>(file.text));
     let mut out = Vec::new();
     for error in errors {
-        let heading = sources.file(error.span).map_or("gol".to_owned(), |_| sources.position(error.span).to_string());
+        let heading = sources
+            .file(error.span)
+            .map_or("gol".to_owned(), |_| sources.position(error.span).to_string());
         let written = match excerpt(error.span, sources) {
             Some(primary) => {
-                let kind = if colour { ReportKind::Custom(&heading, Color::Red) } else { ReportKind::Error };
-                let mut report = Report::build(kind, primary.clone()).with_config(config).with_message(&error.title);
-                report.add_label(ariadne::Label::new(primary).with_message(&error.label).with_color(Color::Red));
+                let kind = if colour {
+                    ReportKind::Custom(&heading, Color::Red)
+                } else {
+                    ReportKind::Error
+                };
+                let mut report = Report::build(kind, primary.clone())
+                    .with_config(config)
+                    .with_message(&error.title);
+                report.add_label(
+                    ariadne::Label::new(primary).with_message(&error.label).with_color(Color::Red),
+                );
                 report.add_labels(error.secondary.iter().filter_map(|label| {
-                    Some(ariadne::Label::new(excerpt(label.span, sources)?).with_message(&label.text).with_color(Color::Blue))
+                    Some(
+                        ariadne::Label::new(excerpt(label.span, sources)?)
+                            .with_message(&label.text)
+                            .with_color(Color::Blue),
+                    )
                 }));
                 report.with_helps(&error.hint);
                 let start = out.len();
@@ -90,8 +105,9 @@ pub fn render<'a>(errors: &[Diagnostic], sources: &'a SourceMap, colour: bool) -
                 }
                 written
             }
-            None => writeln!(out, "{heading}: {}", error.title)
-                .and_then(|()| error.hint.iter().try_for_each(|hint| writeln!(out, "  Help: {hint}"))),
+            None => writeln!(out, "{heading}: {}", error.title).and_then(|()| {
+                error.hint.iter().try_for_each(|hint| writeln!(out, "  Help: {hint}"))
+            }),
         };
         written.expect("writing to memory cannot fail");
     }

@@ -8,7 +8,12 @@ use gol::load::Input;
 
 /// Runs Go source at once, as native code on its own goroutine runtime
 #[derive(Parser)]
-#[command(name = "gol", version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(
+    name = "gol",
+    version,
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true
+)]
 #[command(subcommand_negates_reqs = true)]
 pub struct Arguments {
     #[command(subcommand)]

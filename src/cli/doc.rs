@@ -16,14 +16,21 @@ pub fn document(topic: Option<&str>) -> Result<String, Box<Diagnostic>> {
     let package = public_packages()
         .filter(|package| package.path == path || package_name(package.path) == path)
         .min_by_key(|package| package.path.len())
-        .ok_or_else(|| unknown(format!("gol has no package {path}"), "`gol doc` lists those it has".into()))?;
+        .ok_or_else(|| {
+            unknown(format!("gol has no package {path}"), "`gol doc` lists those it has".into())
+        })?;
     let mut sources = SourceMap::new();
     let manual = Manual { index: Index::new(package.path, package.files, &mut sources), sources };
     let body = match parts.next() {
         None => Some(manual.overview(package)),
         Some(name) => manual.entry(name, parts.next()),
     };
-    let missing = || unknown(format!("gol's library has no {topic}"), format!("`gol doc {path}` lists what it has"));
+    let missing = || {
+        unknown(
+            format!("gol's library has no {topic}"),
+            format!("`gol doc {path}` lists what it has"),
+        )
+    };
     let body = body.ok_or_else(missing)?;
     Ok(format!("package {} // import \"{}\"\n\n{body}", package_name(package.path), package.path))
 }
@@ -48,13 +55,20 @@ fn package_list() -> String {
 }
 
 fn package_comment(package: &Package) -> Vec<&'static str> {
-    let comments = package.files.iter().filter_map(|(_, text)| Some(final_comment(&text[..=text.find("\npackage ")?])));
+    let comments = package
+        .files
+        .iter()
+        .filter_map(|(_, text)| Some(final_comment(&text[..=text.find("\npackage ")?])));
     comments.max_by_key(Vec::len).unwrap_or_default()
 }
 
 /// The lines of the comment with which `text` ends.
 fn final_comment(text: &str) -> Vec<&str> {
-    let comment = text.lines().rev().map_while(|line| line.strip_prefix("//")).filter(|line| !line.starts_with("go:"));
+    let comment = text
+        .lines()
+        .rev()
+        .map_while(|line| line.strip_prefix("//"))
+        .filter(|line| !line.starts_with("go:"));
     let mut lines: Vec<&str> = comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
     lines.reverse();
     lines
@@ -72,7 +86,8 @@ struct Manual {
 impl Manual {
     fn overview(&self, package: &Package) -> String {
         let exported = self.index.names.iter().filter(|(name, _)| is_exported(name));
-        let mut lines: Vec<String> = exported.map(|(name, &location)| self.summary(name, location)).collect();
+        let mut lines: Vec<String> =
+            exported.map(|(name, &location)| self.summary(name, location)).collect();
         lines.sort_by_cached_key(|line| {
             (["const", "var", "func"].map(|keyword| !line.starts_with(keyword)), line.clone())
         });
@@ -82,16 +97,27 @@ impl Manual {
 
     /// As in `go doc`, a name in lower case matches in any case.
     fn entry(&self, name: &str, method: Option<&str>) -> Option<String> {
-        let matches = |wanted: &str, name: &str| is_exported(name) && (name == wanted || name.to_lowercase() == wanted);
-        let (name, &location) = self.index.names.iter().find(|(candidate, _)| matches(name, candidate))?;
+        let matches = |wanted: &str, name: &str| {
+            is_exported(name) && (name == wanted || name.to_lowercase() == wanted)
+        };
+        let (name, &location) =
+            self.index.names.iter().find(|(candidate, _)| matches(name, candidate))?;
         let mut methods = self.index.methods.get(name).cloned().unwrap_or_default();
         methods.retain(|(name, _)| is_exported(name));
         if let Some(method) = method {
-            return methods.iter().find(|(name, _)| matches(method, name)).map(|&(_, location)| self.explained(location));
+            return methods
+                .iter()
+                .find(|(name, _)| matches(method, name))
+                .map(|&(_, location)| self.explained(location));
         }
         methods.sort_by_key(|&(name, _)| name);
-        let methods: String = methods.iter().map(|&(name, location)| self.summary(name, location)).collect();
-        Some(format!("{}{}{methods}", self.explained(location), if methods.is_empty() { "" } else { "\n" }))
+        let methods: String =
+            methods.iter().map(|&(name, location)| self.summary(name, location)).collect();
+        Some(format!(
+            "{}{}{methods}",
+            self.explained(location),
+            if methods.is_empty() { "" } else { "\n" }
+        ))
     }
 
     /// One line about `name`.
@@ -99,16 +125,24 @@ impl Manual {
         let declaration = self.declaration(location);
         let first_line = declaration.lines().next().unwrap_or_default();
         match first_line.split_once(' ') {
-            Some((keyword @ ("var" | "const"), _) | (keyword, "(")) => format!("{keyword} {name}\n"),
-            _ if first_line.ends_with(['{', '(']) => format!("{first_line} ... {}\n", &declaration[declaration.len() - 1..]),
+            Some((keyword @ ("var" | "const"), _) | (keyword, "(")) => {
+                format!("{keyword} {name}\n")
+            }
+            _ if first_line.ends_with(['{', '(']) => {
+                format!("{first_line} ... {}\n", &declaration[declaration.len() - 1..])
+            }
             _ => format!("{first_line}\n"),
         }
     }
 
     /// The declaration, and its comment below.
     fn explained(&self, location: Location) -> String {
-        let before = self.sources.text(Span::new(self.index.files[location.file].span.start, location.span.start));
-        let comment = final_comment(before).into_iter().map(|line| format!("    {line}").trim_end().to_owned());
+        let before = self
+            .sources
+            .text(Span::new(self.index.files[location.file].span.start, location.span.start));
+        let comment = final_comment(before)
+            .into_iter()
+            .map(|line| format!("    {line}").trim_end().to_owned());
         std::iter::once(self.declaration(location)).chain(comment).map(|line| line + "\n").collect()
     }
 
@@ -121,11 +155,16 @@ impl Manual {
                 if let [spec] = &specs[..]
                     && let ExprKind::StructType(fields) = &spec.ty.kind
                 {
-                    let mut shown = format!("type {}struct {{\n", text(Span::new(spec.span.start, spec.ty.span.start)));
-                    let (exported, hidden): (Vec<_>, Vec<_>) =
-                        fields.iter().partition(|field| is_exported(text(field.span).trim_start_matches('*')));
+                    let mut shown = format!(
+                        "type {}struct {{\n",
+                        text(Span::new(spec.span.start, spec.ty.span.start))
+                    );
+                    let (exported, hidden): (Vec<_>, Vec<_>) = fields
+                        .iter()
+                        .partition(|field| is_exported(text(field.span).trim_start_matches('*')));
                     shown.extend(exported.iter().map(|field| format!("\t{}\n", text(field.span))));
-                    return shown + if hidden.is_empty() { "}" } else { "\t// Has unexported fields.\n}" };
+                    return shown
+                        + if hidden.is_empty() { "}" } else { "\t// Has unexported fields.\n}" };
                 }
             }
             _ => {}

@@ -26,10 +26,11 @@ type Outcome = Result<ExitCode, Reported>;
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let command = arguments.command.unwrap_or(Command::Run(arguments.run));
-    let outcome = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| execute(command)) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(error) => Err(fail(format!("cannot start a thread: {error}"))),
-    };
+    let outcome =
+        match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| execute(command)) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => Err(fail(format!("cannot start a thread: {error}"))),
+        };
     outcome.unwrap_or(ExitCode::FAILURE)
 }
 
@@ -65,17 +66,23 @@ fn dump(Dump { form: _form, source }: Dump) -> Outcome {
 
 fn check(input: &Input) -> Result<(Checker, Program), Reported> {
     let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
-    let packages = load::load(input, &mut sources, &mut ids).map_err(|errors| report(&errors, &sources))?;
-    let library = Vec::from_iter(gol_runtime::library::PACKAGES.iter().map(|package| (package.path, package.files)));
+    let packages =
+        load::load(input, &mut sources, &mut ids).map_err(|errors| report(&errors, &sources))?;
+    let library = Vec::from_iter(
+        gol_runtime::library::PACKAGES.iter().map(|package| (package.path, package.files)),
+    );
     let mut checker = Checker::new(sources, ids, library.leak());
-    let program = checker.check_program(packages).map_err(|errors| report(&errors, &checker.sources))?;
+    let program =
+        checker.check_program(packages).map_err(|errors| report(&errors, &checker.sources))?;
     Ok((checker, program))
 }
 
 /// A reader that has had enough, as `head` does, is no error.
 fn print(text: &[u8]) -> Outcome {
     match io::stdout().write_all(text) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(fail(format!("cannot write output: {error}"))),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(fail(format!("cannot write output: {error}")))
+        }
         _ => Ok(ExitCode::SUCCESS),
     }
 }

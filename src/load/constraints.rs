@@ -21,8 +21,12 @@ pub fn is_source(name: &str) -> bool {
     let suffixes: Vec<&str> = stem.split('_').skip(1).collect();
     let is_in = |list: &str, word| list.split(' ').any(|known| known == word);
     let suits = match suffixes[..] {
-        [.., os, arch] if is_in(SYSTEMS, os) && is_in(ARCHITECTURES, arch) => os == OS && arch == ARCH,
-        [.., last] if is_in(SYSTEMS, last) || is_in(ARCHITECTURES, last) => last == OS || last == ARCH,
+        [.., os, arch] if is_in(SYSTEMS, os) && is_in(ARCHITECTURES, arch) => {
+            os == OS && arch == ARCH
+        }
+        [.., last] if is_in(SYSTEMS, last) || is_in(ARCHITECTURES, last) => {
+            last == OS || last == ARCH
+        }
         _ => true,
     };
     is_go && !is_test && suits
@@ -44,12 +48,18 @@ impl Constraint {
         for (number, line) in leading_comments(source) {
             if let Some(expression) = directive(line, "//go:build") {
                 let mut parser = Parser { rest: expression, nesting: 0 };
-                let constraint = parser.any(false).filter(|_| parser.rest.trim().is_empty()).ok_or(number)?;
+                let constraint =
+                    parser.any(false).filter(|_| parser.rest.trim().is_empty()).ok_or(number)?;
                 // Go 1.21 introduced versions for files, and none can ask for an older one.
-                return Ok(Constraint { version: constraint.version.map(|old| old.max(GoVersion(21))), ..constraint });
+                return Ok(Constraint {
+                    version: constraint.version.map(|old| old.max(GoVersion(21))),
+                    ..constraint
+                });
             } else if let Some(options) = directive(line, "// +build") {
-                let term_holds = |term: &str| tag_holds(term.trim_start_matches('!')) != term.starts_with('!');
-                pending &= options.split_whitespace().any(|option| option.split(',').all(term_holds));
+                let term_holds =
+                    |term: &str| tag_holds(term.trim_start_matches('!')) != term.starts_with('!');
+                pending &=
+                    options.split_whitespace().any(|option| option.split(',').all(term_holds));
             } else if line.is_empty() {
                 // The older form counts only if a blank line follows it.
                 holds = pending;
@@ -103,7 +113,8 @@ impl Parser<'_> {
     fn any(&mut self, negated: bool) -> Option<Constraint> {
         let mut result = self.all(negated)?;
         while self.eat("||") {
-            result = if negated { Constraint::and } else { Constraint::or }(result, self.all(negated)?);
+            result =
+                if negated { Constraint::and } else { Constraint::or }(result, self.all(negated)?);
         }
         Some(result)
     }
@@ -111,7 +122,8 @@ impl Parser<'_> {
     fn all(&mut self, negated: bool) -> Option<Constraint> {
         let mut result = self.term(negated)?;
         while self.eat("&&") {
-            result = if negated { Constraint::or } else { Constraint::and }(result, self.term(negated)?);
+            result =
+                if negated { Constraint::or } else { Constraint::and }(result, self.term(negated)?);
         }
         Some(result)
     }
@@ -124,10 +136,16 @@ impl Parser<'_> {
             self.nesting -= 1;
             return self.eat(")").then_some(inner);
         }
-        let length = self.rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(self.rest.len());
+        let length = self
+            .rest
+            .find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.')
+            .unwrap_or(self.rest.len());
         let tag;
         (tag, self.rest) = self.rest.split_at(length);
-        (length > 0).then(|| Constraint { holds: tag_holds(tag) != negated, version: release(tag).filter(|_| !negated) })
+        (length > 0).then(|| Constraint {
+            holds: tag_holds(tag) != negated,
+            version: release(tag).filter(|_| !negated),
+        })
     }
 
     fn eat(&mut self, symbol: &str) -> bool {
@@ -142,10 +160,26 @@ mod tests {
 
     #[test]
     fn names_select_files() {
-        for name in ["a.go", "a.gol", "windows.go", "a_linux.go", "a_linux_amd64.go", "a_unix.go", "test.go"] {
+        for name in [
+            "a.go",
+            "a.gol",
+            "windows.go",
+            "a_linux.go",
+            "a_linux_amd64.go",
+            "a_unix.go",
+            "test.go",
+        ] {
             assert!(is_source(name), "{name}");
         }
-        for name in ["a_test.go", "_a.go", ".a.go", "a_windows.go", "a_linux_arm64.go", "a_js_amd64.go", "a.s"] {
+        for name in [
+            "a_test.go",
+            "_a.go",
+            ".a.go",
+            "a_windows.go",
+            "a_linux_arm64.go",
+            "a_js_amd64.go",
+            "a.s",
+        ] {
             assert!(!is_source(name), "{name}");
         }
     }
@@ -165,7 +199,11 @@ mod tests {
             ("package p\n//go:build ignore\n", true, None),
         ] {
             let expected = Constraint { holds, version: version.map(GoVersion) };
-            assert_eq!(Constraint::of(format!("{header}package p").as_bytes()), Ok(expected), "{header}");
+            assert_eq!(
+                Constraint::of(format!("{header}package p").as_bytes()),
+                Ok(expected),
+                "{header}"
+            );
         }
     }
 

@@ -24,7 +24,8 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     pub fn lone_file(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Option<File> {
         let constraint = bytes.as_deref().ok().and_then(|bytes| Constraint::of(bytes).ok());
-        let version = constraint.and_then(|constraint| constraint.version).unwrap_or(GoVersion::LATEST);
+        let version =
+            constraint.and_then(|constraint| constraint.version).unwrap_or(GoVersion::LATEST);
         self.parse(name, bytes, version)
     }
 
@@ -37,7 +38,11 @@ impl Reader<'_> {
         });
         let files: Vec<File> = paths.iter().filter_map(|path| self.member(path, version)).collect();
         if files.is_empty() && self.errors.len() == errors_before {
-            let problem = if paths.is_empty() { "no Go files" } else { "build constraints exclude all Go files" };
+            let problem = if paths.is_empty() {
+                "no Go files"
+            } else {
+                "build constraints exclude all Go files"
+            };
             self.errors.push(Diagnostic::new(wanted, format!("{problem} in {}", dir.display())));
         }
         self.errors.extend(mixed_packages(&files));
@@ -49,17 +54,29 @@ impl Reader<'_> {
         let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
         let bytes = read_path(path);
         match Constraint::of(bytes.as_deref().unwrap_or_default()) {
-            Ok(constraint) if constraint.holds => self.parse(name, bytes, constraint.version.unwrap_or(version)),
+            Ok(constraint) if constraint.holds => {
+                self.parse(name, bytes, constraint.version.unwrap_or(version))
+            }
             Ok(_) => None,
             Err(line) => {
-                let error = Diagnostic::new(Span::default(), format!("{name}:{line}: malformed //go:build line"));
-                self.errors.push(error.with_hint("a constraint is tags joined by !, &&, || and parentheses"));
+                let error = Diagnostic::new(
+                    Span::default(),
+                    format!("{name}:{line}: malformed //go:build line"),
+                );
+                self.errors.push(
+                    error.with_hint("a constraint is tags joined by !, &&, || and parentheses"),
+                );
                 None
             }
         }
     }
 
-    fn parse(&mut self, name: String, bytes: io::Result<Vec<u8>>, version: GoVersion) -> Option<File> {
+    fn parse(
+        &mut self,
+        name: String,
+        bytes: io::Result<Vec<u8>>,
+        version: GoVersion,
+    ) -> Option<File> {
         let span = self.text(name, bytes)?;
         match syntax::parse_file(self.sources, span, self.ids) {
             Ok(file) => return Some(File { version, ..file }),
@@ -74,10 +91,22 @@ impl Reader<'_> {
             Err(error) => unreadable(Span::default(), &name, &error),
             Ok(bytes) if self.sources.size() + bytes.len() > MAX_SOURCE => {
                 let limit = MAX_SOURCE >> 20;
-                Diagnostic::new(Span::default(), format!("{name} is too large: the limit is {limit} MiB of source"))
+                Diagnostic::new(
+                    Span::default(),
+                    format!("{name} is too large: the limit is {limit} MiB of source"),
+                )
             }
-            Ok(bytes) if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1.., 0, ..] | [1.., 0, 1.., 0, ..]) => {
-                Diagnostic::new(Span::default(), format!("{name} is in UTF-16 or UTF-32")).with_hint("save it as UTF-8")
+            Ok(bytes)
+                if matches!(
+                    bytes[..],
+                    [0xff, 0xfe, ..]
+                        | [0xfe, 0xff, ..]
+                        | [0, 1..=255, 0, ..]
+                        | [1..=255, 0, 1..=255, 0, ..]
+                ) =>
+            {
+                Diagnostic::new(Span::default(), format!("{name} is in UTF-16 or UTF-32"))
+                    .with_hint("save it as UTF-8")
             }
             Ok(bytes) => match self.decode(name, bytes) {
                 (span, None) => return Some(span),
@@ -94,17 +123,34 @@ impl Reader<'_> {
         }
         let (text, invalid) = match String::from_utf8(bytes) {
             Ok(text) => (text, None),
-            Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.utf8_error().valid_up_to())),
+            Err(error) => (
+                String::from_utf8_lossy(error.as_bytes()).into_owned(),
+                Some(error.utf8_error().valid_up_to()),
+            ),
         };
         let faults = [
             (invalid, "invalid UTF-8 encoding", "save the file as UTF-8"),
-            (text.find('\0'), "invalid NUL character", "is this a text file? In a string, write \\x00"),
-            (text.find(BYTE_ORDER_MARK), "invalid byte order mark in the middle of the file", "delete it"),
+            (
+                text.find('\0'),
+                "invalid NUL character",
+                "is this a text file? In a string, write \\x00",
+            ),
+            (
+                text.find(BYTE_ORDER_MARK),
+                "invalid byte order mark in the middle of the file",
+                "delete it",
+            ),
         ];
         let span = self.sources.add(name, text);
-        let first = faults.into_iter().filter_map(|(offset, title, hint)| Some((offset? as u32, title, hint))).min();
+        let first = faults
+            .into_iter()
+            .filter_map(|(offset, title, hint)| Some((offset? as u32, title, hint)))
+            .min();
         let at = |offset| Span::new(span.start + offset, span.start + offset);
-        (span, first.map(|(offset, title, hint)| Diagnostic::new(at(offset), title).with_hint(hint)))
+        (
+            span,
+            first.map(|(offset, title, hint)| Diagnostic::new(at(offset), title).with_hint(hint)),
+        )
     }
 }
 
@@ -121,12 +167,18 @@ pub fn read(source: impl Read) -> io::Result<Vec<u8>> {
 
 fn unreadable(wanted: Span, name: &str, error: &io::Error) -> Diagnostic {
     let reason = error.to_string().to_lowercase();
-    Diagnostic::new(wanted, format!("cannot read {name}: {}", reason.split(" (os error").next().unwrap_or(&reason)))
+    Diagnostic::new(
+        wanted,
+        format!("cannot read {name}: {}", reason.split(" (os error").next().unwrap_or(&reason)),
+    )
 }
 
 fn source_paths(dir: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.file_name().is_some_and(|name| constraints::is_source(&name.to_string_lossy())));
+    let mut paths =
+        fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| {
+        path.file_name().is_some_and(|name| constraints::is_source(&name.to_string_lossy()))
+    });
     paths.retain(|path| !path.is_dir());
     paths.sort();
     Ok(paths)
@@ -136,7 +188,8 @@ fn mixed_packages(files: &[File]) -> Option<Diagnostic> {
     if files.len() > 1
         && let Some(script) = files.iter().find(|file| file.package.is_none())
     {
-        let error = Diagnostic::new(script.span, "a file with no package clause cannot share a package");
+        let error =
+            Diagnostic::new(script.span, "a file with no package clause cannot share a package");
         return Some(error.with_hint("add the package clause, or run this script by its own name"));
     }
     let mut names = files.iter().filter_map(|file| file.package);

@@ -43,11 +43,19 @@ pub fn unsupported(import: &Import) -> Option<Diagnostic> {
 pub fn not_found(import: &Import, hint: String) -> Diagnostic {
     let path = import.path.as_str();
     let misspelt = || {
-        let distances = GO_PACKAGES.split_whitespace().map(|package| (strsim::osa_distance(package, path), package));
-        distances.min().filter(|&(distance, _)| distance <= 1 + path.len() / 8).map(|(_, package)| package)
+        let distances = GO_PACKAGES
+            .split_whitespace()
+            .map(|package| (strsim::osa_distance(package, path), package));
+        distances
+            .min()
+            .filter(|&(distance, _)| distance <= 1 + path.len() / 8)
+            .map(|(_, package)| package)
     };
-    let namesakes = GO_PACKAGES.split_whitespace().filter(|package| super::library::package_name(package) == path);
+    let namesakes = GO_PACKAGES
+        .split_whitespace()
+        .filter(|package| super::library::package_name(package) == path);
     let shortened = namesakes.min_by_key(|package| package.len());
-    let hint = shortened.or_else(misspelt).map_or(hint, |package| format!("did you mean \"{package}\"?"));
+    let hint =
+        shortened.or_else(misspelt).map_or(hint, |package| format!("did you mean \"{package}\"?"));
     Diagnostic::new(import.path_span, format!("cannot find package {path}")).with_hint(hint)
 }

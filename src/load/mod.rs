@@ -25,7 +25,10 @@ pub enum Input {
     Path(PathBuf),
     Stdin,
     /// Source from a command line or a host, and the name by which errors call it.
-    Text { name: String, text: Vec<u8> },
+    Text {
+        name: String,
+        text: Vec<u8>,
+    },
 }
 
 /// A package of the program's own, parsed in full. Packages come in dependency order, the root last.
@@ -39,7 +42,11 @@ pub struct Package {
 }
 
 /// Parses the root package and all that it imports, but for the standard library.
-pub fn load(input: &Input, sources: &mut SourceMap, ids: &mut NodeIds) -> Result<Vec<Package>, Vec<Diagnostic>> {
+pub fn load(
+    input: &Input,
+    sources: &mut SourceMap,
+    ids: &mut NodeIds,
+) -> Result<Vec<Package>, Vec<Diagnostic>> {
     let mut loader = Loader {
         reader: Reader { sources, ids, errors: Vec::new() },
         root_dir: Path::new("."),
@@ -106,7 +113,9 @@ impl<'a> Loader<'a> {
         }
         if path.split('/').any(|element| matches!(element, "" | "." | "..")) {
             let hint = "import a package of your own by the module's path in go.mod, followed by its directory";
-            return Err(error(format!("import path {path} is relative or not clean")).with_hint(hint).into());
+            return Err(error(format!("import path {path} is relative or not clean"))
+                .with_hint(hint)
+                .into());
         }
         self.refuse_cycle(import)?;
         let (dir, version) = match self.module() {
@@ -114,7 +123,9 @@ impl<'a> Loader<'a> {
             None => Err("packages outside the standard library are found through a go.mod, and there is none".into()),
         }
         .map_err(|hint| missing::not_found(import, hint))?;
-        if internal_parent(path).is_some_and(|parent| module::subpath(parent, &self.importer()).is_none()) {
+        if internal_parent(path)
+            .is_some_and(|parent| module::subpath(parent, &self.importer()).is_none())
+        {
             return Err(error(format!("use of internal package {path} not allowed")).into());
         }
         if !self.seen.insert(path.to_owned()) {
@@ -122,7 +133,10 @@ impl<'a> Loader<'a> {
         }
         let files = self.reader.directory(&dir, version, import.path_span);
         if files.iter().any(|file| file.package.is_none_or(|name| name.name == "main")) {
-            return Err(error(format!("import \"{path}\" is a program, not an importable package")).into());
+            return Err(error(format!(
+                "import \"{path}\" is a program, not an importable package"
+            ))
+            .into());
         }
         self.chain.push(import.clone());
         self.add(path, files);
@@ -131,12 +145,20 @@ impl<'a> Loader<'a> {
     }
 
     fn refuse_cycle(&self, import: &Import) -> Result<(), Box<Diagnostic>> {
-        let Some(start) = self.chain.iter().position(|earlier| earlier.path == import.path) else { return Ok(()) };
-        let paths: Vec<&str> = self.chain[start..].iter().chain([import]).map(|step| step.path.as_str()).collect();
-        let error = Diagnostic::new(import.path_span, format!("import cycle not allowed: {}", paths.join(" imports ")))
-            .with_hint("move what these packages share into one that imports none of them");
+        let Some(start) = self.chain.iter().position(|earlier| earlier.path == import.path) else {
+            return Ok(());
+        };
+        let paths: Vec<&str> =
+            self.chain[start..].iter().chain([import]).map(|step| step.path.as_str()).collect();
+        let error = Diagnostic::new(
+            import.path_span,
+            format!("import cycle not allowed: {}", paths.join(" imports ")),
+        )
+        .with_hint("move what these packages share into one that imports none of them");
         let steps = self.chain[start + 1..].iter();
-        Err(steps.fold(error, |error, step| error.with_secondary(step.path_span, "part of the cycle")).into())
+        Err(steps
+            .fold(error, |error, step| error.with_secondary(step.path_span, "part of the cycle"))
+            .into())
     }
 
     /// The import path of the package being loaded.

@@ -33,24 +33,40 @@ impl Module {
     pub fn around(start: &Path, reader: &mut Reader) -> Option<Module> {
         let start = fs::canonicalize(start).ok()?;
         let dir = start.ancestors().find(|dir| dir.join("go.mod").is_file())?;
-        let below = start.strip_prefix(dir).ok()?.iter().map(|element| format!("/{}", element.display()));
+        let below =
+            start.strip_prefix(dir).ok()?.iter().map(|element| format!("/{}", element.display()));
         let dir = from_working_directory(dir);
         let manifest = Manifest::read(&dir, reader)?;
-        let mut trees = vec![Tree { path: manifest.path.clone(), dir: dir.clone(), version: manifest.version }];
+        let mut trees =
+            vec![Tree { path: manifest.path.clone(), dir: dir.clone(), version: manifest.version }];
         trees.extend(vendored(&dir.join("vendor")));
         for (path, target) in manifest.replaced {
             let dir = dir.join(target);
-            let replacement = dir.join("go.mod").is_file().then(|| Manifest::read(&dir, reader)).flatten();
-            trees.push(Tree { path, dir, version: replacement.map_or(UNSTATED_VERSION, |other| other.version) });
+            let replacement =
+                dir.join("go.mod").is_file().then(|| Manifest::read(&dir, reader)).flatten();
+            trees.push(Tree {
+                path,
+                dir,
+                version: replacement.map_or(UNSTATED_VERSION, |other| other.version),
+            });
         }
         trees.sort_by_key(|tree| std::cmp::Reverse(tree.path.len()));
         let root_package = manifest.path + &below.collect::<String>();
-        Some(Module { version: manifest.version, root_package, dir, trees, required: manifest.required })
+        Some(Module {
+            version: manifest.version,
+            root_package,
+            dir,
+            trees,
+            required: manifest.required,
+        })
     }
 
     /// The directory and language version of the package at `path`, or advice on how to get it.
     pub fn locate(&self, path: &str) -> Result<(PathBuf, GoVersion), String> {
-        let candidates = self.trees.iter().filter_map(|tree| Some((tree.dir.join(subpath(&tree.path, path)?), tree.version)));
+        let candidates = self
+            .trees
+            .iter()
+            .filter_map(|tree| Some((tree.dir.join(subpath(&tree.path, path)?), tree.version)));
         let vendored = (self.dir.join("vendor").join(path), UNSTATED_VERSION);
         if let Some(found) = candidates.clone().chain([vendored]).find(|(dir, _)| dir.is_dir()) {
             return Ok(found);
@@ -74,7 +90,9 @@ pub fn subpath<'a>(parent: &str, path: &'a str) -> Option<&'a str> {
 
 /// Shortens the names that errors and tracebacks show.
 fn from_working_directory(dir: &Path) -> PathBuf {
-    let relative = std::env::current_dir().ok().and_then(|current| Some(Path::new(".").join(dir.strip_prefix(current).ok()?)));
+    let relative = std::env::current_dir()
+        .ok()
+        .and_then(|current| Some(Path::new(".").join(dir.strip_prefix(current).ok()?)));
     relative.unwrap_or_else(|| dir.to_owned())
 }
 
@@ -84,9 +102,15 @@ fn vendored(vendor: &Path) -> Vec<Tree> {
     for line in fs::read_to_string(vendor.join("modules.txt")).unwrap_or_default().lines() {
         match (&line.split_whitespace().collect::<Vec<_>>()[..], trees.last_mut()) {
             (["#", path, ..], _) => {
-                trees.push(Tree { path: (*path).to_owned(), dir: vendor.join(path), version: UNSTATED_VERSION });
+                trees.push(Tree {
+                    path: (*path).to_owned(),
+                    dir: vendor.join(path),
+                    version: UNSTATED_VERSION,
+                });
             }
-            (["##", .., "go", version], Some(tree)) => tree.version = language_version(version).unwrap_or(tree.version),
+            (["##", .., "go", version], Some(tree)) => {
+                tree.version = language_version(version).unwrap_or(tree.version)
+            }
             _ => {}
         }
     }
@@ -95,7 +119,13 @@ fn vendored(vendor: &Path) -> Vec<Tree> {
 
 /// The 21 of `1.21`, `1.21.3` or `1.21rc1`.
 fn language_version(release: &str) -> Option<GoVersion> {
-    release.strip_prefix("1.")?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok().map(GoVersion)
+    release
+        .strip_prefix("1.")?
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+        .map(GoVersion)
 }
 
 /// What gol uses of a `go.mod`.
@@ -110,8 +140,16 @@ struct Manifest {
 impl Manifest {
     fn read(dir: &Path, reader: &mut Reader) -> Option<Manifest> {
         let file = dir.join("go.mod");
-        let span = reader.text(file.strip_prefix(".").unwrap_or(&file).display().to_string(), files::read_path(&file))?;
-        let mut manifest = Manifest { path: String::new(), version: UNSTATED_VERSION, required: vec![], replaced: vec![] };
+        let span = reader.text(
+            file.strip_prefix(".").unwrap_or(&file).display().to_string(),
+            files::read_path(&file),
+        )?;
+        let mut manifest = Manifest {
+            path: String::new(),
+            version: UNSTATED_VERSION,
+            required: vec![],
+            replaced: vec![],
+        };
         let mut block = None;
         let mut start = span.start;
         for line in reader.sources.text(span).split_inclusive('\n') {
@@ -121,14 +159,21 @@ impl Manifest {
                 (_, []) => {}
                 (None, &[verb, "("]) => block = Some(verb),
                 (Some(_), [")"]) => block = None,
-                (Some(verb), arguments) | (None, &[verb, ref arguments @ ..]) => {
-                    reader.errors.extend(manifest.apply(verb, arguments).err().map(|title| Diagnostic::new(line_span, title)));
+                (Some(verb), &[ref arguments @ ..]) | (None, &[verb, ref arguments @ ..]) => {
+                    reader.errors.extend(
+                        manifest
+                            .apply(verb, arguments)
+                            .err()
+                            .map(|title| Diagnostic::new(line_span, title)),
+                    );
                 }
             }
         }
         if manifest.path.is_empty() {
             let error = Diagnostic::new(span, "go.mod does not name its module");
-            reader.errors.push(error.with_hint("start it with a line like `module example.com/name`"));
+            reader
+                .errors
+                .push(error.with_hint("start it with a line like `module example.com/name`"));
         }
         Some(manifest)
     }
@@ -137,16 +182,24 @@ impl Manifest {
         match (verb, arguments) {
             ("module", &[path]) => self.path = path.to_owned(),
             ("go", &[release]) => {
-                self.version = language_version(release).ok_or_else(|| format!("invalid Go version {release}"))?;
+                self.version = language_version(release)
+                    .ok_or_else(|| format!("invalid Go version {release}"))?;
                 if self.version > GoVersion::LATEST {
-                    return Err(format!("this module needs Go {release}, and gol runs Go 1.{}", GoVersion::LATEST.0));
+                    return Err(format!(
+                        "this module needs Go {release}, and gol runs Go 1.{}",
+                        GoVersion::LATEST.0
+                    ));
                 }
             }
             ("require", &[path, _]) => self.required.push(path.to_owned()),
-            ("replace", &([path, "=>", dir] | [path, _, "=>", dir])) => self.replaced.push((path.into(), dir.into())),
+            ("replace", &([path, "=>", dir] | [path, _, "=>", dir])) => {
+                self.replaced.push((path.into(), dir.into()))
+            }
             // A replacement with a version is another module, which only vendor/ can supply.
             ("replace", [_, .., "=>", _, _]) | (_, ["()"]) => {}
-            ("module" | "go" | "require" | "replace", _) => return Err(format!("malformed {verb} line in go.mod")),
+            ("module" | "go" | "require" | "replace", _) => {
+                return Err(format!("malformed {verb} line in go.mod"));
+            }
             _ => {}
         }
         Ok(())
@@ -163,7 +216,8 @@ fn words(line: &str) -> Vec<&str> {
             None if rest.starts_with("()") => rest.split_at(2),
             None if rest.starts_with('(') => rest.split_at(1),
             None => {
-                let word = rest.split(|c: char| c.is_whitespace() || c == '(').next().unwrap_or(rest);
+                let word =
+                    rest.split(|c: char| c.is_whitespace() || c == '(').next().unwrap_or(rest);
                 rest.split_at(word.find("//").unwrap_or(word.len()))
             }
         };

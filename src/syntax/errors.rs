@@ -14,13 +14,21 @@ use crate::source::{SourceMap, Span};
 pub const SAME_LINE_HINT: &str = "an opening brace goes on the same line as the code before it";
 
 /// Explains `error`, at which `stream` has stopped.
-pub fn explain(error: ParseError<u32, Token, Infallible>, stream: &Stream, sources: &SourceMap) -> Diagnostic {
+pub fn explain(
+    error: ParseError<u32, Token, Infallible>,
+    stream: &Stream,
+    sources: &SourceMap,
+) -> Diagnostic {
     let (token, span, expected) = match error {
         ParseError::UnrecognizedToken { token: (start, token, end), expected } => {
             (Some(token), Span::new(start, end), expected)
         }
-        ParseError::ExtraToken { token: (start, token, end) } => (Some(token), Span::new(start, end), Vec::new()),
-        ParseError::UnrecognizedEof { location, expected } => (None, Span::new(location, location), expected),
+        ParseError::ExtraToken { token: (start, token, end) } => {
+            (Some(token), Span::new(start, end), Vec::new())
+        }
+        ParseError::UnrecognizedEof { location, expected } => {
+            (None, Span::new(location, location), expected)
+        }
         ParseError::InvalidToken { location } => (None, Span::new(location, location), Vec::new()),
     };
     let expected = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
@@ -41,7 +49,10 @@ pub fn brace_on_next_line(brace: Span) -> Diagnostic {
 
 pub fn invalid_character(offset: u32, character: char) -> Diagnostic {
     let span = Span::new(offset, offset + character.len_utf8() as u32);
-    let error = Diagnostic::new(span, format!("invalid character U+{:04X} {character:?}", u32::from(character)));
+    let error = Diagnostic::new(
+        span,
+        format!("invalid character U+{:04X} {character:?}", u32::from(character)),
+    );
     match character {
         '“' | '”' | '‘' | '’' => error.with_hint("Go's quotes are straight: \" and '"),
         '\u{a0}' => error.with_hint("this is a no-break space; replace it with an ordinary one"),
@@ -64,7 +75,8 @@ impl Stop<'_> {
     fn common_mistake(&self, token: Token) -> Option<Diagnostic> {
         let (span, text) = (self.span, self.sources.text(self.span));
         let previous = self.stream.behind(1);
-        let after_newline = previous.is_some_and(|previous| previous.span.start == previous.span.end);
+        let after_newline =
+            previous.is_some_and(|previous| previous.span.start == previous.span.end);
         Some(match (previous.map(|previous| previous.token), token) {
             (_, Token::Invalid(fault)) => self.fault(fault),
             (_, Token::Name) if !text.is_ascii() => {
@@ -72,23 +84,38 @@ impl Stop<'_> {
                 invalid_character(span.start + offset as u32, character)
             }
             (_, Token::OpenBrace) if after_newline => brace_on_next_line(span),
-            (_, Token::Else) if after_newline => syntax_error(span, "unexpected semicolon or newline before else")
-                .with_hint("else goes on the same line as the closing brace"),
-            (Some(Token::Else), _) => syntax_error(span, "else must be followed by if or statement block"),
+            (_, Token::Else) if after_newline => {
+                syntax_error(span, "unexpected semicolon or newline before else")
+                    .with_hint("else goes on the same line as the closing brace")
+            }
+            (Some(Token::Else), _) => {
+                syntax_error(span, "else must be followed by if or statement block")
+            }
             (Some(Token::If | Token::Switch | Token::For), Token::Var) => {
                 let keyword = self.sources.text(previous?.span);
-                syntax_error(span, format_args!("var declaration not allowed in {keyword} initializer"))
-                    .with_hint("declare the variable with :=")
+                syntax_error(
+                    span,
+                    format_args!("var declaration not allowed in {keyword} initializer"),
+                )
+                .with_hint("declare the variable with :=")
             }
             (Some(Token::Func), Token::Name) => {
-                let error = syntax_error(span, format_args!("function {text} is declared inside other code"));
+                let error = syntax_error(
+                    span,
+                    format_args!("function {text} is declared inside other code"),
+                );
                 self.point_at_bracket(error, "is this closed?")
                     .with_hint(format!("a local function is written `{text} := func(…) {{ … }}`"))
             }
             (_, Token::Semicolon) if text.is_empty() && self.expects(",") && !self.expects("=") => {
                 let closer = [")", "]", "}"].into_iter().find(|closer| self.expects(closer))?;
                 let list = if closer == "}" { "composite literal" } else { "list" };
-                syntax_error(span, format_args!("unexpected newline in {list}; possibly missing comma or {closer}"))
+                syntax_error(
+                    span,
+                    format_args!(
+                        "unexpected newline in {list}; possibly missing comma or {closer}"
+                    ),
+                )
             }
             _ => return None,
         })
@@ -129,7 +156,8 @@ impl Stop<'_> {
             _ if text.starts_with(char::is_alphabetic) => format!("keyword {text}"),
             _ => shown,
         };
-        let error = syntax_error(self.span, format_args!("unexpected {found}{}", self.expectation()));
+        let error =
+            syntax_error(self.span, format_args!("unexpected {found}{}", self.expectation()));
         let bracket = self.stream.enclosing().map_or("", |bracket| self.sources.text(bracket.span));
         if token.closes() && !matches!((bracket, text), ("(", ")") | ("[", "]") | ("{", "}")) {
             return self.point_at_bracket(error, "this is still open");
@@ -138,7 +166,8 @@ impl Stop<'_> {
     }
 
     fn early_end(&self) -> Diagnostic {
-        let error = syntax_error(self.span, format_args!("unexpected end of file{}", self.expectation()));
+        let error =
+            syntax_error(self.span, format_args!("unexpected end of file{}", self.expectation()));
         self.point_at_bracket(error, "this is never closed")
     }
 

@@ -24,7 +24,9 @@ pub fn tokenize(text: &str, base: u32) -> Vec<Lexeme> {
         let span = Span::new(base + lexer.span().start as u32, base + lexer.span().end as u32);
         match token.unwrap_or_else(Token::Invalid) {
             Token::Newline => end_line(&mut lexemes),
-            Token::Comment if lexer.slice().starts_with("/*") && lexer.slice().contains('\n') => end_line(&mut lexemes),
+            Token::Comment if lexer.slice().starts_with("/*") && lexer.slice().contains('\n') => {
+                end_line(&mut lexemes)
+            }
             Token::Comment => {}
             token => lexemes.push(Lexeme { token, span }),
         }
@@ -35,7 +37,10 @@ pub fn tokenize(text: &str, base: u32) -> Vec<Lexeme> {
 
 fn end_line(lexemes: &mut Vec<Lexeme>) {
     if let Some(last) = lexemes.last().filter(|last| last.token.can_end_statement()) {
-        lexemes.push(Lexeme { token: Token::Semicolon, span: Span::new(last.span.end, last.span.end) });
+        lexemes.push(Lexeme {
+            token: Token::Semicolon,
+            span: Span::new(last.span.end, last.span.end),
+        });
     }
 }
 
@@ -180,7 +185,10 @@ impl Token {
     fn can_end_statement(self) -> bool {
         use Token::*;
         self.closes()
-            || matches!(self, Name | Number | Rune | String | Break | Continue | Fallthrough | Return | IncDec(_))
+            || matches!(
+                self,
+                Name | Number | Rune | String | Break | Continue | Fallthrough | Return | IncDec(_)
+            )
     }
 }
 
@@ -191,16 +199,23 @@ fn line_length(text: &str) -> usize {
 /// Finishes a name that goes on beyond ASCII. Its characters are checked when it is interned.
 fn unicode_name(lexer: &mut Lexer<Token>) {
     let rest = lexer.remainder();
-    lexer.bump(rest.find(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len()));
+    lexer.bump(
+        rest.find(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_')
+            .unwrap_or(rest.len()),
+    );
 }
 
 /// The first character that may not be in the name, and its offset.
 pub fn foreign_character(name: &str) -> Option<(usize, char)> {
     use GeneralCategory::*;
-    name.char_indices().filter(|(_, c)| !c.is_ascii()).find(|&(offset, c)| match get_general_category(c) {
-        UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter => false,
-        DecimalNumber => offset == 0,
-        _ => true,
+    name.char_indices().filter(|(_, c)| !c.is_ascii()).find(|&(offset, c)| {
+        match get_general_category(c) {
+            UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter => {
+                false
+            }
+            DecimalNumber => offset == 0,
+            _ => true,
+        }
     })
 }
 

@@ -42,9 +42,16 @@ fn real(text: &str, leading_zero_radix: u32) -> Result<Literal, Malformed> {
         check_float(text, radix, exponent)?;
         return Ok(Literal::Float(text.replace('_', "").into()));
     }
-    let radix = if radix == 10 && text.len() > 1 && text.starts_with('0') { leading_zero_radix } else { radix };
+    let radix = if radix == 10 && text.len() > 1 && text.starts_with('0') {
+        leading_zero_radix
+    } else {
+        radix
+    };
     match mantissa.char_indices().find(|&(_, c)| c != '_' && !c.is_digit(radix)) {
-        Some((at, digit)) => malformed(prefix + at, format!("invalid digit '{digit}' in {} literal", radix_name(radix))),
+        Some((at, digit)) => malformed(
+            prefix + at,
+            format!("invalid digit '{digit}' in {} literal", radix_name(radix)),
+        ),
         None => Ok(Literal::Int { digits: mantissa.replace('_', "").into(), radix }),
     }
 }
@@ -59,9 +66,14 @@ fn radix_name(radix: u32) -> &'static str {
 }
 
 fn check_separators(text: &str, radix: u32) -> Result<(), Malformed> {
-    let is_digit = |at: usize| text.as_bytes().get(at).is_some_and(|&byte| char::from(byte).is_digit(radix.max(10)));
+    let is_digit = |at: usize| {
+        text.as_bytes().get(at).is_some_and(|&byte| char::from(byte).is_digit(radix.max(10)))
+    };
     let follows_prefix = |at| at == 2 && radix != 10;
-    match text.match_indices('_').find(|&(at, _)| !((is_digit(at - 1) || follows_prefix(at)) && is_digit(at + 1))) {
+    match text
+        .match_indices('_')
+        .find(|&(at, _)| !((is_digit(at - 1) || follows_prefix(at)) && is_digit(at + 1)))
+    {
         Some((at, _)) => malformed(at, "'_' must separate successive digits"),
         None => Ok(()),
     }
@@ -69,10 +81,17 @@ fn check_separators(text: &str, radix: u32) -> Result<(), Malformed> {
 
 fn check_float(text: &str, radix: u32, exponent: Option<usize>) -> Result<(), Malformed> {
     match (radix, exponent) {
-        (2 | 8, _) => malformed(0, format!("{} literal cannot have a fraction or an exponent", radix_name(radix))),
+        (2 | 8, _) => malformed(
+            0,
+            format!("{} literal cannot have a fraction or an exponent", radix_name(radix)),
+        ),
         (16, None) => malformed(0, "hexadecimal mantissa requires a 'p' exponent"),
-        (10, Some(at)) if text[at..].starts_with('p') => malformed(at, "'p' exponent requires hexadecimal mantissa"),
-        (_, Some(at)) if !text.ends_with(|c: char| c.is_ascii_digit()) => malformed(at, "exponent has no digits"),
+        (10, Some(at)) if text[at..].starts_with('p') => {
+            malformed(at, "'p' exponent requires hexadecimal mantissa")
+        }
+        (_, Some(at)) if !text.ends_with(|c: char| c.is_ascii_digit()) => {
+            malformed(at, "exponent has no digits")
+        }
         _ => Ok(()),
     }
 }
@@ -88,7 +107,10 @@ pub fn rune(text: &str) -> Result<u32, Malformed> {
         Some(c) => (c.into(), c.len_utf8()),
     };
     if 1 + length < closing_quote {
-        return malformed(0, "more than one character in rune literal (a string takes double quotes)");
+        return malformed(
+            0,
+            "more than one character in rune literal (a string takes double quotes)",
+        );
     }
     Ok(value)
 }
@@ -122,9 +144,14 @@ enum Escape {
 fn escape(literal: &str, at: usize) -> Result<(Escape, usize), Malformed> {
     let numeric = |start: usize, end: usize, radix: u32| {
         let value = literal.get(at + start..at + end).and_then(|digits| {
-            digits.chars().try_fold(0, |value: u32, digit| Some(value * radix + digit.to_digit(radix)?))
+            digits
+                .chars()
+                .try_fold(0, |value: u32, digit| Some(value * radix + digit.to_digit(radix)?))
         });
-        value.map_or_else(|| malformed(at, format!("escape needs {} {} digits", end - start, radix_name(radix))), Ok)
+        value.map_or_else(
+            || malformed(at, format!("escape needs {} {} digits", end - start, radix_name(radix))),
+            Ok,
+        )
     };
     let byte = |start, radix| match u8::try_from(numeric(start, 4, radix)?) {
         Ok(byte) => Ok((Escape::Byte(byte), 4)),

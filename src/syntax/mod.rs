@@ -8,7 +8,11 @@ mod literal;
 mod stream;
 mod symbol;
 
-lalrpop_util::lalrpop_mod!(#[allow(clippy::all, clippy::pedantic)] grammar, "/gol.rs");
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, clippy::pedantic)]
+    grammar,
+    "/gol.rs"
+);
 
 pub use ast::{NodeId, NodeIds};
 pub use symbol::Symbol;
@@ -31,11 +35,16 @@ const MAX_ERRORS: usize = 10;
 /// Parses the file at `span`: Go if it opens with a package clause, otherwise a script.
 ///
 /// An error ends its top-level declaration, and parsing resumes at the next.
-pub fn parse_file(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<ast::File, Vec<Diagnostic>> {
+pub fn parse_file(
+    sources: &SourceMap,
+    span: Span,
+    ids: &mut NodeIds,
+) -> Result<ast::File, Vec<Diagnostic>> {
     let text = sources.text(span);
     let lexemes = lexer::tokenize(text, span.start);
     let is_script = lexemes.first().is_none_or(|first| first.token != Token::Package);
-    let starts_line = |lexeme: Lexeme| text[..(lexeme.span.start - span.start) as usize].ends_with('\n');
+    let starts_line =
+        |lexeme: Lexeme| text[..(lexeme.span.start - span.start) as usize].ends_with('\n');
     let mut stream = Stream::new(&lexemes, is_script);
     let mut builder = Builder::new(text, span, ids);
     while let Err(error) = grammar::ItemsParser::new().parse(&mut builder, &mut stream) {
@@ -48,7 +57,11 @@ pub fn parse_file(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<
 }
 
 /// Parses the one top-level declaration at `span`, which is part of a file.
-pub fn parse_declaration(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<ast::Item, Vec<Diagnostic>> {
+pub fn parse_declaration(
+    sources: &SourceMap,
+    span: Span,
+    ids: &mut NodeIds,
+) -> Result<ast::Item, Vec<Diagnostic>> {
     match <[ast::Item; 1]>::try_from(parse_file(sources, span, ids)?.items) {
         Ok([item]) => Ok(item),
         Err(_) => Err(vec![errors::syntax_error(span, "expected exactly one declaration")]),

@@ -38,7 +38,11 @@ impl<'a> Stream<'a> {
     pub fn recover(&mut self, starts_line: impl Fn(Lexeme) -> bool) -> bool {
         while let Some(current) = self.behind(0) {
             let at_top_level = self.open.is_empty() || current.token == Token::Func;
-            if self.next > self.start + 1 && current.token.starts_declaration() && at_top_level && starts_line(current) {
+            if self.next > self.start + 1
+                && current.token.starts_declaration()
+                && at_top_level
+                && starts_line(current)
+            {
                 self.next -= 1;
                 self.start = self.next;
                 self.open.clear();
@@ -72,15 +76,29 @@ impl<'a> Stream<'a> {
 
     fn role(&self, index: usize) -> Token {
         let token = self.lexemes[index].token;
-        let starts_item = self.open.is_empty() && (index == self.start || self.is(index - 1, Token::Semicolon));
+        let starts_item =
+            self.open.is_empty() && (index == self.start || self.is(index - 1, Token::Semicolon));
         match token {
             Token::Invalid(_) => token,
-            Token::Func if starts_item && (!self.is_script || self.declares(index)) => Token::DeclaringFunc,
+            Token::Func if starts_item && (!self.is_script || self.declares(index)) => {
+                Token::DeclaringFunc
+            }
             Token::Package | Token::Semicolon => token,
-            _ if starts_item && !self.is_script && !token.starts_declaration() => Token::Invalid(Fault::NotADeclaration),
-            _ if self.open.len() >= MAX_BRACKETS && token.opens() => Token::Invalid(Fault::TooManyBrackets),
-            Token::OpenBracket if self.follows_type_name(index) && self.opens_type_params(index) => Token::OpenTypeParams,
-            Token::OpenParen if self.before(index, 1, Token::CloseParen) && self.before(self.last_closed, 1, Token::Func) => {
+            _ if starts_item && !self.is_script && !token.starts_declaration() => {
+                Token::Invalid(Fault::NotADeclaration)
+            }
+            _ if self.open.len() >= MAX_BRACKETS && token.opens() => {
+                Token::Invalid(Fault::TooManyBrackets)
+            }
+            Token::OpenBracket
+                if self.follows_type_name(index) && self.opens_type_params(index) =>
+            {
+                Token::OpenTypeParams
+            }
+            Token::OpenParen
+                if self.before(index, 1, Token::CloseParen)
+                    && self.before(self.last_closed, 1, Token::Func) =>
+            {
                 Token::OpenResults
             }
             _ => token,
@@ -108,15 +126,18 @@ impl<'a> Stream<'a> {
     /// Whether `func` is followed by a name, or by a receiver, a name and parameters.
     fn declares(&self, func: usize) -> bool {
         let name = self.skip(func + 1);
-        self.is(func + 1, Token::Name) || (self.is(name, Token::Name) && self.is(name + 1, Token::OpenParen))
+        self.is(func + 1, Token::Name)
+            || (self.is(name, Token::Name) && self.is(name + 1, Token::OpenParen))
     }
 
     fn follows_type_name(&self, index: usize) -> bool {
         let starts_grouped_spec = |&group: &usize| {
-            self.before(group, 1, Token::Type) && (index == group + 2 || self.before(index, 2, Token::Semicolon))
+            self.before(group, 1, Token::Type)
+                && (index == group + 2 || self.before(index, 2, Token::Semicolon))
         };
         self.before(index, 1, Token::Name)
-            && (self.before(index, 2, Token::Type) || self.open.last().is_some_and(starts_grouped_spec))
+            && (self.before(index, 2, Token::Type)
+                || self.open.last().is_some_and(starts_grouped_spec))
     }
 
     /// `[P *C]` and `[P (C)]` are array lengths unless a comma or a type literal rules that out.
@@ -126,14 +147,18 @@ impl<'a> Stream<'a> {
         }
         let mut index = bracket + 2;
         if !self.is(index, Token::Star) && !self.is(index, Token::OpenParen) {
-            return self.is(index, Token::Name) || self.is(index, Token::Comma) || self.starts_type_literal(index);
+            return self.is(index, Token::Name)
+                || self.is(index, Token::Comma)
+                || self.starts_type_literal(index);
         }
         // In `[len([2]int{})]` the type literal is only the start of a value.
         if self.starts_type_literal(index) && !self.takes_value(index) {
             return true;
         }
         while self.lexemes.get(index).is_some_and(|lexeme| !lexeme.token.closes()) {
-            if self.is(index, Token::Comma) || (self.is(index, Token::Bar) && self.starts_type_literal(index + 1)) {
+            if self.is(index, Token::Comma)
+                || (self.is(index, Token::Bar) && self.starts_type_literal(index + 1))
+            {
                 return true;
             }
             index = self.skip(index);
@@ -143,7 +168,11 @@ impl<'a> Stream<'a> {
 
     /// Whether the parentheses at `index` hold a composite literal or a conversion.
     fn takes_value(&self, index: usize) -> bool {
-        let inside = || self.lexemes[index + 1..self.skip(index)].windows(2).map(|pair| (pair[0].token, pair[1].token));
+        let inside = || {
+            self.lexemes[index + 1..self.skip(index)]
+                .windows(2)
+                .map(|pair| (pair[0].token, pair[1].token))
+        };
         self.is(index, Token::OpenParen)
             && inside().any(|pair| match pair {
                 (before, Token::OpenBrace) => !matches!(before, Token::Struct | Token::Interface),

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::Builder;
 use crate::source::Span;
-use crate::syntax::ast::{Block, Expr, Field, FuncDecl, Ident, Import, Item, Signature, Stmt, StmtKind, ValueSpec};
+use crate::syntax::ast::{
+    Block, Expr, Field, FuncDecl, Ident, Import, Item, Signature, Stmt, StmtKind, ValueSpec,
+};
 use crate::syntax::errors::brace_on_next_line;
 
 /// What stands between two commas of a parameter list.
@@ -16,7 +18,10 @@ pub struct Param {
 
 impl Builder<'_> {
     pub fn package(&mut self, name: Ident) {
-        if self.file.package.is_some() || !self.file.imports.is_empty() || !self.file.items.is_empty() {
+        if self.file.package.is_some()
+            || !self.file.imports.is_empty()
+            || !self.file.items.is_empty()
+        {
             self.error(name.span, "the package clause must come first in the file");
         } else if name.name.is_blank() {
             self.error(name.span, "invalid package name _");
@@ -33,11 +38,16 @@ impl Builder<'_> {
 
     pub fn import(&mut self, name: Option<Ident>, path_span: Span) -> Import {
         let path = String::from_utf8_lossy(&self.string(path_span)).into_owned();
-        let is_foreign = |c: char| c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c);
+        let is_foreign = |c: char| {
+            c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c)
+        };
         if path.is_empty() {
             self.error(path_span, "import path is empty");
         } else if let Some(character) = path.chars().find(|&c| is_foreign(c)) {
-            self.error(path_span, format_args!("import path contains invalid character {character:?}"));
+            self.error(
+                path_span,
+                format_args!("import path contains invalid character {character:?}"),
+            );
         }
         Import { name, path, path_span }
     }
@@ -56,11 +66,19 @@ impl Builder<'_> {
             self.error(first.span, "method must have no type parameters");
         }
         let span = span.to(body.as_ref().map_or(signature.span, |body| body.span));
-        self.item(Item::Func(Arc::new(FuncDecl { span, receiver, name, type_params, signature, body })));
+        self.item(Item::Func(Arc::new(FuncDecl {
+            span,
+            receiver,
+            name,
+            type_params,
+            signature,
+            body,
+        })));
     }
 
     pub fn top_level(&mut self, stmt: Stmt) {
-        let awaits_body = matches!(self.file.items.last(), Some(Item::Func(func)) if func.body.is_none());
+        let awaits_body =
+            matches!(self.file.items.last(), Some(Item::Func(func)) if func.body.is_none());
         if awaits_body && matches!(stmt.kind, StmtKind::Block(_)) {
             self.report(brace_on_next_line(Span::new(stmt.span.start, stmt.span.start + 1)));
         }
@@ -78,13 +96,24 @@ impl Builder<'_> {
         self.file.items.push(item);
     }
 
-    pub fn value_spec(&self, names: Vec<Ident>, ty: Option<Expr>, values: Vec<Expr>) -> Arc<ValueSpec> {
-        let last = values.last().or(ty.as_ref()).map_or(names[names.len() - 1].span, |last| last.span);
+    pub fn value_spec(
+        &self,
+        names: Vec<Ident>,
+        ty: Option<Expr>,
+        values: Vec<Expr>,
+    ) -> Arc<ValueSpec> {
+        let last =
+            values.last().or(ty.as_ref()).map_or(names[names.len() - 1].span, |last| last.span);
         Arc::new(ValueSpec { span: names[0].span.to(last), names, ty, values })
     }
 
     pub fn field(&self, names: Vec<Ident>, ty: Expr) -> Field {
-        Field { span: names.first().map_or(ty.span, |first| first.span.to(ty.span)), names, ty, tag: None }
+        Field {
+            span: names.first().map_or(ty.span, |first| first.span.to(ty.span)),
+            names,
+            ty,
+            tag: None,
+        }
     }
 
     pub fn receiver(&mut self, span: Span, params: Vec<Param>) -> Field {
@@ -101,7 +130,12 @@ impl Builder<'_> {
 
     pub fn signature(&mut self, span: Span, params: Vec<Param>, results: Vec<Param>) -> Signature {
         let is_variadic = params.last().is_some_and(|last| last.dots.is_some());
-        Signature { span, params: self.fields(params, true), is_variadic, results: self.fields(results, false) }
+        Signature {
+            span,
+            params: self.fields(params, true),
+            is_variadic,
+            results: self.fields(results, false),
+        }
     }
 
     /// If any parameter has a name then all do, and a lone name shares the next type in the list.

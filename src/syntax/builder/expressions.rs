@@ -29,7 +29,8 @@ impl Builder<'_> {
     fn decode<T>(&mut self, span: Span, decoder: fn(&str) -> Result<T, Malformed>) -> Option<T> {
         let decoded = decoder(self.text(span));
         let report = |Malformed { offset, message }| {
-            self.errors.push(Diagnostic::new(Span::new(span.start + offset as u32, span.end), message));
+            self.errors
+                .push(Diagnostic::new(Span::new(span.start + offset as u32, span.end), message));
         };
         decoded.map_err(report).ok()
     }
@@ -44,7 +45,11 @@ impl Builder<'_> {
 
     pub fn binary(&mut self, left: Expr, (op, op_span): (BinaryOp, Span), right: Expr) -> Expr {
         let Span { start, end } = left.span.to(right.span);
-        self.expr(start, end, ExprKind::Binary { op, op_span, left: Box::new(left), right: Box::new(right) })
+        self.expr(
+            start,
+            end,
+            ExprKind::Binary { op, op_span, left: Box::new(left), right: Box::new(right) },
+        )
     }
 
     pub fn selector(&mut self, base: Expr, name: Ident) -> Expr {
@@ -68,7 +73,12 @@ impl Builder<'_> {
         bounds
     }
 
-    pub fn call(&mut self, callee: Expr, (args, spread): (Vec<Expr>, Option<Span>), end: u32) -> Expr {
+    pub fn call(
+        &mut self,
+        callee: Expr,
+        (args, spread): (Vec<Expr>, Option<Span>),
+        end: u32,
+    ) -> Expr {
         self.expr(callee.span.start, end, ExprKind::Call { callee: Box::new(callee), args, spread })
     }
 
@@ -90,7 +100,11 @@ impl Builder<'_> {
     }
 
     pub fn array_type(&mut self, start: u32, len: Option<Expr>, elem: Expr) -> Expr {
-        self.expr(start, elem.span.end, ExprKind::ArrayType { len: len.map(Box::new), elem: Box::new(elem) })
+        self.expr(
+            start,
+            elem.span.end,
+            ExprKind::ArrayType { len: len.map(Box::new), elem: Box::new(elem) },
+        )
     }
 
     pub fn chan_type(&mut self, start: u32, dir: ChanDir, elem: Expr) -> Expr {
@@ -104,7 +118,9 @@ impl Builder<'_> {
         let mut next = &mut chan;
         loop {
             let span = next.span;
-            let ExprKind::ChanType { dir: dir @ (ChanDir::Both | ChanDir::Send), elem } = &mut next.kind else {
+            let ExprKind::ChanType { dir: dir @ (ChanDir::Both | ChanDir::Send), elem } =
+                &mut next.kind
+            else {
                 self.error(span, "expected chan after <-");
                 break;
             };

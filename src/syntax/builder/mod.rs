@@ -34,8 +34,22 @@ pub struct Builder<'s> {
 impl<'s> Builder<'s> {
     /// Starts on `text`, which lies at `span`.
     pub fn new(text: &'s str, span: Span, ids: &'s mut NodeIds) -> Builder<'s> {
-        let file = File { span, package: None, imports: Vec::new(), items: Vec::new(), version: GoVersion::LATEST };
-        Builder { text, ids, file, errors: Vec::new(), subtrees: Vec::new(), too_deep: false, guards: Vec::new() }
+        let file = File {
+            span,
+            package: None,
+            imports: Vec::new(),
+            items: Vec::new(),
+            version: GoVersion::LATEST,
+        };
+        Builder {
+            text,
+            ids,
+            file,
+            errors: Vec::new(),
+            subtrees: Vec::new(),
+            too_deep: false,
+            guards: Vec::new(),
+        }
     }
 
     /// Records an error at which the parser gave up the current declaration.
@@ -81,7 +95,8 @@ impl<'s> Builder<'s> {
     /// Nodes are built bottom-up, so the new one's children are the subtrees that start within it.
     fn fits(&mut self, start: u32) -> bool {
         let mut height = 1;
-        while let Some((_, child)) = self.subtrees.pop_if(|(child_start, _)| *child_start >= start) {
+        while let Some((_, child)) = self.subtrees.pop_if(|(child_start, _)| *child_start >= start)
+        {
             height = height.max(child + 1);
         }
         let fits = height <= MAX_DEPTH;

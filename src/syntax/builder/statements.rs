@@ -3,7 +3,8 @@
 use super::Builder;
 use crate::source::Span;
 use crate::syntax::ast::{
-    Block, CaseClause, CommClause, Expr, ExprKind, For, Ident, If, Range, Stmt, StmtKind, Switch, TypeSwitch,
+    Block, CaseClause, CommClause, Expr, ExprKind, For, Ident, If, Range, Stmt, StmtKind, Switch,
+    TypeSwitch,
 };
 use crate::syntax::errors::{SAME_LINE_HINT, syntax_error};
 
@@ -32,9 +33,11 @@ impl Builder<'_> {
         let cond = match header.last {
             Some(last) => self.must_be_value(*last),
             None => {
-                let span = header.semicolon.unwrap_or(Span::new(then.span.start, then.span.start + 1));
+                let span =
+                    header.semicolon.unwrap_or(Span::new(then.span.start, then.span.start + 1));
                 self.report(if span.start == span.end {
-                    syntax_error(span, "unexpected newline, expected { after if clause").with_hint(SAME_LINE_HINT)
+                    syntax_error(span, "unexpected newline, expected { after if clause")
+                        .with_hint(SAME_LINE_HINT)
                 } else {
                     syntax_error(span, "missing condition in if statement")
                 });
@@ -64,7 +67,12 @@ impl Builder<'_> {
         match (tag.as_ref().and_then(|tag| self.guard(tag)), tag) {
             (Some(guard), Some(Expr { kind: ExprKind::TypeAssert { base, .. }, .. })) => {
                 self.guards.remove(guard);
-                StmtKind::TypeSwitch(Box::new(TypeSwitch { init, binding, subject: *base, clauses }))
+                StmtKind::TypeSwitch(Box::new(TypeSwitch {
+                    init,
+                    binding,
+                    subject: *base,
+                    clauses,
+                }))
             }
             (_, tag) => StmtKind::Switch(Box::new(Switch { init, tag, clauses })),
         }
@@ -79,7 +87,11 @@ impl Builder<'_> {
     }
 
     pub fn select(&self, clauses: Vec<Clause<Stmt>>) -> StmtKind {
-        let clauses = clauses.into_iter().map(|Clause { span, case, body }| CommClause { span, comm: case, body });
+        let clauses = clauses.into_iter().map(|Clause { span, case, body }| CommClause {
+            span,
+            comm: case,
+            body,
+        });
         StmtKind::Select(clauses.collect())
     }
 
@@ -88,10 +100,19 @@ impl Builder<'_> {
         if let Some(Stmt { kind: StmtKind::Define { .. }, span, .. }) = post {
             self.error(span, "cannot declare in post statement of for loop");
         }
-        StmtKind::For(Box::new(For { init, cond: cond.map(|cond| self.must_be_value(cond)), post, body }))
+        StmtKind::For(Box::new(For {
+            init,
+            cond: cond.map(|cond| self.must_be_value(cond)),
+            post,
+            body,
+        }))
     }
 
-    pub fn range_loop(&mut self, RangeClause { targets, defines, subject }: RangeClause, body: Block) -> StmtKind {
+    pub fn range_loop(
+        &mut self,
+        RangeClause { targets, defines, subject }: RangeClause,
+        body: Block,
+    ) -> StmtKind {
         if defines {
             self.must_be_names(&targets);
         }
@@ -106,11 +127,17 @@ impl Builder<'_> {
     pub fn must_be_call(&mut self, keyword: &str, expr: Expr) -> Expr {
         match expr.unparen().kind {
             ExprKind::Call { .. } if matches!(expr.kind, ExprKind::Paren(_)) => {
-                self.error(expr.span, format_args!("expression in {keyword} must not be parenthesized"));
+                self.error(
+                    expr.span,
+                    format_args!("expression in {keyword} must not be parenthesized"),
+                );
             }
             ExprKind::Call { .. } => {}
             _ => {
-                let error = syntax_error(expr.span, format_args!("expression in {keyword} must be function call"));
+                let error = syntax_error(
+                    expr.span,
+                    format_args!("expression in {keyword} must be function call"),
+                );
                 self.report(error.with_hint("to call a function, add () after it"));
             }
         }
@@ -120,7 +147,9 @@ impl Builder<'_> {
     pub fn must_be_names(&mut self, targets: &[Expr]) -> Vec<Ident> {
         if let Some(other) = targets.iter().find(|target| target.as_ident().is_none()) {
             let error = syntax_error(other.span, "non-name on left side of :=");
-            self.report(error.with_hint(":= declares variables; to assign to a field or an element, use ="));
+            self.report(
+                error.with_hint(":= declares variables; to assign to a field or an element, use ="),
+            );
         }
         targets.iter().filter_map(Expr::as_ident).collect()
     }
