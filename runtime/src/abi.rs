@@ -59,6 +59,13 @@ pub const ZERO_BASE: usize = 0x1_0000;
 /// One case of a `select`: channel, element address, whether it sends, and scratch words.
 pub const SELECT_CASE_SIZE: usize = 48;
 
+/// The natives that generated code calls by name.
+#[allow(ambiguous_glob_reexports, reason = "each module has a list called NATIVES")]
+pub mod entries {
+    pub use crate::map::entries::*;
+    pub use crate::operations::{complex::*, interfaces::*, print::*, slices::*, strings::*};
+}
+
 /// One pending deferred call, in its function's frame or on the heap.
 #[repr(C)]
 pub struct Defer {

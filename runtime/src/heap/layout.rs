@@ -27,9 +27,9 @@ pub struct Pattern {
 
 /// Every P has a cache for each pattern and size class. Patterns past this many get
 /// [`Pattern::ALL`], which is safe because the marker checks each word that it follows.
-pub(super) const MAX_PATTERNS: usize = 1024;
-/// The size of a (cursor, limit) pair.
-pub(super) const CACHE_SIZE: usize = 16;
+pub(super) const MAX_PATTERNS: usize = 512;
+/// The distance between (cursor, limit) pairs.
+pub(super) const CACHE_SIZE: usize = 32;
 
 impl Pattern {
     pub(crate) const NONE: &Pattern = &Pattern { id: 0, period: 1, pointers: &[] };

@@ -1,56 +1,109 @@
-//! The heap and its collector.
-#![allow(dead_code, unused_imports)]
+//! The heap and its collector: non-moving mark and sweep, with the world stopped.
+//!
+//! ```text
+//! Caches (each P)  --run of free slots-->  Span  --pages-->  Pages  --mmap-->  Arena
+//! ```
+//!
+//! - An object has no header. Its span knows its size and where its pointers are.
+//! - A pointer may lead anywhere into an object, but not past its end.
+//! - Every word is checked before it is followed, so one that a layout calls a pointer may hold
+//!   anything, and a wrong guess on a stack only keeps garbage.
+//! - Nothing is collected while a native holds its P.
+//! - A collection sorts spans by their marks and touches no dead object. Free slots are found and
+//!   zeroed as they are allocated, just before the program needs them in its cache.
+//!
+//! Lock order: `history`, `pages`, `finalizers`.
 
+mod arena;
+mod caches;
 pub(crate) mod classes;
+mod collect;
+pub(crate) mod controls;
+mod finalizers;
 mod layout;
+mod mark;
+mod pacer;
+mod pages;
+mod span;
+#[cfg(test)]
+mod tests;
 mod values;
 
+use std::cell::UnsafeCell;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
+use std::time::Instant;
+
+pub use caches::{Caches, CachesBox};
+use collect::History;
+use finalizers::Finalizers;
 pub(crate) use layout::Pattern;
 pub use layout::{Layout, Layouts};
+use pacer::Pacer;
+use pages::Pages;
+use span::Span;
 pub use values::{Element, Owned};
 
-use crate::scheduler::Goroutine;
+/// Go's bound on one allocation. A larger request is a panic, not a shortage of memory.
+pub const MAX_ALLOCATION: usize = 1 << 48;
 
-pub struct Heap;
+pub struct Heap {
+    pacer: Pacer,
+    /// For each kind, the spans that the last sweep left with free slots. Only a sweep adds to a
+    /// list or changes the vector, so taking a span is one compare-and-swap.
+    partial: UnsafeCell<Vec<AtomicPtr<Span>>>,
+    born: Instant,
+    collections: AtomicU64,
+    history: Mutex<History>,
+    pages: Mutex<Pages>,
+    finalizers: Mutex<Finalizers>,
+}
+
+// SAFETY: `partial` changes only while the world is stopped.
+unsafe impl Sync for Heap {}
 
 impl Heap {
-    /// `variable` looks up GOGC, GOMEMLIMIT and GODEBUG.
-    pub fn new(_variable: impl Fn(&str) -> Option<String>) -> Heap {
-        Heap
-    }
-}
-
-/// One P's allocation caches. Generated code sees the (cursor, limit) pairs at its start.
-pub struct Caches;
-
-/// Owns a [`Caches`], which is too large to move.
-pub struct CachesBox(*mut Caches);
-
-impl Caches {
-    #[allow(clippy::new_ret_no_self)]
-    pub fn new() -> CachesBox {
-        unimplemented!()
-    }
-}
-
-impl CachesBox {
-    pub fn as_ptr(&self) -> *mut Caches {
-        self.0
-    }
-}
-
-impl Goroutine {
-    /// A zero value. It is at `ZERO_BASE` if it has no size.
-    pub fn allocate(&self, _layout: &Layout) -> *mut u8 {
-        unimplemented!()
+    /// `variable` looks up `GOGC`, `GOMEMLIMIT` and `GODEBUG`. Nothing is mapped yet.
+    pub fn new(variable: impl Fn(&str) -> Option<String>) -> Heap {
+        let pacer = Pacer::new(variable);
+        Heap {
+            pages: Mutex::new(Pages::new(pacer.goal.load(Relaxed) / classes::PAGE)),
+            pacer,
+            partial: UnsafeCell::default(),
+            born: Instant::now(),
+            collections: AtomicU64::new(0),
+            history: Mutex::default(),
+            finalizers: Mutex::default(),
+        }
     }
 
-    /// Makes room for one object in the cache at `offset`: the body of the `refill` stub.
-    pub fn refill(&self, _offset: usize) {
-        unimplemented!()
+    /// What is wrong with the environment's settings, if anything: a fatal error.
+    pub fn bad_setting(&self) -> Option<&str> {
+        self.pacer.bad_setting.as_deref()
     }
 
-    unsafe fn own(&self, _handle: usize, _value: *mut (dyn Send + Sync), _size: usize) {
-        unimplemented!()
+    /// How many collections have finished.
+    pub fn collections(&self) -> u64 {
+        self.collections.load(Relaxed)
+    }
+
+    fn pages(&self) -> MutexGuard<'_, Pages> {
+        self.pages.lock().unwrap()
+    }
+
+    fn finalizers(&self) -> MutexGuard<'_, Finalizers> {
+        self.finalizers.lock().unwrap()
+    }
+
+    /// A span of this kind with free slots, which is then the caller's; or null.
+    fn take_partial(&self, kind: usize) -> *mut Span {
+        // SAFETY: the caller holds a P, so the world is not stopped, and the links are as the last
+        // sweep left them. Restarting the world published them.
+        unsafe {
+            let Some(list) = (&*self.partial.get()).get(kind) else { return ptr::null_mut() };
+            let rest = |span: *mut Span| (!span.is_null()).then(|| (*span).next);
+            list.fetch_update(Relaxed, Relaxed, rest).unwrap_or_default()
+        }
     }
 }

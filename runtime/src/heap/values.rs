@@ -4,12 +4,14 @@
 //! So whatever a native allocates stays alive until it returns, or gives up its P.
 
 use std::ops::Deref;
+use std::sync::atomic::Ordering;
 use std::{ptr, slice};
 
 use super::Layout;
+use super::finalizers::Foreign;
 use super::layout::Pattern;
 use crate::scheduler::Goroutine;
-use crate::types::{Tab, Type};
+use crate::types::{Kind, Tab, Type};
 use crate::value::{Interface, Pointer, Slice, Str};
 
 impl Goroutine {
@@ -81,7 +83,7 @@ impl Goroutine {
         let mut data = 0_usize;
         // SAFETY: the caller's promise; a direct type fits the data word.
         unsafe {
-            if ty.kind == crate::types::Kind::Interface {
+            if ty.kind == Kind::Interface {
                 let inner = value.cast::<Interface>().read();
                 return Interface { tab: inner.ty().map(Tab::of), data: inner.data };
             } else if ty.direct {
@@ -98,11 +100,14 @@ impl Goroutine {
     pub fn adopt<T: Send + Sync + 'static>(&self, value: T, size: usize) -> Owned<T> {
         let value = Box::into_raw(Box::new(value));
         let handle = self.allocate(&Layout::bytes(size_of::<usize>())).cast::<*const T>();
-        // SAFETY: the handle is a new word, and nothing else owns the box.
+        // SAFETY: the handle is a new word.
         unsafe {
             handle.write(value);
-            self.own(handle as usize, value, size);
         }
+        let heap = self.heap();
+        heap.finalizers().foreign.push(Foreign { handle: handle as usize, value, size });
+        heap.pacer.size.fetch_add(size, Ordering::Relaxed);
+        self.collect_if_due();
         Owned(handle)
     }
 }

@@ -1,5 +1,26 @@
-//! Maps.
-#![allow(clippy::missing_safety_doc)]
+//! Maps: open addressing in the Go heap, with control bytes probed by SIMD.
+//!
+//! ```text
+//! Object { count, table, slots, seed, .. }
+//!                   |      '--> | key elem | key elem | ..     laid out and scanned as an array
+//!                   '--> | capacity, slots | a control byte for each slot |
+//! ```
+//!
+//! - A slot that is not full is all zero, so it keeps nothing alive and a new element is zero.
+//! - Growing makes a new table and leaves the old one as it was, for any `range` that is under way.
+//! - Each map has its own seed. With a shared one, copying a map in its order would pile every key
+//!   into the first few groups of the smaller table.
+//! - A program that races on a map gets a fatal error as soon as that is noticed. Until then, no
+//!   search runs for ever or leaves its table.
+
+pub mod entries;
+mod key;
+mod object;
+mod range;
+mod table;
+
+use key::{Key, with_key_type};
+use object::{Misuse, Object};
 
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
@@ -9,14 +30,19 @@ use crate::types::Type;
 /// good until the map next changes.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Map(*mut u8);
+pub struct Map(*const Object);
 
 crate::words!(Everything: [Map]);
 
 impl Map {
     /// `make(ty, hint)`.
-    pub fn new(_g: &Goroutine, _ty: &'static Type, _hint: usize) -> Map {
-        unimplemented!()
+    pub fn new(g: &Goroutine, ty: &'static Type, hint: usize) -> Map {
+        Map(Object::new(g, ty, hint))
+    }
+
+    /// `maps.Clone`.
+    pub fn duplicate(self, g: &Goroutine) -> Result<Map, Panic> {
+        self.object().map_or(Ok(self), |object| Ok(Map(object.duplicate(g)?)))
     }
 
     pub fn is_nil(self) -> bool {
@@ -24,28 +50,63 @@ impl Map {
     }
 
     pub fn len(self) -> usize {
-        unimplemented!()
+        self.object().map_or(0, |object| object.count.get())
     }
 
     pub fn is_empty(self) -> bool {
         self.len() == 0
     }
 
-    pub unsafe fn get(self, _key: *const u8) -> Result<Option<*mut u8>, Panic> {
-        unimplemented!()
+    /// The element for `key`.
+    ///
+    /// # Safety
+    /// `key` points at a value of the map's key type.
+    #[inline(always)]
+    pub unsafe fn get(self, key: *const u8) -> Result<Option<*mut u8>, Panic> {
+        let Some(map) = self.occupied() else { return Ok(None) };
+        // SAFETY: the caller's promise.
+        let entry = with_key_type!(map.class, K => map.get(unsafe { K::at(key, map.key) }))?;
+        Ok(entry.map(|entry| map.elem(entry)))
     }
 
     /// The element for `key`, zero if it is new.
-    pub unsafe fn assign(self, _g: &Goroutine, _key: *const u8) -> Result<*mut u8, Panic> {
-        unimplemented!()
+    ///
+    /// # Safety
+    /// As for [`Map::get`].
+    #[inline(always)]
+    pub unsafe fn assign(self, g: &Goroutine, key: *const u8) -> Result<*mut u8, Panic> {
+        let map = self.object().ok_or(Misuse::Nil)?;
+        // SAFETY: the caller's promise.
+        let entry = with_key_type!(map.class, K => map.assign(g, unsafe { K::at(key, map.key) }))?;
+        Ok(map.elem(entry))
     }
 
-    pub unsafe fn delete(self, _g: &Goroutine, _key: *const u8) -> Result<(), Panic> {
-        unimplemented!()
+    /// # Safety
+    /// As for [`Map::get`].
+    #[inline(always)]
+    pub unsafe fn delete(self, g: &Goroutine, key: *const u8) -> Result<(), Panic> {
+        let Some(map) = self.occupied() else { return Ok(()) };
+        // SAFETY: the caller's promise.
+        Ok(with_key_type!(map.class, K => map.delete(g, unsafe { K::at(key, map.key) }))?)
     }
 
     /// Each key and element, for a caller that does not change the map meanwhile.
     pub fn entries(self) -> impl Iterator<Item = (*const u8, *mut u8)> {
-        std::iter::empty()
+        self.object().into_iter().flat_map(|map| {
+            let table = map.table.get();
+            let entries = table.full_slots().filter_map(move |slot| map.entry(table, slot));
+            entries.map(|entry| (entry.cast_const(), map.elem(entry)))
+        })
+    }
+
+    #[inline(always)]
+    fn object<'a>(self) -> Option<&'a Object> {
+        // SAFETY: a map that a native has is nil or alive until it returns.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline(always)]
+    fn occupied<'a>(self) -> Option<&'a Object> {
+        self.object().filter(|object| object.count.get() > 0)
     }
 }

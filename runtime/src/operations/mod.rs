@@ -1,3 +1,8 @@
 //! The language's operations on values, where generated code does not do them inline.
 
 pub mod compare;
+pub(crate) mod complex;
+pub(crate) mod interfaces;
+pub(crate) mod print;
+pub(crate) mod slices;
+pub(crate) mod strings;

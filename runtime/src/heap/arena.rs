@@ -1,0 +1,207 @@
+//! Address space, and the way from an address to its span.
+//!
+//! ```text
+//! one mapping:  | slack | pages ............. | owners | dirty | spans |
+//!                       ^ aligned to a CHUNK    three tables with an entry for each page
+//! ```
+//!
+//! The tables start as untouched zero pages, so a small program pays only for what it uses. A
+//! page's entries belong to whoever holds the page.
+
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+
+use super::classes::PAGE;
+use super::layout::Layout;
+use super::span::Span;
+
+/// A huge page, and the grain of the [`Index`].
+pub const CHUNK: usize = 2 << 20;
+const CHUNK_PAGES: usize = CHUNK / PAGE;
+const SYSTEM_PAGE: usize = 4 << 10;
+/// How much of the heap comes before its first huge page, which a small program should not wait for.
+const FIRST_SMALL_PAGES: usize = (512 << 10) / PAGE;
+
+/// The system refused to map more memory.
+#[derive(Debug)]
+pub struct OutOfMemory;
+
+/// Zeroed memory from the system, returned when dropped.
+pub struct Mapping {
+    pub start: NonNull<u8>,
+    size: usize,
+}
+
+impl Mapping {
+    pub fn new(size: usize) -> Result<Mapping, OutOfMemory> {
+        let (access, kind) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping overlaps nothing.
+        let start = unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) };
+        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        Ok(Mapping { start: start.ok_or(OutOfMemory)?, size })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: `new` mapped this range, and its owner is done with it.
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.size) };
+    }
+}
+
+pub struct Arena {
+    _mapping: Mapping,
+    base: usize,
+    /// The page numbers that spans may use.
+    pub usable: Range<usize>,
+    /// The span that each page is part of, or null.
+    owners: *mut *mut Span,
+    /// Whether each page was used since the system last zeroed it.
+    dirty: *mut bool,
+    /// Each span, under its first page.
+    spans: *mut Span,
+}
+
+impl Arena {
+    /// An arena with at least this many usable pages.
+    pub fn new(pages: usize, first: bool) -> Result<Arena, OutOfMemory> {
+        let skipped = if first { CHUNK_PAGES - FIRST_SMALL_PAGES } else { 0 };
+        let pages = (skipped + pages).next_multiple_of(CHUNK_PAGES);
+        let per_page = PAGE + size_of::<*mut Span>() + size_of::<bool>() + size_of::<Span>();
+        let mapping = Mapping::new(pages.saturating_mul(per_page).saturating_add(CHUNK))?;
+        let base = (mapping.start.as_ptr() as usize).next_multiple_of(CHUNK);
+        let owners = base + pages * PAGE;
+        let dirty = owners + pages * size_of::<*mut Span>();
+        // SAFETY: huge pages change no contents.
+        unsafe { advise(if first { base + CHUNK } else { base }..owners, libc::MADV_HUGEPAGE) };
+        Ok(Arena {
+            _mapping: mapping,
+            base,
+            usable: skipped..pages,
+            owners: owners as *mut _,
+            dirty: dirty as *mut _,
+            spans: (dirty + pages) as *mut _,
+        })
+    }
+
+    fn address(&self, page: usize) -> usize {
+        self.base + page * PAGE
+    }
+
+    pub fn owner(&self, page: usize) -> *mut Span {
+        assert!(page < self.usable.end);
+        // SAFETY: the table has an entry for each page.
+        unsafe { *self.owners.add(page) }
+    }
+
+    /// # Safety
+    /// The caller holds these pages, and has no other view of their flags.
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn dirty(&self, pages: &Range<usize>) -> &mut [bool] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts_mut(self.dirty.add(pages.start), pages.len()) }
+    }
+
+    /// Makes a span of free pages, zero from byte `overwritten` on.
+    ///
+    /// # Safety
+    /// The caller holds these pages.
+    pub unsafe fn make_span(
+        &self,
+        pages: Range<usize>,
+        layout: &Layout,
+        overwritten: usize,
+    ) -> *mut Span {
+        let base = self.address(pages.start);
+        // SAFETY: the caller's promise covers the pages and their entries.
+        unsafe {
+            let dirty = self.dirty(&pages);
+            let mut start = 0;
+            for stretch in dirty.chunk_by(bool::eq) {
+                let end = start + stretch.len() * PAGE;
+                if stretch[0] && end > overwritten {
+                    let start = start.max(overwritten);
+                    ptr::write_bytes((base + start) as *mut u8, 0, end - start);
+                }
+                start = end;
+            }
+            dirty.fill(true);
+            let span = self.spans.add(pages.start);
+            span.write(Span::new(base, pages.len(), layout));
+            self.set_owner(pages, span);
+            span
+        }
+    }
+
+    /// # Safety
+    /// The caller holds these pages.
+    pub unsafe fn set_owner(&self, pages: Range<usize>, span: *mut Span) {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts_mut(self.owners.add(pages.start), pages.len()) }
+            .fill(span);
+    }
+
+    /// Gives pages back to the system, which zeroes them.
+    ///
+    /// # Safety
+    /// The caller holds these pages, and they are in no span.
+    pub unsafe fn release(&self, pages: Range<usize>) {
+        let span_at = |page| self.spans.wrapping_add(page) as usize;
+        let spans = span_at(pages.start).next_multiple_of(SYSTEM_PAGE)
+            ..span_at(pages.end) / SYSTEM_PAGE * SYSTEM_PAGE;
+        // SAFETY: nothing uses the pages or their span entries.
+        unsafe {
+            // The system refuses to drop locked memory, which then stays dirty.
+            if advise(self.address(pages.start)..self.address(pages.end), libc::MADV_DONTNEED) {
+                advise(spans, libc::MADV_DONTNEED);
+                self.dirty(&pages).fill(false);
+            }
+        }
+    }
+}
+
+/// # Safety
+/// The range is of whole system pages, and can bear the advice.
+unsafe fn advise(range: Range<usize>, advice: i32) -> bool {
+    // SAFETY: the caller's promise.
+    range.is_empty() || unsafe { libc::madvise(range.start as *mut _, range.len(), advice) == 0 }
+}
+
+/// Finds the span behind any word. It has an entry for each chunk from the lowest arena to the
+/// highest, so nil and most integers fail its first test.
+#[derive(Default)]
+pub struct Index {
+    low: usize,
+    chunks: Vec<*const *mut Span>,
+}
+
+// SAFETY: markers share it while the world is stopped, and write only spans' atomic marks.
+unsafe impl Sync for Index {}
+
+static NO_OWNERS: [usize; CHUNK_PAGES] = [0; CHUNK_PAGES];
+
+impl Index {
+    pub fn new<'a>(arenas: impl Iterator<Item = &'a Arena> + Clone) -> Index {
+        let low = arenas.clone().map(|arena| arena.base).min().unwrap_or(0);
+        let high = arenas.clone().map(|arena| arena.address(arena.usable.end)).max().unwrap_or(0);
+        let mut chunks = vec![NO_OWNERS.as_ptr().cast(); (high - low) / CHUNK];
+        for arena in arenas {
+            for page in (0..arena.usable.end).step_by(CHUNK_PAGES) {
+                chunks[(arena.address(page) - low) / CHUNK] =
+                    arena.owners.wrapping_add(page).cast_const();
+            }
+        }
+        Index { low, chunks }
+    }
+
+    /// The span and slot that `word` points into. The world must be stopped.
+    #[inline(always)]
+    pub fn find(&self, word: usize) -> Option<(&Span, usize)> {
+        let offset = word.wrapping_sub(self.low);
+        let owners = self.chunks.get(offset / CHUNK)?;
+        // SAFETY: each chunk has a full table, whose entries are null or spans.
+        let span = unsafe { owners.add(offset / PAGE % CHUNK_PAGES).read().as_ref()? };
+        Some((span, span.slot_at(word)?))
+    }
+}

@@ -1,0 +1,266 @@
+//! Allocation: each P bumps a cursor through a run of zeroed slots, one run for each kind of span.
+//!
+//! When the run is used up, the P takes the span's next free run, then another span that the last
+//! sweep left with free slots, then pages from its own batch. Only a new batch takes a lock.
+
+use std::ops::Range;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Heap;
+use super::arena::{Mapping, OutOfMemory};
+use super::classes::{CLASSES, PAGE, class_of, slot_size};
+use super::layout::{CACHE_SIZE, Layout, MAX_PATTERNS, Pattern};
+use super::pages::Run;
+use super::span::{Span, pages_for};
+use crate::abi::ZERO_BASE;
+use crate::scheduler::Goroutine;
+
+const BATCH_PAGES: usize = 16;
+/// A P tells the pacer what it has allocated once that comes to this many bytes.
+const REPORT_BYTES: usize = 64 << 10;
+/// Under stress a run is this short, so that collections can start almost anywhere.
+const STRESS_RUN: usize = 128;
+
+/// One P's allocation caches. Most of it is never touched.
+#[repr(C)]
+pub struct Caches {
+    kinds: [Cache; MAX_PATTERNS * CLASSES],
+    /// The kinds that have a span.
+    active: Vec<usize>,
+    batch: Run,
+    /// Every run and large object taken since the last collection.
+    taken: Tally,
+    unreported: usize,
+}
+
+#[repr(C)]
+struct Cache {
+    cursor: usize,
+    limit: usize,
+    span: *mut Span,
+    /// Known once the cache has been filled.
+    pattern: Option<&'static Pattern>,
+}
+
+const _: () = assert!(size_of::<Cache>() == CACHE_SIZE);
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub objects: usize,
+    pub bytes: usize,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Tally) {
+        self.objects += other.objects;
+        self.bytes += other.bytes;
+    }
+}
+
+impl Goroutine {
+    /// A zero value. It is at `ZERO_BASE` if it has no size.
+    #[inline]
+    pub fn allocate(&self, layout: &Layout) -> *mut u8 {
+        self.allocate_to_fill(layout, 0)
+    }
+
+    /// Like [`Self::allocate`], but the first `filled` bytes may hold anything: the caller writes
+    /// them all before it returns to generated code.
+    #[inline]
+    pub(crate) fn allocate_to_fill(&self, layout: &Layout, filled: usize) -> *mut u8 {
+        // SAFETY: a running goroutine has its P's caches to itself.
+        let cached = unsafe { (*self.caches.get()).bump(layout) };
+        cached.unwrap_or_else(|| self.slowly(|caches, heap| caches.allocate(heap, layout, filled)))
+    }
+
+    /// Makes room for one object in the cache at `offset`: the body of the `refill` stub.
+    pub fn refill(&self, offset: usize) {
+        let kind = offset / CACHE_SIZE;
+        self.slowly(|caches, heap| {
+            let layout = match caches.kinds[kind].pattern {
+                Some(pattern) => Layout { size: slot_size(kind % CLASSES), pattern },
+                None => self.program().layout_at_offset(offset),
+            };
+            caches.refill(heap, kind, &layout)
+        });
+    }
+
+    #[inline(never)]
+    fn slowly<T>(&self, work: impl FnOnce(&mut Caches, &Heap) -> Result<T, OutOfMemory>) -> T {
+        // SAFETY: a running goroutine has its P's caches to itself.
+        let result = work(unsafe { &mut *self.caches.get() }, self.heap());
+        self.collect_if_due();
+        result.unwrap_or_else(|OutOfMemory| self.fatal("out of memory"))
+    }
+
+    pub(super) fn collect_if_due(&self) {
+        if self.heap().pacer.is_due() {
+            self.request_collection();
+        }
+    }
+}
+
+impl Caches {
+    #[allow(clippy::new_ret_no_self)]
+    pub fn new() -> CachesBox {
+        let mapping = Mapping::new(size_of::<Caches>()).unwrap_or_else(|OutOfMemory| {
+            std::alloc::handle_alloc_error(std::alloc::Layout::new::<Caches>())
+        });
+        let caches = CachesBox(mapping);
+        // SAFETY: the mapping has room, and zero is a value of every other field.
+        unsafe {
+            (&raw mut (*caches.as_ptr()).active).write(Vec::new());
+            (&raw mut (*caches.as_ptr()).batch).write(Run::EMPTY);
+        }
+        caches
+    }
+
+    /// What generated code does inline.
+    #[inline(always)]
+    fn bump(&mut self, layout: &Layout) -> Option<*mut u8> {
+        if layout.size == 0 {
+            return Some(ZERO_BASE as *mut u8);
+        }
+        let class = class_of(layout.size)?;
+        let cache = &mut self.kinds[layout.pattern.kind(class)];
+        let (object, end) = (cache.cursor, cache.cursor + slot_size(class));
+        (end <= cache.limit).then(|| {
+            cache.cursor = end;
+            object as *mut u8
+        })
+    }
+
+    pub(super) fn allocate(
+        &mut self,
+        heap: &Heap,
+        layout: &Layout,
+        filled: usize,
+    ) -> Result<*mut u8, OutOfMemory> {
+        loop {
+            if let Some(object) = self.bump(layout) {
+                return Ok(object);
+            }
+            match class_of(layout.size) {
+                Some(class) => self.refill(heap, layout.pattern.kind(class), layout)?,
+                None => return self.allocate_large(heap, layout, filled),
+            }
+        }
+    }
+
+    fn allocate_large(
+        &mut self,
+        heap: &Heap,
+        layout: &Layout,
+        filled: usize,
+    ) -> Result<*mut u8, OutOfMemory> {
+        let span = self.new_span(heap, layout, filled)?;
+        span.take_run(0);
+        self.count(heap, Tally { objects: 1, bytes: span.pages * PAGE });
+        Ok(span.base as *mut u8)
+    }
+
+    fn refill(&mut self, heap: &Heap, kind: usize, layout: &Layout) -> Result<(), OutOfMemory> {
+        let most = if heap.pacer.stress { STRESS_RUN } else { usize::MAX };
+        let mut span = self.kinds[kind].span;
+        if span.is_null() {
+            self.active.push(kind);
+        }
+        let run = loop {
+            // SAFETY: the span in a cache, or one just taken off a list, is this P's alone.
+            if let Some(run) = unsafe { span.as_mut() }.and_then(|span| span.take_run(most)) {
+                // SAFETY: the run is free.
+                unsafe { ptr::write_bytes(run.start as *mut u8, 0, run.len()) };
+                break run;
+            }
+            span = heap.take_partial(kind);
+            if span.is_null() {
+                let fresh = self.new_span(heap, layout, 0)?;
+                let run = fresh.take_run(most).expect("a new span has a free slot");
+                span = fresh;
+                break run;
+            }
+        };
+        let Range { start: cursor, end: limit } = run;
+        self.kinds[kind] = Cache { cursor, limit, span, pattern: Some(layout.pattern) };
+        self.count(heap, self.unused(kind));
+        Ok(())
+    }
+
+    fn new_span<'heap>(
+        &mut self,
+        heap: &'heap Heap,
+        layout: &Layout,
+        filled: usize,
+    ) -> Result<&'heap mut Span, OutOfMemory> {
+        let pages = pages_for(layout);
+        let run = if pages <= self.batch.pages.len() {
+            self.batch.split(pages)
+        } else if self.batch.pages.is_empty() {
+            self.batch = heap.pages().take(pages, pages.max(BATCH_PAGES))?;
+            self.batch.split(pages)
+        } else {
+            heap.pages().take(pages, pages)?
+        };
+        // SAFETY: the run is ours, and so is the span made of it.
+        Ok(unsafe { &mut *(*run.arena).make_span(run.pages, layout, filled) })
+    }
+
+    fn count(&mut self, heap: &Heap, taken: Tally) {
+        self.taken += taken;
+        self.unreported += taken.bytes;
+        if self.unreported >= REPORT_BYTES || heap.pacer.stress {
+            heap.pacer.size.fetch_add(std::mem::take(&mut self.unreported), Relaxed);
+        }
+    }
+
+    /// What is left of a cache's run.
+    fn unused(&self, kind: usize) -> Tally {
+        let bytes = self.kinds[kind].limit - self.kinds[kind].cursor;
+        Tally { objects: bytes / slot_size(kind % CLASSES), bytes }
+    }
+
+    /// Exactly what this P has allocated since the last collection.
+    pub(super) fn allocated(&self) -> Tally {
+        self.active.iter().map(|&kind| self.unused(kind)).fold(self.taken, |total, unused| Tally {
+            objects: total.objects - unused.objects,
+            bytes: total.bytes - unused.bytes,
+        })
+    }
+
+    /// Gives up every span and page, before a collection, and says what was allocated.
+    pub(super) fn flush(&mut self) -> Tally {
+        let allocated = self.allocated();
+        for kind in self.active.drain(..) {
+            let cache = &mut self.kinds[kind];
+            // SAFETY: the span is this P's.
+            if let Some(span) = unsafe { cache.span.as_mut() } {
+                span.return_run(cache.cursor);
+            }
+            *cache = Cache { cursor: 0, limit: 0, span: ptr::null_mut(), ..*cache };
+        }
+        (self.batch, self.taken, self.unreported) = (Run::EMPTY, Tally::default(), 0);
+        allocated
+    }
+}
+
+/// Owns a [`Caches`], which is too large to move.
+pub struct CachesBox(Mapping);
+
+// SAFETY: only the thread that holds the P, or the one that stopped the world, follows the pointer.
+unsafe impl Send for CachesBox {}
+// SAFETY: as above.
+unsafe impl Sync for CachesBox {}
+
+impl CachesBox {
+    pub fn as_ptr(&self) -> *mut Caches {
+        self.0.start.as_ptr().cast()
+    }
+}
+
+impl Drop for CachesBox {
+    fn drop(&mut self) {
+        // SAFETY: `Caches::new` made one here.
+        unsafe { self.as_ptr().drop_in_place() };
+    }
+}

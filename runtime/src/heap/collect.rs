@@ -1,0 +1,166 @@
+//! One collection, from the stopped world to the next goal.
+
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::Heap;
+use super::arena::Index;
+use super::caches::Tally;
+use super::classes::{PAGE, class_of};
+use super::mark::{Marker, Pool};
+use super::pacer::Basis;
+use super::pages::Pages;
+use crate::scheduler::World;
+
+/// With less than this to scan last time, waking other threads costs more than they save.
+const PARALLEL_BYTES: usize = 256 << 10;
+pub const REMEMBERED_PAUSES: usize = 256;
+
+#[derive(Default)]
+pub struct History {
+    pub basis: Basis,
+    /// All that was allocated before the last collection, and what of it survived.
+    pub allocated: Tally,
+    pub survived: Tally,
+    /// The surviving bytes that can hold pointers.
+    scanned: usize,
+    pub forced: u32,
+    pub paused: Duration,
+    /// The length and end of recent pauses. Collection n is at n modulo [`REMEMBERED_PAUSES`].
+    pub pauses: Vec<(Duration, SystemTime)>,
+}
+
+impl Heap {
+    pub fn collect(&self, world: &mut World) {
+        let start = Instant::now();
+        let mut history = self.history.lock().unwrap();
+        world.caches().for_each(|caches| history.allocated += caches.flush());
+        let before = self.pacer.size.load(Relaxed);
+        let last_work = history.scanned + history.basis.stacks;
+        let parallel = world.workers() > 1
+            && (last_work >= PARALLEL_BYTES || history.basis.collections == 0 || self.pacer.stress);
+        // SAFETY: the world is stopped, and every cache is flushed.
+        unsafe { self.mark_and_sweep(&mut history, |index| mark(world, index, parallel)) };
+
+        let pause = start.elapsed();
+        history.record(pause);
+        self.collections.fetch_add(1, Relaxed);
+        if self.pacer.trace {
+            let Basis { live, stacks, collections } = history.basis;
+            let line = format!(
+                "gc {collections}: {:.3} ms, {}->{} KB, {} KB goal, {} KB stacks, {} P\n",
+                pause.as_secs_f64() * 1e3,
+                before >> 10,
+                live >> 10,
+                self.pacer.goal.load(Relaxed) >> 10,
+                stacks >> 10,
+                if parallel { world.workers() } else { 1 },
+            );
+            // A closed standard error is no reason to stop the program.
+            let _ = world.instance.write(2, line.as_bytes());
+        }
+        if self.finalizers().needs_runner() {
+            world.spawn("runFinalizers");
+        }
+    }
+
+    /// `mark` marks from the program's roots, and returns how many bytes of stack it saw.
+    ///
+    /// # Safety
+    /// Nobody else uses the heap, and every P's caches are flushed.
+    pub(super) unsafe fn mark_and_sweep(
+        &self,
+        history: &mut History,
+        mark: impl FnOnce(&Index) -> usize,
+    ) {
+        let mut pages = self.pages();
+        let used_before = pages.used;
+        let index = pages.index();
+        let stacks = mark(&index);
+        let mut finalizers = self.finalizers();
+        drop(finalizers.settle(&index));
+        let foreign: usize = finalizers.foreign.iter().map(|foreign| foreign.size).sum();
+        // SAFETY: the caller's promise.
+        unsafe { self.sweep(&mut pages, history) };
+
+        let live = history.survived.bytes + foreign;
+        history.basis = Basis { live, stacks, collections: history.basis.collections + 1 };
+        self.pacer.size.store(live, Relaxed);
+        self.pacer.set_goal(history.basis);
+
+        // Memory that was needed lately is likely to be needed again, and faulting it back in is
+        // dear, so what is kept shrinks over several collections.
+        let goal = self.pacer.goal.load(Relaxed) / PAGE;
+        let wanted = (goal + goal / 8).max(used_before).max(pages.retained / 4 * 3);
+        pages.retained = wanted.min(self.pacer.ceiling(stacks) / PAGE);
+        pages.release_excess();
+    }
+
+    /// # Safety
+    /// As for [`Self::mark_and_sweep`].
+    unsafe fn sweep(&self, pages: &mut Pages, history: &mut History) {
+        (history.survived, history.scanned) = (Tally::default(), 0);
+        // SAFETY: the caller's promise.
+        let partial = unsafe { &mut *self.partial.get() };
+        partial.clear();
+        let keep = |span: &mut super::Span| {
+            let objects = span.sweep(self.pacer.stress);
+            let class = class_of(span.slot_size);
+            let bytes = objects * if class.is_some() { span.slot_size } else { span.pages * PAGE };
+            history.survived += Tally { objects, bytes };
+            history.scanned += if span.has_pointers { bytes } else { 0 };
+            if let Some(class) = class.filter(|_| 0 < objects && objects < span.slots()) {
+                let kind = span.pattern.kind(class);
+                partial.resize_with(partial.len().max(kind + 1), AtomicPtr::default);
+                span.next = *partial[kind].get_mut();
+                *partial[kind].get_mut() = span;
+            }
+            objects > 0
+        };
+        // SAFETY: the caller's promise.
+        unsafe { pages.sweep(keep) };
+    }
+}
+
+/// Marks from the globals and the scheduler's roots, and returns the size of the latter.
+fn mark(world: &World, index: &Index, parallel: bool) -> usize {
+    let pool = Pool::default();
+    let (next_job, stacks) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = |worker: usize| {
+        let mut marker = Marker::new(index, parallel.then_some(&pool));
+        if worker == 0 {
+            for (offset, layout) in world.instance.program().globals() {
+                // SAFETY: the program keeps a variable with this layout there.
+                unsafe { marker.variable(world.instance.globals() as usize + offset, layout) };
+            }
+        }
+        let jobs = std::iter::repeat_with(|| next_job.fetch_add(1, Relaxed));
+        for job in jobs.take_while(|&job| job < world.root_jobs()) {
+            let mut bytes = 0;
+            world.scan_roots(job, |words| {
+                bytes += size_of_val(words);
+                words.iter().for_each(|&word| marker.root(word));
+            });
+            stacks.fetch_add(bytes, Relaxed);
+            marker.drain();
+        }
+        marker.finish();
+    };
+    if parallel {
+        world.parallel(&work)
+    } else {
+        work(0)
+    }
+    stacks.load(Relaxed)
+}
+
+impl History {
+    fn record(&mut self, pause: Duration) {
+        self.paused += pause;
+        let entry = (pause, SystemTime::now());
+        match self.pauses.get_mut((self.basis.collections - 1) % REMEMBERED_PAUSES) {
+            Some(oldest) => *oldest = entry,
+            None => self.pauses.push(entry),
+        }
+    }
+}

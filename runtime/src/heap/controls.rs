@@ -1,0 +1,180 @@
+//! The natives behind `runtime/memory.gol` and package `runtime/debug`.
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::classes::PAGE;
+use super::collect::REMEMBERED_PAUSES;
+use super::finalizers::Call;
+use super::span::Span;
+use crate::natives;
+use crate::panic::Panic;
+use crate::scheduler::{Goroutine, World};
+use crate::types::Kind;
+use crate::value::{Interface, Lent, Pointer};
+
+natives! {
+    fn collect(g: &Goroutine, release: bool) {
+        let heap = g.heap();
+        g.stop_the_world(|world| {
+            heap.collect(world);
+            heap.history.lock().unwrap().forced += 1;
+            if release {
+                let mut pages = heap.pages();
+                let retained = std::mem::take(&mut pages.retained);
+                pages.release_excess();
+                pages.retained = retained.min(heap.pacer.goal.load(Relaxed) / PAGE);
+            }
+        });
+    }
+
+    fn setGCPercent(g: &Goroutine, percent: i64) -> i64 {
+        adjust(g, &g.heap().pacer.percent, percent.max(-1))
+    }
+
+    fn setMemoryLimit(g: &Goroutine, limit: i64) -> i64 {
+        let setting = &g.heap().pacer.limit;
+        if limit < 0 { setting.load(Relaxed) } else { adjust(g, setting, limit) }
+    }
+
+    fn readMemStats(g: &Goroutine, stats: Lent) {
+        // SAFETY: the argument is a `*runtime.MemStats`, which starts with these fields.
+        g.stop_the_world(|world| unsafe { stats.0.cast::<MemStats>().write(MemStats::of(g, world)) });
+    }
+
+    /// Checks `SetFinalizer`'s arguments, and says whether the finalizer takes an `any`.
+    fn finalizerTakesAny(object: Interface, finalizer: Interface) -> Result<bool, Panic> {
+        let fatal = |problem| Err(Panic::Fatal(format!("runtime.SetFinalizer: {problem}")));
+        let Some(ty) = object.ty() else { return fatal("first argument is nil".into()) };
+        if ty.kind != Kind::Pointer {
+            return fatal(format!("first argument is {}, not pointer", ty.name));
+        }
+        let Some(function) = finalizer.ty() else { return Ok(false) };
+        if function.kind != Kind::Func {
+            return fatal(format!("second argument is {}, not a function", function.name));
+        }
+        let takes = |parameter: &str| function.name.starts_with(&format!("func({parameter})"));
+        if takes("interface {}") {
+            Ok(true)
+        } else if takes(&ty.name) || takes(&format!("*{}", ty.elem().name)) {
+            Ok(false)
+        } else {
+            fatal(format!("cannot pass {} to finalizer {}", ty.name, function.name))
+        }
+    }
+
+    fn setFinalizer(g: &Goroutine, object: Pointer, finalizer: Pointer) -> Result<(), Panic> {
+        let mut finalizers = g.heap().finalizers();
+        let call = Call { funcval: finalizer.0 as usize, object: object.0 as usize };
+        if call.funcval == 0 {
+            finalizers.unset(call.object);
+        } else if !finalizers.set(call) {
+            return Err(Panic::Fatal("runtime.SetFinalizer: finalizer already set".into()));
+        }
+        Ok(())
+    }
+
+    fn addCleanup(g: &Goroutine, object: Pointer, cleanup: Pointer) -> u64 {
+        let call = Call { funcval: cleanup.0 as usize, object: object.0 as usize };
+        g.heap().finalizers().add_cleanup(call)
+    }
+
+    fn stopCleanup(g: &Goroutine, number: u64) {
+        g.heap().finalizers().stop_cleanup(number);
+    }
+
+    fn nextFinalizer(g: &Goroutine) -> (usize, usize) {
+        g.heap().finalizers().next_call().map_or((0, 0), |call| (call.funcval, call.object))
+    }
+}
+
+/// Changes one of the pacer's settings, and returns what it was.
+fn adjust(g: &Goroutine, setting: &AtomicI64, value: i64) -> i64 {
+    let heap = g.heap();
+    let history = heap.history.lock().unwrap();
+    let before = setting.swap(value, Relaxed);
+    heap.pacer.set_goal(history.basis);
+    g.collect_if_due();
+    before
+}
+
+/// `runtime.MemStats`, as far as gol fills it.
+#[repr(C)]
+struct MemStats {
+    alloc: usize,
+    total_alloc: usize,
+    sys: usize,
+    lookups: usize,
+    mallocs: usize,
+    frees: usize,
+    heap_alloc: usize,
+    heap_sys: usize,
+    heap_idle: usize,
+    heap_inuse: usize,
+    heap_released: usize,
+    heap_objects: usize,
+    stack_inuse: usize,
+    stack_sys: usize,
+    span_inuse: usize,
+    span_sys: usize,
+    other_sys: [usize; 5],
+    next_gc: usize,
+    last_gc: u64,
+    pause_total_ns: u64,
+    pause_ns: [u64; REMEMBERED_PAUSES],
+    pause_end: [u64; REMEMBERED_PAUSES],
+    num_gc: u32,
+    num_forced_gc: u32,
+    gc_cpu_fraction: f64,
+    enable_gc: bool,
+}
+
+impl MemStats {
+    fn of(g: &Goroutine, world: &mut World) -> MemStats {
+        let (history, pages) = (g.heap().history.lock().unwrap(), g.heap().pages());
+        let (mut total, mut present) = (history.allocated, history.survived);
+        for recent in world.caches().map(|caches| caches.allocated()) {
+            total += recent;
+            present += recent;
+        }
+        let mut stacks = 0;
+        for job in 0..world.root_jobs() {
+            world.scan_roots(job, |words| stacks += size_of_val(words));
+        }
+        let unix = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let pause = |index: usize| history.pauses.get(index).copied();
+        let pause_end =
+            std::array::from_fn(|n| pause(n).map_or(0, |p| unix(p.1).as_nanos() as u64));
+        let (inuse, resident) = (pages.used * PAGE, (pages.used + pages.idle) * PAGE);
+        let heap_sys = resident.max(pages.peak * PAGE);
+        let span_sys = heap_sys / PAGE * size_of::<Span>();
+        MemStats {
+            alloc: present.bytes,
+            total_alloc: total.bytes,
+            sys: heap_sys + stacks + span_sys,
+            lookups: 0,
+            mallocs: total.objects,
+            frees: total.objects - present.objects,
+            heap_alloc: present.bytes,
+            heap_sys,
+            heap_idle: heap_sys - inuse,
+            heap_inuse: inuse,
+            heap_released: heap_sys - resident,
+            heap_objects: present.objects,
+            stack_inuse: stacks,
+            stack_sys: stacks,
+            span_inuse: pages.used * size_of::<Span>(),
+            span_sys,
+            other_sys: [0; 5],
+            next_gc: g.heap().pacer.goal.load(Relaxed),
+            last_gc: pause_end.into_iter().max().unwrap_or(0),
+            pause_total_ns: history.paused.as_nanos() as u64,
+            pause_ns: std::array::from_fn(|n| pause(n).map_or(0, |p| p.0.as_nanos() as u64)),
+            pause_end,
+            num_gc: history.basis.collections as u32,
+            num_forced_gc: history.forced,
+            gc_cpu_fraction: history.paused.as_secs_f64() / g.heap().born.elapsed().as_secs_f64(),
+            enable_gc: true,
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The page allocator.
+//!
+//! Pages are freed only by a sweep, which lists the free runs afresh, in order and merged. Until
+//! the next one, runs only shrink, so a search never has to look again at a run that it rejected.
+//! Taking the first run that fits keeps the heap at the front of its oldest arenas, and memory
+//! goes back to the system from the other end.
+
+use std::ops::Range;
+
+use super::arena::{Arena, Index, OutOfMemory};
+use super::classes::PAGE;
+use super::span::Span;
+
+const MIN_ARENA_PAGES: usize = (32 << 20) / PAGE;
+/// Searches for fewer pages than this remember where they stopped.
+const HINTS: usize = 32;
+/// A request this large may not fit among the idle pages, which would then stay resident beside it.
+const CROWDING_PAGES: usize = (1 << 20) / PAGE;
+
+#[derive(Default)]
+pub struct Pages {
+    /// Oldest first. Boxed, because runs point at them.
+    #[allow(clippy::vec_box)]
+    arenas: Vec<Box<Arena>>,
+    free: Vec<Run>,
+    /// No run before `free[hints[n]]` has `n` pages.
+    hints: [usize; HINTS],
+    /// Pages that are not in `free`.
+    pub used: usize,
+    /// Pages in `free` that are dirty, and so take up memory.
+    pub idle: usize,
+    /// The most pages that were ever resident.
+    pub peak: usize,
+    /// How many pages may be resident before idle ones are released.
+    pub retained: usize,
+}
+
+// SAFETY: it owns the arenas that its runs point at.
+unsafe impl Send for Pages {}
+
+/// Consecutive pages of one arena, which belong to whoever has the run.
+pub struct Run {
+    pub arena: *const Arena,
+    pub pages: Range<usize>,
+}
+
+impl Run {
+    pub const EMPTY: Run = Run { arena: std::ptr::null(), pages: 0..0 };
+
+    /// Cuts off the first `count` pages.
+    pub fn split(&mut self, count: usize) -> Run {
+        self.pages.start += count;
+        Run { arena: self.arena, pages: self.pages.start - count..self.pages.start }
+    }
+
+    fn dirty(&mut self) -> &mut [bool] {
+        // SAFETY: the run holds its pages, and an arena is unmapped only once all runs are gone.
+        unsafe { (*self.arena).dirty(&self.pages) }
+    }
+
+    fn count_dirty(&mut self) -> usize {
+        self.dirty().iter().filter(|&&dirty| dirty).count()
+    }
+}
+
+impl Pages {
+    pub fn new(retained: usize) -> Pages {
+        Pages { retained, ..Pages::default() }
+    }
+
+    /// At least `least` pages, and up to `most` if the first run that fits has them.
+    pub fn take(&mut self, least: usize, most: usize) -> Result<Run, OutOfMemory> {
+        let size = least.min(HINTS - 1);
+        let first_fit = |from: usize, pages| {
+            from + self.free[from..].iter().take_while(|run| run.pages.len() < pages).count()
+        };
+        self.hints[size] = first_fit(self.hints[size], size);
+        let found = first_fit(self.hints[size], least);
+        if found == self.free.len() {
+            self.grow(least)?;
+        }
+        let free = &mut self.free[found];
+        let mut run = free.split(most.min(free.pages.len()));
+        self.used += run.pages.len();
+        self.idle -= run.count_dirty();
+        if least >= CROWDING_PAGES {
+            self.release_excess();
+        }
+        self.peak = self.peak.max(self.used + self.idle);
+        Ok(run)
+    }
+
+    fn grow(&mut self, pages: usize) -> Result<(), OutOfMemory> {
+        let first = self.arenas.is_empty();
+        let modest = pages.max(MIN_ARENA_PAGES);
+        let arena = Arena::new(modest.max(self.used / 8), first)
+            .or_else(|_| Arena::new(modest, first))
+            .map(Box::new)?;
+        self.free.push(Run { arena: &*arena, pages: arena.usable.clone() });
+        self.arenas.push(arena);
+        Ok(())
+    }
+
+    pub fn index(&self) -> Index {
+        Index::new(self.arenas.iter().map(|arena| &**arena))
+    }
+
+    /// Frees each span that `keep` refuses, going from the last to the first, and takes back every
+    /// page that is in no span.
+    ///
+    /// # Safety
+    /// The world is stopped, and nobody still has a run.
+    pub unsafe fn sweep(&mut self, mut keep: impl FnMut(&mut Span) -> bool) {
+        self.free.clear();
+        self.used = 0;
+        for arena in self.arenas.iter().rev() {
+            let mut end = arena.usable.end;
+            let mut page = end;
+            while page > arena.usable.start {
+                // SAFETY: the caller's promise makes every span and page ours.
+                unsafe {
+                    let Some(span) = arena.owner(page - 1).as_mut() else {
+                        page -= 1;
+                        continue;
+                    };
+                    let pages = page - span.pages..page;
+                    page = pages.start;
+                    if !keep(span) {
+                        arena.set_owner(pages, std::ptr::null_mut());
+                        continue;
+                    }
+                    self.used += pages.len();
+                    if pages.end < end {
+                        self.free.push(Run { arena: &**arena, pages: pages.end..end });
+                    }
+                    end = page;
+                }
+            }
+            if page < end {
+                self.free.push(Run { arena: &**arena, pages: page..end });
+            }
+        }
+        self.free.reverse();
+        self.hints = [0; HINTS];
+        self.idle = self.free.iter_mut().map(Run::count_dirty).sum();
+    }
+
+    /// Releases idle pages, last first, until no more than `retained` are resident, and unmaps the
+    /// arenas that this leaves with nothing.
+    pub fn release_excess(&mut self) {
+        let mut excess = (self.used + self.idle).saturating_sub(self.retained).min(self.idle);
+        for index in (0..self.free.len()).rev() {
+            if excess == 0 {
+                break;
+            }
+            let run = &mut self.free[index];
+            let (first, before) = (run.pages.start, run.count_dirty());
+            let dirty = run.dirty().iter().enumerate().filter(|&(_, &dirty)| dirty);
+            let Some((start, _)) = dirty.rev().take(excess).last() else { continue };
+            // SAFETY: a free run is ours, and its arena is mapped.
+            let arena = unsafe { &*run.arena };
+            // SAFETY: as above.
+            unsafe { arena.release(first + start..run.pages.end) };
+            let after = run.count_dirty();
+            excess -= before - after;
+            self.idle -= before - after;
+            if after == 0 && run.pages == arena.usable && self.arenas.len() > 1 {
+                let unused = self.free.remove(index).arena;
+                self.arenas.retain(|arena| !std::ptr::eq(&**arena, unused));
+                self.hints = [0; HINTS];
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The map operations that generated code calls.
+//!
+//! `_word` is for plain keys of 1, 2, 4 or 8 bytes, `_string` for strings; the rest take any key,
+//! by address. A lookup returns the element's address, or null.
+
+use std::ptr::null_mut;
+
+use super::Map;
+use super::key::{Class, General, Key};
+use super::object::Misuse;
+use super::range::Range;
+use crate::natives;
+use crate::panic::Panic;
+use crate::scheduler::Goroutine;
+use crate::types::{Shape, Type};
+use crate::value::{Lent, Pointer, Seen, Str};
+
+/// Evaluates `$body` with `$key` cut to the width of the map's keys.
+macro_rules! narrowed {
+    ($map:ident, $key:ident => $body:expr) => {
+        if let Class::Bits64 = $map.class {
+            $body
+        } else if let Class::Bits32 = $map.class {
+            let $key = $key as u32;
+            $body
+        } else if let Class::Bits8 = $map.class {
+            let $key = $key as u8;
+            $body
+        } else {
+            let $key = $key as u16;
+            $body
+        }
+    };
+}
+
+natives! {
+    fn makemap(g: &Goroutine, ty: &'static Type, hint: i64) -> Map {
+        Map::new(g, ty, hint.try_into().unwrap_or(0))
+    }
+
+    fn mapaccess_word(m: Map, key: u64) -> Result<Pointer, Panic> {
+        let Some(map) = m.occupied() else { return Ok(Pointer(null_mut())) };
+        let entry = narrowed!(map, key => map.get(key))?;
+        Ok(Pointer(entry.map_or(null_mut(), |entry| map.elem(entry))))
+    }
+
+    fn mapaccess_string(m: Map, key: &[u8]) -> Result<Pointer, Panic> {
+        let Some(map) = m.occupied() else { return Ok(Pointer(null_mut())) };
+        Ok(Pointer(map.get(key)?.map_or(null_mut(), |entry| map.elem(entry))))
+    }
+
+    fn mapaccess(ty: &'static Type, m: Map, key: Seen) -> Result<Pointer, Panic> {
+        check_if_empty(ty, m, key)?;
+        // SAFETY: generated code passes a key's address.
+        Ok(Pointer(unsafe { m.get(key.0) }?.unwrap_or_default()))
+    }
+
+    fn mapassign_word(g: &Goroutine, m: Map, key: Pointer) -> Result<Pointer, Panic> {
+        let (map, key) = (m.object().ok_or(Misuse::Nil)?, key.0 as u64);
+        Ok(Pointer(map.elem(narrowed!(map, key => map.assign(g, key))?)))
+    }
+
+    fn mapassign_string(g: &Goroutine, m: Map, key: Str) -> Result<Pointer, Panic> {
+        let map = m.object().ok_or(Misuse::Nil)?;
+        Ok(Pointer(map.elem(map.assign(g, &*key)?)))
+    }
+
+    fn mapassign(g: &Goroutine, _ty: &'static Type, m: Map, key: Lent) -> Result<Pointer, Panic> {
+        // SAFETY: generated code passes a key's address.
+        unsafe { m.assign(g, key.0) }.map(Pointer)
+    }
+
+    fn mapdelete_word(g: &Goroutine, m: Map, key: u64) -> Result<(), Panic> {
+        let Some(map) = m.occupied() else { return Ok(()) };
+        Ok(narrowed!(map, key => map.delete(g, key))?)
+    }
+
+    fn mapdelete_string(g: &Goroutine, m: Map, key: &[u8]) -> Result<(), Panic> {
+        Ok(m.occupied().map_or(Ok(()), |map| map.delete(g, key))?)
+    }
+
+    fn mapdelete(g: &Goroutine, ty: &'static Type, m: Map, key: Seen) -> Result<(), Panic> {
+        check_if_empty(ty, m, key)?;
+        // SAFETY: generated code passes a key's address.
+        unsafe { m.delete(g, key.0) }
+    }
+
+    fn mapclear(m: Map) -> Result<(), Panic> {
+        Ok(m.occupied().map_or(Ok(()), |map| map.clear())?)
+    }
+
+    /// The addresses of the next key and element; null at the end.
+    fn mapiternext(g: &Goroutine, m: Map, range: Lent) -> Result<(Pointer, Pointer), Panic> {
+        let end = (Pointer(null_mut()), Pointer(null_mut()));
+        let Some(map) = m.occupied() else { return Ok(end) };
+        // SAFETY: the frame keeps a `Range` there, which began as zeroes.
+        let entry = unsafe { &mut *range.0.cast::<Range>() }.next(g, map)?;
+        Ok(entry.map_or(end, |entry| (Pointer(entry), Pointer(map.elem(entry)))))
+    }
+}
+
+/// An unhashable key panics even where there is nothing to look for.
+#[inline(always)]
+fn check_if_empty(ty: &Type, m: Map, key: Seen) -> Result<(), Misuse> {
+    #[cold]
+    fn check(ty: &Type, key: Seen) -> Result<(), Misuse> {
+        let Shape::Map { key: key_type, .. } = *ty.shape() else { return Ok(()) };
+        // SAFETY: generated code passes a key's address.
+        let hash = unsafe { General::at(key.0, key_type) }.hash(0, &|| 0);
+        hash.map(drop).map_err(|uncomparable| Misuse::UnhashableInEmpty(uncomparable.0))
+    }
+
+    if m.is_empty() { check(ty, key) } else { Ok(()) }
+}

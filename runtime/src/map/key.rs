@@ -1,0 +1,186 @@
+//! Classes of key. Each map operation is compiled once for each of them.
+
+use std::hash::Hasher;
+use std::ptr;
+
+use foldhash::SharedSeed;
+use foldhash::fast::FoldHasher;
+
+use crate::operations::compare::{Uncomparable, same_bytes};
+use crate::types::{Kind, Type};
+use crate::value::Str;
+
+#[derive(Clone, Copy)]
+pub enum Class {
+    Bits8,
+    Bits16,
+    Bits32,
+    Bits64,
+    Bits128,
+    String,
+    General,
+}
+
+impl Class {
+    pub fn of(key: &Type) -> Class {
+        match (key.plain, key.size) {
+            (true, 1) => Class::Bits8,
+            (true, 2) => Class::Bits16,
+            (true, 4) => Class::Bits32,
+            (true, 8) => Class::Bits64,
+            (true, 16) => Class::Bits128,
+            _ if key.kind == Kind::String => Class::String,
+            _ => Class::General,
+        }
+    }
+}
+
+/// Evaluates `$body` with `$K` as the [`Key`] type of a class.
+macro_rules! with_key_type {
+    ($class:expr, $K:ident => $body:expr) => {
+        with_key_type!($class, $K => $body; Bits8 u8, Bits16 u16, Bits32 u32, Bits64 u64,
+            Bits128 u128, String &'static [u8], General $crate::map::key::General)
+    };
+    ($class:expr, $K:ident => $body:expr; $($variant:ident $ty:ty),*) => {
+        match $class {
+            $($crate::map::key::Class::$variant => {
+                type $K = $ty;
+                $body
+            })*
+        }
+    };
+}
+pub(super) use with_key_type;
+
+/// A key, or a view of one that is good until the native returns.
+///
+/// Every method that takes an address requires one that holds a key of the map's type.
+pub trait Key: Copy {
+    /// Whether equal keys can differ, as 0 and -0 do, so that an assignment stores its own.
+    const REPLACES: bool = false;
+
+    unsafe fn at(address: *const u8, ty: &'static Type) -> Self;
+
+    unsafe fn matches(self, stored: *const u8) -> bool;
+
+    unsafe fn store(self, to: *mut u8);
+
+    fn feed(self, hasher: &mut FoldHasher, chance: &dyn Fn() -> u64) -> Result<(), Uncomparable>;
+
+    /// `chance` places keys that hold a NaN.
+    #[inline(always)]
+    fn hash(self, seed: u64, chance: &dyn Fn() -> u64) -> Result<u64, Uncomparable> {
+        let mut hasher = FoldHasher::with_seed(seed, SharedSeed::global_fixed());
+        self.feed(&mut hasher, chance)?;
+        Ok(hasher.finish())
+    }
+}
+
+macro_rules! plain_keys {
+    ($($ty:ty),*) => {$(
+        impl Key for $ty {
+            #[inline(always)]
+            unsafe fn at(address: *const u8, _: &'static Type) -> Self {
+                // SAFETY: the trait's requirement.
+                unsafe { address.cast::<Self>().read_unaligned() }
+            }
+
+            #[inline(always)]
+            unsafe fn matches(self, stored: *const u8) -> bool {
+                // SAFETY: the trait's requirement.
+                self == unsafe { stored.cast::<Self>().read_unaligned() }
+            }
+
+            #[inline(always)]
+            unsafe fn store(self, to: *mut u8) {
+                // SAFETY: the trait's requirement.
+                unsafe { to.cast::<Self>().write_unaligned(self) }
+            }
+
+            #[inline(always)]
+            fn feed(self, hasher: &mut FoldHasher, _: &dyn Fn() -> u64) -> Result<(), Uncomparable> {
+                std::hash::Hash::hash(&self, hasher);
+                Ok(())
+            }
+        }
+    )*};
+}
+
+plain_keys!(u8, u16, u32, u64, u128);
+
+/// The string at `address`, or an empty one if a racing writer has it half stored.
+///
+/// # Safety
+/// `address` holds a string.
+#[inline(always)]
+unsafe fn string_at<'a>(address: *const u8) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (data, len) = (*address.cast::<*const u8>(), *address.cast::<usize>().add(1));
+        if data.is_null() { &[] } else { std::slice::from_raw_parts(data, len) }
+    }
+}
+
+/// A string's bytes. One that is stored must be a whole Go string's.
+impl Key for &[u8] {
+    /// The old key may be a small part of a large text.
+    const REPLACES: bool = true;
+
+    #[inline(always)]
+    unsafe fn at(address: *const u8, _: &'static Type) -> Self {
+        // SAFETY: the trait's requirement.
+        unsafe { string_at(address) }
+    }
+
+    #[inline(always)]
+    unsafe fn matches(self, stored: *const u8) -> bool {
+        // SAFETY: the trait's requirement.
+        same_bytes(self, unsafe { string_at(stored) })
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        // SAFETY: the trait's requirement, and the bytes are a Go string's.
+        unsafe { to.cast::<Str>().write(Str::from_raw(self.as_ptr(), self.len())) }
+    }
+
+    #[inline(always)]
+    fn feed(self, hasher: &mut FoldHasher, _: &dyn Fn() -> u64) -> Result<(), Uncomparable> {
+        hasher.write(self);
+        Ok(())
+    }
+}
+
+/// Any other key, compared and hashed by its type's plan.
+#[derive(Clone, Copy)]
+pub struct General {
+    address: *const u8,
+    ty: &'static Type,
+}
+
+impl Key for General {
+    const REPLACES: bool = true;
+
+    #[inline(always)]
+    unsafe fn at(address: *const u8, ty: &'static Type) -> Self {
+        General { address, ty }
+    }
+
+    #[inline(always)]
+    unsafe fn matches(self, stored: *const u8) -> bool {
+        // SAFETY: the trait's requirement. Both keys were hashed, so they can be compared.
+        matches!(unsafe { self.ty.equal(self.address, stored) }, Ok(true))
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        // SAFETY: the trait's requirement.
+        unsafe { ptr::copy(self.address, to, self.ty.size) }
+    }
+
+    #[inline(always)]
+    fn feed(self, hasher: &mut FoldHasher, chance: &dyn Fn() -> u64) -> Result<(), Uncomparable> {
+        // SAFETY: `at` was given a key's address.
+        unsafe { self.ty.hash(self.address, hasher, chance) }
+    }
+}

@@ -1,0 +1,346 @@
+//! What a map value points at, and the operations on it.
+
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
+
+use super::key::{Class, Key, with_key_type};
+use super::table::{MIN_CAPACITY, Table, capacity_for};
+use crate::heap::{Layout, MAX_ALLOCATION, Pattern};
+use crate::operations::compare::Uncomparable;
+use crate::panic::Panic;
+use crate::scheduler::Goroutine;
+use crate::types::{Bucket, Shape, Type};
+
+/// A larger entry is an object of its own, and its slot points at it.
+const MAX_INLINE_ENTRY: usize = 192;
+/// A table with this many slots for each entry is mostly gaps to a `range`.
+const SPARSE: usize = 16;
+
+#[repr(C)]
+pub struct Object {
+    /// Generated code reads it for `len`.
+    pub count: Cell<usize>,
+    pub table: Cell<Table>,
+    /// Keeps the table's slots alive.
+    slots: Cell<*mut u8>,
+    seed: u64,
+    /// How many more empty slots may be filled.
+    room: Cell<usize>,
+    pub key: &'static Type,
+    bucket: &'static Bucket,
+    /// The size of a slot.
+    stride: u8,
+    /// Of the element in an entry that lies in its slot.
+    elem_offset: u8,
+    indirect: bool,
+    pub class: Class,
+    /// Set for the length of each change, so that a race is likely to be noticed.
+    writing: AtomicBool,
+    /// A `range` found the table sparse. Readers may share a map, so the next `delete` shrinks it.
+    wants_shrinking: AtomicBool,
+    /// How often the map was cleared, modulo 2¹⁶.
+    pub clears: Cell<u16>,
+}
+
+const LAYOUT: Layout = Layout { size: size_of::<Object>(), pattern: Pattern::MAP };
+const _: () = assert!(LAYOUT.size == 64);
+
+/// Why an operation failed. It is small, so that the paths that succeed stay in registers.
+pub enum Misuse {
+    Unhashable(&'static Type),
+    /// Go words it differently when there was nothing to look up.
+    UnhashableInEmpty(&'static Type),
+    Nil,
+    ReadRace,
+    WriteRace,
+    IterationRace,
+}
+
+impl From<Uncomparable> for Misuse {
+    fn from(Uncomparable(ty): Uncomparable) -> Misuse {
+        Misuse::Unhashable(ty)
+    }
+}
+
+impl From<Misuse> for Panic {
+    #[cold]
+    fn from(misuse: Misuse) -> Panic {
+        match misuse {
+            Misuse::Unhashable(ty) => {
+                Panic::Runtime(format!("hash of unhashable type {}", ty.name))
+            }
+            Misuse::UnhashableInEmpty(ty) => {
+                Panic::Plain(format!("hash of unhashable type: {}", ty.name))
+            }
+            Misuse::Nil => Panic::Plain("assignment to entry in nil map".into()),
+            Misuse::ReadRace => Panic::Fatal("concurrent map read and map write".into()),
+            Misuse::WriteRace => Panic::Fatal("concurrent map writes".into()),
+            Misuse::IterationRace => Panic::Fatal("concurrent map iteration and map write".into()),
+        }
+    }
+}
+
+impl Object {
+    pub fn new(g: &Goroutine, ty: &'static Type, hint: usize) -> *const Object {
+        let Shape::Map { key, bucket, .. } = *ty.shape() else {
+            unreachable!("{} is no map", ty.name)
+        };
+        Object::with_entries(g, key, bucket, hint)
+    }
+
+    fn with_entries<'g>(
+        g: &'g Goroutine,
+        key: &'static Type,
+        bucket: &'static Bucket,
+        hint: usize,
+    ) -> &'g Object {
+        let indirect = bucket.layout.size > MAX_INLINE_ENTRY;
+        let address = g.allocate(&LAYOUT).cast::<Object>();
+        // SAFETY: the memory is new, and has this layout.
+        let object = unsafe {
+            address.write(Object {
+                count: Cell::new(0),
+                table: Cell::new(Table::NONE),
+                slots: Cell::new(ptr::null_mut()),
+                seed: g.random(),
+                room: Cell::new(0),
+                key,
+                bucket,
+                stride: if indirect { size_of::<usize>() } else { bucket.layout.size } as u8,
+                elem_offset: bucket.elem_offset as u8,
+                indirect,
+                class: Class::of(key),
+                writing: AtomicBool::new(false),
+                wants_shrinking: AtomicBool::new(false),
+                clears: Cell::new(0),
+            });
+            &*address
+        };
+        // As in Go, a hint that no memory could meet is ignored.
+        if hint > MIN_CAPACITY && hint < MAX_ALLOCATION / (bucket.layout.size + 1) {
+            object.install(object.new_table(g, capacity_for(hint)), 0);
+        }
+        object
+    }
+
+    /// A map with the same entries and its own seed.
+    pub fn duplicate(&self, g: &Goroutine) -> Result<*const Object, Misuse> {
+        self.check_still(Misuse::ReadRace)?;
+        let copy = Object::with_entries(g, self.key, self.bucket, 0);
+        let (from, count) = (self.table.get(), self.count.get());
+        if count > 0 {
+            copy.rebuild(g, from, capacity_for(count))?;
+            copy.count.set(count);
+        }
+        if self.indirect {
+            let table = copy.table.get();
+            for slot in table.full_slots().map(|slot| copy.slot(table, slot).cast::<*mut u8>()) {
+                // SAFETY: a full slot points at an entry.
+                unsafe { *slot = g.allocate_copy(self.bucket.layout, *slot) };
+            }
+        }
+        Ok(copy)
+    }
+
+    /// The entry with this key.
+    #[inline(always)]
+    pub fn get<K: Key>(&self, key: K) -> Result<Option<*mut u8>, Misuse> {
+        self.check_still(Misuse::ReadRace)?;
+        Ok(self.find(self.table.get(), key, key.hash(self.seed, &|| 0)?).map(|(_, entry)| entry))
+    }
+
+    /// The entry with this key, whose element is zero if it is new.
+    #[inline(always)]
+    pub fn assign<K: Key>(&self, g: &Goroutine, key: K) -> Result<*mut u8, Misuse> {
+        let hash = key.hash(self.seed, &|| g.random())?;
+        self.change(|| match self.find(self.table.get(), key, hash) {
+            Some((_, entry)) => {
+                if K::REPLACES {
+                    // SAFETY: an entry starts with its key.
+                    unsafe { key.store(entry) };
+                }
+                Ok(entry)
+            }
+            None => self.insert(g, key, hash),
+        })
+    }
+
+    #[inline(always)]
+    fn insert<K: Key>(&self, g: &Goroutine, key: K, hash: u64) -> Result<*mut u8, Misuse> {
+        let (table, slot) = loop {
+            let (table, room) = (self.table.get(), self.room.get());
+            match table.vacancy(hash) {
+                Some((slot, empty)) if room >= usize::from(empty) => {
+                    self.room.set(room - usize::from(empty));
+                    break (table, slot);
+                }
+                _ => self.grow(g)?,
+            }
+        };
+        let mut entry = self.slot(table, slot);
+        // SAFETY: the slot is in the table, and an entry starts with its key.
+        unsafe {
+            if self.indirect {
+                let pointer = entry.cast::<*mut u8>();
+                entry = g.allocate(self.bucket.layout);
+                *pointer = entry;
+            }
+            key.store(entry);
+            table.occupy(slot, hash);
+        }
+        self.count.set(self.count.get().wrapping_add(1));
+        Ok(entry)
+    }
+
+    #[inline(always)]
+    pub fn delete<K: Key>(&self, g: &Goroutine, key: K) -> Result<(), Misuse> {
+        let hash = key.hash(self.seed, &|| 0)?;
+        self.change(|| {
+            let table = self.table.get();
+            let Some((slot, _)) = self.find(table, key, hash) else { return Ok(()) };
+            // SAFETY: the slot is in the table.
+            let emptied = unsafe {
+                let emptied = table.vacate(slot);
+                self.slot(table, slot).write_bytes(0, self.stride.into());
+                emptied
+            };
+            self.room.set(self.room.get() + usize::from(emptied));
+            self.count.set(self.count.get().saturating_sub(1));
+            if self.wants_shrinking.load(Ordering::Relaxed) && self.is_sparse() {
+                self.rebuild(g, table, capacity_for(2 * self.count.get()))?;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn clear(&self) -> Result<(), Misuse> {
+        self.change(|| {
+            let table = self.table.get();
+            if self.is_sparse() {
+                self.install(Table::NONE, 0);
+            } else if self.count.get() > 0 && table != Table::NONE {
+                // SAFETY: the table was made with this stride.
+                unsafe { table.clear(self.stride.into()) };
+                self.room.set(table.usable());
+            }
+            self.count.set(0);
+            self.clears.set(self.clears.get().wrapping_add(1));
+            Ok(())
+        })
+    }
+
+    /// Tells the map that a `range` begins.
+    #[inline(always)]
+    pub fn note_range(&self) {
+        if self.is_sparse() {
+            self.wants_shrinking.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.table.get().capacity() / SPARSE > self.count.get().max(MIN_CAPACITY)
+    }
+
+    /// Makes room: twice the slots, or the same number if half of them hold only deleted entries.
+    #[cold]
+    fn grow(&self, g: &Goroutine) -> Result<(), Misuse> {
+        let table = self.table.get();
+        if table == Table::NONE {
+            self.install(self.new_table(g, MIN_CAPACITY), 0);
+            return Ok(());
+        }
+        let crowded = self.count.get() > table.usable() / 2;
+        self.rebuild(g, table, table.capacity() << usize::from(crowded))
+    }
+
+    /// Copies the entries of `from` to a new table. The old one is never changed again, so a
+    /// `range` can go on through it.
+    #[inline(never)]
+    fn rebuild(&self, g: &Goroutine, from: Table, capacity: usize) -> Result<(), Misuse> {
+        let (to, mut count) = (self.new_table(g, capacity), 0);
+        with_key_type!(self.class, K => from.full_slots().try_for_each(|slot| {
+            let entry = self.entry(from, slot).ok_or(Misuse::WriteRace)?;
+            // SAFETY: an entry starts with its key, and both slots are in their tables.
+            unsafe {
+                let hash = K::at(entry, self.key).hash(self.seed, &|| g.random())?;
+                let (vacancy, _) = to.vacancy(hash).ok_or(Misuse::WriteRace)?;
+                to.occupy(vacancy, hash);
+                self.slot(from, slot).copy_to_nonoverlapping(self.slot(to, vacancy), self.stride.into());
+            }
+            count += 1;
+            Ok::<_, Misuse>(())
+        }))?;
+        self.install(to, count);
+        Ok(())
+    }
+
+    fn new_table(&self, g: &Goroutine, capacity: usize) -> Table {
+        const POINTER: Layout = Layout::conservative(size_of::<usize>());
+        Table::new(g, capacity, if self.indirect { &POINTER } else { self.bucket.layout })
+    }
+
+    fn install(&self, table: Table, count: usize) {
+        // A racing reader must find the table complete.
+        compiler_fence(Ordering::Release);
+        self.table.set(table);
+        self.slots.set(table.slots());
+        self.room.set(table.usable().saturating_sub(count));
+        self.wants_shrinking.store(false, Ordering::Relaxed);
+    }
+
+    /// The slot and entry with this key.
+    #[inline(always)]
+    fn find<K: Key>(&self, table: Table, key: K, hash: u64) -> Option<(usize, *mut u8)> {
+        table.find(hash, |slot| {
+            let entry = self.entry(table, slot)?;
+            // SAFETY: an entry starts with its key.
+            unsafe { key.matches(entry) }.then_some((slot, entry))
+        })
+    }
+
+    #[inline(always)]
+    fn slot(&self, table: Table, slot: usize) -> *mut u8 {
+        table.slots().wrapping_add(slot * usize::from(self.stride))
+    }
+
+    /// The entry of a full slot. Only a race can take it away.
+    #[inline(always)]
+    pub fn entry(&self, table: Table, slot: usize) -> Option<*mut u8> {
+        let slot = self.slot(table, slot);
+        if !self.indirect {
+            return Some(slot);
+        }
+        std::hint::cold_path();
+        // SAFETY: such a slot is a pointer.
+        Some(unsafe { *slot.cast::<*mut u8>() }).filter(|entry| !entry.is_null())
+    }
+
+    #[inline(always)]
+    pub fn elem(&self, entry: *mut u8) -> *mut u8 {
+        if self.indirect {
+            std::hint::cold_path();
+            return entry.wrapping_add(self.bucket.elem_offset);
+        }
+        entry.wrapping_add(self.elem_offset.into())
+    }
+
+    #[inline(always)]
+    pub fn check_still(&self, race: Misuse) -> Result<(), Misuse> {
+        if self.writing.load(Ordering::Relaxed) { Err(race) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn change<T>(&self, change: impl FnOnce() -> Result<T, Misuse>) -> Result<T, Misuse> {
+        self.check_still(Misuse::WriteRace)?;
+        self.writing.store(true, Ordering::Relaxed);
+        compiler_fence(Ordering::SeqCst);
+        let result = change()?;
+        compiler_fence(Ordering::SeqCst);
+        if !self.writing.load(Ordering::Relaxed) {
+            return Err(Misuse::WriteRace);
+        }
+        self.writing.store(false, Ordering::Relaxed);
+        Ok(result)
+    }
+}

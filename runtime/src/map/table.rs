@@ -1,0 +1,198 @@
+//! A table's control bytes, probed sixteen at a time.
+//!
+//! Each slot has a byte: empty, deleted, or full with seven bits of its key's hash. A key lies in
+//! the first group along its probe sequence that had a vacancy, so a search ends at the first group
+//! with an empty slot. Empty is zero, which makes new memory an empty table.
+
+use std::arch::x86_64::{
+    __m128i, _mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8,
+};
+
+use crate::heap::Layout;
+use crate::scheduler::Goroutine;
+
+pub const GROUP: usize = 16;
+/// The smallest table uses half a group. The other half stays empty, so all its slots can be full.
+pub const MIN_CAPACITY: usize = GROUP / 2;
+
+const EMPTY: u8 = 0;
+const DELETED: u8 = 1;
+const FULL: u8 = 0x80;
+
+/// Starts a heap object without pointers; the control bytes follow. These fields never change, so
+/// a program that races on a map still sees a capacity and slots that belong together.
+#[repr(C)]
+struct Prefix {
+    capacity: usize,
+    /// Not seen by the collector: whoever keeps a table keeps this too.
+    slots: *mut u8,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Table(*mut Prefix);
+
+/// A capacity of zero, no slots and one empty group.
+static NO_TABLE: [usize; 4] = [0; 4];
+
+/// The smallest capacity that holds `count` entries.
+pub fn capacity_for(count: usize) -> usize {
+    if count <= MIN_CAPACITY { MIN_CAPACITY } else { (count * 8).div_ceil(7).next_power_of_two() }
+}
+
+impl Table {
+    /// Has no room, and so is never written.
+    pub const NONE: Table = Table(NO_TABLE.as_ptr().cast_mut().cast());
+
+    pub fn new(g: &Goroutine, capacity: usize, slot: &Layout) -> Table {
+        let slots = g.allocate_array(slot, capacity);
+        let prefix = g.allocate(&Layout::bytes(size_of::<Prefix>() + capacity.max(GROUP)));
+        // SAFETY: the object is new, and has room.
+        unsafe { prefix.cast::<Prefix>().write(Prefix { capacity, slots }) };
+        Table(prefix.cast())
+    }
+
+    #[inline(always)]
+    pub fn capacity(self) -> usize {
+        // SAFETY: a table is reachable while a native uses it.
+        unsafe { (*self.0).capacity }
+    }
+
+    #[inline(always)]
+    pub fn slots(self) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { (*self.0).slots }
+    }
+
+    /// How many slots may be full or deleted.
+    pub fn usable(self) -> usize {
+        let capacity = self.capacity();
+        if capacity == MIN_CAPACITY { capacity } else { capacity - capacity / 8 }
+    }
+
+    #[inline(always)]
+    fn control(self, slot: usize) -> *mut u8 {
+        self.0.wrapping_add(1).cast::<u8>().wrapping_add(slot)
+    }
+
+    /// The group that holds a slot, counted modulo the capacity, and that group's first slot.
+    #[inline(always)]
+    pub fn group(self, slot: usize) -> (Group, usize) {
+        let first = slot & self.capacity().saturating_sub(GROUP);
+        // SAFETY: there is a whole group of control bytes at each multiple below the capacity.
+        (Group(unsafe { _mm_loadu_si128(self.control(first).cast()) }), first)
+    }
+
+    /// Shows `visit` each group once, in this hash's order, until it answers.
+    #[inline(always)]
+    fn probe<T>(self, hash: u64, mut visit: impl FnMut(Group, usize) -> Option<T>) -> Option<T> {
+        let (mut position, mut step) = (hash as usize, 0);
+        loop {
+            let (group, first) = self.group(position);
+            if let Some(answer) = visit(group, first) {
+                return Some(answer);
+            }
+            step += GROUP;
+            position = first + step;
+            // Only racing writers can leave a table without an empty slot.
+            if step >= self.capacity() {
+                return None;
+            }
+        }
+    }
+
+    /// Offers `check` each slot that may hold a key with this hash, until it answers.
+    #[inline(always)]
+    pub fn find<T>(self, hash: u64, mut check: impl FnMut(usize) -> Option<T>) -> Option<T> {
+        self.probe(hash, |group, first| {
+            let found = group.equal(tag(hash)).find_map(|slot| check(first + slot));
+            (found.is_some() || group.has_empty()).then_some(found)
+        })?
+    }
+
+    /// The slot for a new key with this hash, and whether it is empty and not merely deleted.
+    #[inline(always)]
+    pub fn vacancy(self, hash: u64) -> Option<(usize, bool)> {
+        let slot = self.probe(hash, |group, first| Some(first + Slots(!group.full().0).next()?))?;
+        // SAFETY: the slot is in a group.
+        (slot < self.capacity()).then(|| (slot, unsafe { *self.control(slot) } == EMPTY))
+    }
+
+    /// # Safety
+    /// The slot is below the capacity.
+    #[inline(always)]
+    pub unsafe fn occupy(self, slot: usize, hash: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { *self.control(slot) = tag(hash) };
+    }
+
+    /// Returns whether the slot is empty again: whether no search has ever gone past its group.
+    ///
+    /// # Safety
+    /// The slot is below the capacity.
+    #[inline(always)]
+    pub unsafe fn vacate(self, slot: usize) -> bool {
+        let empty = self.group(slot).0.has_empty();
+        // SAFETY: the caller's promise.
+        unsafe { *self.control(slot) = if empty { EMPTY } else { DELETED } };
+        empty
+    }
+
+    pub fn full_slots(self) -> impl Iterator<Item = usize> {
+        let starts = (0..self.capacity()).step_by(GROUP);
+        starts.flat_map(move |first| self.group(first).0.full().map(move |slot| first + slot))
+    }
+
+    /// Empties every slot, each of which takes `stride` bytes.
+    ///
+    /// # Safety
+    /// `stride` is the size of the layout that the table was made with.
+    pub unsafe fn clear(self, stride: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.control(0).write_bytes(EMPTY, self.capacity());
+            self.slots().write_bytes(0, self.capacity() * stride);
+        }
+    }
+}
+
+#[inline(always)]
+fn tag(hash: u64) -> u8 {
+    FULL | (hash >> 56) as u8
+}
+
+#[derive(Clone, Copy)]
+pub struct Group(__m128i);
+
+impl Group {
+    #[inline(always)]
+    fn equal(self, control: u8) -> Slots {
+        // SAFETY: every x86-64 has SSE2.
+        Group(unsafe { _mm_cmpeq_epi8(self.0, _mm_set1_epi8(control as i8)) }).full()
+    }
+
+    #[inline(always)]
+    fn has_empty(self) -> bool {
+        self.equal(EMPTY).0 != 0
+    }
+
+    #[inline(always)]
+    pub fn full(self) -> Slots {
+        // SAFETY: every x86-64 has SSE2.
+        Slots(unsafe { _mm_movemask_epi8(self.0) } as u16)
+    }
+}
+
+/// Some of a group's slots, a bit for each.
+pub struct Slots(pub u16);
+
+impl Iterator for Slots {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let slot = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
+        self.0 &= self.0 - 1;
+        Some(slot)
+    }
+}

@@ -1,0 +1,62 @@
+//! Comparing and asserting interface values.
+
+use crate::natives;
+use crate::panic::Panic;
+use crate::scheduler::Goroutine;
+use crate::types::{Kind, Tab, Type};
+use crate::value::{Interface, Seen};
+
+natives! {
+    fn equal(ty: &'static Type, a: Seen, b: Seen) -> Result<bool, Panic> {
+        // SAFETY: generated code passes the addresses of two values of this type.
+        Ok(unsafe { ty.equal(a.0, b.0) }?)
+    }
+
+    /// Compares the data words of two interface values that hold the same type.
+    fn ifaceeq(ty: &'static Type, a: usize, b: usize) -> Result<bool, Panic> {
+        let [a, b] = [a, b].map(|data| Interface { tab: Some(Tab::of(ty)), data });
+        Ok(a.equal(&b)?)
+    }
+
+    /// The first word of `ty`'s values as an `interface`; nil if it does not implement that.
+    fn getitab(g: &Goroutine, interface: &'static Type, ty: Option<&'static Type>) -> Option<Tab> {
+        ty?.itab(interface, g.program()).ok()
+    }
+
+    /// A value of the interface type `from` held a `have`, and was asserted to be a `want`.
+    fn panicassert(
+        g: &Goroutine,
+        from: &'static Type,
+        have: Option<&'static Type>,
+        want: &'static Type,
+    ) -> Result<(), Panic> {
+        let problem = match (have, want.kind) {
+            (None, Kind::Interface) => format!("interface is nil, not {}", want.name),
+            (None, _) => format!("{} is nil, not {}", from.name, want.name),
+            (Some(have), Kind::Interface) => {
+                let missing = have.itab(want, g.program()).err().unwrap_or_default();
+                format!("{} is not {}: missing method {missing}", have.name, want.name)
+            }
+            (Some(have), _) => {
+                format!("{} is {}, not {}{}", from.name, have.name, want.name, namesakes(have, want))
+            }
+        };
+        Err(Panic::Assertion(format!("interface conversion: {problem}")))
+    }
+
+    fn panicwith(message: &[u8]) -> Result<(), Panic> {
+        Err(Panic::Runtime(String::from_utf8_lossy(message).into_owned()))
+    }
+}
+
+/// Explains how two types with one name can differ.
+fn namesakes(a: &Type, b: &Type) -> &'static str {
+    let package = |ty: &Type| ty.declared.as_ref().map(|(package, _)| package.clone());
+    if a.name != b.name {
+        ""
+    } else if package(a) == package(b) {
+        " (types from different scopes)"
+    } else {
+        " (types from different packages)"
+    }
+}

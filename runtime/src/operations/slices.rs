@@ -1,0 +1,90 @@
+//! `new`, `make`, `append`, and moving memory.
+
+use std::{ptr, slice};
+
+use super::compare::same_bytes;
+use crate::abi::ZERO_BASE;
+use crate::heap::classes::usable_size;
+use crate::heap::{Layout, MAX_ALLOCATION};
+use crate::natives;
+use crate::panic::Panic;
+use crate::scheduler::Goroutine;
+use crate::value::{Lent, Pointer, Seen};
+
+/// Below this capacity a slice doubles. Above it, the factor eases towards 1.25.
+const DOUBLING_LIMIT: usize = 256;
+
+natives! {
+    fn newobject(g: &Goroutine, layout: &'static Layout) -> Pointer {
+        Pointer(g.allocate(layout))
+    }
+
+    fn makeslice(g: &Goroutine, elem: &'static Layout, len: i64, cap: i64) -> Result<Pointer, Panic> {
+        if 0 <= len && len <= cap && fits(elem, cap as usize) {
+            return Ok(Pointer(g.allocate_array(elem, cap as usize)));
+        }
+        Err(out_of_range(if fits(elem, len as usize) { "makeslice: cap" } else { "makeslice: len" }))
+    }
+
+    /// A new array for at least `needed` elements that starts with these `len`, and its capacity.
+    fn growslice(
+        g: &Goroutine,
+        elem: &'static Layout,
+        data: Lent,
+        len: usize,
+        cap: usize,
+        needed: usize,
+    ) -> Result<(Pointer, usize), Panic> {
+        if !fits(elem, needed) {
+            return Err(out_of_range("growslice: len"));
+        }
+        if elem.size == 0 {
+            return Ok((Pointer(ZERO_BASE as *mut u8), needed));
+        }
+        let cap = usable_size(grown(cap, needed) * elem.size, elem.has_pointers()) / elem.size;
+        let kept = len * elem.size;
+        let array = g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
+        // SAFETY: the old array has `len` elements, and the new one more.
+        unsafe { ptr::copy_nonoverlapping(data.0, array, kept) };
+        Ok((Pointer(array), cap))
+    }
+
+    fn memmove(to: Lent, from: Lent, bytes: usize) {
+        // SAFETY: generated code passes two ranges of this size.
+        unsafe { ptr::copy(from.0, to.0, bytes) };
+    }
+
+    fn memclr(to: Lent, bytes: usize) {
+        // SAFETY: generated code passes a range of this size.
+        unsafe { to.0.write_bytes(0, bytes) };
+    }
+
+    fn memequal(a: Seen, b: Seen, bytes: usize) -> bool {
+        // SAFETY: generated code passes two ranges of this size, and only an empty one can be nil.
+        bytes == 0
+            || unsafe { same_bytes(slice::from_raw_parts(a.0, bytes), slice::from_raw_parts(b.0, bytes)) }
+    }
+}
+
+fn fits(elem: &Layout, count: usize) -> bool {
+    count as isize >= 0 && elem.size.saturating_mul(count) <= MAX_ALLOCATION
+}
+
+#[cold]
+fn out_of_range(what: &str) -> Panic {
+    Panic::Runtime(format!("{what} out of range"))
+}
+
+/// The capacity that `append` asks for, before it is rounded up to a size class.
+fn grown(mut cap: usize, needed: usize) -> usize {
+    if needed > 2 * cap {
+        return needed;
+    }
+    if cap < DOUBLING_LIMIT {
+        return 2 * cap;
+    }
+    while cap < needed {
+        cap += (cap + 3 * DOUBLING_LIMIT) / 4;
+    }
+    cap
+}

@@ -1,0 +1,132 @@
+//! Concatenating, comparing and converting strings.
+
+use std::{ptr, slice};
+
+use crate::heap::Layout;
+use crate::heap::classes::usable_size;
+use crate::natives;
+use crate::scheduler::Goroutine;
+use crate::value::{Lent, Pointer, Seen, Str};
+
+natives! {
+    fn concat2(g: &Goroutine, a: Str, b: Str) -> Str {
+        join(g, &[a, b])
+    }
+
+    fn concat(g: &Goroutine, parts: Lent, count: usize) -> Str {
+        // SAFETY: generated code passes this many strings.
+        join(g, unsafe { elements(parts.0, count) })
+    }
+
+    fn cmpstring(a: &[u8], b: &[u8]) -> i64 {
+        a.cmp(b) as i64
+    }
+
+    /// The rune at `at`, and where the next one starts.
+    fn decoderune(s: &[u8], at: usize) -> (u32, usize) {
+        let (rune, width) = decode(&s[at..]);
+        (rune.into(), at + width)
+    }
+
+    fn runetostring(g: &Goroutine, rune: i64) -> Str {
+        g.new_string(character(rune).encode_utf8(&mut [0; 4]).as_bytes())
+    }
+
+    fn bytestostring(g: &Goroutine, data: Seen, len: usize) -> Str {
+        // SAFETY: generated code passes a slice's data and length.
+        g.new_string(unsafe { elements(data.0, len) })
+    }
+
+    /// The bytes, and their capacity.
+    fn stringtobytes(g: &Goroutine, s: &[u8]) -> (Pointer, usize) {
+        let cap = if s.is_empty() { 0 } else { usable_size(s.len(), false) };
+        let data = g.allocate_to_fill(&Layout::bytes(cap), s.len());
+        // SAFETY: the new array has room.
+        unsafe { ptr::copy_nonoverlapping(s.as_ptr(), data, s.len()) };
+        (Pointer(data), cap)
+    }
+
+    fn runestostring(g: &Goroutine, data: Seen, len: usize) -> Str {
+        // SAFETY: generated code passes a slice's data and length.
+        let runes: &[i32] = unsafe { elements(data.0, len) };
+        let characters = runes.iter().map(|&rune| character(rune.into()));
+        g.build_string(characters.clone().map(char::len_utf8).sum(), |mut text| {
+            for character in characters {
+                // It can fail only if another goroutine changes the runes meanwhile.
+                let Some(room) = text.split_off_mut(..character.len_utf8()) else { break };
+                character.encode_utf8(room);
+            }
+        })
+    }
+
+    /// The runes, and their number.
+    fn stringtorunes(g: &Goroutine, s: &[u8]) -> (Pointer, usize) {
+        let runes = if s.is_ascii() {
+            g.build_slice(s.len(), s.iter().map(|&byte| u32::from(byte)))
+        } else {
+            g.build_slice(runes(s).count(), runes(s).map(u32::from))
+        };
+        (Pointer(runes.data.cast()), runes.len)
+    }
+
+    fn countrunes(s: &[u8]) -> usize {
+        if s.is_ascii() { s.len() } else { runes(s).count() }
+    }
+}
+
+#[inline(always)]
+fn join(g: &Goroutine, parts: &[Str]) -> Str {
+    let len = parts.iter().map(|part| part.len()).sum();
+    if let Some(&whole) = parts.iter().find(|part| part.len() == len) {
+        return whole;
+    }
+    let data = g.allocate_to_fill(&Layout::bytes(len), len);
+    // SAFETY: the parts fill the new bytes exactly, and nothing changes them afterwards.
+    unsafe {
+        parts.iter().fold(data, |to, part| {
+            ptr::copy_nonoverlapping(part.as_ptr(), to, part.len());
+            to.add(part.len())
+        });
+        Str::from_raw(data, len)
+    }
+}
+
+/// # Safety
+/// `data` points at `len` values that outlive the result, or `len` is zero.
+#[inline(always)]
+pub(super) unsafe fn elements<'a, T>(data: *const u8, len: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if len == 0 { &[] } else { unsafe { slice::from_raw_parts(data.cast(), len) } }
+}
+
+fn character(rune: i64) -> char {
+    u32::try_from(rune).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+}
+
+fn runes(mut text: &[u8]) -> impl Iterator<Item = char> {
+    std::iter::from_fn(move || {
+        let (rune, width) = (!text.is_empty()).then(|| decode(text))?;
+        text = &text[width..];
+        Some(rune)
+    })
+}
+
+/// The first rune of a text that is not empty, and its width. A bad byte is U+FFFD, one byte wide.
+#[inline(always)]
+fn decode(text: &[u8]) -> (char, usize) {
+    let join = |lead: u8, rest: &[u8]| {
+        let rune =
+            rest.iter().fold(lead.into(), |rune: u32, byte| rune << 6 | u32::from(byte & 0x3f));
+        char::from_u32(rune).filter(|rune| rune.len_utf8() == 1 + rest.len())
+    };
+    let rune = match *text {
+        [ascii @ ..0x80, ..] => return (ascii.into(), 1),
+        [lead @ 0xc0..0xe0, a @ 0x80..0xc0, ..] => join(lead & 0x1f, &[a]),
+        [lead @ 0xe0..0xf0, a @ 0x80..0xc0, b @ 0x80..0xc0, ..] => join(lead & 0x0f, &[a, b]),
+        [lead @ 0xf0..0xf8, a @ 0x80..0xc0, b @ 0x80..0xc0, c @ 0x80..0xc0, ..] => {
+            join(lead & 0x07, &[a, b, c])
+        }
+        _ => None,
+    };
+    rune.map_or((char::REPLACEMENT_CHARACTER, 1), |rune| (rune, rune.len_utf8()))
+}
