@@ -1,5 +1,15 @@
 //! The standard library: gol sources under `lib/`, and the Rust that their bodiless functions name.
 
+mod errors;
+mod fmt;
+mod interfaces;
+pub(crate) mod scratch;
+pub(crate) mod strconv;
+mod text;
+mod unicode;
+pub(crate) mod utf8;
+pub(crate) mod view;
+
 use crate::bind::Native;
 
 pub struct Package {
@@ -34,5 +44,17 @@ macro_rules! packages {
 
 // Import path, files, modules of natives.
 packages! {
+    "bufio" ["reader", "scanner", "writer"] [text::words];
+    "bytes" ["bytes", "buffer", "reader"] [text::bytes];
+    "errors" ["errors"] [errors];
+    "fmt" ["print", "errors", "methods", "scan", "scanner", "scanvalue"] [fmt];
     "internal/raw" ["raw"] [];
+    "internal/text" ["text", "cursor"] [];
+    "io" ["io", "adapters", "copy", "pipe", "section"] [];
+    "log" ["log"] [];
+    "strconv" ["number", "quote"] [strconv];
+    "strings" ["strings", "builder", "reader", "replacer"] [text::strings, text::search, text::replacer];
+    "unicode" ["unicode", "ranges", "tables"] [unicode];
+    "unicode/utf16" ["utf16"] [];
+    "unicode/utf8" ["utf8"] [utf8];
 }

@@ -9,7 +9,7 @@ use crate::heap::{Layout, MAX_ALLOCATION};
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
-use crate::value::{Lent, Pointer, Seen};
+use crate::value::{Lent, Pointer, Seen, Slice};
 
 /// Below this capacity a slice doubles. Above it, the factor eases towards 1.25.
 const DOUBLING_LIMIT: usize = 256;
@@ -63,6 +63,19 @@ natives! {
         // SAFETY: generated code passes two ranges of this size, and only an empty one can be nil.
         bytes == 0
             || unsafe { same_bytes(slice::from_raw_parts(a.0, bytes), slice::from_raw_parts(b.0, bytes)) }
+    }
+}
+
+impl Goroutine {
+    /// `append(to, bytes...)`.
+    pub fn append_bytes(&self, mut to: Slice<u8>, bytes: &[u8]) -> Slice<u8> {
+        let len = to.len + bytes.len();
+        if len > to.cap {
+            to = self.build_slice(usable_size(grown(to.cap, len), false), to.iter().copied());
+        }
+        // SAFETY: the slice has room for `len` bytes.
+        unsafe { ptr::copy(bytes.as_ptr(), to.data.add(to.len), bytes.len()) };
+        Slice { len, ..to }
     }
 }
 

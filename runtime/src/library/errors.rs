@@ -1,0 +1,41 @@
+//! The natives of `errors`.
+
+use super::interfaces::Known;
+use crate::natives;
+use crate::panic::Panic;
+use crate::scheduler::Goroutine;
+use crate::types::Kind;
+use crate::value::Interface;
+
+natives! {
+    fn isComparable(error: Interface) -> bool {
+        error.ty().is_some_and(|ty| ty.comparable)
+    }
+
+    fn checkTarget(g: &Goroutine, target: Interface) -> Result<(), Panic> {
+        let fault = match target.ty() {
+            None => "target cannot be nil",
+            Some(ty) if ty.kind != Kind::Pointer || target.data == 0 => {
+                "target must be a non-nil pointer"
+            }
+            Some(ty) if ty.elem().kind == Kind::Interface => return Ok(()),
+            Some(ty) if Known::Error.tab(g, ty.elem()).is_some() => return Ok(()),
+            Some(_) => "*target must be interface or implement error",
+        };
+        Err(Panic::Text(format!("errors: {fault}")))
+    }
+
+    fn assign(g: &Goroutine, target: Interface, error: Interface) -> bool {
+        let (Some(pointer), Some((ty, value))) = (target.ty(), error.value()) else { return false };
+        let (wanted, place) = (pointer.elem(), target.data as *mut u8);
+        if wanted.kind == Kind::Interface {
+            let Ok(tab) = ty.itab(wanted, g.program()) else { return false };
+            // SAFETY: `checkTarget` found a non-nil pointer, and it points at this interface type.
+            unsafe { place.cast::<Interface>().write(Interface { tab: Some(tab), ..error }) };
+        } else if wanted == ty {
+            // SAFETY: `checkTarget` found a non-nil pointer, and it points at the error's type.
+            unsafe { place.copy_from(value, ty.size) };
+        }
+        wanted.kind == Kind::Interface || wanted == ty
+    }
+}

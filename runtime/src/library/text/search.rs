@@ -1,0 +1,143 @@
+//! Finds and compares text.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use crate::library::{unicode, utf8};
+use crate::natives;
+
+/// Up to this length, a text is searched sooner than a searcher is built.
+const SHORT: usize = 64;
+
+#[inline]
+pub fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+    match *needle {
+        [] => Some(0),
+        [byte] => memchr::memchr(byte, text),
+        [first, ..] if text.len() <= SHORT => {
+            memchr::memchr_iter(first, text).find(|&at| text[at..].starts_with(needle))
+        }
+        _ => memmem::find(text, needle),
+    }
+}
+
+/// Calls `visit` on at most `limit` occurrences that do not overlap. An empty needle occurs around
+/// each character.
+#[inline]
+pub fn each_match(text: &[u8], needle: &[u8], limit: usize, mut visit: impl FnMut(Range<usize>)) {
+    let found = |at: usize| visit(at..at + needle.len());
+    match *needle {
+        [] => {
+            let ends = utf8::runes(text).scan(0, |end, (_, size)| {
+                *end += size;
+                Some(*end)
+            });
+            std::iter::once(0).chain(ends).take(limit).for_each(found);
+        }
+        [byte] => memchr::memchr_iter(byte, text).take(limit).for_each(found),
+        _ if text.len() <= SHORT => {
+            let next = |from: usize| Some(from + find(&text[from..], needle)?);
+            std::iter::successors(next(0), |at| next(at + needle.len()))
+                .take(limit)
+                .for_each(found);
+        }
+        _ => memmem::find_iter(text, needle).take(limit).for_each(found),
+    }
+}
+
+/// Tests for the characters of `set`.
+#[inline]
+pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool {
+    let ascii =
+        set.iter().filter(|byte| byte.is_ascii()).fold(0u128, |bits, byte| bits | 1 << byte);
+    move |c| match c.is_ascii() {
+        true => ascii >> u32::from(c) & 1 == 1,
+        false => utf8::runes(set).any(|(member, _)| member == c),
+    }
+}
+
+/// Where the first character that passes `test` starts.
+#[inline]
+pub fn first_where(text: &[u8], test: impl Fn(char) -> bool) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        let (c, size) = utf8::first(&text[at..])?;
+        if test(c) {
+            return Some(at);
+        }
+        at += size;
+    }
+}
+
+/// Where the last character that passes `test` is.
+#[inline]
+pub fn last_where(text: &[u8], test: impl Fn(char) -> bool) -> Option<Range<usize>> {
+    let mut end = text.len();
+    loop {
+        let (c, size) = utf8::last(&text[..end])?;
+        if test(c) {
+            return Some(end - size..end);
+        }
+        end -= size;
+    }
+}
+
+fn index(found: Option<usize>) -> i64 {
+    found.map_or(-1, |at| at as i64)
+}
+
+natives! {
+    fn Index(text: &[u8], needle: &[u8]) -> i64 {
+        index(find(text, needle))
+    }
+
+    fn Contains(text: &[u8], needle: &[u8]) -> bool {
+        find(text, needle).is_some()
+    }
+
+    fn LastIndex(text: &[u8], needle: &[u8]) -> i64 {
+        index(memmem::rfind(text, needle))
+    }
+
+    fn IndexByte(text: &[u8], byte: u8) -> i64 {
+        index(memchr::memchr(byte, text))
+    }
+
+    fn LastIndexByte(text: &[u8], byte: u8) -> i64 {
+        index(memchr::memrchr(byte, text))
+    }
+
+    fn IndexRune(text: &[u8], rune: u32) -> i64 {
+        index(char::from_u32(rune).and_then(|wanted| match wanted {
+            char::REPLACEMENT_CHARACTER => first_where(text, |c| c == wanted),
+            _ => find(text, wanted.encode_utf8(&mut [0; 4]).as_bytes()),
+        }))
+    }
+
+    fn IndexAny(text: &[u8], set: &[u8]) -> i64 {
+        index(first_where(text, any_of(set)))
+    }
+
+    fn LastIndexAny(text: &[u8], set: &[u8]) -> i64 {
+        index(last_where(text, any_of(set)).map(|found| found.start))
+    }
+
+    fn Count(text: &[u8], needle: &[u8]) -> usize {
+        if let [byte] = *needle {
+            return memchr::memchr_iter(byte, text).count();
+        }
+        let mut count = 0;
+        each_match(text, needle, usize::MAX, |_| count += 1);
+        count
+    }
+
+    fn Compare(a: &[u8], b: &[u8]) -> i64 {
+        a.cmp(b) as i64
+    }
+
+    fn EqualFold(a: &[u8], b: &[u8]) -> bool {
+        let folded = |text| utf8::runes(text).map(|(c, _)| unicode::fold(c));
+        folded(a).eq(folded(b))
+    }
+}

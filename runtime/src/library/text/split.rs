@@ -1,0 +1,54 @@
+//! Cuts text into pieces that share its bytes.
+
+use smallvec::SmallVec;
+
+use super::Text;
+use super::search::{each_match, first_where, last_where};
+use super::words::next_word;
+use crate::scheduler::Goroutine;
+use crate::value::Slice;
+
+type Pieces<T> = SmallVec<[T; 32]>;
+
+/// At most `limit` pieces, unless that is negative.
+pub fn split<T: Text>(
+    g: &Goroutine,
+    text: T,
+    separator: &[u8],
+    keep: bool,
+    limit: i64,
+) -> Slice<T> {
+    if limit == 0 {
+        return Slice::NIL;
+    }
+    let cuts = usize::try_from(limit.saturating_sub(1)).unwrap_or(usize::MAX);
+    let (mut pieces, mut start) = (Pieces::new(), 0);
+    // An empty separator also matches at both ends, where it cuts nothing.
+    let exploding = separator.is_empty();
+    each_match(&text, separator, cuts.saturating_add(exploding.into()), |found| {
+        if !exploding || found.start > 0 {
+            pieces.push(text.piece(start..if keep { found.end } else { found.start }));
+            start = found.end;
+        }
+    });
+    if !exploding || start < text.len() {
+        pieces.push(text.piece(start..text.len()));
+    }
+    g.new_slice(&pieces)
+}
+
+pub fn fields<T: Text>(g: &Goroutine, text: T) -> Slice<T> {
+    let (mut pieces, mut end) = (Pieces::new(), 0);
+    while let Some(word) = next_word(&text, end) {
+        end = word.end;
+        pieces.push(text.piece(word));
+    }
+    g.new_slice(&pieces)
+}
+
+#[inline]
+pub fn trim<T: Text>(text: T, left: impl Fn(char) -> bool, right: impl Fn(char) -> bool) -> T {
+    let Some(start) = first_where(&text, |c| !left(c)) else { return T::NIL };
+    let len = last_where(&text[start..], |c| !right(c)).map_or(0, |last| last.end);
+    text.trimmed(start..start + len)
+}

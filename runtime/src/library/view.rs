@@ -1,0 +1,165 @@
+//! Reads a Go value of any type, by its descriptor.
+
+use std::marker::PhantomData;
+
+use crate::map::Map;
+use crate::types::{Field, Kind, Shape, Tab, Type};
+use crate::value::{Interface, Slice, Str};
+
+/// A value in memory. Like the values of [`crate::value`], it is good until the native returns.
+#[derive(Clone, Copy, PartialEq)]
+pub struct View<'a> {
+    pub ty: &'static Type,
+    at: *const u8,
+    life: PhantomData<&'a u8>,
+}
+
+/// What a value holds. `None` is nil.
+pub enum Content<'a> {
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Float(f64),
+    Complex(f64, f64),
+    String(Str),
+    /// An array or a slice.
+    List(Option<List<'a>>),
+    Map(Map),
+    Struct,
+    Interface(Option<View<'a>>),
+    Pointer(Option<View<'a>>),
+    /// A channel or a function.
+    Handle,
+}
+
+impl<'a> View<'a> {
+    /// # Safety
+    /// `at` points at a value of type `ty` for all of `'a`.
+    pub unsafe fn new(ty: &'static Type, at: *const u8) -> View<'a> {
+        View { ty, at, life: PhantomData }
+    }
+
+    /// The value that an interface holds.
+    #[inline]
+    pub fn of(interface: &'a Interface) -> Option<View<'a>> {
+        interface.value().map(|(ty, at)| View { ty, at, life: PhantomData })
+    }
+
+    pub fn address(self) -> *const u8 {
+        self.at
+    }
+
+    #[inline(always)]
+    pub fn content(self) -> Content<'a> {
+        let at = self.at;
+        // SAFETY: each arm reads the layout of the kind that it matches.
+        unsafe {
+            match self.ty.kind {
+                Kind::Bool => Content::Bool(*at != 0),
+                Kind::Int8 => Content::Int((*at.cast::<i8>()).into()),
+                Kind::Int16 => Content::Int((*at.cast::<i16>()).into()),
+                Kind::Int32 => Content::Int((*at.cast::<i32>()).into()),
+                Kind::Int | Kind::Int64 => Content::Int(*at.cast()),
+                Kind::Uint8 => Content::Uint((*at).into()),
+                Kind::Uint16 => Content::Uint((*at.cast::<u16>()).into()),
+                Kind::Uint32 => Content::Uint((*at.cast::<u32>()).into()),
+                Kind::Uint | Kind::Uint64 | Kind::Uintptr => Content::Uint(*at.cast()),
+                Kind::Float32 => Content::Float((*at.cast::<f32>()).into()),
+                Kind::Float64 => Content::Float(*at.cast()),
+                Kind::Complex64 => {
+                    let [real, imaginary] = *at.cast::<[f32; 2]>();
+                    Content::Complex(real.into(), imaginary.into())
+                }
+                Kind::Complex128 => Content::Complex(*at.cast(), *at.cast::<f64>().add(1)),
+                Kind::String => Content::String(*at.cast()),
+                Kind::Array | Kind::Slice => {
+                    let (data, len) = match *self.ty.shape() {
+                        Shape::Array { len, .. } => (at, len),
+                        _ => (*at.cast(), (*at.cast::<Slice<u8>>()).len),
+                    };
+                    let present = self.ty.kind == Kind::Array || !data.is_null();
+                    Content::List(
+                        present.then(|| List { first: View::new(self.ty.elem(), data), len }),
+                    )
+                }
+                Kind::Map => Content::Map(*at.cast()),
+                Kind::Struct => Content::Struct,
+                Kind::Interface => Content::Interface(View::of(&*at.cast())),
+                Kind::Pointer => {
+                    let target = *at.cast::<*const u8>();
+                    Content::Pointer((!target.is_null()).then(|| View::new(self.ty.elem(), target)))
+                }
+                Kind::Chan | Kind::Func => Content::Handle,
+            }
+        }
+    }
+
+    /// Where a channel, function, map, pointer or slice points.
+    pub fn pointer(self) -> Option<usize> {
+        matches!(self.ty.kind, Kind::Chan | Kind::Func | Kind::Map | Kind::Pointer | Kind::Slice)
+            // SAFETY: each of these kinds begins with its pointer.
+            .then(|| unsafe { *self.at.cast() })
+    }
+
+    /// A struct's field, by number.
+    #[inline]
+    pub fn field(self, index: usize) -> Option<(&'static Field, View<'a>)> {
+        let field = self.ty.fields().get(index)?;
+        Some((field, View { ty: field.ty, at: self.at.wrapping_add(field.offset), ..self }))
+    }
+
+    /// A map's keys and elements, in no order. Other values have none.
+    pub fn entries(self) -> Vec<(View<'a>, View<'a>)> {
+        let (Content::Map(map), &Shape::Map { key, elem, .. }) = (self.content(), self.ty.shape())
+        else {
+            return Vec::new();
+        };
+        let view = |ty, at| View { ty, at, ..self };
+        map.entries().map(|(k, e)| (view(key, k), view(elem, e.cast_const()))).collect()
+    }
+
+    /// The value behind `tab`, for a method call. A large one is shared, not copied.
+    pub fn behind(self, tab: Tab) -> Interface {
+        let mut data = self.at as usize;
+        if self.ty.direct {
+            data = 0;
+            // SAFETY: a direct type fits the data word.
+            unsafe { self.at.copy_to_nonoverlapping((&raw mut data).cast(), self.ty.size) };
+        }
+        Interface { tab: Some(tab), data }
+    }
+}
+
+/// The elements of an array or a slice. Iterating consumes them.
+#[derive(Clone, Copy)]
+pub struct List<'a> {
+    first: View<'a>,
+    len: usize,
+}
+
+impl<'a> List<'a> {
+    /// The elements, if they are bytes.
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        // SAFETY: there are `len` elements of one byte, and a list is not nil.
+        (self.first.ty.kind == Kind::Uint8)
+            .then(|| unsafe { std::slice::from_raw_parts(self.first.at, self.len) })
+    }
+}
+
+impl<'a> Iterator for List<'a> {
+    type Item = View<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<View<'a>> {
+        self.len = self.len.checked_sub(1)?;
+        let element = self.first;
+        self.first.at = element.at.wrapping_add(element.ty.size);
+        Some(element)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.len, Some(self.len))
+    }
+}
+
+impl ExactSizeIterator for List<'_> {}
