@@ -87,7 +87,7 @@ pub fn render<'a>(errors: &[Diagnostic], sources: &'a SourceMap, colour: bool) -
                     .with_config(config)
                     .with_message(&error.title);
                 report.add_label(
-                    ariadne::Label::new(primary).with_message(&error.label).with_color(Color::Red),
+                    ariadne::Label::new(primary).with_message(label).with_color(Color::Red),
                 );
                 report.add_labels(error.secondary.iter().filter_map(|label| {
                     Some(

@@ -88,6 +88,9 @@ impl Stop<'_> {
                 syntax_error(span, "unexpected semicolon or newline before else")
                     .with_hint("else goes on the same line as the closing brace")
             }
+            (Some(Token::Colon), Token::Case | Token::Default) if self.expects("return") && self.stream.behind(2)?.token == Token::Name => {
+                syntax_error(self.stream.behind(2)?.span, "missing statement after label")
+            }
             (Some(Token::Else), _) => {
                 syntax_error(span, "else must be followed by if or statement block")
             }
@@ -158,6 +161,9 @@ impl Stop<'_> {
         };
         let error =
             syntax_error(self.span, format_args!("unexpected {found}{}", self.expectation()));
+        if found == "newline" && self.expects("{") && !self.expects("number") {
+            return error.with_hint(SAME_LINE_HINT);
+        }
         let bracket = self.stream.enclosing().map_or("", |bracket| self.sources.text(bracket.span));
         if token.closes() && !matches!((bracket, text), ("(", ")") | ("[", "]") | ("{", "}")) {
             return self.point_at_bracket(error, "this is still open");

@@ -239,3 +239,41 @@ fn through(lexer: &mut Lexer<Token>, closer: &str, unterminated: Fault) -> Resul
     lexer.bump(end.unwrap_or(lexer.remainder().len()));
     end.map(drop).ok_or(unterminated)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The tokens' texts, with `;` for an automatic semicolon.
+    fn split(text: &str) -> String {
+        let texts = tokenize(text, 0).into_iter().map(|Lexeme { span, .. }| &text[span.start as usize..span.end as usize]);
+        texts.map(|text| if text.is_empty() { ";" } else { text }).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn semicolons_follow_what_can_end_a_statement() {
+        assert_eq!(split("a +\r\nb // c\n\nreturn\nx++\nf(\n)"), "a + b ; return ; x ++ ; f ( ) ;");
+        assert_eq!(split("a /* */ b /*\n*/ c"), "a b ; c ;");
+        assert_eq!(split("#!/bin/gol\ngo\nf"), "go f ;");
+    }
+
+    #[test]
+    fn the_longest_token_wins() {
+        assert_eq!(split("a&^=b<-c<<-d...1..2 x.y 0x1e+2 goé 世界1"), "a &^= b <- c << - d ... 1. .2 x . y 0x1e + 2 goé 世界1 ;");
+        assert_eq!(split(r#""\\" "\"//" '\'' `\`"#), r#""\\" "\"//" '\'' `\` ;"#);
+    }
+
+    #[test]
+    fn tokens_are_in_order_and_on_character_boundaries() {
+        let alphabet: Vec<char> = "a0x_.e+-<=&^/*\\\"'` \n\r(}é世\u{feff}#!".chars().collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5_000 {
+            let text: String = (0..random.usize(..16)).filter_map(|_| random.choice(&alphabet)).collect();
+            let mut end = 0;
+            for Lexeme { span, .. } in tokenize(&text, 0) {
+                assert!(end <= span.start && text.get(span.start as usize..span.end as usize).is_some(), "{text:?}");
+                end = span.end;
+            }
+        }
+    }
+}

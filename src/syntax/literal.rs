@@ -179,3 +179,51 @@ fn escape(literal: &str, at: usize) -> Result<(Escape, usize), Malformed> {
     };
     Ok((Escape::Byte(value), 2))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn int(digits: &str, radix: u32) -> Literal {
+        Literal::Int { digits: digits.into(), radix }
+    }
+
+    #[test]
+    fn numbers_lose_prefixes_and_separators() {
+        for (text, literal) in [
+            ("0", int("0", 10)),
+            ("1_000", int("1000", 10)),
+            ("0X_Be", int("be", 16)),
+            ("0b10", int("10", 2)),
+            ("0o17", int("17", 8)),
+            ("0_17", int("017", 8)),
+            ("089.", Literal::Float("089.".into())),
+            ("0x1_0.8P-2", Literal::Float("0x10.8p-2".into())),
+            ("089i", Literal::Imaginary(Box::new(int("089", 10)))),
+            ("0o17i", Literal::Imaginary(Box::new(int("17", 8)))),
+        ] {
+            assert_eq!(number(text), Ok(literal));
+        }
+    }
+
+    #[test]
+    fn malformed_numbers_point_at_the_fault() {
+        let cases = [("0x", 0), ("09", 1), ("0b12", 3), ("1__0", 1), ("1_.0", 1), ("1e+", 1), ("0x1.8", 0), ("1p2", 1)];
+        for (text, offset) in cases {
+            assert_eq!(number(text).map_err(|error| error.offset), Err(offset), "{text}");
+        }
+    }
+
+    #[test]
+    fn escapes_give_bytes_or_code_points() {
+        assert_eq!(string(r#""a\t\"\xff\377\u00ff""#).unwrap(), b"a\t\"\xff\xff\xc3\xbf");
+        assert_eq!(string("`a\\n\r\nb`").unwrap(), b"a\\n\nb");
+        assert_eq!([r"'\xff'", "'世'", r"'\''", r"'\U0001F600'"].map(|text| rune(text).unwrap()), [255, 0x4e16, 39, 0x1f600]);
+        for text in [r#""\'""#, r#""\400""#, r#""\x+1""#, r#""\ud800""#, r#""\u12""#, r#""\x世""#, r#""\世""#] {
+            assert_eq!(string(text).map_err(|error| error.offset), Err(1), "{text}");
+        }
+        for text in ["''", "'ab'", r#"'\"'"#, r"'\U00110000'"] {
+            assert!(rune(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Finding a program's packages on disk.
+
+use std::fs;
+
+use gol::load::{Input, load};
+use gol::source::SourceMap;
+use gol::syntax::NodeIds;
+
+const GO_MOD: (&str, &str) = ("go.mod", "module example.com/app\n\ngo 1.26\n");
+
+/// Loads `root` from a tree of files, and gives a line for each file loaded, or for each error.
+fn load_tree(root: &str, files: &[(&str, &str)]) -> Vec<String> {
+    let dir = tempfile::tempdir().unwrap();
+    let top = dir.path().canonicalize().unwrap();
+    for (name, text) in files {
+        fs::create_dir_all(top.join(name).parent().unwrap()).unwrap();
+        fs::write(top.join(name), text).unwrap();
+    }
+    let mut sources = SourceMap::new();
+    let lines: Vec<String> = match load(&Input::Path(top.join(root)), &mut sources, &mut NodeIds::default()) {
+        Ok(packages) => packages
+            .iter()
+            .flat_map(|package| package.files.iter().map(move |file| (&package.path, file)))
+            .map(|(path, file)| format!("{path} {} 1.{}", sources.position(file.span).file, file.version.0))
+            .collect(),
+        Err(errors) => errors
+            .into_iter()
+            .map(|error| format!("{}{}", error.title, error.hint.map_or(String::new(), |hint| format!(" ({hint})"))))
+            .collect(),
+    };
+    lines.iter().map(|line| line.replace(&format!("{}/", top.display()), "")).collect()
+}
+
+/// The one error of a main package that imports `path`.
+fn import_error(path: &str, others: &[(&str, &str)]) -> String {
+    let main = format!("package main\nimport \"{path}\"");
+    let [error] = load_tree("main.go", &[others, &[("main.go", &main)]].concat()).try_into().unwrap();
+    error
+}
+
+#[test]
+fn packages_come_once_each_and_after_what_they_import() {
+    let files = [
+        GO_MOD,
+        ("cmd/x/main.go", "package main\nimport (\"example.com/app/a\"; \"example.com/app/internal/b\")"),
+        ("cmd/x/extra.gol", "package main"),
+        ("a/a.go", "package a\nimport \"example.com/app/internal/b\""),
+        ("internal/b/b.go", "package b"),
+    ];
+    let expected = [
+        "example.com/app/internal/b internal/b/b.go 1.26",
+        "example.com/app/a a/a.go 1.26",
+        "main cmd/x/extra.gol 1.26",
+        "main cmd/x/main.go 1.26",
+    ];
+    assert_eq!(load_tree("cmd/x", &files), expected);
+}
+
+#[test]
+fn replaced_and_vendored_modules_keep_their_own_versions() {
+    let manifest = "module app // name\r\ngo 1.23.1\r\nrequire (\r\n\tx.org/v v1.0.0\r\n)\r\nreplace x.org/r v0.1.0 => \"./my r\"\r\n";
+    let files = [
+        ("go.mod", manifest),
+        ("main.go", "package main\nimport (\"x.org/r/sub\"; \"x.org/v\")"),
+        ("my r/go.mod", "module x.org/r\ngo 1.18"),
+        ("my r/sub/sub.go", "package sub"),
+        ("vendor/modules.txt", "# x.org/v v1.0.0\n## explicit; go 1.20\nx.org/v\n"),
+        ("vendor/x.org/v/v.go", "package v"),
+    ];
+    let expected = ["x.org/r/sub my r/sub/sub.go 1.18", "x.org/v vendor/x.org/v/v.go 1.20", "main main.go 1.23"];
+    assert_eq!(load_tree("", &files), expected);
+}
+
+#[test]
+fn constraints_apply_to_a_directory_but_not_to_a_named_file() {
+    let files = [
+        ("go.mod", "module app\ngo 1.20"),
+        ("a.go", "package main"),
+        ("a_test.go", "package main_test"),
+        ("a_windows.go", "not Go"),
+        ("gen.go", "//go:build ignore\n\npackage other"),
+        ("new.go", "//go:build go1.22\n\npackage main"),
+    ];
+    assert_eq!(load_tree("", &files), ["main a.go 1.20", "main new.go 1.22"]);
+    assert_eq!(load_tree("gen.go", &files), ["main gen.go 1.26"]);
+}
+
+#[test]
+fn a_directory_holds_exactly_one_package() {
+    assert_eq!(load_tree("d", &[("d/notes.txt", "")]), ["no Go files in d"]);
+    assert_eq!(load_tree("d", &[("d/a.go", "//go:build js\n")]), ["build constraints exclude all Go files in d"]);
+    let mixed = [("a.go", "package a"), ("b.go", "package b")];
+    assert_eq!(load_tree("", &mixed), ["found packages a and b in one directory"]);
+}
+
+#[test]
+fn a_cycle_is_spelled_out() {
+    let files = [("go.mod", "module m"), ("a/a.go", "package a; import \"m/b\""), ("b/b.go", "package b; import \"m/a\"")];
+    assert!(import_error("m/a", &files).starts_with("import cycle not allowed: m/a imports m/b imports m/a"));
+}
+
+#[test]
+fn an_import_that_fails_says_why() {
+    let files = [
+        ("go.mod", "module m\nrequire x.org/dep v1.0.0"),
+        ("tool/main.go", "package main"),
+        ("a/internal/x/x.go", "package x"),
+    ];
+    for (path, expected) in [
+        ("unsafe", "gol does not support package unsafe"),
+        ("C", "gol does not support cgo"),
+        ("debug/elf", "in Go's standard library, but not in gol's"),
+        ("internal/raw", "use of internal package internal/raw not allowed"),
+        ("m/a/internal/x", "use of internal package m/a/internal/x not allowed"),
+        ("stirngs", "did you mean \"strings\"?"),
+        ("rand", "did you mean \"math/rand\"?"),
+        ("./tool", "is relative"),
+        ("m/tool", "is a program, not an importable package"),
+        ("m/absent", "there is no directory absent"),
+        ("x.org/dep/sub", "run `go mod vendor`, or add `replace x.org/dep =>"),
+        ("y.org/other", "no module in go.mod provides it"),
+    ] {
+        let error = import_error(path, &files);
+        assert!(error.contains(expected), "{error}");
+    }
+    assert!(import_error("x.org/dep", &[]).contains("go.mod, and there is none"));
+}
+
+#[test]
+fn a_faulty_manifest_is_refused() {
+    for (manifest, expected) in [
+        ("module m\ngo 1.99", "this module needs Go 1.99, and gol runs Go 1.26"),
+        ("module m\nreplace a", "malformed replace line in go.mod"),
+        ("go 1.26", "go.mod does not name its module"),
+    ] {
+        let errors = load_tree("", &[("go.mod", manifest), ("a.go", "package a")]);
+        assert!(errors[0].starts_with(expected), "{errors:?}");
+    }
+}
