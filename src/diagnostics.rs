@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 
-use ariadne::{Color, Config, IndexType, Report, ReportKind};
+use ariadne::{Color, Config, Fmt, IndexType, Report, ReportKind};
 
 use crate::source::{SourceMap, Span};
 
@@ -69,49 +69,52 @@ pub fn report(errors: &[Diagnostic], sources: &SourceMap) {
 
 /// Renders each error as a line `file:line:col: title`, followed by the source that it points at.
 pub fn render<'a>(errors: &[Diagnostic], sources: &'a SourceMap, colour: bool) -> String {
-    let config = Config::new().with_color(colour).with_index_type(IndexType::Byte);
     let mut cache = ariadne::FnCache::new(|file: &FileId<'a>| Ok::<_, ()>(file.text));
-    let mut out = Vec::new();
+    let mut text = String::new();
     for error in errors {
-        let heading = sources
+        let place = sources
             .file(error.span)
             .map_or("gol".to_owned(), |_| sources.position(error.span).to_string());
-        let written = match excerpt(error.span, sources) {
-            Some(primary) => {
-                let kind = if colour {
-                    ReportKind::Custom(&heading, Color::Red)
-                } else {
-                    ReportKind::Error
-                };
-                let mut report = Report::build(kind, primary.clone())
-                    .with_config(config)
-                    .with_message(&error.title);
-                report.add_label(
-                    ariadne::Label::new(primary).with_message(label).with_color(Color::Red),
-                );
-                report.add_labels(error.secondary.iter().filter_map(|label| {
-                    Some(
-                        ariadne::Label::new(excerpt(label.span, sources)?)
-                            .with_message(&label.text)
-                            .with_color(Color::Blue),
-                    )
-                }));
-                report.with_helps(&error.hint);
-                let start = out.len();
-                let written = report.finish().write(&mut cache, &mut out);
-                if !colour {
-                    // ariadne colours a custom heading whatever its configuration says.
-                    out.splice(start..start + "Error".len(), heading.bytes());
-                }
-                written
-            }
-            None => writeln!(out, "{heading}: {}", error.title).and_then(|()| {
-                error.hint.iter().try_for_each(|hint| writeln!(out, "  Help: {hint}"))
-            }),
-        };
-        written.expect("writing to memory cannot fail");
+        text += &format!("{}: {}\n", place.fg(colour.then_some(Color::Red)), error.title);
+        if let Some(report) = snippet(error, sources, colour) {
+            let mut drawing = Vec::new();
+            report.write(&mut cache, &mut drawing).expect("writing to memory cannot fail");
+            // The first line is ariadne's own heading.
+            text.extend(
+                String::from_utf8_lossy(&drawing)
+                    .lines()
+                    .skip(1)
+                    .flat_map(|line| [line.trim_end(), "\n"]),
+            );
+        } else if let Some(hint) = &error.hint {
+            text += &format!("  Help: {hint}\n");
+        }
     }
-    String::from_utf8_lossy(&out).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+    text
+}
+
+type Excerpt<'a> = (FileId<'a>, Range<usize>);
+
+fn snippet<'a>(
+    error: &Diagnostic,
+    sources: &'a SourceMap,
+    colour: bool,
+) -> Option<Report<'static, Excerpt<'a>>> {
+    let primary =
+        (error.span, if error.label.is_empty() { "here" } else { &error.label }, Color::Red);
+    let secondary =
+        error.secondary.iter().map(|label| (label.span, label.text.as_str(), Color::Blue));
+    let mut labels: Vec<_> = secondary.chain([primary]).collect();
+    // ariadne starts a new snippet wherever a label lies before the one it follows.
+    labels.sort_by_key(|&(span, ..)| span);
+    let labels = labels.into_iter().filter_map(|(span, text, colour)| {
+        Some(ariadne::Label::new(excerpt(span, sources)?).with_message(text).with_color(colour))
+    });
+    let mut report = Report::build(ReportKind::Error, excerpt(error.span, sources)?)
+        .with_config(Config::new().with_color(colour).with_index_type(IndexType::Byte))
+        .with_labels(labels);
+    report.with_helps(&error.hint);
+    Some(report.finish())
 }
 
 /// A file as ariadne knows it.
@@ -143,7 +146,7 @@ impl std::fmt::Display for FileId<'_> {
 }
 
 /// The part of `span` that is on its first line, if that line can be shown.
-fn excerpt(span: Span, sources: &SourceMap) -> Option<(FileId<'_>, Range<usize>)> {
+fn excerpt(span: Span, sources: &SourceMap) -> Option<Excerpt<'_>> {
     let file = sources.file(span)?;
     let (text, range) = (&*file.text, file.range(span));
     let start = text.floor_char_boundary(range.start);

@@ -10,8 +10,10 @@ fn gol(args: &[&str], source: impl AsRef<[u8]>) -> (i32, String, String) {
     let file = dir.path().join("a b.gol");
     fs::write(&file, source).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
-    let output = command.args(args).current_dir(&dir).stdin(File::open(file).unwrap()).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let output =
+        command.args(args).current_dir(&dir).stdin(File::open(file).unwrap()).output().unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     (output.status.code().unwrap(), stdout, stderr)
 }
 
@@ -47,7 +49,10 @@ fn every_way_to_give_source_names_it_in_errors() {
 
 #[test]
 fn a_file_that_cannot_be_read_is_named() {
-    assert_eq!(errors(&["check", "absent.gol"], ""), "gol: cannot read absent.gol: no such file or directory\n");
+    assert_eq!(
+        errors(&["check", "absent.gol"], ""),
+        "gol: cannot read absent.gol: no such file or directory\n"
+    );
 }
 
 #[test]
@@ -55,14 +60,18 @@ fn line_endings_and_a_byte_order_mark_change_nothing() {
     let clean = "#!/usr/bin/env gol\nx := `a\nb`\ny := )\n";
     let expected = errors(&["check", "-"], clean);
     assert!(expected.starts_with("<stdin>:4:6: "), "{expected}");
-    for variant in [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), clean.trim_end().to_owned()] {
+    for variant in
+        [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), clean.trim_end().to_owned()]
+    {
         assert_eq!(errors(&["check", "-"], variant), expected);
     }
 }
 
 #[test]
 fn other_encodings_are_named_as_the_cause() {
-    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(order).collect::<Vec<u8>>()
+    };
     for (source, expected) in [
         (utf16("\u{feff}package p", u16::to_le_bytes), "gol: <stdin> is in UTF-16"),
         (utf16("package p", u16::to_be_bytes), "gol: <stdin> is in UTF-16"),
@@ -88,7 +97,13 @@ fn doc_shows_exported_declarations_without_bodies() {
     assert!(packages.contains("\nstrings") && !packages.contains("internal/"), "{packages}");
     assert!(output(&["doc", "strings"]).contains("\ntype Builder struct { ... }\n"));
     let builder = output(&["doc", "strings.builder"]);
-    assert!(builder.contains("// Has unexported fields.") && builder.contains(") Len() int\n"), "{builder}");
+    assert!(
+        builder.contains("// Has unexported fields.") && builder.contains(") Len() int\n"),
+        "{builder}"
+    );
     assert!(!output(&["doc", "strings.Builder.Len"]).contains('{'));
-    assert!(errors(&["doc", "strings.Absent"], "").starts_with("gol: gol's library has no strings.Absent"));
+    assert!(
+        errors(&["doc", "strings.Absent"], "")
+            .starts_with("gol: gol's library has no strings.Absent")
+    );
 }

@@ -17,24 +17,34 @@ fn load_tree(root: &str, files: &[(&str, &str)]) -> Vec<String> {
         fs::write(top.join(name), text).unwrap();
     }
     let mut sources = SourceMap::new();
-    let lines: Vec<String> = match load(&Input::Path(top.join(root)), &mut sources, &mut NodeIds::default()) {
-        Ok(packages) => packages
-            .iter()
-            .flat_map(|package| package.files.iter().map(move |file| (&package.path, file)))
-            .map(|(path, file)| format!("{path} {} 1.{}", sources.position(file.span).file, file.version.0))
-            .collect(),
-        Err(errors) => errors
-            .into_iter()
-            .map(|error| format!("{}{}", error.title, error.hint.map_or(String::new(), |hint| format!(" ({hint})"))))
-            .collect(),
-    };
+    let lines: Vec<String> =
+        match load(&Input::Path(top.join(root)), &mut sources, &mut NodeIds::default()) {
+            Ok(packages) => packages
+                .iter()
+                .flat_map(|package| package.files.iter().map(move |file| (&package.path, file)))
+                .map(|(path, file)| {
+                    format!("{path} {} 1.{}", sources.position(file.span).file, file.version.0)
+                })
+                .collect(),
+            Err(errors) => errors
+                .into_iter()
+                .map(|error| {
+                    format!(
+                        "{}{}",
+                        error.title,
+                        error.hint.map_or(String::new(), |hint| format!(" ({hint})"))
+                    )
+                })
+                .collect(),
+        };
     lines.iter().map(|line| line.replace(&format!("{}/", top.display()), "")).collect()
 }
 
 /// The one error of a main package that imports `path`.
 fn import_error(path: &str, others: &[(&str, &str)]) -> String {
     let main = format!("package main\nimport \"{path}\"");
-    let [error] = load_tree("main.go", &[others, &[("main.go", &main)]].concat()).try_into().unwrap();
+    let [error] =
+        load_tree("main.go", &[others, &[("main.go", &main)]].concat()).try_into().unwrap();
     error
 }
 
@@ -42,7 +52,10 @@ fn import_error(path: &str, others: &[(&str, &str)]) -> String {
 fn packages_come_once_each_and_after_what_they_import() {
     let files = [
         GO_MOD,
-        ("cmd/x/main.go", "package main\nimport (\"example.com/app/a\"; \"example.com/app/internal/b\")"),
+        (
+            "cmd/x/main.go",
+            "package main\nimport (\"example.com/app/a\"; \"example.com/app/internal/b\")",
+        ),
         ("cmd/x/extra.gol", "package main"),
         ("a/a.go", "package a\nimport \"example.com/app/internal/b\""),
         ("internal/b/b.go", "package b"),
@@ -67,7 +80,11 @@ fn replaced_and_vendored_modules_keep_their_own_versions() {
         ("vendor/modules.txt", "# x.org/v v1.0.0\n## explicit; go 1.20\nx.org/v\n"),
         ("vendor/x.org/v/v.go", "package v"),
     ];
-    let expected = ["x.org/r/sub my r/sub/sub.go 1.18", "x.org/v vendor/x.org/v/v.go 1.20", "main main.go 1.23"];
+    let expected = [
+        "x.org/r/sub my r/sub/sub.go 1.18",
+        "x.org/v vendor/x.org/v/v.go 1.20",
+        "main main.go 1.23",
+    ];
     assert_eq!(load_tree("", &files), expected);
 }
 
@@ -88,15 +105,25 @@ fn constraints_apply_to_a_directory_but_not_to_a_named_file() {
 #[test]
 fn a_directory_holds_exactly_one_package() {
     assert_eq!(load_tree("d", &[("d/notes.txt", "")]), ["no Go files in d"]);
-    assert_eq!(load_tree("d", &[("d/a.go", "//go:build js\n")]), ["build constraints exclude all Go files in d"]);
+    assert_eq!(
+        load_tree("d", &[("d/a.go", "//go:build js\n")]),
+        ["build constraints exclude all Go files in d"]
+    );
     let mixed = [("a.go", "package a"), ("b.go", "package b")];
     assert_eq!(load_tree("", &mixed), ["found packages a and b in one directory"]);
 }
 
 #[test]
 fn a_cycle_is_spelled_out() {
-    let files = [("go.mod", "module m"), ("a/a.go", "package a; import \"m/b\""), ("b/b.go", "package b; import \"m/a\"")];
-    assert!(import_error("m/a", &files).starts_with("import cycle not allowed: m/a imports m/b imports m/a"));
+    let files = [
+        ("go.mod", "module m"),
+        ("a/a.go", "package a; import \"m/b\""),
+        ("b/b.go", "package b; import \"m/a\""),
+    ];
+    assert!(
+        import_error("m/a", &files)
+            .starts_with("import cycle not allowed: m/a imports m/b imports m/a")
+    );
 }
 
 #[test]

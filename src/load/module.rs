@@ -41,7 +41,7 @@ impl Module {
             vec![Tree { path: manifest.path.clone(), dir: dir.clone(), version: manifest.version }];
         trees.extend(vendored(&dir.join("vendor")));
         for (path, target) in manifest.replaced {
-            let dir = dir.join(target);
+            let dir: PathBuf = dir.join(target).components().collect();
             let replacement =
                 dir.join("go.mod").is_file().then(|| Manifest::read(&dir, reader)).flatten();
             trees.push(Tree {

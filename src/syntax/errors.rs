@@ -88,7 +88,9 @@ impl Stop<'_> {
                 syntax_error(span, "unexpected semicolon or newline before else")
                     .with_hint("else goes on the same line as the closing brace")
             }
-            (Some(Token::Colon), Token::Case | Token::Default) if self.expects("return") && self.stream.behind(2)?.token == Token::Name => {
+            (Some(Token::Colon), Token::Case | Token::Default)
+                if self.expects("return") && self.stream.behind(2)?.token == Token::Name =>
+            {
                 syntax_error(self.stream.behind(2)?.span, "missing statement after label")
             }
             (Some(Token::Else), _) => {
@@ -164,6 +166,9 @@ impl Stop<'_> {
         if found == "newline" && self.expects("{") && !self.expects("number") {
             return error.with_hint(SAME_LINE_HINT);
         }
+        if self.stream.behind(1).is_some_and(|word| self.sources.text(word.span) == "while") {
+            return error.with_hint("Go's only loop is for: `for condition { … }`");
+        }
         let bracket = self.stream.enclosing().map_or("", |bracket| self.sources.text(bracket.span));
         if token.closes() && !matches!((bracket, text), ("(", ")") | ("[", "]") | ("{", "}")) {
             return self.point_at_bracket(error, "this is still open");
@@ -188,10 +193,23 @@ impl Stop<'_> {
         self.expected.contains(&terminal)
     }
 
+    /// Whether an `if`, `for` or `switch` on this line still waits for its brace.
+    fn in_header(&self) -> bool {
+        (1..)
+            .map_while(|distance| self.stream.behind(distance))
+            .take_while(|lexeme| {
+                lexeme.token != Token::OpenBrace && lexeme.span.start < lexeme.span.end
+            })
+            .any(|lexeme| matches!(lexeme.token, Token::If | Token::For | Token::Switch))
+    }
+
     /// Sums up the expected terminals, leaving out those that would only make the last operand longer.
     fn expectation(&self) -> String {
-        let in_header = self.expects("{") && !self.expects("}");
-        if self.expects(";") && !self.expects("name") && !in_header && self.expected.len() > 1 {
+        if self.expects(";")
+            && !self.expects("name")
+            && !self.in_header()
+            && self.expected.len() > 1
+        {
             return " at end of statement".to_owned();
         }
         let closers = [("}", "}"), (")", ")"), ("]", "]")];

@@ -246,7 +246,9 @@ mod tests {
 
     /// The tokens' texts, with `;` for an automatic semicolon.
     fn split(text: &str) -> String {
-        let texts = tokenize(text, 0).into_iter().map(|Lexeme { span, .. }| &text[span.start as usize..span.end as usize]);
+        let texts = tokenize(text, 0)
+            .into_iter()
+            .map(|Lexeme { span, .. }| &text[span.start as usize..span.end as usize]);
         texts.map(|text| if text.is_empty() { ";" } else { text }).collect::<Vec<_>>().join(" ")
     }
 
@@ -259,7 +261,10 @@ mod tests {
 
     #[test]
     fn the_longest_token_wins() {
-        assert_eq!(split("a&^=b<-c<<-d...1..2 x.y 0x1e+2 goé 世界1"), "a &^= b <- c << - d ... 1. .2 x . y 0x1e + 2 goé 世界1 ;");
+        assert_eq!(
+            split("a&^=b<-c<<-d...1..2 x.y 0x1e+2 goé 世界1"),
+            "a &^= b <- c << - d ... 1. .2 x . y 0x1e + 2 goé 世界1 ;"
+        );
         assert_eq!(split(r#""\\" "\"//" '\'' `\`"#), r#""\\" "\"//" '\'' `\` ;"#);
     }
 
@@ -268,10 +273,14 @@ mod tests {
         let alphabet: Vec<char> = "a0x_.e+-<=&^/*\\\"'` \n\r(}é世\u{feff}#!".chars().collect();
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..5_000 {
-            let text: String = (0..random.usize(..16)).filter_map(|_| random.choice(&alphabet)).collect();
+            let text: String =
+                (0..random.usize(..16)).filter_map(|_| random.choice(&alphabet)).collect();
             let mut end = 0;
             for Lexeme { span, .. } in tokenize(&text, 0) {
-                assert!(end <= span.start && text.get(span.start as usize..span.end as usize).is_some(), "{text:?}");
+                assert!(
+                    end <= span.start && text.get(span.start as usize..span.end as usize).is_some(),
+                    "{text:?}"
+                );
                 end = span.end;
             }
         }

@@ -208,7 +208,16 @@ mod tests {
 
     #[test]
     fn malformed_numbers_point_at_the_fault() {
-        let cases = [("0x", 0), ("09", 1), ("0b12", 3), ("1__0", 1), ("1_.0", 1), ("1e+", 1), ("0x1.8", 0), ("1p2", 1)];
+        let cases = [
+            ("0x", 0),
+            ("09", 1),
+            ("0b12", 3),
+            ("1__0", 1),
+            ("1_.0", 1),
+            ("1e+", 1),
+            ("0x1.8", 0),
+            ("1p2", 1),
+        ];
         for (text, offset) in cases {
             assert_eq!(number(text).map_err(|error| error.offset), Err(offset), "{text}");
         }
@@ -218,8 +227,19 @@ mod tests {
     fn escapes_give_bytes_or_code_points() {
         assert_eq!(string(r#""a\t\"\xff\377\u00ff""#).unwrap(), b"a\t\"\xff\xff\xc3\xbf");
         assert_eq!(string("`a\\n\r\nb`").unwrap(), b"a\\n\nb");
-        assert_eq!([r"'\xff'", "'世'", r"'\''", r"'\U0001F600'"].map(|text| rune(text).unwrap()), [255, 0x4e16, 39, 0x1f600]);
-        for text in [r#""\'""#, r#""\400""#, r#""\x+1""#, r#""\ud800""#, r#""\u12""#, r#""\x世""#, r#""\世""#] {
+        assert_eq!(
+            [r"'\xff'", "'世'", r"'\''", r"'\U0001F600'"].map(|text| rune(text).unwrap()),
+            [255, 0x4e16, 39, 0x1f600]
+        );
+        for text in [
+            r#""\'""#,
+            r#""\400""#,
+            r#""\x+1""#,
+            r#""\ud800""#,
+            r#""\u12""#,
+            r#""\x世""#,
+            r#""\世""#,
+        ] {
             assert_eq!(string(text).map_err(|error| error.offset), Err(1), "{text}");
         }
         for text in ["''", "'ab'", r#"'\"'"#, r"'\U00110000'"] {
