@@ -187,6 +187,7 @@ impl Caches {
         Ok(())
     }
 
+    #[allow(clippy::mut_from_ref, reason = "each call makes another span")]
     fn new_span<'heap>(
         &mut self,
         heap: &'heap Heap,

@@ -3,6 +3,7 @@
 mod errors;
 mod fmt;
 mod interfaces;
+mod reflect;
 pub(crate) mod scratch;
 pub(crate) mod strconv;
 mod text;
@@ -52,6 +53,8 @@ packages! {
     "internal/text" ["text", "cursor"] [];
     "io" ["io", "adapters", "copy", "pipe", "section"] [];
     "log" ["log"] [];
+    "reflect" ["type", "value", "set"] [reflect, crate::map::entries, crate::operations::slices];
+    "runtime/debug" ["debug"] [crate::heap::controls];
     "strconv" ["number", "quote"] [strconv];
     "strings" ["strings", "builder", "reader", "replacer"] [text::strings, text::search, text::replacer];
     "unicode" ["unicode", "ranges", "tables"] [unicode];

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use super::strings::elements;
+use crate::library::strconv::float::{self, Width};
 use crate::natives;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Type};
@@ -68,5 +69,7 @@ fn float(bytes: &[u8]) -> Vec<u8> {
     let bits = unsigned(bytes);
     let value =
         if bytes.len() == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
-    value.to_string().into_bytes()
+    let mut text = Vec::new();
+    float::format(&mut text, value, b'g', None, Width::of_bits(8 * bytes.len()));
+    text
 }

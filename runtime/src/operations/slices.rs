@@ -41,12 +41,9 @@ natives! {
         if elem.size == 0 {
             return Ok((Pointer(ZERO_BASE as *mut u8), needed));
         }
-        let cap = usable_size(grown(cap, needed) * elem.size, elem.has_pointers()) / elem.size;
-        let kept = len * elem.size;
-        let array = g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
-        // SAFETY: the old array has `len` elements, and the new one more.
-        unsafe { ptr::copy_nonoverlapping(data.0, array, kept) };
-        Ok((Pointer(array), cap))
+        // SAFETY: generated code passes a slice of such elements.
+        let longer = unsafe { g.regrow(elem, Slice { data: data.0, len, cap }, needed) };
+        Ok((Pointer(longer.data), longer.cap))
     }
 
     fn memmove(to: Lent, from: Lent, bytes: usize) {
@@ -71,11 +68,26 @@ impl Goroutine {
     pub fn append_bytes(&self, mut to: Slice<u8>, bytes: &[u8]) -> Slice<u8> {
         let len = to.len + bytes.len();
         if len > to.cap {
-            to = self.build_slice(usable_size(grown(to.cap, len), false), to.iter().copied());
+            // SAFETY: the elements are bytes.
+            to = unsafe { self.regrow(&Layout::bytes(1), to, len) };
         }
         // SAFETY: the slice has room for `len` bytes.
         unsafe { ptr::copy(bytes.as_ptr(), to.data.add(to.len), bytes.len()) };
         Slice { len, ..to }
+    }
+
+    /// Copies a slice to an array with room for `needed` elements.
+    ///
+    /// # Safety
+    /// The slice's length and capacity count elements of this layout, which has a size.
+    #[inline]
+    unsafe fn regrow(&self, elem: &Layout, old: Slice<u8>, needed: usize) -> Slice<u8> {
+        let cap = usable_size(grown(old.cap, needed) * elem.size, elem.has_pointers()) / elem.size;
+        let kept = old.len * elem.size;
+        let data = self.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
+        // SAFETY: the caller's promise, and the new array is larger.
+        unsafe { ptr::copy_nonoverlapping(old.data, data, kept) };
+        Slice { data, cap, ..old }
     }
 }
 

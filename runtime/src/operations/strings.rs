@@ -4,6 +4,7 @@ use std::{ptr, slice};
 
 use crate::heap::Layout;
 use crate::heap::classes::usable_size;
+use crate::library::utf8;
 use crate::natives;
 use crate::scheduler::Goroutine;
 use crate::value::{Lent, Pointer, Seen, Str};
@@ -24,8 +25,7 @@ natives! {
 
     /// The rune at `at`, and where the next one starts.
     fn decoderune(s: &[u8], at: usize) -> (u32, usize) {
-        let (rune, width) = decode(&s[at..]);
-        (rune.into(), at + width)
+        utf8::first(&s[at..]).map_or((0, at), |(rune, width)| (rune.into(), at + width))
     }
 
     fn runetostring(g: &Goroutine, rune: i64) -> Str {
@@ -64,13 +64,13 @@ natives! {
         let runes = if s.is_ascii() {
             g.build_slice(s.len(), s.iter().map(|&byte| u32::from(byte)))
         } else {
-            g.build_slice(runes(s).count(), runes(s).map(u32::from))
+            g.build_slice(utf8::count(s), utf8::runes(s).map(|(rune, _)| u32::from(rune)))
         };
         (Pointer(runes.data.cast()), runes.len)
     }
 
     fn countrunes(s: &[u8]) -> usize {
-        if s.is_ascii() { s.len() } else { runes(s).count() }
+        utf8::count(s)
     }
 }
 
@@ -100,33 +100,5 @@ pub(super) unsafe fn elements<'a, T>(data: *const u8, len: usize) -> &'a [T] {
 }
 
 fn character(rune: i64) -> char {
-    u32::try_from(rune).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
-}
-
-fn runes(mut text: &[u8]) -> impl Iterator<Item = char> {
-    std::iter::from_fn(move || {
-        let (rune, width) = (!text.is_empty()).then(|| decode(text))?;
-        text = &text[width..];
-        Some(rune)
-    })
-}
-
-/// The first rune of a text that is not empty, and its width. A bad byte is U+FFFD, one byte wide.
-#[inline(always)]
-fn decode(text: &[u8]) -> (char, usize) {
-    let join = |lead: u8, rest: &[u8]| {
-        let rune =
-            rest.iter().fold(lead.into(), |rune: u32, byte| rune << 6 | u32::from(byte & 0x3f));
-        char::from_u32(rune).filter(|rune| rune.len_utf8() == 1 + rest.len())
-    };
-    let rune = match *text {
-        [ascii @ ..0x80, ..] => return (ascii.into(), 1),
-        [lead @ 0xc0..0xe0, a @ 0x80..0xc0, ..] => join(lead & 0x1f, &[a]),
-        [lead @ 0xe0..0xf0, a @ 0x80..0xc0, b @ 0x80..0xc0, ..] => join(lead & 0x0f, &[a, b]),
-        [lead @ 0xf0..0xf8, a @ 0x80..0xc0, b @ 0x80..0xc0, c @ 0x80..0xc0, ..] => {
-            join(lead & 0x07, &[a, b, c])
-        }
-        _ => None,
-    };
-    rune.map_or((char::REPLACEMENT_CHARACTER, 1), |rune| (rune, rune.len_utf8()))
+    utf8::scalar(rune.try_into().unwrap_or(u32::MAX))
 }
