@@ -154,5 +154,7 @@ fn excerpt(span: Span, sources: &SourceMap) -> Option<Excerpt<'_>> {
     let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
     let range = start..text.floor_char_boundary(range.end.clamp(start, line_end));
     let id = FileId { base: file.span.start, name: &file.name, text };
-    (1..=MAX_LINE_SHOWN).contains(&(line_end - line_start)).then_some((id, range))
+    let line = &text[line_start..line_end];
+    let is_printable = || !line.contains(|c: char| c.is_control() && c != '\t' && c != '\r');
+    ((1..=MAX_LINE_SHOWN).contains(&line.len()) && is_printable()).then_some((id, range))
 }

@@ -155,11 +155,11 @@ impl Manifest {
         for line in reader.sources.text(span).split_inclusive('\n') {
             let line_span = Span::new(start, start + line.len() as u32);
             start = line_span.end;
-            match (block, &words(line)[..]) {
+            match (&block, &words(line)[..]) {
                 (_, []) => {}
-                (None, &[verb, "("]) => block = Some(verb),
+                (None, [verb, "("]) => block = Some(*verb),
                 (Some(_), [")"]) => block = None,
-                (Some(verb), &[ref arguments @ ..]) | (None, &[verb, ref arguments @ ..]) => {
+                (Some(verb), arguments) | (None, [verb, arguments @ ..]) => {
                     reader.errors.extend(
                         manifest
                             .apply(verb, arguments)
