@@ -62,8 +62,11 @@ pub const SELECT_CASE_SIZE: usize = 48;
 /// The natives that generated code calls by name.
 #[allow(ambiguous_glob_reexports, reason = "each module has a list called NATIVES")]
 pub mod entries {
+    pub use crate::channel::entries::*;
     pub use crate::map::entries::*;
     pub use crate::operations::{complex::*, interfaces::*, print::*, slices::*, strings::*};
+    pub use crate::panic::gorecover;
+    pub use crate::scheduler::newproc;
 }
 
 /// One pending deferred call, in its function's frame or on the heap.

@@ -119,6 +119,8 @@ pub unsafe fn invoke<R: Results>(
 ) -> Registers {
     let direct = in_registers(argument_words, R::WORDS);
     let buffer = if direct { registers.as_mut_ptr() } else { registers[0] as *mut usize };
+    let held = if direct { argument_words } else { 0 };
+    g.hold_arguments(std::array::from_fn(|index| if index < held { registers[index] } else { 0 }));
     let results = body(Words(buffer));
     // SAFETY: either buffer has room for the results.
     unsafe {

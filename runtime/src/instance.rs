@@ -1,9 +1,22 @@
-//! One run of a program.
+//! One run of a program: its globals, heap, scheduler and library state.
 
-use std::io;
-use std::sync::Arc;
+use std::any::Any;
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, Weak};
+use std::thread;
 
-use crate::Program;
+use crate::abi::GLOBALS_SIZE;
+use crate::heap::{Heap, Mapping};
+use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
+use crate::stack::STACK_LIMIT;
+use crate::{Program, signal};
+
+/// Takes a descriptor, 1 or 2, and all the bytes that the program writes to it.
+pub type Output = Box<dyn Fn(i32, &[u8]) -> io::Result<()> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Options {
@@ -11,10 +24,13 @@ pub struct Options {
     pub args: Vec<Vec<u8>>,
     /// Overrides the environment's `GOMAXPROCS`.
     pub procs: Option<usize>,
+    /// Stands in for the process's standard output and error.
+    pub output: Option<Output>,
     /// Ends the process as soon as the program ends, which lets the calling thread serve as m0.
     pub exit: Option<fn(i32) -> !>,
 }
 
+/// How a run ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Exit(i32);
 
@@ -24,30 +40,206 @@ impl Exit {
     }
 }
 
+/// Each of its threads owns a share, so it is freed when the last has left its system call.
 pub struct Instance {
+    pub(crate) scheduler: Scheduler,
+    /// The deadline of the sleeping M that keeps watch for timers.
+    pub(crate) alarm: AtomicI64,
+    pub(crate) seam: Seam,
+    pub(crate) stack_limit: AtomicUsize,
+    #[allow(clippy::vec_box)] // Threads point at their M.
+    pub(crate) machines: Mutex<Vec<Box<Machine>>>,
     pub options: Options,
+    heap: Heap,
+    globals: Option<Mapping>,
+    states: OnceLock<Box<State>>,
+    cpus: OnceLock<usize>,
+    /// Keeps one write to standard output or error in one piece.
+    writing: [Mutex<()>; 2],
+    ended: AtomicBool,
+    exit: Mutex<Option<Exit>>,
+    exited: Condvar,
+    this: Weak<Instance>,
+    /// Last, since all the rest may point at its types.
+    program: Arc<dyn Program>,
+}
+
+// SAFETY: the raw pointers in it lead to memory that it owns, whose use the scheduler orders.
+unsafe impl Send for Instance {}
+// SAFETY: as above.
+unsafe impl Sync for Instance {}
+
+struct State {
+    value: Box<dyn Any + Send + Sync>,
+    next: OnceLock<Box<State>>,
 }
 
 impl Instance {
-    pub fn new(_program: Arc<dyn Program>, options: Options) -> Arc<Instance> {
-        Arc::new(Instance { options })
+    /// Go's `schedinit`. It starts no thread.
+    pub fn new(program: Arc<dyn Program>, options: Options) -> Arc<Instance> {
+        Arc::new_cyclic(|this| Instance {
+            scheduler: Scheduler::new(options.procs),
+            alarm: AtomicI64::new(NEVER),
+            seam: Seam::new(),
+            stack_limit: AtomicUsize::new(STACK_LIMIT),
+            machines: Mutex::default(),
+            options,
+            heap: Heap::new(|name| std::env::var(name).ok()),
+            globals: Mapping::new(GLOBALS_SIZE).ok(),
+            states: OnceLock::new(),
+            cpus: OnceLock::new(),
+            writing: Default::default(),
+            ended: AtomicBool::new(false),
+            exit: Mutex::new(None),
+            exited: Condvar::new(),
+            this: this.clone(),
+            program,
+        })
     }
 
-    pub fn run(&self, _entry: usize) -> Exit {
-        unimplemented!()
+    /// Runs the `func()` whose code is at `entry` on goroutine 1, until the program ends. An
+    /// instance runs once.
+    pub fn run(&self, entry: usize) -> Exit {
+        let no_memory = self.globals.is_none().then_some("runtime: out of memory");
+        match self.heap.bad_setting().or(no_memory) {
+            Some(problem) => self.abort(problem),
+            None => self.rt0(entry, self.options.exit.is_some()),
+        }
+        let exit = self.exited.wait_while(self.exit.lock().unwrap(), |exit| exit.is_none());
+        exit.unwrap().expect("the wait ends with an exit")
     }
 
     pub fn program(&self) -> &dyn Program {
-        unimplemented!()
+        &*self.program
+    }
+
+    pub fn heap(&self) -> &Heap {
+        &self.heap
     }
 
     /// The package-level variables.
     pub fn globals(&self) -> *mut u8 {
-        unimplemented!()
+        self.globals.as_ref().expect("a program that runs has globals").start.as_ptr()
     }
 
-    /// Writes all of `bytes` to standard output (1) or standard error (2).
-    pub fn write(&self, _descriptor: i32, _bytes: &[u8]) -> io::Result<()> {
-        unimplemented!()
+    /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
+    /// program. Natives go through [`Goroutine::write`].
+    pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
+        if self.has_ended() {
+            return Ok(());
+        }
+        self.emit(descriptor, bytes).inspect_err(|error| {
+            if error.kind() == ErrorKind::BrokenPipe {
+                if self.options.exit.is_some() {
+                    signal::die_by(libc::SIGPIPE);
+                }
+                self.finish(128 + libc::SIGPIPE, b"");
+            }
+        })
+    }
+
+    fn emit(&self, descriptor: i32, mut bytes: &[u8]) -> io::Result<()> {
+        let _whole = self.writing[usize::from(descriptor == 2)].lock().unwrap();
+        if let Some(output) = &self.options.output {
+            return output(descriptor, bytes);
+        }
+        // SAFETY: the file is never dropped, so the descriptor stays open.
+        let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) });
+        while !bytes.is_empty() {
+            match file.write(bytes) {
+                Ok(written) => bytes = &bytes[written..],
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                // Another process that shares the descriptor has made it non-blocking.
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    let mut wanted =
+                        libc::pollfd { fd: descriptor, events: libc::POLLOUT, revents: 0 };
+                    // SAFETY: the pointer is to one `pollfd`.
+                    unsafe { libc::poll(&mut wanted, 1, -1) };
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ended.load(Ordering::SeqCst)
+    }
+
+    /// Ends the run, with `report` on standard error, unless it has ended already.
+    pub(crate) fn finish(&self, status: i32, report: &[u8]) {
+        if self.ended.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        if !report.is_empty() {
+            // There is nowhere to report a failure.
+            let _ = self.emit(2, report);
+        }
+        if let Some(exit) = self.options.exit {
+            exit(status);
+        }
+        self.scheduler.shut_down();
+        *self.exit.lock().unwrap() = Some(Exit(status));
+        self.exited.notify_all();
+    }
+
+    /// A fatal error that is no goroutine's.
+    pub(crate) fn abort(&self, problem: &str) {
+        self.finish(2, format!("fatal error: {problem}\n").as_bytes());
+    }
+
+    /// The cores that the process may use.
+    pub(crate) fn cpus(&self) -> usize {
+        *self.cpus.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
+    }
+
+    pub(crate) fn state<T: Default + Send + Sync + 'static>(&self) -> &T {
+        let new = || Box::new(State { value: Box::<T>::default(), next: OnceLock::new() });
+        let mut state = self.states.get_or_init(new);
+        loop {
+            match state.value.downcast_ref() {
+                Some(value) => return value,
+                None => state = state.next.get_or_init(new),
+            }
+        }
+    }
+
+    pub(crate) fn try_thread(
+        &self,
+        name: &str,
+        stack: usize,
+        body: impl FnOnce(&Instance) + Send + 'static,
+    ) -> io::Result<()> {
+        let this = self.this.upgrade().expect("the caller has a share");
+        thread::Builder::new()
+            .name(name.into())
+            .stack_size(stack)
+            .spawn(move || body(&this))
+            .map(drop)
+    }
+
+    /// Starts a thread that the program cannot do without.
+    pub(crate) fn start_thread(
+        &self,
+        name: &str,
+        stack: usize,
+        body: impl FnOnce(&Instance) + Send + 'static,
+    ) {
+        if let Err(error) = self.try_thread(name, stack, body) {
+            self.abort(&format!("runtime: failed to create new OS thread: {error}"));
+        }
+    }
+}
+
+impl Goroutine {
+    /// Ends the instance, as `os.Exit` does.
+    pub fn exit(&self, status: i32) -> Switch {
+        self.instance().finish(status, b"");
+        self.machine().leave()
+    }
+
+    /// [`Instance::write`], without holding up other goroutines if the reader is slow.
+    pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
+        self.blocking(|| self.instance().write(descriptor, bytes))
     }
 }

@@ -9,6 +9,7 @@ compile_error!("gol runs on x86-64 Linux only");
 pub mod abi;
 pub mod arch;
 pub mod bind;
+pub mod channel;
 pub mod heap;
 pub mod instance;
 pub mod library;
@@ -17,6 +18,10 @@ pub mod operations;
 pub mod panic;
 pub mod program;
 pub mod scheduler;
+mod signal;
+mod stack;
+mod timer;
+mod traceback;
 pub mod types;
 pub mod value;
 

@@ -1,3 +1,9 @@
 //! Everything that is particular to x86-64.
 
+mod context;
 pub mod emit;
+mod switch;
+
+pub(crate) use context::{Context, FrameRecord, Registers, Trap};
+pub use switch::{first_call, mcall, morestack, preempt, refill, systemstack};
+pub(crate) use switch::{leave, mstart, recheck_stack, restore_registers};

@@ -35,6 +35,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
+pub(crate) use arena::Mapping;
 pub use caches::{Caches, CachesBox};
 use collect::History;
 use finalizers::Finalizers;

@@ -23,7 +23,7 @@ natives! {
         }
         text.extend(newline.then_some(b'\n'));
         // As in Go, there is nowhere to report a failure.
-        let _ = g.instance().write(2, &text);
+        let _ = g.write(2, &text);
     }
 }
 

@@ -1,68 +1,277 @@
 //! Stopping the world, and what the collector may ask of it meanwhile.
+//!
+//! The stopper raises `STOP`, freezes the idle Ps, and waits until every other P is idle or away.
+//! An M at a safepoint goes away in place: it keeps its P and its goroutine, so a collection changes
+//! no one's turn. An M that comes back checks for `STOP` before it touches anything; that check and
+//! the stopper's look at the P are both SeqCst, so one of them sees the other.
 
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicI64, AtomicU8};
+use std::sync::{Condvar, Mutex, MutexGuard};
+use std::time::Duration;
+use std::{hint, iter, thread};
+
+use super::processor::Absence;
+use super::{Goroutine, MAX_PROCS, Machine, Processor, Scheduler, Seam};
+use crate::Instance;
 use crate::heap::Caches;
-use crate::instance::Instance;
-use crate::scheduler::Goroutine;
 
-/// Proof that no other M runs Go code or touches the heap.
-pub struct World<'a> {
-    pub instance: &'a Instance,
+const STOP: u8 = 1;
+const COLLECT: u8 = 2;
+const END: u8 = 4;
+/// How often to test a condition before giving up the core. Most stops are over in microseconds.
+const SPINS: u32 = 1_000;
+
+#[derive(Default)]
+#[repr(align(64))]
+pub(super) struct Stops {
+    requests: AtomicU8,
+    /// Held to change `STOP`. It counts the Ms that wait for `restarted`.
+    waiting: Mutex<usize>,
+    restarted: Condvar,
+    /// Nanoseconds spent stopped.
+    total: AtomicI64,
 }
 
-impl World<'_> {
-    /// Every P's allocation caches.
-    pub fn caches(&mut self) -> impl Iterator<Item = &mut Caches> {
-        std::iter::empty()
+impl Stops {
+    #[inline]
+    pub fn pending(&self) -> bool {
+        self.requests.load(SeqCst) != 0
     }
 
-    /// How many parts the scheduler's roots come in.
-    pub fn root_jobs(&self) -> usize {
-        unimplemented!()
+    pub fn end(&self) {
+        self.requests.fetch_or(END, SeqCst);
+        let _waiting = self.waiting.lock().unwrap();
+        self.restarted.notify_all();
     }
 
-    /// Shows `visit` every word that may be a pointer in one part. Any thread may take any part.
-    pub fn scan_roots(&self, _job: usize, _visit: impl FnMut(&[usize])) {
-        unimplemented!()
+    /// A clock that stands still while the world does, and gives no reading then.
+    pub fn running_time(&self, seam: &Seam) -> Option<i64> {
+        let now = seam.now();
+        (self.requests.load(SeqCst) & STOP == 0).then(|| now - self.total.load(Relaxed))
     }
 
-    /// The most threads that [`World::parallel`] uses.
-    pub fn workers(&self) -> usize {
-        unimplemented!()
+    /// Waits until the world runs, and keeps it from stopping until the guard is dropped. The M holds
+    /// no P, or is away from it.
+    pub fn hold_off(&self, m: &Machine) -> MutexGuard<'_, usize> {
+        let stopped = || self.requests.load(SeqCst) & (STOP | END) == STOP;
+        (0..SPINS).take_while(|_| stopped()).for_each(|_| hint::spin_loop());
+        let mut waiting = self.waiting.lock().unwrap();
+        *waiting += 1;
+        waiting = self.restarted.wait_while(waiting, |_| stopped()).unwrap();
+        *waiting -= 1;
+        if self.requests.load(SeqCst) & END != 0 {
+            drop(waiting);
+            m.forget_processor();
+            m.leave();
+        }
+        waiting
+    }
+}
+
+impl Scheduler {
+    /// Takes a P from an M that is away, and says whether it got there first.
+    pub(super) fn handoffp(&self, p: &Processor, absence: Absence) -> bool {
+        self.idle.retake(p.id, || {
+            let won = p.end_absence(absence);
+            if won {
+                p.set_current(None);
+            }
+            won
+        })
+    }
+}
+
+impl Machine {
+    /// Lets the world stop, collects garbage or leaves the instance, as requested. `g` is the
+    /// goroutine that the M is in a native for. The M may hold another P afterwards.
+    #[inline]
+    pub(super) fn safepoint(&self, g: Option<&Goroutine>) {
+        if self.scheduler().stops.pending() {
+            self.serve_requests(g);
+        }
     }
 
-    /// Runs `work(0)` here, and `work(n)` on each other thread that joins before that returns.
-    pub fn parallel(&self, _work: &(dyn Fn(usize) + Sync)) {
-        unimplemented!()
+    #[cold]
+    fn serve_requests(&self, g: Option<&Goroutine>) {
+        let stops = &self.scheduler().stops;
+        loop {
+            match stops.requests.load(SeqCst) {
+                0 => return,
+                COLLECT => {
+                    self.try_stop_the_world(|world| {
+                        if stops.requests.fetch_and(!COLLECT, SeqCst) & COLLECT != 0 {
+                            self.instance.heap().collect(world);
+                        }
+                    });
+                }
+                _ => {
+                    let absence = self.processor().go_away(false);
+                    drop(stops.hold_off(self));
+                    self.come_back(absence, g);
+                }
+            }
+        }
     }
 
-    /// Starts a goroutine on a `func()` of package runtime.
-    pub fn spawn(&self, _function: &str) {
-        unimplemented!()
+    /// Fails if another M is first.
+    fn try_stop_the_world<T>(&self, action: impl FnOnce(&mut World) -> T) -> Option<T> {
+        let (scheduler, seam) = (self.scheduler(), &self.instance.seam);
+        let stops = &scheduler.stops;
+        let waiting = stops.waiting.lock().unwrap();
+        if stops.requests.fetch_or(STOP, SeqCst) & STOP != 0 {
+            return None;
+        }
+        drop(waiting);
+        let start = seam.now();
+        scheduler.idle.set_frozen(true);
+        self.wait_for_others(|| scheduler.processors().filter_map(Processor::absence).count());
+
+        let result = action(&mut World { instance: self.instance, m: self });
+
+        stops.total.fetch_add(seam.now() - start, Relaxed);
+        scheduler.idle.set_frozen(false);
+        let waiting = stops.waiting.lock().unwrap();
+        stops.requests.fetch_and(!STOP, SeqCst);
+        if *waiting != 0 {
+            stops.restarted.notify_all();
+        }
+        drop(waiting);
+        self.instance.wakep_if_needed();
+        Some(result)
+    }
+
+    /// Waits until each other P is idle or among those that `excused` counts.
+    fn wait_for_others(&self, excused: impl Fn() -> usize) {
+        let scheduler = self.scheduler();
+        for attempt in 0u32.. {
+            // Idle Ps first: they stay idle, so none is counted twice.
+            if scheduler.idle.idle_processors() + excused() + 1 == scheduler.procs() {
+                return;
+            }
+            if self.instance.has_ended() {
+                self.leave();
+            }
+            if attempt.is_multiple_of(SPINS / 10) || attempt > SPINS {
+                let others = scheduler.processors().filter(|p| p.id != self.processor().id);
+                others.filter_map(Processor::current).for_each(Goroutine::poison);
+            }
+            if attempt < SPINS {
+                hint::spin_loop()
+            } else {
+                thread::sleep(Duration::from_micros(10))
+            }
+        }
+    }
+
+    /// Puts `procs` Ps in service, and leaves this M with P0. No other M may hold one.
+    pub(super) fn procresize(&self, procs: usize) {
+        let (scheduler, procs) = (self.scheduler(), procs.min(MAX_PROCS));
+        let g = self.processor().current();
+        self.releasep();
+        scheduler.procs.store(procs, SeqCst);
+        scheduler.idle.resize(procs);
+        self.acquirep(0);
+        for retired in scheduler.all_processors().filter(|p| p.id >= procs) {
+            let queued = iter::from_fn(|| {
+                retired.queue.take_next(true).or_else(|| retired.queue.take(true))
+            });
+            scheduler.global.with(|queue| queue.extend(queued));
+            self.processor().timers.adopt(&retired.timers);
+        }
+        self.processor().set_current(g);
+        g.inspect(|g| g.attach(self.processor()));
+    }
+}
+
+impl Instance {
+    pub(crate) fn gomaxprocs(&self) -> usize {
+        let wanted = &self.scheduler.wanted_procs;
+        if wanted.load(Relaxed) == 0 {
+            let set = std::env::var("GOMAXPROCS").ok().and_then(|text| text.parse().ok());
+            wanted.store(set.filter(|&procs| procs > 0).unwrap_or_else(|| self.cpus()), Relaxed);
+        }
+        wanted.load(Relaxed)
     }
 }
 
 impl Goroutine {
     /// Has `Heap::collect` called at the next poll, prologue or switch.
     pub fn request_collection(&self) {
-        unimplemented!()
+        self.instance().scheduler.stops.requests.fetch_or(COLLECT, SeqCst);
+        self.poison();
     }
 
     /// Runs `action` with the world stopped. The native's arguments stay alive.
-    pub fn stop_the_world<T>(&self, _action: impl FnOnce(&mut World) -> T) -> T {
-        unimplemented!()
+    pub fn stop_the_world<T>(&self, action: impl FnOnce(&mut World) -> T) -> T {
+        let (m, mut action) = (self.machine(), Some(action));
+        loop {
+            m.safepoint(Some(self));
+            let once = |world: &mut World| action.take().expect("it succeeds once")(world);
+            if let Some(result) = m.try_stop_the_world(once) {
+                return result;
+            }
+        }
     }
 
-    /// Ends the program with "fatal error: " and this. The native's frames are abandoned, so hold no lock.
-    pub fn fatal(&self, _message: &str) -> ! {
-        unimplemented!()
+    pub(crate) fn set_gomaxprocs(&self, procs: usize) {
+        let (m, scheduler) = (self.machine(), &self.instance().scheduler);
+        if !scheduler.sysmon.has_started() {
+            return scheduler.wanted_procs.store(procs, Relaxed);
+        }
+        self.stop_the_world(|_| {
+            m.wait_for_others(|| {
+                for p in scheduler.processors() {
+                    p.absence().map(|absence| scheduler.handoffp(p, absence));
+                }
+                0
+            });
+            scheduler.wanted_procs.store(procs, Relaxed);
+            m.procresize(procs);
+        });
+    }
+}
+
+/// Proof that no other M runs Go code or touches the heap.
+pub struct World<'a> {
+    pub instance: &'a Instance,
+    m: &'a Machine,
+}
+
+impl World<'_> {
+    /// Every P's allocation caches.
+    pub fn caches(&mut self) -> impl Iterator<Item = &mut Caches> {
+        // SAFETY: their Ms are stopped, and each is lent once.
+        self.instance.scheduler.all_processors().map(|p| unsafe { &mut *p.caches.as_ptr() })
     }
 
-    pub fn instance(&self) -> &Instance {
-        unimplemented!()
+    /// How many parts the scheduler's roots come in.
+    pub fn root_jobs(&self) -> usize {
+        self.instance.scheduler.pool.slabs() + 1
     }
 
-    /// Ends the instance, as `os.Exit` does.
-    pub fn exit(&self, _status: i32) -> super::Switch {
-        unimplemented!()
+    /// Shows `visit` every word that may be a pointer in one part. Any one thread may take a part.
+    pub fn scan_roots(&self, job: usize, mut visit: impl FnMut(&[usize])) {
+        let scheduler = &self.instance.scheduler;
+        match job.checked_sub(1) {
+            // SAFETY: the world is stopped.
+            Some(slab) => scheduler.pool.slab(slab).for_each(|g| unsafe { g.scan(&mut visit) }),
+            None => scheduler.processors().for_each(|p| p.timers.scan(&mut visit)),
+        }
+    }
+
+    /// The most threads that [`World::parallel`] uses.
+    pub fn workers(&self) -> usize {
+        self.instance.gomaxprocs().min(self.instance.cpus())
+    }
+
+    /// Runs `work(0)` here, and `work(n)` on each other thread that joins before that returns.
+    pub fn parallel(&self, work: &(dyn Fn(usize) + Sync)) {
+        self.instance.scheduler.crew.run(self.instance, self.workers() - 1, work);
+    }
+
+    /// Starts a goroutine on a `func()` of package runtime.
+    pub fn spawn(&self, function: &str) {
+        self.m.start_function(self.instance.program().library_function("runtime", function));
     }
 }

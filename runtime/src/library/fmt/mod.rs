@@ -118,5 +118,5 @@ fn unshared(g: &Goroutine, text: &[u8]) -> Str {
 
 /// The number of bytes written, or -1 to leave the failure for `os.Stdout` to describe.
 fn write_stdout(g: &Goroutine, text: &[u8]) -> i64 {
-    g.instance().write(1, text).map_or(-1, |_| text.len() as i64)
+    g.write(1, text).map_or(-1, |_| text.len() as i64)
 }

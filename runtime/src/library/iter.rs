@@ -1,0 +1,30 @@
+//! The coroutines behind `iter.Pull`. A slot holds whichever of the two sides is not running.
+
+use std::cell::Cell;
+
+use crate::natives;
+use crate::scheduler::{Goroutine, Switch};
+use crate::value::{Lent, Pointer};
+
+natives! {
+    fn newcoro(g: &Goroutine, slot: Lent, body: Pointer) {
+        at(slot).set(Some(g.newcoro(body)));
+    }
+
+    fn coroswitch(g: &Goroutine, slot: Lent) -> Switch {
+        g.coroswitch(other_side(g, slot, Some(g.handle())))
+    }
+
+    fn coroexit(g: &Goroutine, slot: Lent) -> Switch {
+        g.coroexit(other_side(g, slot, None))
+    }
+}
+
+fn other_side(g: &Goroutine, slot: Lent, this: Option<&'static Goroutine>) -> &'static Goroutine {
+    at(slot).replace(this).unwrap_or_else(|| g.fatal("coroswitch on exited coro"))
+}
+
+fn at<'a>(slot: Lent) -> &'a Cell<Option<&'static Goroutine>> {
+    // SAFETY: it is a `uintptr` that only these natives write, and one side runs at a time.
+    unsafe { &*slot.0.cast() }
+}

@@ -1,0 +1,67 @@
+//! The natives behind `runtime/runtime.gol` and `runtime/callers.gol`.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::program::Frame;
+use crate::scheduler::{Goroutine, Switch};
+use crate::value::Interface;
+use crate::{natives, traceback};
+
+/// A pc from `Callers` says above these bits which of the calls inlined there it means.
+const ADDRESS_BITS: u32 = 48;
+
+natives! {
+    fn Gosched(g: &Goroutine) -> Switch {
+        g.gosched()
+    }
+
+    fn GOMAXPROCS(g: &Goroutine, procs: i64) -> usize {
+        let previous = g.instance().gomaxprocs();
+        if procs > 0 && procs as usize != previous {
+            g.set_gomaxprocs(procs as usize);
+        }
+        previous
+    }
+
+    fn NumCPU(g: &Goroutine) -> usize {
+        g.instance().cpus()
+    }
+
+    fn NumGoroutine(g: &Goroutine) -> usize {
+        g.instance().scheduler.goroutine_count()
+    }
+
+    /// To be an argument here, the value must be live until here.
+    fn KeepAlive(_value: Interface) {}
+
+    fn setMaxStack(g: &Goroutine, bytes: usize) -> usize {
+        g.instance().stack_limit.swap(bytes, Relaxed)
+    }
+
+    fn Stack(g: &Goroutine, buffer: &mut [u8], all: bool) -> usize {
+        let mut text = traceback::goroutine(g);
+        if all {
+            text += &g.stop_the_world(|world| traceback::all_but(world.instance, Some(g)));
+        }
+        let len = text.len().min(buffer.len());
+        buffer[..len].copy_from_slice(&text.as_bytes()[..len]);
+        len
+    }
+
+    /// Frame 0 is the caller's.
+    fn callers(g: &Goroutine, skip: i64, pcs: &mut [usize]) -> usize {
+        let calls = traceback::return_addresses(g).flat_map(|pc| {
+            let frames = g.program().frames(pc - 1).into_iter().enumerate();
+            let shown = frames.filter(|(_, frame)| !frame.wrapper && frame.function != "runtime.unwind");
+            shown.map(move |(depth, _)| pc | depth << ADDRESS_BITS)
+        });
+        pcs.iter_mut().zip(calls.skip(skip.max(0) as usize)).map(|(slot, pc)| *slot = pc).count()
+    }
+
+    /// The function, file and line of a pc from `callers`, or zero values.
+    fn locate(g: &Goroutine, pc: usize) -> (String, String, i64) {
+        let (address, depth) = (pc & ((1 << ADDRESS_BITS) - 1), pc >> ADDRESS_BITS);
+        let frame = g.program().frames(address.wrapping_sub(1)).into_iter().nth(depth);
+        frame.map_or_else(Default::default, |Frame { function, file, line, .. }| (function, file, line.into()))
+    }
+}

@@ -1,0 +1,171 @@
+//! The natives behind `runtime/panic.gol`.
+//!
+//! `panic` and `Goexit` unwind nothing. They start a *driver*, a loop in gol that calls the
+//! goroutine's deferred functions on top of the stack, and push an [`Unwinding`] here. A deferred
+//! function can start another, so the newest record is always that of the driver that is asking.
+//!
+//! After a `recover`, the goroutine jumps to the frame that deferred the call, and the drivers in
+//! between are forgotten. If one of them was a `Goexit`, there is no jump: the exit goes on.
+
+use std::ptr;
+
+use super::{ErrorType, report};
+use crate::arch::{Context, FrameRecord};
+use crate::natives;
+use crate::scheduler::{Goroutine, Switch};
+use crate::traceback::records;
+use crate::value::Interface;
+
+/// One goroutine's panics.
+#[derive(Default)]
+pub struct Panics {
+    /// Raised, and not yet taken by `sigpanic`.
+    pending: Option<(ErrorType, String)>,
+    /// The line about the signal that caused the next panic.
+    signal: Option<String>,
+    /// Oldest first.
+    active: Vec<Unwinding>,
+}
+
+pub(super) struct Unwinding {
+    /// `None` for a `Goexit`.
+    pub value: Option<Interface>,
+    pub recovered: bool,
+    /// What the value's `Error` or `String` method said.
+    pub text: Option<Vec<u8>>,
+    pub signal: Option<String>,
+    /// The driver's `rbp`.
+    driver: *const FrameRecord,
+    /// The `rbp` of the function whose deferred call is running.
+    deferrer: *const FrameRecord,
+}
+
+impl Panics {
+    pub(super) fn set_pending(&mut self, ty: ErrorType, text: String, signal: Option<String>) {
+        (self.pending, self.signal) = (Some((ty, text)), signal);
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = usize> {
+        self.active.iter().filter_map(|unwinding| Some(unwinding.value?.data))
+    }
+
+    fn begin(&mut self, value: Option<Interface>) {
+        let (driver, deferrer, signal) = (ptr::null(), ptr::null(), self.signal.take());
+        self.active.push(Unwinding {
+            value,
+            recovered: false,
+            text: None,
+            signal,
+            driver,
+            deferrer,
+        });
+    }
+
+    fn newest(&mut self) -> &mut Unwinding {
+        self.active.last_mut().expect("a driver has a record")
+    }
+
+    /// Forgets the drivers newer than the frame that has recovered, and returns that frame's pc.
+    /// If a `Goexit` is among them, it takes over the running driver instead.
+    fn recover(&mut self, g: &Goroutine) -> Option<usize> {
+        let target = self.newest().deferrer;
+        let mut exiting = false;
+        for record in records(g) {
+            while let Some(passed) = self.active.pop_if(|newest| newest.driver == record.caller) {
+                exiting |= passed.value.is_none();
+            }
+            if record.caller == target {
+                if !exiting {
+                    return Some(record.return_address);
+                }
+                break;
+            }
+        }
+        self.begin(None);
+        None
+    }
+}
+
+natives! {
+    /// Recovers only if exactly one function, wrappers aside, stands between the driver and this call.
+    fn gorecover(g: &Goroutine) -> Interface {
+        let Some(mut rare) = g.rare_if_any() else { return Interface::NIL };
+        let Some(newest @ &mut Unwinding { value: Some(value), recovered: false, .. }) =
+            rare.panics.active.last_mut()
+        else {
+            return Interface::NIL;
+        };
+        let between = records(g).take_while(|record| record.caller != newest.driver);
+        let frames = between.flat_map(|record| g.program().frames(record.return_address - 1));
+        newest.recovered = frames.filter(|frame| !frame.wrapper).take(2).count() == 1;
+        if newest.recovered { value } else { Interface::NIL }
+    }
+
+    fn takePending(g: &Goroutine) -> (i64, String) {
+        let (ty, text) = g.rare().panics.pending.take().expect("only a raised panic calls sigpanic");
+        (ty as i64, text)
+    }
+
+    fn beginPanic(g: &Goroutine, value: Interface) {
+        g.rare().panics.begin(Some(value));
+    }
+
+    fn beginGoexit(g: &Goroutine) {
+        g.rare().panics.begin(None);
+    }
+
+    /// Gives the driver its next call, or nil if a panic has none left. It does not return to the
+    /// driver after a `recover`, or at the end of a `Goexit`.
+    fn nextDeferred(g: &Goroutine) -> Switch {
+        let mut rare = g.rare();
+        let panics = &mut rare.panics;
+        if let &mut Unwinding { recovered: true, deferrer, .. } = panics.newest()
+            && let Some(pc) = panics.recover(g)
+        {
+            return resume_frame(g, deferrer, pc);
+        }
+        let newest = panics.newest();
+        newest.driver = g.context().frame.caller;
+        // SAFETY: a record is in a live frame, or in the heap and reachable from the goroutine.
+        while let Some(deferred) = unsafe { g.defer.get().as_ref() } {
+            g.defer.set(deferred.link);
+            if !deferred.funcval.is_null() {
+                newest.deferrer = deferred.frame as *const FrameRecord;
+                return g.resume_with([deferred.funcval as usize, 0]);
+            }
+        }
+        let exiting = newest.value.is_none();
+        drop(rare);
+        if exiting { g.goexit0() } else { g.resume_with([0; 2]) }
+    }
+
+    fn panicCount(g: &Goroutine) -> usize {
+        g.rare().panics.active.len()
+    }
+
+    fn panicValue(g: &Goroutine, index: usize) -> Interface {
+        g.rare().panics.active[index].value.unwrap_or(Interface::NIL)
+    }
+
+    fn setPanicText(g: &Goroutine, index: usize, text: &[u8]) {
+        g.rare().panics.active[index].text = Some(text.to_vec());
+    }
+
+    fn dieOfPanics(g: &Goroutine) {
+        let lines = report::panics(&g.rare().panics.active);
+        g.die(lines)
+    }
+
+    fn diePrinting(g: &Goroutine, value: Interface) {
+        g.die(report::while_printing(value))
+    }
+}
+
+fn resume_frame(g: &Goroutine, frame: *const FrameRecord, pc: usize) -> Switch {
+    let recovery = g.program().recovery(pc - 1);
+    g.stack.unwind_to(frame as usize);
+    g.reset_guard();
+    // SAFETY: the frames below this one are abandoned, and it passed its stack check.
+    unsafe { g.set_context(frame as usize - recovery.frame_size, Context::at(recovery.pc, frame)) };
+    g.resume_with([0; 2])
+}

@@ -1,0 +1,79 @@
+//! Threads that help the collector while the world is stopped.
+
+use std::sync::{Condvar, Mutex};
+
+use crate::Instance;
+
+const STACK: usize = 256 << 10;
+
+type Work = &'static (dyn Fn(usize) + Sync);
+
+#[derive(Default)]
+pub struct Crew {
+    state: Mutex<State>,
+    posted: Condvar,
+    finished: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    work: Option<Work>,
+    /// Counts the postings of work.
+    round: u64,
+    threads: usize,
+    /// How many helpers may join this round, have joined it, and have left it.
+    places: usize,
+    joined: usize,
+    left: usize,
+    dismissed: bool,
+}
+
+impl Crew {
+    /// Runs `work(0)`, and waits for those of the `helpers` that joined in meanwhile.
+    pub fn run(&self, instance: &Instance, helpers: usize, work: &(dyn Fn(usize) + Sync)) {
+        let mut state = self.state.lock().unwrap();
+        // If the system has no more threads to give, those that exist do the work.
+        while state.threads < helpers
+            && instance
+                .try_thread("gol-gc", STACK, |instance| instance.scheduler.crew.help())
+                .is_ok()
+        {
+            state.threads += 1;
+        }
+        // SAFETY: the work is withdrawn, and every helper has left it, before this returns.
+        state.work = Some(unsafe { std::mem::transmute::<&(dyn Fn(usize) + Sync), Work>(work) });
+        state.round += 1;
+        (state.places, state.joined, state.left) = (helpers, 0, 0);
+        drop(state);
+        self.posted.notify_all();
+        work(0);
+        let mut state = self.state.lock().unwrap();
+        state.work = None;
+        drop(self.finished.wait_while(state, |state| state.left < state.joined));
+    }
+
+    pub fn dismiss(&self) {
+        self.state.lock().unwrap().dismissed = true;
+        self.posted.notify_all();
+    }
+
+    fn help(&self) {
+        let mut last_round = 0;
+        let mut state = self.state.lock().unwrap();
+        while !state.dismissed {
+            match state.work.filter(|_| state.round != last_round && state.joined < state.places) {
+                Some(work) => {
+                    last_round = state.round;
+                    state.joined += 1;
+                    let index = state.joined;
+                    drop(state);
+                    work(index);
+                    state = self.state.lock().unwrap();
+                    state.left += 1;
+                    self.finished.notify_one();
+                }
+                None => state = self.posted.wait(state).unwrap(),
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The Rust halves of the stubs that save every register. See [`crate::abi`].
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Chore, Goroutine, Switch};
+use crate::arch::{self, Context};
+use crate::stack::Exhausted;
+
+/// A prologue found the guard in its way, and `morestack` could not help.
+pub extern "C" fn newstack(g: &Goroutine) -> Switch {
+    let lowest = g.machine().registers.get().operand();
+    continue_at(g, arch::recheck_stack as *const () as usize);
+    if g.preempt.load(Relaxed) {
+        return preempt(g);
+    }
+    g.reset_guard();
+    if lowest <= g.stack.guard() {
+        let entry_sp = g.sp.get() as usize + size_of::<Context>() - 8;
+        let limit = g.instance().stack_limit.load(Relaxed);
+        match g.stack.reserve(entry_sp - lowest, limit) {
+            Ok(_) => {}
+            Err(Exhausted::Memory) => g.fatal("runtime: out of memory"),
+            Err(Exhausted::Limit) => g.die(format!(
+                "runtime: goroutine stack exceeds {limit}-byte limit\nfatal error: stack overflow\n"
+            )),
+        }
+    }
+    g.resume()
+}
+
+/// A goroutine that pauses for the collector keeps its turn. Only the end of its slice costs it that.
+pub extern "C" fn preempt(g: &Goroutine) -> Switch {
+    let m = g.machine();
+    g.unpoison();
+    m.safepoint(Some(g));
+    if !m.processor().slice_over.load(Relaxed) {
+        return g.resume();
+    }
+    g.rare().registers = m.registers.get();
+    g.chore.set(Chore::Registers);
+    g.gosched()
+}
+
+pub extern "C" fn first_call(g: &Goroutine) -> Switch {
+    let m = g.machine();
+    let function = m.registers.get().operand() as u32;
+    let absence = m.processor().go_away(false);
+    let code = g.program().compile(function);
+    m.come_back(absence, Some(g));
+    m.safepoint(Some(g));
+    m.processor().start_slice();
+    continue_at(g, code);
+    g.resume()
+}
+
+pub extern "C" fn refill(g: &Goroutine) -> Switch {
+    g.refill(g.machine().registers.get().first_argument());
+    g.resume()
+}
+
+fn continue_at(g: &Goroutine, code: usize) {
+    g.machine().registers.update(|mut registers| {
+        registers.continuation = code;
+        registers
+    });
+}

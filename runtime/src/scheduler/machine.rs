@@ -1,0 +1,203 @@
+//! M: a thread that runs goroutines.
+
+use std::cell::Cell;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::idle::{Sleeper, Wake};
+use super::{NEVER, Processor, Scheduler, Switch};
+use crate::arch::{self, Registers};
+use crate::bind::ARGUMENT_REGISTERS;
+use crate::{Instance, signal, traceback};
+
+/// The compiler runs on g0 too.
+const G0_STACK: usize = 8 << 20;
+
+/// Its own thread's, but that the collector reads `arguments` and `registers`.
+#[repr(C, align(64))]
+pub struct Machine {
+    /// Where natives start on this thread's stack.
+    pub(crate) g0: Cell<usize>,
+    processor: Cell<Option<&'static Processor>>,
+    pub instance: &'static Instance,
+    /// Those of the native in progress.
+    pub(super) arguments: Cell<[usize; ARGUMENT_REGISTERS]>,
+    pub(super) searching: Cell<bool>,
+    pub(super) sleeper: Arc<Sleeper>,
+    /// Those of the interrupted goroutine.
+    pub(crate) registers: Cell<Registers>,
+}
+
+// SAFETY: another thread reads the cells only while the world is stopped.
+unsafe impl Sync for Machine {}
+
+impl Instance {
+    /// Starts the program: m0 takes P0 and runs `entry` on goroutine 1.
+    pub(crate) fn rt0(&self, entry: usize, on_this_thread: bool) {
+        let m0 = move |instance: &Instance| {
+            let m = instance.allocm();
+            m.acquirep(0);
+            m.arguments.set([entry; ARGUMENT_REGISTERS]);
+            extern "C" fn start_main(m: &Machine) -> Switch {
+                m.start_main(m.arguments.get()[0]);
+                m.schedule()
+            }
+            m.run(start_main);
+        };
+        if on_this_thread { m0(self) } else { self.start_thread("gol-m", G0_STACK, m0) }
+    }
+
+    /// Makes sure that some M will look for work, if a P is idle.
+    #[cold]
+    pub(crate) fn wakep(&self) {
+        let Some(p) = self.scheduler.idle.wakep() else { return };
+        self.start_thread("gol-m", G0_STACK, move |instance| {
+            let m = instance.allocm();
+            m.obey(Wake::Search(p));
+            extern "C" fn schedule(m: &Machine) -> Switch {
+                m.schedule()
+            }
+            m.run(schedule);
+        });
+    }
+
+    /// The second look of the protocol in [`super::idle`].
+    pub(super) fn wakep_if_needed(&self) {
+        let scheduler = &self.scheduler;
+        if scheduler.idle.wants_searcher()
+            && (scheduler.has_runnable() || scheduler.next_timer() < self.alarm.load(SeqCst))
+        {
+            self.wakep();
+        }
+    }
+
+    fn allocm(&self) -> &'static Machine {
+        let m = Box::new(Machine {
+            g0: Cell::new(0),
+            processor: Cell::new(None),
+            // SAFETY: each M's thread keeps the instance alive.
+            instance: unsafe { &*ptr::from_ref(self) },
+            arguments: Cell::default(),
+            searching: Cell::new(false),
+            sleeper: self.scheduler.idle.enroll(),
+            registers: Cell::default(),
+        });
+        let address = &raw const *m;
+        self.machines.lock().unwrap().push(m);
+        // SAFETY: the box stays in the list for as long as the instance lives.
+        unsafe { &*address }
+    }
+}
+
+impl Scheduler {
+    fn has_runnable(&self) -> bool {
+        !self.global.is_empty() || self.processors().any(|p| !p.queue.glimpse().is_empty())
+    }
+
+    fn next_timer(&self) -> i64 {
+        self.processors().map(|p| p.timers.earliest()).min().unwrap_or(NEVER)
+    }
+}
+
+impl Machine {
+    #[inline]
+    pub fn processor(&self) -> &'static Processor {
+        self.processor.get().expect("an M that runs Go code holds a P")
+    }
+
+    #[inline]
+    pub fn solo(&self) -> bool {
+        self.processor().solo.get()
+    }
+
+    #[inline]
+    pub(super) fn scheduler(&self) -> &'static Scheduler {
+        &self.instance.scheduler
+    }
+
+    fn run(&self, first: extern "C" fn(&Machine) -> Switch) {
+        // SAFETY: the M was made for this thread.
+        signal::catching_traps(self.instance.program().code(), || unsafe {
+            arch::mstart(self, first);
+        });
+    }
+
+    /// Leaves an instance that has ended, from anywhere in a native.
+    pub fn leave(&self) -> ! {
+        self.releasep();
+        // SAFETY: this is g0, and the runtime holds no lock where it gives up.
+        unsafe { arch::leave(self) }
+    }
+
+    pub(super) fn acquirep(&self, id: usize) {
+        let scheduler = self.scheduler();
+        let new = || Box::new(Processor::new(id, &self.instance.seam));
+        let p = scheduler.processors[id].get_or_init(new);
+        p.solo.set(scheduler.procs() == 1);
+        p.start_slice();
+        self.processor.set(Some(p));
+        scheduler.sysmon.wake_if_asleep();
+    }
+
+    pub(super) fn releasep(&self) -> Option<usize> {
+        let p = self.processor.take()?;
+        p.set_current(None);
+        Some(p.id)
+    }
+
+    /// Notes that the P was taken while the M was away.
+    pub(super) fn forget_processor(&self) {
+        self.processor.set(None);
+    }
+
+    pub(super) fn obey(&self, wake: Wake) {
+        let (Wake::Search(p) | Wake::Continue(p)) = wake else { self.leave() };
+        self.searching.set(wake == Wake::Search(p));
+        self.acquirep(p);
+    }
+
+    /// Gives up the P, if the M has one, and sleeps until it is given another. One sleeping M sets
+    /// its alarm for the earliest timer.
+    pub(super) fn stopm(&self) {
+        let (instance, scheduler) = (self.instance, self.scheduler());
+        let deadlocked = |idle| {
+            idle == scheduler.procs()
+                && !scheduler.has_runnable()
+                && scheduler.next_timer() == NEVER
+        };
+        let (p, searching) = (self.releasep(), self.searching.take());
+        if scheduler.idle.stopm(&self.sleeper, p, searching, deadlocked) == Some(true) {
+            instance.finish(2, traceback::deadlock(instance).as_bytes());
+            self.leave();
+        }
+        let deadline = scheduler.next_timer();
+        let keeps_watch = deadline < instance.alarm.fetch_min(deadline, SeqCst);
+        instance.wakep_if_needed();
+        let mut wake = None;
+        if keeps_watch {
+            wake = self.sleep_until(deadline);
+            // It fails if another M has set an earlier alarm.
+            let _ = instance.alarm.compare_exchange(deadline, NEVER, SeqCst, SeqCst);
+            if wake.is_none() {
+                scheduler.idle.promote(&self.sleeper);
+                instance.wakep();
+            }
+        }
+        self.obey(wake.unwrap_or_else(|| self.sleep()));
+    }
+
+    pub(super) fn sleep(&self) -> Wake {
+        self.sleeper.sleep(None).expect("a sleep without a timeout ends with news")
+    }
+
+    fn sleep_until(&self, deadline: i64) -> Option<Wake> {
+        loop {
+            let remaining = u64::try_from(deadline - self.instance.seam.now()).ok()?;
+            if let Some(wake) = self.sleeper.sleep(Some(Duration::from_nanos(remaining))) {
+                return Some(wake);
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Turns traps in generated code into panics. The handlers are all that instances share.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::mem::{self, MaybeUninit};
+use std::ops::Range;
+use std::ptr;
+use std::sync::OnceLock;
+
+use crate::arch::Trap;
+use crate::panic;
+
+const TRAPS: [c_int; 3] = [libc::SIGSEGV, libc::SIGILL, libc::SIGFPE];
+const SIGNAL_STACK: usize = 64 << 10;
+
+/// What the host had installed for each of [`TRAPS`].
+static HOST_HANDLERS: OnceLock<[libc::sigaction; TRAPS.len()]> = OnceLock::new();
+
+thread_local! {
+    /// The bounds of the code that this thread runs, while it is an M.
+    static CODE: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
+
+/// Runs `body`, catching this thread's traps inside `code`.
+pub fn catching_traps(code: Range<usize>, body: impl FnOnce()) {
+    HOST_HANDLERS.get_or_init(|| TRAPS.map(install));
+    // A goroutine's stack has no room for the kernel's signal frame.
+    let mut memory = Box::<[u8]>::new_uninit_slice(SIGNAL_STACK);
+    let ours =
+        libc::stack_t { ss_sp: memory.as_mut_ptr().cast(), ss_flags: 0, ss_size: SIGNAL_STACK };
+    let mut theirs = MaybeUninit::uninit();
+    // SAFETY: the memory outlives its use, which ends below.
+    unsafe { libc::sigaltstack(&ours, theirs.as_mut_ptr()) };
+    let outer = CODE.replace((code.start, code.end));
+    body();
+    CODE.set(outer);
+    // SAFETY: the first call filled it in.
+    unsafe { libc::sigaltstack(theirs.as_ptr(), ptr::null_mut()) };
+}
+
+/// Ends the process as the signal's default action does.
+pub fn die_by(signal: c_int) {
+    // SAFETY: neither call touches memory.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+fn install(signal: c_int) -> libc::sigaction {
+    // SAFETY: zeros are a valid `sigaction`, and `on_trap` has the signature of SA_SIGINFO.
+    unsafe {
+        let (mut ours, mut theirs): (libc::sigaction, libc::sigaction) = mem::zeroed();
+        ours.sa_sigaction = on_trap as *const () as usize;
+        ours.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        libc::sigaction(signal, &ours, &mut theirs);
+        theirs
+    }
+}
+
+unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes a valid `siginfo_t` and `ucontext_t`.
+    unsafe {
+        let trap = Trap(&mut *context.cast());
+        let (start, end) = CODE.get();
+        // A code of zero or less means that some process sent the signal.
+        if (*info).si_code > 0 && (start..end).contains(&trap.pc()) {
+            let arguments = [signal as usize, (*info).si_code as usize, (*info).si_addr() as usize];
+            trap.call(panic::trapped.shim, arguments);
+        } else {
+            forward(signal, info, context);
+        }
+    }
+}
+
+/// Gives the host a signal that is not ours.
+///
+/// # Safety
+/// The arguments are those of a running handler.
+unsafe fn forward(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    type Plain = extern "C" fn(c_int);
+    type Detailed = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+    let mut handlers = TRAPS.iter().zip(HOST_HANDLERS.get().into_iter().flatten());
+    let Some((_, host)) = handlers.find(|&(&trap, _)| trap == signal) else {
+        return die_by(signal);
+    };
+    // SAFETY: the flags say which signature the host's handler has.
+    unsafe {
+        match host.sa_sigaction {
+            libc::SIG_DFL | libc::SIG_IGN => die_by(signal),
+            handler if host.sa_flags & libc::SA_SIGINFO != 0 => {
+                mem::transmute::<usize, Detailed>(handler)(signal, info, context);
+            }
+            handler => mem::transmute::<usize, Plain>(handler)(signal),
+        }
+    }
+}

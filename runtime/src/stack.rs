@@ -1,0 +1,180 @@
+//! Goroutine stacks: chains of segments that never move.
+//!
+//! ```text
+//!     low                                                      high
+//!     | SLACK | ...free... <- rsp | frames of generated code | Segment |
+//!             ^ guard                                        ^ top
+//! ```
+//!
+//! A function whose frame would reach the guard runs on the next segment, and `morestack` comes back
+//! when it returns. Segments past the current one stay linked as spares, so a call that crosses a
+//! boundary in a hot loop costs a dozen instructions and no allocation. The collector trims them.
+//!
+//! Copying stacks, as Go does, would need the exact place of every pointer in every frame.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ptr::{self, NonNull};
+use std::{iter, slice};
+
+use crate::abi::LEAF_FRAME;
+use crate::arch::Context;
+
+pub const FIRST_SEGMENT: usize = 512;
+/// The most that one goroutine's segments may add up to, unless the program says otherwise.
+pub const STACK_LIMIT: usize = 1_000_000_000;
+/// Segments stop doubling here, so that the limit is met closely.
+const LARGEST_STEP: usize = 64 << 20;
+/// Spares up to this size are worth more kept than freed.
+const SMALL_SEGMENT: usize = 8 << 10;
+/// Room below the guard for an unchecked leaf (return address, `rbp`, frame) that traps into a stub.
+const SLACK: usize = 16 + LEAF_FRAME + size_of::<Context>();
+
+/// The header above a segment's frames. Its address is the segment's top.
+#[repr(C, align(16))]
+pub struct Segment {
+    pub(crate) guard: usize,
+    pub(crate) previous: Option<&'static Segment>,
+    pub(crate) next: Cell<Option<&'static Segment>>,
+    /// While this segment is in use, where the previous one's frames end.
+    pub(crate) caller_sp: Cell<usize>,
+}
+
+impl Segment {
+    /// The header for the `size` bytes below `top`.
+    pub fn new(top: usize, size: usize, previous: Option<&'static Segment>) -> Segment {
+        let caller_sp = Cell::new(previous.map_or(0, Segment::top));
+        Segment { guard: top - size + SLACK, previous, next: Cell::new(None), caller_sp }
+    }
+
+    pub fn top(&self) -> usize {
+        ptr::from_ref(self) as usize
+    }
+
+    fn bottom(&self) -> usize {
+        self.guard - SLACK
+    }
+
+    fn size(&self) -> usize {
+        self.top() - self.bottom()
+    }
+
+    fn layout(size: usize) -> Layout {
+        Layout::from_size_align(size + size_of::<Segment>(), align_of::<Segment>())
+            .expect("a segment is smaller than the stack limit")
+    }
+
+    /// This segment and those after it.
+    fn onwards(&'static self) -> impl Iterator<Item = &'static Segment> {
+        iter::successors(Some(self), |segment| segment.next.get())
+    }
+
+    /// Frees the segments after this one, none of which may be in use.
+    fn truncate(&self) {
+        let mut spare = self.next.take();
+        while let Some(segment) = spare {
+            spare = segment.next.get();
+            // SAFETY: `Stack::reserve` allocated every segment but the first, and it is now unlinked.
+            unsafe { alloc::dealloc(segment.bottom() as *mut u8, Segment::layout(segment.size())) };
+        }
+    }
+}
+
+/// Why a stack cannot grow.
+pub enum Exhausted {
+    Limit,
+    Memory,
+}
+
+/// Touched by its goroutine's M, or by the collector while the world is stopped.
+#[repr(C)]
+pub struct Stack {
+    pub(crate) current: Cell<&'static Segment>,
+}
+
+impl Stack {
+    pub fn new(first: &'static Segment) -> Stack {
+        Stack { current: Cell::new(first) }
+    }
+
+    pub fn guard(&self) -> usize {
+        self.current.get().guard
+    }
+
+    /// The segments in use, newest first.
+    fn in_use(&self) -> impl Iterator<Item = &'static Segment> {
+        iter::successors(Some(self.current.get()), |segment| segment.previous)
+    }
+
+    /// Makes sure that the next segment has room for a frame, and returns it.
+    pub fn reserve(&self, frame: usize, limit: usize) -> Result<&'static Segment, Exhausted> {
+        let current = self.current.get();
+        let needed = frame + SLACK + 16;
+        if let Some(spare) = current.next.get().filter(|spare| spare.size() >= needed) {
+            return Ok(spare);
+        }
+        current.truncate();
+        let room = limit.saturating_sub(self.in_use().map(Segment::size).sum());
+        // Twice the frame, or whatever the function calls would start yet another segment.
+        let size = (2 * current.size()).min(LARGEST_STEP).max(2 * needed).min(room) & !15;
+        if size < needed {
+            return Err(Exhausted::Limit);
+        }
+        // SAFETY: the layout has a size, and its last bytes fit the header.
+        let segment = unsafe {
+            let bottom = NonNull::new(alloc::alloc(Segment::layout(size)));
+            let header = bottom.ok_or(Exhausted::Memory)?.add(size).cast::<Segment>();
+            header.write(Segment::new(header.as_ptr() as usize, size, Some(current)));
+            header.as_ref()
+        };
+        current.next.set(Some(segment));
+        Ok(segment)
+    }
+
+    /// Abandons the segments newer than the one that holds `address`.
+    pub fn unwind_to(&self, address: usize) {
+        let holds = |segment: &&Segment| (segment.bottom()..segment.top()).contains(&address);
+        self.current.set(self.in_use().find(holds).expect("a live frame is in a live segment"));
+    }
+
+    /// Empties the stack for its next goroutine, which inherits the small spares.
+    #[inline]
+    pub fn reset(&self) {
+        let first = self.in_use().last().expect("a stack has a segment");
+        self.current.set(first);
+        let next_is_large =
+            |segment: &&Segment| segment.next.get().is_some_and(|next| next.size() > SMALL_SEGMENT);
+        if let Some(last_small) = first.onwards().find(next_is_large) {
+            last_small.truncate();
+        }
+    }
+
+    /// Frees the last spare, if it is large or the stack `unused`. That about halves the spare space.
+    pub fn trim(&self, unused: bool) {
+        if let Some(last) = self.current.get().onwards().skip(1).last()
+            && let Some(previous) = last.previous
+            && (unused || last.size() > SMALL_SEGMENT)
+        {
+            previous.truncate();
+        }
+    }
+
+    /// Shows `visit` the frames in each segment, given where the newest ends.
+    ///
+    /// # Safety
+    /// The goroutine is stopped at `sp`.
+    pub unsafe fn scan(&self, mut sp: usize, mut visit: impl FnMut(&[usize])) {
+        for segment in self.in_use() {
+            // SAFETY: the caller's promise; each header records where the previous frames end.
+            visit(unsafe { slice::from_raw_parts(sp as *const usize, (segment.top() - sp) / 8) });
+            sp = segment.caller_sp.get();
+        }
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        self.reset();
+        self.current.get().truncate();
+    }
+}

@@ -1,0 +1,168 @@
+//! Timers.
+//!
+//! A timer *is* its channel, with no buffer: a receiver that finds it due makes the value itself. So
+//! it is in a P's queue only while a goroutine waits on it (or it has a function to start), a dropped
+//! timer is plain garbage, and `Stop` and `Reset` cannot leave a stale value behind.
+
+pub(crate) mod natives;
+mod queue;
+
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicPtr};
+
+use queue::Target;
+pub use queue::Timers;
+
+use crate::channel::Channel;
+use crate::heap::Layout;
+use crate::scheduler::{Goroutine, Machine, NEVER, Processor, Seam};
+use crate::value::Pointer;
+
+/// The seconds from year 1, where `time.Time` starts, to 1970.
+const UNIX_EPOCH: i64 = 62_135_596_800;
+
+/// In the Go heap. The channel's lock guards `when` and `period`, and a queue's lock the last two.
+#[repr(C)]
+pub struct Timer {
+    channel: Channel,
+    /// [`NEVER`] once it is stopped, or its value is received.
+    when: AtomicI64,
+    period: Cell<i64>,
+    /// `AfterFunc`'s argument, or nil.
+    function: Pointer,
+    /// The `*Location` of its values, or the pc that made it if it has a function.
+    origin: usize,
+    queue: AtomicPtr<Timers>,
+    index: Cell<usize>,
+}
+
+/// `time.Time`.
+#[repr(C)]
+pub struct Time {
+    seconds: i64,
+    nanoseconds: i64,
+    monotonic: i64,
+    location: usize,
+}
+
+impl Machine {
+    #[inline]
+    pub(crate) fn run_timers(&self, p: &Processor) {
+        if self.instance.seam.reached(p.timers.earliest()) {
+            self.fire_timers(p);
+        }
+    }
+
+    /// Fires the due timers of any P, waking their goroutines here in order of deadline.
+    #[inline(never)]
+    pub(crate) fn fire_timers(&self, p: &Processor) {
+        let (now, mut first) = (self.instance.seam.now(), true);
+        while let Some(target) = p.timers.take_due(now, self.solo()) {
+            let woken = match target {
+                Target::Sleeper(g) => Some(g),
+                Target::Timer(timer) => timer.fire(self, now),
+            };
+            if let Some(g) = woken {
+                self.ready(g, std::mem::take(&mut first));
+            }
+        }
+    }
+}
+
+impl Timer {
+    fn allocate(g: &Goroutine, function: Pointer, origin: usize) -> &'static Timer {
+        // A location is a package-level variable, so only a function needs scanning.
+        let layout = if function.0.is_null() { Layout::bytes } else { Layout::conservative };
+        // SAFETY: the memory is new, and zero is a valid timer.
+        let timer = unsafe { &mut *g.allocate(&layout(size_of::<Timer>())).cast::<Timer>() };
+        (timer.channel.timed, timer.channel.element_size) = (true, size_of::<Time>() as u32);
+        (timer.function, timer.origin) = (function, origin);
+        timer
+    }
+
+    fn at(pointer: Pointer) -> &'static Timer {
+        // SAFETY: package time passes only what `allocate` made, which lives while it is used or queued.
+        unsafe { &*pointer.0.cast() }
+    }
+
+    /// The timer of a `timed` channel.
+    #[inline]
+    pub(crate) fn of(channel: &Channel) -> &'static Timer {
+        debug_assert!(channel.timed);
+        Timer::at(Pointer(ptr::from_ref(channel).cast_mut().cast()))
+    }
+
+    /// Unless it is `exact`, it may wrongly say no if the kernel's coarse clock has stalled.
+    #[inline]
+    pub fn is_due(&self, seam: &Seam, exact: bool) -> bool {
+        let when = self.when.load(Relaxed);
+        if exact { when != NEVER && when <= seam.now() } else { seam.reached(when) }
+    }
+
+    /// Takes the value, if it is due. The lock is held.
+    pub(crate) fn poll(&'static self, m: &Machine, exact: bool) -> Option<Time> {
+        self.is_due(&m.instance.seam, exact).then(|| {
+            let time = self.expire(&m.instance.seam);
+            self.reschedule(m, false);
+            time
+        })
+    }
+
+    /// Puts it in this P's queue if anything awaits it, and otherwise in none. The lock is held.
+    pub(crate) fn reschedule(&'static self, m: &Machine, parking: bool) {
+        Timers::remove(self, m.solo());
+        let when = self.when.load(Relaxed);
+        if when != NEVER && !(self.function.0.is_null() && self.channel.receivers.is_empty()) {
+            m.processor().timers.add(when, Target::Timer(self), m.solo());
+            m.offer_timer(when, parking);
+        }
+    }
+
+    fn set(&'static self, g: &Goroutine, when: i64, period: i64) -> bool {
+        self.channel.lock.lock(g.solo.get());
+        let was_active = self.when.load(Relaxed) != NEVER;
+        self.when.store(when, Relaxed);
+        self.period.set(period);
+        self.reschedule(g.machine(), false);
+        self.channel.lock.unlock();
+        was_active
+    }
+
+    /// Returns the goroutine to wake. The timer has left its queue, and may have been set since.
+    fn fire(&'static self, m: &Machine, now: i64) -> Option<&'static Goroutine> {
+        let seam = &m.instance.seam;
+        self.channel.lock.lock(m.solo());
+        let woken = if self.when.load(Relaxed) > now {
+            None
+        } else if self.function.0.is_null() {
+            self.channel.give_with(m.solo(), |element| {
+                let time = self.expire(seam);
+                if !element.is_null() {
+                    // SAFETY: the receiver lent room for a `time.Time`.
+                    unsafe { element.cast::<Time>().write(time) };
+                }
+            })
+        } else {
+            self.when.store(NEVER, Relaxed);
+            Some(m.new_parked(self.function, 0, self.origin))
+        };
+        self.reschedule(m, false);
+        self.channel.lock.unlock();
+        woken
+    }
+
+    /// Returns the time at which it fell due. A ticker drops the ticks that have passed since.
+    fn expire(&self, seam: &Seam) -> Time {
+        let when = self.when.load(Relaxed);
+        let late = seam.now() - when;
+        let next = match self.period.get() {
+            0 => NEVER,
+            period => (when + late - late % period).saturating_add(period).min(NEVER - 1),
+        };
+        self.when.store(next, Relaxed);
+        let (seconds, nanoseconds) = seam.wall(late);
+        Time { seconds: seconds + UNIX_EPOCH, nanoseconds, monotonic: when, location: self.origin }
+    }
+}

@@ -1,0 +1,55 @@
+//! The natives behind `time/timer.gol`.
+
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Target, Timer};
+use crate::natives;
+use crate::scheduler::{Goroutine, NEVER, Switch, WaitReason};
+use crate::value::Pointer;
+
+natives! {
+    fn now(g: &Goroutine) -> (i64, i64, i64) {
+        let (seconds, nanoseconds) = g.instance().seam.wall(0);
+        (seconds, nanoseconds, g.now())
+    }
+
+    fn monotonic(g: &Goroutine) -> i64 {
+        g.now()
+    }
+
+    fn Sleep(g: &Goroutine, duration: i64) -> Switch {
+        if duration <= 0 {
+            return g.resume();
+        }
+        let (m, when) = (g.machine(), g.instance().seam.after(duration));
+        g.waiter.forget();
+        g.gopark(WaitReason::Sleep, || {
+            m.processor().timers.add(when, Target::Sleeper(g.handle()), m.solo());
+            m.offer_timer(when, true);
+        })
+    }
+
+    fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, location: Pointer) -> Pointer {
+        let timer = Timer::allocate(g, Pointer(ptr::null_mut()), location.0 as usize);
+        timer.when.store(g.instance().seam.after(duration), Relaxed);
+        timer.period.set(period);
+        Pointer(ptr::from_ref(timer).cast_mut().cast())
+    }
+
+    fn newFuncTimer(g: &Goroutine, duration: i64, function: Pointer) -> Pointer {
+        g.machine().expect_company();
+        let timer = Timer::allocate(g, function, g.context().frame.return_address);
+        timer.set(g, g.instance().seam.after(duration), 0);
+        Pointer(ptr::from_ref(timer).cast_mut().cast())
+    }
+
+    /// Says whether the timer was active.
+    fn resetTimer(g: &Goroutine, timer: Pointer, duration: i64, period: i64) -> bool {
+        Timer::at(timer).set(g, g.instance().seam.after(duration), period)
+    }
+
+    fn stopTimer(g: &Goroutine, timer: Pointer) -> bool {
+        Timer::at(timer).set(g, NEVER, 0)
+    }
+}
