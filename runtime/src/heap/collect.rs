@@ -12,7 +12,7 @@ use super::pacer::Basis;
 use super::pages::Pages;
 use crate::scheduler::World;
 
-/// With less than this to scan last time, waking other threads costs more than they save.
+/// With less than this to scan, waking other threads costs more than they save.
 const PARALLEL_BYTES: usize = 256 << 10;
 pub const REMEMBERED_PAUSES: usize = 256;
 
@@ -36,9 +36,8 @@ impl Heap {
         let mut history = self.history.lock().unwrap();
         world.caches().for_each(|caches| history.allocated += caches.flush());
         let before = self.pacer.size.load(Relaxed);
-        let last_work = history.scanned + history.basis.stacks;
-        let parallel = world.workers() > 1
-            && (last_work >= PARALLEL_BYTES || history.basis.collections == 0 || self.pacer.stress);
+        let likely_work = (history.scanned + history.basis.stacks).max(before / 64);
+        let parallel = world.workers() > 1 && (likely_work >= PARALLEL_BYTES || self.pacer.stress);
         // SAFETY: the world is stopped, and every cache is flushed.
         unsafe { self.mark_and_sweep(&mut history, |index| mark(world, index, parallel)) };
 
