@@ -89,10 +89,24 @@ impl Arena {
         self.base + page * PAGE
     }
 
-    pub fn owner(&self, page: usize) -> *mut Span {
-        assert!(page < self.usable.end);
-        // SAFETY: the table has an entry for each page.
-        unsafe { *self.owners.add(page) }
+    pub fn pages_of(&self, span: &Span) -> Range<usize> {
+        let first = (span.base - self.base) / PAGE;
+        first..first + span.pages
+    }
+
+    /// Each span, in order of address.
+    ///
+    /// # Safety
+    /// The caller holds every page.
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn spans(&self) -> impl Iterator<Item = &mut Span> {
+        let mut pages = self.usable.clone();
+        std::iter::from_fn(move || {
+            // SAFETY: the caller's promise, and each span is given once.
+            let span = pages.find_map(|page| unsafe { self.owners.add(page).read().as_mut() })?;
+            pages.start += span.pages - 1;
+            Some(span)
+        })
     }
 
     /// # Safety

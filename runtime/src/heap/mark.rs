@@ -1,10 +1,9 @@
 //! Marking, by one thread or several, while the world is stopped.
 //!
-//! Any word may be offered as a pointer, so each is looked up before it is believed. An object is
-//! marked when it is found, which reads only its span; it then waits on a stack, and passes through
-//! a short queue while its memory is prefetched.
+//! Any word may be offered as a pointer, so each is looked up before it is believed. A pointer then
+//! passes through a short queue while its object and its mark are prefetched. If the object turns out
+//! to be new, it is marked, and waits on a stack to be scanned.
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 
@@ -13,7 +12,7 @@ use super::classes::MAX_SMALL;
 use super::layout::{Layout, Pattern};
 use super::span::Span;
 
-const PREFETCH_DISTANCE: usize = 8;
+const PREFETCH_DISTANCE: usize = 16;
 /// How many words a marker scans between looks for a hungry colleague.
 const SHARING_INTERVAL: usize = 8 << 10;
 
@@ -31,15 +30,22 @@ pub struct Marker<'a> {
     index: &'a Index,
     /// Where work is shared, unless this marker is alone.
     pool: Option<&'a Pool<'a>>,
+    /// Slots that were found and are not yet marked: those from `head` to `tail`, modulo its length.
+    queue: [Option<(&'a Span, usize)>; PREFETCH_DISTANCE],
+    head: usize,
+    tail: usize,
     stack: Vec<Grey<'a>>,
 }
+
+// SAFETY: as for `Grey`.
+unsafe impl Send for Marker<'_> {}
 
 impl<'a> Marker<'a> {
     pub fn new(index: &'a Index, pool: Option<&'a Pool<'a>>) -> Self {
         if let Some(pool) = pool {
             pool.state.lock().unwrap().busy += 1;
         }
-        Marker { index, pool, stack: Vec::new() }
+        Marker { index, pool, queue: [None; _], head: 0, tail: 0, stack: Vec::new() }
     }
 
     /// Marks from a word that may be stale, and so may point at a free slot.
@@ -77,20 +83,15 @@ impl<'a> Marker<'a> {
 
     /// Marks all that the roots so far lead to, but for what it gives away.
     pub fn drain(&mut self) {
-        let mut queue = [None; PREFETCH_DISTANCE];
-        let (mut head, mut tail) = (0_usize, 0_usize);
         let mut scanned = 0;
         loop {
-            while tail - head < PREFETCH_DISTANCE
-                && let Some(grey) = self.stack.pop()
-            {
-                // SAFETY: a prefetch has no effect on the program.
-                unsafe { _mm_prefetch(grey.address as *const i8, _MM_HINT_T0) };
-                queue[tail % PREFETCH_DISTANCE] = Some(grey);
-                tail += 1;
-            }
-            let Some(grey) = queue[head % PREFETCH_DISTANCE].take() else { return };
-            head += 1;
+            let Some(grey) = self.stack.pop() else {
+                if self.head == self.tail {
+                    return;
+                }
+                self.mark_oldest();
+                continue;
+            };
             scanned += self.scan(grey);
             if scanned >= SHARING_INTERVAL {
                 scanned = 0;
@@ -131,7 +132,9 @@ impl<'a> Marker<'a> {
         // SAFETY: the caller's promise.
         let words = unsafe { std::slice::from_raw_parts(address as *const usize, size / 8) };
         if let [only] = *pattern.pointers {
-            words.iter().skip(only).step_by(pattern.period).for_each(|&word| self.visit(word));
+            for &word in words.iter().skip(only).step_by(pattern.period) {
+                self.visit(word);
+            }
             return;
         }
         for repeat in words.chunks(pattern.period) {
@@ -143,8 +146,21 @@ impl<'a> Marker<'a> {
 
     #[inline(always)]
     fn visit(&mut self, word: usize) {
-        if let Some((span, slot)) = self.index.find(word)
-            && span.mark(slot, self.pool.is_none())
+        let Some((span, slot)) = self.index.find(word) else { return };
+        span.prefetch(slot);
+        if self.tail - self.head == PREFETCH_DISTANCE {
+            self.mark_oldest();
+        }
+        self.queue[self.tail % PREFETCH_DISTANCE] = Some((span, slot));
+        self.tail += 1;
+    }
+
+    #[inline(always)]
+    fn mark_oldest(&mut self) {
+        let oldest = self.queue[self.head % PREFETCH_DISTANCE];
+        self.head += 1;
+        if let Some((span, slot)) = oldest
+            && span.mark(slot)
             && span.has_pointers
         {
             self.push(span, slot);

@@ -105,42 +105,49 @@ impl Pages {
         Index::new(self.arenas.iter().map(|arena| &**arena))
     }
 
-    /// Frees each span that `keep` refuses, going from the last to the first, and takes back every
-    /// page that is in no span.
+    /// Lends every span its marks, which last as long as the result.
+    ///
+    /// # Safety
+    /// The world is stopped.
+    pub unsafe fn lend_marks(&mut self) -> Vec<u8> {
+        // SAFETY: the caller's promise makes every span ours.
+        let spans = || self.arenas.iter().flat_map(|arena| unsafe { arena.spans() });
+        let mut marks = vec![0; spans().map(|span| span.mark_bytes()).sum()];
+        spans().fold(marks.as_mut_ptr(), |next, span| {
+            // SAFETY: the vector has room for each span in turn.
+            unsafe { span.lend_marks(next) };
+            next.wrapping_add(span.mark_bytes())
+        });
+        marks
+    }
+
+    /// Frees each span that `keep` refuses, and takes back every page that is in no span.
     ///
     /// # Safety
     /// The world is stopped, and nobody still has a run.
     pub unsafe fn sweep(&mut self, mut keep: impl FnMut(&mut Span) -> bool) {
         self.free.clear();
         self.used = 0;
-        for arena in self.arenas.iter().rev() {
-            let mut end = arena.usable.end;
-            let mut page = end;
-            while page > arena.usable.start {
-                // SAFETY: the caller's promise makes every span and page ours.
-                unsafe {
-                    let Some(span) = arena.owner(page - 1).as_mut() else {
-                        page -= 1;
-                        continue;
-                    };
-                    let pages = page - span.pages..page;
-                    page = pages.start;
-                    if !keep(span) {
-                        arena.set_owner(pages, std::ptr::null_mut());
-                        continue;
-                    }
+        for arena in &self.arenas {
+            let mut free_from = arena.usable.start;
+            let mut free_until = |end, next| {
+                let run = Run { arena: &**arena, pages: free_from..end };
+                self.free.extend(Some(run).filter(|run| !run.pages.is_empty()));
+                free_from = next;
+            };
+            // SAFETY: the caller's promise makes every span and page ours.
+            for span in unsafe { arena.spans() } {
+                let pages = arena.pages_of(span);
+                if keep(span) {
                     self.used += pages.len();
-                    if pages.end < end {
-                        self.free.push(Run { arena: &**arena, pages: pages.end..end });
-                    }
-                    end = page;
+                    free_until(pages.start, pages.end);
+                } else {
+                    // SAFETY: as above.
+                    unsafe { arena.set_owner(pages, std::ptr::null_mut()) };
                 }
             }
-            if page < end {
-                self.free.push(Run { arena: &**arena, pages: page..end });
-            }
+            free_until(arena.usable.end, 0);
         }
-        self.free.reverse();
         self.hints = [0; HINTS];
         self.idle = self.free.iter_mut().map(Run::count_dirty).sum();
     }

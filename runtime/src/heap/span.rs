@@ -2,15 +2,22 @@
 //!
 //! Between collections a span belongs to at most one P, which walks it once from the start, so a
 //! slot is in use exactly when it survived the last collection or the walk has passed it.
+//!
+//! While marking, a slot has a whole byte, so that markers need no bus lock, which would halve their
+//! speed. The bytes are lent for one collection; the sweep packs them into bits.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_loadu_si128, _mm_movemask_epi8, _mm_prefetch};
 use std::ops::Range;
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::classes::{PAGE, class_of, slot_size, span_pages};
 use super::layout::{Layout, Pattern};
 
 const BITMAP_WORDS: usize = PAGE / 8 / 64;
+/// Marks are packed this many at a time.
+const MARK_GROUP: usize = 16;
+const MARKED: u8 = 0xff;
 /// Fills freed slots under stress. As a pointer it faults, and as a length it is negative.
 pub const POISON: u8 = 0xdb;
 
@@ -22,16 +29,16 @@ pub struct Span {
     /// The pointer words of a slot of up to 64 words; zero for larger ones.
     pub mask: u64,
     pub pattern: &'static Pattern,
-    /// Links the spans of one kind that have free slots.
-    pub next: *mut Span,
-    pub pages: usize,
+    marks: *const AtomicU8,
     /// 2³² / `slot_size`, rounded up; zero when there is one slot.
     reciprocal: u32,
     slots: u16,
     /// How many slots the allocator has walked past.
     passed: u16,
     pub has_pointers: bool,
-    marks: [AtomicU64; BITMAP_WORDS],
+    pub pages: usize,
+    /// Links the spans of one kind that have free slots.
+    pub next: *mut Span,
     survivors: [u64; BITMAP_WORDS],
 }
 
@@ -61,7 +68,7 @@ impl Span {
             slots: slots as u16,
             passed: 0,
             has_pointers,
-            marks: Default::default(),
+            marks: ptr::null(),
             survivors: Default::default(),
         }
     }
@@ -86,25 +93,51 @@ impl Span {
         slot < self.passed.into() || self.survivors[slot / 64] & 1 << (slot % 64) != 0
     }
 
+    /// How many bytes of marks the span needs.
+    pub fn mark_bytes(&self) -> usize {
+        self.slots().next_multiple_of(MARK_GROUP)
+    }
+
+    /// # Safety
+    /// `marks` has [`Self::mark_bytes`] zeroes, which are the span's until it is swept. It may be
+    /// marked only meanwhile.
+    pub unsafe fn lend_marks(&mut self, marks: *mut u8) {
+        self.marks = marks.cast();
+    }
+
+    #[inline(always)]
+    fn mark_of(&self, slot: usize) -> &AtomicU8 {
+        debug_assert!(slot < self.slots());
+        // SAFETY: `lend_marks` was promised a byte for each slot.
+        unsafe { &*self.marks.add(slot) }
+    }
+
+    /// Starts to fetch what marking a slot will read.
+    #[inline(always)]
+    pub fn prefetch(&self, slot: usize) {
+        // SAFETY: a prefetch has no effect on the program.
+        unsafe {
+            _mm_prefetch(self.mark_of(slot).as_ptr().cast(), _MM_HINT_T0);
+            if self.has_pointers {
+                _mm_prefetch(self.address_of(slot) as *const i8, _MM_HINT_T0);
+            }
+        }
+    }
+
     pub fn is_marked(&self, slot: usize) -> bool {
-        self.marks[slot / 64].load(Relaxed) & 1 << (slot % 64) != 0
+        self.mark_of(slot).load(Relaxed) != 0
     }
 
     /// Marks a slot, and says whether it was unmarked. Two markers may both be told so, and then
-    /// both scan it. Only a marker that is `alone` may do without the bus lock.
+    /// both scan it.
     #[inline(always)]
-    pub fn mark(&self, slot: usize, alone: bool) -> bool {
-        let (word, bit) = (&self.marks[slot / 64 % BITMAP_WORDS], 1 << (slot % 64));
-        let marks = word.load(Relaxed);
-        if marks & bit != 0 {
-            return false;
+    pub fn mark(&self, slot: usize) -> bool {
+        let mark = self.mark_of(slot);
+        let fresh = mark.load(Relaxed) == 0;
+        if fresh {
+            mark.store(MARKED, Relaxed);
         }
-        if alone {
-            word.store(marks | bit, Relaxed);
-        } else {
-            word.fetch_or(bit, Relaxed);
-        }
-        true
+        fresh
     }
 
     /// Hands out the next run of free slots: at least one, and no more than fit in `most` bytes.
@@ -148,11 +181,12 @@ impl Span {
             }
         }
         self.passed = 0;
-        let mut count = 0;
-        for word in 0..self.slots().div_ceil(64) {
-            self.survivors[word] = std::mem::take(self.marks[word].get_mut());
-            count += self.survivors[word].count_ones() as usize;
+        self.survivors = [0; BITMAP_WORDS];
+        for first in (0..self.slots()).step_by(MARK_GROUP) {
+            // SAFETY: the marks come in whole groups, and marking is over.
+            let bits = unsafe { _mm_movemask_epi8(_mm_loadu_si128(self.marks.add(first).cast())) };
+            self.survivors[first / 64] |= (bits as u64) << (first % 64);
         }
-        count
+        self.survivors.iter().map(|word| word.count_ones() as usize).sum()
     }
 }
