@@ -69,6 +69,7 @@ macro_rules! natives {
             $(#[$meta])*
             #[allow(non_upper_case_globals)]
             pub static $name: $crate::bind::Native = {
+                #[allow(unused_imports)]
                 use $crate::bind::{Argument, Native, Registers, Results};
 
                 #[inline(always)]

@@ -1,0 +1,78 @@
+//! The instance's environment: a copy of the host's, made on first use.
+
+use std::os::unix::ffi::OsStringExt;
+use std::sync::RwLock;
+
+use crate::scheduler::Goroutine;
+use crate::value::{Slice, Str};
+
+/// Names and values, oldest first.
+pub struct Environment(RwLock<Vec<(Vec<u8>, Vec<u8>)>>);
+
+impl Default for Environment {
+    fn default() -> Self {
+        let variables =
+            std::env::vars_os().map(|(name, value)| (name.into_vec(), value.into_vec()));
+        Environment(RwLock::new(variables.collect()))
+    }
+}
+
+impl Environment {
+    pub fn get(&self, name: &[u8]) -> Option<Vec<u8>> {
+        self.0
+            .read()
+            .unwrap()
+            .iter()
+            .find(|variable| variable.0 == name)
+            .map(|variable| variable.1.clone())
+    }
+
+    /// Each variable as `name=value`.
+    pub fn assignments(&self) -> Vec<Vec<u8>> {
+        self.0
+            .read()
+            .unwrap()
+            .iter()
+            .map(|(name, value)| [name, &b"="[..], value].concat())
+            .collect()
+    }
+}
+
+pub fn new_strings(g: &Goroutine, strings: &[Vec<u8>]) -> Slice<Str> {
+    g.build_slice(strings.len(), strings.iter().map(|string| g.new_string(string)))
+}
+
+crate::natives! {
+    fn Getenv(g: &Goroutine, name: &[u8]) -> Vec<u8> {
+        g.state::<Environment>().get(name).unwrap_or_default()
+    }
+
+    fn LookupEnv(g: &Goroutine, name: &[u8]) -> (Vec<u8>, bool) {
+        g.state::<Environment>().get(name).map_or((Vec::new(), false), |value| (value, true))
+    }
+
+    fn Environ(g: &Goroutine) -> Slice<Str> {
+        new_strings(g, &g.state::<Environment>().assignments())
+    }
+
+    fn Clearenv(g: &Goroutine) {
+        g.state::<Environment>().0.write().unwrap().clear();
+    }
+
+    /// Returns whether the name and the value were fit to store.
+    fn setenv(g: &Goroutine, name: &[u8], value: &[u8]) -> bool {
+        if name.is_empty() || name.contains(&b'=') || name.contains(&0) || value.contains(&0) {
+            return false;
+        }
+        let mut variables = g.state::<Environment>().0.write().unwrap();
+        match variables.iter_mut().find(|variable| variable.0 == name) {
+            Some(variable) => variable.1 = value.to_vec(),
+            None => variables.push((name.to_vec(), value.to_vec())),
+        }
+        true
+    }
+
+    fn unsetenv(g: &Goroutine, name: &[u8]) {
+        g.state::<Environment>().0.write().unwrap().retain(|variable| variable.0 != name);
+    }
+}
