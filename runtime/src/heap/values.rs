@@ -128,6 +128,13 @@ pub struct Owned<T>(*const *const T);
 
 crate::words!(Everything: <T>[Owned<T>]);
 
+impl<T> Owned<T> {
+    /// The handle, for a result that may also be nil.
+    pub fn pointer(self) -> Pointer {
+        Pointer(self.0.cast_mut().cast())
+    }
+}
+
 impl<T> Deref for Owned<T> {
     type Target = T;
 

@@ -12,10 +12,24 @@ pub enum Known {
     Stringer,
     GoStringer,
     Formatter,
+    Marshaler,
+    TextMarshaler,
+    Zeroer,
+    Unmarshaler,
+    TextUnmarshaler,
 }
 
-const DECLARATIONS: [(&str, &str); 4] =
-    [("", "error"), ("fmt", "Stringer"), ("fmt", "GoStringer"), ("fmt", "Formatter")];
+const DECLARATIONS: [(&str, &str); 9] = [
+    ("", "error"),
+    ("fmt", "Stringer"),
+    ("fmt", "GoStringer"),
+    ("fmt", "Formatter"),
+    ("encoding/json", "Marshaler"),
+    ("encoding", "TextMarshaler"),
+    ("encoding/json", "zeroer"),
+    ("encoding/json", "Unmarshaler"),
+    ("encoding", "TextUnmarshaler"),
+];
 
 /// Each is looked up once, since that takes the compiler's lock.
 #[derive(Default)]

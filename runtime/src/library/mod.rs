@@ -1,7 +1,10 @@
 //! The standard library: gol sources under `lib/`, and the Rust that their bodiless functions name.
 
 mod context;
+mod base64;
 mod errors;
+mod json;
+mod regexp;
 mod fmt;
 mod interfaces;
 mod iter;
@@ -63,6 +66,11 @@ packages! {
     "container/list" ["list"] [];
     "container/ring" ["ring"] [];
     "context" ["context", "cancel"] [context];
+    "encoding" ["encoding"] [];
+    "encoding/base64" ["base64"] [base64];
+    "encoding/csv" ["reader", "writer"] [];
+    "encoding/hex" ["hex"] [];
+    "encoding/json" ["json", "errors", "steps", "stream"] [json];
     "errors" ["errors"] [errors];
     "fmt" ["print", "errors", "methods", "scan", "scanner", "scanvalue"] [fmt];
     "internal/raw" ["raw"] [];
@@ -85,12 +93,14 @@ packages! {
     "runtime/debug" ["debug"] [crate::heap::controls, runtime];
     "slices" ["slices", "iter", "sort"] [];
     "sort" ["sort"] [sorting];
+    "regexp" ["regexp", "find", "replace"] [regexp];
     "strconv" ["number", "quote"] [strconv];
     "strings" ["strings", "builder", "reader", "replacer"] [text::strings, text::search, text::replacer];
     "sync" ["mutex", "rwmutex", "waitgroup", "once", "cond", "pool", "map"] [sync];
     "sync/atomic" ["atomic", "types", "value"] [];
     "syscall" ["syscall", "constants"] [syscall];
     "time" ["time", "duration", "format", "marshal", "timer", "zone"] [time::calendar, time::duration, time::format, time::parse, time::zone, crate::timer::natives];
+    "text/tabwriter" ["tabwriter"] [];
     "unicode" ["unicode", "ranges", "tables"] [unicode];
     "unicode/utf16" ["utf16"] [];
     "unicode/utf8" ["utf8"] [utf8];

@@ -148,7 +148,7 @@ natives! {
 
     fn isZero(ty: &'static Type, at: Seen) -> bool {
         // SAFETY: a `Value` points at a value of its type.
-        is_zero(unsafe { View::new(ty, at.0) })
+        unsafe { View::new(ty, at.0) }.is_zero()
     }
 
     fn DeepEqual(x: Interface, y: Interface) -> Result<bool, Panic> {
@@ -208,19 +208,19 @@ fn fields<'a>(value: View<'a>) -> impl Iterator<Item = (&'static Field, View<'a>
     (0..).map_while(move |index| value.field(index))
 }
 
-fn is_zero(value: View) -> bool {
-    match value.content() {
-        Content::Bool(truth) => !truth,
-        Content::Int(number) => number == 0,
-        Content::Uint(number) => number == 0,
-        Content::Float(number) => number == 0.0,
-        Content::Complex(real, imaginary) => real == 0.0 && imaginary == 0.0,
-        Content::String(text) => text.is_empty(),
-        Content::List(Some(mut items)) if value.ty.kind == Kind::Array => items.all(is_zero),
-        Content::Struct => fields(value).all(|(field, value)| field.name == "_" || is_zero(value)),
-        Content::Interface(held) => held.is_none(),
-        _ => value.pointer() == Some(0),
+/// What a `reflect.Value` holds, unless it is the zero one, and whether its methods may be called.
+pub(super) fn held(value: View) -> Option<(View, bool)> {
+    assert!(is_value(value.ty));
+    // SAFETY: a `reflect.Value` is a type, the address of a value of that type, and flags.
+    unsafe {
+        let words = value.address().cast::<*const u8>();
+        let (ty, flags) = (words.read().cast::<Type>().as_ref()?, words.add(2).cast::<u8>().read());
+        Some((View::new(ty, words.add(1).read()), flags <= 1))
     }
+}
+
+pub(super) fn is_value(ty: &Type) -> bool {
+    ty.declared.as_ref().is_some_and(|(path, name)| path == "reflect" && name == "Value")
 }
 
 /// It keeps its own stack, since a linked list can be longer than a thread's.

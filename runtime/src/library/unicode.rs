@@ -13,6 +13,10 @@ fn major_category(c: char) -> u8 {
     get_general_category(c).abbreviation().as_bytes()[0]
 }
 
+pub fn is_letter_or_digit(c: char) -> bool {
+    major_category(c) == b'L' || get_general_category(c) == DecimalNumber
+}
+
 pub fn is_print(c: char) -> bool {
     c == ' ' || !matches!(major_category(c), b'Z' | b'C')
 }

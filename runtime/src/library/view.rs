@@ -21,7 +21,7 @@ pub enum Content<'a> {
     Uint(u64),
     Float(f64),
     Complex(f64, f64),
-    String(Str),
+    String(&'a [u8]),
     /// An array or a slice.
     List(Option<List<'a>>),
     Map(Map),
@@ -71,7 +71,7 @@ impl<'a> View<'a> {
                     Content::Complex(real.into(), imaginary.into())
                 }
                 Kind::Complex128 => Content::Complex(*at.cast(), *at.cast::<f64>().add(1)),
-                Kind::String => Content::String(*at.cast()),
+                Kind::String => Content::String(&*at.cast::<Str>()),
                 Kind::Array | Kind::Slice => {
                     let (data, len) = match *self.ty.shape() {
                         Shape::Array { len, .. } => (at, len),
@@ -99,6 +99,24 @@ impl<'a> View<'a> {
         matches!(self.ty.kind, Kind::Chan | Kind::Func | Kind::Map | Kind::Pointer | Kind::Slice)
             // SAFETY: each of these kinds begins with its pointer.
             .then(|| unsafe { *self.at.cast() })
+    }
+
+    /// Whether it equals its type's zero value. Blank fields do not count.
+    pub fn is_zero(self) -> bool {
+        match self.content() {
+            Content::Bool(truth) => !truth,
+            Content::Int(number) => number == 0,
+            Content::Uint(number) => number == 0,
+            Content::Float(number) => number == 0.0,
+            Content::Complex(real, imaginary) => real == 0.0 && imaginary == 0.0,
+            Content::String(text) => text.is_empty(),
+            Content::List(Some(mut list)) if self.ty.kind == Kind::Array => list.all(View::is_zero),
+            Content::Struct => (0..)
+                .map_while(|i| self.field(i))
+                .all(|(field, view)| field.name == "_" || view.is_zero()),
+            Content::Interface(content) => content.is_none(),
+            _ => self.pointer() == Some(0),
+        }
     }
 
     /// A struct's field, by number.

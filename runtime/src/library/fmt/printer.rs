@@ -9,8 +9,8 @@ use super::order;
 use super::spec::Spec;
 use crate::library::scratch::Scratch;
 use crate::library::strconv::float::Width;
-use crate::library::utf8;
 use crate::library::view::{Content, List, View};
+use crate::library::{reflect, utf8};
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::Kind;
@@ -88,7 +88,11 @@ impl<'g> Printer<'g> {
             ('p', Some(address)) => spec.address(&mut self.out, address as u64, !spec.sharp),
             ('p', None) => self.bad_verb(view, spec)?,
             _ if !view.ty.has_methods && self.scalar(view, spec) => {}
-            _ => self.walk(Item { view, access: Access::Open, outermost: true }, spec)?,
+            _ if reflect::is_value(view.ty) => match reflect::held(view) {
+                Some((view, open)) => self.whole(view, open, spec)?,
+                None => self.write(b"<invalid reflect.Value>"),
+            },
+            _ => self.whole(view, true, spec)?,
         }
         Ok(())
     }
@@ -115,7 +119,9 @@ impl<'g> Printer<'g> {
         true
     }
 
-    fn walk(&mut self, item: Item, spec: &Spec) -> Result<(), Panic> {
+    fn whole(&mut self, view: View, with_methods: bool, spec: &Spec) -> Result<(), Panic> {
+        let access = if with_methods { Access::Open } else { Access::Hidden };
+        let item = Item { view, access, outermost: true };
         let mut stack: SmallVec<[Frame; 4]> = self.open(item, spec)?.into_iter().collect();
         while let Some(top) = stack.last_mut() {
             let Some(part) = self.next_part(top, spec) else {
@@ -268,7 +274,7 @@ impl<'g> Printer<'g> {
     fn bad_verb(&mut self, view: View, spec: &Spec) -> Result<(), Panic> {
         self.complain(spec.verb, &view.ty.name);
         self.write(b"=");
-        self.walk(Item { view, access: Access::Hidden, outermost: true }, &spec.with_verb('v'))?;
+        self.whole(view, false, &spec.with_verb('v'))?;
         self.write(b")");
         Ok(())
     }

@@ -1,0 +1,111 @@
+//! The natives of `regexp`.
+
+mod classes;
+mod engine;
+mod parse;
+
+use smallvec::SmallVec;
+
+use self::engine::Engine;
+use super::scratch::Scratch;
+use super::text::search::first_where;
+use super::unicode;
+use crate::heap::Owned;
+use crate::natives;
+use crate::scheduler::Goroutine;
+use crate::value::{Pointer, Slice, Str};
+
+/// Stands for any byte of invalid UTF-8, and is never part of valid UTF-8.
+const INVALID_BYTE: u8 = 0xff;
+
+natives! {
+    fn newEngine(g: &Goroutine, pattern: &[u8], posix: bool, longest: bool) -> (Pointer, Str, Str) {
+        let (what, part) = match str::from_utf8(pattern).map(|pattern| Engine::new(pattern, posix, longest)) {
+            Ok(Ok(engine)) => {
+                let size = engine.memory_usage();
+                return (g.adopt(engine, size).pointer(), Str::EMPTY, Str::EMPTY);
+            }
+            Ok(Err(parse::Error(what, part))) => (what, part.as_bytes()),
+            Err(error) => ("invalid UTF-8", &pattern[error.valid_up_to()..]),
+        };
+        (Pointer(std::ptr::null_mut()), g.new_string(what.as_bytes()), g.new_string(part))
+    }
+
+    fn groupNames(g: &Goroutine, engine: Owned<Engine>) -> Slice<Str> {
+        g.build_slice(engine.names.len(), engine.names.iter().map(|name| g.new_string(name.as_bytes())))
+    }
+
+    fn literalPrefix(engine: Owned<Engine>) -> (Vec<u8>, bool) {
+        engine.literal_prefix()
+    }
+
+    fn isMatch(engine: Owned<Engine>, text: &[u8]) -> bool {
+        engine.is_match(text)
+    }
+
+    fn search(g: &Goroutine, engine: Owned<Engine>, text: &[u8], limit: i64, groups: bool) -> Slice<i64> {
+        let mut all = SmallVec::<[i64; 32]>::new();
+        let limit = limit.try_into().unwrap_or(usize::MAX);
+        engine.each_match(text, limit, groups, |bounds| all.extend_from_slice(bounds));
+        if all.is_empty() { Slice::NIL } else { g.new_slice(&all) }
+    }
+
+    fn replace(g: &Goroutine, engine: Owned<Engine>, text: &[u8], with: &[u8], expands: bool) -> Slice<u8> {
+        let (mut out, mut copied) = (Scratch::take(), 0);
+        let groups = expands && with.contains(&b'$');
+        engine.each_match(text, usize::MAX, groups, |bounds| {
+            out.extend_from_slice(&text[copied..bounds[0] as usize]);
+            match groups {
+                true => expand_into(&mut out, &engine.names, with, text, bounds),
+                false => out.extend_from_slice(with),
+            }
+            copied = bounds[1] as usize;
+        });
+        out.extend_from_slice(&text[copied..]);
+        if out.is_empty() { Slice::NIL } else { g.new_slice(&out) }
+    }
+
+    fn expand(engine: Owned<Engine>, template: &[u8], text: &[u8], bounds: Slice<i64>) -> Scratch {
+        Scratch::with(|out| expand_into(out, &engine.names, template, text, &bounds))
+    }
+}
+
+/// Appends `template`, with the text of the group for each `$1`, `$name` or `${name}`.
+fn expand_into(
+    out: &mut Vec<u8>,
+    names: &[String],
+    mut template: &[u8],
+    text: &[u8],
+    bounds: &[i64],
+) {
+    let group = |index: usize| {
+        let &[start, end] = bounds.get(2 * index..)?.first_chunk()?;
+        text.get(start.try_into().ok()?..end.try_into().ok()?)
+    };
+    while let Some(dollar) = memchr::memchr(b'$', template) {
+        out.extend_from_slice(&template[..dollar]);
+        template = &template[dollar + 1..];
+        let Some((name, rest)) = reference(template) else {
+            out.push(b'$');
+            template = template.strip_prefix(b"$").unwrap_or(template);
+            continue;
+        };
+        template = rest;
+        let found = match name.parse::<u32>() {
+            Ok(index) if name == "0" || !name.starts_with('0') => group(index as usize),
+            _ => (0..names.len()).filter(|&index| names[index] == name).find_map(group),
+        };
+        out.extend_from_slice(found.unwrap_or_default());
+    }
+    out.extend_from_slice(template);
+}
+
+/// The name that follows a `$`, and what follows that.
+fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
+    let inside = text.strip_prefix(b"{");
+    let text = inside.unwrap_or(text);
+    let len = first_where(text, |c| c != '_' && !unicode::is_letter_or_digit(c));
+    let (name, rest) = text.split_at(len.unwrap_or(text.len()));
+    let rest = if inside.is_some() { rest.strip_prefix(b"}")? } else { rest };
+    Some((str::from_utf8(name).ok().filter(|name| !name.is_empty())?, rest))
+}
