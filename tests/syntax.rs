@@ -301,7 +301,7 @@ fn mutated_source_gets_a_tree_or_an_error_with_a_place() {
 fn the_index_agrees_with_the_parser_on_the_whole_library() {
     for package in gol_runtime::library::PACKAGES {
         let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
-        let index = Index::new(package.path, package.files, &mut sources);
+        let index = Index::new(package.files, &mut sources);
         let mut parsed = Vec::new();
         for file in &index.files {
             let tree = parse_file(&sources, file.span, &mut ids);

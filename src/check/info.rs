@@ -28,7 +28,8 @@ pub(super) struct Node {
     pub defines: bool,
 }
 
-const UNCHECKED: Node = Node { ty: TypeId::INVALID, mode: Mode::Invalid, object: None, defines: false };
+const UNCHECKED: Node =
+    Node { ty: TypeId::INVALID, mode: Mode::Invalid, object: None, defines: false };
 
 /// What kind of thing an expression is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

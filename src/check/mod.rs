@@ -1,54 +1,106 @@
 //! The type checker.
-#![allow(dead_code, unused_variables)]
+//!
+//! Everything at package level is resolved on demand: naming a constant, variable or function resolves
+//! its declaration, while naming a defined type resolves nothing until something asks what lies under
+//! it. A declaration that is needed while it is being resolved is therefore a true cycle. Checks that
+//! only judge a type, and yield nothing, wait until the end of the package, when all is known.
+//!
+//! A program's own packages are then forced whole. The library never is: a declaration is parsed when
+//! its name is first looked up, and a body is checked when [`Checker::ensure_checked`] asks for it.
+//!
+//! Whatever has an error becomes invalid, and nothing more is said about what is invalid.
 
 mod constant;
+mod decl;
+mod expr;
+mod generic;
+mod go_api;
+mod graph;
 mod info;
 mod library;
 mod object;
+mod query;
+mod report;
+mod scope;
+mod stmt;
+mod universe;
 
-use std::sync::Arc;
+use rustc_hash::FxHashMap;
 
 pub use constant::Constant;
 pub use info::{Closure, Info, Member, MemberKind, Mode, Selection};
-pub use object::*;
+
+pub use object::{
+    Builtin, Func, FuncVariables, Initializer, Local, Object, ObjectId, ObjectKind, Package,
+    Program,
+};
+pub use query::MAX_TYPE_SIZE;
 
 use crate::diagnostics::Diagnostic;
 use crate::load;
 use crate::source::SourceMap;
-use crate::syntax::NodeIds;
-use crate::types::{MemberName, PackageId, TypeId, TypeKind, Types};
+use crate::syntax::{NodeIds, Symbol};
+use crate::types::{PackageId, Types};
 
-/// The standard packages: each one's path, and the names and texts of its files.
-pub type Library = &'static [(&'static str, &'static [(&'static str, &'static str)])];
-
+#[derive(Default)]
 pub struct Checker {
     pub sources: SourceMap,
     pub node_ids: NodeIds,
-    /// `types.kind`, `types.intern`, `types.substitute`.
     pub types: Types,
     pub info: Info,
+
+    universe: FxHashMap<Symbol, ObjectId>,
     objects: Vec<Object>,
     packages: Vec<Package>,
+    files: Vec<scope::File>,
+    named: Vec<decl::NamedDecl>,
+    params: Vec<generic::ParamDecl>,
+    declarations: FxHashMap<ObjectId, decl::Declaration>,
+    cache: query::Cache,
+
+    /// Where in the source the checker is.
+    context: scope::Context,
+    /// The declarations being resolved, each needed by the one before it.
+    resolving: Vec<ObjectId>,
+    /// How many expressions, statements and declarations are being checked, one within the other.
+    depth: usize,
+    /// The length of all string constants made by concatenation.
+    concatenated_bytes: usize,
+    /// How many defined types the package has declared within functions.
+    local_types: u32,
+    delayed: Vec<decl::Delayed>,
+    flows: Vec<generic::Flow>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 impl Checker {
-    pub fn new(sources: SourceMap, node_ids: NodeIds, library: Library) -> Checker {
-        Checker { sources, node_ids, types: Types::default(), info: Info::default(), objects: vec![], packages: vec![] }
+    pub fn new(sources: SourceMap, node_ids: NodeIds) -> Checker {
+        let mut checker = Checker { sources, node_ids, ..Checker::default() };
+        checker.declare_universe();
+        checker
     }
 
-    /// Checks the program's own packages whole. `main` is not required.
-    pub fn check_program(&mut self, packages: Vec<load::Package>) -> Result<Program, Vec<Diagnostic>> {
-        Err(vec![Diagnostic::new(Default::default(), "this build has no checker")])
+    /// Checks a program's own packages, which come in dependency order. `main` is not required.
+    pub fn check_program(
+        &mut self,
+        packages: Vec<load::Package>,
+    ) -> Result<Program, Vec<Diagnostic>> {
+        let mut program = Program { packages: Vec::new(), script: None, main: None };
+        for package in packages {
+            let (id, script) = self.check_package(package, scope::Origin::Program);
+            let main = self.package(id).scope.get(&Symbol::intern("main")).copied();
+            program.main = main.filter(|&main| self.object(main).as_func().is_some());
+            program.script = script;
+            program.packages.push(id);
+        }
+        program.packages = self.order_packages(program.packages);
+        self.take_errors().map(|()| program)
     }
 
     /// Checks a library function's body or a library variable's initialiser, unless that has been done.
     pub fn ensure_checked(&mut self, object: ObjectId) -> Result<(), Vec<Diagnostic>> {
-        Ok(())
-    }
-
-    /// A package-level object of the library, exported or not, with its type resolved.
-    pub fn library_object(&mut self, path: &str, name: &str) -> Option<ObjectId> {
-        None
+        self.complete(object);
+        self.take_errors()
     }
 
     pub fn object(&self, id: ObjectId) -> &Object {
@@ -59,69 +111,18 @@ impl Checker {
         &self.packages[id.0 as usize]
     }
 
-    /// The declaration of a defined type.
-    pub fn type_name_object(&self, ty: TypeId) -> Option<ObjectId> {
-        None
+    fn object_mut(&mut self, id: ObjectId) -> &mut Object {
+        &mut self.objects[id.index()]
     }
 
-    /// A type parameter is its own underlying type.
-    pub fn underlying(&mut self, ty: TypeId) -> TypeId {
-        ty
+    fn package_mut(&mut self, id: PackageId) -> &mut Package {
+        &mut self.packages[id.0 as usize]
     }
 
-    /// The kind of the underlying type. An interface's has its methods, flattened and sorted.
-    pub fn underlying_kind(&mut self, ty: TypeId) -> TypeKind {
-        self.types.kind(ty).clone()
-    }
-
-    /// The underlying type, or the one that all types of a type parameter share.
-    pub fn core_type(&mut self, ty: TypeId) -> Option<TypeId> {
-        Some(ty)
-    }
-
-    /// Saturates: an instance of generic code can have a type of [`MAX_TYPE_SIZE`] or more.
-    pub fn size_of(&mut self, ty: TypeId) -> u64 {
-        0
-    }
-
-    pub fn align_of(&mut self, ty: TypeId) -> u64 {
-        1
-    }
-
-    /// Of a struct or tuple.
-    pub fn field_offsets(&mut self, ty: TypeId) -> Arc<[u64]> {
-        Arc::default()
-    }
-
-    pub fn comparable(&mut self, ty: TypeId) -> bool {
-        true
-    }
-
-    /// As compile errors write it.
-    pub fn type_string(&self, ty: TypeId) -> String {
-        String::new()
-    }
-
-    /// As `%T` writes it.
-    pub fn runtime_type_string(&self, ty: TypeId) -> String {
-        String::new()
-    }
-
-    /// The field or method of an addressable value of type `ty`.
-    pub fn lookup_field_or_method(&mut self, ty: TypeId, name: MemberName) -> Option<Member> {
-        None
-    }
-
-    /// The method in the method set of `ty`.
-    pub fn lookup_method(&mut self, ty: TypeId, name: MemberName) -> Option<Member> {
-        None
-    }
-
-    /// The first method of `interface` that `ty` lacks.
-    pub fn missing_method(&mut self, ty: TypeId, interface: TypeId) -> Option<MemberName> {
-        None
+    fn take_errors(&mut self) -> Result<(), Vec<Diagnostic>> {
+        let mut errors = std::mem::take(&mut self.diagnostics);
+        errors.sort_by_key(|error| error.span.start);
+        errors.dedup_by(|a, b| a.span == b.span && a.title == b.title);
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 }
-
-/// The size in bytes that no type may reach.
-pub const MAX_TYPE_SIZE: u64 = 1 << 50;

@@ -30,6 +30,37 @@ pub struct Object {
     pub ty: TypeId,
     pub kind: ObjectKind,
     pub(super) is_used: bool,
+    pub(super) progress: Progress,
+}
+
+impl Object {
+    pub fn as_func(&self) -> Option<&Func> {
+        match &self.kind {
+            ObjectKind::Func(func) => Some(func),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_variable(&self) -> bool {
+        matches!(self.kind, ObjectKind::Local(_) | ObjectKind::Global(_))
+    }
+
+    /// The type parameters that a use of the name must supply.
+    pub(super) fn type_params(&self) -> Arc<[TypeId]> {
+        match &self.kind {
+            ObjectKind::TypeName(params) => params.clone(),
+            ObjectKind::Func(func) => func.type_params.clone(),
+            _ => Arc::default(),
+        }
+    }
+}
+
+/// How far something that is worked out on demand has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Pending,
+    Resolving,
+    Done,
 }
 
 #[derive(Clone, Debug)]
@@ -132,6 +163,7 @@ pub struct Package {
     pub initializers: Vec<Arc<Initializer>>,
     /// The `init` functions, in order. A library package has none.
     pub inits: Vec<ObjectId>,
+    pub(super) imports: Vec<PackageId>,
     pub(super) scope: FxHashMap<Symbol, ObjectId>,
     pub(super) library: Option<super::library::LibraryPackage>,
 }

@@ -20,7 +20,7 @@ pub fn document(topic: Option<&str>) -> Result<String, Box<Diagnostic>> {
             unknown(format!("gol has no package {path}"), "`gol doc` lists those it has".into())
         })?;
     let mut sources = SourceMap::new();
-    let manual = Manual { index: Index::new(package.path, package.files, &mut sources), sources };
+    let manual = Manual { index: Index::new(package.files, &mut sources), sources };
     let body = match parts.next() {
         None => Some(manual.overview(package)),
         Some(name) => manual.entry(name, parts.next()),

@@ -68,10 +68,7 @@ fn check(input: &Input) -> Result<(Checker, Program), Reported> {
     let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
     let packages =
         load::load(input, &mut sources, &mut ids).map_err(|errors| report(&errors, &sources))?;
-    let library = Vec::from_iter(
-        gol_runtime::library::PACKAGES.iter().map(|package| (package.path, package.files)),
-    );
-    let mut checker = Checker::new(sources, ids, library.leak());
+    let mut checker = Checker::new(sources, ids);
     let program =
         checker.check_program(packages).map_err(|errors| report(&errors, &checker.sources))?;
     Ok((checker, program))

@@ -42,15 +42,11 @@ pub struct Location {
 }
 
 impl Index {
-    /// Indexes the package at `path`, and adds its files (pairs of name and text) to `sources`.
-    pub fn new(
-        path: &str,
-        files: &[(&'static str, &'static str)],
-        sources: &mut SourceMap,
-    ) -> Index {
+    /// Indexes a package, and adds its files (pairs of name and text) to `sources`.
+    pub fn new(files: &[(&'static str, &'static str)], sources: &mut SourceMap) -> Index {
         let mut index = Index::default();
         for &(name, text) in files {
-            let span = sources.add(format!("{path}/{name}"), text);
+            let span = sources.add(name, text);
             let file = index.files.len();
             index.files.push(IndexedFile { span, imports: Vec::new() });
             let mut starts = declaration_starts(text).peekable();

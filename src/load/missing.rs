@@ -51,11 +51,14 @@ pub fn not_found(import: &Import, hint: String) -> Diagnostic {
             .filter(|&(distance, _)| distance <= 1 + path.len() / 8)
             .map(|(_, package)| package)
     };
-    let namesakes = GO_PACKAGES
-        .split_whitespace()
-        .filter(|package| super::library::package_name(package) == path);
-    let shortened = namesakes.min_by_key(|package| package.len());
+    let shortened = go_package_named(path);
     let hint =
         shortened.or_else(misspelt).map_or(hint, |package| format!("did you mean \"{package}\"?"));
     Diagnostic::new(import.path_span, format!("cannot find package {path}")).with_hint(hint)
+}
+
+/// The shortest path of a standard package of Go that is known as `name`.
+pub fn go_package_named(name: &str) -> Option<&'static str> {
+    let packages = GO_PACKAGES.split_whitespace();
+    packages.filter(|path| super::library::package_name(path) == name).min_by_key(|path| path.len())
 }

@@ -3,7 +3,7 @@
 mod constraints;
 mod files;
 pub mod library;
-mod missing;
+pub(crate) mod missing;
 mod module;
 
 use std::io;

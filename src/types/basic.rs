@@ -78,7 +78,9 @@ impl Basic {
     }
 
     pub fn is_integer(self) -> bool {
-        self.is_signed() || self.is_unsigned() || matches!(self, Basic::UntypedInt | Basic::UntypedRune)
+        self.is_signed()
+            || self.is_unsigned()
+            || matches!(self, Basic::UntypedInt | Basic::UntypedRune)
     }
 
     pub fn is_float(self) -> bool {

@@ -120,17 +120,24 @@ impl TypeKind {
     pub fn for_each_part(&self, mut visit: impl FnMut(TypeId)) {
         match self {
             TypeKind::Invalid | TypeKind::Basic(_) | TypeKind::Param(_) => {}
-            TypeKind::Pointer(elem) | TypeKind::Slice(elem) | TypeKind::Array(elem, _) | TypeKind::Chan(_, elem) => {
+            TypeKind::Pointer(elem)
+            | TypeKind::Slice(elem)
+            | TypeKind::Array(elem, _)
+            | TypeKind::Chan(_, elem) => {
                 visit(*elem);
             }
             TypeKind::Map(key, elem) => [*key, *elem].into_iter().for_each(visit),
-            TypeKind::Func(signature) => signature.params.iter().chain(&signature.results).copied().for_each(visit),
+            TypeKind::Func(signature) => {
+                signature.params.iter().chain(&signature.results).copied().for_each(visit)
+            }
             TypeKind::Struct(fields) => fields.iter().map(|field| field.ty).for_each(visit),
             TypeKind::Interface(interface) => {
                 let terms = interface.unions.iter().flatten().map(|term| term.ty);
                 interface.methods.iter().map(|method| method.ty).chain(terms).for_each(visit);
             }
-            TypeKind::Tuple(types) | TypeKind::Named(_, types) => types.iter().copied().for_each(visit),
+            TypeKind::Tuple(types) | TypeKind::Named(_, types) => {
+                types.iter().copied().for_each(visit)
+            }
         }
     }
 
@@ -145,12 +152,16 @@ impl TypeKind {
             TypeKind::Map(key, elem) => TypeKind::Map(map(*key), map(*elem)),
             TypeKind::Func(signature) => {
                 let mut signature = Signature::clone(signature);
-                signature.params.iter_mut().chain(&mut signature.results).for_each(|ty| *ty = map(*ty));
+                signature
+                    .params
+                    .iter_mut()
+                    .chain(&mut signature.results)
+                    .for_each(|ty| *ty = map(*ty));
                 TypeKind::Func(Arc::new(signature))
             }
-            TypeKind::Struct(fields) => {
-                TypeKind::Struct(fields.iter().map(|field| Field { ty: map(field.ty), ..field.clone() }).collect())
-            }
+            TypeKind::Struct(fields) => TypeKind::Struct(
+                fields.iter().map(|field| Field { ty: map(field.ty), ..field.clone() }).collect(),
+            ),
             TypeKind::Interface(interface) => {
                 let mut interface = Interface::clone(interface);
                 interface.methods.iter_mut().for_each(|method| method.ty = map(method.ty));
@@ -158,7 +169,9 @@ impl TypeKind {
                 TypeKind::Interface(Arc::new(interface))
             }
             TypeKind::Tuple(types) => TypeKind::Tuple(types.iter().copied().map(map).collect()),
-            TypeKind::Named(decl, args) => TypeKind::Named(*decl, args.iter().copied().map(map).collect()),
+            TypeKind::Named(decl, args) => {
+                TypeKind::Named(*decl, args.iter().copied().map(map).collect())
+            }
         }
     }
 }

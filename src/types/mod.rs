@@ -78,8 +78,10 @@ struct Entry {
 
 impl Default for Types {
     fn default() -> Types {
-        let mut types =
-            Types { entries: Vec::with_capacity(96), ids: FxHashMap::with_capacity_and_hasher(96, Default::default()) };
+        let mut types = Types {
+            entries: Vec::with_capacity(96),
+            ids: FxHashMap::with_capacity_and_hasher(96, Default::default()),
+        };
         let predeclared = [
             TypeKind::Invalid,
             TypeKind::Tuple(Arc::default()),
@@ -100,7 +102,8 @@ impl Types {
         if let Some(&id) = self.ids.get(&kind) {
             return id;
         }
-        let (mut has_params, mut has_invalid) = (matches!(kind, TypeKind::Param(_)), kind == TypeKind::Invalid);
+        let (mut has_params, mut has_invalid) =
+            (matches!(kind, TypeKind::Param(_)), kind == TypeKind::Invalid);
         kind.for_each_part(|part| {
             has_params |= self.has_params(part);
             has_invalid |= self.has_invalid(part);

@@ -11,7 +11,12 @@ impl Types {
     }
 
     /// Parts are shared, so without `done` the work could be exponential.
-    fn replace(&mut self, ty: TypeId, bindings: &Bindings, done: &mut FxHashMap<TypeId, TypeId>) -> TypeId {
+    fn replace(
+        &mut self,
+        ty: TypeId,
+        bindings: &Bindings,
+        done: &mut FxHashMap<TypeId, TypeId>,
+    ) -> TypeId {
         if !self.has_params(ty) {
             return ty;
         }

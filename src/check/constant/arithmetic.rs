@@ -21,7 +21,7 @@ const MAX_STRING_BYTES: usize = 16 << 20;
 
 /// The limit that a constant would pass.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::check) enum TooLarge {
+pub(crate) enum TooLarge {
     Literal,
     Integer,
     Shift,
@@ -33,17 +33,25 @@ impl fmt::Display for TooLarge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             TooLarge::Literal => write!(f, "number literal has too many digits"),
-            TooLarge::Integer => write!(f, "constant overflow: an integer may have {MAX_INTEGER_BITS} bits"),
-            TooLarge::Shift => write!(f, "invalid shift count: a constant may be shifted by {MAX_SHIFT} at most"),
-            TooLarge::Float => write!(f, "constant overflow: a number must be below 2^{MAX_EXPONENT}"),
-            TooLarge::String => write!(f, "string constant is longer than {} MiB", MAX_STRING_BYTES >> 20),
+            TooLarge::Integer => {
+                write!(f, "constant overflow: an integer may have {MAX_INTEGER_BITS} bits")
+            }
+            TooLarge::Shift => {
+                write!(f, "invalid shift count: a constant may be shifted by {MAX_SHIFT} at most")
+            }
+            TooLarge::Float => {
+                write!(f, "constant overflow: a number must be below 2^{MAX_EXPONENT}")
+            }
+            TooLarge::String => {
+                write!(f, "string constant is longer than {} MiB", MAX_STRING_BYTES >> 20)
+            }
         }
     }
 }
 
 /// The operands of these are of one type, on which the operator is defined.
 impl Constant {
-    pub(in crate::check) fn unary(&self, op: UnaryOp, basic: Basic) -> Result<Constant, TooLarge> {
+    pub(crate) fn unary(&self, op: UnaryOp, basic: Basic) -> Result<Constant, TooLarge> {
         match (op, self) {
             (UnaryOp::Not, Constant::Bool(value)) => Ok(Constant::Bool(!value)),
             (UnaryOp::Complement, Constant::Int(value)) if basic.is_unsigned() => {
@@ -56,14 +64,18 @@ impl Constant {
     }
 
     /// A divisor is not zero.
-    pub(in crate::check) fn binary(&self, op: BinaryOp, other: &Constant) -> Result<Constant, TooLarge> {
+    pub(crate) fn binary(&self, op: BinaryOp, other: &Constant) -> Result<Constant, TooLarge> {
         use BinaryOp::*;
         let result = match (self, other) {
-            (Constant::Bool(a), Constant::Bool(b)) => Constant::Bool(if op == LogicalAnd { a & b } else { a | b }),
+            (Constant::Bool(a), Constant::Bool(b)) => {
+                Constant::Bool(if op == LogicalAnd { a & b } else { a | b })
+            }
             (Constant::String(a), Constant::String(b)) if a.len() + b.len() > MAX_STRING_BYTES => {
                 return Err(TooLarge::String);
             }
-            (Constant::String(a), Constant::String(b)) => Constant::String([&a[..], b].concat().into()),
+            (Constant::String(a), Constant::String(b)) => {
+                Constant::String([&a[..], b].concat().into())
+            }
             (Constant::Int(a), Constant::Int(b)) => Constant::Int(match op {
                 Add => a + b,
                 Sub => a - b,
@@ -76,7 +88,8 @@ impl Constant {
                 _ => a & !b,
             }),
             _ => {
-                let ((a, b), (c, d)) = (self.parts().unwrap_or_default(), other.parts().unwrap_or_default());
+                let ((a, b), (c, d)) =
+                    (self.parts().unwrap_or_default(), other.parts().unwrap_or_default());
                 let (real, imaginary) = match op {
                     Add => (a + c, b + d),
                     Sub => (a - c, b - d),
@@ -87,21 +100,22 @@ impl Constant {
                         ((&a * &c + &b * &d) / &norm, (b * c - a * d) / norm)
                     }
                 };
-                let is_complex = [self, other].iter().any(|operand| matches!(operand, Constant::Complex(_)));
+                let is_complex =
+                    [self, other].iter().any(|operand| matches!(operand, Constant::Complex(_)));
                 if is_complex { Constant::complex(real, imaginary) } else { Constant::float(real) }
             }
         };
         result.limited()
     }
 
-    pub(in crate::check) fn shift(&self, op: BinaryOp, count: &Constant) -> Result<Constant, TooLarge> {
+    pub(crate) fn shift(&self, op: BinaryOp, count: &Constant) -> Result<Constant, TooLarge> {
         let count = count.as_i128().and_then(|count| usize::try_from(count).ok());
         let count = count.filter(|&count| count <= MAX_SHIFT).ok_or(TooLarge::Shift)?;
         let value = self.to_integer().unwrap_or_default();
         Constant::Int(if op == BinaryOp::Shl { value << count } else { value >> count }).limited()
     }
 
-    pub(in crate::check) fn compare(&self, op: BinaryOp, other: &Constant) -> bool {
+    pub(crate) fn compare(&self, op: BinaryOp, other: &Constant) -> bool {
         let order = match (self, other) {
             (Constant::Bool(a), Constant::Bool(b)) => a.cmp(b),
             (Constant::String(a), Constant::String(b)) => a.cmp(b),
@@ -120,7 +134,9 @@ impl Constant {
 
     pub(super) fn limited(self) -> Result<Constant, TooLarge> {
         match &self {
-            Constant::Int(value) if value.unsigned_abs().bit_len() > MAX_INTEGER_BITS => Err(TooLarge::Integer),
+            Constant::Int(value) if value.unsigned_abs().bit_len() > MAX_INTEGER_BITS => {
+                Err(TooLarge::Integer)
+            }
             Constant::Float(value) => limit(value).map(Constant::float),
             Constant::Complex(parts) => Ok(Constant::complex(limit(&parts.0)?, limit(&parts.1)?)),
             _ => Ok(self),

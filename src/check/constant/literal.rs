@@ -11,12 +11,16 @@ use crate::types::TypeId;
 const MAX_DIGITS: usize = 10_000;
 
 impl Constant {
-    pub(in crate::check) fn from_literal(literal: &Literal) -> Result<(Constant, TypeId), TooLarge> {
+    pub(crate) fn from_literal(literal: &Literal) -> Result<(Constant, TypeId), TooLarge> {
         Ok(match literal {
             Literal::String(bytes) => (Constant::String(bytes.clone()), TypeId::UNTYPED_STRING),
             Literal::Rune(value) => (Constant::int(*value), TypeId::UNTYPED_RUNE),
-            Literal::Int { digits, radix } => (Constant::Int(integer(digits, *radix)?).limited()?, TypeId::UNTYPED_INT),
-            Literal::Float(text) => (Constant::float(float(text)?).limited()?, TypeId::UNTYPED_FLOAT),
+            Literal::Int { digits, radix } => {
+                (Constant::Int(integer(digits, *radix)?).limited()?, TypeId::UNTYPED_INT)
+            }
+            Literal::Float(text) => {
+                (Constant::float(float(text)?).limited()?, TypeId::UNTYPED_FLOAT)
+            }
             Literal::Imaginary(number) => {
                 let imaginary = Constant::from_literal(number)?.0.to_real().unwrap_or_default();
                 (Constant::complex(RBig::ZERO, imaginary), TypeId::UNTYPED_COMPLEX)
@@ -41,7 +45,8 @@ fn float(text: &str) -> Result<RBig, TooLarge> {
     let (mantissa, exponent) = text.split_once(marker).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let mantissa = integer(&[whole, fraction].concat(), radix)?;
-    let written = exponent.parse().unwrap_or(if exponent.starts_with('-') { i32::MIN } else { i32::MAX });
+    let written =
+        exponent.parse().unwrap_or(if exponent.starts_with('-') { i32::MIN } else { i32::MAX });
     let exponent = written as isize - fraction.len() as isize * scale;
     if mantissa.is_zero() || exponent < -MAX_EXPONENT - 4 * MAX_DIGITS as isize {
         return Ok(RBig::ZERO);

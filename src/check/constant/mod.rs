@@ -14,6 +14,7 @@ use dashu_int::IBig;
 use dashu_ratio::RBig;
 
 use crate::types::Basic;
+pub(crate) use arithmetic::TooLarge;
 
 /// A constant of a basic type has the variant that suits the type. The `as_` methods take any number
 /// that the type asked for can represent.
@@ -28,7 +29,7 @@ pub enum Constant {
 
 /// Why a constant is no value of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unrepresentable {
+pub(crate) enum Unrepresentable {
     Overflows,
     Truncated,
     WrongKind,
@@ -119,13 +120,20 @@ impl Constant {
             Constant::Bool(_) | Constant::String(_) => Err(Unrepresentable::WrongKind),
             _ if basic.is_integer() => {
                 let value = self.to_integer().ok_or(Unrepresentable::Truncated)?;
-                if fits(&value, basic) { Ok(Constant::Int(value)) } else { Err(Unrepresentable::Overflows) }
+                if fits(&value, basic) {
+                    Ok(Constant::Int(value))
+                } else {
+                    Err(Unrepresentable::Overflows)
+                }
             }
             _ if basic.is_float() => {
                 round(self.to_real().ok_or(Unrepresentable::Truncated)?, basic).map(Constant::float)
             }
             _ => {
-                let (real, imaginary) = self.parts().filter(|_| basic.is_complex()).ok_or(Unrepresentable::WrongKind)?;
+                let (real, imaginary) = self
+                    .parts()
+                    .filter(|_| basic.is_complex())
+                    .ok_or(Unrepresentable::WrongKind)?;
                 Ok(Constant::complex(round(real, basic)?, round(imaginary, basic)?))
             }
         }
@@ -179,7 +187,9 @@ impl fmt::Display for Constant {
             Constant::Int(value) if value.bit_len() <= 128 => write!(f, "{value}"),
             Constant::Int(value) => f.write_str(&approximate(&value.clone().into())),
             Constant::Float(value) => f.write_str(&approximate(value)),
-            Constant::Complex(parts) => write!(f, "({} + {}i)", approximate(&parts.0), approximate(&parts.1)),
+            Constant::Complex(parts) => {
+                write!(f, "({} + {}i)", approximate(&parts.0), approximate(&parts.1))
+            }
         }
     }
 }

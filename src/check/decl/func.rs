@@ -1,0 +1,178 @@
+//! Function and method declarations.
+
+use std::sync::Arc;
+
+use super::Delayed;
+use crate::check::report::counted;
+use crate::check::scope::Origin;
+use crate::check::{Checker, ObjectId, ObjectKind};
+use crate::diagnostics::Diagnostic;
+use crate::syntax::ast::{Expr, ExprKind, FuncDecl, Ident};
+use crate::types::{TypeId, bind};
+
+/// A receiver's type taken apart: `*List[T]`.
+struct ReceiverSyntax<'a> {
+    is_pointer: bool,
+    base: &'a Expr,
+    params: &'a [Expr],
+}
+
+impl<'a> ReceiverSyntax<'a> {
+    fn new(ty: &'a Expr) -> ReceiverSyntax<'a> {
+        let (is_pointer, ty) = match &ty.unparen().kind {
+            ExprKind::Star(base) => (true, base.unparen()),
+            _ => (false, ty.unparen()),
+        };
+        match &ty.kind {
+            ExprKind::Index { base, indices } => {
+                ReceiverSyntax { is_pointer, base, params: indices }
+            }
+            _ => ReceiverSyntax { is_pointer, base: ty, params: &[] },
+        }
+    }
+}
+
+impl Checker {
+    /// Files a method under its receiver's type. This goes by names alone, since resolving any type may
+    /// need the methods; [`Checker::resolve_func`] finds what is wrong with a receiver.
+    pub(super) fn attach_method(&mut self, method: ObjectId) {
+        let Some(decl) = self.object(method).as_func().map(|func| func.decl.clone()) else {
+            return;
+        };
+        let Some(receiver) = decl.receiver.as_ref().filter(|_| !decl.name.name.is_blank()) else {
+            return;
+        };
+        let scope = &self.package(self.files[self.declarations[&method].file].package).scope;
+        let base_of =
+            |ty: &Expr| scope.get(&ReceiverSyntax::new(ty).base.as_ident()?.name).copied();
+        let aliases = std::iter::successors(base_of(&receiver.ty), |&alias| {
+            base_of(&self.type_spec(alias)?.ty)
+        });
+        let Some(named) = aliases.take(scope.len()).find_map(|object| self.declared_type(object))
+        else {
+            return;
+        };
+
+        let earlier = *self.named_decl_mut(named).methods.entry(decl.name.name).or_insert(method);
+        if earlier != method {
+            let title = format!(
+                "method {}.{} already declared",
+                self.object(self.named_decl(named).object).name,
+                decl.name.name
+            );
+            self.report(
+                Diagnostic::new(decl.name.span, title)
+                    .with_secondary(self.object(earlier).span, "other declaration"),
+            );
+        }
+    }
+
+    pub(super) fn resolve_func(&mut self, id: ObjectId) {
+        let Some(decl) = self.object(id).as_func().map(|func| func.decl.clone()) else { return };
+        self.context.open_block();
+        let (receiver, type_params) = match &decl.receiver {
+            Some(receiver) => {
+                let (ty, params) = self.resolve_receiver(&receiver.ty);
+                (Some(ty), params)
+            }
+            None => {
+                let params = self.define_type_params(&decl.type_params);
+                self.declare_type_params(&params);
+                self.resolve_constraints(&decl.type_params, &params);
+                self.check_entry_point(&decl);
+                (None, params)
+            }
+        };
+        let ty = self.signature_type(&decl.signature);
+        let object = self.object_mut(id);
+        object.ty = ty;
+        if let ObjectKind::Func(func) = &mut object.kind {
+            (func.receiver, func.type_params) = (receiver, type_params);
+        }
+    }
+
+    fn check_entry_point(&mut self, decl: &FuncDecl) {
+        let Ident { name, span, .. } = decl.name;
+        if name == "init" || name == "main" && self.package(self.file().package).name == "main" {
+            if !decl.type_params.is_empty() {
+                self.error(span, format!("func {name} must have no type parameters"));
+            } else if !decl.signature.params.is_empty() || !decl.signature.results.is_empty() {
+                self.error(
+                    span,
+                    format!("func {name} must have no arguments and no return values"),
+                );
+            }
+        }
+    }
+
+    /// The receiver's type, and the type parameters that it declares.
+    fn resolve_receiver(&mut self, expr: &Expr) -> (TypeId, Arc<[TypeId]>) {
+        let syntax = ReceiverSyntax::new(expr);
+        if syntax.params.is_empty() {
+            let ty = self.type_expr(expr);
+            self.delay(Delayed::Receiver(expr.span, ty));
+            return (ty, Arc::default());
+        }
+        let generic = self.generic_receiver_base(&syntax);
+        let define = |param: &Expr| match param.as_ident() {
+            Some(ident) => Some(self.define_type_param(ident)),
+            None => self.fail(param.span, "receiver type parameter must be an identifier"),
+        };
+        let params: Arc<[TypeId]> = syntax.params.iter().filter_map(define).collect();
+        self.declare_type_params(&params);
+        let Some(generic) = generic.filter(|_| params.len() == syntax.params.len()) else {
+            params
+                .iter()
+                .for_each(|&param| self.param_decl_mut(param).constraint = TypeId::INVALID);
+            return (TypeId::INVALID, params);
+        };
+        let originals = self.object(generic).type_params();
+        self.inherit_constraints(&originals, &params);
+        let base = self.types.substitute(self.object(generic).ty, &bind(&originals, &params));
+        let ty = if syntax.is_pointer { self.types.pointer_to(base) } else { base };
+        self.delay(Delayed::Receiver(expr.span, ty));
+        (ty, params)
+    }
+
+    fn generic_receiver_base(&mut self, syntax: &ReceiverSyntax) -> Option<ObjectId> {
+        let (base, span) = (self.any_expr(syntax.base, None)?, syntax.base.span);
+        let Some(generic) = base.generic.as_ref().map(|generic| generic.object) else {
+            return self.fail(span, format!("{} is not a generic type", self.quote(span)));
+        };
+        if self.declared_type(generic).is_none() {
+            return self.fail(
+                span,
+                format!("cannot define new methods on {}: it is no defined type", self.quote(span)),
+            );
+        }
+        let (have, want) = (syntax.params.len(), self.object(generic).type_params().len());
+        if have != want {
+            let title = format!(
+                "receiver declares {}, but {} has {want}",
+                counted(have, "type parameter"),
+                self.quote(span)
+            );
+            return self.fail(span, title);
+        }
+        Some(generic)
+    }
+
+    pub(super) fn check_func_body(&mut self, id: ObjectId, is_script: bool) {
+        let Some(func) = self.object(id).as_func().cloned() else { return };
+        let decl = &func.decl;
+        if decl.body.is_none() && matches!(self.file().origin, Origin::Program | Origin::Script) {
+            self.error(decl.name.span, "missing function body");
+        }
+        let block = self.context.open_block();
+        self.context.script_block = is_script.then_some(block);
+        self.context.type_params = func.type_params.to_vec();
+        self.declare_type_params(&func.type_params);
+        let receiver = decl.receiver.as_ref().zip(func.receiver);
+        let variables = self
+            .function(receiver, &decl.signature, self.object(id).ty, decl.body.as_ref())
+            .variables;
+        if let ObjectKind::Func(func) = &mut self.object_mut(id).kind {
+            func.variables = variables;
+        }
+    }
+}

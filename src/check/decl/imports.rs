@@ -1,0 +1,95 @@
+//! Import declarations.
+
+use crate::check::scope::Origin;
+use crate::check::{Checker, ObjectId, ObjectKind};
+
+use crate::load::library::package_name;
+use crate::syntax::Symbol;
+use crate::syntax::ast::{Ident, Import};
+use crate::types::{PackageId, TypeId};
+
+impl Checker {
+    pub(super) fn import(&mut self, import: &Import) {
+        let path = &import.path;
+        let package = self.package_at(path).or_else(|| self.library_package(path));
+        let package =
+            package.or_else(|| self.fail(import.path_span, format!("cannot find package {path}")));
+        let ident = import.name.unwrap_or_else(|| Ident {
+            id: self.node_ids.fresh(),
+            span: import.path_span,
+            name: package.map_or_else(
+                || package_name(&import.path).into(),
+                |package| self.package(package).name,
+            ),
+        });
+        self.package_mut(self.file().package).imports.extend(package);
+        let object = self.define(ident, TypeId::INVALID, ObjectKind::PackageName(package));
+        let file = &mut self.files[self.context.file];
+        match ident.name.as_str() {
+            "_" => {}
+            "." => file.dot_imports.push(object),
+            "init" => {
+                self.error(ident.span, "cannot import package as init: init must be a function")
+            }
+            _ => match *file.imports.entry(ident.name).or_insert(object) {
+                earlier if earlier != object && package.is_some() => {
+                    self.report_redeclaration(object, earlier)
+                }
+                _ => {}
+            },
+        }
+    }
+
+    /// An exported name of a package imported with `.`, and the import, which is then used.
+    pub(crate) fn lookup_dot_imported(&mut self, name: Symbol) -> Option<(ObjectId, ObjectId)> {
+        self.file().dot_imports.clone().into_iter().filter(|_| name.is_exported()).find_map(
+            |import| {
+                let member = self.package_member(self.imported_package(import)?, name)?;
+                self.object_mut(import).is_used = true;
+                Some((member, import))
+            },
+        )
+    }
+
+    pub(crate) fn imported_package(&self, import: ObjectId) -> Option<PackageId> {
+        match self.object(import).kind {
+            ObjectKind::PackageName(package) => package,
+            _ => None,
+        }
+    }
+
+    /// Sees that the file's imports are used, and that the package declares none of their names.
+    pub(super) fn check_import_names(&mut self) {
+        let file = self.file();
+        let (package, is_script) = (file.package, file.origin == Origin::Script);
+        let imports: Vec<ObjectId> =
+            file.imports.values().chain(&file.dot_imports).copied().collect();
+        if !file.dot_imports.is_empty() {
+            for (name, declared) in self.package(package).scope.clone() {
+                if let Some((_, import)) = self.lookup_dot_imported(name) {
+                    self.report_redeclaration(declared, import);
+                }
+            }
+        }
+        for id in imports {
+            let Some(imported) = self.imported_package(id).map(|imported| self.package(imported))
+            else {
+                continue;
+            };
+            let import = self.object(id);
+            if let Some(&declared) = self.package(package).scope.get(&import.name) {
+                // A script may take over the name of a package that it never asked for.
+                if import.span != Default::default() {
+                    self.report_redeclaration(declared, id);
+                }
+            } else if !import.is_used && !is_script {
+                let is_renamed = import.name != imported.name && import.name != ".";
+                let alias = if is_renamed { format!(" as {}", import.name) } else { String::new() };
+                self.error(
+                    import.span,
+                    format!("{:?} imported{alias} and not used", imported.path),
+                );
+            }
+        }
+    }
+}

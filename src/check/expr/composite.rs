@@ -1,0 +1,271 @@
+//! Composite literals.
+
+use rustc_hash::FxHashMap;
+
+use super::{Operand, Usage};
+use crate::check::decl::Delayed;
+use crate::check::{Checker, Constant, MAX_TYPE_SIZE, Member, MemberKind, Mode, Selection};
+use crate::diagnostics::Diagnostic;
+use crate::source::Span;
+use crate::syntax::ast::{Element, Expr, ExprKind};
+use crate::types::{Field, TypeId, TypeKind};
+
+impl Checker {
+    /// A literal that omits `&T` is recorded with the pointer type.
+    pub(super) fn composite<'a>(
+        &mut self,
+        expr: &'a Expr,
+        written: Option<&Expr>,
+        elements: &[Element],
+        implied: Option<TypeId>,
+    ) -> Option<Operand<'a>> {
+        let ty = match written {
+            Some(array @ Expr { kind: ExprKind::ArrayType { len: None, elem }, .. }) => {
+                let elem = self.type_expr(elem);
+                let len = self.indexed_elements(elements, elem, None);
+                let ty = self.types.intern(TypeKind::Array(elem, len));
+                self.delay(Delayed::Size(array.span, ty));
+                let node = self.info.node_mut(array.id);
+                (node.mode, node.ty) = (Mode::Type, ty);
+                return Some(Operand::value(expr, ty));
+            }
+            Some(written) => self.type_expr(written),
+            None => implied
+                .or_else(|| self.fail(expr.span, "missing type in composite literal"))
+                .unwrap_or(TypeId::INVALID),
+        };
+        let base = match self.core_kind(ty) {
+            TypeKind::Pointer(base) if written.is_none() => base,
+            _ => ty,
+        };
+        match self.core_kind(base) {
+            TypeKind::Struct(fields)
+                if elements.first().is_none_or(|first| first.key.is_some()) =>
+            {
+                self.keyed_fields(elements, base, &fields)
+            }
+            TypeKind::Struct(fields) => self.listed_fields(expr, elements, base, &fields),
+            TypeKind::Array(elem, len) => _ = self.indexed_elements(elements, elem, Some(len)),
+            TypeKind::Slice(elem) => {
+                let len = self.indexed_elements(elements, elem, None);
+                if len > elements.len() as u64 && len <= MAX_TYPE_SIZE {
+                    let backing = self.types.intern(TypeKind::Array(elem, len));
+                    self.delay(Delayed::Size(expr.span, backing));
+                } else if len > MAX_TYPE_SIZE {
+                    self.error(expr.span, "slice literal is too large");
+                }
+            }
+            TypeKind::Map(key, elem) => self.map_entries(elements, key, elem),
+            _ => {
+                self.check_elements_anyway(elements);
+                self.valid(base)?;
+                return self.fail(
+                    written.unwrap_or(expr).span,
+                    format!("invalid composite literal type {}", self.type_string(ty)),
+                );
+            }
+        }
+        Some(Operand::value(expr, ty))
+    }
+
+    fn check_elements_anyway(&mut self, elements: &[Element]) {
+        for Element { key, value } in elements {
+            match key.as_ref().and_then(Expr::as_ident) {
+                // It may be a field's name, and so is no error whatever it names.
+                Some(ident) => self
+                    .lookup(ident.name)
+                    .into_iter()
+                    .for_each(|object| self.object_mut(object).is_used = true),
+                None => self.check_anyway(key),
+            }
+            self.check_anyway([value]);
+        }
+    }
+
+    fn field_value(&mut self, value: &Expr, ty: TypeId) {
+        if let Some(mut operand) = self.value(value) {
+            self.assign(&mut operand, ty, Usage::In("struct literal"));
+        }
+    }
+
+    fn keyed_fields(&mut self, elements: &[Element], ty: TypeId, fields: &[Field]) {
+        let mut given = FxHashMap::default();
+        let mut next = 0;
+        for element in elements {
+            // Fields mostly come in order, so the search starts after the last one found.
+            let Some((key, index)) = self.field_of_key(element, ty, fields, next) else {
+                self.check_anyway([&element.value]);
+                continue;
+            };
+            let Field { name, ty, .. } = fields[index];
+            self.note_duplicate(
+                given.insert(index, key.span),
+                key.span,
+                "field name",
+                "struct literal",
+            );
+            let member = Member {
+                name,
+                path: Default::default(),
+                indirect: false,
+                ty,
+                kind: MemberKind::Field(index as u32),
+            };
+            self.info.selections.insert(key.id, Selection { is_method_expr: false, member });
+            self.field_value(&element.value, ty);
+            next = index + 1;
+        }
+    }
+
+    fn field_of_key<'a>(
+        &mut self,
+        element: &'a Element,
+        ty: TypeId,
+        fields: &[Field],
+        start: usize,
+    ) -> Option<(&'a Expr, usize)> {
+        let Some(key) = &element.key else { return self.report_mixture(element) };
+        let Some(ident) = key.as_ident() else {
+            return self.fail(
+                key.span,
+                format!("invalid field name {} in struct literal", self.quote(key.span)),
+            );
+        };
+        let name = self.member_name(ident.name);
+        if let Some(index) = (start..fields.len())
+            .chain(0..start)
+            .find(|&index| fields[index].name == name && !ident.name.is_blank())
+        {
+            return Some((key, index));
+        }
+        let title =
+            match self.type_name_object(ty).and_then(|owner| self.lacking_member(owner, ident)) {
+                Some(lacking) => return self.fail(key.span, lacking),
+                None if fields
+                    .iter()
+                    .any(|field| field.name.symbol == ident.name && field.name != name) =>
+                {
+                    "cannot refer to unexported field"
+                }
+                None => "unknown field",
+            };
+        let error = Diagnostic::new(
+            key.span,
+            format!("{title} {} in struct literal of type {}", ident.name, self.type_string(ty)),
+        );
+        let error = self.suggest(
+            error,
+            ident.name.as_str(),
+            fields.iter().map(|field| field.name.symbol.as_str()),
+        );
+        self.fail_with(error)
+    }
+
+    fn report_mixture<T>(&mut self, element: &Element) -> Option<T> {
+        self.fail(
+            element.key.as_ref().unwrap_or(&element.value).span,
+            "mixture of field:value and value elements in struct literal",
+        )
+    }
+
+    fn listed_fields(
+        &mut self,
+        literal: &Expr,
+        elements: &[Element],
+        ty: TypeId,
+        fields: &[Field],
+    ) {
+        if let Some(keyed) = elements.iter().find(|element| element.key.is_some()) {
+            self.report_mixture::<()>(keyed);
+            return self.check_elements_anyway(elements);
+        }
+        for (Element { value, .. }, field) in elements.iter().zip(fields) {
+            if field.name != self.member_name(field.name.symbol) {
+                let (name, ty) = (field.name.symbol, self.type_string(ty));
+                self.error(value.span, format!("implicit assignment to unexported field {name} in struct literal of type {ty}"));
+            }
+            self.field_value(value, field.ty);
+        }
+        let (span, amount) = match elements.get(fields.len()) {
+            Some(extra) => (extra.value.span, "too many"),
+            None if elements.len() < fields.len() => (literal.span.last_byte(), "too few"),
+            None => return,
+        };
+        self.error(
+            span,
+            format!("{amount} values in struct literal of type {}", self.type_string(ty)),
+        );
+        self.check_elements_anyway(elements.get(fields.len()..).unwrap_or_default());
+    }
+
+    /// Checks the elements of an array or slice, and returns the length that they need.
+    fn indexed_elements(&mut self, elements: &[Element], elem: TypeId, len: Option<u64>) -> u64 {
+        let has_keys = elements.iter().any(|element| element.key.is_some());
+        let mut given = FxHashMap::default();
+        let (mut next, mut needed) = (Some(0), 0);
+        for Element { key, value } in elements {
+            let span = key.as_ref().unwrap_or(value).span;
+            let index = match (key, next.zip(len)) {
+                (Some(key), _) => self.index_value(key, len).and_then(|index| {
+                    index.or_else(|| {
+                        self.fail(
+                            span,
+                            format!("index {} must be integer constant", self.quote(span)),
+                        )
+                    })
+                }),
+                (None, Some((index, len))) if index >= len => {
+                    self.fail(span, format!("index {index} is out of bounds (>= {len})"))
+                }
+                (None, _) => next,
+            };
+            if let Some(index) = index.filter(|_| has_keys) {
+                self.note_duplicate(
+                    given.insert(index, span),
+                    span,
+                    "index",
+                    "array or slice literal",
+                );
+            }
+            next = index.map(|index| index + 1);
+            needed = needed.max(next.unwrap_or(0));
+            self.assign_expr(value, elem, Usage::In("array or slice literal"));
+        }
+        needed
+    }
+
+    fn map_entries(&mut self, elements: &[Element], key_type: TypeId, elem: TypeId) {
+        let mut given = FxHashMap::<(TypeId, Constant), Span>::default();
+        for Element { key, value } in elements {
+            match key.as_ref().map(|key| self.assign_expr(key, key_type, Usage::In("map literal")))
+            {
+                None => self.error(value.span, "missing key in map literal"),
+                Some(Some(Operand { expr, ty, value: Some(constant), .. })) => {
+                    self.note_duplicate(
+                        given.insert((ty, constant), expr.span),
+                        expr.span,
+                        "key",
+                        "map literal",
+                    );
+                }
+                Some(_) => {}
+            }
+            self.assign_expr(value, elem, Usage::In("map literal"));
+        }
+    }
+
+    /// Reports what is at `span` if there is an `earlier` one.
+    pub(crate) fn note_duplicate(
+        &mut self,
+        earlier: Option<Span>,
+        span: Span,
+        what: &str,
+        place: &str,
+    ) {
+        if let Some(earlier) = earlier {
+            let error =
+                Diagnostic::new(span, format!("duplicate {what} {} in {place}", self.quote(span)));
+            self.report(error.with_secondary(earlier, format!("previous {what}")));
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Interface types and constraints.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::check::Checker;
+use crate::check::decl::Delayed;
+use crate::diagnostics::Diagnostic;
+use crate::source::Span;
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, InterfaceElem, UnaryOp};
+use crate::types::{Interface, MemberName, Method, Term, TypeId, TypeKind};
+
+/// Go's limit.
+const MAX_TERMS: usize = 100;
+
+/// An interface being put together.
+#[derive(Default)]
+struct Builder {
+    /// Each method's type, where it came in, and whether it is written there rather than embedded.
+    methods: BTreeMap<MemberName, (TypeId, Span, bool)>,
+    unions: Vec<Vec<Term>>,
+    is_comparable: bool,
+}
+
+impl Checker {
+    pub(super) fn interface_type(&mut self, elems: &[InterfaceElem]) -> TypeId {
+        let mut builder = Builder::default();
+        for elem in elems {
+            match elem {
+                InterfaceElem::Method { name, .. } if name.name.is_blank() => {
+                    self.error(name.span, "methods must have a unique non-blank name")
+                }
+                InterfaceElem::Method { name, signature } => {
+                    let method = Method {
+                        name: self.member_name(name.name),
+                        ty: self.signature_type(signature),
+                    };
+                    self.add_method(&mut builder, method, name.span, true);
+                }
+                InterfaceElem::Embedded(expr) => self.embed(&mut builder, expr),
+            }
+        }
+        self.finish_interface(builder)
+    }
+
+    /// Checks what follows a type parameter's name. A lone type is not looked into, as it may be unfinished.
+    pub(crate) fn constraint_expr(&mut self, expr: &Expr) -> TypeId {
+        if is_union(expr) {
+            let mut builder = Builder::default();
+            self.embed(&mut builder, expr);
+            return self.finish_interface(builder);
+        }
+        let ty = self.type_or_constraint(expr);
+        if self.types.is_param(ty) {
+            self.error(expr.span, "cannot use a type parameter as constraint");
+            return TypeId::INVALID;
+        }
+        ty
+    }
+
+    fn finish_interface(
+        &mut self,
+        Builder { methods, mut unions, is_comparable }: Builder,
+    ) -> TypeId {
+        let methods = methods.into_iter().map(|(name, (ty, ..))| Method { name, ty }).collect();
+        unions.sort();
+        unions.dedup();
+        self.types.intern(TypeKind::Interface(Arc::new(Interface {
+            methods,
+            unions,
+            is_comparable,
+        })))
+    }
+
+    fn add_method(&mut self, builder: &mut Builder, method: Method, span: Span, is_written: bool) {
+        let Some((ty, earlier, was_written)) = builder.methods.get_mut(&method.name) else {
+            builder.methods.insert(method.name, (method.ty, span, is_written));
+            return;
+        };
+        if *was_written && is_written || *ty != method.ty {
+            let error = Diagnostic::new(span, format!("duplicate method {}", method.name.symbol));
+            self.report(
+                error.with_secondary(
+                    *earlier,
+                    format!("other declaration of {}", method.name.symbol),
+                ),
+            );
+        }
+        *was_written |= is_written;
+    }
+
+    fn embed(&mut self, builder: &mut Builder, expr: &Expr) {
+        let terms = self.written_terms(expr);
+        if let [(span, Term { ty, tilde: false })] = terms[..]
+            && let Some(embedded) = self.interface(ty)
+        {
+            embedded
+                .methods
+                .iter()
+                .for_each(|&method| self.add_method(builder, method, span, false));
+            builder.unions.extend(embedded.unions.iter().cloned());
+            builder.is_comparable |= embedded.is_comparable;
+        } else {
+            builder.unions.extend(self.union(terms));
+        }
+    }
+
+    fn written_terms(&mut self, union: &Expr) -> Vec<(Span, Term)> {
+        let (mut terms, mut pending) = (Vec::new(), vec![union]);
+        while let Some(expr) = pending.pop() {
+            let (written, tilde) = match &expr.kind {
+                ExprKind::Binary { op: BinaryOp::Or, left, right, .. } => {
+                    pending.extend([&**right, left]);
+                    continue;
+                }
+                ExprKind::Unary { op: UnaryOp::Tilde, operand } => (&**operand, true),
+                _ => (expr, false),
+            };
+            terms.push((
+                expr.span,
+                self.term(written, tilde).unwrap_or(Term { ty: TypeId::INVALID, tilde: false }),
+            ));
+        }
+        terms
+    }
+
+    fn term(&mut self, written: &Expr, tilde: bool) -> Option<Term> {
+        let ty = self.type_or_constraint(written);
+        let underlying = self.underlying(ty);
+        self.valid(ty)?;
+        match self.types.kind(underlying) {
+            TypeKind::Param(_) => self.fail(written.span, "term cannot be a type parameter"),
+            TypeKind::Interface(_) if tilde => self.fail(
+                written.span,
+                format!("invalid use of ~ ({} is an interface)", self.type_string(ty)),
+            ),
+            _ if tilde && underlying != ty => {
+                let (ty, underlying) = (self.type_string(ty), self.type_string(underlying));
+                self.fail(
+                    written.span,
+                    format!("invalid use of ~ (underlying type of {ty} is {underlying})"),
+                )
+            }
+            _ => Some(Term { ty, tilde }),
+        }
+    }
+
+    /// The terms, with interfaces replaced by their own. Absent if they admit every type.
+    fn union(&mut self, written: Vec<(Span, Term)>) -> Option<Vec<Term>> {
+        let invalid = Some(vec![Term { ty: TypeId::INVALID, tilde: false }]);
+        let (mut terms, mut plain, mut admits_all) = (Vec::new(), Vec::new(), false);
+        for (span, term) in written {
+            match self.interface(term.ty) {
+                Some(interface) if interface.is_comparable || !interface.methods.is_empty() => {
+                    let reason = if interface.is_comparable {
+                        "is or embeds comparable"
+                    } else {
+                        "has methods"
+                    };
+                    self.error(
+                        span,
+                        format!("cannot use {} in union: it {reason}", self.type_string(term.ty)),
+                    );
+                    return invalid;
+                }
+                Some(_) => match self.terms(term.ty) {
+                    Some(inner) => terms.extend(
+                        inner.iter().filter(|inner| !terms.contains(*inner)).collect::<Vec<_>>(),
+                    ),
+                    None => admits_all = true,
+                },
+                None if term.ty == TypeId::INVALID => return invalid,
+                None => {
+                    terms.push(term);
+                    plain.push((span, term));
+                }
+            }
+            if terms.len() > MAX_TERMS {
+                self.error(span, format!("a union may have at most {MAX_TERMS} terms"));
+                return invalid;
+            }
+        }
+        self.delay(Delayed::Disjoint(plain));
+        (!admits_all).then_some(terms)
+    }
+}
+
+fn is_union(expr: &Expr) -> bool {
+    matches!(
+        expr.kind,
+        ExprKind::Binary { op: BinaryOp::Or, .. } | ExprKind::Unary { op: UnaryOp::Tilde, .. }
+    )
+}

@@ -1,0 +1,230 @@
+//! Expressions. Checking one yields an [`Operand`], or nothing if an error has been reported in it.
+
+mod assign;
+mod builtin;
+mod call;
+mod composite;
+mod index;
+mod interface;
+mod names;
+mod operators;
+mod types;
+mod untyped;
+
+pub(crate) use assign::Usage;
+pub(crate) use untyped::wider_untyped;
+
+use super::generic::Generic;
+use super::{Checker, Constant, Mode};
+use crate::diagnostics::Diagnostic;
+use crate::syntax::ast::{Expr, ExprKind, FuncLit};
+use crate::types::{TypeId, TypeKind};
+
+/// An expression that has been checked, or one of the values of a call that has several.
+#[derive(Clone)]
+pub(crate) struct Operand<'a> {
+    pub expr: &'a Expr,
+    pub mode: Mode,
+    pub ty: TypeId,
+    /// Of a constant.
+    pub value: Option<Constant>,
+    pub generic: Option<Box<Generic>>,
+}
+
+impl<'a> Operand<'a> {
+    pub fn new(expr: &'a Expr, mode: Mode, ty: TypeId) -> Operand<'a> {
+        Operand { expr, mode, ty, value: None, generic: None }
+    }
+
+    pub fn value(expr: &'a Expr, ty: TypeId) -> Operand<'a> {
+        Operand::new(expr, Mode::Value, ty)
+    }
+
+    pub fn constant(expr: &'a Expr, ty: TypeId, value: Constant) -> Operand<'a> {
+        Operand { value: Some(value), ..Operand::new(expr, Mode::Constant, ty) }
+    }
+}
+
+impl Checker {
+    /// Checks an expression that must have exactly one value.
+    pub(crate) fn value<'a>(&mut self, expr: &'a Expr) -> Option<Operand<'a>> {
+        let operand = self.any_expr(expr, None)?;
+        self.as_value(operand, None)
+    }
+
+    /// Checks an expression of any kind. `implied` is the type of a composite literal that omits its own.
+    pub(crate) fn any_expr<'a>(
+        &mut self,
+        expr: &'a Expr,
+        implied: Option<TypeId>,
+    ) -> Option<Operand<'a>> {
+        self.depth += 1;
+        let operand = self.expr_by_kind(expr, implied);
+        self.depth -= 1;
+        let operand = operand
+            .filter(|operand| operand.mode == Mode::Type || self.valid(operand.ty).is_some());
+        let node = self.info.node_mut(expr.id);
+        (node.mode, node.ty) = operand
+            .as_ref()
+            .map_or((Mode::Invalid, TypeId::INVALID), |operand| (operand.mode, operand.ty));
+        if let Some(value) = operand.as_ref().and_then(|operand| operand.value.clone()) {
+            self.info.constants.insert(expr.id, value);
+        }
+        operand
+    }
+
+    fn expr_by_kind<'a>(&mut self, expr: &'a Expr, implied: Option<TypeId>) -> Option<Operand<'a>> {
+        match &expr.kind {
+            ExprKind::Ident(ident) => self.identifier(expr, *ident),
+            ExprKind::Literal(literal) => match Constant::from_literal(literal) {
+                Ok((value, ty)) => Some(Operand::constant(expr, ty, value)),
+                Err(limit) => self.fail(expr.span, limit.to_string()),
+            },
+            ExprKind::Composite { ty, elements } => {
+                self.composite(expr, ty.as_deref(), elements, implied)
+            }
+            ExprKind::Func(literal) => self.func_literal(expr, literal),
+            ExprKind::Paren(inner) => {
+                self.any_expr(inner, None).map(|inner| Operand { expr, ..inner })
+            }
+            ExprKind::Selector { base, name } => self.selector(expr, base, *name),
+            ExprKind::Index { base, indices } => self.index(expr, base, indices),
+            ExprKind::Slice { base, low, high, max } => {
+                self.slice(expr, base, [low, high, max].map(Option::as_deref))
+            }
+            ExprKind::TypeAssert { base, ty } => self.type_assertion(expr, base, ty),
+            ExprKind::Call { callee, args, spread } => self.call(expr, callee, args, *spread),
+            ExprKind::Star(base) => self.star(expr, base),
+            ExprKind::Unary { op, operand } => self.unary(expr, *op, operand),
+            ExprKind::Binary { op, left, right, .. } => {
+                let (left, right) = (self.value(left), self.value(right));
+                self.binary(expr, *op, left?, right?)
+            }
+            _ => self.type_literal(expr).map(|ty| Operand::new(expr, Mode::Type, ty)),
+        }
+    }
+
+    /// Checks expressions whose context has an error, for their own errors and the names that they use.
+    pub(crate) fn check_anyway<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
+        exprs.into_iter().for_each(|expr| _ = self.any_expr(expr, Some(TypeId::INVALID)));
+    }
+
+    /// Demands one value. A generic function is instantiated to suit `target`, if that is a function type.
+    pub(crate) fn as_value<'a>(
+        &mut self,
+        mut operand: Operand<'a>,
+        target: Option<TypeId>,
+    ) -> Option<Operand<'a>> {
+        self.demand_single(&operand)?;
+        if let Some(generic) = &operand.generic {
+            self.valid(target.unwrap_or(TypeId::ANY))?;
+            let target =
+                target.filter(|&target| matches!(self.underlying_kind(target), TypeKind::Func(_)));
+            if target.is_none() && generic.written.is_empty() {
+                let span = operand.expr.span;
+                return self.fail(
+                    span,
+                    format!(
+                        "cannot use generic function {} without instantiation",
+                        self.quote(span)
+                    ),
+                );
+            }
+            self.infer_value(&mut operand, target)?;
+        }
+        Some(operand)
+    }
+
+    /// Demands one value, which may be a generic function.
+    fn demand_single(&mut self, operand: &Operand) -> Option<()> {
+        match (operand.mode, self.types.kind(operand.ty)) {
+            (Mode::NoValue, _) => self.reject(operand, "{} used as value"),
+            (Mode::Builtin(_), _) => self.reject(operand, "{} must be called"),
+            (Mode::Type, _) => {
+                self.valid(operand.ty).and_then(|_| self.reject(operand, "{} is not an expression"))
+            }
+            (_, TypeKind::Tuple(_)) => {
+                self.reject(operand, "multiple-value {} in single-value context")
+            }
+            _ => Some(()),
+        }
+    }
+
+    /// The values of a call that has several.
+    fn unpack<'a>(&self, operand: &Operand<'a>) -> Option<Vec<Operand<'a>>> {
+        match self.types.kind(operand.ty) {
+            TypeKind::Tuple(members) if !members.is_empty() => {
+                Some(members.iter().map(|&ty| Operand::value(operand.expr, ty)).collect())
+            }
+            _ => None,
+        }
+    }
+
+    fn func_literal<'a>(&mut self, expr: &'a Expr, literal: &FuncLit) -> Option<Operand<'a>> {
+        let ty = self.signature_type(&literal.signature);
+        let had_effects = self.context.has_effects;
+        let closure =
+            self.in_block(|this| this.function(None, &literal.signature, ty, Some(&literal.body)));
+        self.context.has_effects = had_effects;
+        self.info.closures.insert(expr.id, closure);
+        Some(Operand::value(expr, ty))
+    }
+
+    fn star<'a>(&mut self, expr: &'a Expr, base: &'a Expr) -> Option<Operand<'a>> {
+        let base = self.any_expr(base, None)?;
+        if base.mode == Mode::Type {
+            let base = self.as_value_type(&base)?;
+            return Some(Operand::new(expr, Mode::Type, self.types.pointer_to(base)));
+        }
+        let base = self.as_value(base, None)?;
+        match self.core_kind(base.ty) {
+            TypeKind::Pointer(pointee) => Some(Operand::new(expr, Mode::Variable, pointee)),
+            _ => self.reject(&base, "invalid operation: cannot indirect {}"),
+        }
+    }
+
+    fn type_assertion<'a>(
+        &mut self,
+        expr: &'a Expr,
+        base: &Expr,
+        asserted: &Expr,
+    ) -> Option<Operand<'a>> {
+        let (interface, ty) = (self.interface_value(base), self.type_expr(asserted));
+        self.check_possible(&interface?, asserted, ty, "impossible type assertion")?;
+        Some(Operand::value(expr, ty))
+    }
+
+    /// Checks the operand of a type assertion or type switch.
+    pub(crate) fn interface_value<'a>(&mut self, expr: &'a Expr) -> Option<Operand<'a>> {
+        let operand = self.value(expr)?;
+        if self.is_interface(operand.ty) {
+            return Some(operand);
+        }
+        let error =
+            Diagnostic::new(expr.span, format!("{} is not an interface", self.describe(&operand)));
+        let hint = format!("convert it first: any({})", self.quote(expr.span));
+        self.fail_with(if self.types.is_param(operand.ty) { error.with_hint(hint) } else { error })
+    }
+
+    /// Sees that `interface` could hold a `ty`.
+    pub(crate) fn check_possible(
+        &mut self,
+        interface: &Operand,
+        written: &Expr,
+        ty: TypeId,
+        title: &str,
+    ) -> Option<()> {
+        self.valid(ty)?;
+        if self.is_interface(ty) || self.missing_method(ty, interface.ty).is_none() {
+            return Some(());
+        }
+        let title = format!(
+            "{title}: {} cannot have dynamic type {}",
+            self.describe(interface),
+            self.type_string(ty)
+        );
+        let error =
+            self.explain_missing_method(Diagnostic::new(written.span, title), ty, interface.ty);
+        self.fail_with(error)
+    }
+}

@@ -1,0 +1,320 @@
+//! Identifiers and selectors.
+
+use super::Operand;
+use crate::check::generic::Generic;
+use crate::check::query::NoMember;
+use crate::check::scope::Origin;
+use crate::check::{
+    Checker, Constant, Local, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection, go_api,
+};
+use crate::diagnostics::Diagnostic;
+use crate::load::missing::go_package_named;
+use crate::syntax::ast::{Expr, ExprKind, Ident};
+use crate::types::{PackageId, Signature, TypeId, TypeKind};
+
+impl Checker {
+    pub(super) fn identifier<'a>(&mut self, expr: &'a Expr, ident: Ident) -> Option<Operand<'a>> {
+        let object = self.find(ident)?;
+        self.use_object(expr, object)
+    }
+
+    /// Looks a name up, and reports it if it is not there.
+    pub(crate) fn find(&mut self, ident: Ident) -> Option<ObjectId> {
+        if ident.name.is_blank() {
+            return self.fail(ident.span, "cannot use _ as value or type");
+        }
+        self.lookup(ident.name).or_else(|| self.report_undefined(ident))
+    }
+
+    #[cold]
+    fn report_undefined(&mut self, Ident { name, span, .. }: Ident) -> Option<ObjectId> {
+        let file = self.file();
+        if name.is_exported()
+            && file.dot_imports.iter().any(|&import| self.imported_package(import).is_none())
+        {
+            return None;
+        }
+        let outer = self
+            .package(file.package)
+            .scope
+            .keys()
+            .chain(file.imports.keys())
+            .chain(self.universe.keys());
+        let candidates = self.context.local_names().chain(outer.copied()).map(|name| name.as_str());
+        let error = self.suggest(
+            Diagnostic::new(span, format!("undefined: {name}")),
+            name.as_str(),
+            candidates,
+        );
+        self.fail_with(error)
+    }
+
+    fn use_object<'a>(&mut self, expr: &'a Expr, id: ObjectId) -> Option<Operand<'a>> {
+        self.info.node_mut(expr.id).object = Some(id);
+        self.object_mut(id).is_used = true;
+        self.resolve(id).then_some(())?;
+        let object = self.object(id);
+        let mut operand = Operand::value(expr, object.ty);
+        match &object.kind {
+            ObjectKind::Const(value) => {
+                return Some(Operand::constant(expr, object.ty, value.clone()?));
+            }
+            ObjectKind::Iota => match self.context.iota {
+                Some(iota) => return Some(Operand::constant(expr, object.ty, Constant::int(iota))),
+                None => {
+                    return self.fail(expr.span, "cannot use iota outside constant declaration");
+                }
+            },
+            ObjectKind::PackageName(_) | ObjectKind::Label => {
+                return self
+                    .fail(expr.span, format!("use of package {} without selector", object.name));
+            }
+            ObjectKind::Nil => operand.mode = Mode::Nil,
+            ObjectKind::Builtin(builtin) => {
+                (operand.mode, operand.ty) = (Mode::Builtin(*builtin), TypeId::UNIT)
+            }
+            ObjectKind::TypeName(_) => operand.mode = Mode::Type,
+            ObjectKind::Local(_) => {
+                operand.mode = Mode::Variable;
+                self.capture(id);
+            }
+            ObjectKind::Global(_) => {
+                operand.mode = Mode::Variable;
+                self.context.references.push(id);
+            }
+            ObjectKind::Func(_) => self.context.references.push(id),
+        }
+        if matches!(operand.mode, Mode::Type | Mode::Value)
+            && !self.object(id).type_params().is_empty()
+        {
+            operand.generic =
+                Some(Box::new(Generic { object: id, name: expr.id, written: Vec::new() }));
+        }
+        Some(operand)
+    }
+
+    pub(super) fn selector<'a>(
+        &mut self,
+        expr: &'a Expr,
+        base: &'a Expr,
+        name: Ident,
+    ) -> Option<Operand<'a>> {
+        if let Some(ident) = base.as_ident() {
+            let object = self.find_qualifier(ident)?;
+            if let ObjectKind::PackageName(package) = self.object(object).kind {
+                self.object_mut(object).is_used = true;
+                self.info.node_mut(ident.id).object = Some(object);
+                return self.qualified_identifier(expr, package?, name);
+            }
+        }
+        let base = self.any_expr(base, None)?;
+        let is_method_expr = base.mode == Mode::Type;
+        let receiver = if is_method_expr {
+            self.as_value_type(&base)?
+        } else {
+            self.as_value(base.clone(), None)?.ty
+        };
+        let member = match self.find_member(receiver, self.member_name(name.name)) {
+            Ok(member) => member,
+            Err(failure) => return self.report_no_member(expr, &base, name, failure),
+        };
+        if let MemberKind::Method { func, .. } = member.kind {
+            self.context.references.push(func);
+            self.info.node_mut(name.id).object = Some(func);
+        }
+        let operand = if is_method_expr {
+            self.method_expr(expr, receiver, &member)
+        } else {
+            self.select(expr, &base, &member)
+        };
+        self.info.selections.insert(expr.id, Selection { is_method_expr, member });
+        operand
+    }
+
+    /// Looks up the name before a dot, which may be a standard package that is not imported.
+    fn find_qualifier(&mut self, ident: Ident) -> Option<ObjectId> {
+        self.lookup(ident.name).or_else(|| {
+            let Some(path) = go_package_named(ident.name.as_str()) else { return self.find(ident) };
+            let hint = match gol_runtime::library::package(path) {
+                Some(_) if self.file().origin == Origin::Script => {
+                    return self.import_implicitly(ident.name, path);
+                }
+                Some(_) => format!("add import {path:?}"),
+                None => format!("package {path} is in Go's standard library, but not in gol's"),
+            };
+            self.fail_with(
+                Diagnostic::new(ident.span, format!("undefined: {}", ident.name)).with_hint(hint),
+            )
+        })
+    }
+
+    fn qualified_identifier<'a>(
+        &mut self,
+        expr: &'a Expr,
+        id: PackageId,
+        name: Ident,
+    ) -> Option<Operand<'a>> {
+        let member = self.package_member(id, name.name);
+        if let Some(member) = member.filter(|_| name.name.is_exported()) {
+            self.info.node_mut(name.id).object = Some(member);
+            return self.use_object(expr, member);
+        }
+        let (package, text) = (self.package(id), name.name.as_str());
+        if package.is_library() && name.name.is_exported() && go_api::may_have(&package.path, text)
+        {
+            return self
+                .fail(name.span, format!("gol's package {} does not have {text}", package.path));
+        }
+        let title = match member {
+            Some(_) if !package.is_library() => {
+                format!("name {text} not exported by package {}", package.name)
+            }
+            _ => format!("undefined: {}.{text}", package.name),
+        };
+        let unloaded =
+            package.library.iter().flat_map(|library| library.index.names.keys().copied());
+        let names = package.scope.keys().map(|name| name.as_str()).chain(unloaded);
+        let error = self.suggest(
+            Diagnostic::new(name.span, title),
+            text,
+            names.filter(|name| name.starts_with(char::is_uppercase)),
+        );
+        self.fail_with(error)
+    }
+
+    fn select<'a>(
+        &mut self,
+        expr: &'a Expr,
+        base: &Operand,
+        member: &Member,
+    ) -> Option<Operand<'a>> {
+        let is_addressable = base.mode == Mode::Variable || member.indirect;
+        if member.needs_address() {
+            if !is_addressable {
+                let title = format!(
+                    "cannot call pointer method {} on {}",
+                    member.name.symbol,
+                    self.describe(base)
+                );
+                return self.fail_with(
+                    Diagnostic::new(expr.span, title)
+                        .with_hint("it has no address: put it in a variable first"),
+                );
+            }
+            self.mark_variable(base.expr, |local| local.address_taken = true);
+        }
+        Some(Operand::new(
+            expr,
+            if member.is_field() && is_addressable { Mode::Variable } else { Mode::Value },
+            member.ty,
+        ))
+    }
+
+    fn method_expr<'a>(
+        &mut self,
+        expr: &'a Expr,
+        receiver: TypeId,
+        member: &Member,
+    ) -> Option<Operand<'a>> {
+        let (ty, name) = (self.type_string(receiver), member.name.symbol);
+        if member.is_field() {
+            return self.fail(
+                expr.span,
+                format!("{} undefined (type {ty} has no method {name})", self.quote(expr.span)),
+            );
+        }
+        if member.needs_address() {
+            let error = Diagnostic::new(
+                expr.span,
+                format!("invalid method expression {ty}.{name}: it has a pointer receiver"),
+            );
+            return self.fail_with(error.with_hint(format!("write (*{ty}).{name}")));
+        }
+        let mut signature = Signature::clone(&*self.signature(member.ty)?);
+        signature.params.insert(0, receiver);
+        Some(Operand::value(expr, self.types.func(signature)))
+    }
+
+    #[cold]
+    fn report_no_member<T>(
+        &mut self,
+        expr: &Expr,
+        base: &Operand,
+        name: Ident,
+        failure: NoMember,
+    ) -> Option<T> {
+        let (text, ty, symbol) =
+            (self.quote(expr.span), self.type_string(base.ty), name.name.as_str());
+        match failure {
+            NoMember::Unknown => return None,
+            NoMember::Ambiguous => {
+                return self.fail(name.span, format!("ambiguous selector {text}"));
+            }
+            NoMember::Missing => {}
+        }
+        let pointee = self.types.pointee(base.ty);
+        let owner = self.type_name_object(pointee.unwrap_or(base.ty));
+        let names = self.member_names(base.ty);
+        let reason = match pointee {
+            Some(pointee) if self.is_interface(pointee) => {
+                format!("type {ty} is pointer to interface, not interface")
+            }
+            Some(pointee) if self.types.is_param(pointee) => {
+                format!("type {ty} is pointer to type parameter, not type parameter")
+            }
+            _ if names.contains(&symbol) && !name.name.is_exported() && symbol != "_" => {
+                format!("cannot refer to unexported name {symbol}")
+            }
+            _ => match owner.and_then(|owner| self.lacking_member(owner, name)) {
+                Some(title) => return self.fail(name.span, title),
+                None => format!("type {ty} has no field or method {symbol}"),
+            },
+        };
+        let error = self.suggest(
+            Diagnostic::new(name.span, format!("{text} undefined ({reason})")),
+            symbol,
+            names.into_iter(),
+        );
+        self.fail_with(error)
+    }
+
+    /// Says so if Go's library has a member of this type that gol's has not.
+    pub(super) fn lacking_member(&self, owner: ObjectId, name: Ident) -> Option<String> {
+        let owner = self.object(owner);
+        let (package, member) =
+            (self.package(owner.package?), format!("{}.{}", owner.name, name.name));
+        let is_lacking = package.is_library()
+            && name.name.is_exported()
+            && go_api::may_have(&package.path, &member);
+        is_lacking.then(|| format!("gol's package {} does not have {member}", package.path))
+    }
+
+    /// Updates the local variable, if any, of whose storage the checked expression is a part.
+    pub(crate) fn mark_variable(&mut self, mut expr: &Expr, mark: impl FnOnce(&mut Local)) {
+        loop {
+            expr = match &expr.kind {
+                ExprKind::Paren(inner) => inner,
+                ExprKind::Selector { base, .. }
+                    if self.info.selection(expr.id).is_some_and(|found| !found.member.indirect) =>
+                {
+                    base
+                }
+                ExprKind::Index { base, .. } if self.may_be_array(self.info.type_of(base.id)) => {
+                    base
+                }
+                _ => break,
+            };
+        }
+        if let Some(ObjectKind::Local(local)) =
+            self.info.object(expr.id).map(|id| &mut self.object_mut(id).kind)
+        {
+            mark(local);
+        }
+    }
+
+    pub(super) fn may_be_array(&mut self, ty: TypeId) -> bool {
+        self.underlying_types(ty)
+            .into_iter()
+            .any(|ty| matches!(self.types.kind(ty), TypeKind::Array(..)))
+    }
+}

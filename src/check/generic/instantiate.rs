@@ -1,0 +1,83 @@
+//! Giving a generic type or function its type arguments.
+
+use super::Flow;
+use crate::check::decl::Delayed;
+use crate::check::expr::Operand;
+use crate::check::scope::Origin;
+use crate::check::{Checker, Mode, ObjectId};
+use crate::source::Span;
+use crate::syntax::NodeId;
+use crate::syntax::ast::{Expr, ExprKind};
+use crate::types::{TypeId, bind};
+
+/// A use of a generic type or function that still lacks type arguments.
+#[derive(Clone)]
+pub(crate) struct Generic {
+    pub object: ObjectId,
+    /// The identifier or qualified identifier.
+    pub name: NodeId,
+    /// The arguments written so far.
+    pub written: Vec<(Span, TypeId)>,
+}
+
+impl Checker {
+    /// `base[indices]`. A function may be left with arguments to infer.
+    pub(crate) fn apply_type_args<'a>(
+        &mut self,
+        expr: &'a Expr,
+        base: Operand<'a>,
+        indices: &[Expr],
+    ) -> Option<Operand<'a>> {
+        let written: Vec<_> =
+            indices.iter().map(|index| (index.span, self.type_expr(index))).collect();
+        let mut operand = Operand { expr, ..base };
+        let generic = operand.generic.as_mut()?;
+        let (have, want) = (written.len(), self.object(generic.object).type_params().len());
+        if !generic.written.is_empty() {
+            return self
+                .fail(indices[0].span, "all type arguments must stand in one pair of brackets");
+        }
+        if have > want || have < want && operand.mode == Mode::Type {
+            let (amount, name) = (
+                if have > want { "too many" } else { "not enough" },
+                self.object(generic.object).name,
+            );
+            return self.fail(
+                expr.span,
+                format!("{amount} type arguments for {name}: have {have}, want {want}"),
+            );
+        }
+        let args: Vec<TypeId> =
+            written.iter().map(|arg| self.valid(arg.1)).collect::<Option<_>>()?;
+        generic.written = written;
+        if have == want {
+            self.instantiate(&mut operand, &args);
+        }
+        Some(operand)
+    }
+
+    /// Completes a generic operand with all of its arguments.
+    pub(super) fn instantiate(&mut self, operand: &mut Operand, args: &[TypeId]) {
+        let Some(generic) = operand.generic.take() else { return };
+        let bindings = bind(&self.object(generic.object).type_params(), args);
+        operand.ty = self.types.substitute(self.object(generic.object).ty, &bindings);
+        if self.file().origin != Origin::LazyLibrary {
+            for (index, &(param, arg)) in bindings.iter().enumerate() {
+                let span =
+                    generic.written.get(index).map_or(operand.expr.span, |written| written.0);
+                self.delay(Delayed::Satisfies { span, arg, param, bindings: bindings.clone() });
+                if self.types.has_params(arg) {
+                    self.flows.push(Flow { param, arg, span });
+                }
+            }
+        }
+        if operand.mode != Mode::Type {
+            self.info.type_args.insert(generic.name, args.into());
+            let wrappers = std::iter::successors(Some(operand.expr), |expr| match &expr.kind {
+                ExprKind::Paren(inner) | ExprKind::Index { base: inner, .. } => Some(inner),
+                _ => None,
+            });
+            wrappers.for_each(|expr| self.info.node_mut(expr.id).ty = operand.ty);
+        }
+    }
+}

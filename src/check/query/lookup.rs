@@ -1,0 +1,209 @@
+//! Finding fields and methods, through embedded fields.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::check::{Checker, Member, MemberKind};
+use crate::types::{MemberName, TypeId, TypeKind, bind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NoMember {
+    Missing,
+    Ambiguous,
+    /// Missing, but a type that had an error might have supplied it.
+    Unknown,
+}
+
+/// A type reached through embedded fields.
+#[derive(Clone)]
+struct Embedded {
+    ty: TypeId,
+    path: SmallVec<[u32; 4]>,
+    indirect: bool,
+    /// There is another way to it of the same length.
+    is_ambiguous: bool,
+}
+
+impl Member {
+    /// Whether it can be selected only from an addressable value, whose address is then taken.
+    pub fn needs_address(&self) -> bool {
+        !self.indirect && matches!(self.kind, MemberKind::Method { has_pointer_receiver: true, .. })
+    }
+
+    pub fn is_field(&self) -> bool {
+        matches!(self.kind, MemberKind::Field(_))
+    }
+}
+
+impl Checker {
+    /// The field or method of an addressable value of type `ty`.
+    pub fn lookup_field_or_method(&mut self, ty: TypeId, name: MemberName) -> Option<Member> {
+        self.find_member(ty, name).ok()
+    }
+
+    /// The method in the method set of `ty`.
+    pub fn lookup_method(&mut self, ty: TypeId, name: MemberName) -> Option<Member> {
+        self.lookup_field_or_method(ty, name)
+            .filter(|member| !member.is_field() && !member.needs_address())
+    }
+
+    pub(crate) fn find_member(&mut self, ty: TypeId, name: MemberName) -> Result<Member, NoMember> {
+        let underlying = self.underlying(ty);
+        let pointee = self.types.pointee(underlying);
+        let base = pointee.unwrap_or(ty);
+        if name.symbol.is_blank()
+            || pointee.is_some() && (self.types.is_param(base) || self.is_interface(base))
+        {
+            return Err(NoMember::Missing);
+        }
+        let start = Embedded {
+            ty: base,
+            path: SmallVec::new(),
+            indirect: pointee.is_some(),
+            is_ambiguous: false,
+        };
+        let member = match self.own_member(&start, name) {
+            Some(member) => member,
+            None => self.promoted_member(start, name)?,
+        };
+        // A defined pointer type has the fields of what it points to, but no methods.
+        if pointee.is_some() && ty != underlying && !member.is_field() {
+            Err(NoMember::Missing)
+        } else {
+            Ok(member)
+        }
+    }
+
+    /// Searches one depth of embedding after another.
+    fn promoted_member(&mut self, start: Embedded, name: MemberName) -> Result<Member, NoMember> {
+        let mut seen = FxHashSet::from_iter([self.generic_origin(start.ty)]);
+        let (mut level, mut failure) = (vec![start], NoMember::Missing);
+        while !level.is_empty() {
+            for outer in &level {
+                let underlying = self.underlying(outer.ty);
+                if self.valid(underlying).is_none() {
+                    failure = NoMember::Unknown;
+                }
+            }
+            level = self.next_level(&level, &mut seen);
+            let mut found = level
+                .iter()
+                .filter_map(|embedded| Some((self.own_member(embedded, name)?, embedded)));
+            match (found.next(), found.next()) {
+                (Some((member, embedded)), None) if !embedded.is_ambiguous => return Ok(member),
+                (Some(_), _) => return Err(NoMember::Ambiguous),
+                (None, _) => {}
+            }
+        }
+        Err(failure)
+    }
+
+    fn next_level(&mut self, level: &[Embedded], seen: &mut FxHashSet<TypeId>) -> Vec<Embedded> {
+        let mut next: Vec<Embedded> = Vec::new();
+        let mut positions = FxHashMap::<TypeId, usize>::default();
+        for outer in level {
+            let TypeKind::Struct(fields) = self.underlying_kind(outer.ty) else { continue };
+            for (field, index) in fields.iter().zip(0..).filter(|(field, _)| field.is_embedded) {
+                let pointee = self.types.pointee(field.ty);
+                let ty = pointee.unwrap_or(field.ty);
+                let origin = self.generic_origin(ty);
+                if let Some(&position) = positions.get(&origin) {
+                    next[position].is_ambiguous = true;
+                } else if seen.insert(origin) {
+                    positions.insert(origin, next.len());
+                    let path = outer.path.iter().copied().chain([index]).collect();
+                    next.push(Embedded {
+                        ty,
+                        path,
+                        indirect: outer.indirect || pointee.is_some(),
+                        ..*outer
+                    });
+                }
+            }
+        }
+        next
+    }
+
+    /// All instances of a generic type have the same names in them, so a search needs only the first.
+    fn generic_origin(&self, ty: TypeId) -> TypeId {
+        self.type_name_object(ty).map_or(ty, |object| self.object(object).ty)
+    }
+
+    fn own_member(&mut self, embedded: &Embedded, name: MemberName) -> Option<Member> {
+        let (ty, kind) = self.concrete_method(embedded.ty, name).or_else(|| {
+            let owner = if self.types.is_param(embedded.ty) {
+                self.constraint(embedded.ty)
+            } else {
+                embedded.ty
+            };
+            match self.underlying_kind(owner) {
+                TypeKind::Struct(fields) if owner == embedded.ty => {
+                    let index = fields.iter().position(|field| field.name == name)?;
+                    Some((fields[index].ty, MemberKind::Field(index as u32)))
+                }
+                TypeKind::Interface(interface) => {
+                    let index = interface.method_index(name)?;
+                    Some((interface.methods[index].ty, MemberKind::InterfaceMethod(index as u32)))
+                }
+                _ => None,
+            }
+        })?;
+        Some(Member { name, path: embedded.path.clone(), indirect: embedded.indirect, ty, kind })
+    }
+
+    fn concrete_method(&mut self, ty: TypeId, name: MemberName) -> Option<(TypeId, MemberKind)> {
+        let TypeKind::Named(named, type_args) = self.types.kind(ty).clone() else { return None };
+        if name.package.is_some()
+            && name.package != self.object(self.named_decl(named).object).package
+        {
+            return None;
+        }
+        let func = self.declared_method(named, name.symbol)?;
+        self.resolve(func);
+        let method = self.object(func).as_func()?;
+        let has_pointer_receiver =
+            method.receiver.is_some_and(|receiver| self.types.pointee(receiver).is_some());
+        let is_valid = method.receiver != Some(TypeId::INVALID);
+        let (generic, bindings) = (self.object(func).ty, bind(&method.type_params, &type_args));
+        let ty = if is_valid { self.types.substitute(generic, &bindings) } else { TypeId::INVALID };
+        Some((ty, MemberKind::Method { func, type_args, has_pointer_receiver }))
+    }
+
+    /// The names that might be selected from a value of `ty`, for hints.
+    pub(crate) fn member_names(&mut self, ty: TypeId) -> Vec<&'static str> {
+        let ty = if self.types.is_param(ty) {
+            self.constraint(ty)
+        } else {
+            self.types.pointee(ty).unwrap_or(ty)
+        };
+        let mut level =
+            vec![Embedded { ty, path: SmallVec::new(), indirect: false, is_ambiguous: false }];
+        let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
+        while !level.is_empty() {
+            for embedded in &level {
+                match self.underlying_kind(embedded.ty) {
+                    TypeKind::Struct(fields) => {
+                        names.extend(fields.iter().map(|field| field.name.symbol.as_str()))
+                    }
+                    TypeKind::Interface(found) => {
+                        names.extend(found.methods.iter().map(|method| method.name.symbol.as_str()))
+                    }
+                    _ => {}
+                }
+                let Some(decl) = self.named_id(embedded.ty).map(|named| self.named_decl(named))
+                else {
+                    continue;
+                };
+                names.extend(decl.methods.keys().map(|name| name.as_str()));
+                let object = self.object(decl.object);
+                let library =
+                    object.package.and_then(|package| self.package(package).library.as_ref());
+                let unloaded =
+                    library.and_then(|library| library.index.methods.get(object.name.as_str()));
+                names.extend(unloaded.into_iter().flatten().map(|method| method.0));
+            }
+            level = self.next_level(&level, &mut seen);
+        }
+        names
+    }
+}

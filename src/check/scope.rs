@@ -1,0 +1,219 @@
+//! Scopes: where the checker is, and which names are visible there.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::object::Progress;
+use super::{Checker, Local, Object, ObjectId, ObjectKind};
+use crate::diagnostics::Diagnostic;
+use crate::source::Span;
+use crate::syntax::Symbol;
+use crate::syntax::ast::Ident;
+use crate::types::{MemberName, PackageId, TypeId};
+
+/// A source file's own scope, which holds its imports.
+pub(crate) struct File {
+    pub package: PackageId,
+    pub origin: Origin,
+    pub imports: FxHashMap<Symbol, ObjectId>,
+    /// The nameless objects of `import . "path"`.
+    pub dot_imports: Vec<ObjectId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Program,
+    Script,
+    /// A library package under test, which is checked as strictly as a program.
+    WholeLibrary,
+    /// Trusted, so that checks which only find errors are skipped.
+    LazyLibrary,
+}
+
+/// The surroundings of the code being checked, within one package-level declaration.
+#[derive(Default)]
+pub(crate) struct Context {
+    /// An index into the checker's files.
+    pub file: usize,
+    /// The package-level variables and functions that the declaration refers to.
+    pub references: Vec<ObjectId>,
+    pub iota: Option<usize>,
+    /// Those of the enclosing generic function or method.
+    pub type_params: Vec<TypeId>,
+    /// The enclosing function bodies, the innermost last.
+    pub bodies: Vec<Body>,
+    /// Set by a call or a receive, either of which keeps `len` of an array from being constant.
+    pub has_effects: bool,
+    /// The depth of the block that is a script's top level.
+    pub script_block: Option<usize>,
+    /// Each visible local name, with the depth of the block that declares it.
+    visible: FxHashMap<Symbol, (ObjectId, usize)>,
+    /// What each declaration in the open blocks replaced in `visible`.
+    shadowed: Vec<(Symbol, Option<(ObjectId, usize)>)>,
+    /// For each open block, the length of `shadowed` at its start.
+    blocks: Vec<usize>,
+}
+
+/// The body of a function, or of a range over a function.
+#[derive(Default)]
+pub(crate) struct Body {
+    /// Those of the function that a `return` leaves.
+    pub results: Vec<ObjectId>,
+    pub has_named_results: bool,
+    /// The variables that must be used.
+    pub locals: Vec<ObjectId>,
+    pub captures: FxHashSet<ObjectId>,
+}
+
+impl Context {
+    pub fn open_block(&mut self) -> usize {
+        self.blocks.push(self.shadowed.len());
+        self.blocks.len()
+    }
+
+    pub fn close_block(&mut self) {
+        let start = self.blocks.pop().unwrap_or_default();
+        for (name, outer) in self.shadowed.drain(start..).rev() {
+            match outer {
+                Some(outer) => self.visible.insert(name, outer),
+                None => self.visible.remove(&name),
+            };
+        }
+    }
+
+    pub fn is_at_script_level(&self) -> bool {
+        self.script_block == Some(self.blocks.len())
+    }
+
+    pub fn local_names(&self) -> impl Iterator<Item = Symbol> {
+        self.visible.keys().copied()
+    }
+}
+
+impl Checker {
+    /// Runs `check` at the package level of `file`.
+    pub(super) fn in_file<T>(&mut self, file: usize, check: impl FnOnce(&mut Checker) -> T) -> T {
+        let outer = std::mem::replace(&mut self.context, Context { file, ..Context::default() });
+        let result = check(self);
+        self.context = outer;
+        result
+    }
+
+    pub(super) fn in_block<T>(&mut self, check: impl FnOnce(&mut Checker) -> T) -> T {
+        self.context.open_block();
+        let result = check(self);
+        self.context.close_block();
+        result
+    }
+
+    pub(super) fn add_file(&mut self, package: PackageId, origin: Origin) -> usize {
+        self.files.push(File {
+            package,
+            origin,
+            imports: FxHashMap::default(),
+            dot_imports: Vec::new(),
+        });
+        self.files.len() - 1
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.files[self.context.file]
+    }
+
+    pub(super) fn member_name(&self, symbol: Symbol) -> MemberName {
+        MemberName::new(symbol, self.file().package)
+    }
+
+    pub(super) fn add_object(&mut self, object: Object) -> ObjectId {
+        self.objects.push(object);
+        ObjectId(self.objects.len() as u32 - 1)
+    }
+
+    /// Makes the object that `ident` declares. No scope has it yet.
+    pub(super) fn define(&mut self, ident: Ident, ty: TypeId, kind: ObjectKind) -> ObjectId {
+        let (Ident { name, span, .. }, package) = (ident, Some(self.file().package));
+        let id = self.add_object(Object {
+            name,
+            span,
+            package,
+            ty,
+            kind,
+            is_used: false,
+            progress: Progress::Done,
+        });
+        let node = self.info.node_mut(ident.id);
+        (node.object, node.defines, node.ty) = (Some(id), true, ty);
+        id
+    }
+
+    /// Makes a variable of the innermost function body.
+    pub(super) fn define_local(&mut self, ident: Ident, ty: TypeId) -> ObjectId {
+        let local = Local { depth: self.context.bodies.len() as u32, ..Local::default() };
+        self.define(ident, ty, ObjectKind::Local(local))
+    }
+
+    /// Puts an object in the innermost block, or in the package block if none is open.
+    pub(super) fn declare(&mut self, id: ObjectId) {
+        let name = self.object(id).name;
+        if name.is_blank() {
+            return;
+        }
+        if let Some(earlier) = self.lookup_in_block(name) {
+            self.object_mut(id).is_used = true;
+            self.report_redeclaration(id, earlier);
+        } else if self.is_in_package_block() {
+            self.package_mut(self.file().package).scope.insert(name, id);
+        } else {
+            let outer = self.context.visible.insert(name, (id, self.context.blocks.len()));
+            self.context.shadowed.push((name, outer));
+        }
+    }
+
+    pub(super) fn report_redeclaration(&mut self, id: ObjectId, earlier: ObjectId) {
+        self.report_redeclared(
+            self.object(id).name,
+            self.object(id).span,
+            self.object(earlier).span,
+        );
+    }
+
+    pub(super) fn report_redeclared(&mut self, name: Symbol, span: Span, earlier: Span) {
+        let error = Diagnostic::new(span, format!("{name} redeclared in this block"));
+        self.report(error.with_secondary(earlier, format!("other declaration of {name}")));
+    }
+
+    fn is_in_package_block(&self) -> bool {
+        self.context.blocks.is_empty() || self.context.is_at_script_level()
+    }
+
+    pub(super) fn lookup_in_block(&self, name: Symbol) -> Option<ObjectId> {
+        if self.is_in_package_block() {
+            return self.package(self.file().package).scope.get(&name).copied();
+        }
+        self.context
+            .visible
+            .get(&name)
+            .filter(|entry| entry.1 == self.context.blocks.len())
+            .map(|entry| entry.0)
+    }
+
+    pub(super) fn lookup(&mut self, name: Symbol) -> Option<ObjectId> {
+        let local = self.context.visible.get(&name).map(|entry| entry.0);
+        local
+            .or_else(|| self.package_member(self.file().package, name))
+            .or_else(|| self.file().imports.get(&name).copied())
+            .or_else(|| self.follow_library_import(name))
+            .or_else(|| self.lookup_dot_imported(name).map(|found| found.0))
+            .or_else(|| self.universe.get(&name).copied())
+    }
+
+    /// Notes that the current function refers to a local, which may be an enclosing function's.
+    pub(super) fn capture(&mut self, id: ObjectId) {
+        let ObjectKind::Local(local) = &mut self.objects[id.index()].kind else { return };
+        for body in self.context.bodies.iter_mut().skip(local.depth as usize).rev() {
+            local.captured = true;
+            if !body.captures.insert(id) {
+                break;
+            }
+        }
+    }
+}
