@@ -48,6 +48,14 @@ fn every_way_to_give_source_names_it_in_errors() {
 }
 
 #[test]
+fn check_takes_any_package_and_runs_nothing() {
+    assert_eq!(output(&["check", "-e", "package p; func F() int { return 1 }"]), "");
+    assert_eq!(output(&["check", "-e", "fmt.Println(1)"]), "");
+    let errors = errors(&["check", "-"], "package p\nvar x int = y");
+    assert!(errors.starts_with("<stdin>:2:13: undefined: y"), "{errors}");
+}
+
+#[test]
 fn a_file_that_cannot_be_read_is_named() {
     assert_eq!(
         errors(&["check", "absent.gol"], ""),
