@@ -17,7 +17,7 @@ pub fn compare<'a>(mut a: View<'a>, mut b: View<'a>) -> Ordering {
             (Content::Complex(a, ai), Content::Complex(b, bi)) => {
                 nan_first(a, b).then(nan_first(ai, bi))
             }
-            (Content::String(a), Content::String(b)) => a[..].cmp(&b),
+            (Content::String(a), Content::String(b)) => a.cmp(b),
             (Content::Interface(a), Content::Interface(b)) => {
                 pending.extend(a.zip(b));
                 a.is_some().cmp(&b.is_some())

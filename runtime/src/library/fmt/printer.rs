@@ -113,7 +113,7 @@ impl<'g> Printer<'g> {
             Content::Complex(real, imaginary) if spec.suits_float() => {
                 spec.complex(out, (real, imaginary), Width::of_bits(bits / 2));
             }
-            Content::String(text) if spec.suits_text() => spec.text(out, &text),
+            Content::String(text) if spec.suits_text() => spec.text(out, text),
             _ => return false,
         }
         true

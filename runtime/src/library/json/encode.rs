@@ -181,11 +181,11 @@ impl<'a> Encoder<'a> {
                 float::format(&mut name, number, b'g', None, width);
                 return Err(self.unsupported(view, name));
             }
-            Content::String(string) if !is_number => text::quote(out, &string, self.for_html),
-            Content::String(digits) if digits.is_empty() => out.push(b'0'),
-            Content::String(digits) if scan::is_number(&digits) => out.extend_from_slice(&digits),
+            Content::String(string) if !is_number => text::quote(out, string, self.for_html),
+            Content::String([]) => out.push(b'0'),
+            Content::String(digits) if scan::is_number(digits) => out.extend_from_slice(digits),
             Content::String(digits) => {
-                let message = format!("json: invalid number literal {}", quoted(&digits));
+                let message = format!("json: invalid number literal {}", quoted(digits));
                 return Err(Step::new(Action::Fail).saying(self.g, message).into());
             }
             _ => return Err(Step::new(Action::UnsupportedType).about(view.ty).into()),

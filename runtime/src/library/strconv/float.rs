@@ -283,3 +283,43 @@ fn parse_exponent(text: &[u8]) -> Option<i64> {
     })?;
     (!digits.is_empty()).then_some(sign * magnitude)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn formatted(value: f64, verb: u8, precision: Option<usize>, width: Width) -> String {
+        let mut out = Vec::new();
+        format(&mut out, value, verb, precision, width);
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn the_shortest_text_reads_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            // The shift reaches the subnormal numbers.
+            let double = f64::from_bits(random.u64(..) >> random.u32(..20));
+            let single = f32::from_bits(random.u32(..) >> random.u32(..12)).into();
+            for (value, width) in [(double, Width::Double), (single, Width::Single)] {
+                for &verb in b"efgx".iter().filter(|_| !value.is_nan()) {
+                    let text = formatted(value, verb, None, width);
+                    assert_eq!(parse(text.as_bytes(), width), (value, None), "{text}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn scaling_by_integers_rounds_as_rust_does() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..5000 {
+            let value = libm::scalbn(random.u32(..5000).into(), random.i32(-90..60));
+            let places = random.usize(..22);
+            assert_eq!(
+                formatted(value, b'f', Some(places), Width::Double),
+                format!("{value:.places$}")
+            );
+        }
+    }
+}
