@@ -1,5 +1,7 @@
 //! What error messages have in common.
 
+use std::cmp::Reverse;
+
 use super::expr::Operand;
 use super::{Checker, Mode, ObjectId};
 use crate::diagnostics::Diagnostic;
@@ -97,10 +99,16 @@ impl Checker {
             .filter(|candidate| {
                 *candidate != name && candidate.len().abs_diff(name.len()) <= tolerance
             })
-            .map(|candidate| (strsim::osa_distance(&folded, &candidate.to_lowercase()), candidate))
+            .map(|candidate| {
+                (
+                    strsim::osa_distance(&folded, &candidate.to_lowercase()),
+                    Reverse(candidate.len()),
+                    candidate,
+                )
+            })
             .min();
         match nearest {
-            Some((distance, candidate)) if distance <= tolerance => {
+            Some((distance, _, candidate)) if distance <= tolerance => {
                 error.with_hint(format!("did you mean {candidate}?"))
             }
             _ => error,

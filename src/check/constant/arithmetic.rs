@@ -40,7 +40,7 @@ impl fmt::Display for TooLarge {
                 write!(f, "invalid shift count: a constant may be shifted by {MAX_SHIFT} at most")
             }
             TooLarge::Float => {
-                write!(f, "constant overflow: a number must be below 2^{MAX_EXPONENT}")
+                write!(f, "constant out of range: its magnitude must be within 2^±{MAX_EXPONENT}")
             }
             TooLarge::String => {
                 write!(f, "string constant is longer than {} MiB", MAX_STRING_BYTES >> 20)
@@ -58,6 +58,7 @@ impl Constant {
                 Ok(Constant::Int(value ^ IBig::from(u64::MAX >> (64 - basic.size() * 8))))
             }
             (UnaryOp::Complement, Constant::Int(value)) => Constant::Int(!value).limited(),
+            (UnaryOp::Neg, Constant::Float(value)) => Ok(Constant::float(-&**value)),
             (UnaryOp::Neg, _) => Constant::int(0).binary(BinaryOp::Sub, self),
             _ => Ok(self.clone()),
         }
@@ -90,6 +91,7 @@ impl Constant {
             _ => {
                 let ((a, b), (c, d)) =
                     (self.parts().unwrap_or_default(), other.parts().unwrap_or_default());
+                let [a, b, c, d] = [limit(&a)?, limit(&b)?, limit(&c)?, limit(&d)?];
                 let (real, imaginary) = match op {
                     Add => (a + c, b + d),
                     Sub => (a - c, b - d),
@@ -144,12 +146,10 @@ impl Constant {
     }
 }
 
-fn limit(value: &RBig) -> Result<RBig, TooLarge> {
+pub(super) fn limit(value: &RBig) -> Result<RBig, TooLarge> {
     let exponent = binary_exponent(value);
-    if exponent > MAX_EXPONENT {
+    if exponent.abs() > MAX_EXPONENT {
         Err(TooLarge::Float)
-    } else if exponent < -MAX_EXPONENT {
-        Ok(RBig::ZERO)
     } else if value.numerator().bit_len().min(value.denominator().bit_len()) <= MAX_EXACT_BITS {
         Ok(value.clone())
     } else {

@@ -4,7 +4,7 @@ use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
 use super::Constant;
-use super::arithmetic::{MAX_EXPONENT, TooLarge};
+use super::arithmetic::{MAX_EXPONENT, TooLarge, limit};
 use crate::syntax::ast::Literal;
 use crate::types::TypeId;
 
@@ -18,9 +18,7 @@ impl Constant {
             Literal::Int { digits, radix } => {
                 (Constant::Int(integer(digits, *radix)?).limited()?, TypeId::UNTYPED_INT)
             }
-            Literal::Float(text) => {
-                (Constant::float(float(text)?).limited()?, TypeId::UNTYPED_FLOAT)
-            }
+            Literal::Float(text) => (Constant::float(float(text)?), TypeId::UNTYPED_FLOAT),
             Literal::Imaginary(number) => {
                 let imaginary = Constant::from_literal(number)?.0.to_real().unwrap_or_default();
                 (Constant::complex(RBig::ZERO, imaginary), TypeId::UNTYPED_COMPLEX)
@@ -48,12 +46,18 @@ fn float(text: &str) -> Result<RBig, TooLarge> {
     let written =
         exponent.parse().unwrap_or(if exponent.starts_with('-') { i32::MIN } else { i32::MAX });
     let exponent = written as isize - fraction.len() as isize * scale;
-    if mantissa.is_zero() || exponent < -MAX_EXPONENT - 4 * MAX_DIGITS as isize {
+    if mantissa.is_zero() {
         return Ok(RBig::ZERO);
     }
+    // Anything this small rounds to zero, but is not zero, and no arithmetic is done on it.
+    let exponent = exponent.max(-MAX_EXPONENT - 5 * MAX_DIGITS as isize);
     if exponent > MAX_EXPONENT {
         return Err(TooLarge::Float);
     }
     let power = UBig::from(base).pow(exponent.unsigned_abs());
-    Ok(if exponent < 0 { RBig::from_parts(mantissa, power) } else { (mantissa * power).into() })
+    if exponent < 0 {
+        Ok(RBig::from_parts(mantissa, power))
+    } else {
+        limit(&(mantissa * power).into())
+    }
 }

@@ -78,7 +78,8 @@ impl Checker {
             if let Some(unpacked) = self.unpack(&operand).filter(|_| args.len() == 1) {
                 return Some(unpacked);
             }
-            operands.extend(self.demand_single(&operand).map(|()| operand));
+            operands
+                .extend(self.demand_single(&operand).and(self.valid(operand.ty)).map(|_| operand));
         }
         (operands.len() == args.len()).then_some(operands)
     }

@@ -61,8 +61,9 @@ impl Checker {
         self.depth += 1;
         let operand = self.expr_by_kind(expr, implied);
         self.depth -= 1;
-        let operand = operand
-            .filter(|operand| operand.mode == Mode::Type || self.valid(operand.ty).is_some());
+        let operand = operand.filter(|operand| {
+            self.valid(operand.ty).is_some() || self.is_usable_though_invalid(operand)
+        });
         let node = self.info.node_mut(expr.id);
         (node.mode, node.ty) = operand
             .as_ref()
@@ -71,6 +72,12 @@ impl Checker {
             self.info.constants.insert(expr.id, value);
         }
         operand
+    }
+
+    /// A type keeps its shape around an error, and a function can still have its calls checked.
+    fn is_usable_though_invalid(&self, operand: &Operand) -> bool {
+        operand.mode == Mode::Type
+            || operand.generic.is_none() && matches!(self.types.kind(operand.ty), TypeKind::Func(_))
     }
 
     fn expr_by_kind<'a>(&mut self, expr: &'a Expr, implied: Option<TypeId>) -> Option<Operand<'a>> {
@@ -116,6 +123,7 @@ impl Checker {
         target: Option<TypeId>,
     ) -> Option<Operand<'a>> {
         self.demand_single(&operand)?;
+        self.valid(operand.ty)?;
         if let Some(generic) = &operand.generic {
             self.valid(target.unwrap_or(TypeId::ANY))?;
             let target =
@@ -215,7 +223,10 @@ impl Checker {
         title: &str,
     ) -> Option<()> {
         self.valid(ty)?;
-        if self.is_interface(ty) || self.missing_method(ty, interface.ty).is_none() {
+        if self.types.is_param(ty)
+            || self.is_interface(ty)
+            || self.missing_method(ty, interface.ty).is_none()
+        {
             return Some(());
         }
         let title = format!(

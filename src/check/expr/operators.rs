@@ -249,8 +249,10 @@ impl Checker {
         left: Operand,
         mut count: Operand,
     ) -> Option<Operand<'a>> {
-        let is_whole = left.ty.is_untyped()
-            && left.value.as_ref().is_some_and(|value| value.to_integer().is_some());
+        // An untyped shift within a shift is judged when it is settled.
+        let is_untyped_number = left.ty.is_untyped() && self.all_basic(left.ty, Basic::is_numeric);
+        let is_whole = is_untyped_number
+            && left.value.as_ref().is_none_or(|value| value.to_integer().is_some());
         if !is_whole && !self.all_basic(left.ty, Basic::is_integer) {
             return self.reject(&left, "invalid operation: shifted operand {} must be integer");
         }

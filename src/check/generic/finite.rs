@@ -37,14 +37,17 @@ impl Checker {
         for (from, to, flow) in growing {
             if components[from] == components[to] && reported.insert(components[to]) {
                 let (param, arg) = (self.type_string(flow.param), self.type_string(flow.arg));
-                let error = Diagnostic::new(
-                    flow.span,
-                    "instantiation cycle: there is no end to the instances needed",
-                );
                 let declared = self.object(self.param_decl(flow.param).object).span;
-                let error =
-                    error.with_label(format!("{param} becomes {arg}, larger each time round"));
-                self.report(error.with_secondary(declared, format!("{param} is declared here")));
+                let error = Diagnostic::new(
+                    declared,
+                    format!("instantiation cycle: {param} would stand for ever larger types"),
+                );
+                self.report(
+                    error.with_secondary(
+                        flow.span,
+                        format!("{param} becomes {arg} each time round"),
+                    ),
+                );
             }
         }
     }

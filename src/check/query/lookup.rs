@@ -79,11 +79,8 @@ impl Checker {
         let mut seen = FxHashSet::from_iter([self.generic_origin(start.ty)]);
         let (mut level, mut failure) = (vec![start], NoMember::Missing);
         while !level.is_empty() {
-            for outer in &level {
-                let underlying = self.underlying(outer.ty);
-                if self.valid(underlying).is_none() {
-                    failure = NoMember::Unknown;
-                }
+            if level.iter().any(|outer| self.valid(outer.ty).is_none()) {
+                failure = NoMember::Unknown;
             }
             level = self.next_level(&level, &mut seen);
             let mut found = level
