@@ -260,7 +260,8 @@ impl Checker {
             return self.reject(&count, "invalid operation: negative shift count {}");
         }
         self.demand_type(&mut count, TypeId::UINT)?;
-        if !self.all_basic(count.ty, Basic::is_integer) {
+        let is_whole = count.value.as_ref().is_some_and(|count| count.to_integer().is_some());
+        if !(is_whole && left.value.is_some() || self.all_basic(count.ty, Basic::is_integer)) {
             return self.reject(&count, "invalid operation: shift count {} must be integer");
         }
         let (Some(value), Some(count)) = (&left.value, &count.value) else {

@@ -97,7 +97,7 @@ impl Checker {
 
     fn equate(&mut self, unifier: &mut Unifier, param: TypeId, arg: &Operand) -> Option<()> {
         let known = unifier.known();
-        if self.unify(unifier, param, arg.ty, Strictness::Loose) {
+        if self.unify(unifier, param, arg.ty, Strictness::Assignable) {
             return Some(());
         }
         let inferred = self.types.substitute(param, &known);

@@ -5,11 +5,13 @@ use rustc_hash::FxHashSet;
 use crate::check::Checker;
 use crate::types::{ChanDir, Interface, TypeId, TypeKind};
 
-/// Loose unification overlooks, at the top level only, the differences that assignment overlooks.
+/// Loose unification overlooks the differences that assignment overlooks.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Strictness {
-    Loose,
     Exact,
+    Loose,
+    /// Loose, but exact for element types.
+    Assignable,
 }
 
 /// The type parameters being solved for, each in a numbered slot.
@@ -123,7 +125,7 @@ impl Checker {
         }
         let is_directed =
             matches!(self.types.kind(ty), TypeKind::Chan(ChanDir::Send | ChanDir::Recv, _));
-        if strictness == Strictness::Loose && !was_defined && (is_defined || is_directed) {
+        if strictness != Strictness::Exact && !was_defined && (is_defined || is_directed) {
             unifier.set(slot, ty);
         }
         true
@@ -136,7 +138,7 @@ impl Checker {
         mut y: TypeId,
         strictness: Strictness,
     ) -> bool {
-        if strictness == Strictness::Loose {
+        if strictness != Strictness::Exact {
             match (self.interface(x), self.interface(y)) {
                 (Some(a), Some(b)) if a.methods.len() > b.methods.len() => {
                     return self.unify_methods(unifier, &b, x);
@@ -151,16 +153,19 @@ impl Checker {
             if self.types.is_param(param)
                 && let Some(core) = self.core_type(param)
             {
-                return self.unify_parts(unifier, core, other, Strictness::Loose);
+                return self.unify_parts(unifier, core, other, Strictness::Assignable);
             }
         }
         let [(x_shape, x_parts), (y_shape, y_parts)] =
             [x, y].map(|ty| self.take_apart(ty, strictness));
+        let is_exact_within =
+            strictness == Strictness::Assignable && !matches!(x_shape, TypeKind::Named(..));
+        let within = if is_exact_within { Strictness::Exact } else { strictness };
         x_shape == y_shape
             && x_parts
                 .into_iter()
                 .zip(y_parts)
-                .all(|(x, y)| self.unify_parts(unifier, x, y, Strictness::Exact))
+                .all(|(x, y)| self.unify_parts(unifier, x, y, within))
     }
 
     /// A type's kind with its parts blanked out, and those parts.
@@ -171,7 +176,7 @@ impl Checker {
             TypeId::INVALID
         });
         match shape {
-            TypeKind::Chan(_, elem) if strictness == Strictness::Loose => {
+            TypeKind::Chan(_, elem) if strictness != Strictness::Exact => {
                 (TypeKind::Chan(ChanDir::Both, elem), parts)
             }
             _ => (shape, parts),

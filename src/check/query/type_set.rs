@@ -132,10 +132,15 @@ impl Checker {
             TypeKind::Param(_) => {
                 let constraint = self.constraint(ty);
                 self.valid(ty).is_none()
-                    || self.interface(constraint).is_some_and(|interface| interface.is_comparable)
-                    || self.terms(ty).is_some_and(|terms| {
-                        terms.iter().all(|term| self.is_comparable(term.ty, true))
-                    })
+                    || match self.terms(ty) {
+                        Some(terms) => {
+                            !terms.is_empty()
+                                && terms.iter().all(|term| self.is_comparable(term.ty, true))
+                        }
+                        None => self
+                            .interface(constraint)
+                            .is_some_and(|interface| interface.is_comparable),
+                    }
             }
             _ => true,
         };

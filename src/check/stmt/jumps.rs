@@ -57,7 +57,7 @@ impl Walk<'_> {
             let (mut stmt, mut name) = (outer, None);
             while let StmtKind::Labeled { label, stmt: inner } = &stmt.kind {
                 self.define(*label, first.span.to(last.span), last_variable);
-                (stmt, name) = (inner, Some(label.name));
+                (stmt, name) = (inner, Some(label.name).filter(|name| !name.is_blank()));
             }
             match &stmt.kind {
                 StmtKind::Define { .. } => last_variable = Some(stmt.span),
