@@ -1,7 +1,9 @@
 //! The standard library: gol sources under `lib/`, and the Rust that their bodiless functions name.
 
+mod big;
 mod context;
 mod base64;
+mod digest;
 mod errors;
 mod json;
 mod regexp;
@@ -12,6 +14,7 @@ mod maps;
 mod math;
 pub(crate) mod os;
 mod path;
+mod rand;
 mod reflect;
 mod runtime;
 pub(crate) mod scratch;
@@ -71,12 +74,19 @@ packages! {
     "encoding/csv" ["reader", "writer"] [];
     "encoding/hex" ["hex"] [];
     "encoding/json" ["json", "errors", "steps", "stream"] [json];
+    "crypto/md5" ["md5"] [];
+    "crypto/sha256" ["sha256"] [];
     "errors" ["errors"] [errors];
+    "flag" ["flag", "commandline", "usage", "values"] [];
     "fmt" ["print", "errors", "methods", "scan", "scanner", "scanvalue"] [fmt];
+    "hash" ["hash"] [];
+    "hash/fnv" ["fnv"] [];
+    "internal/digest" ["digest"] [digest];
     "internal/raw" ["raw"] [];
     "internal/sorting" ["unstable", "stable"] [sorting];
     "internal/stdio" ["stdio"] [];
     "internal/text" ["text", "cursor"] [];
+    "internal/variates" ["variates"] [rand];
     "io" ["io", "adapters", "copy", "pipe", "section"] [];
     "io/fs" ["fs", "read", "walk"] [];
     "io/ioutil" ["ioutil"] [];
@@ -84,7 +94,11 @@ packages! {
     "log" ["log"] [];
     "maps" ["maps"] [maps];
     "math" ["math"] [math];
+    "math/big" ["int", "text", "rat", "float", "floattext"] [big, big::linear, big::primes, big::text];
     "math/bits" ["bits"] [math::bits];
+    "math/cmplx" ["cmplx"] [];
+    "math/rand" ["rand", "shared"] [rand];
+    "math/rand/v2" ["rand", "shared", "sources"] [rand];
     "os" ["file", "descriptor", "dir", "env", "error", "fs", "path", "process", "root", "stat"] [os::descriptor, os::environment, os::paths, os::process];
     "path" ["path"] [path];
     "path/filepath" ["path", "walk"] [];

@@ -11,7 +11,8 @@ mod trigonometric;
 
 use std::f64::consts::{FRAC_PI_2, LOG2_E, LOG10_E};
 
-use exponential::{cosh, exp, exp2, log, pow, sinh, tanh};
+use exponential::{cosh, exp2, pow, sinh, tanh};
+pub use exponential::{exp, log};
 use trigonometric::{asin, atan, atan2, cos, sin, tan};
 
 /// Go's NaN, whose bits a program can print.

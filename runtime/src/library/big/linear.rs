@@ -1,0 +1,115 @@
+//! The operations that take one pass over the words.
+//!
+//! The result may be in an operand's words. So these use raw pointers, and read each position before
+//! they write it.
+
+use std::cmp::Ordering;
+
+use super::{Int, Outcome, Value, affordable};
+use crate::scheduler::Goroutine;
+
+fn compare_sizes(x: &[u64], y: &[u64]) -> Ordering {
+    x.len().cmp(&y.len()).then_with(|| x.iter().rev().cmp(y.iter().rev()))
+}
+
+/// Combines `long` with `short` word by word, passing a carry along, and returns the last carry.
+///
+/// # Safety
+/// `out` has room for `long`, which is no shorter than `short`.
+#[inline(always)]
+unsafe fn ripple(
+    out: *mut u64,
+    long: Value,
+    short: Value,
+    step: impl Fn(u64, u64, bool) -> (u64, bool),
+) -> bool {
+    /// Within a block the carry stays in the processor's flag.
+    const BLOCK: usize = 8;
+    let (x, y, mut carry) = (long.words, short.words, false);
+    let blocked = y.len - y.len % BLOCK;
+    // SAFETY: every index is below its operand's length.
+    unsafe {
+        for at in (0..blocked).step_by(BLOCK) {
+            let mut block = x.data.add(at).cast::<[u64; BLOCK]>().read();
+            for (offset, word) in block.iter_mut().enumerate() {
+                (*word, carry) = step(*word, *y.data.add(at + offset), carry);
+            }
+            out.add(at).cast::<[u64; BLOCK]>().write(block);
+        }
+        for at in blocked..x.len {
+            if at >= y.len && !carry && out == x.data {
+                break;
+            }
+            (*out.add(at), carry) =
+                step(*x.data.add(at), if at < y.len { *y.data.add(at) } else { 0 }, carry);
+        }
+    }
+    carry
+}
+
+fn sum(g: &Goroutine, z: Int, x: Value, y: Value) -> Outcome {
+    if x.negative == y.negative {
+        let (long, short) = if x.words.len < y.words.len { (y, x) } else { (x, y) };
+        // SAFETY: there is room for `long` and one more word.
+        z.write(g, x.negative, long.words.len + 1, |out| unsafe {
+            *out.add(long.words.len) = ripple(out, long, short, u64::carrying_add).into();
+        })
+    } else {
+        let (larger, smaller) =
+            if compare_sizes(&x.words, &y.words).is_lt() { (y, x) } else { (x, y) };
+        // SAFETY: there is room for `larger`.
+        z.write(g, larger.negative, larger.words.len, |out| unsafe {
+            ripple(out, larger, smaller, u64::borrowing_sub);
+        })
+    }
+}
+
+crate::natives! {
+    fn add(g: &Goroutine, z: Int, x: Int, y: Int) -> Outcome {
+        sum(g, z, x.value()?, y.value()?)
+    }
+
+    fn subtract(g: &Goroutine, z: Int, x: Int, y: Int) -> Outcome {
+        let y = y.value()?;
+        sum(g, z, x.value()?, Value { negative: !y.negative, ..y })
+    }
+
+    fn multiply(g: &Goroutine, z: Int, x: Int, y: Int) -> Outcome {
+        let (a, b) = (x.value()?, y.value()?);
+        let (long, factor) = match (&a.words[..], &b.words[..]) {
+            (_, &[factor]) => (a.words, factor),
+            (&[factor], _) => (b.words, factor),
+            _ => {
+                affordable(64 * (a.words.len + b.words.len) as u128)?;
+                return if x.0 == y.0 { z.set(g, x.get()?.sqr()) } else { z.set(g, x.get()? * y.get()?) };
+            }
+        };
+        // SAFETY: there is room for `long` and one more word.
+        z.write(g, a.negative != b.negative, long.len + 1, |out| unsafe {
+            let mut carry = 0;
+            for at in 0..long.len {
+                (*out.add(at), carry) = (*long.data.add(at)).carrying_mul(factor, carry);
+            }
+            *out.add(long.len) = carry;
+        })
+    }
+
+    /// Gives `z` the size of `x`, and a sign.
+    fn assign(g: &Goroutine, z: Int, x: Int, negative: bool) -> Outcome {
+        z.set_words(g, negative, &raw const *x.value()?.words)
+    }
+
+    fn assignWord(g: &Goroutine, z: Int, size: u64, negative: bool) -> Outcome {
+        z.set_words(g, negative, &[size][..usize::from(size != 0)])
+    }
+
+    fn Int_CmpAbs(x: Int, y: Int) -> Outcome<i64> {
+        Ok(compare_sizes(&x.value()?.words, &y.value()?.words) as i64)
+    }
+
+    fn Int_Cmp(x: Int, y: Int) -> Outcome<i64> {
+        let (x, y) = (x.value()?, y.value()?);
+        let as_positive = if x.negative == y.negative { compare_sizes(&x.words, &y.words) as i64 } else { 1 };
+        Ok(if x.negative { -as_positive } else { as_positive })
+    }
+}
