@@ -18,6 +18,7 @@ mod go_api;
 mod graph;
 mod info;
 mod library;
+mod limits;
 mod object;
 mod query;
 mod report;
@@ -30,15 +31,16 @@ use rustc_hash::FxHashMap;
 pub use constant::Constant;
 pub use info::{Closure, Info, Member, MemberKind, Mode, Selection};
 
+pub use limits::MAX_TYPE_SIZE;
 pub use object::{
     Builtin, Func, FuncVariables, Initializer, Local, Object, ObjectId, ObjectKind, Package,
     Program,
 };
-pub use query::MAX_TYPE_SIZE;
 
+use self::limits::MAX_ERRORS;
 use crate::diagnostics::Diagnostic;
 use crate::load;
-use crate::source::SourceMap;
+use crate::source::{SourceMap, Span};
 use crate::syntax::{NodeIds, Symbol};
 use crate::types::{PackageId, Types};
 
@@ -66,6 +68,7 @@ pub struct Checker {
     depth: usize,
     /// The length of all string constants made by concatenation.
     concatenated_bytes: usize,
+    is_out_of_types: bool,
     /// How many defined types the package has declared within functions.
     local_types: u32,
     delayed: Vec<decl::Delayed>,
@@ -123,6 +126,13 @@ impl Checker {
         let mut errors = std::mem::take(&mut self.diagnostics);
         errors.sort_by_key(|error| error.span.start);
         errors.dedup_by(|a, b| a.span == b.span && a.title == b.title);
+        if errors.len() > MAX_ERRORS {
+            let rest = errors.drain(MAX_ERRORS..).count();
+            errors.push(Diagnostic::new(
+                Span::default(),
+                format!("too many errors: {rest} more are left out"),
+            ));
+        }
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 }

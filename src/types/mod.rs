@@ -74,6 +74,7 @@ struct Entry {
     kind: TypeKind,
     has_params: bool,
     has_invalid: bool,
+    height: u32,
 }
 
 impl Default for Types {
@@ -104,12 +105,14 @@ impl Types {
         }
         let (mut has_params, mut has_invalid) =
             (matches!(kind, TypeKind::Param(_)), kind == TypeKind::Invalid);
+        let mut height = 0;
         kind.for_each_part(|part| {
+            height = height.max(self.entries[part.index()].height + 1);
             has_params |= self.has_params(part);
             has_invalid |= self.has_invalid(part);
         });
         let id = TypeId(self.entries.len() as u32);
-        self.entries.push(Entry { kind: kind.clone(), has_params, has_invalid });
+        self.entries.push(Entry { kind: kind.clone(), has_params, has_invalid, height });
         self.ids.insert(kind, id);
         id
     }
@@ -121,6 +124,11 @@ impl Types {
     /// How many types there are.
     pub fn count(&self) -> usize {
         self.entries.len()
+    }
+
+    /// How deeply the parts of `ty` nest.
+    pub fn height(&self, ty: TypeId) -> usize {
+        self.entries[ty.index()].height as usize
     }
 
     /// Whether a type parameter occurs in `ty`.

@@ -1,5 +1,6 @@
 //! Checks that look into types, and so wait until no declaration is half resolved.
 
+use crate::check::limits::MAX_CHAN_ELEM_SIZE;
 use crate::check::scope::Origin;
 use crate::check::{Checker, MAX_TYPE_SIZE};
 use crate::diagnostics::Diagnostic;
@@ -19,16 +20,9 @@ pub(crate) enum Delayed {
     MemberNames(NamedId),
     /// No two terms of a union overlap.
     Disjoint(Vec<(Span, Term)>),
-    Satisfies {
-        span: Span,
-        arg: TypeId,
-        param: TypeId,
-        bindings: Vec<(TypeId, TypeId)>,
-    },
+    /// The type arguments at these places satisfy the constraints of the parameters that they bind.
+    Satisfies(Vec<Span>, Vec<(TypeId, TypeId)>),
 }
-
-/// Go's limit.
-const MAX_CHAN_ELEM_SIZE: u64 = 1 << 16;
 
 impl Checker {
     pub(crate) fn delay(&mut self, check: Delayed) {
@@ -58,8 +52,10 @@ impl Checker {
                 Delayed::Receiver(span, ty) => self.check_receiver(span, ty),
                 Delayed::MemberNames(named) => self.check_member_names(named),
                 Delayed::Disjoint(terms) => self.check_disjoint(&terms),
-                Delayed::Satisfies { span, arg, param, bindings } => {
-                    self.check_satisfies(span, arg, param, &bindings)
+                Delayed::Satisfies(spans, bindings) => {
+                    for (span, &(param, arg)) in spans.into_iter().zip(&bindings) {
+                        self.check_satisfies(span, arg, param, &bindings);
+                    }
                 }
             }
         }

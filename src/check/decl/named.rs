@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Delayed, Source};
+use crate::check::limits::MAX_TYPE_DEPTH;
 use crate::check::object::Progress;
 use crate::check::{Checker, ObjectId, ObjectKind};
 use crate::source::Span;
@@ -20,18 +21,21 @@ pub(crate) struct NamedDecl {
     pub local_number: u32,
     pub methods: FxHashMap<Symbol, ObjectId>,
     pub underlying: TypeId,
+    /// How deeply values nest within one of this type.
+    pub depth: usize,
     /// Of `underlying`.
     pub progress: Progress,
 }
 
 impl NamedDecl {
     pub fn new(object: ObjectId) -> NamedDecl {
-        let (params, local_number, methods) = Default::default();
+        let (params, local_number, methods, depth) = Default::default();
         NamedDecl {
             object,
             params,
             local_number,
             methods,
+            depth,
             underlying: TypeId::INVALID,
             progress: Progress::Pending,
         }
@@ -186,29 +190,46 @@ impl Checker {
                     .error(spec.ty.span, "cannot use a type parameter as RHS in type declaration");
             }
             let underlying = this.underlying(written);
-            this.resolve_contents(underlying, &mut FxHashSet::default());
-            if this.named_decl(named).progress == Progress::Resolving {
-                this.named_decl_mut(named).underlying = underlying;
+            let depth = this.resolve_contents(underlying, 0, &mut FxHashMap::default());
+            if this.named_decl(named).progress == Progress::Resolving
+                && this.is_shallow_enough(spec.name.span, depth)
+            {
+                let decl = this.named_decl_mut(named);
+                (decl.underlying, decl.depth) = (underlying, depth);
             }
         });
         self.named_decl_mut(named).progress = Progress::Done;
     }
 
-    /// Resolves the types that a value of `ty` holds directly. If one of them holds the type being
-    /// declared, that shows as a cycle; so every type that is resolved has a finite size.
-    fn resolve_contents(&mut self, ty: TypeId, seen: &mut FxHashSet<TypeId>) {
-        match self.types.kind(ty).clone() {
-            TypeKind::Array(elem, _) => self.resolve_contents(elem, seen),
-            TypeKind::Struct(fields) if seen.insert(ty) => {
-                fields.iter().for_each(|field| self.resolve_contents(field.ty, seen));
-            }
-            TypeKind::Named(_, args) => {
-                let underlying = self.underlying(ty);
-                if !args.is_empty() && seen.insert(ty) {
-                    self.resolve_contents(underlying, seen);
-                }
-            }
-            _ => {}
+    /// Resolves the types that a value of `ty` holds directly, and returns how deeply they nest. If one
+    /// of them holds the type being declared, that shows as a cycle; so a resolved type has a finite size.
+    fn resolve_contents(
+        &mut self,
+        ty: TypeId,
+        level: usize,
+        depths: &mut FxHashMap<TypeId, usize>,
+    ) -> usize {
+        if let Some(&known) = depths.get(&ty) {
+            return known;
         }
+        let underlying = self.underlying(ty);
+        if let TypeKind::Named(named, args) = self.types.kind(ty)
+            && args.is_empty()
+        {
+            return self.named_decl(*named).depth;
+        }
+        let contents = match self.types.kind(underlying) {
+            _ if level > MAX_TYPE_DEPTH => return level,
+            TypeKind::Array(elem, _) => vec![*elem],
+            TypeKind::Struct(fields) => fields.iter().map(|field| field.ty).collect(),
+            _ => return 0,
+        };
+        self.depth += 1;
+        let depth = contents
+            .into_iter()
+            .map(|inner| self.resolve_contents(inner, level + 1, depths) + 1)
+            .max();
+        self.depth -= 1;
+        *depths.entry(ty).or_insert(depth.unwrap_or(0))
     }
 }

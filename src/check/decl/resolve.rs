@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use super::{ConstSource, Source};
 use crate::check::expr::Usage;
+use crate::check::limits::MAX_DEPTH;
 use crate::check::object::Progress;
 use crate::check::{Checker, Constant, Initializer, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::types::TypeId;
 
-/// The checker's depth of recursion beyond which it follows no further declaration.
-const MAX_DEPTH: usize = 30_000;
 const LONGEST_CYCLE_SHOWN: usize = 8;
 
 impl Checker {

@@ -37,12 +37,12 @@ impl Checker {
         args: &[Expr],
         spread: Option<Span>,
     ) -> Option<Operand<'a>> {
-        let operands = self.arguments(args);
-        self.demand_single(&callee)?;
         let Some(mut signature) = self.signature(callee.ty) else {
+            self.check_anyway(args);
+            self.demand_single(&callee)?;
             return self.reject(&callee, "invalid operation: cannot call non-function {}");
         };
-        let mut operands = operands?;
+        let mut operands = self.arguments(args)?;
         if let Some(spread) = spread {
             if !signature.is_variadic {
                 return self.fail(

@@ -90,10 +90,9 @@ impl Checker {
 
     fn keyed_fields(&mut self, elements: &[Element], ty: TypeId, fields: &[Field]) {
         let mut given = FxHashMap::default();
-        let mut next = 0;
+
         for element in elements {
-            // Fields mostly come in order, so the search starts after the last one found.
-            let Some((key, index)) = self.field_of_key(element, ty, fields, next) else {
+            let Some((key, index)) = self.field_of_key(element, ty, fields) else {
                 self.check_anyway([&element.value]);
                 continue;
             };
@@ -113,7 +112,6 @@ impl Checker {
             };
             self.info.selections.insert(key.id, Selection { is_method_expr: false, member });
             self.field_value(&element.value, ty);
-            next = index + 1;
         }
     }
 
@@ -122,7 +120,6 @@ impl Checker {
         element: &'a Element,
         ty: TypeId,
         fields: &[Field],
-        start: usize,
     ) -> Option<(&'a Expr, usize)> {
         let Some(key) = &element.key else { return self.report_mixture(element) };
         let Some(ident) = key.as_ident() else {
@@ -132,10 +129,7 @@ impl Checker {
             );
         };
         let name = self.member_name(ident.name);
-        if let Some(index) = (start..fields.len())
-            .chain(0..start)
-            .find(|&index| fields[index].name == name && !ident.name.is_blank())
-        {
+        if let Some(index) = self.field_index(ty, fields, name) {
             return Some((key, index));
         }
         let title =

@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use crate::check::Checker;
 use crate::check::decl::Delayed;
+use crate::check::limits::{MAX_METHODS, MAX_TERMS};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, InterfaceElem, UnaryOp};
 use crate::types::{Interface, MemberName, Method, Term, TypeId, TypeKind};
-
-/// Go's limit.
-const MAX_TERMS: usize = 100;
 
 /// An interface being put together.
 #[derive(Default)]
@@ -20,6 +18,8 @@ struct Builder {
     methods: BTreeMap<MemberName, (TypeId, Span, bool)>,
     unions: Vec<Vec<Term>>,
     is_comparable: bool,
+    /// Where the first method beyond the limit came in.
+    excess: Option<Span>,
 }
 
 impl Checker {
@@ -58,10 +58,12 @@ impl Checker {
         ty
     }
 
-    fn finish_interface(
-        &mut self,
-        Builder { methods, mut unions, is_comparable }: Builder,
-    ) -> TypeId {
+    fn finish_interface(&mut self, builder: Builder) -> TypeId {
+        let Builder { methods, mut unions, is_comparable, excess } = builder;
+        if let Some(span) = excess {
+            self.error(span, format!("an interface may have at most {MAX_METHODS} methods"));
+            return TypeId::INVALID;
+        }
         let methods = methods.into_iter().map(|(name, (ty, ..))| Method { name, ty }).collect();
         unions.sort();
         unions.dedup();
@@ -74,7 +76,11 @@ impl Checker {
 
     fn add_method(&mut self, builder: &mut Builder, method: Method, span: Span, is_written: bool) {
         let Some((ty, earlier, was_written)) = builder.methods.get_mut(&method.name) else {
-            builder.methods.insert(method.name, (method.ty, span, is_written));
+            if builder.methods.len() < MAX_METHODS {
+                builder.methods.insert(method.name, (method.ty, span, is_written));
+            } else {
+                builder.excess.get_or_insert(span);
+            }
             return;
         };
         if *was_written && is_written || *ty != method.ty {

@@ -61,6 +61,7 @@ impl Checker {
         self.depth += 1;
         let operand = self.expr_by_kind(expr, implied);
         self.depth -= 1;
+        let operand = operand.filter(|operand| self.is_within_type_limits(expr.span, operand.ty));
         let operand = operand.filter(|operand| {
             self.valid(operand.ty).is_some() || self.is_usable_though_invalid(operand)
         });

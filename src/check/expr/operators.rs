@@ -2,14 +2,12 @@
 
 use super::{Operand, wider_untyped};
 use crate::check::constant::{TooLarge, Unrepresentable};
+use crate::check::limits::MAX_CONCATENATED_BYTES;
 use crate::check::{Checker, Constant, Mode};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::types::{Basic, ChanDir, TypeId, TypeKind};
-
-/// For all of a program's concatenated constants together.
-const MAX_CONCATENATED_BYTES: usize = 1 << 30;
 
 impl Checker {
     pub(super) fn unary<'a>(
@@ -144,9 +142,13 @@ impl Checker {
         self.concatenated_bytes += length;
         match self.concatenated_bytes <= MAX_CONCATENATED_BYTES {
             true => Some(()),
-            false if was_within => {
-                self.fail(span, "the program's string constants take more than 1 GiB")
-            }
+            false if was_within => self.fail(
+                span,
+                format!(
+                    "the program's string constants take more than {} MiB",
+                    MAX_CONCATENATED_BYTES >> 20
+                ),
+            ),
             false => None,
         }
     }

@@ -62,14 +62,13 @@ impl Checker {
         let bindings = bind(&self.object(generic.object).type_params(), args);
         operand.ty = self.types.substitute(self.object(generic.object).ty, &bindings);
         if self.file().origin != Origin::LazyLibrary {
-            for (index, &(param, arg)) in bindings.iter().enumerate() {
-                let span =
-                    generic.written.get(index).map_or(operand.expr.span, |written| written.0);
-                self.delay(Delayed::Satisfies { span, arg, param, bindings: bindings.clone() });
-                if self.types.has_params(arg) {
-                    self.flows.push(Flow { param, arg, span });
-                }
-            }
+            let written = generic.written.iter().map(|written| written.0);
+            let spans: Vec<Span> =
+                written.chain(std::iter::repeat(operand.expr.span)).take(args.len()).collect();
+            let flows =
+                bindings.iter().zip(&spans).map(|(&(param, arg), &span)| Flow { param, arg, span });
+            self.flows.extend(flows.filter(|flow| self.types.has_params(flow.arg)));
+            self.delay(Delayed::Satisfies(spans, bindings));
         }
         if operand.mode != Mode::Type {
             self.info.type_args.insert(generic.name, args.into());

@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub(crate) use finite::Flow;
 pub(crate) use instantiate::Generic;
 
+use super::limits::MAX_TYPE_PARAMS;
 use super::{Checker, ObjectId, ObjectKind};
 use crate::syntax::ast::{Field, Ident};
 use crate::types::{ParamId, TypeId, TypeKind, bind};
@@ -53,11 +54,14 @@ impl Checker {
         if fields.is_empty() {
             return Arc::default();
         }
-        fields
-            .iter()
-            .flat_map(|field| &field.names)
-            .map(|&name| self.define_type_param(name))
-            .collect()
+        let names = || fields.iter().flat_map(|field| &field.names);
+        if let Some(extra) = names().nth(MAX_TYPE_PARAMS) {
+            self.error(
+                extra.span,
+                format!("a declaration may have at most {MAX_TYPE_PARAMS} type parameters"),
+            );
+        }
+        names().take(MAX_TYPE_PARAMS).map(|&name| self.define_type_param(name)).collect()
     }
 
     pub(crate) fn define_type_param(&mut self, name: Ident) -> TypeId {

@@ -128,8 +128,7 @@ impl Checker {
     }
 
     fn why_outside_terms(&mut self, arg: TypeId, constraint: TypeId) -> Option<String> {
-        // An argument substituted for a term is one type, even if it is a type parameter.
-        let allowed = self.terms(constraint).filter(|_| arg != constraint)?;
+        let allowed = self.terms(constraint)?;
         let exact = Term { ty: arg, tilde: false };
         let is_allowed =
             |this: &mut Checker, term| allowed.iter().any(|&outer| this.includes(outer, term));

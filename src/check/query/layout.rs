@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::check::Checker;
+use crate::check::{Checker, MAX_TYPE_SIZE};
 use crate::types::{TypeId, TypeKind};
 
-/// The size in bytes that no type may reach.
-pub const MAX_TYPE_SIZE: u64 = 1 << 50;
 const WORD: u64 = 8;
 
 #[derive(Clone)]

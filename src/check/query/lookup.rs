@@ -3,8 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::check::limits::MAX_ERRORS;
 use crate::check::{Checker, Member, MemberKind};
-use crate::types::{MemberName, TypeId, TypeKind, bind};
+use crate::types::{Field, MemberName, TypeId, TypeKind, bind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum NoMember {
@@ -135,7 +136,7 @@ impl Checker {
             };
             match self.underlying_kind(owner) {
                 TypeKind::Struct(fields) if owner == embedded.ty => {
-                    let index = fields.iter().position(|field| field.name == name)?;
+                    let index = self.field_index(owner, &fields, name)?;
                     Some((fields[index].ty, MemberKind::Field(index as u32)))
                 }
                 TypeKind::Interface(interface) => {
@@ -146,6 +147,24 @@ impl Checker {
             }
         })?;
         Some(Member { name, path: embedded.path.clone(), indirect: embedded.indirect, ty, kind })
+    }
+
+    /// Where `name` is among `fields`, which are those of `ty`.
+    pub(crate) fn field_index(
+        &mut self,
+        ty: TypeId,
+        fields: &[Field],
+        name: MemberName,
+    ) -> Option<usize> {
+        const MOST_TO_SCAN: usize = 64;
+        if name.symbol.is_blank() {
+            return None;
+        }
+        if fields.len() <= MOST_TO_SCAN {
+            return fields.iter().position(|field| field.name == name);
+        }
+        let index = || fields.iter().map(|field| field.name).zip(0..).collect();
+        self.cache.fields.entry(ty).or_insert_with(index).get(&name).copied()
     }
 
     fn concrete_method(&mut self, ty: TypeId, name: MemberName) -> Option<(TypeId, MemberKind)> {
@@ -176,7 +195,7 @@ impl Checker {
         let mut level =
             vec![Embedded { ty, path: SmallVec::new(), indirect: false, is_ambiguous: false }];
         let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
-        while !level.is_empty() {
+        while !level.is_empty() && self.diagnostics.len() <= MAX_ERRORS {
             for embedded in &level {
                 match self.underlying_kind(embedded.ty) {
                     TypeKind::Struct(fields) => {

@@ -11,17 +11,18 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use layout::MAX_TYPE_SIZE;
 pub(crate) use lookup::NoMember;
 
 use super::Checker;
 use super::object::Progress;
-use crate::types::{Basic, Interface, Signature, Term, TypeId, TypeKind, bind};
+use crate::types::{Basic, Interface, MemberName, Method, Signature, Term, TypeId, TypeKind, bind};
 
 #[derive(Default)]
 pub(crate) struct Cache {
     /// Of the instances of generic types.
     underlying: FxHashMap<TypeId, TypeId>,
+    /// The index of each field, for structs that have many.
+    fields: FxHashMap<TypeId, FxHashMap<MemberName, usize>>,
     layouts: FxHashMap<TypeId, layout::Layout>,
     /// By type, and by whether the comparison must not be able to panic.
     comparable: FxHashMap<(TypeId, bool), bool>,
@@ -29,7 +30,7 @@ pub(crate) struct Cache {
     terms: FxHashMap<TypeId, Option<Arc<[Term]>>>,
     without_tags: FxHashMap<TypeId, TypeId>,
     /// By type and interface.
-    missing_methods: FxHashMap<(TypeId, TypeId), Option<crate::types::Method>>,
+    missing_methods: FxHashMap<(TypeId, TypeId), Option<Method>>,
 }
 
 impl Checker {
@@ -43,6 +44,9 @@ impl Checker {
             return known;
         }
         let (named, bindings) = (*named, bind(&self.named_decl(*named).params, args));
+        if !self.has_room_for_types(self.object(self.named_decl(named).object).span) {
+            return TypeId::INVALID;
+        }
         let generic = self.declared_underlying(named);
         let underlying = self.types.substitute(generic, &bindings);
         self.cache.underlying.insert(ty, underlying);
