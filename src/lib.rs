@@ -1,8 +1,13 @@
 //! gol runs Go source at once.
 
 pub mod check;
+pub mod codegen;
 pub mod diagnostics;
+pub mod ir;
+pub mod jit;
 pub mod load;
+pub mod lower;
+pub mod optimize;
 pub mod source;
 pub mod syntax;
 pub mod types;

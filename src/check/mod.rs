@@ -24,6 +24,7 @@ mod query;
 mod report;
 mod scope;
 mod stmt;
+mod survey;
 mod universe;
 
 use rustc_hash::FxHashMap;
@@ -55,6 +56,8 @@ pub struct Checker {
     objects: Vec<Object>,
     packages: Vec<Package>,
     files: Vec<scope::File>,
+    /// Those whose loops share their variables.
+    old_files: Vec<crate::source::Span>,
     named: Vec<decl::NamedDecl>,
     params: Vec<generic::ParamDecl>,
     declarations: FxHashMap<ObjectId, decl::Declaration>,
@@ -90,6 +93,8 @@ impl Checker {
     ) -> Result<Program, Vec<Diagnostic>> {
         let mut program = Program { packages: Vec::new(), script: None, main: None };
         for package in packages {
+            let old = package.files.iter().filter(|file| file.version.shares_loop_variables());
+            self.old_files.extend(old.map(|file| file.span));
             let (id, script) = self.check_package(package, scope::Origin::Program);
             let main = self.package(id).scope.get(&Symbol::intern("main")).copied();
             program.main = main.filter(|&main| self.object(main).as_func().is_some());

@@ -5,15 +5,19 @@ mod doc;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use arguments::{Arguments, Command, Dump};
 use clap::{CommandFactory, Parser};
 use gol::check::{Checker, Program};
 use gol::diagnostics::{self, Diagnostic};
+use gol::jit::{Form, Jit};
 use gol::load::{self, Input};
 use gol::source::{SourceMap, Span};
 use gol::syntax::NodeIds;
+use gol_runtime::Instance;
 
 /// The passes recurse over trees up to [`gol::syntax::MAX_DEPTH`] high. Only pages that they touch cost memory.
 const STACK_SIZE: usize = 256 << 20;
@@ -54,14 +58,34 @@ fn execute(command: Command) -> Outcome {
     }
 }
 
-fn run(input: &Input, _program_args: Vec<OsString>) -> Outcome {
-    let (_checker, _program) = check(input)?;
-    Err(fail("this build has no code generator".to_owned()))
+fn run(input: &Input, args: Vec<OsString>) -> Outcome {
+    let (jit, program) = compile(input)?;
+    if program.main.or(program.script).is_none() {
+        return Err(fail("there is nothing to run: no function main in package main".to_owned()));
+    }
+    let entry = jit.entry(&program);
+    let args = args.into_iter().map(OsString::into_vec).collect();
+    let options = gol_runtime::Options { args, exit: Some(exit_at_once), ..Default::default() };
+    exit_at_once(Instance::new(Arc::new(jit), options).run(entry).status())
 }
 
-fn dump(Dump { form: _form, source }: Dump) -> Outcome {
-    let (_checker, _program) = check(&source.into())?;
-    Err(fail("this build has no code generator".to_owned()))
+fn exit_at_once(status: i32) -> ! {
+    std::process::exit(status)
+}
+
+fn dump(Dump { form, source }: Dump) -> Outcome {
+    let (jit, program) = compile(&source.into())?;
+    let form = match (form.clif, form.asm) {
+        (true, _) => Form::Clif,
+        (_, true) => Form::Assembly,
+        _ => Form::Ir,
+    };
+    print(jit.dump(&program, form).map_err(fail)?.as_bytes())
+}
+
+fn compile(input: &Input) -> Result<(Jit, Program), Reported> {
+    let (checker, program) = check(input)?;
+    Ok((Jit::new(checker, gol::lower::Options::from_environment()).map_err(fail)?, program))
 }
 
 fn check(input: &Input) -> Result<(Checker, Program), Reported> {

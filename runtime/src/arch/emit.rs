@@ -4,8 +4,9 @@ use crate::abi::G_GUARD;
 
 /// Code addresses are aligned to this.
 pub const ALIGNMENT: usize = 16;
-/// The size of a [`thunk`] or a [`trampoline`].
+/// The size of a [`trampoline`].
 pub const STUB_SIZE: usize = 16;
+pub const THUNK_SIZE: usize = 18;
 /// Where a thunk keeps the 32-bit displacement of its jump, which is aligned and so can be rewritten
 /// while other threads run it.
 pub const THUNK_TARGET: usize = 4;
@@ -20,6 +21,20 @@ pub fn displacement(from: usize, to: usize) -> i32 {
     i32::try_from(to.wrapping_sub(from) as isize).expect("a program's code spans less than 2 GB")
 }
 
+/// Rewrites a displacement that other threads may be running. They fetch a cache line at once, so one
+/// that straddles two is left as it is.
+///
+/// # Safety
+/// The four bytes at `at` are writable.
+pub unsafe fn patch(at: *mut u8, displacement: i32) {
+    if at as usize % 64 <= 60 {
+        // SAFETY: the caller's promise. Rust has no unaligned atomic store, but this one instruction is one.
+        unsafe {
+            std::arch::asm!("mov dword ptr [{}], {:e}", in(reg) at, in(reg) displacement, options(nostack))
+        }
+    }
+}
+
 /// A jump to any address.
 pub fn trampoline(target: usize) -> [u8; STUB_SIZE] {
     assemble(&[&[0xff, 0x25, 0, 0, 0, 0], &target.to_le_bytes()]) // jmp [rip]
@@ -27,7 +42,7 @@ pub fn trampoline(target: usize) -> [u8; STUB_SIZE] {
 
 /// What stands at `at` for a function that is not compiled yet. Its jump falls through until it is
 /// pointed at the code.
-pub fn thunk(at: usize, function: u32, first_call: usize) -> [u8; STUB_SIZE + 8] {
+pub fn thunk(at: usize, function: u32, first_call: usize) -> [u8; THUNK_SIZE] {
     assemble(&[
         &[0x0f, 0x1f, 0x00], // nop
         &[0xe9, 0, 0, 0, 0], // jmp next

@@ -44,7 +44,8 @@ impl Encoding {
 
     /// Appends what it can. An error is the offset of the fault.
     pub fn decode(&self, out: &mut Vec<u8>, text: &[u8]) -> Result<(), usize> {
-        let past_newlines = |at: usize| at + text[at..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let past_newlines =
+            |at: usize| at + text[at..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         let is_padding = |at: usize| text.get(at).is_some_and(|&byte| self.padding == byte.into());
         let (mut bits, mut count, mut at) = (0u32, 0, 0);
         while let Some(&byte) = text.get(at) {

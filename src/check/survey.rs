@@ -1,0 +1,20 @@
+//! Questions about the program as a whole.
+
+use super::{Checker, ObjectId, ObjectKind};
+use crate::source::Span;
+
+impl Checker {
+    /// The objects of some kind that the program's own packages declare.
+    pub fn program_objects(&self, is_wanted: impl Fn(&ObjectKind) -> bool) -> Vec<ObjectId> {
+        let is_own = |package| !self.package(package).is_library();
+        let objects = self.objects.iter().zip(0..);
+        let wanted = objects
+            .filter(|(object, _)| is_wanted(&object.kind) && object.package.is_some_and(is_own));
+        wanted.map(|(_, index)| ObjectId(index)).collect()
+    }
+
+    /// Whether the code is older than Go 1.22, so that a loop's iterations share its variables.
+    pub fn shares_loop_variables(&self, code: Span) -> bool {
+        self.old_files.iter().any(|file| (file.start..file.end).contains(&code.start))
+    }
+}

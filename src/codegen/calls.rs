@@ -1,0 +1,207 @@
+//! Calls, of the program's functions and of the runtime, and the callee's side of them.
+
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{
+    self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Signature, UserExternalName,
+};
+use cranelift_codegen::isa::CallConv;
+use gol_runtime::arch;
+use gol_runtime::bind::{Native, in_registers};
+
+use super::Symbol;
+use super::convention::{Convention, machine_type};
+use super::translate::{Translator, Values};
+use crate::ir::{Callee, FuncId, Scalar, Value};
+
+impl Translator<'_> {
+    pub fn receive_parameters(&mut self) {
+        let entry = self.blocks[0];
+        self.start(entry, false);
+        let dfg = &mut self.cursor.func.dfg;
+        let mut registers: Values = self
+            .convention
+            .signature
+            .params
+            .iter()
+            .map(|param| dfg.append_block_param(entry, param.value_type))
+            .collect();
+        self.buffer = (self.convention.buffer_size != 0).then(|| registers.pop()).flatten();
+        self.gather(
+            self.function.params(),
+            &self.convention.params.clone(),
+            registers,
+            self.buffer,
+        );
+    }
+
+    pub fn give(&mut self, values: &[Value]) {
+        let mut registers = self.operands(values);
+        self.scatter(&mut registers, &self.convention.results.clone(), self.buffer);
+        self.cursor.ins().return_(&registers);
+    }
+
+    /// Moves to the buffer the values that have no register.
+    fn scatter(
+        &mut self,
+        values: &mut Values,
+        places: &[Option<i32>],
+        buffer: Option<clif::Value>,
+    ) {
+        let mut places = places.iter();
+        values.retain(|&mut value| {
+            places
+                .next()
+                .and_then(|place| buffer.zip(*place))
+                .map(|(buffer, offset)| self.store(value, buffer, offset))
+                .is_none()
+        });
+    }
+
+    fn gather(
+        &mut self,
+        values: &[Value],
+        places: &[Option<i32>],
+        registers: Values,
+        buffer: Option<clif::Value>,
+    ) {
+        let mut registers = registers.into_iter();
+        for (&value, &place) in values.iter().zip(places) {
+            self.values[value.index()] = match buffer.zip(place) {
+                Some((buffer, offset)) => {
+                    self.load(machine_type(self.function[value].ty), buffer, offset)
+                }
+                None => registers.next().expect("what has no place in the buffer has a register"),
+            };
+        }
+    }
+
+    pub fn call(&mut self, callee: Callee, call: Value, mut args: Values, results: &[Value]) {
+        self.out.is_leaf = false;
+        let mut params = &self.function[call].args[..];
+        let code = match callee {
+            Callee::Native(native) => {
+                let words = self.call_native(native.0, &args, results.len());
+                return results
+                    .iter()
+                    .zip(words)
+                    .for_each(|(result, word)| self.values[result.index()] = word);
+            }
+            Callee::Direct(function) => Err(function),
+            // This load is the check for nil.
+            Callee::Funcval => {
+                Ok(self.cursor.ins().load(I64, clif::MemFlagsData::new(), args[0], 0))
+            }
+            Callee::Indirect => {
+                params = &params[1..];
+                Ok(args.remove(0))
+            }
+        };
+        let types = |values: &[Value]| -> Vec<Scalar> {
+            values.iter().map(|&value| self.function[value].ty).collect()
+        };
+        let convention = Convention::new(&types(params), &types(results));
+        let buffer = (convention.buffer_size != 0).then(|| self.buffer(convention.buffer_size));
+        self.scatter(&mut args, &convention.params, buffer);
+        args.extend(buffer);
+        let inst = match code {
+            Ok(address) => {
+                let signature = self.cursor.func.import_signature(convention.signature);
+                self.cursor.ins().call_indirect(signature, address, &args)
+            }
+            Err(function) => {
+                let function = self.import(Symbol::Function(function), Some(convention.signature));
+                self.cursor.ins().call(function, &args)
+            }
+        };
+        self.gather(
+            results,
+            &convention.results,
+            self.cursor.func.dfg.inst_results(inst).into(),
+            buffer,
+        );
+    }
+
+    pub fn call_native(
+        &mut self,
+        native: &'static Native,
+        args: &[clif::Value],
+        results: usize,
+    ) -> Values {
+        self.out.is_leaf = false;
+        let buffer = (!in_registers(args.len(), native.result_words))
+            .then(|| self.buffer(8 * args.len().max(native.result_words)));
+        let mut words: Values = [self.word(native.shim as usize)][..].into();
+        match buffer {
+            Some(buffer) => {
+                (0..)
+                    .step_by(8)
+                    .zip(args)
+                    .for_each(|(offset, &arg)| self.store(arg, buffer, offset));
+                words.push(buffer);
+            }
+            None => words.extend_from_slice(args),
+        }
+        let buffer = buffer.filter(|_| !native.switches);
+        let signature = self.cursor.func.import_signature(words_signature(
+            CallConv::SystemV,
+            words.len(),
+            if buffer.is_some() { 0 } else { results },
+        ));
+        let stub = self.word(if native.switches {
+            arch::mcall as *const ()
+        } else {
+            arch::systemstack as *const ()
+        } as usize);
+        let inst = self.cursor.ins().call_indirect(signature, stub, &words);
+        match buffer {
+            Some(buffer) => {
+                (0..results).map(|word| self.load(I64, buffer, 8 * word as i32)).collect()
+            }
+            None => self.cursor.func.dfg.inst_results(inst).into(),
+        }
+    }
+
+    /// Calls a stub that leaves every register as it was.
+    pub fn call_stub(&mut self, stub: Symbol, args: &[clif::Value]) {
+        self.out.is_leaf = false;
+        let stub = self.import(stub, Some(words_signature(CallConv::PreserveAll, args.len(), 0)));
+        self.cursor.ins().call(stub, args);
+    }
+
+    pub fn code_address(&mut self, function: FuncId) -> clif::Value {
+        let function = self.import(Symbol::Function(function), None);
+        self.cursor.ins().func_addr(I64, function)
+    }
+
+    /// Without a signature, it is good for its address only.
+    fn import(&mut self, symbol: Symbol, signature: Option<Signature>) -> clif::FuncRef {
+        if let Some(&known) = self.imports.get(&symbol) {
+            return known;
+        }
+        let (func, is_callable) = (&mut *self.cursor.func, signature.is_some());
+        let name = func.declare_imported_user_function(UserExternalName::new(
+            0,
+            self.out.symbols.len() as u32,
+        ));
+        self.out.symbols.push(symbol);
+        let signature = func.import_signature(signature.unwrap_or(Signature::new(CallConv::Tail)));
+        let imported = func.import_function(ExtFuncData {
+            name: ExternalName::user(name),
+            signature,
+            colocated: true,
+            patchable: false,
+        });
+        if is_callable {
+            self.imports.insert(symbol, imported);
+        }
+        imported
+    }
+}
+
+fn words_signature(call_conv: CallConv, params: usize, results: usize) -> Signature {
+    Signature {
+        params: vec![AbiParam::new(I64); params],
+        returns: vec![AbiParam::new(I64); results],
+        call_conv,
+    }
+}

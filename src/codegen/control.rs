@@ -1,0 +1,160 @@
+//! Branches, checks and polls.
+
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{
+    self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, JumpTableData,
+    Signature, TrapCode,
+};
+use cranelift_codegen::isa::CallConv;
+use gol_runtime::abi::{Fault, G_PREEMPT, G_RESULT};
+use smallvec::SmallVec;
+
+use super::Symbol;
+use super::translate::Translator;
+use crate::ir::{Edge, Exit};
+
+/// Fewer cases are quicker to compare one by one.
+const TABLE: usize = 5;
+
+impl Translator<'_> {
+    pub fn new_block(&mut self) -> clif::Block {
+        self.cursor.func.dfg.make_block()
+    }
+
+    pub fn start(&mut self, block: clif::Block, cold: bool) {
+        self.cursor.func.layout.append_block(block);
+        if cold || self.cold {
+            self.cursor.func.layout.set_cold(block);
+        }
+        self.cursor.goto_bottom(block);
+    }
+
+    fn arguments(&self, edge: &Edge) -> SmallVec<[BlockArg; 4]> {
+        self.operands(&edge.args).into_iter().map(BlockArg::Value).collect()
+    }
+
+    fn block_call(&mut self, edge: &Edge) -> clif::BlockCall {
+        let args = self.arguments(edge);
+        self.cursor.func.dfg.block_call(self.blocks[edge.to.index()], &args)
+    }
+
+    fn jump(&mut self, edge: &Edge) {
+        let args = self.arguments(edge);
+        self.cursor.ins().jump(self.blocks[edge.to.index()], &args);
+    }
+
+    /// Takes the edge if the condition holds, and otherwise goes on.
+    fn jump_if(&mut self, condition: clif::Value, edge: &Edge, next_is_cold: bool) {
+        let (args, next) = (self.arguments(edge), self.new_block());
+        self.cursor.ins().brif(condition, self.blocks[edge.to.index()], &args, next, &[]);
+        self.start(next, next_is_cold);
+    }
+
+    pub fn exit(&mut self, exit: &Exit) {
+        match exit {
+            Exit::Unreachable => _ = self.cursor.ins().trap(TrapCode::HEAP_OUT_OF_BOUNDS),
+            Exit::Jump(edge) => self.jump(edge),
+            Exit::Branch(condition, [yes, no]) => {
+                let (if_yes, if_no) = (self.arguments(yes), self.arguments(no));
+                let (yes, no) = (self.blocks[yes.to.index()], self.blocks[no.to.index()]);
+                self.cursor.ins().brif(self.values[condition.index()], yes, &if_yes, no, &if_no);
+            }
+            Exit::Switch(value, keys, edges) => {
+                let mut value = self.values[value.index()];
+                if self.cursor.func.dfg.value_type(value) != I64 {
+                    value = self.cursor.ins().uextend(I64, value);
+                }
+                self.search(value, keys, edges, &edges[keys.len()]);
+            }
+            Exit::Recoverable([normal, recovery]) => self.recoverable(normal, recovery),
+            Exit::Return(values) => self.give(values),
+        }
+    }
+
+    /// A binary search, down to keys that are few or dense.
+    fn search(&mut self, value: clif::Value, keys: &[u64], edges: &[Edge], default: &Edge) {
+        if keys.len() < TABLE {
+            for (&key, edge) in keys.iter().zip(edges) {
+                let matches = self.cursor.ins().icmp_imm_s(IntCC::Equal, value, key as i64);
+                self.jump_if(matches, edge, false);
+            }
+            return self.jump(default);
+        }
+        let (first, span) = (keys[0], keys[keys.len() - 1] - keys[0]);
+        if span < 4 * keys.len() as u64 {
+            let index = self.cursor.ins().iadd_imm_s(value, first.wrapping_neg() as i64);
+            let beyond = self.word(span as usize + 1);
+            let index = self.cursor.ins().umin(index, beyond);
+            let index = self.cursor.ins().ireduce(I32, index);
+            let edge_for =
+                |key| keys.binary_search(&key).map_or(default, |position| &edges[position]);
+            let targets: Vec<_> =
+                (first..=first + span).map(|key| self.block_call(edge_for(key))).collect();
+            let table = JumpTableData::new(self.block_call(default), &targets);
+            let table = self.cursor.func.create_jump_table(table);
+            self.cursor.ins().br_table(index, table);
+            return;
+        }
+        let (middle, lower, upper) = (keys.len() / 2, self.new_block(), self.new_block());
+        let is_lower =
+            self.cursor.ins().icmp_imm_s(IntCC::UnsignedLessThan, value, keys[middle] as i64);
+        self.cursor.ins().brif(is_lower, lower, &[], upper, &[]);
+        self.start(lower, false);
+        self.search(value, &keys[..middle], edges, default);
+        self.start(upper, false);
+        self.search(value, &keys[middle..], &edges[middle..], default);
+    }
+
+    /// A `try_call` that never runs, since there is always a G. It makes Cranelift save every register of
+    /// the caller's and expect none at the handler, so the runtime can jump there with only the frame.
+    fn recoverable(&mut self, normal: &Edge, recovery: &Edge) {
+        let (g, returned) = (self.g(), self.new_block());
+        self.jump_if(g, normal, true);
+        let signature = self.cursor.func.import_signature(Signature::new(CallConv::Tail));
+        let (on_return, handler) =
+            (self.cursor.func.dfg.block_call(returned, &[]), self.block_call(recovery));
+        let table =
+            ExceptionTableData::new(signature, on_return, [ExceptionTableItem::Default(handler)]);
+        let table = self.cursor.func.dfg.exception_tables.push(table);
+        self.cursor.ins().try_call_indirect(g, &[], table);
+        self.start(returned, true);
+        self.exit(&Exit::Unreachable);
+    }
+
+    /// Traps unless the first argument is non-zero. Any others are left in the G for the message, which
+    /// unlike passing them to a call asks nothing of the register allocator.
+    pub fn check(&mut self, fault: Fault, args: &[clif::Value]) {
+        let faults = &mut self.out.faults;
+        let index = faults.iter().position(|&known| known == fault).unwrap_or_else(|| {
+            faults.push(fault);
+            faults.len() - 1
+        });
+        let code = TrapCode::unwrap_user(index as u8 + 1);
+        if args.len() == 1 {
+            self.cursor.ins().trapz(args[0], code);
+            return;
+        }
+        let (passed, failed) = (self.new_block(), self.new_block());
+        self.cursor.ins().brif(args[0], passed, &[], failed, &[]);
+        self.start(failed, true);
+        let g = self.g();
+        (0..)
+            .step_by(8)
+            .zip(&args[1..])
+            .for_each(|(offset, &operand)| self.store(operand, g, G_RESULT as i32 + offset));
+        self.cursor.ins().trap(code);
+        self.start(passed, false);
+    }
+
+    pub fn poll(&mut self) {
+        let (asked, yields, next) =
+            (self.load_from_g(I8, G_PREEMPT), self.new_block(), self.new_block());
+        self.cursor.ins().brif(asked, yields, &[], next, &[]);
+        self.start(yields, true);
+        self.call_stub(Symbol::Preempt, &[]);
+        self.cursor.ins().jump(next, &[]);
+        self.start(next, false);
+    }
+}

@@ -1,0 +1,182 @@
+//! Slots, allocation, block moves and atomic operations.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I8X16, I64};
+use cranelift_codegen::ir::{
+    self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind,
+};
+use gol_runtime::abi::{G_CACHES, G_SOLO, entries};
+use gol_runtime::heap::Layout;
+
+use super::Symbol;
+use super::translate::Translator;
+use crate::ir::{Access, Atomic, FuncId, Slot};
+
+/// More bytes are left to the runtime. A copy loads all before it stores any.
+const INLINE_COPY: usize = 160;
+const INLINE_ZERO: usize = 320;
+
+const SAFE: MemFlagsData = MemFlagsData::new().with_notrap();
+
+pub fn flags(access: Access) -> MemFlagsData {
+    if access.checks_nil { MemFlagsData::new() } else { SAFE }
+}
+
+impl Translator<'_> {
+    pub fn load(&mut self, ty: clif::Type, address: clif::Value, offset: i32) -> clif::Value {
+        self.cursor.ins().load(ty, SAFE, address, offset)
+    }
+
+    pub fn store(&mut self, value: clif::Value, address: clif::Value, offset: i32) {
+        self.cursor.ins().store(SAFE, value, address, offset);
+    }
+
+    pub fn load_from_g(&mut self, ty: clif::Type, offset: usize) -> clif::Value {
+        let g = self.g();
+        self.load(ty, g, offset as i32)
+    }
+
+    fn stack_slot(&mut self, size: usize) -> clif::StackSlot {
+        self.cursor.func.create_sized_stack_slot(StackSlotData::new(
+            StackSlotKind::ExplicitSlot,
+            size as u32,
+            3,
+        ))
+    }
+
+    pub fn buffer(&mut self, size: usize) -> clif::Value {
+        let slot = self.stack_slot(size);
+        self.cursor.ins().stack_addr(I64, slot, 0)
+    }
+
+    pub fn slot_address(&mut self, slot: Slot) -> clif::Value {
+        let placed =
+            self.slots[slot.index()].unwrap_or_else(|| self.stack_slot(self.function[slot].size));
+        self.slots[slot.index()] = Some(placed);
+        self.cursor.ins().stack_addr(I64, placed, 0)
+    }
+
+    /// Bumps the cursor of the P's cache for this layout.
+    pub fn allocate(&mut self, layout: &'static Layout) -> clif::Value {
+        let Some((offset, size)) = layout.inline() else {
+            let layout = self.word(std::ptr::from_ref(layout) as usize);
+            return self.call_native(&entries::newobject, &[layout], 1)[0];
+        };
+        let (refill, done) = (self.new_block(), self.new_block());
+        let [object, end] = [I64; 2].map(|ty| self.cursor.func.dfg.append_block_param(done, ty));
+        let caches = self.load_from_g(I64, G_CACHES);
+        let take = |this: &mut Self| {
+            let cursor = this.load(I64, caches, offset as i32);
+            (cursor, this.cursor.ins().iadd_imm_s(cursor, size as i64))
+        };
+        let ((cursor, next), limit) = (take(self), self.load(I64, caches, offset as i32 + 8));
+        let fits = self.cursor.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, limit);
+        self.cursor.ins().brif(fits, done, &[cursor.into(), next.into()], refill, &[]);
+
+        self.start(refill, true);
+        let cache = self.word(offset);
+        self.call_stub(Symbol::Refill, &[cache]);
+        let (cursor, next) = take(self);
+        self.cursor.ins().jump(done, &[cursor.into(), next.into()]);
+
+        self.start(done, false);
+        self.store(end, caches, offset as i32);
+        object
+    }
+
+    pub fn funcval(
+        &mut self,
+        code: FuncId,
+        layout: &'static Layout,
+        slot: Option<Slot>,
+        captures: &[clif::Value],
+    ) -> clif::Value {
+        let funcval = match slot {
+            Some(slot) => self.slot_address(slot),
+            None => self.allocate(layout),
+        };
+        let code = self.code_address(code);
+        (0..)
+            .step_by(8)
+            .zip([&code].into_iter().chain(captures))
+            .for_each(|(offset, &word)| self.store(word, funcval, offset));
+        funcval
+    }
+
+    pub fn copy(&mut self, to: clif::Value, from: clif::Value, size: usize) {
+        if size > INLINE_COPY {
+            let size = self.word(size);
+            self.call_native(&entries::memmove, &[to, from, size], 0);
+            return;
+        }
+        let loaded: Vec<_> =
+            pieces(size).map(|(ty, offset)| (self.load(ty, from, offset), offset)).collect();
+        loaded.into_iter().for_each(|(piece, offset)| self.store(piece, to, offset));
+    }
+
+    pub fn zero(&mut self, to: clif::Value, size: usize) {
+        if size > INLINE_ZERO {
+            let size = self.word(size);
+            self.call_native(&entries::memclr, &[to, size], 0);
+            return;
+        }
+        for (ty, offset) in pieces(size) {
+            let zero = if ty.is_vector() {
+                let zeros = self.cursor.func.dfg.constants.insert([0; 16][..].into());
+                self.cursor.ins().vconst(ty, zeros)
+            } else {
+                self.cursor.ins().iconst(ty, 0)
+            };
+            self.store(zero, to, offset);
+        }
+    }
+
+    /// With one P no other thread runs the program, so plain instructions are atomic enough.
+    pub fn atomic(&mut self, op: Atomic, ty: clif::Type, args: &[clif::Value]) -> clif::Value {
+        let (address, flags) = (args[0], MemFlagsData::trusted());
+        if op == Atomic::Load {
+            return self.cursor.ins().atomic_load(ty, flags, address);
+        }
+        let [plain, locked, done] = [(); 3].map(|()| self.new_block());
+        let is_solo = self.load_from_g(I8, G_SOLO);
+        self.cursor.ins().brif(is_solo, plain, &[], locked, &[]);
+
+        self.start(plain, false);
+        let old = self.load(ty, address, 0);
+        let (new, modify) = match op {
+            Atomic::Add => (self.cursor.ins().iadd(old, args[1]), Some(AtomicRmwOp::Add)),
+            Atomic::And => (self.cursor.ins().band(old, args[1]), Some(AtomicRmwOp::And)),
+            Atomic::Or => (self.cursor.ins().bor(old, args[1]), Some(AtomicRmwOp::Or)),
+            Atomic::Load | Atomic::Swap => (args[1], Some(AtomicRmwOp::Xchg)),
+            Atomic::CompareAndSwap => {
+                let matches = self.cursor.ins().icmp(IntCC::Equal, old, args[1]);
+                (self.cursor.ins().select(matches, args[2], old), None)
+            }
+        };
+        self.store(new, address, 0);
+        self.cursor.ins().jump(done, &[old.into()]);
+
+        self.start(locked, false);
+        let old = match modify {
+            Some(modify) => self.cursor.ins().atomic_rmw(ty, flags, modify, address, args[1]),
+            None => self.cursor.ins().atomic_cas(flags, address, args[1], args[2]),
+        };
+        self.cursor.ins().jump(done, &[old.into()]);
+
+        self.start(done, false);
+        self.cursor.func.dfg.append_block_param(done, ty)
+    }
+}
+
+/// Covers `size` bytes with the widest moves.
+fn pieces(size: usize) -> impl Iterator<Item = (clif::Type, i32)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let width = 1 << (size - offset).min(16).checked_ilog2()?;
+        offset += width;
+        Some((
+            if width == 16 { I8X16 } else { clif::Type::int_with_byte_size(width as u16)? },
+            (offset - width) as i32,
+        ))
+    })
+}

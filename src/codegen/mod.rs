@@ -1,0 +1,127 @@
+//! From IR to machine code, through Cranelift. The result still has to be placed and linked.
+
+mod calls;
+mod control;
+mod convention;
+mod memory;
+mod translate;
+
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{ExternalName, TrapCode};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
+use gol_runtime::abi::Fault;
+
+use crate::ir::{FuncId, Function, SiteId};
+
+pub struct Generator {
+    isa: OwnedTargetIsa,
+    context: Context,
+}
+
+pub struct Compiled {
+    pub code: Vec<u8>,
+    /// The bytes between the frame pointer and the stack pointer.
+    pub frame_size: u32,
+    pub is_leaf: bool,
+    /// Where 32-bit displacements are to be filled in.
+    pub references: Vec<(u32, Symbol)>,
+    /// From each offset on, the code is of that site.
+    pub sites: Vec<(u32, SiteId)>,
+    pub faults: Vec<(u32, Fault)>,
+    /// Where the function goes on after a `recover`.
+    pub recovery: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Function(FuncId),
+    Preempt,
+    Refill,
+}
+
+impl Generator {
+    /// For this machine, or why there is none.
+    pub fn new() -> Result<Generator, String> {
+        if !is_x86_feature_detected!("sse4.1") {
+            return Err("gol needs a processor with SSE4.1".into());
+        }
+        let mut flags = settings::builder();
+        for (name, value) in [
+            ("opt_level", "speed"),
+            ("enable_pinned_reg", "true"),
+            ("preserve_frame_pointers", "true"),
+            ("unwind_info", "false"),
+            ("enable_table_access_spectre_mitigation", "false"),
+            ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ] {
+            flags.set(name, value).map_err(|error| error.to_string())?;
+        }
+        let isa = cranelift_native::builder()?
+            .finish(settings::Flags::new(flags))
+            .map_err(|error| error.to_string())?;
+        Ok(Generator { isa, context: Context::new() })
+    }
+
+    pub fn compile(&mut self, function: &Function) -> Result<Compiled, String> {
+        self.context.clear();
+        let translated = translate::translate(function, &mut self.context.func);
+        self.run()?;
+        let buffer = &self.context.compiled_code().expect("it has just been compiled").buffer;
+        let references = buffer.relocs().iter().map(|reloc| match reloc.target {
+            FinalizedRelocTarget::ExternalName(ExternalName::User(name)) if reloc.addend == -4 => (
+                reloc.offset,
+                translated.symbols
+                    [self.context.func.params.user_named_funcs()[name].index as usize],
+            ),
+            _ => unreachable!("code refers only to symbols that are near"),
+        });
+        let sites = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
+        let fault =
+            |code: TrapCode| translated.faults.get(usize::from(code.as_raw().get()) - 1).copied();
+        let handler = |handler: &FinalizedMachExceptionHandler| match *handler {
+            FinalizedMachExceptionHandler::Default(offset) => Some(offset),
+            _ => None,
+        };
+        Ok(Compiled {
+            code: buffer.data().to_vec(),
+            frame_size: buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset),
+            is_leaf: translated.is_leaf,
+            references: references.collect(),
+            sites: sites.map(|range| (range.start, SiteId(range.loc.bits()))).collect(),
+            faults: buffer
+                .traps()
+                .iter()
+                .filter_map(|trap| Some((trap.offset, fault(trap.code)?)))
+                .collect(),
+            recovery: buffer
+                .call_sites()
+                .flat_map(|call| call.exception_handlers)
+                .find_map(handler),
+        })
+    }
+
+    /// The function in Cranelift's IR, as Cranelift receives it.
+    pub fn clif(&mut self, function: &Function) -> String {
+        self.context.clear();
+        translate::translate(function, &mut self.context.func);
+        self.context.func.display().to_string()
+    }
+
+    /// The function's instructions, after the stack check.
+    pub fn assembly(&mut self, function: &Function) -> Result<String, String> {
+        self.context.clear();
+        translate::translate(function, &mut self.context.func);
+        self.context.set_disasm(true);
+        self.run()?;
+        Ok(self.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())
+    }
+
+    fn run(&mut self) -> Result<(), String> {
+        let outcome = self.context.compile(&*self.isa, &mut ControlPlane::default());
+        outcome
+            .map(drop)
+            .map_err(|error| cranelift_codegen::print_errors::pretty_error(error.func, error.inner))
+    }
+}

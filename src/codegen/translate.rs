@@ -1,0 +1,260 @@
+//! Writes a function in Cranelift's IR: the walk over its blocks, and the arithmetic.
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, SourceLoc};
+use gol_runtime::abi::{Fault, G_GLOBALS};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Symbol;
+use super::convention::{Convention, machine_type};
+use crate::ir::{Binary, Block, Compare, Flow, Function, Op, Scalar, Unary, Value};
+
+pub type Values = SmallVec<[clif::Value; 4]>;
+
+/// What the Cranelift function's numbers mean.
+#[derive(Default)]
+pub struct Translated {
+    /// By the index of an external name.
+    pub symbols: Vec<Symbol>,
+    /// By trap code, less one.
+    pub faults: Vec<Fault>,
+    pub is_leaf: bool,
+}
+
+pub struct Translator<'a> {
+    pub function: &'a Function,
+    pub cursor: FuncCursor<'a>,
+    pub out: Translated,
+    pub blocks: Vec<clif::Block>,
+    pub values: Vec<clif::Value>,
+    pub slots: Vec<Option<clif::StackSlot>>,
+    pub imports: FxHashMap<Symbol, clif::FuncRef>,
+    pub convention: Convention,
+    /// The caller's buffer for what does not fit in registers.
+    pub buffer: Option<clif::Value>,
+    /// Whether the block being written is cold.
+    pub cold: bool,
+}
+
+pub fn translate(function: &Function, into: &mut clif::Function) -> Translated {
+    let params: Vec<Scalar> = function.params().iter().map(|&param| function[param].ty).collect();
+    let convention = Convention::new(&params, &function.results);
+    into.signature = convention.signature.clone();
+    into.params.ensure_base_srcloc(SourceLoc::new(0));
+    let mut translator = Translator {
+        function,
+        cursor: FuncCursor::new(into),
+        out: Translated { is_leaf: true, ..Default::default() },
+        blocks: vec![clif::Block::from_u32(0); function.blocks.len()],
+        values: vec![clif::Value::from_u32(0); function.insts.len()],
+        slots: vec![None; function.slots.len()],
+        imports: FxHashMap::default(),
+        convention,
+        buffer: None,
+        cold: false,
+    };
+    let order = Flow::of(function).order;
+    order.iter().for_each(|&block| translator.declare(block));
+    translator.receive_parameters();
+    order.iter().for_each(|&block| translator.block(block));
+    translator.out
+}
+
+impl Translator<'_> {
+    fn declare(&mut self, block: Block) {
+        let dfg = &mut self.cursor.func.dfg;
+        self.blocks[block.index()] = dfg.make_block();
+        for &param in self.function[block].params.iter().filter(|_| block != Function::ENTRY) {
+            self.values[param.index()] = dfg.append_block_param(
+                self.blocks[block.index()],
+                machine_type(self.function[param].ty),
+            );
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let function = self.function;
+        self.cold = function[block].cold
+            || (block != Function::ENTRY
+                && matches!(function[block].exit, crate::ir::Exit::Unreachable));
+        if block != Function::ENTRY {
+            self.start(self.blocks[block.index()], false);
+        }
+        for (index, &value) in function[block].insts.iter().enumerate() {
+            self.cursor.set_srcloc(SourceLoc::new(function[value].site.0));
+            let args = self.operands(&function[value].args);
+            if let Op::Call(callee) = function[value].op {
+                self.call(callee, value, args, function.call_results(block, index));
+            } else if let Some(result) = self.instruction(value, &args) {
+                self.values[value.index()] = result;
+            }
+        }
+        self.exit(&function[block].exit);
+    }
+
+    pub fn operands(&self, values: &[Value]) -> Values {
+        values.iter().map(|value| self.values[value.index()]).collect()
+    }
+
+    pub fn g(&mut self) -> clif::Value {
+        self.cursor.ins().get_pinned_reg(I64)
+    }
+
+    pub fn word(&mut self, bits: usize) -> clif::Value {
+        self.cursor.ins().iconst(I64, bits as i64)
+    }
+
+    fn instruction(&mut self, value: Value, args: &[clif::Value]) -> Option<clif::Value> {
+        let inst = &self.function[value];
+        let (ty, operand) = (
+            machine_type(inst.ty),
+            inst.args.first().map_or(Scalar::Void, |&arg| self.function[arg].ty),
+        );
+        Some(match inst.op {
+            Op::Const(bits) => match inst.ty {
+                Scalar::F32 => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
+                Scalar::F64 => self.cursor.ins().f64const(Ieee64::with_bits(bits)),
+                _ => self.cursor.ins().iconst(ty, bits as i64),
+            },
+            Op::Unary(op) => self.unary(op, args[0], machine_type(operand), ty),
+            Op::Binary(op) => self.binary(op, args[0], args[1], ty),
+            Op::Compare(op) => self.compare(op, args[0], args[1], operand),
+            Op::Select => self.cursor.ins().select(args[0], args[1], args[2]),
+            Op::Offset(bytes) => self.cursor.ins().iadd_imm_s(args[0], bytes as i64),
+            Op::Index { stride } => {
+                // Given `p + (i - k)`, Cranelift may keep only `p + i`, which the collector would not know
+                // for a pointer to the object. It does not look through a bitcast.
+                let index = self.cursor.ins().bitcast(I64, MemFlagsData::new(), args[1]);
+                let bytes = self.cursor.ins().imul_imm_s(index, stride as i64);
+                self.cursor.ins().iadd(args[0], bytes)
+            }
+            Op::Goroutine => self.g(),
+            Op::Globals => self.load_from_g(I64, G_GLOBALS),
+            Op::Frame => self.cursor.ins().get_frame_pointer(I64),
+            Op::Slot(slot) => self.slot_address(slot),
+            Op::Code(function) => self.code_address(function),
+            Op::Alloc(layout) => self.allocate(layout.0),
+            Op::Funcval { code, layout, slot } => self.funcval(code, layout.0, slot, args),
+            Op::Capture(index) => self.load(ty, args[0], 8 * (index as i32 + 1)),
+            Op::Load(access) => {
+                self.cursor.ins().load(ty, super::memory::flags(access), args[0], access.offset)
+            }
+            Op::Atomic(op) => self.atomic(op, ty, args),
+            op => {
+                self.effect(op, args);
+                return None;
+            }
+        })
+    }
+
+    fn effect(&mut self, op: Op, args: &[clif::Value]) {
+        match op {
+            Op::Store(access) => {
+                _ = self.cursor.ins().store(
+                    super::memory::flags(access),
+                    args[1],
+                    args[0],
+                    access.offset,
+                )
+            }
+            Op::Copy(size) => self.copy(args[0], args[1], size),
+            Op::Zero(size) => self.zero(args[0], size),
+            Op::NilCheck => self.check(Fault::Nil, args),
+            Op::Check(fault) => self.check(fault, args),
+            Op::Poll => self.poll(),
+            Op::Result => {}
+            _ => unreachable!("{op:?} is gone by now"),
+        }
+    }
+
+    fn unary(
+        &mut self,
+        op: Unary,
+        x: clif::Value,
+        from: clif::Type,
+        to: clif::Type,
+    ) -> clif::Value {
+        let ins = self.cursor.ins();
+        match op {
+            Unary::Neg if to.is_float() => ins.fneg(x),
+            Unary::Neg => ins.ineg(x),
+            Unary::Not => ins.bnot(x),
+            Unary::LeadingZeros => ins.clz(x),
+            Unary::TrailingZeros => ins.ctz(x),
+            Unary::OnesCount => ins.popcnt(x),
+            Unary::ReverseBytes => ins.bswap(x),
+            Unary::ReverseBits => ins.bitrev(x),
+            Unary::Abs => ins.fabs(x),
+            Unary::Sqrt => ins.sqrt(x),
+            Unary::Floor => ins.floor(x),
+            Unary::Ceil => ins.ceil(x),
+            Unary::Trunc => ins.trunc(x),
+            Unary::Nearest => ins.nearest(x),
+            Unary::ZeroExtend => ins.uextend(to, x),
+            Unary::SignExtend => ins.sextend(to, x),
+            Unary::Truncate => ins.ireduce(to, x),
+            Unary::Bitcast if from == to => x,
+            Unary::Bitcast => ins.bitcast(to, MemFlagsData::new(), x),
+            Unary::ResizeFloat if to.bits() > from.bits() => ins.fpromote(to, x),
+            Unary::ResizeFloat => ins.fdemote(to, x),
+            Unary::SignedToFloat => ins.fcvt_from_sint(to, x),
+            Unary::UnsignedToFloat => ins.fcvt_from_uint(to, x),
+            Unary::FloatToSigned => ins.fcvt_to_sint_sat(to, x),
+            Unary::FloatToUnsigned => ins.fcvt_to_uint_sat(to, x),
+        }
+    }
+
+    fn binary(
+        &mut self,
+        op: Binary,
+        x: clif::Value,
+        y: clif::Value,
+        ty: clif::Type,
+    ) -> clif::Value {
+        let ins = self.cursor.ins();
+        match op {
+            Binary::Add if ty.is_float() => ins.fadd(x, y),
+            Binary::Sub if ty.is_float() => ins.fsub(x, y),
+            Binary::Mul if ty.is_float() => ins.fmul(x, y),
+            Binary::Div if ty.is_float() => ins.fdiv(x, y),
+            Binary::Min => ins.fmin(x, y),
+            Binary::Max => ins.fmax(x, y),
+            Binary::CopySign => ins.fcopysign(x, y),
+            Binary::Add => ins.iadd(x, y),
+            Binary::Sub => ins.isub(x, y),
+            Binary::Mul => ins.imul(x, y),
+            Binary::Div => ins.sdiv(x, y),
+            Binary::Rem => ins.srem(x, y),
+            Binary::UnsignedDiv => ins.udiv(x, y),
+            Binary::UnsignedRem => ins.urem(x, y),
+            Binary::UnsignedMulHigh => ins.umulhi(x, y),
+            Binary::And => ins.band(x, y),
+            Binary::Or => ins.bor(x, y),
+            Binary::Xor => ins.bxor(x, y),
+            Binary::Shl => ins.ishl(x, y),
+            Binary::Shr => ins.sshr(x, y),
+            Binary::UnsignedShr => ins.ushr(x, y),
+            Binary::RotateLeft => ins.rotl(x, y),
+        }
+    }
+
+    fn compare(&mut self, op: Compare, x: clif::Value, y: clif::Value, ty: Scalar) -> clif::Value {
+        let (integer, float) = match op {
+            Compare::Eq => (IntCC::Equal, FloatCC::Equal),
+            Compare::Ne => (IntCC::NotEqual, FloatCC::NotEqual),
+            Compare::Lt => (IntCC::SignedLessThan, FloatCC::LessThan),
+            Compare::Le => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
+            Compare::UnsignedLt => (IntCC::UnsignedLessThan, FloatCC::LessThan),
+            Compare::UnsignedLe => (IntCC::UnsignedLessThanOrEqual, FloatCC::LessThanOrEqual),
+        };
+        if ty.is_float() {
+            self.cursor.ins().fcmp(float, x, y)
+        } else {
+            self.cursor.ins().icmp(integer, x, y)
+        }
+    }
+}

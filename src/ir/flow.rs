@@ -1,0 +1,200 @@
+//! The shape of a function's control flow: order, dominators and loops.
+
+use smallvec::SmallVec;
+
+use super::{Block, Function};
+
+/// An index into [`Flow::loops`]. An inner loop's is greater than its outer loops'.
+pub type LoopId = usize;
+
+pub struct Flow {
+    /// The reachable blocks, in reverse postorder.
+    pub order: Vec<Block>,
+    nodes: Vec<Node>,
+    /// The first stands for the whole function.
+    pub loops: Vec<Loop>,
+    /// Whether `goto` made a cycle with two ways in, which [`Flow::loops`] does not describe.
+    pub irreducible: bool,
+}
+
+#[derive(Clone, Default)]
+struct Node {
+    /// One more than its index in `order`; zero if it is unreachable.
+    rank: u32,
+    /// One for each edge from a reachable block.
+    predecessors: SmallVec<[Block; 2]>,
+    dominator: Block,
+    /// It dominates the blocks whose `first` is in `first..first + size`.
+    first: u32,
+    size: u32,
+    innermost: LoopId,
+}
+
+#[derive(Clone, Copy)]
+pub struct Loop {
+    pub header: Block,
+    pub parent: LoopId,
+}
+
+impl Flow {
+    pub fn of(function: &Function) -> Flow {
+        let mut flow = Flow {
+            order: Vec::with_capacity(function.blocks.len()),
+            nodes: vec![Node::default(); function.blocks.len()],
+            loops: vec![Loop { header: Function::ENTRY, parent: 0 }],
+            irreducible: false,
+        };
+        flow.sort(function);
+        flow.find_dominators();
+        flow.find_loops();
+        flow
+    }
+
+    fn node(&self, block: Block) -> &Node {
+        &self.nodes[block.index()]
+    }
+
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.node(block).rank != 0
+    }
+
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.node(block).predecessors
+    }
+
+    pub fn dominator(&self, block: Block) -> Block {
+        self.node(block).dominator
+    }
+
+    /// A block dominates itself.
+    pub fn dominates(&self, above: Block, below: Block) -> bool {
+        self.node(below).first.wrapping_sub(self.node(above).first) < self.node(above).size
+    }
+
+    /// Every cycle has such an edge.
+    pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
+        self.node(to).rank <= self.node(from).rank
+    }
+
+    pub fn is_header(&self, block: Block) -> bool {
+        self.predecessors(block).iter().any(|&from| self.is_back_edge(from, block))
+    }
+
+    pub fn innermost(&self, block: Block) -> LoopId {
+        self.node(block).innermost
+    }
+
+    /// The innermost loop that contains both.
+    pub fn common_loop(&self, mut a: LoopId, mut b: LoopId) -> LoopId {
+        while a != b {
+            if a > b { a = self.loops[a].parent } else { b = self.loops[b].parent }
+        }
+        a
+    }
+
+    pub fn contains(&self, outer: LoopId, block: Block) -> bool {
+        self.common_loop(outer, self.innermost(block)) == outer
+    }
+
+    /// The blocks in the order of a walk down the dominator tree.
+    pub fn dominator_order(&self) -> Vec<Block> {
+        let mut order = self.order.clone();
+        self.order.iter().for_each(|&block| order[self.node(block).first as usize] = block);
+        order
+    }
+
+    fn sort(&mut self, function: &Function) {
+        // The last edge is followed first, so that the first edge's target comes next in the order.
+        let mut path = vec![(Function::ENTRY, function[Function::ENTRY].exit.edges().iter())];
+        self.nodes[0].rank = 1;
+        while let Some((block, edges)) = path.last_mut() {
+            let block = *block;
+            let Some(edge) = edges.next_back() else {
+                self.order.push(block);
+                path.pop();
+                continue;
+            };
+            let node = &mut self.nodes[edge.to.index()];
+            node.predecessors.push(block);
+            if std::mem::replace(&mut node.rank, 1) == 0 {
+                path.push((edge.to, function[edge.to].exit.edges().iter()));
+            }
+        }
+        self.order.reverse();
+        self.order.iter().zip(1..).for_each(|(block, rank)| self.nodes[block.index()].rank = rank);
+    }
+
+    /// Cooper, Harvey and Kennedy's iteration.
+    fn find_dominators(&mut self) {
+        let mut first_round = true;
+        loop {
+            let mut changed = false;
+            for &block in &self.order[1..] {
+                let known = self
+                    .predecessors(block)
+                    .iter()
+                    .filter(|&&from| !first_round || !self.is_back_edge(from, block));
+                let dominator =
+                    known.copied().reduce(|a, b| self.common_dominator(a, b)).unwrap_or_default();
+                changed |= std::mem::replace(&mut self.nodes[block.index()].dominator, dominator)
+                    != dominator;
+            }
+            if !(std::mem::take(&mut first_round) || changed) {
+                break;
+            }
+        }
+        for &block in self.order.iter().rev() {
+            self.nodes[block.index()].size += 1;
+            if block != Function::ENTRY {
+                let Node { dominator, size, .. } = *self.node(block);
+                self.nodes[dominator.index()].size += size;
+            }
+        }
+        let mut next_child = vec![1; self.nodes.len()];
+        for &block in &self.order[1..] {
+            let Node { dominator, size, .. } = *self.node(block);
+            let first = next_child[dominator.index()];
+            next_child[dominator.index()] += size;
+            self.nodes[block.index()].first = first;
+            next_child[block.index()] = first + 1;
+        }
+    }
+
+    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            if self.node(a).rank > self.node(b).rank {
+                a = self.dominator(a)
+            } else {
+                b = self.dominator(b)
+            }
+        }
+        a
+    }
+
+    /// Outer loops come first in the order, so inner ones overwrite their claims.
+    fn find_loops(&mut self) {
+        for index in 0..self.order.len() {
+            let header = self.order[index];
+            let mut pending: Vec<Block> = self
+                .predecessors(header)
+                .iter()
+                .copied()
+                .filter(|&from| self.is_back_edge(from, header))
+                .collect();
+            let back_edges = pending.len();
+            pending.retain(|&from| self.dominates(header, from));
+            self.irreducible |= pending.len() != back_edges;
+            if pending.is_empty() {
+                continue;
+            }
+            let id = self.loops.len();
+            self.loops.push(Loop { header, parent: self.innermost(header) });
+            self.nodes[header.index()].innermost = id;
+            while let Some(block) = pending.pop() {
+                if std::mem::replace(&mut self.nodes[block.index()].innermost, id) != id {
+                    pending.extend(self.predecessors(block));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! The intermediate representation: functions of basic blocks over typed scalars, in SSA form.
+//!
+//! Lowering has already made everything explicit: evaluation order, checks, conversions, closures,
+//! `go`, `defer` and `select`. A Go value is a few scalars, or the address of a copy in memory.
+//! Only fresh from lowering does a function have mutable [`Var`]s.
+
+mod builder;
+mod flow;
+mod op;
+mod print;
+
+use std::ops::{Index, IndexMut};
+
+pub use builder::Builder;
+pub use flow::{Flow, LoopId};
+pub use op::*;
+pub use print::Names;
+use smallvec::SmallVec;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn at(index: usize) -> $name {
+                $name(index as u32)
+            }
+
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    FuncId,
+    Block,
+    /// An instruction, and the value that it yields.
+    Value,
+    Var,
+    Slot,
+    SiteId,
+}
+
+pub type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// The first is the entry, whose parameters are the function's. Some may be unreachable.
+    pub blocks: Vec<BlockData>,
+    /// Only those that a block lists are in use.
+    pub insts: Vec<Inst>,
+    pub results: Vec<Scalar>,
+    pub vars: Vec<Scalar>,
+    pub slots: Vec<SlotData>,
+    pub sites: Vec<Site>,
+    /// Whether its frame's address identifies deferred calls, which rules out inlining it.
+    pub defers: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Values,
+    pub insts: Vec<Value>,
+    pub exit: Exit,
+    /// Seldom runs: laid out last, and not worth inlining into.
+    pub cold: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub args: Values,
+    pub ty: Scalar,
+    pub site: SiteId,
+}
+
+/// Memory in the function's frame.
+#[derive(Clone, Copy, Debug)]
+pub struct SlotData {
+    pub size: usize,
+    /// Read after a `recover`, so it has to stay in memory.
+    pub pinned: bool,
+}
+
+/// A place in the source, and the inlined calls that lead to it.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub function: FuncId,
+    /// An offset in the source map.
+    pub position: u32,
+    pub caller: Option<SiteId>,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, Default)]
+pub enum Exit {
+    #[default]
+    Unreachable,
+    Jump(Edge),
+    /// To the first edge if the boolean is true.
+    Branch(Value, [Edge; 2]),
+    /// Each key, in unsigned order, has its edge. One more edge is the default.
+    Switch(Value, Vec<u64>, Vec<Edge>),
+    /// Takes the first edge. A `recover` later resumes the frame at the second, which uses no value
+    /// from outside it.
+    Recoverable([Edge; 2]),
+    Return(Values),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Edge {
+    pub to: Block,
+    pub args: Values,
+}
+
+impl From<Block> for Edge {
+    fn from(to: Block) -> Edge {
+        Edge { to, args: Values::new() }
+    }
+}
+
+impl Exit {
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Exit::Unreachable | Exit::Return(_) => &[],
+            Exit::Jump(edge) => std::slice::from_ref(edge),
+            Exit::Branch(_, edges) | Exit::Recoverable(edges) => edges,
+            Exit::Switch(_, _, edges) => edges,
+        }
+    }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Exit::Unreachable | Exit::Return(_) => &mut [],
+            Exit::Jump(edge) => std::slice::from_mut(edge),
+            Exit::Branch(_, edges) | Exit::Recoverable(edges) => edges,
+            Exit::Switch(_, _, edges) => edges,
+        }
+    }
+
+    /// The values that it reads itself, rather than passing along an edge.
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Exit::Branch(value, _) | Exit::Switch(value, ..) => std::slice::from_ref(value),
+            Exit::Return(values) => values,
+            _ => &[],
+        }
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        self.operands().iter().chain(self.edges().iter().flat_map(|edge| &edge.args)).copied()
+    }
+
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        match self {
+            Exit::Branch(value, _) | Exit::Switch(value, ..) => *value = map(*value),
+            Exit::Return(values) => values.iter_mut().for_each(|value| *value = map(*value)),
+            _ => {}
+        }
+        self.edges_mut()
+            .iter_mut()
+            .flat_map(|edge| &mut edge.args)
+            .for_each(|value| *value = map(*value));
+    }
+}
+
+impl Function {
+    pub const ENTRY: Block = Block(0);
+
+    pub fn params(&self) -> &[Value] {
+        &self[Function::ENTRY].params
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default());
+        Block::at(self.blocks.len() - 1)
+    }
+
+    /// Makes an instruction that no block lists yet.
+    pub fn add_inst(&mut self, op: Op, args: &[Value], ty: Scalar, site: SiteId) -> Value {
+        self.insts.push(Inst { op, args: args.into(), ty, site });
+        Value::at(self.insts.len() - 1)
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Scalar) -> Value {
+        let param = self.add_inst(Op::Param, &[], ty, SiteId(0));
+        self[block].params.push(param);
+        param
+    }
+
+    pub fn add_var(&mut self, ty: Scalar) -> Var {
+        self.vars.push(ty);
+        Var::at(self.vars.len() - 1)
+    }
+
+    pub fn add_slot(&mut self, size: usize, pinned: bool) -> Slot {
+        self.slots.push(SlotData { size, pinned });
+        Slot::at(self.slots.len() - 1)
+    }
+
+    /// The bits of a constant, zero-extended.
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The pointer that an address was computed from.
+    pub fn base(&self, mut address: Value) -> Value {
+        while let Op::Offset(_) | Op::Index { .. } = self[address].op {
+            address = self[address].args[0];
+        }
+        address
+    }
+
+    /// The instructions that yield the results of the call at `index` in `block`. They follow it.
+    pub fn call_results(&self, block: Block, index: usize) -> &[Value] {
+        let after = &self[block].insts[index + 1..];
+        &after[..after.iter().take_while(|&&value| self[value].op == Op::Result).count()]
+    }
+
+    /// For each block, the instructions in it. Unreachable blocks count until they are emptied.
+    pub fn listed(&self) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|block| &block.insts).copied()
+    }
+
+    /// The block that defines each value.
+    pub fn homes(&self) -> Vec<Block> {
+        let mut homes = vec![Function::ENTRY; self.insts.len()];
+        for (index, block) in self.blocks.iter().enumerate() {
+            block
+                .params
+                .iter()
+                .chain(&block.insts)
+                .for_each(|value| homes[value.index()] = Block::at(index));
+        }
+        homes
+    }
+
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        for block in &mut self.blocks {
+            for value in &block.insts {
+                self.insts[value.index()].args.iter_mut().for_each(|arg| *arg = map(*arg));
+            }
+            block.exit.map_uses(&mut map);
+        }
+    }
+}
+
+macro_rules! index {
+    ($id:ty => $field:ident: $item:ty) => {
+        impl Index<$id> for Function {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id.index()]
+            }
+        }
+
+        impl IndexMut<$id> for Function {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$field[id.index()]
+            }
+        }
+    };
+}
+
+index!(Value => insts: Inst);
+index!(Block => blocks: BlockData);
+index!(Slot => slots: SlotData);

@@ -1,0 +1,181 @@
+//! Places compiled functions, joins them to each other, and knows what is at each address.
+
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use gol_runtime::abi::{Fault, LEAF_FRAME};
+use gol_runtime::arch::{self, emit};
+use gol_runtime::program::Recovery;
+use rustc_hash::FxHashMap;
+
+use super::memory::CodeMemory;
+use crate::codegen::{Compiled, Symbol};
+use crate::ir::{FuncId, Site, SiteId};
+
+/// Where a loop lies in a cache line then depends on its own function alone.
+const BODY_ALIGNMENT: usize = 32;
+
+pub struct Linker {
+    memory: CodeMemory,
+    stubs: Stubs,
+    links: FxHashMap<FuncId, Link>,
+    /// In the order of their addresses.
+    placed: Vec<Placed>,
+}
+
+/// Trampolines, since the runtime's stubs are too far for a displacement.
+struct Stubs {
+    first_call: usize,
+    morestack: usize,
+    preempt: usize,
+    refill: usize,
+}
+
+enum Link {
+    /// The thunk, and all that leads to it.
+    Waiting {
+        thunk: usize,
+        displacements: Vec<usize>,
+        words: Vec<&'static AtomicUsize>,
+    },
+    Compiled(usize),
+}
+
+pub struct Placed {
+    /// After the stack check. Offsets count from its start.
+    body: Range<usize>,
+    offsets: Vec<(u32, SiteId)>,
+    sites: Vec<Site>,
+    faults: Vec<(u32, Fault)>,
+    pub recovery: Option<Recovery>,
+}
+
+impl Linker {
+    pub fn new() -> io::Result<Linker> {
+        let mut memory = CodeMemory::new()?;
+        let mut trampoline = |stub: *const ()| {
+            let address = memory.reserve(emit::STUB_SIZE, 0, emit::ALIGNMENT);
+            memory.write(address, &emit::trampoline(stub as usize));
+            address
+        };
+        let stubs = Stubs {
+            first_call: trampoline(arch::first_call as _),
+            morestack: trampoline(arch::morestack as _),
+            preempt: trampoline(arch::preempt as _),
+            refill: trampoline(arch::refill as _),
+        };
+        Ok(Linker { memory, stubs, links: FxHashMap::default(), placed: Vec::new() })
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.memory.range()
+    }
+
+    pub fn compiled(&self, function: FuncId) -> Option<usize> {
+        match self.links.get(&function) {
+            Some(&Link::Compiled(address)) => Some(address),
+            _ => None,
+        }
+    }
+
+    /// Where the function can be called, compiled or not.
+    pub fn address(&mut self, function: FuncId) -> usize {
+        let (Link::Waiting { thunk: address, .. } | Link::Compiled(address)) = *self.link(function);
+        address
+    }
+
+    fn link(&mut self, function: FuncId) -> &mut Link {
+        self.links.entry(function).or_insert_with(|| {
+            let thunk = self.memory.reserve(emit::THUNK_SIZE, 0, 8);
+            self.memory.write(thunk, &emit::thunk(thunk, function.0, self.stubs.first_call));
+            Link::Waiting {
+                thunk,
+                displacements: vec![thunk + emit::THUNK_TARGET],
+                words: Vec::new(),
+            }
+        })
+    }
+
+    /// Keeps the function's best address in a word of data.
+    pub fn link_word(&mut self, word: &'static AtomicUsize, function: FuncId) {
+        word.store(self.address(function), Ordering::Release);
+        if let Link::Waiting { words, .. } = self.link(function) {
+            words.push(word);
+        }
+    }
+
+    /// Returns the function's address.
+    pub fn add(&mut self, id: FuncId, mut compiled: Compiled, sites: Vec<Site>) -> usize {
+        let frame = compiled.frame_size + 8;
+        let prologue =
+            if compiled.is_leaf && frame as usize <= LEAF_FRAME { 0 } else { emit::PROLOGUE_SIZE };
+        let start = self.memory.reserve(prologue + compiled.code.len(), prologue, BODY_ALIGNMENT);
+        let body = start + prologue;
+        let entry = if prologue == 0 { body } else { start + emit::PROLOGUE_ENTRY };
+        self.memory.write(start, &emit::prologue(start, frame, self.stubs.morestack)[..prologue]);
+
+        let waiting = self.links.insert(id, Link::Compiled(entry));
+        for &(offset, symbol) in &compiled.references {
+            let at = body + offset as usize;
+            let target = match symbol {
+                Symbol::Preempt => self.stubs.preempt,
+                Symbol::Refill => self.stubs.refill,
+                Symbol::Function(function) => {
+                    if let Link::Waiting { displacements, .. } = self.link(function) {
+                        displacements.push(at);
+                    }
+                    self.address(function)
+                }
+            };
+            compiled.code[offset as usize..][..4]
+                .copy_from_slice(&emit::displacement(at + 4, target).to_le_bytes());
+        }
+        self.memory.write(body, &compiled.code);
+
+        let recovery = compiled.recovery.map(|offset| Recovery {
+            pc: body + offset as usize,
+            frame_size: compiled.frame_size as usize,
+        });
+        compiled.faults.sort_by_key(|&(offset, _)| offset);
+        self.placed.push(Placed {
+            body: body..body + compiled.code.len(),
+            offsets: compiled.sites,
+            sites,
+            faults: compiled.faults,
+            recovery,
+        });
+        if let Some(Link::Waiting { displacements, words, .. }) = waiting {
+            displacements.into_iter().for_each(|at| self.memory.repoint(at, entry));
+            words.into_iter().for_each(|word| word.store(entry, Ordering::Release));
+        }
+        entry
+    }
+
+    pub fn function_at(&self, pc: usize) -> Option<&Placed> {
+        self.placed
+            .get(self.placed.partition_point(|function| function.body.end <= pc))
+            .filter(|function| function.body.contains(&pc))
+    }
+}
+
+impl Placed {
+    /// The calls that are active at an instruction, innermost first.
+    pub fn sites_at(&self, pc: usize) -> impl Iterator<Item = Site> {
+        let before = &self.offsets[..self
+            .offsets
+            .partition_point(|&(offset, _)| self.body.start + offset as usize <= pc)];
+        let innermost = self.sites[before.last().map_or(0, |(_, site)| site.index())];
+        std::iter::successors(Some(innermost), |site| {
+            site.caller.map(|caller| self.sites[caller.index()])
+        })
+    }
+
+    pub fn fault_at(&self, pc: usize) -> Option<Fault> {
+        let index = self
+            .faults
+            .binary_search_by_key(&(pc - self.body.start), |&(offset, _)| offset as usize)
+            .ok()?;
+        Some(self.faults[index].1)
+    }
+}

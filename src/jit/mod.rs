@@ -1,0 +1,179 @@
+//! A program that compiles each function when it is first called.
+//!
+//! Until then a call goes to the function's thunk, which enters the runtime's `first_call` stub. Once the
+//! code exists, the thunk, the calls and the itab words that lead to it are each repointed with one store.
+//! One lock covers the checker, the IR and the code, and running code never takes it.
+
+mod dump;
+mod linker;
+mod memory;
+
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard};
+
+pub use dump::Form;
+use gol_runtime::abi::Fault;
+use gol_runtime::heap::Layout;
+use gol_runtime::program::{Composite, Frame, Recovery};
+use gol_runtime::types::{Itab, Type};
+use linker::Linker;
+
+use crate::check::{self, Checker};
+use crate::codegen::Generator;
+use crate::ir::FuncId;
+use crate::lower::{Module, Options};
+use crate::source::Span;
+use crate::types::{Basic, TypeId, TypeKind};
+
+pub struct Jit {
+    code: Range<usize>,
+    compiler: Mutex<Compiler>,
+}
+
+pub struct Compiler {
+    pub module: Module,
+    generator: Generator,
+    linker: Linker,
+}
+
+impl Jit {
+    pub fn new(checker: Checker, options: Options) -> Result<Jit, String> {
+        let linker =
+            Linker::new().map_err(|error| format!("cannot map memory for code: {error}"))?;
+        let compiler = Compiler {
+            module: Module::new(checker, options),
+            generator: Generator::new()?,
+            linker,
+        };
+        Ok(Jit { code: compiler.linker.range(), compiler: Mutex::new(compiler) })
+    }
+
+    pub fn compiler(&self) -> MutexGuard<'_, Compiler> {
+        self.compiler.lock().expect("the compiler does not panic")
+    }
+
+    /// What [`gol_runtime::Instance::run`] takes to run the program.
+    pub fn entry(&self, program: &check::Program) -> usize {
+        let compiler = &mut *self.compiler();
+        let entry = compiler.module.entry(program);
+        compiler.linker.address(entry)
+    }
+}
+
+impl Compiler {
+    fn compile(&mut self, id: FuncId) -> usize {
+        if let Some(address) = self.linker.compiled(id) {
+            return address;
+        }
+        let function = self.module.finished(id);
+        let compiled = self.generator.compile(&function);
+        let compiled = compiled
+            .unwrap_or_else(|error| panic!("cannot compile {}: {error}", self.module.name(id)));
+        self.link_data();
+        self.linker.add(id, compiled, function.sites)
+    }
+
+    fn link_data(&mut self) {
+        self.module
+            .statics
+            .unlinked
+            .drain(..)
+            .for_each(|(word, function)| self.linker.link_word(word, function));
+    }
+}
+
+impl gol_runtime::Program for Jit {
+    fn code(&self) -> Range<usize> {
+        self.code.clone()
+    }
+
+    fn compile(&self, function: u32) -> usize {
+        self.compiler().compile(FuncId(function))
+    }
+
+    fn library_function(&self, package: &str, name: &str) -> usize {
+        let compiler = &mut *self.compiler();
+        let function = compiler.module.library_function(package, name);
+        compiler.linker.address(function)
+    }
+
+    fn library_type(&self, package: &str, name: &str) -> &'static Type {
+        let module = &mut self.compiler().module;
+        let ty = match (package, name) {
+            ("", "any") => Some(TypeId::ANY),
+            ("", "error") => Some(TypeId::ERROR),
+            ("", _) => Basic::ALL
+                .iter()
+                .find(|basic| basic.name() == name)
+                .map(|&basic| module.checker.types.intern(TypeKind::Basic(basic))),
+            _ => module
+                .checker
+                .library_object(package, name)
+                .map(|object| module.checker.object(object).ty),
+        };
+        module.descriptor(ty.unwrap_or_else(|| panic!("the library declares no {package}.{name}")))
+    }
+
+    fn composite_type(&self, composite: Composite) -> &'static Type {
+        let module = &mut self.compiler().module;
+        let kind = match composite {
+            Composite::Pointer(base) => TypeKind::Pointer(module.type_described_by(base)),
+            Composite::Slice(elem) => TypeKind::Slice(module.type_described_by(elem)),
+            Composite::Map(key, elem) => {
+                TypeKind::Map(module.type_described_by(key), module.type_described_by(elem))
+            }
+        };
+        let ty = module.checker.types.intern(kind);
+        module.descriptor(ty)
+    }
+
+    fn build_itab(&self, interface: &'static Type, ty: &'static Type) -> &'static Itab {
+        let compiler = &mut *self.compiler();
+        let (interface, ty) =
+            (compiler.module.type_described_by(interface), compiler.module.type_described_by(ty));
+        let itab = compiler.module.tab(interface, ty);
+        compiler.link_data();
+        compiler.module.statics.publish(itab)
+    }
+
+    fn frames(&self, pc: usize) -> Vec<Frame> {
+        let Compiler { module, linker, .. } = &*self.compiler();
+        let frame = |site: crate::ir::Site| {
+            let position = module.checker.sources.position(Span::new(site.position, site.position));
+            Frame {
+                function: module.name(site.function).to_owned(),
+                file: position.file.to_owned(),
+                line: position.line,
+                wrapper: module.is_wrapper(site.function),
+                inlined: site.caller.is_some(),
+            }
+        };
+        linker
+            .function_at(pc)
+            .map_or_else(Vec::new, |function| function.sites_at(pc).map(frame).collect())
+    }
+
+    fn fault(&self, pc: usize) -> Fault {
+        self.compiler()
+            .linker
+            .function_at(pc)
+            .and_then(|function| function.fault_at(pc))
+            .unwrap_or(Fault::Nil)
+    }
+
+    fn recovery(&self, pc: usize) -> Recovery {
+        self.compiler()
+            .linker
+            .function_at(pc)
+            .and_then(|function| function.recovery)
+            .expect("the function defers a call that can recover")
+    }
+
+    fn globals(&self) -> Vec<(usize, &'static Layout)> {
+        self.compiler().module.globals_with_pointers()
+    }
+
+    fn layout_at_offset(&self, offset: usize) -> Layout {
+        self.compiler().module.statics.layouts.at_offset(offset)
+    }
+}

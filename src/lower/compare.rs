@@ -1,0 +1,200 @@
+//! Comparisons.
+
+use gol_runtime::abi::entries;
+
+use super::{Lowerer, Operand};
+use crate::check::Mode;
+use crate::ir::{Block, Compare, Region, Scalar, Value};
+use crate::source::Span;
+use crate::syntax::ast::{BinaryOp, Expr};
+use crate::types::{Basic, TypeKind};
+
+/// A string is compared with a constant of up to this length in line.
+const SHORT_STRING: u64 = 24;
+
+impl Lowerer<'_> {
+    pub(super) fn comparison(
+        &mut self,
+        op: BinaryOp,
+        at: Span,
+        left: &Expr,
+        right: &Expr,
+    ) -> Value {
+        let is_nil = |expr: &Expr| self.m.checker.info.mode(expr.id) == Mode::Nil;
+        if let Some(other) = is_nil(right).then_some(left).or(is_nil(left).then_some(right)) {
+            let first_word = self.expr(other).scalar();
+            return self.b.compare_with(
+                if op == BinaryOp::Eq { Compare::Eq } else { Compare::Ne },
+                first_word,
+                0,
+            );
+        }
+        let (left, right) = (self.lookup_key(left), self.lookup_key(right));
+        self.at(at);
+        match op {
+            BinaryOp::Eq => self.equal(left, right),
+            BinaryOp::Ne => {
+                let equal = self.equal(left, right);
+                self.b.not(equal)
+            }
+            BinaryOp::Lt | BinaryOp::Le => self.less(&left, &right, op == BinaryOp::Le),
+            _ => self.less(&right, &left, op == BinaryOp::Ge),
+        }
+    }
+
+    pub(super) fn less(&mut self, left: &Operand, right: &Operand, or_equal: bool) -> Value {
+        let (mut a, mut b) = (left.scalar(), right.scalar());
+        if self.is_string(left.ty) {
+            a = self.native(
+                &entries::cmpstring,
+                &[&left.parts[..], &right.parts].concat(),
+                &[Scalar::I64],
+            )[0];
+            b = self.b.int(0);
+        }
+        let op = match (self.basic(left.ty).is_some_and(Basic::is_unsigned), or_equal) {
+            (true, true) => Compare::UnsignedLe,
+            (true, false) => Compare::UnsignedLt,
+            (false, true) => Compare::Le,
+            (false, false) => Compare::Lt,
+        };
+        self.b.compare(op, a, b)
+    }
+
+    pub(super) fn equal(&mut self, left: Operand, right: Operand) -> Value {
+        let is_scalar = matches!(
+            self.kind(left.ty),
+            TypeKind::Basic(_) | TypeKind::Pointer(_) | TypeKind::Chan(..)
+        );
+        if let (true, &[a], &[b]) = (is_scalar, &left.parts[..], &right.parts[..]) {
+            return self.b.compare(Compare::Eq, a, b);
+        }
+        let (differ, done) = (self.b.new_block(), self.b.new_block());
+        self.require_equal(left, right, differ);
+        self.boolean_from(differ, done)[0]
+    }
+
+    /// Goes on if the values are equal, and to `differ` if not.
+    pub(super) fn require_equal(&mut self, left: Operand, right: Operand, differ: Block) {
+        match (self.is_interface(left.ty), self.is_interface(right.ty)) {
+            (true, true) => return self.require_equal_interfaces(left, right, differ),
+            (false, true) => return self.require_equal(right, left, differ),
+            (true, false) => {
+                let held = self.require_type(&left, right.ty, differ);
+                return self.require_equal(held, right, differ);
+            }
+            (false, false) => {}
+        }
+        let (ty, repr) = (left.ty, self.m.repr(left.ty));
+        let (left, right) = match self.kind(ty) {
+            _ if repr.in_memory() && repr.is_plain => {
+                let size = self.b.int(repr.size as i64);
+                return self.require_native(
+                    &entries::memequal,
+                    &[left.scalar(), right.scalar(), size],
+                    differ,
+                );
+            }
+            _ if repr.in_memory() => {
+                let descriptor = self.descriptor(ty);
+                return self.require_native(
+                    &entries::equal,
+                    &[descriptor, left.scalar(), right.scalar()],
+                    differ,
+                );
+            }
+            TypeKind::Basic(Basic::String) => {
+                return self.require_equal_strings(&left.parts, &right.parts, differ);
+            }
+            TypeKind::Struct(_) | TypeKind::Array(..) => {
+                (self.place_of(left), self.place_of(right))
+            }
+            _ => {
+                return left
+                    .parts
+                    .iter()
+                    .zip(&right.parts)
+                    .for_each(|(&a, &b)| self.require_same(a, b, differ));
+            }
+        };
+        let members: Vec<_> = match self.kind(ty) {
+            TypeKind::Struct(fields) => {
+                let offsets = self.m.checker.field_offsets(ty);
+                let named = fields
+                    .iter()
+                    .zip(offsets.iter())
+                    .filter(|(field, _)| !field.name.symbol.is_blank());
+                named.map(|(field, &offset)| (offset as usize, field.ty)).collect()
+            }
+            _ => {
+                let elem = self.elem(ty);
+                (0..repr.size)
+                    .step_by(self.size_of(elem).max(1))
+                    .map(|offset| (offset, elem))
+                    .collect()
+            }
+        };
+        for (offset, ty) in members {
+            let (left, right) = (self.member(&left, offset, ty), self.member(&right, offset, ty));
+            let (left, right) = (self.load(&left), self.load(&right));
+            self.require_equal(left, right, differ);
+        }
+    }
+
+    pub(super) fn require_same(&mut self, left: Value, right: Value, differ: Block) {
+        let same = self.b.compare(Compare::Eq, left, right);
+        self.b.guard(same, differ);
+    }
+
+    fn require_native(
+        &mut self,
+        test: &'static gol_runtime::bind::Native,
+        args: &[Value],
+        differ: Block,
+    ) {
+        let holds = self.native(test, args, &[Scalar::I8])[0];
+        self.b.guard(holds, differ);
+    }
+
+    fn require_equal_interfaces(&mut self, left: Operand, right: Operand, differ: Block) {
+        let equal = self.b.new_block();
+        let ty = self.dynamic_type(&left);
+        let (a, b) = if left.ty == right.ty {
+            (left.scalar(), right.scalar())
+        } else {
+            (ty, self.dynamic_type(&right))
+        };
+        self.require_same(a, b, differ);
+        let holds_value = self.b.compare_with(Compare::Ne, ty, 0);
+        self.b.guard(holds_value, equal);
+        self.require_native(&entries::ifaceeq, &[ty, left.parts[1], right.parts[1]], differ);
+        self.b.enter(equal);
+    }
+
+    fn require_equal_strings(&mut self, left: &[Value], right: &[Value], differ: Block) {
+        self.require_same(left[1], right[1], differ);
+        let Some(len) = [left[1], right[1]]
+            .into_iter()
+            .find_map(|len| self.b.function.constant(len))
+            .filter(|&len| len <= SHORT_STRING)
+        else {
+            return self.require_native(&entries::memequal, &[left[0], right[0], left[1]], differ);
+        };
+        let mut offset = 0;
+        while offset < len as usize {
+            let ty = Scalar::integer(1 << (len as usize - offset).min(8).ilog2());
+            let [a, b] = [left[0], right[0]].map(|data| {
+                let known =
+                    self.b.function.constant(data).and_then(|address| {
+                        self.m.statics.read(address as usize, offset, ty.size())
+                    });
+                // Not `Data`: a word of bytes overlaps the bytes, which are of another class.
+                known
+                    .map(|bits| self.b.constant(ty, bits))
+                    .unwrap_or_else(|| self.b.load(ty, data, offset, Region::Volatile))
+            });
+            self.require_same(a, b, differ);
+            offset += ty.size();
+        }
+    }
+}

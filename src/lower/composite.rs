@@ -1,0 +1,211 @@
+//! Composite literals.
+
+use super::place::{Location, Place};
+use super::{Lowerer, Operand};
+use crate::ir::{Binary, Compare, Exit, Op, Value};
+use crate::syntax::ast::{Element, Expr, ExprKind};
+use crate::types::{TypeId, TypeKind};
+
+/// From this many elements on, a literal's constants are data to copy, not code to run.
+const TABLE: usize = 8;
+
+/// An element of an array or struct literal.
+pub struct Member<'a> {
+    /// Absent for a blank field, which stays zero.
+    pub offset: Option<usize>,
+    pub ty: TypeId,
+    pub value: &'a Expr,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn composite(&mut self, ty: TypeId, elements: &[Element]) -> Operand {
+        match self.kind(ty) {
+            // An element that leaves out `&T`.
+            TypeKind::Pointer(base) => Operand::new(ty, &[self.new_composite(base, elements)]),
+            TypeKind::Map(key, elem) => self.map_literal(ty, key, elem, elements),
+            TypeKind::Slice(elem) => {
+                let len = self.indices(elements).into_iter().max().map_or(0, |last| last + 1);
+                let array = self.m.checker.types.intern(TypeKind::Array(elem, len as u64));
+                let (data, len) = (self.new_composite(array, elements), self.b.int(len as i64));
+                Operand::new(ty, &[data, len, len])
+            }
+            _ if elements.is_empty() => self.zero(ty),
+            _ if self.m.repr(ty).in_memory() => {
+                let (address, size) = (self.temporary(ty), self.size_of(ty));
+                self.b.effect(Op::Zero(size), &[address]);
+                self.fill(address, ty, elements);
+                Operand::new(ty, &[address])
+            }
+            _ => {
+                let mut whole = self.zero(ty);
+                for Member { offset, ty: member, value } in self.members(ty, elements) {
+                    let value = self.expr(value);
+                    let value = self.coerce(value, member);
+                    if let Some(offset) = offset {
+                        let range = self.m.repr(ty).parts_within(offset, self.size_of(member));
+                        whole.parts[range].copy_from_slice(&value.parts);
+                    }
+                }
+                whole
+            }
+        }
+    }
+
+    /// `&T{...}`
+    pub(super) fn new_composite(&mut self, ty: TypeId, elements: &[Element]) -> Value {
+        if !matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_)) {
+            let value = self.composite(ty, elements);
+            return self.allocate_copy(&value);
+        }
+        let address = self.allocate(ty);
+        self.fill(address, ty, elements);
+        address
+    }
+
+    /// Stores the elements of an array or struct in zeroed memory.
+    fn fill(&mut self, address: Value, ty: TypeId, elements: &[Element]) {
+        let (mut members, size) = (self.members(ty, elements), self.size_of(ty));
+        let given: usize = members.iter().map(|member| self.size_of(member.ty)).sum();
+        if members.len() >= TABLE && given >= size / 16 {
+            let (mut bytes, count) = (vec![0; size], members.len());
+            members.retain(|member| {
+                member
+                    .offset
+                    .and_then(|offset| self.encode(member.value, member.ty, &mut bytes[offset..]))
+                    .is_none()
+            });
+            if members.len() < count {
+                let data = self.constant_data(bytes);
+                self.b.effect(Op::Copy(size), &[address, data]);
+            }
+        }
+        for Member { offset, ty, value } in members {
+            let is_aggregate = matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_));
+            match (offset.map(|offset| self.b.offset(address, offset)), &value.kind) {
+                (Some(at), ExprKind::Composite { elements, .. }) if is_aggregate => {
+                    super::with_stack(|| self.fill(at, ty, elements))
+                }
+                (at, _) => {
+                    let value = self.expr(value);
+                    at.inspect(|&at| {
+                        self.assign(&Place { ty, location: Location::Memory(at) }, value)
+                    });
+                }
+            }
+        }
+    }
+
+    pub(super) fn members<'a>(&mut self, ty: TypeId, elements: &'a [Element]) -> Vec<Member<'a>> {
+        match self.kind(ty) {
+            TypeKind::Struct(fields) => {
+                let offsets = self.m.checker.field_offsets(ty);
+                let member = |(position, element): (usize, &'a Element)| {
+                    let name = element.key.as_ref().and_then(Expr::as_ident);
+                    let index = name
+                        .and_then(|name| {
+                            fields.iter().position(|field| field.name.symbol == name.name)
+                        })
+                        .unwrap_or(position);
+                    let offset =
+                        (!fields[index].name.symbol.is_blank()).then_some(offsets[index] as usize);
+                    Member { offset, ty: fields[index].ty, value: &element.value }
+                };
+                elements.iter().enumerate().map(member).collect()
+            }
+            _ => {
+                let elem = self.elem(ty);
+                let size = self.size_of(elem);
+                let member = |(index, element): (usize, &'a Element)| Member {
+                    offset: Some(index * size),
+                    ty: elem,
+                    value: &element.value,
+                };
+                self.indices(elements).into_iter().zip(elements).map(member).collect()
+            }
+        }
+    }
+
+    fn indices(&self, elements: &[Element]) -> Vec<usize> {
+        let mut next = 0;
+        let index = |element: &Element| {
+            let key = element
+                .key
+                .as_ref()
+                .and_then(|key| self.m.checker.info.constant(key.id)?.as_i128());
+            next = key.map_or(next, |key| key as usize) + 1;
+            next - 1
+        };
+        elements.iter().map(index).collect()
+    }
+
+    /// The slice that a variadic function gets.
+    pub(super) fn slice_of(&mut self, ty: TypeId, values: Vec<Operand>) -> Operand {
+        if values.is_empty() {
+            return self.zero(ty);
+        }
+        let (elem, len) = (self.elem(ty), self.b.int(values.len() as i64));
+        let array = self.m.checker.types.intern(TypeKind::Array(elem, values.len() as u64));
+        let data = self.allocate(array);
+        self.store_elements(data, elem, values);
+        Operand::new(ty, &[data, len, len])
+    }
+
+    pub(super) fn store_elements(&mut self, data: Value, elem: TypeId, values: Vec<Operand>) {
+        let size = self.size_of(elem);
+        for (index, value) in values.into_iter().enumerate() {
+            let address = self.b.offset(data, index * size);
+            self.assign(&Place::memory(elem, address), value);
+        }
+    }
+
+    fn map_literal(
+        &mut self,
+        ty: TypeId,
+        key: TypeId,
+        elem: TypeId,
+        elements: &[Element],
+    ) -> Operand {
+        let count = self.b.int(elements.len() as i64);
+        let map = self.make_map(ty, count);
+        let entries =
+            || elements.iter().filter_map(|element| Some((element.key.as_ref()?, &element.value)));
+        if elements.len() >= TABLE
+            && let Some(keys) = self.table(key, entries().map(|entry| entry.0))
+            && let Some(elems) = self.table(elem, entries().map(|entry| entry.1))
+        {
+            self.insert_tables(&map, [(key, keys), (elem, elems)], count);
+            return map;
+        }
+        for (key, value) in entries() {
+            let (key, value) = (self.expr(key), self.expr(value));
+            self.map_store(&map, key, value);
+        }
+        map
+    }
+
+    /// An array of the values, if they are all constant.
+    fn table<'a>(&mut self, ty: TypeId, values: impl Iterator<Item = &'a Expr>) -> Option<Value> {
+        let (mut bytes, size) = (Vec::new(), self.size_of(ty));
+        for value in values {
+            let start = bytes.len();
+            bytes.resize(start + size, 0);
+            self.encode(value, ty, &mut bytes[start..])?;
+        }
+        Some(self.constant_data(bytes))
+    }
+
+    fn insert_tables(&mut self, map: &Operand, tables: [(TypeId, Value); 2], count: Value) {
+        let (header, done, first) = (self.b.new_block(), self.b.new_block(), self.b.int(0));
+        let index = self.b.join(header, &[first])[0];
+        let more = self.b.compare(Compare::Lt, index, count);
+        self.b.guard(more, done);
+        let [key, value] = tables.map(|(ty, table)| {
+            let place = self.element_at(table, index, ty);
+            self.load(&place)
+        });
+        self.map_store(map, key, value);
+        let next = self.b.binary_with(Binary::Add, index, 1);
+        let edge = self.b.edge(header, &[next]);
+        self.b.exit_to(Exit::Jump(edge), done);
+    }
+}

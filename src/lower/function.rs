@@ -1,0 +1,246 @@
+//! Whole functions: their parameters, bodies and results, and the wrappers that adapt one convention to
+//! another.
+//!
+//! A value that stays in memory is passed as the address of a copy that the callee may change. Each such
+//! result is written through a pointer that follows the parameters.
+
+use std::sync::Arc;
+
+use super::call::{Call, Target};
+use super::{Key, Lowerer, Module, Operand};
+use crate::check::{Func, FuncVariables, ObjectId, ObjectKind};
+use crate::ir::{Block, Exit, FuncId, Function, Scalar, Value, Values};
+use crate::syntax::ast;
+use crate::types::{self, MemberName, Signature, TypeId, TypeKind};
+
+#[derive(Default)]
+pub struct Returns {
+    pub types: Vec<TypeId>,
+    /// Empty if nothing but a `return` sees the results, which then need no variables.
+    pub variables: Vec<ObjectId>,
+    /// Where each result that stays in memory goes.
+    pub pointers: Values,
+    /// Runs the deferred calls and returns the variables.
+    pub exit: Block,
+}
+
+impl Module {
+    pub(super) fn lower(&mut self, id: FuncId, key: Key) -> Function {
+        if let Key::Declared(object, _) | Key::Variable(object) = key
+            && let Err(errors) = self.checker.ensure_checked(object)
+        {
+            panic!(
+                "the library does not compile:\n{}",
+                crate::diagnostics::render(&errors, &self.checker.sources, false)
+            );
+        }
+        let mut lowerer = Lowerer::new(self, id, 0, Arc::default());
+        match key {
+            Key::Declared(object, type_args) => lowerer.declared(object, &type_args),
+            Key::Value(target, ty) => lowerer.value_wrapper(target, ty),
+            Key::Method(ty, name) => lowerer.method_wrapper(ty, name),
+            Key::Package(package) => {
+                lowerer
+                    .m
+                    .checker
+                    .package(package)
+                    .initializers
+                    .clone()
+                    .iter()
+                    .for_each(|each| lowerer.initializer(each));
+                lowerer.give(Vec::new());
+            }
+            Key::Variable(variable) => {
+                lowerer.parameter(Scalar::Ptr);
+                if let ObjectKind::Global(Some(initializer)) =
+                    lowerer.m.checker.object(variable).kind.clone()
+                {
+                    lowerer.initializer(&initializer);
+                }
+                lowerer.give(Vec::new());
+            }
+        }
+        lowerer.b.function
+    }
+}
+
+impl Lowerer<'_> {
+    fn declared(&mut self, object: ObjectId, type_args: &[TypeId]) {
+        let ObjectKind::Func(func) = self.m.checker.object(object).kind.clone() else {
+            unreachable!("not a function")
+        };
+        let Func { decl, receiver, type_params, variables } = *func;
+        self.bindings = types::bind(&type_params, type_args).into();
+        self.b.function.sites[0].position = decl.span.start;
+        let ty = self.object_type(object);
+        let mut params = Vec::from_iter(
+            receiver.map(|receiver| self.concrete(receiver)).map(|ty| self.operand_parameter(ty)),
+        );
+        params.extend(self.parameters(ty));
+        match &decl.body {
+            Some(body) => self.body(&variables, params, body, |_| {}),
+            None => self.bodiless(object, type_args, params),
+        }
+    }
+
+    pub(super) fn signature(&mut self, ty: TypeId) -> Arc<Signature> {
+        let TypeKind::Func(signature) = self.kind(ty) else { unreachable!("not a function") };
+        signature
+    }
+
+    pub(super) fn parameter(&mut self, ty: Scalar) -> Value {
+        self.b.function.add_param(Function::ENTRY, ty)
+    }
+
+    fn operand_parameter(&mut self, ty: TypeId) -> Operand {
+        Operand {
+            ty,
+            parts: self
+                .m
+                .repr(ty)
+                .scalars()
+                .into_iter()
+                .map(|scalar| self.parameter(scalar))
+                .collect(),
+        }
+    }
+
+    /// Gives the function the parameters and results of the type `ty`, after those that it has.
+    pub(super) fn parameters(&mut self, ty: TypeId) -> Vec<Operand> {
+        let signature = self.signature(ty);
+        let params = signature.params.iter().map(|&ty| self.operand_parameter(ty)).collect();
+        for &result in &signature.results {
+            match self.m.repr(result) {
+                repr if repr.in_memory() => {
+                    let pointer = self.parameter(Scalar::Ptr);
+                    self.returns.pointers.push(pointer);
+                }
+                repr => self.b.function.results.extend(repr.scalars()),
+            }
+        }
+        self.returns.types = signature.results.clone();
+        params
+    }
+
+    /// `prelude` declares what else is in scope.
+    pub(super) fn body(
+        &mut self,
+        variables: &FuncVariables,
+        params: Vec<Operand>,
+        body: &ast::Block,
+        prelude: impl FnOnce(&mut Self),
+    ) {
+        let recovery = self.plan_defers(body);
+        prelude(self);
+        for (&variable, value) in variables.receiver.iter().chain(&variables.params).zip(params) {
+            if self.m.repr(value.ty).in_memory() && !self.is_shared(variable) {
+                self.adopt(variable, value.scalar());
+            } else {
+                self.declare(variable, Some(value));
+            }
+        }
+        let is_seen = |&result: &ObjectId| {
+            self.is_shared(result) || !self.m.checker.object(result).name.as_str().is_empty()
+        };
+        if self.b.function.defers || variables.results.iter().any(is_seen) {
+            self.returns.variables = variables.results.clone();
+        }
+        self.returns.exit = self.b.new_block();
+        match recovery {
+            Some(recovery) => self.declare_recoverable_results(recovery),
+            None => self
+                .returns
+                .variables
+                .clone()
+                .into_iter()
+                .for_each(|result| self.declare(result, None)),
+        }
+
+        self.statements(&body.stmts);
+        self.at(body.span.last_byte());
+        if self.returns.types.is_empty() {
+            self.b.jump(self.returns.exit);
+        }
+        self.b.block = self.returns.exit;
+        if self.returns.variables.len() == self.returns.types.len() {
+            self.run_defers();
+            self.give_variables();
+        }
+    }
+
+    pub(super) fn return_statement(&mut self, exprs: &[ast::Expr]) {
+        let mut values = self.values(exprs);
+        values = values
+            .into_iter()
+            .zip(self.returns.types.clone())
+            .map(|(value, ty)| self.coerce(value, ty))
+            .collect();
+        let variables = self.returns.variables.clone();
+        let is_watched =
+            self.b.function.defers || variables.iter().any(|&result| self.is_shared(result));
+        if !values.is_empty() && !is_watched && self.range_body.is_none() {
+            return self.give(values);
+        }
+        for (result, value) in variables.into_iter().zip(self.snapshots(values)) {
+            let place = self.variable(result);
+            self.store(&place, &value);
+        }
+        self.leave(super::stmt::Jump::Return);
+    }
+
+    pub(super) fn give_variables(&mut self) {
+        let places: Vec<_> = self
+            .returns
+            .variables
+            .clone()
+            .into_iter()
+            .map(|result| self.variable(result))
+            .collect();
+        let values = places.iter().map(|place| self.load(place)).collect();
+        self.give(values);
+    }
+
+    /// Returns at once.
+    pub(super) fn give(&mut self, values: Vec<Operand>) {
+        let (mut scalars, mut pointers) =
+            (Values::new(), self.returns.pointers.clone().into_iter());
+        for value in values {
+            match self.m.repr(value.ty).in_memory().then(|| pointers.next()).flatten() {
+                Some(pointer) => self.store_at(pointer, &value),
+                None => scalars.extend(value.parts),
+            }
+        }
+        self.b.exit(Exit::Return(scalars));
+    }
+
+    /// Takes the parameters of the function type `ty`, and returns what `target` gives for them and for the
+    /// receiver, if there is one.
+    pub(super) fn forward(
+        &mut self,
+        ty: TypeId,
+        resolve: impl FnOnce(&mut Self, &mut Vec<Operand>) -> Target,
+    ) {
+        let mut args = self.parameters(ty);
+        let target = resolve(self, &mut args);
+        let results = self.emit_call(Call { target, args, results: self.returns.types.clone() });
+        self.give(results);
+    }
+
+    fn value_wrapper(&mut self, target: FuncId, ty: TypeId) {
+        self.parameter(Scalar::Ptr);
+        self.forward(ty, |_, _| Target::Direct(target));
+    }
+
+    fn method_wrapper(&mut self, ty: TypeId, name: MemberName) {
+        let member =
+            self.m.checker.lookup_method(ty, name).expect("the type implements the interface");
+        let data = self.parameter(Scalar::Ptr);
+        self.forward(member.ty, |this, args| {
+            let value = this.unbox(ty, data);
+            let place = this.place_of(value);
+            let (target, receiver) = this.receiver(place, &member);
+            args.insert(0, receiver);
+            target
+        });
+    }
+}

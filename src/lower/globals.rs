@@ -1,0 +1,155 @@
+//! Package-level variables: where they are, and when they are initialised.
+//!
+//! The program's own are initialised in order before `main`. The library's wait for their first use, so
+//! that a program pays only for those it touches.
+
+use gol_runtime::abi::{GLOBALS_SIZE, entries};
+use gol_runtime::heap::Layout;
+use rustc_hash::FxHashMap;
+
+use super::place::Place;
+use super::{Key, Lowerer, Module};
+use crate::check::{Initializer, ObjectId, ObjectKind};
+use crate::ir::{Callee, Compare, Exit, FuncId, Op, Region, Scalar, Value};
+use crate::types::TypeId;
+
+/// A larger variable is on the heap, and the globals hold a pointer to it.
+const MAX_INLINE: usize = 64 << 10;
+/// What `runtime.initOnce` leaves in a variable's state.
+const INITIALIZED: u64 = 2;
+
+#[derive(Default)]
+pub struct Globals {
+    variables: FxHashMap<ObjectId, Global>,
+    /// Where the state of each lazy initialiser is, by its first variable.
+    states: FxHashMap<ObjectId, usize>,
+    with_pointers: Vec<(usize, &'static Layout)>,
+    size: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Global {
+    offset: usize,
+    is_boxed: bool,
+}
+
+impl Globals {
+    fn reserve(&mut self, size: usize) -> usize {
+        let offset = self.size;
+        self.size += size.next_multiple_of(8);
+        assert!(
+            self.size <= GLOBALS_SIZE,
+            "the limit on a program's size leaves room for its variables"
+        );
+        offset
+    }
+}
+
+impl Module {
+    pub fn globals_with_pointers(&self) -> Vec<(usize, &'static Layout)> {
+        self.globals.with_pointers.clone()
+    }
+
+    /// Places the program's variables that are new, and lists those that have to be allocated.
+    pub(super) fn place_globals(&mut self) -> Vec<ObjectId> {
+        let mut new = self.checker.program_objects(|kind| matches!(kind, ObjectKind::Global(_)));
+        new.retain(|&variable| {
+            !self.globals.variables.contains_key(&variable) && {
+                let size = self.checker.size_of(self.checker.object(variable).ty) as usize;
+                let limit = if self.globals.size < GLOBALS_SIZE / 4 { MAX_INLINE } else { 8 };
+                self.place_global(variable, size > limit).is_boxed
+            }
+        });
+        new
+    }
+
+    fn place_global(&mut self, variable: ObjectId, is_boxed: bool) -> Global {
+        let ty = self.checker.object(variable).ty;
+        let stored = if is_boxed { self.checker.types.pointer_to(ty) } else { ty };
+        let layout = self.layout(stored);
+        let global = Global { offset: self.globals.reserve(layout.size), is_boxed };
+        if layout.has_pointers() {
+            self.globals.with_pointers.push((global.offset, layout));
+        }
+        self.globals.variables.insert(variable, global);
+        global
+    }
+
+    pub(super) fn lower_entry(&mut self, boxed: &[ObjectId], calls: &[FuncId]) -> FuncId {
+        let id = self.reserve("runtime.main".into(), true, Default::default());
+        let mut lowerer = Lowerer::new(self, id, 0, Default::default());
+        for &variable in boxed {
+            let (ty, offset) =
+                (lowerer.object_type(variable), lowerer.m.globals.variables[&variable].offset);
+            let (layout, at) = (lowerer.layout_of(ty), lowerer.in_globals(offset));
+            let memory = lowerer.native(&entries::newobject, &[layout], &[Scalar::Ptr])[0];
+            lowerer.b.store(memory, at, 0, Region::Data);
+        }
+        for &function in calls {
+            lowerer.b.call(Callee::Direct(function), &[], &[]);
+        }
+        lowerer.b.exit(Exit::Return(Default::default()));
+        let function = lowerer.b.function;
+        self.define(id, function);
+        id
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn global(&mut self, variable: ObjectId) -> Place {
+        let object = self.m.checker.object(variable);
+        if let ObjectKind::Global(Some(initializer)) = &object.kind
+            && object.package.is_some_and(|package| self.m.checker.package(package).is_library())
+        {
+            self.initialize_once(initializer.targets[0]);
+        }
+        self.global_as_it_is(variable)
+    }
+
+    fn global_as_it_is(&mut self, variable: ObjectId) -> Place {
+        let known = self.m.globals.variables.get(&variable).copied();
+        let Global { offset, is_boxed } =
+            known.unwrap_or_else(|| self.m.place_global(variable, false));
+        let mut address = self.in_globals(offset);
+        if is_boxed {
+            address = self.b.load(Scalar::Ptr, address, 0, Region::Constant);
+        }
+        Place::memory(self.object_type(variable), address)
+    }
+
+    fn in_globals(&mut self, offset: usize) -> Value {
+        let globals = self.b.pointer(Op::Globals, &[]);
+        self.b.offset(globals, offset)
+    }
+
+    fn initialize_once(&mut self, variable: ObjectId) {
+        let globals = &mut self.m.globals;
+        let offset = globals.states.get(&variable).copied().unwrap_or_else(|| globals.reserve(4));
+        globals.states.insert(variable, offset);
+        let (first_use, ready) = (self.b.cold_block(), self.b.new_block());
+        let address = self.in_globals(offset);
+        let state = self.b.load(Scalar::I32, address, 0, Region::Volatile);
+        let is_ready = self.b.compare_with(Compare::Eq, state, INITIALIZED);
+        self.b.exit_to(Exit::Branch(is_ready, [ready.into(), first_use.into()]), first_use);
+        let code = self.m.function(Key::Variable(variable));
+        let funcval = self.funcval(code, &[]);
+        self.call_runtime("initOnce", &[address, funcval]);
+        self.b.enter(ready);
+    }
+
+    pub(super) fn initializer(&mut self, initializer: &Initializer) {
+        self.at(initializer.value().span);
+        let values = self.values(std::slice::from_ref(initializer.value()));
+        for (&variable, value) in initializer.targets.iter().zip(values) {
+            if !self.m.checker.object(variable).name.is_blank() {
+                let place = self.global_as_it_is(variable);
+                self.assign(&place, value);
+            }
+        }
+    }
+
+    pub(super) fn layout_of(&mut self, ty: TypeId) -> Value {
+        let layout = self.m.layout(ty);
+        self.b.address(std::ptr::from_ref(layout) as usize)
+    }
+}

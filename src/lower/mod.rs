@@ -1,0 +1,181 @@
+//! From checked syntax to IR, a function at a time, when it is first needed.
+//!
+//! Generic code is lowered once for each list of type arguments. The checker's types are substituted as
+//! they are read, so everything here sees concrete types only.
+
+mod assign;
+mod bodiless;
+mod builtin;
+mod call;
+mod channel;
+mod closure;
+mod compare;
+mod composite;
+mod constant;
+mod convert;
+mod defer;
+mod descriptor;
+mod expr;
+mod function;
+mod globals;
+mod index;
+mod interface;
+mod map;
+mod module;
+mod operator;
+mod place;
+mod range;
+mod range_func;
+mod repr;
+mod statics;
+mod stmt;
+mod switch;
+
+use std::sync::Arc;
+
+use gol_runtime::bind::Native;
+pub use module::{Key, Module, Options};
+use rustc_hash::FxHashMap;
+
+use crate::check::ObjectId;
+use crate::ir::{Builder, Callee, FuncId, Scalar, Shared, Value, Values};
+use crate::source::Span;
+use crate::syntax::NodeId;
+use crate::types::{Basic, TypeId, TypeKind};
+
+/// A Go value: its scalars, or if its [`repr::Repr`] has none, the address of its bytes. That may be
+/// the address of a variable, so whoever keeps it past an assignment takes a [`Lowerer::snapshot`].
+#[derive(Clone)]
+struct Operand {
+    ty: TypeId,
+    parts: Values,
+}
+
+impl Operand {
+    fn new(ty: TypeId, parts: &[Value]) -> Operand {
+        Operand { ty, parts: parts.into() }
+    }
+
+    fn scalar(&self) -> Value {
+        self.parts[0]
+    }
+}
+
+/// Lowers one function. A closure inside it has a lowerer of its own.
+struct Lowerer<'m> {
+    m: &'m mut Module,
+    b: Builder,
+    id: FuncId,
+    bindings: Arc<[(TypeId, TypeId)]>,
+    locals: FxHashMap<ObjectId, place::Storage>,
+    /// Operands that were evaluated ahead of the expression around them.
+    evaluated: FxHashMap<NodeId, Operand>,
+    returns: function::Returns,
+    jumps: stmt::Jumps,
+    defers: defer::Defers,
+    /// Present in the body of a range over a function.
+    range_body: Option<range_func::Body>,
+    /// How many closures of each kind it has named.
+    closures: FxHashMap<&'static str, u32>,
+}
+
+impl<'m> Lowerer<'m> {
+    fn new(
+        m: &'m mut Module,
+        id: FuncId,
+        position: u32,
+        bindings: Arc<[(TypeId, TypeId)]>,
+    ) -> Lowerer<'m> {
+        let (locals, evaluated, returns, jumps, defers, closures) = Default::default();
+        let b = Builder::new(id, position);
+        Lowerer {
+            m,
+            b,
+            id,
+            bindings,
+            locals,
+            evaluated,
+            returns,
+            jumps,
+            defers,
+            range_body: None,
+            closures,
+        }
+    }
+
+    fn at(&mut self, span: Span) {
+        self.b.at(span.start);
+    }
+
+    fn concrete(&mut self, ty: TypeId) -> TypeId {
+        self.m.checker.types.substitute(ty.defaulted(), &self.bindings)
+    }
+
+    fn type_of(&mut self, node: NodeId) -> TypeId {
+        self.concrete(self.m.checker.info.type_of(node))
+    }
+
+    fn object(&self, node: NodeId) -> ObjectId {
+        self.m.checker.info.object(node).expect("the checker resolves every name")
+    }
+
+    fn object_type(&mut self, object: ObjectId) -> TypeId {
+        self.concrete(self.m.checker.object(object).ty)
+    }
+
+    fn kind(&mut self, ty: TypeId) -> TypeKind {
+        self.m.checker.underlying_kind(ty)
+    }
+
+    fn basic(&mut self, ty: TypeId) -> Option<Basic> {
+        self.m.checker.underlying(ty).as_basic()
+    }
+
+    fn is_string(&mut self, ty: TypeId) -> bool {
+        self.basic(ty).is_some_and(Basic::is_string)
+    }
+
+    fn is_signed(&mut self, ty: TypeId) -> bool {
+        self.basic(ty).is_some_and(Basic::is_signed)
+    }
+
+    fn is_interface(&mut self, ty: TypeId) -> bool {
+        matches!(self.kind(ty), TypeKind::Interface(_))
+    }
+
+    /// What a pointer points at, or the element type of an array, channel, map or slice.
+    fn elem(&mut self, ty: TypeId) -> TypeId {
+        use TypeKind::*;
+        match self.kind(ty) {
+            Pointer(elem) | Slice(elem) | Array(elem, _) | Chan(_, elem) | Map(_, elem) => elem,
+            _ => TypeId::BYTE,
+        }
+    }
+
+    fn size_of(&mut self, ty: TypeId) -> usize {
+        self.m.checker.size_of(ty) as usize
+    }
+
+    /// Calls into the runtime, which takes and gives whole words.
+    fn native(&mut self, native: &'static Native, args: &[Value], results: &[Scalar]) -> Values {
+        debug_assert_eq!(native.argument_words(), args.len(), "{}", native.name);
+        let word = |ty| if ty == Scalar::Ptr { ty } else { Scalar::I64 };
+        let args: Values =
+            args.iter().map(|&arg| self.b.reinterpret(arg, word(self.b.type_of(arg)))).collect();
+        let words: Vec<Scalar> = results.iter().copied().map(word).collect();
+        let words = self.b.call(Callee::Native(Shared(native)), &args, &words);
+        words.into_iter().zip(results).map(|(word, &ty)| self.b.reinterpret(word, ty)).collect()
+    }
+
+    /// Calls a function that package `runtime` declares in gol.
+    fn call_runtime(&mut self, name: &str, args: &[Value]) {
+        let function = self.m.library_function("runtime", name);
+        self.b.call(Callee::Direct(function), args, &[]);
+    }
+}
+
+/// Runs a step of a recursion whose depth the source decides. A function is lowered on the stack of
+/// whichever thread first calls it.
+fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(1 << 20, 16 << 20, step)
+}

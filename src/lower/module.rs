@@ -1,0 +1,299 @@
+//! All that is known of one program: its functions, types and variables, each made on demand.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::globals::Globals;
+use super::repr::Repr;
+use super::statics::Statics;
+use crate::check::{Checker, ObjectId, ObjectKind, Program};
+use crate::ir::{FuncId, Function, Names};
+use crate::optimize::{self, Optimized, Purpose};
+use crate::source::Span;
+use crate::types::{MemberName, PackageId, TypeId};
+
+/// The most bytes of source that are lowered on the chance of being inlined, outside a loop and in one,
+/// and on the chance that a pointer does not escape.
+const INLINE_SOURCE: u32 = 500;
+const INLINE_SOURCE_IN_LOOP: u32 = 1500;
+const ESCAPE_SOURCE: u32 = 5000;
+/// How many functions may be waiting for what their callees turn out to be.
+const LOOKAHEAD: u32 = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Without it, only what code generation cannot do without.
+    pub optimize: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { optimize: true }
+    }
+}
+
+impl Options {
+    /// `GOLDEBUG` is a list of words, with commas between.
+    pub fn from_environment() -> Options {
+        let settings = std::env::var("GOLDEBUG").unwrap_or_default();
+        Options { optimize: !settings.split(',').any(|word| word == "noopt") }
+    }
+}
+
+pub struct Module {
+    pub checker: Checker,
+    pub options: Options,
+    pub(crate) statics: Statics,
+    pub(super) globals: Globals,
+    pub(super) reprs: FxHashMap<TypeId, Arc<Repr>>,
+    functions: Vec<Entry>,
+    ids: FxHashMap<Key, FuncId>,
+    lookahead: u32,
+}
+
+/// A function that can be lowered on its own. Closures are lowered with the function around them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    /// A function or method, and its type arguments.
+    Declared(ObjectId, Arc<[TypeId]>),
+    /// What makes a declared function a func value, given its type.
+    Value(FuncId, TypeId),
+    /// A type's method as an itab holds it.
+    Method(TypeId, MemberName),
+    /// The variable initialisers of one of the program's packages.
+    Package(PackageId),
+    /// The initialiser of a variable of the library.
+    Variable(ObjectId),
+}
+
+struct Entry {
+    name: String,
+    is_wrapper: bool,
+    /// Empty if it has no source of its own.
+    source: Span,
+    state: State,
+}
+
+enum State {
+    Pending(Key),
+    Lowered(Box<Function>),
+    Busy,
+    Done(Arc<Optimized>),
+}
+
+impl Module {
+    pub fn new(checker: Checker, options: Options) -> Module {
+        let (statics, globals, reprs, functions, ids) = Default::default();
+        Module { checker, options, statics, globals, reprs, functions, ids, lookahead: 0 }
+    }
+
+    /// A `func()` that initialises the program's packages and runs it.
+    pub fn entry(&mut self, program: &Program) -> FuncId {
+        let boxed = self.place_globals();
+        let mut calls = Vec::new();
+        for &package in &program.packages {
+            if !self.checker.package(package).initializers.is_empty() {
+                calls.push(self.function(Key::Package(package)));
+            }
+            calls.extend(
+                self.checker
+                    .package(package)
+                    .inits
+                    .clone()
+                    .into_iter()
+                    .map(|init| self.declared(init)),
+            );
+        }
+        calls.extend(
+            program.script.into_iter().chain(program.main).map(|function| self.declared(function)),
+        );
+        match calls[..] {
+            [only] if boxed.is_empty() => only,
+            _ => self.lower_entry(&boxed, &calls),
+        }
+    }
+
+    pub fn function(&mut self, key: Key) -> FuncId {
+        if let Some(&id) = self.ids.get(&key) {
+            return id;
+        }
+        let none = Span::default();
+        let (name, is_wrapper, source) = match &key {
+            Key::Declared(object, type_args) => {
+                let ObjectKind::Func(func) = &self.checker.object(*object).kind else {
+                    unreachable!("not a function")
+                };
+                (self.declared_name(*object, !type_args.is_empty()), false, func.decl.span)
+            }
+            Key::Value(target, _) => (format!("{}·f", self.name(*target)), true, none),
+            Key::Method(ty, name) => {
+                (format!("({}).{}", self.checker.runtime_type_string(*ty), name.symbol), true, none)
+            }
+            Key::Package(package) => (format!("{}.init", self.package_path(*package)), false, none),
+            Key::Variable(object) => {
+                (format!("{}·init", self.declared_name(*object, false)), true, none)
+            }
+        };
+        let id = self.add(Entry { name, is_wrapper, source, state: State::Pending(key.clone()) });
+        self.ids.insert(key, id);
+        id
+    }
+
+    pub fn declared(&mut self, function: ObjectId) -> FuncId {
+        self.function(Key::Declared(function, Arc::default()))
+    }
+
+    pub fn library_function(&mut self, package: &str, name: &str) -> FuncId {
+        let object = self.checker.library_object(package, name);
+        self.declared(object.unwrap_or_else(|| panic!("the library declares no {package}.{name}")))
+    }
+
+    /// Names a function whose IR will be given to [`Module::define`].
+    pub(super) fn reserve(&mut self, name: String, is_wrapper: bool, source: Span) -> FuncId {
+        self.add(Entry { name, is_wrapper, source, state: State::Busy })
+    }
+
+    pub(super) fn define(&mut self, id: FuncId, function: Function) {
+        self.functions[id.index()].state = State::Lowered(Box::new(function));
+    }
+
+    fn add(&mut self, entry: Entry) -> FuncId {
+        self.functions.push(entry);
+        FuncId::at(self.functions.len() - 1)
+    }
+
+    /// The program's variable initialisers, and the functions that it declares without type parameters.
+    pub fn program_functions(&mut self, program: &Program) -> Vec<FuncId> {
+        let mut functions: Vec<FuncId> = program
+            .packages
+            .iter()
+            .filter_map(|&package| self.ids.get(&Key::Package(package)).copied())
+            .collect();
+        let declared = self.checker.program_objects(
+            |kind| matches!(kind, ObjectKind::Func(func) if func.type_params.is_empty()),
+        );
+        functions.extend(declared.into_iter().map(|function| self.declared(function)));
+        functions
+    }
+
+    pub fn is_library(&self, id: FuncId) -> bool {
+        let file = self.checker.sources.file(self.functions[id.index()].source);
+        file.is_none_or(|file| matches!(file.text, Cow::Borrowed(_)))
+    }
+
+    fn is_marked_noinline(&self, source: Span) -> bool {
+        self.checker.sources.file(source).is_some_and(|file| {
+            file.text[..file.range(source).start].trim_end().ends_with("//go:noinline")
+        })
+    }
+
+    pub fn name(&self, id: FuncId) -> &str {
+        &self.functions[id.index()].name
+    }
+
+    /// Whether the compiler made it up.
+    pub fn is_wrapper(&self, id: FuncId) -> bool {
+        self.functions[id.index()].is_wrapper
+    }
+
+    /// The function, ready for code generation.
+    pub fn finished(&mut self, id: FuncId) -> Function {
+        let mut function = self
+            .optimized(id)
+            .expect("nothing is compiled in the midst of optimising")
+            .function
+            .clone();
+        optimize::finish(&mut function, !self.options.optimize);
+        function
+    }
+
+    /// Nothing while it is being worked on.
+    fn optimized(&mut self, id: FuncId) -> Option<Arc<Optimized>> {
+        let function = match std::mem::replace(&mut self.functions[id.index()].state, State::Busy) {
+            State::Busy => return None,
+            State::Done(done) => {
+                self.functions[id.index()].state = State::Done(done.clone());
+                return Some(done);
+            }
+            State::Lowered(function) => *function,
+            State::Pending(key) => self.lower(id, key),
+        };
+        self.lookahead += 1;
+        let done = if self.options.optimize {
+            optimize::optimize(function, id, self)
+        } else {
+            optimize::unoptimized(function)
+        };
+        self.lookahead -= 1;
+        let done = Arc::new(done);
+        self.functions[id.index()].state = State::Done(done.clone());
+        Some(done)
+    }
+
+    /// As in Go's tracebacks: `main.(*list[...]).push`.
+    fn declared_name(&self, object: ObjectId, is_generic: bool) -> String {
+        let object = self.checker.object(object);
+        let package = object.package.map_or("", |package| self.package_path(package));
+        let arguments = if is_generic { "[...]" } else { "" };
+        let receiver = if let ObjectKind::Func(func) = &object.kind { func.receiver } else { None };
+        let Some(receiver) = receiver else {
+            return format!("{package}.{}{arguments}", object.name);
+        };
+        let pointee = self.checker.types.pointee(receiver);
+        let base = self
+            .checker
+            .type_name_object(pointee.unwrap_or(receiver))
+            .map_or("", |ty| self.checker.object(ty).name.as_str());
+        match pointee {
+            Some(_) => format!("{package}.(*{base}{arguments}).{}", object.name),
+            None => format!("{package}.{base}{arguments}.{}", object.name),
+        }
+    }
+
+    pub(super) fn package_path(&self, package: PackageId) -> &str {
+        let package = self.checker.package(package);
+        if package.name.as_str() == "main" { "main" } else { &package.path }
+    }
+}
+
+impl optimize::Context for Module {
+    fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>> {
+        let limit = match purpose {
+            Purpose::Inline { in_loop: false } => INLINE_SOURCE,
+            Purpose::Inline { in_loop: true } => INLINE_SOURCE_IN_LOOP,
+            Purpose::Escape => ESCAPE_SOURCE,
+        };
+        let entry = &self.functions[id.index()];
+        let is_worth_it = match entry.state {
+            State::Pending(Key::Declared(..)) | State::Done(_)
+                if self.is_marked_noinline(entry.source) =>
+            {
+                purpose == Purpose::Escape && !self.is_library(id) && self.lookahead < LOOKAHEAD
+            }
+            State::Done(_) => true,
+            State::Lowered(_) => self.lookahead < LOOKAHEAD,
+            _ => entry.source.end - entry.source.start <= limit && self.lookahead < LOOKAHEAD,
+        };
+        is_worth_it.then(|| self.optimized(id)).flatten()
+    }
+
+    fn code_at(&self, address: usize) -> Option<FuncId> {
+        self.statics.code_at(address)
+    }
+
+    fn type_at(&self, address: usize) -> Option<usize> {
+        self.statics.type_at(address)
+    }
+}
+
+impl Names for Module {
+    fn function(&self, id: FuncId) -> String {
+        self.name(id).to_owned()
+    }
+
+    fn data(&self, address: usize) -> Option<String> {
+        self.statics.describe(address, self)
+    }
+}

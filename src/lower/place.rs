@@ -1,0 +1,274 @@
+//! Where values are kept, and how they get there and back.
+
+use gol_runtime::abi::ZERO_BASE;
+use smallvec::SmallVec;
+
+use super::{Lowerer, Operand};
+use crate::check::{Local, ObjectId, ObjectKind};
+use crate::ir::{Op, Scalar, Shared, Value, Values, Var};
+use crate::types::{TypeId, TypeKind};
+
+/// A larger temporary is on the heap.
+pub const MAX_TEMPORARY: usize = 64 << 10;
+
+#[derive(Clone)]
+pub struct Place {
+    pub ty: TypeId,
+    pub location: Location,
+}
+
+#[derive(Clone)]
+pub enum Location {
+    Vars(SmallVec<[Var; 3]>),
+    Memory(Value),
+    /// A value that is no variable, of which a part may still be selected.
+    Scalars(Values),
+}
+
+/// How a local variable is held.
+#[derive(Clone)]
+pub enum Storage {
+    Vars(SmallVec<[Var; 3]>),
+    /// The variable is where this points. Escape analysis will tell if that has to be the heap.
+    Cell(Var),
+}
+
+impl Place {
+    pub fn memory(ty: TypeId, address: Value) -> Place {
+        Place { ty, location: Location::Memory(address) }
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn usage(&self, variable: ObjectId) -> Local {
+        match self.m.checker.object(variable).kind {
+            ObjectKind::Local(local) => local,
+            _ => Local::default(),
+        }
+    }
+
+    /// Whether something other than its own function can reach the variable itself.
+    pub(super) fn is_shared(&self, variable: ObjectId) -> bool {
+        let usage = self.usage(variable);
+        usage.address_taken || usage.captured
+    }
+
+    pub(super) fn needs_cell(&mut self, variable: ObjectId) -> bool {
+        let (usage, ty) = (self.usage(variable), self.object_type(variable));
+        let repr = self.m.repr(ty);
+        usage.address_taken
+            || (usage.captured && usage.reassigned)
+            || repr.in_memory()
+            || repr.has_array
+    }
+
+    /// Makes a new instance of a variable, zero unless there is a value.
+    pub(super) fn declare(&mut self, variable: ObjectId, value: Option<Operand>) {
+        let ty = self.object_type(variable);
+        let value = value.map(|value| self.coerce(value, ty));
+        let object = self.m.checker.object(variable);
+        if object.name.is_blank() && !self.returns.variables.contains(&variable) {
+            return;
+        }
+        // The top level of a script declares package-level variables.
+        if let ObjectKind::Global(_) = object.kind {
+            let (place, value) = (self.global(variable), value.unwrap_or_else(|| self.zero(ty)));
+            return self.store(&place, &value);
+        }
+        let storage = if self.needs_cell(variable) {
+            let cell = match value {
+                Some(value) => self.allocate_copy(&value),
+                None => self.allocate(ty),
+            };
+            Storage::Cell(self.b.var(cell))
+        } else {
+            let value = value.unwrap_or_else(|| self.zero(ty));
+            self.vars_holding(&value.parts)
+        };
+        self.locals.insert(variable, storage);
+    }
+
+    pub(super) fn vars_holding(&mut self, parts: &[Value]) -> Storage {
+        Storage::Vars(parts.iter().map(|&part| self.b.var(part)).collect())
+    }
+
+    /// Declares a variable that is at an address already.
+    pub(super) fn adopt(&mut self, variable: ObjectId, address: Value) {
+        let cell = self.b.var(address);
+        self.locals.insert(variable, Storage::Cell(cell));
+    }
+
+    pub(super) fn variable(&mut self, variable: ObjectId) -> Place {
+        let location = match self.locals.get(&variable) {
+            Some(Storage::Vars(vars)) => Location::Vars(vars.clone()),
+            Some(&Storage::Cell(cell)) => Location::Memory(self.b.get(cell)),
+            None => return self.global(variable),
+        };
+        Place { ty: self.object_type(variable), location }
+    }
+
+    pub(super) fn place_of(&mut self, value: Operand) -> Place {
+        match self.m.repr(value.ty).in_memory() {
+            true => Place::memory(value.ty, value.scalar()),
+            false => Place { ty: value.ty, location: Location::Scalars(value.parts) },
+        }
+    }
+
+    /// The part of a struct or array that is a `ty` at a fixed offset.
+    pub(super) fn member(&mut self, whole: &Place, offset: usize, ty: TypeId) -> Place {
+        let range = self.m.repr(whole.ty).parts_within(offset, self.size_of(ty));
+        let location = match &whole.location {
+            Location::Memory(address) => Location::Memory(self.b.offset(*address, offset)),
+            Location::Vars(vars) => Location::Vars(vars[range].into()),
+            Location::Scalars(parts) => Location::Scalars(parts[range].into()),
+        };
+        Place { ty, location }
+    }
+
+    pub(super) fn field(&mut self, of: &Place, index: usize) -> Place {
+        let TypeKind::Struct(fields) = self.kind(of.ty) else {
+            unreachable!("only a struct has fields")
+        };
+        let offset = self.m.checker.field_offsets(of.ty)[index];
+        self.member(of, offset as usize, fields[index].ty)
+    }
+
+    pub(super) fn dereference(&mut self, pointer: Operand) -> Place {
+        self.b.effect(Op::NilCheck, &[pointer.scalar()]);
+        Place::memory(self.elem(pointer.ty), pointer.scalar())
+    }
+
+    /// What the place points at, if it holds a pointer.
+    pub(super) fn follow(&mut self, place: Place) -> Place {
+        if !matches!(self.kind(place.ty), TypeKind::Pointer(_)) {
+            return place;
+        }
+        let pointer = self.load(&place);
+        self.dereference(pointer)
+    }
+
+    pub(super) fn load(&mut self, place: &Place) -> Operand {
+        let parts = match &place.location {
+            Location::Vars(vars) => vars.iter().map(|&var| self.b.get(var)).collect(),
+            Location::Scalars(parts) => parts.clone(),
+            &Location::Memory(address) => match &self.m.repr(place.ty).parts {
+                Some(parts) => parts
+                    .iter()
+                    .map(|part| self.b.load(part.scalar, address, part.offset, part.region))
+                    .collect(),
+                None => [address][..].into(),
+            },
+        };
+        Operand { ty: place.ty, parts }
+    }
+
+    pub(super) fn load_at(&mut self, ty: TypeId, address: Value) -> Operand {
+        self.load(&Place::memory(ty, address))
+    }
+
+    pub(super) fn store(&mut self, place: &Place, value: &Operand) {
+        match &place.location {
+            Location::Vars(vars) => {
+                vars.iter().zip(&value.parts).for_each(|(&var, &part)| self.b.set(var, part))
+            }
+            Location::Memory(address) => self.store_at(*address, value),
+            Location::Scalars(_) => unreachable!("the checker allows assignment to variables only"),
+        }
+    }
+
+    pub(super) fn store_at(&mut self, address: Value, value: &Operand) {
+        let repr = self.m.repr(value.ty);
+        match &repr.parts {
+            Some(parts) => parts
+                .iter()
+                .zip(&value.parts)
+                .for_each(|(part, &v)| self.b.store(v, address, part.offset, part.region)),
+            None if self.is_zeros(value.scalar()) => self.b.effect(Op::Zero(repr.size), &[address]),
+            None => self.b.effect(Op::Copy(repr.size), &[address, value.scalar()]),
+        }
+    }
+
+    /// Stores with an implicit conversion.
+    pub(super) fn assign(&mut self, place: &Place, value: Operand) {
+        let value = self.coerce(value, place.ty);
+        self.store(place, &value);
+    }
+
+    /// Where the place's value can be read. If it is a variable that has to be, it is the variable's address.
+    pub(super) fn address(&mut self, place: &Place) -> Value {
+        if let Location::Memory(address) = place.location {
+            return address;
+        }
+        let value = self.load(place);
+        self.spill(&value)
+    }
+
+    /// Where the value can be read.
+    pub(super) fn spill(&mut self, value: &Operand) -> Value {
+        if self.m.repr(value.ty).in_memory() { value.scalar() } else { self.temporary_copy(value) }
+    }
+
+    /// The value as it is now, whatever is assigned later.
+    pub(super) fn snapshot(&mut self, value: Operand) -> Operand {
+        let is_private = |this: &Self| matches!(this.b.function[value.scalar()].op, Op::Slot(slot) if !this.b.function[slot].pinned);
+        if !self.m.repr(value.ty).in_memory() || is_private(self) {
+            return value;
+        }
+        Operand::new(value.ty, &[self.temporary_copy(&value)])
+    }
+
+    fn temporary_copy(&mut self, value: &Operand) -> Value {
+        let copy = self.temporary(value.ty);
+        self.store_at(copy, value);
+        copy
+    }
+
+    /// Memory for a value on its way somewhere. Nothing may keep its address.
+    pub(super) fn temporary(&mut self, ty: TypeId) -> Value {
+        match self.size_of(ty) {
+            size @ ..=MAX_TEMPORARY => self.b.slot(size),
+            _ => self.allocate(ty),
+        }
+    }
+
+    pub(super) fn allocate(&mut self, ty: TypeId) -> Value {
+        match self.m.layout(ty) {
+            layout if layout.size == 0 => self.b.address(ZERO_BASE),
+            layout => self.b.pointer(Op::Alloc(Shared(layout)), &[]),
+        }
+    }
+
+    pub(super) fn allocate_copy(&mut self, value: &Operand) -> Value {
+        let copy = self.allocate(value.ty);
+        self.store_at(copy, value);
+        copy
+    }
+
+    pub(super) fn zero(&mut self, ty: TypeId) -> Operand {
+        let repr = self.m.repr(ty);
+        let parts = match &repr.parts {
+            Some(parts) => parts.iter().map(|part| self.b.constant(part.scalar, 0)).collect(),
+            None => [self.zeros(repr.size)][..].into(),
+        };
+        Operand { ty, parts }
+    }
+
+    /// The address of `size` zero bytes, for reading.
+    pub(super) fn zeros(&mut self, size: usize) -> Value {
+        if size > MAX_TEMPORARY {
+            let layout = self.m.statics.layouts.get(size, size, &[]);
+            return self.b.pointer(Op::Alloc(Shared(layout)), &[]);
+        }
+        let address = self.m.statics.zeros(size);
+        self.b.address(address)
+    }
+
+    fn is_zeros(&mut self, address: Value) -> bool {
+        self.b.type_of(address) == Scalar::Ptr
+            && self
+                .b
+                .function
+                .constant(address)
+                .is_some_and(|at| at as usize == self.m.statics.zeros(0))
+    }
+}

@@ -1,0 +1,316 @@
+//! Escape analysis: moves to the frame the allocations that nothing outlives.
+//!
+//! Each pointer has a [`Need`]: how long its referent must last, and how long whatever can be reached
+//! from there. Needs flow backwards, from uses to definitions, until nothing changes. An allocation
+//! can be a slot if it is needed no longer than one iteration of the loop that makes it.
+
+use gol_runtime::bind::Escape;
+
+use super::{Context, Purpose};
+use crate::ir::{Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Scalar, Value};
+
+/// The largest object that moves to the frame.
+const MAX_SLOT: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Lifetime {
+    /// No longer than the pointer itself.
+    #[default]
+    Brief,
+    /// As long as an iteration of the loop. Loop 0 is the call.
+    Within(LoopId),
+    /// As long as the caller needs the results.
+    Returned,
+    Forever,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Need {
+    referent: Lifetime,
+    /// Never shorter than `referent`.
+    beyond: Lifetime,
+}
+
+impl Need {
+    const FOREVER: Need = Need::all(Lifetime::Forever);
+
+    const fn all(lifetime: Lifetime) -> Need {
+        Need { referent: lifetime, beyond: lifetime }
+    }
+
+    const fn beyond(lifetime: Lifetime) -> Need {
+        Need { referent: Lifetime::Brief, beyond: lifetime }
+    }
+}
+
+/// What a function needs of its parameters and of its captures. Of one not listed it needs everything.
+#[derive(Clone, Debug, Default)]
+pub struct Leaks {
+    params: Vec<Need>,
+    captures: Option<Vec<Need>>,
+}
+
+pub fn analyse(function: &mut Function, id: FuncId, context: &mut dyn Context) -> Leaks {
+    let flow = Flow::of(function);
+    if flow.irreducible {
+        return Leaks::default();
+    }
+    let mut analysis = Analysis {
+        needs: vec![Need::default(); function.insts.len()],
+        homes: function.homes(),
+        relevant: relevant_pointers(function, &flow),
+        changed: true,
+        function,
+        flow: &flow,
+        id,
+        context,
+    };
+    while std::mem::take(&mut analysis.changed) {
+        flow.order.iter().rev().for_each(|&block| analysis.visit(block));
+    }
+    let leaks = analysis.leaks();
+    let local: Vec<Value> =
+        analysis.function.listed().filter(|&value| analysis.fits_frame(value)).collect();
+    make_slots(function, &local);
+    leaks
+}
+
+/// The pointers that may lead to a caller's or this function's allocations. Only for those is it worth
+/// looking into a callee.
+fn relevant_pointers(function: &Function, flow: &Flow) -> Vec<bool> {
+    let mut relevant = vec![false; function.insts.len()];
+    for &block in &flow.order {
+        for &value in function[block].params.iter().chain(&function[block].insts) {
+            let inst = &function[value];
+            relevant[value.index()] =
+                matches!(inst.op, Op::Param | Op::Slot(_) | Op::Alloc(_) | Op::Funcval { .. })
+                    || inst.args.iter().any(|&arg| relevant[arg.index()]);
+            relevant[value.index()] &= inst.ty == Scalar::Ptr || matches!(inst.op, Op::Call(_));
+        }
+    }
+    relevant
+}
+
+struct Analysis<'a> {
+    function: &'a Function,
+    flow: &'a Flow,
+    id: FuncId,
+    context: &'a mut dyn Context,
+    homes: Vec<Block>,
+    relevant: Vec<bool>,
+    needs: Vec<Need>,
+    changed: bool,
+}
+
+impl Analysis<'_> {
+    fn visit(&mut self, block: Block) {
+        let function = self.function;
+        if let Exit::Return(values) = &function[block].exit {
+            values.iter().for_each(|&value| self.require(value, Need::all(Lifetime::Returned)));
+        }
+        for edge in function[block].exit.edges() {
+            for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
+                self.require(arg, self.needs[param.index()]);
+                if self.flow.is_back_edge(block, edge.to) {
+                    self.require(
+                        arg,
+                        Need::all(Lifetime::Within(
+                            self.flow.loops[self.flow.innermost(edge.to)].parent,
+                        )),
+                    );
+                }
+            }
+        }
+        for (index, &value) in function[block].insts.iter().enumerate().rev() {
+            let (args, need) = (&function[value].args, self.needs[value.index()]);
+            match function[value].op {
+                Op::Offset(_) | Op::Index { .. } | Op::Select => {
+                    args.iter().for_each(|&arg| self.require(arg, need))
+                }
+                Op::Load(_) | Op::Capture(_) => self.require(args[0], Need::beyond(need.beyond)),
+                Op::Store(_) => self.require(args[1], Need::all(self.contents(args[0]))),
+                Op::Copy(_) => self.require(args[1], Need::beyond(self.contents(args[0]))),
+                Op::Atomic(_) => {
+                    self.require(args[0], Need::beyond(need.beyond));
+                    args[1..].iter().for_each(|&arg| self.require(arg, Need::FOREVER));
+                }
+                // A pointer that becomes an integer is lost sight of.
+                Op::Unary(_) => self.require(args[0], Need::FOREVER),
+                Op::Funcval { code, .. } => self.visit_funcval(value, code),
+                Op::Call(callee) => {
+                    self.visit_call(callee, args, function.call_results(block, index))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whoever calls a funcval cannot know its code, so its maker answers for what the code does.
+    fn visit_funcval(&mut self, funcval: Value, code: FuncId) {
+        let captures = &self.function[funcval].args;
+        let is_relevant = captures.iter().any(|capture| self.relevant[capture.index()]);
+        let held = Need::all(self.contents(funcval));
+        let callee = (is_relevant && held != Need::FOREVER)
+            .then(|| self.context.callee(code, Purpose::Escape))
+            .flatten();
+        let needs = callee.as_ref().and_then(|callee| callee.leaks.captures.as_ref());
+        for (index, &capture) in captures.iter().enumerate() {
+            let need =
+                needs.map_or(Need::FOREVER, |needs| needs.get(index).copied().unwrap_or_default());
+            self.require(capture, held);
+            self.require(capture, translate(need, Need::FOREVER));
+        }
+    }
+
+    fn visit_call(&mut self, callee: Callee, args: &[Value], results: &[Value]) {
+        match callee {
+            Callee::Native(native) => {
+                let escapes = native
+                    .parameters
+                    .iter()
+                    .flat_map(|&(words, escape)| std::iter::repeat_n(escape, words));
+                for (&arg, escape) in args.iter().zip(escapes) {
+                    match escape {
+                        Escape::Nothing => {}
+                        Escape::Contents => self.require(arg, Need::beyond(Lifetime::Forever)),
+                        Escape::Everything => self.require(arg, Need::FOREVER),
+                    }
+                }
+            }
+            Callee::Funcval | Callee::Indirect => {
+                args[1..].iter().for_each(|&arg| self.require(arg, Need::FOREVER))
+            }
+            Callee::Direct(id) => {
+                let returned = results.iter().fold(Need::default(), |all, result| {
+                    self.both(all, self.needs[result.index()])
+                });
+                let is_open = |arg: &Value| {
+                    self.relevant[arg.index()] && self.needs[arg.index()] != Need::FOREVER
+                };
+                let callee = (id != self.id && args.iter().any(is_open))
+                    .then(|| self.context.callee(id, Purpose::Escape));
+                for (index, &arg) in args.iter().enumerate() {
+                    let need = match &callee {
+                        Some(Some(callee)) => callee.leaks.params.get(index).copied(),
+                        None if id == self.id => {
+                            Some(self.needs[self.function.params()[index].index()])
+                        }
+                        _ => None,
+                    };
+                    self.require(arg, translate(need.unwrap_or(Need::FOREVER), returned));
+                }
+            }
+        }
+    }
+
+    /// How long what is stored at an address has to last.
+    fn contents(&self, address: Value) -> Lifetime {
+        let base = self.function.base(address);
+        let in_frame = match self.function[base].op {
+            // A deferred call's record is unlinked before its frame ends.
+            Op::Goroutine => return Lifetime::Brief,
+            Op::Slot(slot) => !self.function[slot].pinned,
+            Op::Funcval { slot: Some(_), .. } => true,
+            _ => self.fits_frame(base),
+        };
+        let scope = Lifetime::Within(self.flow.innermost(self.homes[base.index()]));
+        if in_frame {
+            self.longer(scope, self.needs[base.index()].beyond)
+        } else {
+            Lifetime::Forever
+        }
+    }
+
+    fn fits_frame(&self, value: Value) -> bool {
+        let (Op::Alloc(layout) | Op::Funcval { layout, slot: None, .. }) = self.function[value].op
+        else {
+            return false;
+        };
+        let scope = Lifetime::Within(self.flow.innermost(self.homes[value.index()]));
+        layout.size <= MAX_SLOT && self.longer(scope, self.needs[value.index()].referent) == scope
+    }
+
+    fn require(&mut self, value: Value, need: Need) {
+        if self.function[value].ty == Scalar::Ptr {
+            let both = self.both(self.needs[value.index()], need);
+            self.changed |= std::mem::replace(&mut self.needs[value.index()], both) != both;
+        }
+    }
+
+    fn both(&self, a: Need, b: Need) -> Need {
+        Need {
+            referent: self.longer(a.referent, b.referent),
+            beyond: self.longer(a.beyond, b.beyond),
+        }
+    }
+
+    fn longer(&self, a: Lifetime, b: Lifetime) -> Lifetime {
+        use Lifetime::*;
+        match (a, b) {
+            (Forever, _) | (_, Forever) => Forever,
+            (Returned, _) | (_, Returned) => Returned,
+            (Within(a), Within(b)) => Within(self.flow.common_loop(a, b)),
+            (Brief, other) | (other, Brief) => other,
+        }
+    }
+
+    fn leaks(&self) -> Leaks {
+        let params = self.function.params();
+        let mut captures = Vec::new();
+        for value in self.function.listed() {
+            if let Op::Capture(index) = self.function[value].op
+                && params.first() == Some(&self.function[value].args[0])
+            {
+                captures.resize(captures.len().max(index as usize + 1), Need::default());
+                captures[index as usize] =
+                    self.both(captures[index as usize], self.needs[value.index()]);
+            }
+        }
+        Leaks {
+            params: params.iter().map(|param| self.needs[param.index()]).collect(),
+            captures: Some(captures),
+        }
+    }
+}
+
+/// A callee's need of a parameter, in the terms of a caller that needs the results so.
+fn translate(need: Need, returned: Need) -> Need {
+    let outside = |lifetime, if_returned| match lifetime {
+        Lifetime::Brief | Lifetime::Within(_) => Lifetime::Brief,
+        Lifetime::Returned => if_returned,
+        Lifetime::Forever => Lifetime::Forever,
+    };
+    // What is returned may also have been loaded back out of a slot, so `beyond` bounds the referent.
+    Need {
+        referent: outside(need.referent, returned.beyond),
+        beyond: outside(need.beyond, returned.beyond),
+    }
+}
+
+fn make_slots(function: &mut Function, local: &[Value]) {
+    let mut zeroing = vec![None; function.insts.len()];
+    for &value in local {
+        function[value].op = match function[value].op {
+            Op::Funcval { code, layout, .. } => {
+                Op::Funcval { code, layout, slot: Some(function.add_slot(layout.size, false)) }
+            }
+            Op::Alloc(layout) => {
+                let site = function[value].site;
+                zeroing[value.index()] =
+                    Some(function.add_inst(Op::Zero(layout.size), &[value], Scalar::Void, site));
+                Op::Slot(function.add_slot(layout.size, false))
+            }
+            _ => unreachable!("only allocations fit the frame"),
+        };
+    }
+    if !local.is_empty() {
+        for block in &mut function.blocks {
+            block.insts = block
+                .insts
+                .iter()
+                .flat_map(|&value| [Some(value), zeroing[value.index()]])
+                .flatten()
+                .collect();
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! What is known about integers and pointers at a point: from the branches and checks that dominate
+//! it, and from how each value is computed. This is what removes bounds and nil checks.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::loops::Counter;
+use crate::ir::{Access, Binary, Block, Compare, Flow, Function, Op, Region, Scalar, Unary, Value};
+
+/// How far back through its operands a value's range is sought.
+const DEPTH: u32 = 5;
+
+pub struct Facts<'a> {
+    flow: &'a Flow,
+    /// Comparisons, and the blocks from which on they hold.
+    relations: FxHashMap<(Compare, Value, Value), SmallVec<[Block; 2]>>,
+    /// Unsigned limits that a value does not exceed, and from where.
+    limits: FxHashMap<Value, SmallVec<[(u64, Block); 2]>>,
+    non_zero: FxHashMap<Value, SmallVec<[Block; 2]>>,
+    counters: FxHashMap<Value, Counter>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(flow: &'a Flow) -> Facts<'a> {
+        let (relations, limits, non_zero, counters) = Default::default();
+        Facts { flow, relations, limits, non_zero, counters }
+    }
+
+    pub fn add_counter(&mut self, counter: Counter) {
+        self.counters.insert(counter.value, counter);
+    }
+
+    /// Notes that `condition` is `truth` from `block` on.
+    pub fn assume(&mut self, function: &Function, condition: Value, truth: bool, block: Block) {
+        let (Op::Compare(op), &[left, right]) =
+            (function[condition].op, &function[condition].args[..])
+        else {
+            return;
+        };
+        let ty = function[left].ty;
+        if ty.is_float() {
+            return;
+        }
+        let (op, left, right) =
+            if truth { (op, left, right) } else { (op.converse(), right, left) };
+        remember(self.relations.entry((op, left, right)).or_default(), block);
+        let (left_constant, right_constant) = (function.constant(left), function.constant(right));
+        match (op, left_constant, right_constant) {
+            (Compare::Ne, _, Some(0)) => self.assume_non_zero(left, block),
+            (Compare::Ne, Some(0), _) => self.assume_non_zero(right, block),
+            (Compare::Eq | Compare::Ne, ..) => {}
+            (_, _, Some(limit))
+                if matches!(op, Compare::UnsignedLt | Compare::UnsignedLe)
+                    || self.is_natural(function, left, block) =>
+            {
+                let strict = matches!(op, Compare::Lt | Compare::UnsignedLt);
+                remember(
+                    self.limits.entry(left).or_default(),
+                    (limit.saturating_sub(strict.into()), block),
+                );
+            }
+            (Compare::Lt | Compare::Le, Some(floor), _) if ty.sign_extend(floor) >= 0 => {
+                remember(self.limits.entry(right).or_default(), (signed_max(ty), block));
+            }
+            (Compare::UnsignedLt | Compare::UnsignedLe, ..)
+                if self.is_natural(function, right, block) =>
+            {
+                remember(self.limits.entry(left).or_default(), (signed_max(ty), block));
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes that a length is not negative from `block` on.
+    pub fn assume_natural(&mut self, value: Value, block: Block) {
+        remember(self.limits.entry(value).or_default(), (i64::MAX as u64, block));
+    }
+
+    pub fn assume_non_zero(&mut self, value: Value, block: Block) {
+        remember(self.non_zero.entry(value).or_default(), block);
+    }
+
+    /// The outcome of a boolean in `block`, if it is certain.
+    pub fn decide(&self, function: &Function, condition: Value, block: Block) -> Option<bool> {
+        match (function[condition].op, &function[condition].args[..]) {
+            (Op::Const(bits), _) => Some(bits != 0),
+            (Op::Compare(op), &[left, right]) if !function[left].ty.is_float() => {
+                let holds = |op, left, right| self.holds(function, op, left, right, block);
+                holds(op, left, right)
+                    .then_some(true)
+                    .or_else(|| holds(op.converse(), right, left).then_some(false))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_non_zero(&self, function: &Function, value: Value, block: Block) -> bool {
+        match function[value].op {
+            Op::Const(bits) => bits != 0,
+            // An address is computed only from a pointer that has been checked, but slicing a nil slice
+            // adds nothing to nil.
+            Op::Offset(_)
+            | Op::Slot(_)
+            | Op::Alloc(_)
+            | Op::Funcval { .. }
+            | Op::Globals
+            | Op::Code(_) => true,
+            _ => self.any_holds(self.non_zero.get(&value), block),
+        }
+    }
+
+    fn holds(
+        &self,
+        function: &Function,
+        op: Compare,
+        left: Value,
+        right: Value,
+        block: Block,
+    ) -> bool {
+        let known = |op, left, right| self.any_holds(self.relations.get(&(op, left, right)), block);
+        let is_natural = |value| self.is_natural(function, value, block);
+        let below = |strict: bool| {
+            let counts_down = self
+                .counters
+                .get(&left)
+                .is_some_and(|counter| counter.starts_below(function, right));
+            known(Compare::Lt, left, right)
+                || (!strict && known(Compare::Le, left, right))
+                || counts_down
+        };
+        let under_constant = |strict: bool| {
+            let limit = function.constant(right).and_then(|limit| limit.checked_sub(strict.into()));
+            limit.is_some_and(|limit| self.maximum(function, left, block, DEPTH) <= limit)
+        };
+        let is_zero = |value| function.constant(value) == Some(0);
+        known(op, left, right)
+            || match op {
+                Compare::Eq => known(op, right, left),
+                Compare::Ne => {
+                    known(op, right, left)
+                        || (is_zero(right) && self.is_non_zero(function, left, block))
+                        || (is_zero(left) && self.is_non_zero(function, right, block))
+                }
+                Compare::Lt => under_constant(true) && is_natural(right),
+                Compare::Le => {
+                    known(Compare::Lt, left, right) || (is_zero(left) && is_natural(right))
+                }
+                Compare::UnsignedLt => under_constant(true) || (below(true) && is_natural(left)),
+                Compare::UnsignedLe => {
+                    is_zero(left)
+                        || known(Compare::UnsignedLt, left, right)
+                        || under_constant(false)
+                        || (below(false) && is_natural(left))
+                }
+            }
+    }
+
+    fn any_holds(&self, blocks: Option<&SmallVec<[Block; 2]>>, block: Block) -> bool {
+        blocks.is_some_and(|blocks| blocks.iter().any(|&from| self.flow.dominates(from, block)))
+    }
+
+    pub fn is_natural(&self, function: &Function, value: Value, block: Block) -> bool {
+        self.maximum(function, value, block, DEPTH) <= signed_max(function[value].ty)
+    }
+
+    /// An unsigned limit on an integer.
+    fn maximum(&self, function: &Function, value: Value, block: Block, depth: u32) -> u64 {
+        let (inst, ty) = (&function[value], function[value].ty);
+        let (any, natural) = (ty.truncate(u64::MAX), signed_max(ty));
+        let of = |value| {
+            if depth == 0 { u64::MAX } else { self.maximum(function, value, block, depth - 1) }
+        };
+        let arg = |index: usize| of(inst.args[index]);
+        let computed = match inst.op {
+            Op::Const(bits) => return bits,
+            Op::Compare(_) => 1,
+            // No object is that large, and a slice of empty elements is at worst `natural`.
+            Op::Load(Access { region: Region::Header, .. }) if ty == Scalar::I64 => natural,
+            Op::Param => match self.counters.get(&value) {
+                Some(counter) if counter.rises && of(counter.start) <= natural => natural,
+                _ => any,
+            },
+            Op::Select => arg(1).max(arg(2)),
+            Op::Unary(Unary::ZeroExtend) => {
+                arg(0).min(function[inst.args[0]].ty.truncate(u64::MAX))
+            }
+            Op::Unary(Unary::Truncate) => arg(0),
+            Op::Unary(Unary::SignExtend) => Some(arg(0))
+                .filter(|&max| max <= signed_max(function[inst.args[0]].ty))
+                .unwrap_or(any),
+            Op::Unary(Unary::LeadingZeros | Unary::TrailingZeros | Unary::OnesCount) => 64,
+            Op::Binary(Binary::And) => arg(0).min(arg(1)),
+            Op::Binary(Binary::Add) => {
+                let next = self
+                    .counters
+                    .get(&inst.args[0])
+                    .filter(|_| function.constant(inst.args[1]) == Some(1));
+                match next {
+                    // Inside its loop a rising counter is below something, so one more still fits.
+                    Some(counter)
+                        if counter.rises
+                            && self.flow.dominates(counter.body, block)
+                            && arg(0) <= natural =>
+                    {
+                        (arg(0) + 1).min(natural)
+                    }
+                    _ => arg(0).saturating_add(arg(1)),
+                }
+            }
+            Op::Binary(Binary::Mul) => arg(0).saturating_mul(arg(1)),
+            Op::Binary(Binary::UnsignedRem) => arg(1).saturating_sub(1),
+            Op::Binary(Binary::UnsignedDiv) => arg(0),
+            Op::Binary(Binary::UnsignedShr) => {
+                arg(0).min(any)
+                    >> function.constant(inst.args[1]).map_or(0, |count| count as u32 % ty.bits())
+            }
+            _ => any,
+        };
+        let assumed = self.limits.get(&value).into_iter().flatten();
+        assumed
+            .filter(|(_, from)| self.flow.dominates(*from, block))
+            .fold(computed.min(any), |max, &(limit, _)| max.min(limit))
+    }
+}
+
+fn signed_max(ty: Scalar) -> u64 {
+    ty.truncate(u64::MAX) >> 1
+}
+
+/// Keeps only the newest few facts about one thing, so that a long function takes linear time.
+fn remember<T>(facts: &mut SmallVec<[T; 2]>, fact: T) {
+    if facts.len() == 8 {
+        facts.remove(0);
+    }
+    facts.push(fact);
+}

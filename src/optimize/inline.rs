@@ -1,0 +1,187 @@
+//! Replaces calls with the callee's optimised body.
+
+use std::sync::Arc;
+
+use super::{Context, Optimized, Purpose};
+use crate::ir::{
+    Block, BlockData, Callee, Edge, Exit, Flow, FuncId, Function, Op, Site, SiteId, Slot, Value,
+    Values,
+};
+
+/// The largest callees that are inlined: anywhere, in a loop, and where the call is to or passes a
+/// known closure, which inlining may dissolve.
+const SMALL: usize = 30;
+const IN_LOOP: usize = 90;
+const WITH_CLOSURE: usize = 250;
+/// A recursive function up to this size is inlined into itself once.
+const RECURSIVE: usize = 40;
+/// Once inlining has added this much to a function, only callees no larger than a call follow.
+const GROWTH: usize = 2500;
+const CALL: usize = 5;
+/// Inlining a larger frame would make every call of the caller pay for it.
+const FRAME: usize = 1024;
+
+pub struct Inliner {
+    id: FuncId,
+    growth: usize,
+    unrolled: bool,
+}
+
+impl Inliner {
+    pub fn new(id: FuncId) -> Inliner {
+        Inliner { id, growth: 0, unrolled: false }
+    }
+
+    /// Tells whether it found any.
+    pub fn inline_calls(&mut self, function: &mut Function, context: &mut dyn Context) -> bool {
+        let flow = Flow::of(function);
+        let mut chosen = Vec::new();
+        let mut recursive = Vec::new();
+        for &block in &flow.order {
+            for (index, &call) in function[block].insts.iter().enumerate() {
+                let Op::Call(Callee::Direct(id)) = function[call].op else { continue };
+                if id == self.id {
+                    recursive.push((block, index));
+                } else if let Some(callee) = self.choose(function, &flow, block, call, id, context)
+                {
+                    chosen.push((block, index, callee));
+                }
+            }
+        }
+        if chosen.is_empty()
+            && !recursive.is_empty()
+            && !std::mem::replace(&mut self.unrolled, true)
+        {
+            let size = size(function);
+            if size <= RECURSIVE && !function.defers && function.slots.is_empty() {
+                let itself = Arc::new(Optimized {
+                    function: function.clone(),
+                    leaks: Default::default(),
+                    size,
+                });
+                chosen.extend(
+                    recursive.into_iter().map(|(block, index)| (block, index, itself.clone())),
+                );
+            }
+        }
+        // Last first, so that splitting a block leaves the indices of its earlier calls alone.
+        for (block, index, callee) in chosen.iter().rev() {
+            splice(function, *block, *index, &callee.function);
+        }
+        !chosen.is_empty()
+    }
+
+    fn choose(
+        &mut self,
+        function: &Function,
+        flow: &Flow,
+        block: Block,
+        call: Value,
+        id: FuncId,
+        context: &mut dyn Context,
+    ) -> Option<Arc<Optimized>> {
+        let is_closure = |&arg: &Value| match function[arg].op {
+            Op::Const(address) => context.code_at(address as usize).is_some(),
+            op => matches!(op, Op::Funcval { .. }),
+        };
+        let is_cold = function[block].cold || matches!(function[block].exit, Exit::Unreachable);
+        let limit = match () {
+            _ if is_cold || self.growth > GROWTH => CALL,
+            _ if function[call].args.iter().any(is_closure) => WITH_CLOSURE,
+            _ if flow.innermost(block) != 0 => IN_LOOP,
+            _ => SMALL,
+        };
+        // A callee that recurs would otherwise be unrolled once more in every round.
+        let mut sites = std::iter::successors(Some(function[call].site), |site| {
+            function.sites[site.index()].caller
+        });
+        if sites.any(|site| function.sites[site.index()].function == id) {
+            return None;
+        }
+        let callee = context.callee(id, Purpose::Inline { in_loop: limit > SMALL })?;
+        let frame: usize = callee.function.slots.iter().map(|slot| slot.size).sum();
+        let fits = callee.size <= limit + function[call].args.len()
+            && frame <= FRAME
+            && !callee.function.defers;
+        fits.then(|| {
+            self.growth += callee.size;
+            callee
+        })
+    }
+}
+
+pub fn size(function: &Function) -> usize {
+    let cost = |value: Value| match function[value].op {
+        Op::Const(_)
+        | Op::Offset(_)
+        | Op::Result
+        | Op::NilCheck
+        | Op::Capture(_)
+        | Op::Goroutine
+        | Op::Globals => 0,
+        Op::Call(_) | Op::Alloc(_) | Op::Funcval { .. } => CALL,
+        _ => 1,
+    };
+    let branches = function.blocks.iter().map(|block| block.exit.edges().len().saturating_sub(1));
+    function.listed().map(cost).chain(branches).sum()
+}
+
+fn splice(function: &mut Function, block: Block, index: usize, callee: &Function) {
+    let results: Values = function.call_results(block, index).into();
+    let rest = function[block].insts.split_off(index + 1 + results.len());
+    let call = function[function[block].insts[index]].clone();
+    function[block].insts.truncate(index);
+    for &result in &results {
+        function[result].op = Op::Param;
+        function[result].args.clear();
+    }
+    let cold = function[block].cold;
+    let after = function.add_block();
+    function[after] = BlockData {
+        params: results,
+        insts: rest,
+        exit: std::mem::take(&mut function[block].exit),
+        cold,
+    };
+
+    let (first_site, first_slot) = (function.sites.len() as u32, function.slots.len() as u32);
+    let site = |site: SiteId| SiteId(site.0 + first_site);
+    let slot = |slot: Slot| Slot(slot.0 + first_slot);
+    let sites = callee
+        .sites
+        .iter()
+        .map(|inner| Site { caller: Some(inner.caller.map_or(call.site, site)), ..*inner });
+    function.sites.extend(sites);
+    function.slots.extend(&callee.slots);
+
+    let mut values = vec![Value::default(); callee.insts.len()];
+    for value in callee.blocks.iter().flat_map(|block| block.params.iter().chain(&block.insts)) {
+        let inst = &callee[*value];
+        let op = match inst.op {
+            Op::Slot(inner) => Op::Slot(slot(inner)),
+            Op::Funcval { code, layout, slot: inner } => {
+                Op::Funcval { code, layout, slot: inner.map(slot) }
+            }
+            op => op,
+        };
+        values[value.index()] = function.add_inst(op, &inst.args, inst.ty, site(inst.site));
+    }
+    let first_block = function.blocks.len() as u32;
+    for inner in &callee.blocks {
+        let mut copy = BlockData { cold: cold || inner.cold, ..inner.clone() };
+        copy.params
+            .iter_mut()
+            .chain(&mut copy.insts)
+            .for_each(|value| *value = values[value.index()]);
+        for &value in &copy.insts {
+            function[value].args.iter_mut().for_each(|arg| *arg = values[arg.index()]);
+        }
+        copy.exit.map_uses(|value| values[value.index()]);
+        copy.exit.edges_mut().iter_mut().for_each(|edge| edge.to.0 += first_block);
+        if let Exit::Return(args) = copy.exit {
+            copy.exit = Exit::Jump(Edge { to: after, args });
+        }
+        function.blocks.push(copy);
+    }
+    function[block].exit = Exit::Jump(Edge { to: Block(first_block), args: call.args });
+}

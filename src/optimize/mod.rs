@@ -1,0 +1,118 @@
+//! What Cranelift cannot do for itself: inlining, escape analysis and the removal of checks.
+//!
+//! The passes feed each other. Inlining shows which closure a call reaches, so that it can be inlined
+//! in turn; then the closure is dead, the variables that it captured no longer escape, and they move
+//! from the heap to the frame and from there to registers.
+
+mod escape;
+mod facts;
+mod fold;
+mod inline;
+mod loops;
+mod nil_checks;
+mod promote;
+mod simplify;
+mod ssa;
+mod tidy;
+
+use std::sync::Arc;
+
+pub use escape::Leaks;
+
+use crate::ir::{FuncId, Function, Value};
+
+/// A function as its callers see it.
+pub struct Optimized {
+    pub function: Function,
+    pub leaks: Leaks,
+    /// Roughly, its machine instructions.
+    pub size: usize,
+}
+
+/// The rest of the program.
+pub trait Context {
+    /// The callee, unless it is too costly to look at for this purpose or is being optimised.
+    fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>>;
+
+    /// The function whose address is in this word of an itab or a constant funcval.
+    fn code_at(&self, address: usize) -> Option<FuncId>;
+
+    /// This word of an itab or a type, if it is the dynamic type.
+    fn type_at(&self, address: usize) -> Option<usize>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Inline { in_loop: bool },
+    Escape,
+}
+
+/// How many times over a call may turn out to be worth inlining.
+const ROUNDS: usize = 4;
+
+pub fn optimize(mut function: Function, id: FuncId, context: &mut dyn Context) -> Optimized {
+    ssa::construct(&mut function);
+    simplify::simplify(&mut function, context);
+    let mut inliner = inline::Inliner::new(id);
+    let mut leaks = None;
+    for _ in 0..ROUNDS {
+        if inliner.inline_calls(&mut function, context) {
+            simplify::simplify(&mut function, context);
+            leaks = None;
+        } else if leaks.is_some() || !move_to_frame(&mut function, id, context, &mut leaks) {
+            break;
+        }
+    }
+    if leaks.is_none() {
+        move_to_frame(&mut function, id, context, &mut leaks);
+    }
+    Optimized { size: inline::size(&function), leaks: leaks.unwrap_or_default(), function }
+}
+
+/// Whether any memory became registers, which may show more to inline.
+fn move_to_frame(
+    function: &mut Function,
+    id: FuncId,
+    context: &mut dyn Context,
+    leaks: &mut Option<Leaks>,
+) -> bool {
+    *leaks = Some(escape::analyse(function, id, context));
+    let promoted = promote::promote_slots(function);
+    if promoted {
+        ssa::construct(function);
+        simplify::simplify(function, context);
+    }
+    promoted
+}
+
+/// The least that code generation needs, as a baseline against which to test the optimiser.
+pub fn unoptimized(mut function: Function) -> Optimized {
+    ssa::construct(&mut function);
+    Optimized { size: usize::MAX, leaks: Leaks::default(), function }
+}
+
+/// The last steps before code generation, which would only be in the way of inlining.
+pub fn finish(function: &mut Function, poll_every_loop: bool) {
+    loops::prepare(function, poll_every_loop);
+    nil_checks::merge_into_accesses(function);
+}
+
+/// Values that have been found equal to others.
+struct Aliases(Vec<Value>);
+
+impl Aliases {
+    fn new(function: &Function) -> Aliases {
+        Aliases((0..function.insts.len()).map(Value::at).collect())
+    }
+
+    fn set(&mut self, value: Value, equal: Value) {
+        self.0[value.index()] = equal;
+    }
+
+    fn resolve(&self, mut value: Value) -> Value {
+        while let Some(&next) = self.0.get(value.index()).filter(|&&next| next != value) {
+            value = next;
+        }
+        value
+    }
+}

@@ -1,0 +1,77 @@
+//! Runs each `NAME.gol` of `tests/programs/` and `examples/`, and compares what it prints with `NAME.out`.
+//!
+//! Every program runs as it is and without the optimiser. The examples also run under collector stress,
+//! on one P and on several.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+type Settings = &'static [(&'static str, &'static str)];
+
+const ALWAYS: &[(&str, Settings)] = &[("", &[]), (" (unoptimised)", &[("GOLDEBUG", "noopt")])];
+const STRESS: &[(&str, Settings)] = &[
+    (" (stress, 1 P)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "1")]),
+    (" (stress, 2 Ps)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "2")]),
+    (" (stress, 8 Ps)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "8")]),
+];
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut trials = Vec::new();
+    for (folder, modes) in
+        [("tests/programs", ALWAYS.to_vec()), ("examples", [ALWAYS, STRESS].concat())]
+    {
+        for program in programs(&root.join(folder)) {
+            for &(suffix, settings) in &modes {
+                let name = format!("{}{suffix}", program.strip_prefix(root).unwrap().display());
+                let program = program.clone();
+                trials.push(Trial::test(name, move || run(&program, settings)));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+/// The programs that have an expected output.
+fn programs(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let within = |path: PathBuf| match path.extension() {
+        Some(extension) if extension == "out" => vec![path.with_extension("gol")],
+        None if path.is_dir() => programs(&path),
+        _ => Vec::new(),
+    };
+    paths.into_iter().flat_map(within).collect()
+}
+
+fn run(program: &Path, settings: Settings) -> Result<(), Failed> {
+    let output = Command::new(env!("CARGO_BIN_EXE_gol"))
+        .args(["run".as_ref(), program.file_name().unwrap()])
+        .current_dir(program.parent().unwrap())
+        .envs(settings.iter().copied())
+        .stdin(Stdio::null())
+        .output()?;
+    let expected = fs::read(program.with_extension("out"))?;
+    if output.status.success() && output.stdout == expected {
+        return Ok(());
+    }
+    let [expected, stdout, stderr] = [expected, output.stdout, output.stderr]
+        .map(|text| String::from_utf8_lossy(&text).into_owned());
+    let lines = expected
+        .lines()
+        .zip(stdout.lines())
+        .take_while(|(expected, actual)| expected == actual)
+        .count();
+    let [expected, actual] =
+        [&expected, &stdout].map(|text| text.lines().nth(lines).unwrap_or("(the end)"));
+    Err(format!(
+        "{}; line {}:\nexpected {expected}\n but got {actual}\n{stderr}",
+        output.status,
+        lines + 1
+    )
+    .into())
+}
