@@ -21,7 +21,7 @@ pub fn exp(x: f64) -> f64 {
 /// Naoki Shibata's method: a Taylor series for a sixteenth of the reduced argument, squared four times.
 #[inline(always)]
 fn fused_exp(x: f64) -> f64 {
-    const LN_2_HIGH: f64 = 0.6931471805596630;
+    const LN_2_HIGH: f64 = 0.693147180559663;
     const LN_2_LOW: f64 = 2.8235290563031577e-13;
     const FACTORIALS: [f64; 7] = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
     if x > 709.782712893384 {
@@ -64,29 +64,59 @@ pub fn exp2(x: f64) -> f64 {
     ldexp(1.0 - ((low - rest * curve / (2.0 - curve)) - high), whole as i64)
 }
 
-/// FDLIBM's series in s = f / (2 + f), for x = 2^k (1 + f) with 1 + f between √½ and √2.
-pub fn log(x: f64) -> f64 {
-    const ODD: [f64; 4] =
-        [0.14798198605116586, 0.1818357216161805, 0.2857142874366239, 0.6666666666666735];
-    const EVEN: [f64; 3] = [0.15313837699209373, 0.22222198432149784, 0.3999999999940942];
-    if !(x > 0.0 && x.is_finite()) {
-        return libm::log(x);
-    }
-    let (f, k) = match libm::frexp(x) {
+/// FDLIBM's series for ln(1 + f), in the square of s = f / (2 + f).
+const LOG_SERIES: [f64; 7] = [
+    0.14798198605116586,
+    0.15313837699209373,
+    0.1818357216161805,
+    0.22222198432149784,
+    0.2857142874366239,
+    0.3999999999940942,
+    0.6666666666666735,
+];
+
+/// The f and k of x = 2^k (1 + f), with 1 + f between √½ and √2.
+#[inline(always)]
+fn near_one(x: f64) -> (f64, f64) {
+    match libm::frexp(x) {
         (fraction, exponent) if fraction < FRAC_1_SQRT_2 => {
             (2.0 * fraction - 1.0, f64::from(exponent - 1))
         }
         (fraction, exponent) => (fraction - 1.0, f64::from(exponent)),
-    };
-    let s = f / (2.0 + f);
-    let (second, fourth) = (s * s, (s * s) * (s * s));
-    let series = second * polynomial(fourth, &ODD) + fourth * polynomial(fourth, &EVEN);
-    let half_square = 0.5 * f * f;
-    k * LN_2_PARTS.0 - ((half_square - (s * (half_square + series) + k * LN_2_PARTS.1)) - f)
+    }
+}
+
+/// ln(2^k (1 + f)) plus a small `correction`, given the value of the series.
+#[inline(always)]
+fn logarithm(f: f64, k: f64, correction: f64, series: impl Fn(f64) -> f64) -> f64 {
+    let (s, half_square) = (f / (2.0 + f), 0.5 * f * f);
+    k * LN_2_PARTS.0
+        - ((half_square - (s * (half_square + series(s * s)) + (k * LN_2_PARTS.1 + correction)))
+            - f)
+}
+
+pub fn log(x: f64) -> f64 {
+    if !(x > 0.0 && x.is_finite()) {
+        return libm::log(x);
+    }
+    let (f, k) = near_one(x);
+    logarithm(f, k, -0.0, |square| {
+        let ([g, f, e, d, c, b, a], fourth) = (LOG_SERIES, square * square);
+        square * polynomial(fourth, &[g, e, c, a]) + fourth * polynomial(fourth, &[f, d, b])
+    })
 }
 
 pub fn log1p(x: f64) -> f64 {
-    libm::log1p(x)
+    if !(x > -1.0 && x.is_finite()) || x.abs() < 0.5 / HUGE {
+        return libm::log1p(x);
+    }
+    let sum = if x < 2f64.powi(53) { 1.0 + x } else { x };
+    let (f, k) = near_one(sum);
+    // What rounding took from the sum.
+    let lost = if sum >= 2.0 { 1.0 - (sum - x) } else { x - (sum - 1.0) };
+    let (f, correction) =
+        if k == 0.0 { (x, 0.0) } else { (f, if sum == x { 0.0 } else { lost / sum }) };
+    logarithm(f, k, correction, |square| square * polynomial(square, &LOG_SERIES))
 }
 
 /// Repeated squaring for the whole part of `y`, with the exponent kept apart so that nothing overflows.
