@@ -1,11 +1,9 @@
 //! The standard library: gol sources under `lib/`, and the Rust that their bodiless functions name.
 
+mod base64;
 mod big;
 mod context;
-mod base64;
 mod digest;
-mod base64;
-mod context;
 mod errors;
 mod fmt;
 mod interfaces;
