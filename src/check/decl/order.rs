@@ -57,7 +57,7 @@ impl Checker {
                 needs[components[node]] += 1;
             }
         }
-        let rank = |node: usize| Reverse((self.initializer(objects[node]).is_some(), node));
+        let rank = |node: usize| Reverse((self.object(objects[node]).is_variable(), node));
         let roots = (0..objects.len()).filter(|&node| components[node] == node && needs[node] == 0);
         let mut ready: BinaryHeap<_> = roots.map(rank).collect();
         let mut ordered = Vec::new();

@@ -8,6 +8,7 @@ use crate::check::limits::MAX_DEPTH;
 use crate::check::object::Progress;
 use crate::check::{Checker, Constant, Initializer, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
+use crate::syntax::ast::ExprKind;
 use crate::types::TypeId;
 
 const LONGEST_CYCLE_SHOWN: usize = 8;
@@ -164,7 +165,7 @@ impl Checker {
         self.declarations.entry(id).and_modify(|declaration| declaration.references = references);
     }
 
-    /// Reports that `id` is needed to resolve itself, unless a member of the cycle is already settled.
+    /// Reports that `id` is needed to resolve itself, and gives up on all that is in the cycle.
     pub(super) fn report_cycle_at(&mut self, id: ObjectId) {
         let start = self.resolving.iter().rposition(|&object| object == id).unwrap_or_default();
         let cycle = self.resolving[start..].to_vec();
@@ -185,7 +186,16 @@ impl Checker {
         let start = self.object(cycle[0]);
         let mut error = match start.kind {
             ObjectKind::TypeName(_) => {
-                Diagnostic::new(start.span, format!("invalid recursive type {}", start.name))
+                let error =
+                    Diagnostic::new(start.span, format!("invalid recursive type {}", start.name));
+                let is_struct = self.type_spec(cycle[0]).is_some_and(|spec| {
+                    !spec.is_alias && matches!(spec.ty.kind, ExprKind::StructType(_))
+                });
+                if is_struct {
+                    error.with_hint("a struct can hold a pointer to itself, but not itself")
+                } else {
+                    error
+                }
             }
             _ => Diagnostic::new(start.span, format!("initialization cycle for {}", start.name)),
         };

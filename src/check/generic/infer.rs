@@ -97,7 +97,7 @@ impl Checker {
 
     fn equate(&mut self, unifier: &mut Unifier, param: TypeId, arg: &Operand) -> Option<()> {
         let known = unifier.known();
-        if self.unify(unifier, param, arg.ty, Strictness::Assignable) {
+        if self.unify(unifier, [param, arg.ty], Strictness::Assignable) {
             return Some(());
         }
         let inferred = self.types.substitute(param, &known);
@@ -149,7 +149,7 @@ impl Checker {
         let constraint = self.constraint(param);
         if let Some(core) = core {
             let compared = if core.tilde { self.underlying(known) } else { known };
-            if !self.unify(unifier, compared, core.ty, Strictness::Loose) {
+            if !self.unify(unifier, [compared, core.ty], Strictness::Loose) {
                 let [param, known, constraint] =
                     [param, known, constraint].map(|ty| self.type_string(ty));
                 return self
@@ -159,7 +159,7 @@ impl Checker {
         // A method that is missing or does not fit is reported once the instance is known.
         for method in self.interface(constraint).iter().flat_map(|interface| &interface.methods) {
             if let Some(found) = self.lookup_field_or_method(known, method.name) {
-                self.unify(unifier, method.ty, found.ty, Strictness::Exact);
+                self.unify(unifier, [method.ty, found.ty], Strictness::Exact);
             }
         }
         Some(())

@@ -61,15 +61,15 @@ impl Unifier {
 }
 
 impl Checker {
+    /// Solves one equation.
     pub(super) fn unify(
         &mut self,
         unifier: &mut Unifier,
-        x: TypeId,
-        y: TypeId,
+        sides: [TypeId; 2],
         strictness: Strictness,
     ) -> bool {
         unifier.visited.clear();
-        self.unify_parts(unifier, x, y, strictness)
+        self.unify_parts(unifier, sides[0], sides[1], strictness)
     }
 
     fn unify_parts(

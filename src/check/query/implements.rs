@@ -122,7 +122,8 @@ impl Checker {
         let declared = self.param_decl(param).object;
         if self.is_in_program(declared) {
             let declared = self.object(declared);
-            error = error.with_secondary(declared.span, format!("as {} must", declared.name));
+            error =
+                error.with_secondary(declared.span, format!("the constraint of {}", declared.name));
         }
         self.report(error);
     }

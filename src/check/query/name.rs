@@ -145,14 +145,10 @@ impl Writer<'_> {
     fn field(&mut self, field: &Field) {
         let checker = self.checker;
         let base = checker.types.pointee(field.ty).unwrap_or(field.ty);
-        let is_named_for_type = match checker.types.kind(base) {
-            TypeKind::Named(named, args) => {
-                args.is_empty()
-                    && checker.object(checker.named_decl(*named).object).name == field.name.symbol
-            }
-            _ => false,
-        };
-        if !field.is_embedded || !is_named_for_type && self.style != Style::Error {
+        let declared = checker.type_name_object(base).map(|object| checker.object(object));
+        let is_named_for_type = declared
+            .is_some_and(|object| object.package.is_some() && object.name == field.name.symbol);
+        if !field.is_embedded || !is_named_for_type && self.style == Style::RuntimeArgument {
             self.member_name(field.name, self.style == Style::RuntimeArgument);
             self.put(if field.is_embedded { " = " } else { " " });
         }
