@@ -144,10 +144,9 @@ natives! {
         }
         let mut bounds: Vec<[u32; 2]> =
             class.iter().map(|range| [range.start().into(), range.end().into()]).collect();
-        // A `char` is never a surrogate.
-        if matches!(&*name, "C" | "Cs") {
+        // A `char` is never a surrogate, though a range of them may span the surrogates.
+        if name == "Cs" {
             bounds.push([0xd800, 0xdfff]);
-            bounds.sort_unstable();
         }
         g.new_slice(bounds.as_flattened())
     }

@@ -38,7 +38,7 @@ natives! {
         template::print(&mut printer, format, operands)?;
         let mut wrapped = printer.wrapped.take().unwrap_or_default();
         wrapped.sort_unstable();
-        wrapped.dedup();
+
         let (text, holes) = finish(g, &printer);
         Ok((text, holes, g.new_slice(&wrapped)))
     }

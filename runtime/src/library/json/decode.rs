@@ -53,10 +53,11 @@ pub fn decode(
         stack,
         steps: Vec::new(),
         fault: None,
+        abandoned: false,
         natural: None,
     };
     decoder.value(Some(Slot { place, pointer: Some(pointer), quoted: false }));
-    while !decoder.stack.is_empty() {
+    while !decoder.stack.is_empty() && !decoder.abandoned {
         decoder.next_part();
     }
     decoder.steps.extend(decoder.fault);
@@ -73,6 +74,7 @@ struct Decoder<'a> {
     stack: SmallVec<[Frame<'a>; 8]>,
     steps: Vec<Step>,
     fault: Option<Step>,
+    abandoned: bool,
     natural: Option<&'a Natural>,
 }
 
@@ -251,7 +253,15 @@ impl<'a> Decoder<'a> {
             },
             _ => ty.kind == Kind::Bool && matches!(&*inner, b"true" | b"false"),
         };
-        if !suits {
+        if inner.is_empty() {
+            return self.misquoted("\"\"", slot.place.ty);
+        } else if !suits {
+            if slot.place.ty.kind == Kind::Pointer && inner[0] != b'n' {
+                slot.place.target(self.g);
+            }
+            if !b"ntf".contains(&inner[0]) {
+                self.abandon();
+            }
             return self.misquoted(&quoted(&inner), ty);
         }
         self.assign(slot, &inner, Node { count: 1, ..node })
@@ -323,6 +333,7 @@ impl<'a> Decoder<'a> {
             (b't' | b'f', Kind::Bool) => place.set_bits((literal[0] == b't').into()),
             (b'"', Kind::String) if is_number && !scan::is_number(&unquoted()) => {
                 let literal = quoted(literal);
+                self.abandon();
                 return self.fail(format!(
                     "invalid number literal, trying to unmarshal {literal} into Number"
                 ));
@@ -430,6 +441,11 @@ impl<'a> Decoder<'a> {
     #[cold]
     fn fail<T>(&mut self, message: String) -> Option<T> {
         self.record(Step::new(Action::Fail).saying(self.g, format!("json: {message}")))
+    }
+
+    /// Makes the next fault the one reported, and the end of decoding.
+    fn abandon(&mut self) {
+        (self.fault, self.abandoned) = (None, true);
     }
 
     /// Keeps the first fault. Decoding goes on.

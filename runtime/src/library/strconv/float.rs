@@ -1,4 +1,4 @@
-//! Floating-point numbers to and from text. Rust finds the decimal digits; this lays them out.
+//! Floating-point numbers to and from text. Libraries find the decimal digits; this lays them out.
 
 use std::io::Write;
 
@@ -136,32 +136,44 @@ fn shift_to_even(number: u128, shift: u32) -> u128 {
 
 /// Appends bare digits, and returns the first one's power of ten.
 fn shortest_digits(out: &mut Vec<u8>, magnitude: f64, width: Width) -> i64 {
-    let start = out.len();
-    _ = match width {
-        Width::Single => write!(out, "{:e}", magnitude as f32),
-        Width::Double => write!(out, "{magnitude:e}"),
-    };
-    take_exponent(out, start)
+    // Between two equally short and near, Rust takes the greater; zmij, like Go, the even.
+    let mut buffer = zmij::Buffer::new();
+    take_digits(
+        out,
+        match width {
+            Width::Single => buffer.format_finite(magnitude as f32),
+            Width::Double => buffer.format_finite(magnitude),
+        },
+    )
 }
 
 /// Appends `count` bare digits, and returns the first one's power of ten.
 fn rounded_digits(out: &mut Vec<u8>, magnitude: f64, count: usize) -> i64 {
     let (start, places) = (out.len(), (count - 1).min(EXACT_DIGITS));
-    _ = write!(out, "{magnitude:.places$e}");
-    let exponent = take_exponent(out, start);
+    let exponent = take_digits(out, &format!("{magnitude:.places$e}"));
     out.resize(start + count, b'0');
     exponent
 }
 
-/// Reduces the `d.ddde-x` at `start` to its digits.
-fn take_exponent(out: &mut Vec<u8>, start: usize) -> i64 {
-    let mark = out.iter().rposition(|&byte| byte == b'e').expect("Rust writes an exponent");
-    let exponent = parse_exponent(&out[mark + 1..]).expect("Rust writes a decimal exponent");
-    out.truncate(mark);
-    if mark > start + 1 {
-        out.remove(start + 1);
-    }
-    exponent
+/// Appends the significant digits of a decimal number, and returns the first one's power of ten.
+fn take_digits(out: &mut Vec<u8>, number: &str) -> i64 {
+    let number = number.as_bytes();
+    let (mantissa, exponent) = match number.iter().rposition(|&byte| byte == b'e') {
+        Some(mark) => (&number[..mark], parse_exponent(&number[mark + 1..]).unwrap_or(0)),
+        None => (number, 0),
+    };
+    let is_significant = |byte: &u8| *byte > b'0';
+    let Some((first, last)) =
+        mantissa.iter().position(is_significant).zip(mantissa.iter().rposition(is_significant))
+    else {
+        out.push(b'0');
+        return 0;
+    };
+    let point = mantissa.iter().position(|&byte| byte == b'.').unwrap_or(mantissa.len());
+    mantissa[first..=last]
+        .split(|&byte| byte == b'.')
+        .for_each(|digits| out.extend_from_slice(digits));
+    exponent + point as i64 - first as i64 - i64::from(first < point)
 }
 
 /// Lays out the digits at `start` with no exponent.

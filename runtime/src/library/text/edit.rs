@@ -69,7 +69,7 @@ pub fn change_case<T: Text>(g: &Goroutine, text: T, case: Case) -> T {
         return map(g, &text, |c| case.map(c));
     }
     let changing = if case == Case::Lower { b'A'..=b'Z' } else { b'a'..=b'z' };
-    if !text.iter().any(|byte| changing.contains(byte)) {
+    if !text.is_empty() && !text.iter().any(|byte| changing.contains(byte)) {
         return text.unchanged(g);
     }
     T::build(g, text.len(), |room| {

@@ -15,10 +15,11 @@ use crate::value::{Slice, Str};
 
 /// A `string` or a `[]byte`.
 trait Text: Element + Deref<Target = [u8]> {
-    const NIL: Self;
+    /// `self[start..]`, or nil if that is empty.
+    fn without_first(self, start: usize) -> Self;
 
-    /// `self[range]`, or nil if that is empty.
-    fn trimmed(self, range: Range<usize>) -> Self;
+    /// `self[..len]`.
+    fn truncated(self, len: usize) -> Self;
 
     /// `self[range]`, with no capacity to spare.
     fn piece(self, range: Range<usize>) -> Self;
@@ -34,10 +35,12 @@ trait Text: Element + Deref<Target = [u8]> {
 }
 
 impl Text for Str {
-    const NIL: Str = Str::EMPTY;
+    fn without_first(self, start: usize) -> Str {
+        self.piece(start..self.len())
+    }
 
-    fn trimmed(self, range: Range<usize>) -> Str {
-        self.piece(range)
+    fn truncated(self, len: usize) -> Str {
+        self.piece(0..len)
     }
 
     fn piece(self, range: Range<usize>) -> Str {
@@ -54,14 +57,15 @@ impl Text for Str {
 }
 
 impl Text for Slice<u8> {
-    const NIL: Self = Slice::NIL;
-
-    fn trimmed(self, range: Range<usize>) -> Self {
-        if range.is_empty() {
-            Slice::NIL
-        } else {
-            Slice { cap: self.cap - range.start, ..self.piece(range) }
+    fn without_first(self, start: usize) -> Self {
+        match self.piece(start..self.len) {
+            Slice { len: 0, .. } => Slice::NIL,
+            rest => Slice { cap: self.cap - start, ..rest },
         }
+    }
+
+    fn truncated(self, len: usize) -> Self {
+        Slice { len: len.min(self.len), ..self }
     }
 
     fn piece(self, range: Range<usize>) -> Self {
@@ -78,7 +82,7 @@ impl Text for Slice<u8> {
     }
 
     fn unchanged(self, g: &Goroutine) -> Self {
-        Self::new(g, &self)
+        if self.is_empty() { Slice::NIL } else { Self::new(g, &self) }
     }
 }
 
@@ -110,19 +114,20 @@ macro_rules! package {
                 }
 
                 fn TrimSpace(text: $text) -> $text {
-                    split::trim(text, char::is_whitespace, char::is_whitespace)
+                    split::trim_right(split::trim_left(text, char::is_whitespace), char::is_whitespace)
                 }
 
                 fn Trim(text: $text, cutset: &[u8]) -> $text {
-                    split::trim(text, search::any_of(cutset), search::any_of(cutset))
+                    let is_cut = search::any_of(cutset);
+                    split::trim_right(split::trim_left(text, &is_cut), &is_cut)
                 }
 
                 fn TrimLeft(text: $text, cutset: &[u8]) -> $text {
-                    split::trim(text, search::any_of(cutset), |_| false)
+                    split::trim_left(text, search::any_of(cutset))
                 }
 
                 fn TrimRight(text: $text, cutset: &[u8]) -> $text {
-                    split::trim(text, |_| false, search::any_of(cutset))
+                    split::trim_right(text, search::any_of(cutset))
                 }
 
                 fn Join(g: &Goroutine, parts: &mut [$text], separator: $text) -> $text {

@@ -47,8 +47,11 @@ pub fn fields<T: Text>(g: &Goroutine, text: T) -> Slice<T> {
 }
 
 #[inline]
-pub fn trim<T: Text>(text: T, left: impl Fn(char) -> bool, right: impl Fn(char) -> bool) -> T {
-    let Some(start) = first_where(&text, |c| !left(c)) else { return T::NIL };
-    let len = last_where(&text[start..], |c| !right(c)).map_or(0, |last| last.end);
-    text.trimmed(start..start + len)
+pub fn trim_left<T: Text>(text: T, is_cut: impl Fn(char) -> bool) -> T {
+    text.without_first(first_where(&text, |c| !is_cut(c)).unwrap_or(text.len()))
+}
+
+#[inline]
+pub fn trim_right<T: Text>(text: T, is_cut: impl Fn(char) -> bool) -> T {
+    text.truncated(last_where(&text, |c| !is_cut(c)).map_or(0, |last| last.end))
 }
