@@ -20,21 +20,28 @@ fn sort_floats<F: Copy + Into<f64>>(floats: &mut [F]) {
     });
 }
 
-/// Most comparisons are decided by a copy of eight bytes, and never visit the strings themselves.
+/// The first eight bytes, as a number that orders as they do.
+fn key(string: &[u8]) -> u64 {
+    match string.first_chunk() {
+        Some(start) => u64::from_be_bytes(*start),
+        None => string.iter().rev().fold(0, |key, &byte| key >> 8 | u64::from(byte) << 56),
+    }
+}
+
+/// Among many strings most comparisons are decided by their keys, and never visit the text.
 fn sort_strings(strings: &mut [Str]) {
-    let key = |string: &[u8]| {
-        let mut start = [0; 8];
-        let n = string.len().min(start.len());
-        start[..n].copy_from_slice(&string[..n]);
-        u64::from_be_bytes(start)
-    };
+    const FEW: usize = 20;
+    let by_text = |a: &Str, b: &Str| a.first().cmp(&b.first()).then_with(|| a[..].cmp(b));
+    if strings.len() <= FEW {
+        return strings.sort_unstable_by(by_text);
+    }
     let mut keyed: Vec<_> = strings.iter().map(|string| (key(string), *string)).collect();
     keyed.sort_unstable_by_key(|entry| entry.0);
+    for ties in keyed.chunk_by_mut(|a, b| a.0 == b.0) {
+        ties.sort_unstable_by(|a, b| by_text(&a.1, &b.1));
+    }
     for (string, entry) in strings.iter_mut().zip(keyed) {
         *string = entry.1;
-    }
-    for ties in strings.chunk_by_mut(|a, b| key(a) == key(b)) {
-        ties.sort_unstable_by(|a, b| a[..].cmp(b));
     }
 }
 

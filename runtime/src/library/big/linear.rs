@@ -100,7 +100,7 @@ crate::natives! {
     }
 
     fn assignWord(g: &Goroutine, z: Int, size: u64, negative: bool) -> Outcome {
-        z.set_words(g, negative, &[size][..usize::from(size != 0)])
+        z.set_words(g, negative, &[size])
     }
 
     fn Int_CmpAbs(x: Int, y: Int) -> Outcome<i64> {

@@ -55,6 +55,19 @@ impl Int {
         self.value().map(|value| IBig::from_sign_words(value.negative.into(), &value.words))
     }
 
+    /// The value, if the processor can work on it directly.
+    #[inline]
+    fn small(self) -> Outcome<Option<u128>> {
+        let value = self.value()?;
+        Ok(match value.words[..] {
+            _ if value.negative => None,
+            [] => Some(0),
+            [low] => Some(low.into()),
+            [low, high] => Some(u128::from(high) << 64 | u128::from(low)),
+            _ => None,
+        })
+    }
+
     /// Has `fill` write all of `len` words, which may be where an operand's are.
     #[inline]
     fn write(
@@ -90,6 +103,18 @@ impl Int {
         let value = value.into();
         let (sign, words) = value.as_sign_words();
         self.set_words(g, sign == Sign::Negative, words)
+    }
+
+    #[inline]
+    fn set_small(self, g: &Goroutine, value: u128) -> Outcome {
+        match [value as u64, (value >> 64) as u64] {
+            [low, 0] => self.set_words(g, false, &[low]),
+            both => self.set_words(g, false, &both),
+        }
+    }
+
+    fn set_small_unless_nil(self, g: &Goroutine, value: u128) -> Outcome {
+        if self.0.is_null() { Ok(()) } else { self.set_small(g, value) }
     }
 
     fn set_unless_nil(self, g: &Goroutine, value: IBig) -> Outcome {
@@ -139,6 +164,11 @@ fn product(low: i64, high: i64) -> IBig {
 crate::natives! {
     /// Either result may be nil. The remainder has the sign of `x`, or with `euclidean` none.
     fn divide(g: &Goroutine, quotient: Int, remainder: Int, x: Int, y: Int, euclidean: bool) -> Outcome {
+        if let (Some(x), Some(y @ 1..)) = (x.small()?, y.small()?) {
+            let whole = x / y;
+            quotient.set_small_unless_nil(g, whole)?;
+            return remainder.set_small_unless_nil(g, x - whole * y);
+        }
         let (x, y) = (x.get()?, nonzero(y.get()?)?);
         if quotient.0.is_null() && !(euclidean && x.is_negative()) {
             return remainder.set(g, x % y);
@@ -170,7 +200,10 @@ crate::natives! {
     }
 
     fn shiftRight(g: &Goroutine, z: Int, x: Int, bits: usize) -> Outcome {
-        z.set(g, x.get()? >> bits)
+        match x.small()? {
+            Some(x) if bits < 128 => z.set_small(g, x >> bits),
+            _ => z.set(g, x.get()? >> bits),
+        }
     }
 
     fn squareRoot(g: &Goroutine, z: Int, x: Int) -> Outcome {
