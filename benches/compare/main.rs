@@ -1,0 +1,131 @@
+//! Times each program of `benches/` under gol, from source text to exit, beside a binary that Go has
+//! already built from the same file, and prints the ratios as Markdown.
+
+mod chart;
+mod large;
+mod measure;
+mod table;
+
+use std::error::Error;
+use std::fs;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use clap::Parser;
+
+use measure::Comparison;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// The folders, each with the settings of `GOMAXPROCS` to time it at.
+const FOLDERS: &[(&str, &[Option<u8>])] = &[
+    ("goroutines", &[Some(1), Some(2)]),
+    ("compute", &[None]),
+    ("library", &[None]),
+    ("start", &[None]),
+    ("cliffs", &[None]),
+];
+
+/// Compares gol with Go. $GO names the Go command, and $GOL a gol other than the one just built.
+#[derive(Parser)]
+struct Options {
+    /// Time only the programs whose FOLDER/NAME contains one of these
+    filters: Vec<String>,
+    /// Pairs of runs for each program (ten times as many for one that takes under 20 ms)
+    #[arg(long, default_value = "5")]
+    runs: NonZero<usize>,
+    /// Also draw the ratios of time in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// The programs of one folder at one `GOMAXPROCS`.
+struct Group {
+    title: String,
+    rows: Vec<(String, Comparison)>,
+}
+
+fn main() -> ExitCode {
+    match run(&Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &Options) -> Result<()> {
+    let gol = std::env::var_os("GOL").unwrap_or(env!("CARGO_BIN_EXE_gol").into());
+    let scratch = tempfile::tempdir()?;
+    let (mut groups, mut failures) = (Vec::new(), Vec::new());
+    for &(folder, settings) in FOLDERS {
+        let mut binaries = Vec::new();
+        for (name, source) in programs(folder)? {
+            let path = format!("{folder}/{name}");
+            if options.filters.is_empty() || options.filters.iter().any(|f| path.contains(f)) {
+                let binary = scratch.path().join(format!("{folder}-{name}"));
+                build(&source, &binary)?;
+                binaries.push((name, binary));
+            }
+        }
+        for &procs in settings.iter().filter(|_| !binaries.is_empty()) {
+            let title = procs.map_or(folder.into(), |n| format!("{folder}, GOMAXPROCS={n}"));
+            let mut group = Group { title, rows: Vec::new() };
+            table::print_heading(&group.title);
+            for (name, binary) in &binaries {
+                let mut commands = [Command::new(&gol), Command::new(binary)];
+                commands[0].arg("run").arg(binary.with_extension("gol"));
+                for command in &mut commands {
+                    command.envs(procs.map(|procs| ("GOMAXPROCS", procs.to_string())));
+                }
+                match measure::compare(commands, options.runs.get()) {
+                    Ok(comparison) => {
+                        table::print_row(name, &comparison);
+                        group.rows.push((name.clone(), comparison));
+                    }
+                    Err(error) => failures.push(format!("{name} ({}): {error}", group.title)),
+                }
+            }
+            table::print_means(&group);
+            groups.push(group);
+        }
+    }
+    if groups.is_empty() {
+        return Err(format!("no program matches {:?}", options.filters).into());
+    }
+    if let Some(path) = &options.chart {
+        fs::write(path, chart::draw(&groups)).map_err(|e| format!("{}: {e}", path.display()))?;
+    }
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
+}
+
+/// The names and sources of a folder's programs.
+fn programs(folder: &str) -> Result<Vec<(String, String)>> {
+    let mut programs = if folder == "cliffs" { large::programs() } else { Vec::new() };
+    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches").join(folder))? {
+        let path = entry?.path();
+        if let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".gol")) {
+            programs.push((name.into(), fs::read_to_string(&path)?));
+        }
+    }
+    programs.sort();
+    Ok(programs)
+}
+
+/// Has Go build `binary`, and leaves the source beside it for gol.
+fn build(source: &str, binary: &Path) -> Result<()> {
+    let file = binary.with_extension("go");
+    fs::write(&file, source)?;
+    fs::write(binary.with_extension("gol"), source)?;
+    let go = std::env::var("GO").unwrap_or("go".into());
+    let status = Command::new(&go).args(["build", "-o"]).args([binary, &file]).status();
+    let status = status.map_err(|error| {
+        format!("cannot run `{go}`: {error}\nThe baseline is Go 1.26: put it on PATH or in $GO.")
+    })?;
+    if status.success() { Ok(()) } else { Err(format!("Go refused {}", file.display()).into()) }
+}
