@@ -19,8 +19,9 @@ use super::span::Span;
 pub const CHUNK: usize = 2 << 20;
 const CHUNK_PAGES: usize = CHUNK / PAGE;
 const SYSTEM_PAGE: usize = 4 << 10;
-/// How much of the heap comes before its first huge page, which a small program should not wait for.
-const FIRST_SMALL_PAGES: usize = (512 << 10) / PAGE;
+/// How much of the heap comes before its first huge page. Under a hypervisor one can take
+/// milliseconds to fault in, which a short program never earns back.
+const SMALL_PAGED: usize = 16 << 20;
 
 /// The system refused to map more memory.
 #[derive(Debug)]
@@ -53,8 +54,7 @@ impl Drop for Mapping {
 pub struct Arena {
     _mapping: Mapping,
     base: usize,
-    /// The page numbers that spans may use.
-    pub usable: Range<usize>,
+    pub pages: usize,
     /// The span that each page is part of, or null.
     owners: *mut *mut Span,
     /// Whether each page was used since the system last zeroed it.
@@ -64,21 +64,22 @@ pub struct Arena {
 }
 
 impl Arena {
-    /// An arena with at least this many usable pages.
+    /// An arena with at least this many pages.
     pub fn new(pages: usize, first: bool) -> Result<Arena, OutOfMemory> {
-        let skipped = if first { CHUNK_PAGES - FIRST_SMALL_PAGES } else { 0 };
-        let pages = (skipped + pages).next_multiple_of(CHUNK_PAGES);
+        let pages = pages.next_multiple_of(CHUNK_PAGES);
         let per_page = PAGE + size_of::<*mut Span>() + size_of::<bool>() + size_of::<Span>();
         let mapping = Mapping::new(pages.saturating_mul(per_page).saturating_add(CHUNK))?;
         let base = (mapping.start.as_ptr() as usize).next_multiple_of(CHUNK);
         let owners = base + pages * PAGE;
         let dirty = owners + pages * size_of::<*mut Span>();
         // SAFETY: huge pages change no contents.
-        unsafe { advise(if first { base + CHUNK } else { base }..owners, libc::MADV_HUGEPAGE) };
+        unsafe {
+            advise(if first { base + SMALL_PAGED } else { base }..owners, libc::MADV_HUGEPAGE)
+        };
         Ok(Arena {
             _mapping: mapping,
             base,
-            usable: skipped..pages,
+            pages,
             owners: owners as *mut _,
             dirty: dirty as *mut _,
             spans: (dirty + pages) as *mut _,
@@ -100,7 +101,7 @@ impl Arena {
     /// The caller holds every page.
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn spans(&self) -> impl Iterator<Item = &mut Span> {
-        let mut pages = self.usable.clone();
+        let mut pages = 0..self.pages;
         std::iter::from_fn(move || {
             // SAFETY: the caller's promise, and each span is given once.
             let span = pages.find_map(|page| unsafe { self.owners.add(page).read().as_mut() })?;
@@ -198,10 +199,10 @@ static NO_OWNERS: [usize; CHUNK_PAGES] = [0; CHUNK_PAGES];
 impl Index {
     pub fn new<'a>(arenas: impl Iterator<Item = &'a Arena> + Clone) -> Index {
         let low = arenas.clone().map(|arena| arena.base).min().unwrap_or(0);
-        let high = arenas.clone().map(|arena| arena.address(arena.usable.end)).max().unwrap_or(0);
+        let high = arenas.clone().map(|arena| arena.address(arena.pages)).max().unwrap_or(0);
         let mut chunks = vec![NO_OWNERS.as_ptr().cast(); (high - low) / CHUNK];
         for arena in arenas {
-            for page in (0..arena.usable.end).step_by(CHUNK_PAGES) {
+            for page in (0..arena.pages).step_by(CHUNK_PAGES) {
                 chunks[(arena.address(page) - low) / CHUNK] =
                     arena.owners.wrapping_add(page).cast_const();
             }

@@ -93,10 +93,11 @@ impl Pages {
     fn grow(&mut self, pages: usize) -> Result<(), OutOfMemory> {
         let first = self.arenas.is_empty();
         let modest = pages.max(MIN_ARENA_PAGES);
-        let arena = Arena::new(modest.max(self.used / 8), first)
+        // Room for a growing slice's next arrays lets those that it leaves behind merge.
+        let arena = Arena::new(modest.max(self.used / 4).max(pages.saturating_mul(4)), first)
             .or_else(|_| Arena::new(modest, first))
             .map(Box::new)?;
-        self.free.push(Run { arena: &*arena, pages: arena.usable.clone() });
+        self.free.push(Run { arena: &*arena, pages: 0..arena.pages });
         self.arenas.push(arena);
         Ok(())
     }
@@ -129,7 +130,7 @@ impl Pages {
         self.free.clear();
         self.used = 0;
         for arena in &self.arenas {
-            let mut free_from = arena.usable.start;
+            let mut free_from = 0;
             let mut free_until = |end, next| {
                 let run = Run { arena: &**arena, pages: free_from..end };
                 self.free.extend(Some(run).filter(|run| !run.pages.is_empty()));
@@ -146,7 +147,7 @@ impl Pages {
                     unsafe { arena.set_owner(pages, std::ptr::null_mut()) };
                 }
             }
-            free_until(arena.usable.end, 0);
+            free_until(arena.pages, 0);
         }
         self.hints = [0; HINTS];
         self.idle = self.free.iter_mut().map(Run::count_dirty).sum();
@@ -171,7 +172,7 @@ impl Pages {
             let after = run.count_dirty();
             excess -= before - after;
             self.idle -= before - after;
-            if after == 0 && run.pages == arena.usable && self.arenas.len() > 1 {
+            if after == 0 && run.pages.len() == arena.pages && self.arenas.len() > 1 {
                 let unused = self.free.remove(index).arena;
                 self.arenas.retain(|arena| !std::ptr::eq(&**arena, unused));
                 self.hints = [0; HINTS];

@@ -10,6 +10,7 @@ use std::{ptr, slice};
 use super::Layout;
 use super::finalizers::Foreign;
 use super::layout::Pattern;
+use crate::operations::slices::copy_bytes;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Tab, Type};
 use crate::value::{Interface, Pointer, Slice, Str};
@@ -26,9 +27,9 @@ impl Goroutine {
     /// # Safety
     /// `value` is readable for the layout's size.
     pub unsafe fn allocate_copy(&self, layout: &Layout, value: *const u8) -> *mut u8 {
-        let copy = self.allocate(layout);
+        let copy = self.allocate_to_fill(layout, layout.size);
         // SAFETY: the caller's promise, and the copy is new.
-        unsafe { ptr::copy_nonoverlapping(value, copy, layout.size) };
+        unsafe { copy_bytes(value, copy, layout.size) };
         copy
     }
 
@@ -38,7 +39,12 @@ impl Goroutine {
             // SAFETY: the table is static and constant.
             return unsafe { Str::from_raw(&EVERY_BYTE[usize::from(*byte)], 1) };
         }
-        self.build_string(bytes.len(), |text| text.copy_from_slice(bytes))
+        let data = self.allocate_to_fill(&Layout::bytes(bytes.len()), bytes.len());
+        // SAFETY: the copy is new, and nothing changes it afterwards.
+        unsafe {
+            copy_bytes(bytes.as_ptr(), data, bytes.len());
+            Str::from_raw(data, bytes.len())
+        }
     }
 
     /// A string of `len` bytes, which `fill` writes in place. They start as zero.

@@ -1,12 +1,12 @@
 //! Classes of key. Each map operation is compiled once for each of them.
 
 use std::hash::Hasher;
-use std::ptr;
 
 use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
 
 use crate::operations::compare::{Uncomparable, same_bytes};
+use crate::operations::slices::copy_bytes;
 use crate::types::{Kind, Type};
 use crate::value::Str;
 
@@ -175,7 +175,7 @@ impl Key for General {
     #[inline(always)]
     unsafe fn store(self, to: *mut u8) {
         // SAFETY: the trait's requirement.
-        unsafe { ptr::copy(self.address, to, self.ty.size) }
+        unsafe { copy_bytes(self.address, to, self.ty.size) }
     }
 
     #[inline(always)]

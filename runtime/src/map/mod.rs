@@ -8,7 +8,7 @@
 //!
 //! - A slot that is not full is all zero, so it keeps nothing alive and a new element is zero.
 //! - Growing makes a new table and leaves the old one as it was, for any `range` that is under way.
-//! - Each map has its own seed. With a shared one, copying a map in its order would pile every key
+//! - Each map has its own seed, or gets one before it grows. With a shared one, copying a map in its order would pile every key
 //!   into the first few groups of the smaller table.
 //! - A program that races on a map gets a fatal error as soon as that is noticed. Until then, no
 //!   search runs for ever or leaves its table.
@@ -65,7 +65,7 @@ impl Map {
     pub unsafe fn get(self, key: *const u8) -> Result<Option<*mut u8>, Panic> {
         let Some(map) = self.occupied() else { return Ok(None) };
         // SAFETY: the caller's promise.
-        let entry = with_key_type!(map.class, K => map.get(unsafe { K::at(key, map.key) }))?;
+        let entry = with_key_type!(map.class, K => map.get(unsafe { K::at(key, map.key_type()) }))?;
         Ok(entry.map(|entry| map.elem(entry)))
     }
 
@@ -77,7 +77,8 @@ impl Map {
     pub unsafe fn assign(self, g: &Goroutine, key: *const u8) -> Result<*mut u8, Panic> {
         let map = self.object().ok_or(Misuse::Nil)?;
         // SAFETY: the caller's promise.
-        let entry = with_key_type!(map.class, K => map.assign(g, unsafe { K::at(key, map.key) }))?;
+        let entry =
+            with_key_type!(map.class, K => map.assign(g, unsafe { K::at(key, map.key_type()) }))?;
         Ok(map.elem(entry))
     }
 
@@ -87,7 +88,7 @@ impl Map {
     pub unsafe fn delete(self, g: &Goroutine, key: *const u8) -> Result<(), Panic> {
         let Some(map) = self.occupied() else { return Ok(()) };
         // SAFETY: the caller's promise.
-        Ok(with_key_type!(map.class, K => map.delete(g, unsafe { K::at(key, map.key) }))?)
+        Ok(with_key_type!(map.class, K => map.delete(g, unsafe { K::at(key, map.key_type()) }))?)
     }
 
     /// Each key and element, for a caller that does not change the map meanwhile.

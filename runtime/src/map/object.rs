@@ -8,12 +8,14 @@ use super::key::{Class, Key, with_key_type};
 use super::table::{MIN_CAPACITY, Table, capacity_for};
 use crate::heap::{Layout, MAX_ALLOCATION, Pattern};
 use crate::operations::compare::Uncomparable;
+use crate::operations::slices::copy_bytes;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::{Bucket, Shape, Type};
 
 /// A larger entry is an object of its own, and its slot points at it.
 const MAX_INLINE_ENTRY: usize = 192;
+static ZEROES: [u8; MAX_INLINE_ENTRY] = [0; _];
 /// A table with this many slots for each entry is mostly gaps to a `range`.
 const SPARSE: usize = 16;
 
@@ -24,11 +26,10 @@ pub struct Object {
     pub table: Cell<Table>,
     /// Keeps the table's slots alive.
     slots: Cell<*mut u8>,
-    seed: u64,
+    seed: Cell<u64>,
     /// How many more empty slots may be filled.
     room: Cell<usize>,
-    pub key: &'static Type,
-    bucket: &'static Bucket,
+    ty: &'static Type,
     /// The size of a slot.
     stride: u8,
     /// Of the element in an entry that lies in its slot.
@@ -39,8 +40,10 @@ pub struct Object {
     writing: AtomicBool,
     /// A `range` found the table sparse. Readers may share a map, so the next `delete` shrinks it.
     wants_shrinking: AtomicBool,
-    /// How often the map was cleared, modulo 2¹⁶.
-    pub clears: Cell<u16>,
+    /// The seed may be another map's too, so the next table gets a new one.
+    borrowed_seed: Cell<bool>,
+    /// How often the map was cleared.
+    pub clears: Cell<u32>,
 }
 
 const LAYOUT: Layout = Layout { size: size_of::<Object>(), pattern: Pattern::MAP };
@@ -81,20 +84,17 @@ impl From<Misuse> for Panic {
     }
 }
 
-impl Object {
-    pub fn new(g: &Goroutine, ty: &'static Type, hint: usize) -> *const Object {
-        let Shape::Map { key, bucket, .. } = *ty.shape() else {
-            unreachable!("{} is no map", ty.name)
-        };
-        Object::with_entries(g, key, bucket, hint)
-    }
+#[inline]
+fn parts(map: &'static Type) -> (&'static Type, &'static Bucket) {
+    let Shape::Map { key, bucket, .. } = *map.shape() else {
+        unreachable!("{} is no map", map.name)
+    };
+    (key, bucket)
+}
 
-    fn with_entries<'g>(
-        g: &'g Goroutine,
-        key: &'static Type,
-        bucket: &'static Bucket,
-        hint: usize,
-    ) -> &'g Object {
+impl Object {
+    pub fn new<'g>(g: &'g Goroutine, ty: &'static Type, hint: usize) -> &'g Object {
+        let (key, bucket) = parts(ty);
         let indirect = bucket.layout.size > MAX_INLINE_ENTRY;
         let address = g.allocate(&LAYOUT).cast::<Object>();
         // SAFETY: the memory is new, and has this layout.
@@ -103,41 +103,59 @@ impl Object {
                 count: Cell::new(0),
                 table: Cell::new(Table::NONE),
                 slots: Cell::new(ptr::null_mut()),
-                seed: g.random(),
+                seed: Cell::new(g.random()),
                 room: Cell::new(0),
-                key,
-                bucket,
+                ty,
                 stride: if indirect { size_of::<usize>() } else { bucket.layout.size } as u8,
                 elem_offset: bucket.elem_offset as u8,
                 indirect,
                 class: Class::of(key),
                 writing: AtomicBool::new(false),
                 wants_shrinking: AtomicBool::new(false),
+                borrowed_seed: Cell::new(false),
                 clears: Cell::new(0),
             });
             &*address
         };
         // As in Go, a hint that no memory could meet is ignored.
         if hint > MIN_CAPACITY && hint < MAX_ALLOCATION / (bucket.layout.size + 1) {
-            object.install(object.new_table(g, capacity_for(hint)), 0);
+            object.install(Table::new(g, capacity_for(hint), object.slot_layout()), 0);
         }
         object
     }
 
-    /// A map with the same entries and its own seed.
-    pub fn duplicate(&self, g: &Goroutine) -> Result<*const Object, Misuse> {
+    #[inline(always)]
+    pub fn key_type(&self) -> &'static Type {
+        parts(self.ty).0
+    }
+
+    fn bucket(&self) -> &'static Bucket {
+        parts(self.ty).1
+    }
+
+    /// A map with the same entries.
+    pub fn duplicate<'g>(&self, g: &'g Goroutine) -> Result<&'g Object, Misuse> {
         self.check_still(Misuse::ReadRace)?;
-        let copy = Object::with_entries(g, self.key, self.bucket, 0);
+        let copy = Object::new(g, self.ty, 0);
         let (from, count) = (self.table.get(), self.count.get());
-        if count > 0 {
+        if count == 0 {
+            return Ok(copy);
+        }
+        copy.count.set(count);
+        if capacity_for(2 * count) < from.capacity() {
             copy.rebuild(g, from, capacity_for(count))?;
-            copy.count.set(count);
+        } else {
+            // SAFETY: the two maps have one type.
+            copy.install(unsafe { from.duplicate(g, self.slot_layout()) }, 0);
+            copy.room.set(self.room.get());
+            copy.seed.set(self.seed.get());
+            copy.borrowed_seed.set(true);
         }
         if self.indirect {
             let table = copy.table.get();
             for slot in table.full_slots().map(|slot| copy.slot(table, slot).cast::<*mut u8>()) {
                 // SAFETY: a full slot points at an entry.
-                unsafe { *slot = g.allocate_copy(self.bucket.layout, *slot) };
+                unsafe { *slot = g.allocate_copy(self.bucket().layout, *slot) };
             }
         }
         Ok(copy)
@@ -147,27 +165,32 @@ impl Object {
     #[inline(always)]
     pub fn get<K: Key>(&self, key: K) -> Result<Option<*mut u8>, Misuse> {
         self.check_still(Misuse::ReadRace)?;
-        Ok(self.find(self.table.get(), key, key.hash(self.seed, &|| 0)?).map(|(_, entry)| entry))
+        Ok(self
+            .find(self.table.get(), key, key.hash(self.seed.get(), &|| 0)?)
+            .map(|(_, entry)| entry))
     }
 
     /// The entry with this key, whose element is zero if it is new.
     #[inline(always)]
     pub fn assign<K: Key>(&self, g: &Goroutine, key: K) -> Result<*mut u8, Misuse> {
-        let hash = key.hash(self.seed, &|| g.random())?;
-        self.change(|| match self.find(self.table.get(), key, hash) {
-            Some((_, entry)) => {
-                if K::REPLACES {
-                    // SAFETY: an entry starts with its key.
-                    unsafe { key.store(entry) };
+        let hash = key.hash(self.seed.get(), &|| g.random())?;
+        self.change(
+            #[inline(always)]
+            || match self.find(self.table.get(), key, hash) {
+                Some((_, entry)) => {
+                    if K::REPLACES {
+                        // SAFETY: an entry starts with its key.
+                        unsafe { key.store(entry) };
+                    }
+                    Ok(entry)
                 }
-                Ok(entry)
-            }
-            None => self.insert(g, key, hash),
-        })
+                None => self.insert(g, key, hash),
+            },
+        )
     }
 
     #[inline(always)]
-    fn insert<K: Key>(&self, g: &Goroutine, key: K, hash: u64) -> Result<*mut u8, Misuse> {
+    fn insert<K: Key>(&self, g: &Goroutine, key: K, mut hash: u64) -> Result<*mut u8, Misuse> {
         let (table, slot) = loop {
             let (table, room) = (self.table.get(), self.room.get());
             match table.vacancy(hash) {
@@ -175,7 +198,10 @@ impl Object {
                     self.room.set(room - usize::from(empty));
                     break (table, slot);
                 }
-                _ => self.grow(g)?,
+                _ => {
+                    self.grow(g)?;
+                    hash = key.hash(self.seed.get(), &|| g.random())?;
+                }
             }
         };
         let mut entry = self.slot(table, slot);
@@ -183,7 +209,7 @@ impl Object {
         unsafe {
             if self.indirect {
                 let pointer = entry.cast::<*mut u8>();
-                entry = g.allocate(self.bucket.layout);
+                entry = g.allocate(self.bucket().layout);
                 *pointer = entry;
             }
             key.store(entry);
@@ -195,23 +221,26 @@ impl Object {
 
     #[inline(always)]
     pub fn delete<K: Key>(&self, g: &Goroutine, key: K) -> Result<(), Misuse> {
-        let hash = key.hash(self.seed, &|| 0)?;
-        self.change(|| {
-            let table = self.table.get();
-            let Some((slot, _)) = self.find(table, key, hash) else { return Ok(()) };
-            // SAFETY: the slot is in the table.
-            let emptied = unsafe {
-                let emptied = table.vacate(slot);
-                self.slot(table, slot).write_bytes(0, self.stride.into());
-                emptied
-            };
-            self.room.set(self.room.get() + usize::from(emptied));
-            self.count.set(self.count.get().saturating_sub(1));
-            if self.wants_shrinking.load(Ordering::Relaxed) && self.is_sparse() {
-                self.rebuild(g, table, capacity_for(2 * self.count.get()))?;
-            }
-            Ok(())
-        })
+        let hash = key.hash(self.seed.get(), &|| 0)?;
+        self.change(
+            #[inline(always)]
+            || {
+                let table = self.table.get();
+                let Some((slot, _)) = self.find(table, key, hash) else { return Ok(()) };
+                // SAFETY: the slot is in the table.
+                let emptied = unsafe {
+                    let emptied = table.vacate(slot);
+                    copy_bytes(ZEROES.as_ptr(), self.slot(table, slot), self.stride.into());
+                    emptied
+                };
+                self.room.set(self.room.get() + usize::from(emptied));
+                self.count.set(self.count.get().saturating_sub(1));
+                if self.wants_shrinking.load(Ordering::Relaxed) && self.is_sparse() {
+                    self.rebuild(g, table, capacity_for(2 * self.count.get()))?;
+                }
+                Ok(())
+            },
+        )
     }
 
     pub fn clear(&self) -> Result<(), Misuse> {
@@ -219,6 +248,7 @@ impl Object {
             let table = self.table.get();
             if self.is_sparse() {
                 self.install(Table::NONE, 0);
+                self.borrowed_seed.set(true);
             } else if self.count.get() > 0 && table != Table::NONE {
                 // SAFETY: the table was made with this stride.
                 unsafe { table.clear(self.stride.into()) };
@@ -247,7 +277,7 @@ impl Object {
     fn grow(&self, g: &Goroutine) -> Result<(), Misuse> {
         let table = self.table.get();
         if table == Table::NONE {
-            self.install(self.new_table(g, MIN_CAPACITY), 0);
+            self.install(Table::new(g, MIN_CAPACITY, self.slot_layout()), 0);
             return Ok(());
         }
         let crowded = self.count.get() > table.usable() / 2;
@@ -258,26 +288,30 @@ impl Object {
     /// `range` can go on through it.
     #[inline(never)]
     fn rebuild(&self, g: &Goroutine, from: Table, capacity: usize) -> Result<(), Misuse> {
-        let (to, mut count) = (self.new_table(g, capacity), 0);
-        with_key_type!(self.class, K => from.full_slots().try_for_each(|slot| {
+        // Keeping the seed keeps the order, so that growing writes the new table from front to back.
+        if self.borrowed_seed.take() || capacity < from.capacity() {
+            self.seed.set(g.random());
+        }
+        let (to, mut count) = (Table::new(g, capacity, self.slot_layout()), 0);
+        let key_type = self.key_type();
+        with_key_type!(self.class, K => for slot in from.full_slots() {
             let entry = self.entry(from, slot).ok_or(Misuse::WriteRace)?;
             // SAFETY: an entry starts with its key, and both slots are in their tables.
             unsafe {
-                let hash = K::at(entry, self.key).hash(self.seed, &|| g.random())?;
+                let hash = K::at(entry, key_type).hash(self.seed.get(), &|| g.random())?;
                 let (vacancy, _) = to.vacancy(hash).ok_or(Misuse::WriteRace)?;
                 to.occupy(vacancy, hash);
-                self.slot(from, slot).copy_to_nonoverlapping(self.slot(to, vacancy), self.stride.into());
+                copy_bytes(self.slot(from, slot), self.slot(to, vacancy), self.stride.into());
             }
             count += 1;
-            Ok::<_, Misuse>(())
-        }))?;
+        });
         self.install(to, count);
         Ok(())
     }
 
-    fn new_table(&self, g: &Goroutine, capacity: usize) -> Table {
+    fn slot_layout(&self) -> &'static Layout {
         const POINTER: Layout = Layout::conservative(size_of::<usize>());
-        Table::new(g, capacity, if self.indirect { &POINTER } else { self.bucket.layout })
+        if self.indirect { &POINTER } else { self.bucket().layout }
     }
 
     fn install(&self, table: Table, count: usize) {
@@ -292,11 +326,15 @@ impl Object {
     /// The slot and entry with this key.
     #[inline(always)]
     fn find<K: Key>(&self, table: Table, key: K, hash: u64) -> Option<(usize, *mut u8)> {
-        table.find(hash, |slot| {
-            let entry = self.entry(table, slot)?;
-            // SAFETY: an entry starts with its key.
-            unsafe { key.matches(entry) }.then_some((slot, entry))
-        })
+        table.find(
+            hash,
+            #[inline(always)]
+            |slot| {
+                let entry = self.entry(table, slot)?;
+                // SAFETY: an entry starts with its key.
+                unsafe { key.matches(entry) }.then_some((slot, entry))
+            },
+        )
     }
 
     #[inline(always)]
@@ -320,7 +358,7 @@ impl Object {
     pub fn elem(&self, entry: *mut u8) -> *mut u8 {
         if self.indirect {
             std::hint::cold_path();
-            return entry.wrapping_add(self.bucket.elem_offset);
+            return entry.wrapping_add(self.bucket().elem_offset);
         }
         entry.wrapping_add(self.elem_offset.into())
     }

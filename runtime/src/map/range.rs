@@ -19,7 +19,7 @@ pub struct Range {
     /// How many places the walk has passed. It goes through each group from `start` modulo its size.
     passed: usize,
     start: usize,
-    clears: u16,
+    clears: u32,
 }
 
 const _: () = assert!(size_of::<Range>() <= MAP_ITERATOR_SIZE);
@@ -73,7 +73,7 @@ impl Range {
 fn present_entry(map: &Object, old: *mut u8) -> Result<Option<*mut u8>, Misuse> {
     // SAFETY: an entry starts with its key.
     with_key_type!(map.class, K => unsafe {
-        let key = K::at(old, map.key);
+        let key = K::at(old, map.key_type());
         // A key that does not equal itself cannot be found, but nor can it be changed or deleted.
         if key.matches(old) { map.get(key) } else { Ok(Some(old)) }
     })

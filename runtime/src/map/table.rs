@@ -104,10 +104,18 @@ impl Table {
     /// Offers `check` each slot that may hold a key with this hash, until it answers.
     #[inline(always)]
     pub fn find<T>(self, hash: u64, mut check: impl FnMut(usize) -> Option<T>) -> Option<T> {
-        self.probe(hash, |group, first| {
-            let found = group.equal(tag(hash)).find_map(|slot| check(first + slot));
-            (found.is_some() || group.has_empty()).then_some(found)
-        })?
+        self.probe(
+            hash,
+            #[inline(always)]
+            |group, first| {
+                for slot in group.equal(tag(hash)) {
+                    if let found @ Some(_) = check(first + slot) {
+                        return Some(found);
+                    }
+                }
+                group.has_empty().then_some(None)
+            },
+        )?
     }
 
     /// The slot for a new key with this hash, and whether it is empty and not merely deleted.
@@ -136,6 +144,18 @@ impl Table {
         // SAFETY: the caller's promise.
         unsafe { *self.control(slot) = if empty { EMPTY } else { DELETED } };
         empty
+    }
+
+    /// # Safety
+    /// The table was made with this layout.
+    pub unsafe fn duplicate(self, g: &Goroutine, slot: &Layout) -> Table {
+        let copy = Table::new(g, self.capacity(), slot);
+        // SAFETY: the caller's promise gives the two the same shape.
+        unsafe {
+            copy.control(0).copy_from_nonoverlapping(self.control(0), self.capacity());
+            copy.slots().copy_from_nonoverlapping(self.slots(), self.capacity() * slot.size);
+        }
+        copy
     }
 
     pub fn full_slots(self) -> impl Iterator<Item = usize> {

@@ -48,7 +48,7 @@ natives! {
 
     fn memmove(to: Lent, from: Lent, bytes: usize) {
         // SAFETY: generated code passes two ranges of this size.
-        unsafe { ptr::copy(from.0, to.0, bytes) };
+        unsafe { copy_bytes(from.0, to.0, bytes) };
     }
 
     fn memclr(to: Lent, bytes: usize) {
@@ -72,7 +72,7 @@ impl Goroutine {
             to = unsafe { self.regrow(&Layout::bytes(1), to, len) };
         }
         // SAFETY: the slice has room for `len` bytes.
-        unsafe { ptr::copy(bytes.as_ptr(), to.data.add(to.len), bytes.len()) };
+        unsafe { copy_bytes(bytes.as_ptr(), to.data.add(to.len), bytes.len()) };
         Slice { len, ..to }
     }
 
@@ -86,8 +86,40 @@ impl Goroutine {
         let kept = old.len * elem.size;
         let data = self.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
         // SAFETY: the caller's promise, and the new array is larger.
-        unsafe { ptr::copy_nonoverlapping(old.data, data, kept) };
+        unsafe { copy_bytes(old.data, data, kept) };
         Slice { data, cap, ..old }
+    }
+}
+
+/// `ptr::copy`, without a call for up to 32 bytes.
+///
+/// # Safety
+/// As for `ptr::copy`, but either address may be nil if `len` is zero.
+#[inline(always)]
+pub unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
+    #[inline(always)]
+    unsafe fn ends<T>(from: *const u8, to: *mut u8, len: usize) {
+        let last = len - size_of::<T>();
+        // SAFETY: both `T`s lie in the range, and are read before either is written.
+        unsafe {
+            let ends = [0, last].map(|at| (at, from.add(at).cast::<T>().read_unaligned()));
+            for (at, end) in ends {
+                to.add(at).cast::<T>().write_unaligned(end);
+            }
+        }
+    }
+
+    // SAFETY: the caller's promise.
+    unsafe {
+        match len {
+            33.. => ptr::copy(from, to, len),
+            16.. => ends::<u128>(from, to, len),
+            8.. => ends::<u64>(from, to, len),
+            4.. => ends::<u32>(from, to, len),
+            2.. => ends::<u16>(from, to, len),
+            1 => *to = *from,
+            0 => {}
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Concatenating, comparing and converting strings.
 
-use std::{ptr, slice};
+use std::slice;
 
+use super::slices::copy_bytes;
 use crate::heap::Layout;
 use crate::heap::classes::usable_size;
 use crate::library::utf8;
@@ -42,7 +43,7 @@ natives! {
         let cap = if s.is_empty() { 0 } else { usable_size(s.len(), false) };
         let data = g.allocate_to_fill(&Layout::bytes(cap), s.len());
         // SAFETY: the new array has room.
-        unsafe { ptr::copy_nonoverlapping(s.as_ptr(), data, s.len()) };
+        unsafe { copy_bytes(s.as_ptr(), data, s.len()) };
         (Pointer(data), cap)
     }
 
@@ -84,7 +85,7 @@ fn join(g: &Goroutine, parts: &[Str]) -> Str {
     // SAFETY: the parts fill the new bytes exactly, and nothing changes them afterwards.
     unsafe {
         parts.iter().fold(data, |to, part| {
-            ptr::copy_nonoverlapping(part.as_ptr(), to, part.len());
+            copy_bytes(part.as_ptr(), to, part.len());
             to.add(part.len())
         });
         Str::from_raw(data, len)

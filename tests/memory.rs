@@ -1,0 +1,109 @@
+//! The heap as the system sees it: how much it takes, and what happens when there is no more.
+
+use std::process::Command;
+
+/// Lets a script print its process's peak and present memory, in MB.
+const MEASURE: &str = r#"
+func resident(field string) int {
+    status, _ := os.ReadFile("/proc/self/status")
+    _, rest, _ := strings.Cut(string(status), field+":")
+    kb, _ := strconv.Atoi(strings.Fields(rest)[0])
+    return kb >> 10
+}
+var kept [][]byte
+func touched(size int) []byte {
+    b := make([]byte, size)
+    for i := 0; i < size; i += 4096 { b[i] = 1 }
+    return b
+}
+"#;
+
+/// The exit status, standard output and standard error of a script, run after a shell command.
+fn run(setup: &str, script: &str) -> (i32, String, String) {
+    let output = Command::new("sh")
+        .args(["-c", &format!("{setup}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_gol"), "-e"])
+        .arg(format!("{MEASURE}{script}"))
+        .envs([("GOMAXPROCS", "2"), ("GOGC", ""), ("GOMEMLIMIT", ""), ("GODEBUG", "")])
+        .output()
+        .unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().expect("no signal ends it"), stdout, stderr)
+}
+
+fn number(setup: &str, script: &str) -> usize {
+    let (status, stdout, stderr) = run(setup, script);
+    assert_eq!(status, 0, "{stderr}");
+    stdout.trim().parse().unwrap()
+}
+
+fn fatal_error(setup: &str, script: &str) -> String {
+    let (status, _, stderr) = run(setup, script);
+    assert_eq!(status, 2, "{stderr}");
+    let message = stderr.lines().next().and_then(|line| line.strip_prefix("fatal error: "));
+    message.unwrap_or(&stderr).to_owned()
+}
+
+/// Two gigabytes, in objects of 16 bytes to a megabyte.
+const GARBAGE: &str = r#"
+for i := range 17000 { kept = append(kept[:min(len(kept), 50)], touched(16 << (i % 17))) }
+fmt.Println(resident("VmHWM"))"#;
+
+#[test]
+fn garbage_stays_bounded_even_in_a_small_address_space() {
+    assert!(number("ulimit -v 2000000", GARBAGE) < 100);
+}
+
+#[test]
+fn a_memory_limit_collects_when_gogc_is_off() {
+    let peak = number("export GOGC=off GOMEMLIMIT=128MiB", GARBAGE);
+    assert!((100..180).contains(&peak), "{peak} MB");
+}
+
+#[test]
+fn freed_memory_goes_back_to_the_system() {
+    let script = r#"
+        for range 3000 { kept = append(kept, touched(100000)) }
+        clear(kept)
+        for range 20 { runtime.GC() }
+        fmt.Println(resident("VmRSS"))"#;
+    assert!(number(":", script) < 100);
+}
+
+#[test]
+fn running_out_of_memory_is_a_fatal_error() {
+    for script in [
+        "for { kept = append(kept, make([]byte, 50<<20)) }",
+        "for { kept = append(kept, make([]byte, 30000)) }",
+        "kept = make([][]byte, 1<<40)",
+    ] {
+        assert_eq!(fatal_error("ulimit -v 2000000", script), "out of memory", "{script}");
+    }
+}
+
+#[test]
+fn a_malformed_limit_is_reported() {
+    assert!(fatal_error("export GOMEMLIMIT=1GB", "println()").starts_with("malformed GOMEMLIMIT"));
+}
+
+#[test]
+fn the_trace_has_a_line_for_each_collection() {
+    let (_, _, trace) = run("export GODEBUG=gctrace=1", "runtime.GC(); runtime.GC()");
+    assert_eq!(trace.lines().map(|line| &line[..5]).collect::<Vec<_>>(), ["gc 1:", "gc 2:"]);
+}
+
+#[test]
+fn racing_on_a_map_is_a_fatal_error() {
+    for (racer, error) in [
+        ("m[key] = i", "concurrent map writes"),
+        ("_ = m[key]", "concurrent map read and map write"),
+        ("for range m {}", "concurrent map iteration and map write"),
+    ] {
+        let script = format!(
+            "m := map[string]int{{`kept`: 1}}
+            go func() {{ for i := 0; ; i++ {{ key := strconv.Itoa(i % 999); {racer}; _ = key }} }}()
+            for i := 0; ; i++ {{ m[strconv.Itoa(i % 999)] = i; delete(m, strconv.Itoa(i % 998)) }}"
+        );
+        assert_eq!(fatal_error(":", &script), error);
+    }
+}
