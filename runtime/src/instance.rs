@@ -11,6 +11,7 @@ use std::thread;
 
 use crate::abi::GLOBALS_SIZE;
 use crate::heap::{Heap, Mapping};
+use crate::library::signal::{Subscriptions, disarm_harmless};
 use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
 use crate::stack::STACK_LIMIT;
 use crate::{Program, signal};
@@ -100,6 +101,9 @@ impl Instance {
     /// Runs the `func()` whose code is at `entry` on goroutine 1, until the program ends. An
     /// instance runs once.
     pub fn run(&self, entry: usize) -> Exit {
+        if self.options.exit.is_some() {
+            disarm_harmless();
+        }
         let no_memory = self.globals.is_none().then_some("runtime: out of memory");
         match self.heap.bad_setting().or(no_memory) {
             Some(problem) => self.abort(problem),
@@ -123,13 +127,13 @@ impl Instance {
     }
 
     /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
-    /// program. Natives go through [`Goroutine::write`].
+    /// program, unless that handles SIGPIPE. Natives go through [`Goroutine::write`].
     pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
         if self.has_ended() {
             return Ok(());
         }
         self.emit(descriptor, bytes).inspect_err(|error| {
-            if error.kind() == ErrorKind::BrokenPipe {
+            if error.kind() == ErrorKind::BrokenPipe && !self.state::<Subscriptions>().diverts(libc::SIGPIPE) {
                 if self.options.exit.is_some() {
                     signal::die_by(libc::SIGPIPE);
                 }

@@ -14,6 +14,7 @@ pub mod heap;
 pub mod instance;
 pub mod library;
 pub mod map;
+mod netpoll;
 pub mod operations;
 pub mod panic;
 pub mod program;

@@ -1,6 +1,13 @@
-//! Package `syscall`: identities, and the texts of errors and signals.
+//! Package `syscall`: identities, `kill`, `exec`, and the texts of errors and signals.
 
 use std::ffi::CStr;
+
+use super::os::child::{c_strings, pointers};
+use super::os::paths::{WorkingDirectory, c_string};
+use super::os::{Errno, retry};
+use super::signal::Subscriptions;
+use crate::scheduler::Goroutine;
+use crate::value::Str;
 
 /// The C library's sentence as Go words it: in lower case, unless it starts with an abbreviation.
 fn phrase(sentence: &CStr) -> Vec<u8> {
@@ -27,6 +34,39 @@ macro_rules! identities {
 
 identities! {
     Getpid => getpid, Getppid => getppid, Getuid => getuid, Geteuid => geteuid, Getgid => getgid, Getegid => getegid;
+
+    fn kill(pid: i32, signal: i32) -> Result<(), Errno> {
+        // SAFETY: it takes only numbers.
+        retry(|| unsafe { libc::kill(pid, signal) }).map(drop)
+    }
+
+    /// A program that shares its process with a host may not replace it.
+    fn exec(g: &Goroutine, path: &[u8], arguments: &mut [Str], environment: &mut [Str]) -> Result<(), Errno> {
+        if g.instance().options.exit.is_none() {
+            return Err(Errno::new(libc::ENOTSUP));
+        }
+        let (path, strings) = (c_string(path)?, [c_strings(arguments)?, c_strings(environment)?]);
+        let [arguments, environment] = strings.each_ref().map(|list| pointers(list));
+        let diverted = g.state::<Subscriptions>().diverts(libc::SIGPIPE);
+        // SAFETY: the lists are of C strings, and end with null.
+        unsafe {
+            if let Some(directory) = g.state::<WorkingDirectory>().get() {
+                retry(|| libc::fchdir(directory.0))?;
+            }
+            // Rust's start-up code ignores SIGPIPE, which the new program would inherit.
+            let before = (!diverted).then(|| libc::signal(libc::SIGPIPE, libc::SIG_DFL));
+            let failure = retry(|| libc::execve(path.as_ptr(), arguments.as_ptr().cast(), environment.as_ptr().cast()));
+            before.map(|handler| libc::signal(libc::SIGPIPE, handler));
+            failure.map(drop)
+        }
+    }
+
+    fn access(g: &Goroutine, path: &[u8], mode: i32) -> Result<(), Errno> {
+        let (path, directory) = (c_string(path)?, g.state::<WorkingDirectory>().get());
+        let at = directory.as_ref().map_or(libc::AT_FDCWD, |fd| fd.0);
+        // SAFETY: the path is a C string.
+        g.blocking(|| retry(|| unsafe { libc::faccessat(at, path.as_ptr(), mode, 0) })).map(drop)
+    }
 
     fn Errno_Error(errno: usize) -> Vec<u8> {
         let mut text = [0u8; 128];

@@ -100,6 +100,7 @@ pub enum WaitReason {
     Cond,
     WaitGroup,
     Coroutine,
+    Io,
 }
 
 impl WaitReason {
@@ -118,6 +119,7 @@ impl WaitReason {
             WaitReason::Cond => "sync.Cond.Wait",
             WaitReason::WaitGroup => "sync.WaitGroup.Wait",
             WaitReason::Coroutine => "coroutine",
+            WaitReason::Io => "IO wait",
         }
     }
 }

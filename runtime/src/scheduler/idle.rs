@@ -12,6 +12,8 @@
 //! At least one of them sees the other and calls [`Idle::wakep`]. An M that finds work on its way to
 //! sleep is on top of the list by then, and so wakes itself.
 
+use std::fs::File;
+use std::io::Write;
 use std::time::Duration;
 
 use super::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -43,6 +45,8 @@ struct Lists {
 pub struct Sleeper {
     news: Mutex<Option<Wake>>,
     changed: Condvar,
+    /// The eventfd that wakes it while it watches the poller. Locked after `news`.
+    bell: Mutex<Option<&'static File>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,8 +65,25 @@ impl Sleeper {
         if *news != Some(Wake::Dismissed) {
             *news = Some(wake);
         }
+        let bell = self.bell.lock().unwrap().take();
         drop(news);
-        self.changed.notify_one();
+        match bell {
+            Some(mut bell) => drop(bell.write(&1u64.to_ne_bytes())),
+            None => self.changed.notify_one(),
+        }
+    }
+
+    /// Sleeps in `wait`, which returns when `bell` is written to, if not before.
+    pub fn sleep_in(&self, bell: &'static File, wait: impl FnOnce()) -> Option<Wake> {
+        let mut news = self.news.lock().unwrap();
+        if news.is_none() {
+            *self.bell.lock().unwrap() = Some(bell);
+            drop(news);
+            wait();
+            news = self.news.lock().unwrap();
+            *self.bell.lock().unwrap() = None;
+        }
+        news.take()
     }
 
     /// Returns `None` only with a timeout, and then perhaps early.
@@ -89,7 +110,7 @@ impl Idle {
     }
 
     pub fn enroll(&self) -> Arc<Sleeper> {
-        let sleeper = Arc::new(Sleeper { news: Mutex::new(None), changed: Condvar::new() });
+        let sleeper = Arc::new(Sleeper { news: Mutex::new(None), changed: Condvar::new(), bell: Mutex::new(None) });
         self.lists().enrolled.push(sleeper.clone());
         sleeper
     }

@@ -10,6 +10,7 @@ use super::idle::{Sleeper, Wake};
 use super::{NEVER, Processor, Scheduler, Switch};
 use crate::arch::{self, Registers};
 use crate::bind::ARGUMENT_REGISTERS;
+use crate::netpoll::Poller;
 use crate::{Instance, signal, traceback};
 
 /// The compiler runs on g0 too.
@@ -67,7 +68,7 @@ impl Instance {
     pub(super) fn wakep_if_needed(&self) {
         let scheduler = &self.scheduler;
         if scheduler.idle.wants_searcher()
-            && (scheduler.has_runnable() || scheduler.next_timer() < self.alarm.load(SeqCst))
+            && (scheduler.has_runnable() || scheduler.next_timer() < self.alarm.load(SeqCst) || scheduler.netpoll.lacks_watcher())
         {
             self.wakep();
         }
@@ -159,13 +160,14 @@ impl Machine {
     }
 
     /// Gives up the P, if the M has one, and sleeps until it is given another. One sleeping M sets
-    /// its alarm for the earliest timer.
+    /// its alarm for the earliest timer, and one watches the poller.
     pub(super) fn stopm(&self) {
         let (instance, scheduler) = (self.instance, self.scheduler());
         let deadlocked = |idle| {
             idle == scheduler.procs()
                 && !scheduler.has_runnable()
                 && scheduler.next_timer() == NEVER
+                && !scheduler.netpoll.has_waiters()
         };
         let (p, searching) = (self.releasep(), self.searching.take());
         if scheduler.idle.stopm(&self.sleeper, p, searching, deadlocked) == Some(true) {
@@ -173,13 +175,15 @@ impl Machine {
             self.leave();
         }
         let deadline = scheduler.next_timer();
-        let keeps_watch = deadline < instance.alarm.fetch_min(deadline, SeqCst);
+        let alarm = (deadline < instance.alarm.fetch_min(deadline, SeqCst)).then_some(deadline);
+        let poller = scheduler.netpoll.take_watch();
         instance.wakep_if_needed();
         let mut wake = None;
-        if keeps_watch {
-            wake = self.sleep_until(deadline);
+        if alarm.is_some() || poller.is_some() {
+            wake = self.keep_watch(alarm, poller);
             // It fails if another M has set an earlier alarm.
-            let _ = instance.alarm.compare_exchange(deadline, NEVER, SeqCst, SeqCst);
+            _ = alarm.map(|alarm| instance.alarm.compare_exchange(alarm, NEVER, SeqCst, SeqCst));
+            poller.inspect(|_| scheduler.netpoll.end_watch());
             if wake.is_none() {
                 scheduler.idle.promote(&self.sleeper);
                 instance.wakep();
@@ -192,11 +196,18 @@ impl Machine {
         self.sleeper.sleep(None).expect("a sleep without a timeout ends with news")
     }
 
-    fn sleep_until(&self, deadline: i64) -> Option<Wake> {
+    /// Sleeps until there is news, or else until the alarm is due or the poller has events.
+    fn keep_watch(&self, alarm: Option<i64>, poller: Option<&'static Poller>) -> Option<Wake> {
         loop {
-            let remaining = u64::try_from(deadline - self.instance.seam.now()).ok()?;
-            if let Some(wake) = self.sleeper.sleep(Some(Duration::from_nanos(remaining))) {
-                return Some(wake);
+            let left = alarm.map(|alarm| u64::try_from(alarm - self.instance.seam.now()));
+            let timeout = left.transpose().ok()?.map(Duration::from_nanos);
+            let mut events = false;
+            let wake = match poller {
+                Some(poller) => self.sleeper.sleep_in(&poller.bell, || events = poller.watch(timeout)),
+                None => self.sleeper.sleep(timeout),
+            };
+            if wake.is_some() || events {
+                return wake;
             }
         }
     }

@@ -52,6 +52,8 @@ pub(crate) use spawn::goexit;
 pub use spawn::newproc;
 pub use world::World;
 
+use crate::netpoll::Netpoll;
+
 /// `GOMAXPROCS` may be set higher, but makes no more Ps than this.
 const MAX_PROCS: usize = 256;
 
@@ -71,6 +73,7 @@ pub(crate) struct Scheduler {
     pool: pool::Pool,
     last_id: AtomicU64,
     pub wait_table: waiter::WaitTable,
+    pub netpoll: Netpoll,
 }
 
 impl Scheduler {
@@ -88,6 +91,7 @@ impl Scheduler {
             pool: pool::Pool::default(),
             last_id: AtomicU64::new(0),
             wait_table: waiter::WaitTable::default(),
+            netpoll: Netpoll::default(),
         }
     }
 

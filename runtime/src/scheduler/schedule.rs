@@ -37,6 +37,9 @@ impl Machine {
                 self.end_slice(p);
             }
             self.run_timers(p);
+            if self.scheduler().netpoll.is_overdue() {
+                self.netpoll();
+            }
             let mut found = None;
             if p.schedtick.get().is_multiple_of(GLOBAL_QUEUE_TICKS) {
                 found = self.globrunqget(1);

@@ -37,7 +37,7 @@ enum Outcome {
 }
 
 impl Machine {
-    /// Looks at the global queue and at other Ps, and then sleeps. If it returns a goroutine, the M
+    /// Looks at the global queue, the poller and other Ps, and then sleeps. If it returns a goroutine, the M
     /// holds the P that it came with.
     #[inline(never)]
     pub(super) fn find_elsewhere(&self) -> Option<&'static Goroutine> {
@@ -45,6 +45,9 @@ impl Machine {
             return Some(g);
         }
         self.processor().set_current(None);
+        if self.netpoll() {
+            return None;
+        }
         match self.search() {
             Outcome::Found(g) => return Some(g),
             Outcome::Return => {}
@@ -99,7 +102,7 @@ impl Machine {
             } else {
                 break;
             }
-            if scheduler.stops.pending() {
+            if scheduler.stops.pending() || self.netpoll() {
                 return Outcome::Return;
             }
             if let Some(g) = self.globrunqget(usize::MAX) {

@@ -1,4 +1,5 @@
-//! The monitor thread. It ends time slices, and takes Ps from Ms that sit in system calls.
+//! The monitor thread. It ends time slices, takes Ps from Ms that sit in system calls, and reminds
+//! busy Ms of the poller.
 //!
 //! It starts with the second goroutine, since until then nobody could be kept waiting, and it sleeps
 //! while every P is idle.
@@ -85,6 +86,7 @@ fn sysmon(instance: &Instance) {
                 }
             }
             instance.wakep_if_needed();
+            scheduler.netpoll.remind();
         }
         state.asleep.store(true, SeqCst);
         if scheduler.idle.idle_processors() == scheduler.procs() && !instance.has_ended() {

@@ -11,7 +11,7 @@ use std::{iter, ptr};
 use rustc_hash::FxHashMap;
 
 use super::lock::{Guard, Lock};
-use super::{Goroutine, Switch, WaitReason};
+use super::{Goroutine, Machine, Switch, WaitReason};
 use crate::abi::SELECT_CASE_SIZE;
 
 /// Go's `sudog`, and a `select`'s case. While it is queued, the queue's lock guards it.
@@ -167,10 +167,16 @@ pub struct Waiters {
 
 impl Goroutine {
     pub(crate) fn waiters_at<T>(&self, word: &T) -> Waiters {
+        self.machine().waiters_at(word)
+    }
+}
+
+impl Machine {
+    pub(crate) fn waiters_at<T>(&self, word: &T) -> Waiters {
         let address = ptr::from_ref(word) as usize;
         let new = || Box::new(std::array::from_fn(|_| Bucket::default()));
-        let buckets = self.instance().scheduler.wait_table.0.get_or_init(new);
-        Waiters { bucket: buckets[address % BUCKETS].0.lock(self.solo.get()), address }
+        let buckets = self.scheduler().wait_table.0.get_or_init(new);
+        Waiters { bucket: buckets[address % BUCKETS].0.lock(self.solo()), address }
     }
 }
 

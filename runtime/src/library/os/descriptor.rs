@@ -12,6 +12,8 @@ use std::sync::{Arc, Mutex};
 use super::{Errno, retry};
 use crate::bind::{Argument, Escape, Words};
 use crate::heap::Owned;
+use crate::library::poll::Polling;
+use crate::netpoll::Direction;
 use crate::scheduler::Goroutine;
 use crate::value::{Lent, Pointer, Slice, Str};
 
@@ -23,13 +25,16 @@ pub struct Descriptor {
     open: Mutex<Option<Arc<Fd>>>,
     /// Keeps the pieces of one `Write` together.
     writing: Mutex<()>,
+    /// What it is, or was, to the kernel.
+    pub number: RawFd,
+    pub polling: Polling,
 }
 
 /// A descriptor that closes when dropped, unless it is one of the host's standard three.
 pub struct Fd(pub RawFd);
 
 impl Fd {
-    fn close(self) -> Result<(), Errno> {
+    pub fn close(self) -> Result<(), Errno> {
         let fd = ManuallyDrop::new(self).0;
         // SAFETY: this was the only owner. Linux frees the number even on failure, so there is no retry.
         if fd > 2 && unsafe { libc::close(fd) } < 0 {
@@ -61,9 +66,26 @@ impl Drop for Fd {
 impl Descriptor {
     /// The value of a `File`'s `fd` field.
     pub fn adopt(g: &Goroutine, fd: Fd) -> Handle {
-        let descriptor =
-            Descriptor { open: Mutex::new(Some(Arc::new(fd))), writing: Mutex::new(()) };
-        Handle(Some(g.adopt(descriptor, WEIGHT)))
+        Descriptor::adopt_weighing(g, fd, WEIGHT)
+    }
+
+    pub fn adopt_weighing(g: &Goroutine, fd: Fd, weight: usize) -> Handle {
+        let descriptor = Descriptor {
+            number: fd.0,
+            open: Mutex::new(Some(Arc::new(fd))),
+            writing: Mutex::new(()),
+            polling: Polling::default(),
+        };
+        Handle(Some(g.adopt(descriptor, weight)))
+    }
+
+    /// Makes later operations fail, and wakes the goroutines that wait to make one.
+    pub fn revoke(&self, g: &Goroutine) -> Result<Arc<Fd>, Errno> {
+        let fd = self.open.lock().unwrap().take().ok_or(Errno::CLOSED)?;
+        for direction in Direction::BOTH {
+            g.machine().netpollready(fd.0, direction);
+        }
+        Ok(fd)
     }
 
     pub fn acquire(&self) -> Result<Arc<Fd>, Errno> {
@@ -176,15 +198,24 @@ crate::natives! {
         Descriptor::adopt(g, Fd(fd))
     }
 
-    fn appends(fd: i32) -> bool {
+    fn statusFlags(fd: i32) -> i32 {
         // SAFETY: F_GETFL takes no argument.
-        retry(|| unsafe { libc::fcntl(fd, libc::F_GETFL) }).is_ok_and(|flags| flags & libc::O_APPEND != 0)
+        retry(|| unsafe { libc::fcntl(fd, libc::F_GETFL) }).unwrap_or(0)
+    }
+
+    fn descriptor_isPipe(g: &Goroutine, file: Handle) -> bool {
+        file.call(g, Fd::status).is_ok_and(|status| status.st_mode & libc::S_IFMT == libc::S_IFIFO)
+    }
+
+    fn descriptor_setBlocking(g: &Goroutine, file: Handle, blocking: bool) -> Result<(), Errno> {
+        // SAFETY: FIONBIO reads one `int`.
+        file.command(g, |fd| unsafe { libc::ioctl(fd, libc::FIONBIO, &i32::from(!blocking)) })
     }
 
     fn pipe(g: &Goroutine) -> (Handle, Handle, Errno) {
         let mut ends = [0; 2];
         // SAFETY: `pipe2` writes two descriptors.
-        match retry(|| unsafe { libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC) }) {
+        match retry(|| unsafe { libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) }) {
             Ok(_) => (Descriptor::adopt(g, Fd(ends[0])), Descriptor::adopt(g, Fd(ends[1])), Errno::NONE),
             Err(errno) => (Handle(None), Handle(None), errno),
         }
@@ -195,7 +226,7 @@ crate::natives! {
     }
 
     fn descriptor_close(g: &Goroutine, file: Handle) -> Result<(), Errno> {
-        let fd = file.descriptor()?.open.lock().unwrap().take().ok_or(Errno::CLOSED)?;
+        let fd = file.descriptor()?.revoke(g)?;
         Arc::into_inner(fd).map_or(Ok(()), |last| g.blocking(|| last.close()))
     }
 

@@ -1,11 +1,12 @@
 //! Package `os`. Its natives report failure as an [`Errno`], and gol adds the operation and the path.
 
+pub mod child;
 pub mod descriptor;
 pub mod environment;
 pub mod paths;
 pub mod process;
 
-use std::io;
+use std::{io, mem};
 
 use crate::bind::{Results, Words};
 use crate::scheduler::Goroutine;
@@ -23,6 +24,7 @@ impl Errno {
     pub const CLOSED: Errno = Errno(1 << 16);
     pub const ESCAPES_ROOT: Errno = Errno((1 << 16) + 1);
     pub const EMPTY_PATH: Errno = Errno((1 << 16) + 2);
+    pub const EXPIRED: Errno = Errno((1 << 16) + 3);
 
     pub const fn new(code: i32) -> Errno {
         Errno(code as usize)
@@ -49,16 +51,32 @@ impl<T: Results + Default> Results for Result<T, Errno> {
     }
 }
 
-/// Makes a system call that returns -1 on failure, again if a signal interrupts it.
+/// Makes a system call that returns -1 on failure, again if a signal interrupts it or it needs more
+/// descriptors than the soft limit allows.
 pub fn retry<T: Copy + PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Result<T, Errno> {
+    let mut raised = false;
     loop {
         let result = call();
         if result != T::from(-1) {
             return Ok(result);
         }
         let error = io::Error::last_os_error();
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error.into());
+        match error.raw_os_error() {
+            Some(libc::EINTR) => {}
+            Some(libc::EMFILE) if !mem::replace(&mut raised, true) => raise_descriptor_limit(),
+            _ => return Err(error.into()),
+        }
+    }
+}
+
+/// Go does this at start-up, and undoes it for each child.
+#[cold]
+fn raise_descriptor_limit() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both pointers are to one `rlimit`.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
         }
     }
 }

@@ -137,7 +137,7 @@ fn alias(fd: &Fd) -> String {
     format!("/proc/self/fd/{}", fd.0)
 }
 
-fn c_string(bytes: &[u8]) -> Result<CString, Errno> {
+pub fn c_string(bytes: &[u8]) -> Result<CString, Errno> {
     CString::new(bytes).map_err(|_| Errno::new(libc::EINVAL))
 }
 

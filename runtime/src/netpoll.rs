@@ -1,0 +1,225 @@
+//! The network poller: goroutines that wait for a descriptor hold no thread.
+//!
+//! Each direction of each descriptor has a counter of *edges*, used as a futex is. A goroutine reads
+//! it (its *ticket*), makes a system call that does not block, and on `EAGAIN` parks unless the
+//! counter has moved. Readiness, `Close` and deadlines all move it, and whoever wakes simply tries
+//! again. So a needless edge is harmless, and the counters can be a table by descriptor number that
+//! is never cleared: a late event for a closed file points at nothing that was freed.
+//!
+//! Only an M that holds a P collects events: when it runs out of work, or when `sysmon` sees that
+//! none has for a while. While goroutines wait, one sleeping M *keeps watch*: it sleeps until the
+//! epoll descriptor is readable, and then looks for work like any other.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::time::Duration;
+
+use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
+
+/// Descriptors this far apart share their counters.
+const TABLE_SIZE: usize = 1 << 16;
+/// Half a P's ring.
+const BATCH: usize = 128;
+
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Read,
+    Write,
+}
+
+impl Direction {
+    pub const BOTH: [Direction; 2] = [Direction::Read, Direction::Write];
+
+    fn events(self) -> u32 {
+        let own = [libc::EPOLLIN | libc::EPOLLRDHUP, libc::EPOLLOUT][self as usize];
+        (own | libc::EPOLLHUP | libc::EPOLLERR) as u32
+    }
+}
+
+#[derive(Default)]
+pub struct Netpoll {
+    poller: OnceLock<Poller>,
+    /// Parked goroutines. Only an M with a P changes it, so it stands still while all Ps are idle.
+    waiting: AtomicUsize,
+    watched: AtomicBool,
+    /// Whether an M has collected events since `sysmon` last looked.
+    polled: AtomicBool,
+    overdue: Overdue,
+}
+
+/// Every round of scheduling reads it, so it has a cache line to itself.
+#[derive(Default)]
+#[repr(align(64))]
+struct Overdue(AtomicBool);
+
+pub struct Poller {
+    epoll: File,
+    /// An eventfd that ends the watcher's sleep.
+    pub bell: File,
+    edges: Box<[[AtomicU32; 2]]>,
+}
+
+impl Netpoll {
+    /// The poller, which its first user makes.
+    pub fn open(&self) -> io::Result<&Poller> {
+        match self.poller.get() {
+            Some(poller) => Ok(poller),
+            None => Poller::new().map(|poller| self.poller.get_or_init(|| poller)),
+        }
+    }
+
+    #[inline]
+    pub fn has_waiters(&self) -> bool {
+        self.waiting.load(SeqCst) != 0
+    }
+
+    /// Whether an idle M should be woken, if only to keep watch.
+    #[inline]
+    pub fn lacks_watcher(&self) -> bool {
+        self.has_waiters() && !self.watched.load(SeqCst)
+    }
+
+    /// Makes the calling M the watcher, if one is needed.
+    pub fn take_watch(&self) -> Option<&Poller> {
+        self.poller.get().filter(|_| self.has_waiters() && !self.watched.swap(true, SeqCst))
+    }
+
+    pub fn end_watch(&self) {
+        self.watched.store(false, SeqCst);
+    }
+
+    /// `sysmon`'s part: Ps that never run out of work must not starve those who wait.
+    pub fn remind(&self) {
+        if self.lacks_watcher() && !self.polled.swap(false, Relaxed) {
+            self.overdue.0.store(true, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        self.overdue.0.load(Relaxed)
+    }
+}
+
+impl Poller {
+    fn new() -> io::Result<Poller> {
+        // SAFETY: the call takes only a number, and returns a new descriptor.
+        let epoll = unsafe { File::from_raw_fd(checked(libc::epoll_create1(libc::EPOLL_CLOEXEC))?) };
+        // SAFETY: zero is a valid counter. Pages that no descriptor uses are never touched.
+        let edges = unsafe { Box::new_zeroed_slice(TABLE_SIZE).assume_init() };
+        Ok(Poller { epoll, bell: eventfd()?, edges })
+    }
+
+    /// Reports the edges of `fd` until it closes, starting with one if it is ready now.
+    pub fn register(&self, fd: RawFd) -> io::Result<()> {
+        let events = Direction::Read.events() | Direction::Write.events() | libc::EPOLLET as u32;
+        let mut event = libc::epoll_event { events, u64: fd as u64 };
+        let epoll = self.epoll.as_raw_fd();
+        // SAFETY: the pointer is to one event.
+        match checked(unsafe { libc::epoll_ctl(epoll, libc::EPOLL_CTL_ADD, fd, &mut event) }) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// To be read before looking at whatever an edge would announce.
+    pub fn ticket(&self, fd: RawFd, direction: Direction) -> u32 {
+        self.counter(fd, direction).load(SeqCst)
+    }
+
+    /// Parks `g` unless there has been an edge since `ticket`.
+    pub fn wait(&self, g: &Goroutine, fd: RawFd, direction: Direction, ticket: u32) -> Switch {
+        let counter = self.counter(fd, direction);
+        let waiters = g.waiters_at(counter);
+        if counter.load(Relaxed) != ticket {
+            return g.resume();
+        }
+        g.instance().scheduler.netpoll.waiting.fetch_add(1, SeqCst);
+        waiters.park(g, WaitReason::Io, 0, false)
+    }
+
+    /// Sleeps until there are events, which it reports, or the bell rings, or the time is up.
+    pub fn watch(&self, timeout: Option<Duration>) -> bool {
+        let mut watched = [&self.epoll, &self.bell]
+            .map(|file| libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 });
+        let timeout = timeout.map(|timeout| libc::timespec {
+            tv_sec: timeout.as_secs() as i64,
+            tv_nsec: timeout.subsec_nanos().into(),
+        });
+        let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
+        // SAFETY: there are two `pollfd`s. If a signal interrupts it, neither is marked.
+        unsafe { libc::ppoll(watched.as_mut_ptr(), 2, timeout, ptr::null()) };
+        if watched[1].revents != 0 {
+            _ = (&self.bell).read(&mut [0; 8]);
+        }
+        watched[0].revents != 0
+    }
+
+    fn counter(&self, fd: RawFd, direction: Direction) -> &AtomicU32 {
+        &self.edges[fd as usize % TABLE_SIZE][direction as usize]
+    }
+}
+
+impl Machine {
+    /// Readies the goroutines whose descriptors are ready, without blocking. Says whether there were any.
+    #[inline(never)]
+    pub(crate) fn netpoll(&self) -> bool {
+        let netpoll = &self.instance.scheduler.netpoll;
+        if netpoll.is_overdue() {
+            netpoll.overdue.0.store(false, Relaxed);
+        }
+        let Some(poller) = netpoll.poller.get().filter(|_| netpoll.has_waiters()) else {
+            return false;
+        };
+        netpoll.polled.store(true, Relaxed);
+        let mut events = [MaybeUninit::<libc::epoll_event>::uninit(); BATCH];
+        // SAFETY: there is room for a batch.
+        let count = unsafe {
+            libc::epoll_wait(poller.epoll.as_raw_fd(), events.as_mut_ptr().cast(), BATCH as i32, 0)
+        };
+        let mut woke = false;
+        for event in &events[..count.max(0) as usize] {
+            // SAFETY: the kernel wrote `count` events.
+            let event = unsafe { event.assume_init() };
+            for direction in Direction::BOTH {
+                if event.events & direction.events() != 0 {
+                    woke |= self.netpollready(event.u64 as RawFd, direction);
+                }
+            }
+        }
+        woke
+    }
+
+    /// Counts an edge, and says whether anyone was waiting for it.
+    pub(crate) fn netpollready(&self, fd: RawFd, direction: Direction) -> bool {
+        let netpoll = &self.instance.scheduler.netpoll;
+        let Some(poller) = netpoll.poller.get() else { return false };
+        let counter = poller.counter(fd, direction);
+        let waiters = self.waiters_at(counter);
+        counter.fetch_add(1, SeqCst);
+        let woken = waiters.take_all().map(|g| self.ready(g, false)).count();
+        if woken != 0 {
+            netpoll.waiting.fetch_sub(woken, SeqCst);
+        }
+        woken != 0
+    }
+}
+
+/// A counter in the kernel that never blocks. Each write to it is an edge.
+pub fn eventfd() -> io::Result<File> {
+    // SAFETY: the call takes only numbers, and returns a new descriptor.
+    unsafe {
+        let fd = checked(libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK))?;
+        Ok(File::from_raw_fd(fd))
+    }
+}
+
+fn checked(result: i32) -> io::Result<i32> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
