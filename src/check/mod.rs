@@ -56,6 +56,8 @@ pub struct Checker {
     objects: Vec<Object>,
     packages: Vec<Package>,
     files: Vec<scope::File>,
+    /// The package-level variables that more than a script's top level can reach.
+    shared_globals: rustc_hash::FxHashSet<ObjectId>,
     /// Those whose loops share their variables.
     old_files: Vec<crate::source::Span>,
     named: Vec<decl::NamedDecl>,

@@ -125,7 +125,7 @@ impl Translator<'_> {
             Op::Compare(op) => self.compare(op, args[0], args[1], operand),
             Op::Select => self.cursor.ins().select(args[0], args[1], args[2]),
             Op::Offset(bytes) => self.cursor.ins().iadd_imm_s(args[0], bytes as i64),
-            Op::Index { stride } => {
+            Op::Index { stride, .. } => {
                 // Given `p + (i - k)`, Cranelift may keep only `p + i`, which the collector would not know
                 // for a pointer to the object. It does not look through a bitcast.
                 let index = self.cursor.ins().bitcast(I64, MemFlagsData::new(), args[1]);

@@ -128,11 +128,12 @@ impl Builder {
     }
 
     pub fn index(&mut self, pointer: Value, index: Value, stride: usize) -> Value {
-        if stride == 0 {
-            pointer
-        } else {
-            self.pointer(Op::Index { stride: stride as u64 }, &[pointer, index])
-        }
+        self.pointer(Op::Index { stride: stride as u64, exists: false }, &[pointer, index])
+    }
+
+    /// The address of an element that is within bounds.
+    pub fn element(&mut self, pointer: Value, index: Value, stride: usize) -> Value {
+        self.pointer(Op::Index { stride: stride as u64, exists: true }, &[pointer, index])
     }
 
     pub fn load(&mut self, ty: Scalar, address: Value, offset: usize, region: Region) -> Value {

@@ -45,6 +45,14 @@ ids! {
     SiteId,
 }
 
+/// Anything larger is on the heap.
+pub const MAX_SLOT: usize = 64 << 10;
+
+/// Whether to add a slot to those that a frame has. Past a megabyte, only small ones are.
+pub fn fits_frame(size: usize, frame_size: usize) -> bool {
+    size <= 512 || (size <= MAX_SLOT && frame_size <= 1 << 20)
+}
+
 pub type Values = SmallVec<[Value; 4]>;
 
 #[derive(Clone, Debug, Default)]
@@ -56,6 +64,8 @@ pub struct Function {
     pub results: Vec<Scalar>,
     pub vars: Vec<Scalar>,
     pub slots: Vec<SlotData>,
+    /// The sum of the slots' sizes.
+    pub frame_size: usize,
     pub sites: Vec<Site>,
     /// Whether its frame's address identifies deferred calls, which rules out inlining it.
     pub defers: bool,
@@ -198,6 +208,7 @@ impl Function {
     }
 
     pub fn add_slot(&mut self, size: usize, pinned: bool) -> Slot {
+        self.frame_size += size;
         self.slots.push(SlotData { size, pinned });
         Slot::at(self.slots.len() - 1)
     }
@@ -224,7 +235,7 @@ impl Function {
         &after[..after.iter().take_while(|&&value| self[value].op == Op::Result).count()]
     }
 
-    /// For each block, the instructions in it. Unreachable blocks count until they are emptied.
+    /// The instructions that are in use. Unreachable blocks count until they are emptied.
     pub fn listed(&self) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|block| &block.insts).copied()
     }

@@ -78,6 +78,8 @@ pub enum Op {
     /// `[pointer, index]`
     Index {
         stride: u64,
+        /// Whether an element is known to be there, so that the address is not nil.
+        exists: bool,
     },
 
     Get(Var),

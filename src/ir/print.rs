@@ -107,7 +107,7 @@ impl<'a> Printer<'a> {
             Op::Binary(op) => lower_case(op),
             Op::Compare(op) => lower_case(op),
             Op::Atomic(op) => format!("atomic_{}", lower_case(op)),
-            Op::Index { stride } => format!("index({stride})"),
+            Op::Index { stride, .. } => format!("index({stride})"),
             Op::Slot(slot) => format!("slot({})", self.function[slot].size),
             Op::Alloc(layout) => format!("alloc({})", layout.size),
             Op::Code(id) => format!("code {}", self.names.function(id)),

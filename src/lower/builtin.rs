@@ -2,10 +2,9 @@
 
 use gol_runtime::abi::entries;
 
-use super::place::MAX_TEMPORARY;
 use super::{Lowerer, Operand};
 use crate::check::{Builtin, Mode};
-use crate::ir::{Binary, Compare, Exit, Scalar, Value, Values};
+use crate::ir::{MAX_SLOT, Binary, Compare, Exit, Scalar, Value, Values};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::types::{Basic, TypeId, TypeKind};
 
@@ -164,7 +163,7 @@ impl Lowerer<'_> {
             }
             _ => {
                 let (elem, cap) = (self.elem(ty), sizes[sizes.len() - 1]);
-                let most = (MAX_TEMPORARY / self.size_of(elem).max(1)) as u64;
+                let most = (MAX_SLOT / self.size_of(elem).max(1)) as u64;
                 // An array of a known size may be able to stay in the frame.
                 let data = match (self.b.function.constant(first), self.b.function.constant(cap)) {
                     (Some(len), Some(cap)) if len <= cap && cap <= most => {

@@ -10,11 +10,10 @@ use gol_runtime::abi::{Defer, G_DEFER, entries};
 
 use super::call::{Call, Target};
 use super::closure::Role;
-use super::place::MAX_TEMPORARY;
 use super::stmt::visit_statements;
 use super::{Lowerer, Operand};
 use crate::check::{MemberKind, Mode, ObjectKind};
-use crate::ir::{Block, Callee, Compare, Exit, FuncId, Op, Region, Scalar, Value, Var};
+use crate::ir::{MAX_SLOT, Block, Callee, Compare, Exit, FuncId, Op, Region, Scalar, Value, Var};
 use crate::source::Span;
 use crate::syntax::NodeId;
 use crate::syntax::ast::{self, Expr, ExprKind, StmtKind};
@@ -145,7 +144,7 @@ impl Lowerer<'_> {
         for result in self.returns.variables.clone() {
             let ty = self.object_type(result);
             let size = self.size_of(ty);
-            let is_indirect = self.is_shared(result) || size > MAX_TEMPORARY;
+            let is_indirect = self.is_shared(result) || size > MAX_SLOT;
             let (slot, address) = if is_indirect {
                 let cell = self.allocate(ty);
                 (pin_pointer(self, cell), cell)

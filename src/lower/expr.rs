@@ -6,7 +6,7 @@
 
 use super::place::Place;
 use super::{Lowerer, Operand};
-use crate::check::{Builtin, MemberKind, Mode};
+use crate::check::{MemberKind, Mode};
 use crate::ir::{Block, Exit, Value};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::types::{TypeId, TypeKind};
@@ -73,10 +73,6 @@ impl Lowerer<'_> {
                 .info
                 .mode(callee.unparen().id)
             {
-                Mode::Builtin(builtin) => !matches!(
-                    builtin,
-                    Builtin::Len | Builtin::Cap | Builtin::Complex | Builtin::Real | Builtin::Imag
-                ),
                 Mode::Type => {
                     let (from, to) = (self.type_of(args[0].id), self.type_of(expr.id));
                     self.is_string(from) && matches!(self.kind(to), TypeKind::Slice(_))

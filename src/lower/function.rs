@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::call::{Call, Target};
 use super::{Key, Lowerer, Module, Operand};
-use crate::check::{Func, FuncVariables, ObjectId, ObjectKind};
+use crate::check::{Func, FuncVariables, MemberKind, ObjectId, ObjectKind};
 use crate::ir::{Block, Exit, FuncId, Function, Scalar, Value, Values};
 use crate::syntax::ast;
 use crate::types::{self, MemberName, Signature, TypeId, TypeKind};
@@ -231,11 +231,26 @@ impl Lowerer<'_> {
         self.forward(ty, |_, _| Target::Direct(target));
     }
 
+    /// A method of `base` has been called through an interface that holds a pointer.
+    fn require_receiver(&mut self, pointer: Value, base: TypeId, method: ObjectId) {
+        let (is_nil, is_present) = (self.b.cold_block(), self.b.new_block());
+        let exists = self.b.compare_with(crate::ir::Compare::Ne, pointer, 0);
+        self.b.exit_to(Exit::Branch(exists, [is_present.into(), is_nil.into()]), is_nil);
+        let (ty, method) = (self.m.checker.runtime_type_string(base), self.m.checker.object(method).name);
+        let bare = ty.split_once('.').map_or("", |(_, bare)| bare);
+        let message = self.string(&format!("value method {ty}.{method} called using nil *{bare} pointer"));
+        self.native(&gol_runtime::abi::entries::panicplain, &message.parts, &[]);
+        self.b.exit_to(Exit::Unreachable, is_present);
+    }
+
     fn method_wrapper(&mut self, ty: TypeId, name: MemberName) {
         let member =
             self.m.checker.lookup_method(ty, name).expect("the type implements the interface");
         let data = self.parameter(Scalar::Ptr);
         self.forward(member.ty, |this, args| {
+            if let (MemberKind::Method { func, .. }, Some(base), true) = (&member.kind, this.m.checker.types.pointee(ty), member.path.is_empty()) {
+                this.require_receiver(data, base, *func);
+            }
             let value = this.unbox(ty, data);
             let place = this.place_of(value);
             let (target, receiver) = this.receiver(place, &member);

@@ -110,11 +110,12 @@ impl Lowerer<'_> {
         let known = self.m.globals.variables.get(&variable).copied();
         let Global { offset, is_boxed } =
             known.unwrap_or_else(|| self.m.place_global(variable, false));
-        let mut address = self.in_globals(offset);
+        let ty = self.object_type(variable);
+        let mut address = if self.size_of(ty) == 0 { self.allocate(ty) } else { self.in_globals(offset) };
         if is_boxed {
             address = self.b.load(Scalar::Ptr, address, 0, Region::Constant);
         }
-        Place::memory(self.object_type(variable), address)
+        Place::memory(ty, address)
     }
 
     fn in_globals(&mut self, offset: usize) -> Value {

@@ -79,7 +79,7 @@ impl Lowerer<'_> {
 
     pub(super) fn element_at(&mut self, data: Value, index: Value, elem: TypeId) -> Place {
         let size = self.size_of(elem);
-        Place::memory(elem, self.b.index(data, index, size))
+        Place::memory(elem, self.b.element(data, index, size))
     }
 
     pub(super) fn check_bounds(

@@ -68,6 +68,8 @@ struct Lowerer<'m> {
     id: FuncId,
     bindings: Arc<[(TypeId, TypeId)]>,
     locals: FxHashMap<ObjectId, place::Storage>,
+    /// The package-level variables that it keeps in registers.
+    mirrors: FxHashMap<ObjectId, smallvec::SmallVec<[crate::ir::Var; 3]>>,
     /// Operands that were evaluated ahead of the expression around them.
     evaluated: FxHashMap<NodeId, Operand>,
     returns: function::Returns,
@@ -86,7 +88,7 @@ impl<'m> Lowerer<'m> {
         position: u32,
         bindings: Arc<[(TypeId, TypeId)]>,
     ) -> Lowerer<'m> {
-        let (locals, evaluated, returns, jumps, defers, closures) = Default::default();
+        let (locals, mirrors, evaluated, returns, jumps, defers, closures) = Default::default();
         let b = Builder::new(id, position);
         Lowerer {
             m,
@@ -94,6 +96,7 @@ impl<'m> Lowerer<'m> {
             id,
             bindings,
             locals,
+            mirrors,
             evaluated,
             returns,
             jumps,

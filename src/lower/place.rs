@@ -5,11 +5,8 @@ use smallvec::SmallVec;
 
 use super::{Lowerer, Operand};
 use crate::check::{Local, ObjectId, ObjectKind};
-use crate::ir::{Op, Scalar, Shared, Value, Values, Var};
+use crate::ir::{Function, MAX_SLOT, Op, Scalar, Shared, Value, Values, Var};
 use crate::types::{TypeId, TypeKind};
-
-/// A larger temporary is on the heap.
-pub const MAX_TEMPORARY: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct Place {
@@ -21,6 +18,8 @@ pub struct Place {
 pub enum Location {
     Vars(SmallVec<[Var; 3]>),
     Memory(Value),
+    /// Read from the variables, and written to memory too.
+    Mirrored(SmallVec<[Var; 3]>, Value),
     /// A value that is no variable, of which a part may still be selected.
     Scalars(Values),
 }
@@ -72,7 +71,7 @@ impl Lowerer<'_> {
         }
         // The top level of a script declares package-level variables.
         if let ObjectKind::Global(_) = object.kind {
-            let (place, value) = (self.global(variable), value.unwrap_or_else(|| self.zero(ty)));
+            let (place, value) = (self.mirror(variable), value.unwrap_or_else(|| self.zero(ty)));
             return self.store(&place, &value);
         }
         let storage = if self.needs_cell(variable) {
@@ -102,9 +101,28 @@ impl Lowerer<'_> {
         let location = match self.locals.get(&variable) {
             Some(Storage::Vars(vars)) => Location::Vars(vars.clone()),
             Some(&Storage::Cell(cell)) => Location::Memory(self.b.get(cell)),
-            None => return self.global(variable),
+            None => return self.mirror(variable),
         };
         Place { ty: self.object_type(variable), location }
+    }
+
+    /// A package-level variable. One that only this function, a script's top level, can reach is as fast
+    /// as a local: it is kept in registers, and stored only for the sake of the REPL's later entries.
+    fn mirror(&mut self, variable: ObjectId) -> Place {
+        let place = self.global(variable);
+        let repr = self.m.repr(place.ty);
+        if !self.m.checker.is_private_to_script(variable) || repr.in_memory() || repr.has_array {
+            return place;
+        }
+        if !self.mirrors.contains_key(&variable) {
+            let block = std::mem::replace(&mut self.b.block, Function::ENTRY);
+            let at_entry = self.global(variable);
+            let vars = self.load(&at_entry).parts.iter().map(|&part| self.b.var(part)).collect();
+            self.mirrors.insert(variable, vars);
+            self.b.block = block;
+        }
+        let address = self.address(&place);
+        Place { ty: place.ty, location: Location::Mirrored(self.mirrors[&variable].clone(), address) }
     }
 
     pub(super) fn place_of(&mut self, value: Operand) -> Place {
@@ -120,6 +138,7 @@ impl Lowerer<'_> {
         let location = match &whole.location {
             Location::Memory(address) => Location::Memory(self.b.offset(*address, offset)),
             Location::Vars(vars) => Location::Vars(vars[range].into()),
+            Location::Mirrored(vars, address) => Location::Mirrored(vars[range].into(), self.b.offset(*address, offset)),
             Location::Scalars(parts) => Location::Scalars(parts[range].into()),
         };
         Place { ty, location }
@@ -149,7 +168,7 @@ impl Lowerer<'_> {
 
     pub(super) fn load(&mut self, place: &Place) -> Operand {
         let parts = match &place.location {
-            Location::Vars(vars) => vars.iter().map(|&var| self.b.get(var)).collect(),
+            Location::Vars(vars) | Location::Mirrored(vars, _) => vars.iter().map(|&var| self.b.get(var)).collect(),
             Location::Scalars(parts) => parts.clone(),
             &Location::Memory(address) => match &self.m.repr(place.ty).parts {
                 Some(parts) => parts
@@ -172,6 +191,10 @@ impl Lowerer<'_> {
                 vars.iter().zip(&value.parts).for_each(|(&var, &part)| self.b.set(var, part))
             }
             Location::Memory(address) => self.store_at(*address, value),
+            Location::Mirrored(vars, address) => {
+                self.store(&Place { ty: place.ty, location: Location::Vars(vars.clone()) }, value);
+                self.store_at(*address, value);
+            }
             Location::Scalars(_) => unreachable!("the checker allows assignment to variables only"),
         }
     }
@@ -226,7 +249,7 @@ impl Lowerer<'_> {
     /// Memory for a value on its way somewhere. Nothing may keep its address.
     pub(super) fn temporary(&mut self, ty: TypeId) -> Value {
         match self.size_of(ty) {
-            size @ ..=MAX_TEMPORARY => self.b.slot(size),
+            size if crate::ir::fits_frame(size, self.b.function.frame_size) => self.b.slot(size),
             _ => self.allocate(ty),
         }
     }
@@ -255,7 +278,7 @@ impl Lowerer<'_> {
 
     /// The address of `size` zero bytes, for reading.
     pub(super) fn zeros(&mut self, size: usize) -> Value {
-        if size > MAX_TEMPORARY {
+        if size > MAX_SLOT {
             let layout = self.m.statics.layouts.get(size, size, &[]);
             return self.b.pointer(Op::Alloc(Shared(layout)), &[]);
         }

@@ -7,10 +7,7 @@
 use gol_runtime::bind::Escape;
 
 use super::{Context, Purpose};
-use crate::ir::{Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Scalar, Value};
-
-/// The largest object that moves to the frame.
-const MAX_SLOT: usize = 64 << 10;
+use crate::ir::{Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Scalar, Value, fits_frame};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Lifetime {
@@ -59,6 +56,7 @@ pub fn analyse(function: &mut Function, id: FuncId, context: &mut dyn Context) -
         needs: vec![Need::default(); function.insts.len()],
         homes: function.homes(),
         relevant: relevant_pointers(function, &flow),
+        too_large: too_large(function),
         changed: true,
         function,
         flow: &flow,
@@ -70,7 +68,7 @@ pub fn analyse(function: &mut Function, id: FuncId, context: &mut dyn Context) -
     }
     let leaks = analysis.leaks();
     let local: Vec<Value> =
-        analysis.function.listed().filter(|&value| analysis.fits_frame(value)).collect();
+        analysis.function.listed().filter(|&value| analysis.stays(value)).collect();
     make_slots(function, &local);
     leaks
 }
@@ -91,6 +89,18 @@ fn relevant_pointers(function: &Function, flow: &Flow) -> Vec<bool> {
     relevant
 }
 
+/// The allocations that the frame would have no room for, if none before them escaped.
+fn too_large(function: &Function) -> Vec<bool> {
+    let (mut too_large, mut frame) = (vec![false; function.insts.len()], function.frame_size);
+    for value in function.listed() {
+        if let Op::Alloc(layout) | Op::Funcval { layout, .. } = function[value].op {
+            too_large[value.index()] = !fits_frame(layout.size, frame);
+            frame += if too_large[value.index()] { 0 } else { layout.size };
+        }
+    }
+    too_large
+}
+
 struct Analysis<'a> {
     function: &'a Function,
     flow: &'a Flow,
@@ -98,6 +108,7 @@ struct Analysis<'a> {
     context: &'a mut dyn Context,
     homes: Vec<Block>,
     relevant: Vec<bool>,
+    too_large: Vec<bool>,
     needs: Vec<Need>,
     changed: bool,
 }
@@ -211,7 +222,7 @@ impl Analysis<'_> {
             Op::Goroutine => return Lifetime::Brief,
             Op::Slot(slot) => !self.function[slot].pinned,
             Op::Funcval { slot: Some(_), .. } => true,
-            _ => self.fits_frame(base),
+            _ => self.stays(base),
         };
         let scope = Lifetime::Within(self.flow.innermost(self.homes[base.index()]));
         if in_frame {
@@ -221,13 +232,14 @@ impl Analysis<'_> {
         }
     }
 
-    fn fits_frame(&self, value: Value) -> bool {
-        let (Op::Alloc(layout) | Op::Funcval { layout, slot: None, .. }) = self.function[value].op
+    fn stays(&self, value: Value) -> bool {
+        let (Op::Alloc(_) | Op::Funcval { slot: None, .. }) = self.function[value].op
         else {
             return false;
         };
         let scope = Lifetime::Within(self.flow.innermost(self.homes[value.index()]));
-        layout.size <= MAX_SLOT && self.longer(scope, self.needs[value.index()].referent) == scope
+        !self.too_large[value.index()]
+            && self.longer(scope, self.needs[value.index()].referent) == scope
     }
 
     fn require(&mut self, value: Value, need: Need) {

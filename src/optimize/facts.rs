@@ -97,8 +97,8 @@ impl<'a> Facts<'a> {
     pub fn is_non_zero(&self, function: &Function, value: Value, block: Block) -> bool {
         match function[value].op {
             Op::Const(bits) => bits != 0,
-            // An address is computed only from a pointer that has been checked, but slicing a nil slice
-            // adds nothing to nil.
+            // An offset is added only to a pointer that has been checked.
+            Op::Index { exists, .. } if exists => true,
             Op::Offset(_)
             | Op::Slot(_)
             | Op::Alloc(_)

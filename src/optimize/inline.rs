@@ -53,7 +53,7 @@ impl Inliner {
             && !std::mem::replace(&mut self.unrolled, true)
         {
             let size = size(function);
-            if size <= RECURSIVE && !function.defers && function.slots.is_empty() {
+            if size <= RECURSIVE && !function.defers && function.frame_size == 0 {
                 let itself = Arc::new(Optimized {
                     function: function.clone(),
                     leaks: Default::default(),
@@ -99,9 +99,8 @@ impl Inliner {
             return None;
         }
         let callee = context.callee(id, Purpose::Inline { in_loop: limit > SMALL })?;
-        let frame: usize = callee.function.slots.iter().map(|slot| slot.size).sum();
         let fits = callee.size <= limit + function[call].args.len()
-            && frame <= FRAME
+            && callee.function.frame_size <= FRAME
             && !callee.function.defers;
         fits.then(|| {
             self.growth += callee.size;
@@ -153,6 +152,7 @@ fn splice(function: &mut Function, block: Block, index: usize, callee: &Function
         .map(|inner| Site { caller: Some(inner.caller.map_or(call.site, site)), ..*inner });
     function.sites.extend(sites);
     function.slots.extend(&callee.slots);
+    function.frame_size += callee.frame_size;
 
     let mut values = vec![Value::default(); callee.insts.len()];
     for value in callee.blocks.iter().flat_map(|block| block.params.iter().chain(&block.insts)) {

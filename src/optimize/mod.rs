@@ -95,6 +95,7 @@ pub fn unoptimized(mut function: Function) -> Optimized {
 pub fn finish(function: &mut Function, poll_every_loop: bool) {
     loops::prepare(function, poll_every_loop);
     nil_checks::merge_into_accesses(function);
+    tidy::skip_empty_blocks(function);
 }
 
 /// Values that have been found equal to others.

@@ -28,7 +28,7 @@ pub fn promote_slots(function: &mut Function) -> bool {
             .iter_mut()
             .for_each(|field| field.var = function.add_var(field.ty));
         if let Op::Slot(slot) = function[value].op {
-            function[slot].size = 0;
+            function.frame_size -= function[slot].size;
         }
     }
     for index in 0..function.blocks.len() {

@@ -88,6 +88,24 @@ fn retain_params(function: &mut Function, keep: impl Fn(Value) -> bool) {
     function.blocks[1..].iter_mut().for_each(|block| block.params.retain(|param| keep(*param)));
 }
 
+/// Leads each edge past the blocks that only jump on. Until the end they are useful, as places where a
+/// condition is known.
+pub fn skip_empty_blocks(function: &mut Function) {
+    // Backwards, so that a chain has been shortened before an edge into it is looked at.
+    for block in Flow::of(function).order.into_iter().rev() {
+        let mut exit = std::mem::take(&mut function[block].exit);
+        for edge in exit.edges_mut() {
+            if let BlockData { params, insts, exit: Exit::Jump(next), .. } = &function[edge.to]
+                && params.is_empty()
+                && insts.is_empty()
+            {
+                *edge = next.clone();
+            }
+        }
+        function[block].exit = exit;
+    }
+}
+
 /// Removes the instructions and parameters that no effect depends on.
 pub fn remove_dead_code(function: &mut Function) {
     let mut incoming: Vec<Values> = vec![Values::new(); function.insts.len()];

@@ -44,6 +44,10 @@ natives! {
         Err(Panic::Assertion(format!("interface conversion: {problem}")))
     }
 
+    fn panicplain(message: &[u8]) -> Result<(), Panic> {
+        Err(Panic::Plain(String::from_utf8_lossy(message).into_owned()))
+    }
+
     fn panicwith(message: &[u8]) -> Result<(), Panic> {
         Err(Panic::Runtime(String::from_utf8_lossy(message).into_owned()))
     }

@@ -81,6 +81,9 @@ impl Checker {
             ObjectKind::Global(_) => {
                 operand.mode = Mode::Variable;
                 self.context.references.push(id);
+                if self.context.script_block.is_none() || self.context.bodies.len() > 1 {
+                    self.shared_globals.insert(id);
+                }
             }
             ObjectKind::Func(_) => self.context.references.push(id),
         }
@@ -305,10 +308,14 @@ impl Checker {
                 _ => break,
             };
         }
-        if let Some(ObjectKind::Local(local)) =
-            self.info.object(expr.id).map(|id| &mut self.object_mut(id).kind)
-        {
-            mark(local);
+        let Some(variable) = self.info.object(expr.id) else { return };
+        let mut global = Local::default();
+        mark(match &mut self.object_mut(variable).kind {
+            ObjectKind::Local(local) => local,
+            _ => &mut global,
+        });
+        if global.address_taken {
+            self.shared_globals.insert(variable);
         }
     }
 
