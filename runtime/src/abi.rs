@@ -16,6 +16,7 @@
 //! | Stub in [`crate::arch`] | Entered by | Contract |
 //! |---|---|---|
 //! | `systemstack` | System V call `(shim, w0..w4) -> (rax, rdx)` | Runs a [`Native`] on g0 and returns to the same goroutine. |
+//! | `detour` | call with the address of `[shim, w0..w4]` in `rdi` | Like `systemstack` for a native that never blocks, but the results replace the first two words. Preserves every register. |
 //! | `mcall` | the same | The native picks the goroutine to resume, which gets its `result` in `rax, rdx`. |
 //! | `morestack` | jump from a prologue; `rax` = `rsp` less the frame, `r11` = the body | Preempts if asked, and runs the body where it fits. |
 //! | `first_call` | jump from a function's thunk; `eax` = its number | Compiles it, and jumps there with the arguments intact. |
@@ -29,6 +30,7 @@
 
 use std::mem::offset_of;
 
+pub use crate::operations::literals::{Literal, Object as LiteralObject};
 use crate::scheduler::Goroutine;
 
 /// `usize`: a prologue calls `morestack` when its frame would reach down to this address.
@@ -64,7 +66,9 @@ pub const SELECT_CASE_SIZE: usize = 48;
 pub mod entries {
     pub use crate::channel::entries::*;
     pub use crate::map::entries::*;
-    pub use crate::operations::{complex::*, interfaces::*, print::*, slices::*, strings::*};
+    pub use crate::operations::{
+        complex::*, interfaces::*, literals::*, print::*, slices::*, strings::*,
+    };
     pub use crate::panic::gorecover;
     pub use crate::scheduler::newproc;
 }

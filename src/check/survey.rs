@@ -16,7 +16,8 @@ impl Checker {
     /// Whether only statements at the top level of a script use the variable, and none takes its address.
     pub fn is_private_to_script(&self, variable: ObjectId) -> bool {
         let is_own = |package| !self.package(package).is_library();
-        !self.shared_globals.contains(&variable) && self.object(variable).package.is_some_and(is_own)
+        !self.shared_globals.contains(&variable)
+            && self.object(variable).package.is_some_and(is_own)
     }
 
     /// Whether the code is older than Go 1.22, so that a loop's iterations share its variables.

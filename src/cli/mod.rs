@@ -30,12 +30,7 @@ type Outcome = Result<ExitCode, Reported>;
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let command = arguments.command.unwrap_or(Command::Run(arguments.run));
-    let outcome =
-        match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| execute(command)) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(error) => Err(fail(format!("cannot start a thread: {error}"))),
-        };
-    outcome.unwrap_or(ExitCode::FAILURE)
+    stacker::grow(STACK_SIZE, || execute(command)).unwrap_or(ExitCode::FAILURE)
 }
 
 fn execute(command: Command) -> Outcome {

@@ -5,8 +5,9 @@ use cranelift_codegen::ir::{
     self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Signature, UserExternalName,
 };
 use cranelift_codegen::isa::CallConv;
+use gol_runtime::abi::entries;
 use gol_runtime::arch;
-use gol_runtime::bind::{Native, in_registers};
+use gol_runtime::bind::{ARGUMENT_REGISTERS, Native, in_registers};
 
 use super::Symbol;
 use super::convention::{Convention, machine_type};
@@ -80,7 +81,10 @@ impl Translator<'_> {
         let mut params = &self.function[call].args[..];
         let code = match callee {
             Callee::Native(native) => {
-                let words = self.call_native(native.0, &args, results.len());
+                let words = match self.in_loop && is_rare(native.0) {
+                    true => self.call_rare_native(native.0, &args),
+                    false => self.call_native(native.0, &args, results.len()),
+                };
                 return results
                     .iter()
                     .zip(words)
@@ -133,10 +137,7 @@ impl Translator<'_> {
         let mut words: Values = [self.word(native.shim as usize)][..].into();
         match buffer {
             Some(buffer) => {
-                (0..)
-                    .step_by(8)
-                    .zip(args)
-                    .for_each(|(offset, &arg)| self.store(arg, buffer, offset));
+                self.store_words(buffer, args);
                 words.push(buffer);
             }
             None => words.extend_from_slice(args),
@@ -159,6 +160,17 @@ impl Translator<'_> {
             }
             None => self.cursor.func.dfg.inst_results(inst).into(),
         }
+    }
+
+    /// Slower than [`Translator::call_native`], but the loop around it pays nothing for it.
+    fn call_rare_native(&mut self, native: &'static Native, args: &[clif::Value]) -> Values {
+        let slot = self.detour.unwrap_or_else(|| self.stack_slot(8 * (1 + ARGUMENT_REGISTERS)));
+        self.detour = Some(slot);
+        let (buffer, shim) =
+            (self.cursor.ins().stack_addr(I64, slot, 0), self.word(native.shim as usize));
+        self.store_words(buffer, [&shim].into_iter().chain(args));
+        self.call_stub(Symbol::Detour, &[buffer]);
+        [0, 8].map(|offset| self.load(I64, buffer, offset))[..].into()
     }
 
     /// Calls a stub that leaves every register as it was.
@@ -196,6 +208,11 @@ impl Translator<'_> {
         }
         imported
     }
+}
+
+/// The natives that stand behind a fast path in generated code.
+fn is_rare(native: &Native) -> bool {
+    [&entries::growslice, &entries::decoderune].into_iter().any(|rare| std::ptr::eq(rare, native))
 }
 
 fn words_signature(call_conv: CallConv, params: usize, results: usize) -> Signature {

@@ -63,8 +63,8 @@ impl Translator<'_> {
             }
             Exit::Switch(value, keys, edges) => {
                 let mut value = self.values[value.index()];
-                if self.cursor.func.dfg.value_type(value) != I64 {
-                    value = self.cursor.ins().uextend(I64, value);
+                if self.cursor.func.dfg.value_type(value).bits() < 32 {
+                    value = self.cursor.ins().uextend(I32, value);
                 }
                 self.search(value, keys, edges, &edges[keys.len()]);
             }
@@ -77,17 +77,21 @@ impl Translator<'_> {
     fn search(&mut self, value: clif::Value, keys: &[u64], edges: &[Edge], default: &Edge) {
         if keys.len() < TABLE {
             for (&key, edge) in keys.iter().zip(edges) {
-                let matches = self.cursor.ins().icmp_imm_s(IntCC::Equal, value, key as i64);
+                let matches = self.cursor.ins().icmp_imm_u(IntCC::Equal, value, key as i64);
                 self.jump_if(matches, edge, false);
             }
             return self.jump(default);
         }
         let (first, span) = (keys[0], keys[keys.len() - 1] - keys[0]);
         if span < 4 * keys.len() as u64 {
-            let index = self.cursor.ins().iadd_imm_s(value, first.wrapping_neg() as i64);
-            let beyond = self.word(span as usize + 1);
-            let index = self.cursor.ins().umin(index, beyond);
-            let index = self.cursor.ins().ireduce(I32, index);
+            let ty = self.cursor.func.dfg.value_type(value);
+            let first_key = self.cursor.ins().iconst(ty, first as i64);
+            let mut index = self.cursor.ins().isub(value, first_key);
+            if ty == I64 {
+                let beyond = self.word(span as usize + 1);
+                index = self.cursor.ins().umin(index, beyond);
+                index = self.cursor.ins().ireduce(I32, index);
+            }
             let edge_for =
                 |key| keys.binary_search(&key).map_or(default, |position| &edges[position]);
             let targets: Vec<_> =
@@ -99,7 +103,7 @@ impl Translator<'_> {
         }
         let (middle, lower, upper) = (keys.len() / 2, self.new_block(), self.new_block());
         let is_lower =
-            self.cursor.ins().icmp_imm_s(IntCC::UnsignedLessThan, value, keys[middle] as i64);
+            self.cursor.ins().icmp_imm_u(IntCC::UnsignedLessThan, value, keys[middle] as i64);
         self.cursor.ins().brif(is_lower, lower, &[], upper, &[]);
         self.start(lower, false);
         self.search(value, &keys[..middle], edges, default);

@@ -31,12 +31,20 @@ impl Translator<'_> {
         self.cursor.ins().store(SAFE, value, address, offset);
     }
 
+    pub fn store_words<'a>(
+        &mut self,
+        address: clif::Value,
+        words: impl IntoIterator<Item = &'a clif::Value>,
+    ) {
+        (0..).step_by(8).zip(words).for_each(|(offset, &word)| self.store(word, address, offset));
+    }
+
     pub fn load_from_g(&mut self, ty: clif::Type, offset: usize) -> clif::Value {
         let g = self.g();
         self.load(ty, g, offset as i32)
     }
 
-    fn stack_slot(&mut self, size: usize) -> clif::StackSlot {
+    pub fn stack_slot(&mut self, size: usize) -> clif::StackSlot {
         self.cursor.func.create_sized_stack_slot(StackSlotData::new(
             StackSlotKind::ExplicitSlot,
             size as u32,
@@ -96,10 +104,7 @@ impl Translator<'_> {
             None => self.allocate(layout),
         };
         let code = self.code_address(code);
-        (0..)
-            .step_by(8)
-            .zip([&code].into_iter().chain(captures))
-            .for_each(|(offset, &word)| self.store(word, funcval, offset));
+        self.store_words(funcval, [&code].into_iter().chain(captures));
         funcval
     }
 

@@ -37,6 +37,7 @@ pub struct Compiled {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Function(FuncId),
+    Detour,
     Preempt,
     Refill,
 }

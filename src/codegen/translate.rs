@@ -38,6 +38,9 @@ pub struct Translator<'a> {
     pub buffer: Option<clif::Value>,
     /// Whether the block being written is cold.
     pub cold: bool,
+    pub in_loop: bool,
+    /// The buffer of every call through `detour`.
+    pub detour: Option<clif::StackSlot>,
 }
 
 pub fn translate(function: &Function, into: &mut clif::Function) -> Translated {
@@ -56,11 +59,16 @@ pub fn translate(function: &Function, into: &mut clif::Function) -> Translated {
         convention,
         buffer: None,
         cold: false,
+        in_loop: false,
+        detour: None,
     };
-    let order = Flow::of(function).order;
-    order.iter().for_each(|&block| translator.declare(block));
+    let flow = Flow::of(function);
+    flow.order.iter().for_each(|&block| translator.declare(block));
     translator.receive_parameters();
-    order.iter().for_each(|&block| translator.block(block));
+    for &block in &flow.order {
+        translator.in_loop = flow.innermost(block) != 0;
+        translator.block(block);
+    }
     translator.out
 }
 

@@ -28,6 +28,7 @@ pub struct Linker {
 struct Stubs {
     first_call: usize,
     morestack: usize,
+    detour: usize,
     preempt: usize,
     refill: usize,
 }
@@ -62,6 +63,7 @@ impl Linker {
         let stubs = Stubs {
             first_call: trampoline(arch::first_call as _),
             morestack: trampoline(arch::morestack as _),
+            detour: trampoline(arch::detour as _),
             preempt: trampoline(arch::preempt as _),
             refill: trampoline(arch::refill as _),
         };
@@ -105,8 +107,8 @@ impl Linker {
         }
     }
 
-    /// Returns the function's address.
-    pub fn add(&mut self, id: FuncId, mut compiled: Compiled, sites: Vec<Site>) -> usize {
+    /// Returns where the function is, from its entry on.
+    pub fn add(&mut self, id: FuncId, mut compiled: Compiled, sites: Vec<Site>) -> Range<usize> {
         let frame = compiled.frame_size + 8;
         let prologue =
             if compiled.is_leaf && frame as usize <= LEAF_FRAME { 0 } else { emit::PROLOGUE_SIZE };
@@ -119,6 +121,7 @@ impl Linker {
         for &(offset, symbol) in &compiled.references {
             let at = body + offset as usize;
             let target = match symbol {
+                Symbol::Detour => self.stubs.detour,
                 Symbol::Preempt => self.stubs.preempt,
                 Symbol::Refill => self.stubs.refill,
                 Symbol::Function(function) => {
@@ -149,7 +152,7 @@ impl Linker {
             displacements.into_iter().for_each(|at| self.memory.repoint(at, entry));
             words.into_iter().for_each(|word| word.store(entry, Ordering::Release));
         }
-        entry
+        entry..body + compiled.code.len()
     }
 
     pub fn function_at(&self, pc: usize) -> Option<&Placed> {

@@ -7,6 +7,7 @@
 mod dump;
 mod linker;
 mod memory;
+mod observe;
 
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
@@ -17,6 +18,7 @@ use gol_runtime::heap::Layout;
 use gol_runtime::program::{Composite, Frame, Recovery};
 use gol_runtime::types::{Itab, Type};
 use linker::Linker;
+use observe::Observers;
 
 use crate::check::{self, Checker};
 use crate::codegen::Generator;
@@ -34,6 +36,7 @@ pub struct Compiler {
     pub module: Module,
     generator: Generator,
     linker: Linker,
+    observers: Observers,
 }
 
 impl Jit {
@@ -43,6 +46,7 @@ impl Jit {
         let compiler = Compiler {
             module: Module::new(checker, options),
             generator: Generator::new()?,
+            observers: Observers::new(options)?,
             linker,
         };
         Ok(Jit { code: compiler.linker.range(), compiler: Mutex::new(compiler) })
@@ -65,12 +69,15 @@ impl Compiler {
         if let Some(address) = self.linker.compiled(id) {
             return address;
         }
+        let started = std::time::Instant::now();
         let function = self.module.finished(id);
         let compiled = self.generator.compile(&function);
         let compiled = compiled
             .unwrap_or_else(|error| panic!("cannot compile {}: {error}", self.module.name(id)));
         self.link_data();
-        self.linker.add(id, compiled, function.sites)
+        let code = self.linker.add(id, compiled, function.sites);
+        self.observers.compiled(self.module.name(id), code.clone(), started);
+        code.start
     }
 
     fn link_data(&mut self) {

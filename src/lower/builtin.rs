@@ -4,7 +4,7 @@ use gol_runtime::abi::entries;
 
 use super::{Lowerer, Operand};
 use crate::check::{Builtin, Mode};
-use crate::ir::{MAX_SLOT, Binary, Compare, Exit, Scalar, Value, Values};
+use crate::ir::{Binary, Compare, Exit, MAX_SLOT, Scalar, Value, Values};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::types::{Basic, TypeId, TypeKind};
 

@@ -2,12 +2,9 @@
 
 use super::place::{Location, Place};
 use super::{Lowerer, Operand};
-use crate::ir::{Binary, Compare, Exit, Op, Value};
+use crate::ir::{Op, Value};
 use crate::syntax::ast::{Element, Expr, ExprKind};
 use crate::types::{TypeId, TypeKind};
-
-/// From this many elements on, a literal's constants are data to copy, not code to run.
-const TABLE: usize = 8;
 
 /// An element of an array or struct literal.
 pub struct Member<'a> {
@@ -24,8 +21,7 @@ impl Lowerer<'_> {
             TypeKind::Pointer(base) => Operand::new(ty, &[self.new_composite(base, elements)]),
             TypeKind::Map(key, elem) => self.map_literal(ty, key, elem, elements),
             TypeKind::Slice(elem) => {
-                let len = self.indices(elements).into_iter().max().map_or(0, |last| last + 1);
-                let array = self.m.checker.types.intern(TypeKind::Array(elem, len as u64));
+                let (array, len) = self.backing_array(elem, elements);
                 let (data, len) = (self.new_composite(array, elements), self.b.int(len as i64));
                 Operand::new(ty, &[data, len, len])
             }
@@ -65,20 +61,7 @@ impl Lowerer<'_> {
     /// Stores the elements of an array or struct in zeroed memory.
     fn fill(&mut self, address: Value, ty: TypeId, elements: &[Element]) {
         let (mut members, size) = (self.members(ty, elements), self.size_of(ty));
-        let given: usize = members.iter().map(|member| self.size_of(member.ty)).sum();
-        if members.len() >= TABLE && given >= size / 16 {
-            let (mut bytes, count) = (vec![0; size], members.len());
-            members.retain(|member| {
-                member
-                    .offset
-                    .and_then(|offset| self.encode(member.value, member.ty, &mut bytes[offset..]))
-                    .is_none()
-            });
-            if members.len() < count {
-                let data = self.constant_data(bytes);
-                self.b.effect(Op::Copy(size), &[address, data]);
-            }
-        }
+        self.fill_from_table(address, size, elements, &mut members);
         for Member { offset, ty, value } in members {
             let is_aggregate = matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_));
             match (offset.map(|offset| self.b.offset(address, offset)), &value.kind) {
@@ -125,6 +108,12 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The type of the array behind a slice literal, and its length.
+    pub(super) fn backing_array(&mut self, elem: TypeId, elements: &[Element]) -> (TypeId, u64) {
+        let len = self.indices(elements).into_iter().max().map_or(0, |last| last as u64 + 1);
+        (self.m.checker.types.intern(TypeKind::Array(elem, len)), len)
+    }
+
     fn indices(&self, elements: &[Element]) -> Vec<usize> {
         let mut next = 0;
         let index = |element: &Element| {
@@ -167,45 +156,13 @@ impl Lowerer<'_> {
     ) -> Operand {
         let count = self.b.int(elements.len() as i64);
         let map = self.make_map(ty, count);
-        let entries =
-            || elements.iter().filter_map(|element| Some((element.key.as_ref()?, &element.value)));
-        if elements.len() >= TABLE
-            && let Some(keys) = self.table(key, entries().map(|entry| entry.0))
-            && let Some(elems) = self.table(elem, entries().map(|entry| entry.1))
-        {
-            self.insert_tables(&map, [(key, keys), (elem, elems)], count);
-            return map;
-        }
-        for (key, value) in entries() {
-            let (key, value) = (self.expr(key), self.expr(value));
-            self.map_store(&map, key, value);
+        if self.insert_from_table(&map, key, elem, elements).is_none() {
+            for Element { key, value } in elements {
+                let (key, value) =
+                    (self.expr(key.as_ref().expect("an entry has a key")), self.expr(value));
+                self.map_store(&map, key, value);
+            }
         }
         map
-    }
-
-    /// An array of the values, if they are all constant.
-    fn table<'a>(&mut self, ty: TypeId, values: impl Iterator<Item = &'a Expr>) -> Option<Value> {
-        let (mut bytes, size) = (Vec::new(), self.size_of(ty));
-        for value in values {
-            let start = bytes.len();
-            bytes.resize(start + size, 0);
-            self.encode(value, ty, &mut bytes[start..])?;
-        }
-        Some(self.constant_data(bytes))
-    }
-
-    fn insert_tables(&mut self, map: &Operand, tables: [(TypeId, Value); 2], count: Value) {
-        let (header, done, first) = (self.b.new_block(), self.b.new_block(), self.b.int(0));
-        let index = self.b.join(header, &[first])[0];
-        let more = self.b.compare(Compare::Lt, index, count);
-        self.b.guard(more, done);
-        let [key, value] = tables.map(|(ty, table)| {
-            let place = self.element_at(table, index, ty);
-            self.load(&place)
-        });
-        self.map_store(map, key, value);
-        let next = self.b.binary_with(Binary::Add, index, 1);
-        let edge = self.b.edge(header, &[next]);
-        self.b.exit_to(Exit::Jump(edge), done);
     }
 }

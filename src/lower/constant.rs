@@ -1,12 +1,11 @@
-//! Constants, and literals made of nothing else.
+//! Constants.
 
 use std::sync::Arc;
 
 use super::{Lowerer, Operand};
-use crate::check::{Constant, Mode};
+use crate::check::Constant;
 use crate::ir::{Scalar, Value};
-use crate::syntax::ast::{Expr, ExprKind};
-use crate::types::{Basic, TypeId, TypeKind};
+use crate::types::{Basic, TypeId};
 
 impl Lowerer<'_> {
     pub(super) fn constant(&mut self, constant: &Constant, ty: TypeId) -> Operand {
@@ -19,7 +18,7 @@ impl Lowerer<'_> {
     }
 
     /// The bits of each of its scalars.
-    fn constant_bits(&mut self, constant: &Constant, ty: TypeId) -> [u64; 2] {
+    pub(super) fn constant_bits(&mut self, constant: &Constant, ty: TypeId) -> [u64; 2] {
         let bits = match (self.basic(ty), constant) {
             (_, Constant::Bool(truth)) => Some([u64::from(*truth), 0]),
             (_, Constant::String(bytes)) if bytes.is_empty() => Some([0, 0]),
@@ -51,33 +50,8 @@ impl Lowerer<'_> {
         let address = self.m.statics.bytes(&Arc::from(bytes));
         self.b.address(address)
     }
-
-    /// Writes the value of an expression over zeros, or fails if computing it takes code.
-    pub(super) fn encode(&mut self, expr: &Expr, ty: TypeId, bytes: &mut [u8]) -> Option<()> {
-        if self.m.checker.info.mode(expr.id) == Mode::Nil {
-            return Some(());
-        }
-        if let Some(constant) = self.m.checker.info.constant(expr.id).cloned() {
-            self.basic(ty)?;
-            for (part, bits) in
-                self.m.repr(ty).parts.iter().flatten().zip(self.constant_bits(&constant, ty))
-            {
-                write(&mut bytes[part.offset..], part.scalar, bits);
-            }
-            return Some(());
-        }
-        let (ExprKind::Composite { elements, .. }, TypeKind::Array(..) | TypeKind::Struct(_)) =
-            (&expr.kind, self.kind(ty))
-        else {
-            return None;
-        };
-        let members = self.members(ty, elements);
-        members.into_iter().try_for_each(|member| {
-            self.encode(member.value, member.ty, &mut bytes[member.offset?..])
-        })
-    }
 }
 
-fn write(bytes: &mut [u8], scalar: Scalar, bits: u64) {
+pub fn write(bytes: &mut [u8], scalar: Scalar, bits: u64) {
     bytes[..scalar.size()].copy_from_slice(&bits.to_le_bytes()[..scalar.size()]);
 }

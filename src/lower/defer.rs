@@ -13,7 +13,7 @@ use super::closure::Role;
 use super::stmt::visit_statements;
 use super::{Lowerer, Operand};
 use crate::check::{MemberKind, Mode, ObjectKind};
-use crate::ir::{MAX_SLOT, Block, Callee, Compare, Exit, FuncId, Op, Region, Scalar, Value, Var};
+use crate::ir::{Block, Callee, Compare, Exit, FuncId, MAX_SLOT, Op, Region, Scalar, Value, Var};
 use crate::source::Span;
 use crate::syntax::NodeId;
 use crate::syntax::ast::{self, Expr, ExprKind, StmtKind};

@@ -67,18 +67,15 @@ impl Lowerer<'_> {
             return;
         }
         let goes_first = match &expr.kind {
-            ExprKind::Call { callee, args, .. } => match self
-                .m
-                .checker
-                .info
-                .mode(callee.unparen().id)
-            {
-                Mode::Type => {
-                    let (from, to) = (self.type_of(args[0].id), self.type_of(expr.id));
-                    self.is_string(from) && matches!(self.kind(to), TypeKind::Slice(_))
+            ExprKind::Call { callee, args, .. } => {
+                match self.m.checker.info.mode(callee.unparen().id) {
+                    Mode::Type => {
+                        let (from, to) = (self.type_of(args[0].id), self.type_of(expr.id));
+                        self.is_string(from) && matches!(self.kind(to), TypeKind::Slice(_))
+                    }
+                    _ => true,
                 }
-                _ => true,
-            },
+            }
             ExprKind::Unary { op: UnaryOp::Recv, .. }
             | ExprKind::Binary { op: BinaryOp::LogicalAnd | BinaryOp::LogicalOr, .. }
             | ExprKind::Slice { .. }

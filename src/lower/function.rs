@@ -236,9 +236,11 @@ impl Lowerer<'_> {
         let (is_nil, is_present) = (self.b.cold_block(), self.b.new_block());
         let exists = self.b.compare_with(crate::ir::Compare::Ne, pointer, 0);
         self.b.exit_to(Exit::Branch(exists, [is_present.into(), is_nil.into()]), is_nil);
-        let (ty, method) = (self.m.checker.runtime_type_string(base), self.m.checker.object(method).name);
+        let (ty, method) =
+            (self.m.checker.runtime_type_string(base), self.m.checker.object(method).name);
         let bare = ty.split_once('.').map_or("", |(_, bare)| bare);
-        let message = self.string(&format!("value method {ty}.{method} called using nil *{bare} pointer"));
+        let message =
+            self.string(&format!("value method {ty}.{method} called using nil *{bare} pointer"));
         self.native(&gol_runtime::abi::entries::panicplain, &message.parts, &[]);
         self.b.exit_to(Exit::Unreachable, is_present);
     }
@@ -248,7 +250,9 @@ impl Lowerer<'_> {
             self.m.checker.lookup_method(ty, name).expect("the type implements the interface");
         let data = self.parameter(Scalar::Ptr);
         self.forward(member.ty, |this, args| {
-            if let (MemberKind::Method { func, .. }, Some(base), true) = (&member.kind, this.m.checker.types.pointee(ty), member.path.is_empty()) {
+            if let (MemberKind::Method { func, .. }, Some(base), true) =
+                (&member.kind, this.m.checker.types.pointee(ty), member.path.is_empty())
+            {
                 this.require_receiver(data, base, *func);
             }
             let value = this.unbox(ty, data);

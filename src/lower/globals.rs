@@ -111,7 +111,8 @@ impl Lowerer<'_> {
         let Global { offset, is_boxed } =
             known.unwrap_or_else(|| self.m.place_global(variable, false));
         let ty = self.object_type(variable);
-        let mut address = if self.size_of(ty) == 0 { self.allocate(ty) } else { self.in_globals(offset) };
+        let mut address =
+            if self.size_of(ty) == 0 { self.allocate(ty) } else { self.in_globals(offset) };
         if is_boxed {
             address = self.b.load(Scalar::Ptr, address, 0, Region::Constant);
         }

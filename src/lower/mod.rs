@@ -30,6 +30,7 @@ mod repr;
 mod statics;
 mod stmt;
 mod switch;
+mod table;
 
 use std::sync::Arc;
 

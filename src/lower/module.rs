@@ -26,11 +26,15 @@ const LOOKAHEAD: u32 = 8;
 pub struct Options {
     /// Without it, only what code generation cannot do without.
     pub optimize: bool,
+    /// Report each function as it is compiled.
+    pub trace: bool,
+    /// Name the code for `perf`.
+    pub perf_map: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { optimize: true }
+        Options { optimize: true, trace: false, perf_map: false }
     }
 }
 
@@ -38,7 +42,8 @@ impl Options {
     /// `GOLDEBUG` is a list of words, with commas between.
     pub fn from_environment() -> Options {
         let settings = std::env::var("GOLDEBUG").unwrap_or_default();
-        Options { optimize: !settings.split(',').any(|word| word == "noopt") }
+        let has = |setting| settings.split(',').any(|word| word == setting);
+        Options { optimize: !has("noopt"), trace: has("compile"), perf_map: has("perfmap") }
     }
 }
 

@@ -122,7 +122,10 @@ impl Lowerer<'_> {
             self.b.block = block;
         }
         let address = self.address(&place);
-        Place { ty: place.ty, location: Location::Mirrored(self.mirrors[&variable].clone(), address) }
+        Place {
+            ty: place.ty,
+            location: Location::Mirrored(self.mirrors[&variable].clone(), address),
+        }
     }
 
     pub(super) fn place_of(&mut self, value: Operand) -> Place {
@@ -138,7 +141,9 @@ impl Lowerer<'_> {
         let location = match &whole.location {
             Location::Memory(address) => Location::Memory(self.b.offset(*address, offset)),
             Location::Vars(vars) => Location::Vars(vars[range].into()),
-            Location::Mirrored(vars, address) => Location::Mirrored(vars[range].into(), self.b.offset(*address, offset)),
+            Location::Mirrored(vars, address) => {
+                Location::Mirrored(vars[range].into(), self.b.offset(*address, offset))
+            }
             Location::Scalars(parts) => Location::Scalars(parts[range].into()),
         };
         Place { ty, location }
@@ -168,7 +173,9 @@ impl Lowerer<'_> {
 
     pub(super) fn load(&mut self, place: &Place) -> Operand {
         let parts = match &place.location {
-            Location::Vars(vars) | Location::Mirrored(vars, _) => vars.iter().map(|&var| self.b.get(var)).collect(),
+            Location::Vars(vars) | Location::Mirrored(vars, _) => {
+                vars.iter().map(|&var| self.b.get(var)).collect()
+            }
             Location::Scalars(parts) => parts.clone(),
             &Location::Memory(address) => match &self.m.repr(place.ty).parts {
                 Some(parts) => parts

@@ -7,7 +7,9 @@
 use gol_runtime::bind::Escape;
 
 use super::{Context, Purpose};
-use crate::ir::{Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Scalar, Value, fits_frame};
+use crate::ir::{
+    Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Scalar, Value, fits_frame,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Lifetime {
@@ -233,8 +235,7 @@ impl Analysis<'_> {
     }
 
     fn stays(&self, value: Value) -> bool {
-        let (Op::Alloc(_) | Op::Funcval { slot: None, .. }) = self.function[value].op
-        else {
+        let (Op::Alloc(_) | Op::Funcval { slot: None, .. }) = self.function[value].op else {
             return false;
         };
         let scope = Lifetime::Within(self.flow.innermost(self.homes[value.index()]));

@@ -82,7 +82,7 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
                 (Op::Offset(outer.wrapping_add(inner)), base)
             }
             (Op::Index { stride: 0, .. }, _) => return Some(args[0]),
-        (Op::Index { stride, .. }, _) => {
+            (Op::Index { stride, .. }, _) => {
                 (function[value].op, function[value].args) =
                     (Op::Offset(constant(1)?.wrapping_mul(stride)), args[..1].into());
                 return fold(function, value, context);

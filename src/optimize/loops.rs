@@ -152,7 +152,8 @@ fn is_short(function: &Function, flow: &Flow, id: LoopId) -> bool {
     let latches =
         || flow.predecessors(header).iter().filter(|&&from| flow.is_back_edge(from, header));
     let indexes = |value: &Value| {
-        matches!(function[*value].op, Op::Index { stride: 1.., .. }) && function[*value].args[1] == counter.value
+        matches!(function[*value].op, Op::Index { stride: 1.., .. })
+            && function[*value].args[1] == counter.value
     };
     // Blocks that dominate every latch run in every iteration.
     let mut always = std::iter::successors(latches().next().copied(), |&block| {

@@ -10,6 +10,8 @@ use crate::ir::{
 };
 
 const ROUNDS: usize = 3;
+/// How many stores a load looks past.
+const HISTORY: usize = 12;
 
 pub fn simplify(function: &mut Function, context: &dyn Context) {
     tidy::straighten(function);
@@ -49,6 +51,12 @@ pub fn written_classes(function: &Function, value: Value) -> Classes {
     }
 }
 
+/// Of two addresses in slots, allocations or the globals. One slot can be named by several instructions.
+fn is_other_object(function: &Function, a: Value, b: Value) -> bool {
+    let (a, b) = (function.base(a), function.base(b));
+    a != b && (function[a].op != function[b].op || matches!(function[a].op, Op::Alloc(_)))
+}
+
 /// For each class, a number that changes whenever it may have been written.
 type Memory = [u32; 8];
 
@@ -62,7 +70,14 @@ struct Simplifier<'a> {
     available: FxHashMap<(Op, Scalar, Values, u32), (Value, Block)>,
     /// For each block that an edge has reached so far, what those edges agree on.
     arrivals: Vec<Option<Arrival>>,
-    versions: u32,
+    /// For each version of memory, the store that made it, if that is all that did.
+    versions: Vec<Option<Change>>,
+}
+
+#[derive(Clone, Copy)]
+struct Change {
+    previous: u32,
+    store: Value,
 }
 
 struct Arrival {
@@ -82,7 +97,7 @@ impl<'a> Simplifier<'a> {
                 Default::default(),
             ),
             arrivals: function.blocks.iter().map(|_| None).collect(),
-            versions: 0,
+            versions: vec![None],
             function,
             flow,
             context,
@@ -128,10 +143,11 @@ impl<'a> Simplifier<'a> {
     }
 
     fn write(&mut self, memory: &mut Memory, classes: Classes) {
-        self.versions += 1;
+        let version = self.versions.len() as u32;
+        self.versions.push(None);
         (0..memory.len())
             .filter(|class| classes & 1 << class != 0)
-            .for_each(|class| memory[class] = self.versions);
+            .for_each(|class| memory[class] = version);
     }
 
     /// Simplifies an instruction, and tells whether it is still needed.
@@ -142,6 +158,11 @@ impl<'a> Simplifier<'a> {
             return false;
         }
         self.apply_facts(value, block);
+        if let Op::Store(access) = self.function[value].op
+            && access.region != Region::Volatile
+        {
+            return self.keeps_store(value, access, block, memory);
+        }
         let classes = written_classes(self.function, value);
         if classes != 0 {
             self.write(memory, classes);
@@ -162,18 +183,10 @@ impl<'a> Simplifier<'a> {
                 }
                 return needed;
             }
-            Op::Store(access) if access.region != Region::Volatile => {
-                let (address, stored) = (inst.args[0], inst.args[1]);
-                let ty = self.function[stored].ty;
-                if access.region == Region::Header && ty == Scalar::I64 {
-                    self.facts.assume_natural(stored, block);
-                }
-                let load = (Op::Load(access), ty, [address][..].into(), memory[class(access, ty)]);
-                self.available.insert(load, (stored, block));
-                return true;
-            }
             Op::Load(Access { region: Region::Constant, .. }) => 0,
-            Op::Load(access) if access.region != Region::Volatile => memory[class(access, inst.ty)],
+            Op::Load(access) if access.region != Region::Volatile => {
+                self.last_change(inst.args[0], access, inst.ty, memory)
+            }
             op if op.is_pure() => 0,
             _ => return true,
         };
@@ -187,6 +200,60 @@ impl<'a> Simplifier<'a> {
         }
         *known = (value, block);
         true
+    }
+
+    /// A store is needless if the value is there already. Otherwise, later loads can have the value.
+    fn keeps_store(
+        &mut self,
+        store: Value,
+        access: Access,
+        block: Block,
+        memory: &mut Memory,
+    ) -> bool {
+        let (address, stored) = (self.function[store].args[0], self.function[store].args[1]);
+        let ty = self.function[stored].ty;
+        let load = |version| (Op::Load(access), ty, Values::from_slice(&[address]), version);
+        let known = self.available.get(&load(self.last_change(address, access, ty, memory)));
+        if known.is_some_and(|&(value, from)| value == stored && self.flow.dominates(from, block)) {
+            return false;
+        }
+        if access.region == Region::Header && ty == Scalar::I64 {
+            self.facts.assume_natural(stored, block);
+        }
+        let version = self.versions.len() as u32;
+        let previous = std::mem::replace(&mut memory[class(access, ty)], version);
+        self.versions.push(Some(Change { previous, store }));
+        self.available.insert(load(version), (stored, block));
+        true
+    }
+
+    /// The version of memory since which an access would have found the same.
+    fn last_change(&self, address: Value, access: Access, ty: Scalar, memory: &Memory) -> u32 {
+        let function = &*self.function;
+        let is_own_object = |address| {
+            matches!(function[function.base(address)].op, Op::Slot(_) | Op::Alloc(_) | Op::Globals)
+        };
+        let mut version = memory[class(access, ty)];
+        for _ in 0..HISTORY {
+            let Some(Change { previous, store }) = self.versions[version as usize] else { break };
+            let (Op::Store(other), at) = (function[store].op, function[store].args[0]) else {
+                break;
+            };
+            // Within one class, scalars either coincide or are apart.
+            let is_apart = match at == address {
+                true => other.offset != access.offset,
+                false => {
+                    is_own_object(at)
+                        && is_own_object(address)
+                        && is_other_object(function, at, address)
+                }
+            };
+            if !is_apart {
+                break;
+            }
+            version = previous;
+        }
+        version
     }
 
     fn apply_facts(&mut self, value: Value, block: Block) {

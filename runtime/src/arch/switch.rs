@@ -65,6 +65,50 @@ pub unsafe extern "C" fn systemstack() {
     )
 }
 
+/// For a rare call in a hot loop, whose variables can then stay in their registers. These rest on g0,
+/// where the collector does not look.
+///
+/// # Safety
+/// Only generated code may call it, and the native neither blocks nor switches.
+#[unsafe(naked)]
+pub unsafe extern "C" fn detour() {
+    naked_asm!(
+        push_context!(),
+        "mov [r15 + {sp}], rsp",
+        "mov rbx, [r15 + {machine}]",
+        "mov rsp, [rbx + {g0}]",
+        "push rax; push rcx; push rdx; push rsi; push rdi; push r8; push r9; push r10; push r11",
+        "sub rsp, 264",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+        "movups [rsp + 16 * \\n], xmm\\n",
+        ".endr",
+        "mov rbx, rdi",
+        "mov rdi, r15",
+        "mov rsi, [rbx + 8]; mov rdx, [rbx + 16]; mov rcx, [rbx + 24]",
+        "mov r8, [rbx + 32]; mov r9, [rbx + 40]",
+        "call [rbx]",
+        "mov [rbx], rax; mov [rbx + 8], rdx",
+        ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+        "movups xmm\\n, [rsp + 16 * \\n]",
+        ".endr",
+        "add rsp, 264",
+        "pop r11; pop r10; pop r9; pop r8; pop rdi; pop rsi; pop rdx; pop rcx; pop rax",
+        "mov rsp, [r15 + {sp}]",
+        "mov rbx, [rsp + 24]",
+        "add rsp, 40",
+        "cmp qword ptr [r15 + {divert}], 0",
+        "jne 2f",
+        "ret",
+        "2: mov r11, [r15 + {divert}]",
+        "jmp {diverted}",
+        sp = const G_SP,
+        machine = const G_MACHINE,
+        g0 = const M_G0,
+        divert = const G_DIVERT,
+        diverted = sym diverted,
+    )
+}
+
 /// # Safety
 /// Only generated code may call it.
 #[unsafe(naked)]

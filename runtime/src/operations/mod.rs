@@ -3,6 +3,7 @@
 pub mod compare;
 pub(crate) mod complex;
 pub(crate) mod interfaces;
+pub(crate) mod literals;
 pub(crate) mod print;
 pub(crate) mod slices;
 pub(crate) mod strings;

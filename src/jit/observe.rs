@@ -1,0 +1,41 @@
+//! What the compiler tells those who ask by `GOLDEBUG`.
+
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
+use std::time::Instant;
+
+use crate::lower::Options;
+
+pub struct Observers {
+    traces: bool,
+    /// Where `perf` looks for the names of generated code.
+    perf_map: Option<File>,
+}
+
+impl Observers {
+    pub fn new(options: Options) -> Result<Observers, String> {
+        let path = format!("/tmp/perf-{}.map", std::process::id());
+        // Anyone can write to the folder, so a file that is there already may be another's link.
+        let perf_map = options.perf_map.then(|| File::create_new(&path)).transpose();
+        Ok(Observers {
+            traces: options.trace,
+            perf_map: perf_map.map_err(|error| format!("cannot create {path}: {error}"))?,
+        })
+    }
+
+    /// Neither report is worth stopping the program for, if it cannot be written.
+    pub fn compiled(&mut self, name: &str, code: Range<usize>, started: Instant) {
+        if self.traces {
+            _ = writeln!(
+                std::io::stderr(),
+                "compiled {name}: {} bytes, {} µs",
+                code.len(),
+                started.elapsed().as_micros()
+            );
+        }
+        if let Some(map) = &mut self.perf_map {
+            _ = map.write_all(format!("{:x} {:x} {name}\n", code.start, code.len()).as_bytes());
+        }
+    }
+}
