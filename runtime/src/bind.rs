@@ -84,9 +84,10 @@ macro_rules! natives {
                     g: &$crate::scheduler::Goroutine, a: usize, b: usize, c: usize, d: usize, e: usize,
                 ) -> Registers {
                     const WORDS: usize = 0 $(+ <$ty as Argument>::WORDS)*;
+                    const MAY_WAIT: bool = false $(|| <$ty as Argument>::MAY_WAIT)*;
                     // SAFETY: the compiler passes the words that the declaration describes.
                     unsafe {
-                        $crate::bind::invoke(g, [a, b, c, d, e], WORDS, |mut words| {
+                        $crate::bind::invoke(g, [a, b, c, d, e], WORDS, MAY_WAIT, |mut words| {
                             body($(<$ty as Argument>::take(g, &mut words)),*)
                         })
                     }
@@ -116,12 +117,17 @@ pub unsafe fn invoke<R: Results>(
     g: &Goroutine,
     mut registers: [usize; ARGUMENT_REGISTERS],
     argument_words: usize,
+    may_wait: bool,
     body: impl FnOnce(Words) -> R,
 ) -> Registers {
     let direct = in_registers(argument_words, R::WORDS);
     let buffer = if direct { registers.as_mut_ptr() } else { registers[0] as *mut usize };
-    let held = if direct { argument_words } else { 0 };
-    g.hold_arguments(std::array::from_fn(|index| if index < held { registers[index] } else { 0 }));
+    if may_wait {
+        let held = if direct { argument_words } else { 0 };
+        g.hold_arguments(std::array::from_fn(
+            |index| if index < held { registers[index] } else { 0 },
+        ));
+    }
     let results = body(Words(buffer));
     // SAFETY: either buffer has room for the results.
     unsafe {
@@ -167,6 +173,8 @@ impl Words {
 pub trait Argument {
     const WORDS: usize;
     const ESCAPE: Escape;
+    /// Whether the native can use it to let the collector run.
+    const MAY_WAIT: bool = false;
 
     /// # Safety
     /// The next words hold the matching Go value, and the result does not outlive the call.
@@ -274,6 +282,7 @@ result!(Vec<u8>, |g, bytes| -> Str { g.new_string(&bytes) });
 result!(String, |g, text| -> Str { g.new_string(text.as_bytes()) });
 
 impl Argument for &Goroutine {
+    const MAY_WAIT: bool = true;
     const WORDS: usize = 0;
     const ESCAPE: Escape = Escape::Nothing;
 

@@ -70,7 +70,7 @@ pub enum Kind {
 }
 
 pub enum Shape {
-    /// A basic type or a function.
+    /// A basic type.
     Opaque,
     Array {
         elem: &'static Type,
@@ -82,6 +82,11 @@ pub enum Shape {
         key: &'static Type,
         elem: &'static Type,
         bucket: &'static Bucket,
+    },
+    Func {
+        parameters: Vec<&'static Type>,
+        results: Vec<&'static Type>,
+        variadic: bool,
     },
     Struct(Vec<Field>),
     /// Method names, in itab order.
@@ -131,6 +136,12 @@ impl Type {
             Shape::Struct(fields) => fields,
             _ => &[],
         }
+    }
+
+    /// A function's parameters and results.
+    pub fn signature(&self) -> Option<(&[&'static Type], &[&'static Type])> {
+        let Shape::Func { parameters, results, .. } = self.shape() else { return None };
+        Some((parameters, results))
     }
 
     /// The first word of a value of type `interface` that holds this type, or the name of a method

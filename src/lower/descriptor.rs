@@ -94,6 +94,11 @@ impl Module {
             TypeKind::Interface(interface) => Shape::Interface(
                 interface.methods.iter().map(|method| method.name.symbol.to_string()).collect(),
             ),
+            TypeKind::Func(signature) => {
+                let [parameters, results] = [&signature.params, &signature.results]
+                    .map(|types| types.iter().map(|&ty| self.bare_descriptor(ty)).collect());
+                Shape::Func { parameters, results, variadic: signature.is_variadic }
+            }
             _ => Shape::Opaque,
         }
     }

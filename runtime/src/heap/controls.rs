@@ -10,8 +10,11 @@ use super::span::Span;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, World};
-use crate::types::Kind;
+use crate::types::{Kind, Tab};
 use crate::value::{Interface, Lent, Pointer};
+
+/// As many as there are argument registers left to point at room for them.
+const MAX_FINALIZER_RESULTS: usize = 3;
 
 natives! {
     fn collect(g: &Goroutine, release: bool) {
@@ -42,24 +45,34 @@ natives! {
         g.stop_the_world(|world| unsafe { stats.0.cast::<MemStats>().write(MemStats::of(g, world)) });
     }
 
-    /// Checks `SetFinalizer`'s arguments, and says whether the finalizer takes an `any`.
-    fn finalizerTakesAny(object: Interface, finalizer: Interface) -> Result<bool, Panic> {
+    /// Checks `SetFinalizer`'s arguments. Returns the first word of the interface that the finalizer
+    /// takes, if it takes one, and enough bytes for its results.
+    fn checkFinalizer(
+        g: &Goroutine,
+        object: Interface,
+        finalizer: Interface,
+    ) -> Result<(Option<Tab>, usize), Panic> {
         let fatal = |problem| Err(Panic::Fatal(format!("runtime.SetFinalizer: {problem}")));
         let Some(ty) = object.ty() else { return fatal("first argument is nil".into()) };
         if ty.kind != Kind::Pointer {
             return fatal(format!("first argument is {}, not pointer", ty.name));
         }
-        let Some(function) = finalizer.ty() else { return Ok(false) };
-        if function.kind != Kind::Func {
+        let Some(function) = finalizer.ty() else { return Ok((None, 0)) };
+        let Some((parameters, results)) = function.signature() else {
             return fatal(format!("second argument is {}, not a function", function.name));
+        };
+        if results.len() > MAX_FINALIZER_RESULTS {
+            return fatal(format!("gol cannot call {}, which has too many results", function.name));
         }
-        let takes = |parameter: &str| function.name.starts_with(&format!("func({parameter})"));
-        if takes("interface {}") {
-            Ok(true)
-        } else if takes(&ty.name) || takes(&format!("*{}", ty.elem().name)) {
-            Ok(false)
-        } else {
-            fatal(format!("cannot pass {} to finalizer {}", ty.name, function.name))
+        let tab = match *parameters {
+            [to] if to.kind == Kind::Interface => ty.itab(to, g.program()).ok().map(Some),
+            [to] if to.kind == Kind::Pointer => (to.elem() == ty.elem()).then_some(None),
+            _ => None,
+        };
+        match tab {
+            // A scalar that misses its register takes a word, however small it is.
+            Some(tab) => Ok((tab, results.iter().map(|result| result.size + 64).sum())),
+            None => fatal(format!("cannot pass {} to finalizer {}", ty.name, function.name)),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::panic::Panic;
 use crate::program::Composite;
 use crate::scheduler::Goroutine;
 use crate::types::{Field, Kind, Shape, Type};
-use crate::value::{Interface, Lent, Pointer, Seen, Str};
+use crate::value::{Interface, Lent, Pointer, Seen, Slice, Str};
 
 const KINDS: &str = "invalid bool int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 \
     uintptr float32 float64 complex64 complex128 array chan func interface map ptr slice string \
@@ -85,6 +85,19 @@ natives! {
     /// An array's length, or how many fields a struct has.
     fn lengthOf(ty: &'static Type) -> usize {
         if let Shape::Array { len, .. } = *ty.shape() { len } else { ty.fields().len() }
+    }
+
+    /// A function's parameter and result types, and whether it is variadic.
+    fn signatureOf(ty: &'static Type) -> (Slice<usize>, Slice<usize>, bool) {
+        let Shape::Func { parameters, results, variadic } = ty.shape() else {
+            unreachable!("{} is no function", ty.name)
+        };
+        let [parameters, results] = [parameters, results].map(|types| Slice {
+            data: types.as_ptr().cast_mut().cast(),
+            len: types.len(),
+            cap: types.len(),
+        });
+        (parameters, results, *variadic)
     }
 
     fn fieldOf(ty: &'static Type, index: usize) -> (&'static Type, usize, bool, bool) {
@@ -164,7 +177,7 @@ fn constant(text: &'static [u8]) -> Str {
     unsafe { Str::from_raw(text.as_ptr(), text.len()) }
 }
 
-/// Descriptors do not say enough to tell for functions and channels, which count as different.
+/// Descriptors do not say enough to tell for channels, which count as different.
 fn same_underlying(a: &Type, b: &Type) -> bool {
     let same_field = |a: &Field, b: &Field| {
         (&a.name, a.ty, &a.tag, a.embedded) == (&b.name, b.ty, &b.tag, b.embedded)
@@ -177,6 +190,9 @@ fn same_underlying(a: &Type, b: &Type) -> bool {
             (Shape::Elem(elem), Shape::Elem(other)) => a.kind != Kind::Chan && elem == other,
             (Shape::Map { key, elem, .. }, Shape::Map { key: other_key, elem: other, .. }) => {
                 key == other_key && elem == other
+            }
+            (Shape::Func { variadic, .. }, Shape::Func { variadic: other, .. }) => {
+                variadic == other && a.signature() == b.signature()
             }
             (Shape::Struct(a), Shape::Struct(b)) => {
                 a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_field(a, b))
