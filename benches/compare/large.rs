@@ -1,5 +1,5 @@
-//! The cliffs whose sources are too large to keep. They time the compiler, which Go's side leaves out,
-//! so what matters is that ten times the source takes no more than ten times as long.
+//! The cliffs whose sources are too large to keep. They time the compiler, which Go's side
+//! leaves out, so what matters is that ten times the source takes at most ten times as long.
 
 pub fn programs() -> Vec<(String, String)> {
     let sized = |name: &str, sizes: [usize; 2], declarations: fn(usize) -> String| {

@@ -1,5 +1,5 @@
-//! Times each program of `benches/` under gol, from source text to exit, beside a binary that Go has
-//! already built from the same file, and prints the ratios as Markdown.
+//! Times each program of `benches/` under gol, from source text to exit, beside a binary that Go
+//! has already built from the same file, and prints the ratios as Markdown.
 
 mod chart;
 mod large;
