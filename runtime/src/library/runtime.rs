@@ -10,6 +10,9 @@ use crate::{natives, traceback};
 /// A pc from `Callers` says above these bits which of the calls inlined there it means.
 const ADDRESS_BITS: u32 = 48;
 
+/// Frames that Go's runtime has no counterpart of, and that would upset a program's count.
+const PLUMBING: [&str; 2] = ["runtime.callers", "runtime.unwind"];
+
 natives! {
     fn Gosched(g: &Goroutine) -> Switch {
         g.gosched()
@@ -52,7 +55,7 @@ natives! {
     fn callers(g: &Goroutine, skip: i64, pcs: &mut [usize]) -> usize {
         let calls = traceback::return_addresses(g).flat_map(|pc| {
             let frames = g.program().frames(pc - 1).into_iter().enumerate();
-            let shown = frames.filter(|(_, frame)| !frame.wrapper && frame.function != "runtime.unwind");
+            let shown = frames.filter(|(_, frame)| !frame.wrapper && !PLUMBING.contains(&&*frame.function));
             shown.map(move |(depth, _)| pc | depth << ADDRESS_BITS)
         });
         pcs.iter_mut().zip(calls.skip(skip.max(0) as usize)).map(|(slot, pc)| *slot = pc).count()
