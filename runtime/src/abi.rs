@@ -37,7 +37,8 @@ use crate::scheduler::Goroutine;
 pub const G_GUARD: usize = offset_of!(Goroutine, guard);
 /// `u8`: not zero when the goroutine should yield.
 pub const G_PREEMPT: usize = offset_of!(Goroutine, preempt);
-/// `u8`: not zero while the instance has one P, so that atomic operations need no bus lock.
+/// `u8`: not zero while no other goroutine can run, so that atomic operations need no bus lock.
+/// It can change at any call or poll.
 pub const G_SOLO: usize = offset_of!(Goroutine, solo);
 /// Pointer to the current P's allocation caches: pairs of (cursor, limit) over zeroed memory.
 pub const G_CACHES: usize = offset_of!(Goroutine, caches);

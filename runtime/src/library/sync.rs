@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32};
 use crate::bind::{Argument, Escape, Words};
 use crate::natives;
 use crate::scheduler::waiter::Waiter;
-use crate::scheduler::{Goroutine, Switch, WaitReason};
+use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
 
 const UNLOCKED: u32 = 0;
 const LOCKED: u32 = 1;
@@ -22,8 +22,8 @@ const PARKED_ONCE: usize = 1;
 /// Nanoseconds that a waiter may keep losing to newcomers before the mutex is handed to it.
 const STARVATION: usize = 1_000_000;
 /// Rare looks leave the holder its cache line.
-const SPINS: u32 = 4;
-const PAUSES_PER_SPIN: u32 = 32;
+const SPINS: u32 = 8;
+const PAUSES_PER_SPIN: u32 = 16;
 
 /// A `WaitGroup`'s state when the count is zero and someone waits.
 const WAITED_FOR: i64 = 1;
@@ -32,13 +32,8 @@ natives! {
     fn lockMutex(g: &Goroutine, state: &AtomicU32, history: usize) -> Switch {
         // A woken waiter answers for those still queued.
         let locked = if history == ACQUIRED { LOCKED } else { CONTENDED };
-        for _ in 0..if g.solo.get() { 0 } else { SPINS } {
-            if state.load(Relaxed) == UNLOCKED
-                && state.compare_exchange(UNLOCKED, locked, Acquire, Relaxed).is_ok()
-            {
-                return g.resume_with([ACQUIRED, 0]);
-            }
-            (0..PAUSES_PER_SPIN).for_each(|_| hint::spin_loop());
+        if !g.solo.get() && spin(g.machine(), state, locked) {
+            return g.resume_with([ACQUIRED, 0]);
         }
         let waiters = g.waiters_at(state);
         if state.swap(CONTENDED, Acquire) == UNLOCKED {
@@ -144,6 +139,25 @@ natives! {
     fn fatal(g: &Goroutine, message: &[u8]) {
         g.fatal(&String::from_utf8_lossy(message))
     }
+}
+
+/// Tries for a mutex whose holder may be about to let go on another P.
+fn spin(m: &Machine, state: &AtomicU32, locked: u32) -> bool {
+    let try_lock = || {
+        state.load(Relaxed) == UNLOCKED
+            && state.compare_exchange(UNLOCKED, locked, Acquire, Relaxed).is_ok()
+    };
+    let retry = |_| {
+        (0..PAUSES_PER_SPIN).for_each(|_| hint::spin_loop());
+        try_lock()
+    };
+    // A woken waiter has met nobody yet.
+    if locked == CONTENDED && try_lock() {
+        return true;
+    }
+    let won = !m.collide() && (0..SPINS).any(retry);
+    m.end_collision();
+    won
 }
 
 /// A pointer to an integer that goroutines share.

@@ -183,6 +183,12 @@ impl Idle {
         (lists.detached == 0).then(|| inspect(lists.processors.len()))
     }
 
+    /// Calls `action` if exactly `count` Ps are idle, before any of them can be taken.
+    pub fn if_idle(&self, count: usize, action: impl FnOnce()) -> bool {
+        let lists = self.lists();
+        (lists.processors.len() == count).then(action).is_some()
+    }
+
     /// Makes a listed M the next to be woken.
     pub fn promote(&self, sleeper: &Arc<Sleeper>) {
         let sleepers = &mut self.lists().sleepers;

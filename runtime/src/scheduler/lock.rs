@@ -1,6 +1,6 @@
 //! The lock of channels, timers and wait queues, which are held for tens of nanoseconds.
 //!
-//! Only Ms that hold a P take it, so while there is one P (`solo`) taking it does nothing. Unlocking
+//! Only Ms that hold a P take it, so for one that runs `solo` taking it does nothing. Unlocking
 //! is a plain store, where a lock that can sleep would need a second atomic instruction.
 
 use std::cell::UnsafeCell;
@@ -50,7 +50,7 @@ pub struct Lock<T> {
     value: UnsafeCell<T>,
 }
 
-// SAFETY: the lock, or there being one P, gives one thread at a time the value.
+// SAFETY: the lock, or running solo, gives one thread at a time the value.
 unsafe impl<T> Sync for Lock<T> {}
 // SAFETY: the values are the runtime's own, and belong to no thread.
 unsafe impl<T> Send for Lock<T> {}

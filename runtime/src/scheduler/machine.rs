@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::idle::{Sleeper, Wake};
+use super::search::Record;
 use super::{NEVER, Processor, Scheduler, Switch};
 use crate::arch::{self, Registers};
 use crate::bind::ARGUMENT_REGISTERS;
@@ -26,6 +27,7 @@ pub struct Machine {
     /// Those of the native in progress.
     pub(super) arguments: Cell<[usize; ARGUMENT_REGISTERS]>,
     pub(super) searching: Cell<bool>,
+    pub(super) record: Record,
     pub(super) sleeper: Arc<Sleeper>,
     /// Those of the interrupted goroutine.
     pub(crate) registers: Cell<Registers>,
@@ -82,6 +84,7 @@ impl Instance {
             instance: unsafe { &*ptr::from_ref(self) },
             arguments: Cell::default(),
             searching: Cell::new(false),
+            record: Record::default(),
             sleeper: self.scheduler.idle.enroll(),
             registers: Cell::default(),
         });
@@ -110,7 +113,7 @@ impl Machine {
 
     #[inline]
     pub fn solo(&self) -> bool {
-        self.processor().solo.get()
+        self.processor().solo()
     }
 
     #[inline]
@@ -136,15 +139,15 @@ impl Machine {
         let scheduler = self.scheduler();
         let new = || Box::new(Processor::new(id, &self.instance.seam));
         let p = scheduler.processors[id].get_or_init(new);
-        p.solo.set(scheduler.procs() == 1);
         p.start_slice();
         self.processor.set(Some(p));
         scheduler.sysmon.wake_if_asleep();
+        self.recall_solo();
     }
 
     pub(super) fn releasep(&self) -> Option<usize> {
         let p = self.processor.take()?;
-        p.set_current(None);
+        p.vacate();
         Some(p.id)
     }
 

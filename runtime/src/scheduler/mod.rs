@@ -7,8 +7,8 @@
 //!   next one to run. After the unlock it must not touch the goroutine, which may be running elsewhere.
 //! - A goroutine is owned by one party at a time: its M, a run queue, or what it waits on. Each
 //!   hand-over synchronises, so its fields are plain cells.
-//! - Only an M that holds a P touches the heap, channels, timers or wait queues. With one P (*solo*)
-//!   their locks and the run queue need no atomic instruction.
+//! - Only an M that holds a P touches the heap, channels, timers or wait queues. While only one can
+//!   ([`solo`]), their locks and the run queue need no atomic instruction.
 //! - A P is held, idle, or *away*: its M has promised to keep off the heap. The world is stopped
 //!   when no P is held but the stopper's.
 //! - `&'static` means "as long as the instance". Gs, Ps and Ms are never freed before it.
@@ -28,6 +28,7 @@ mod run_queue;
 mod schedule;
 mod seam;
 mod search;
+mod solo;
 mod spawn;
 mod syscall;
 mod sysmon;
@@ -68,6 +69,7 @@ pub(crate) struct Scheduler {
     global: GlobalQueue,
     idle: idle::Idle,
     stops: world::Stops,
+    loan: solo::Loan,
     sysmon: sysmon::Sysmon,
     crew: crew::Crew,
     pool: pool::Pool,
@@ -86,6 +88,7 @@ impl Scheduler {
             global: GlobalQueue::default(),
             idle: idle::Idle::new(),
             stops: world::Stops::default(),
+            loan: solo::Loan::default(),
             sysmon: sysmon::Sysmon::default(),
             crew: crew::Crew::default(),
             pool: pool::Pool::default(),

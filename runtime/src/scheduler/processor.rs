@@ -17,7 +17,7 @@ pub const RING_SIZE: usize = 256;
 #[repr(C, align(64))]
 pub struct Processor {
     pub id: usize,
-    pub solo: Cell<bool>,
+    pub(super) solo: AtomicBool,
     /// Set by `sysmon` when the time slice has run out.
     pub(super) slice_over: AtomicBool,
     pub(super) schedtick: Cell<u32>,
@@ -60,7 +60,7 @@ impl Processor {
     pub(super) fn new(id: usize, seam: &Seam) -> Processor {
         Processor {
             id,
-            solo: Cell::new(false),
+            solo: AtomicBool::new(false),
             slice_over: AtomicBool::new(false),
             schedtick: Cell::new(0),
             expired_at: Cell::new(None),
@@ -79,6 +79,11 @@ impl Processor {
         }
     }
 
+    #[inline]
+    pub(super) fn solo(&self) -> bool {
+        self.solo.load(Relaxed)
+    }
+
     /// The goroutine that runs here, or did a moment ago.
     pub(super) fn current(&self) -> Option<&'static Goroutine> {
         // SAFETY: goroutines live as long as their instance.
@@ -89,6 +94,12 @@ impl Processor {
     pub(super) fn set_current(&self, g: Option<&Goroutine>) {
         self.current.store(g.map_or(ptr::null(), ptr::from_ref).cast_mut(), Release);
         self.switches.store(self.switches.load(Relaxed).wrapping_add(g.is_some().into()), Relaxed);
+    }
+
+    /// For whoever is about to part with it.
+    pub(super) fn vacate(&self) {
+        self.set_current(None);
+        self.stop_solo();
     }
 
     #[inline]

@@ -32,7 +32,7 @@ impl Machine {
         loop {
             self.safepoint(None);
             let p = self.processor();
-            let solo = p.solo.get();
+            let solo = p.solo();
             if p.slice_over.load(Relaxed) {
                 self.end_slice(p);
             }
@@ -67,7 +67,7 @@ impl Machine {
         if p.expired_at.replace(tick) == tick {
             self.run_timers(p);
         }
-        if let Some(g) = p.queue.take_next(p.solo.get()) {
+        if let Some(g) = p.queue.take_next(p.solo()) {
             self.runqput(g, false);
         }
     }
@@ -100,7 +100,7 @@ impl Machine {
     #[inline]
     pub(super) fn runqput(&self, g: &'static Goroutine, next: bool) {
         let p = self.processor();
-        let displaced = if next { p.queue.put_next(g, p.solo.get()) } else { Some(g) };
+        let displaced = if next { p.queue.put_next(g, p.solo()) } else { Some(g) };
         if let Some(g) = displaced {
             p.queue.put(g, |batch| self.scheduler().global.with(|queue| queue.extend(batch)));
         }

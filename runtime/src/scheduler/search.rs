@@ -8,7 +8,9 @@
 //! Go steals at first sight and then sleeps, so a pair of goroutines that pass a value back and forth
 //! keep waking a thread that finds nothing.
 
+use std::cell::Cell;
 use std::hint;
+use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -17,16 +19,32 @@ use smallvec::{SmallVec, smallvec};
 use super::run_queue::Glimpse;
 use super::{Goroutine, Machine, Processor};
 
-/// Nanoseconds between the first looks, which spin.
+/// Between the first looks, which spin. Times are in nanoseconds.
 const PATIENCE: i64 = 4_000;
-const SPINNING_LOOKS: u32 = 4;
+const SPINNING_LOOKS: u64 = 4;
 /// Between later looks. The kernel's timer slack adds 50 µs.
 const NAP: Duration = Duration::from_micros(5);
+/// A P that switches more often than this spends much of its time on atomic instructions.
+const FINE_GRAIN: i64 = 5_000;
+/// A theft that keeps its M busy for less was not worth it.
+const WORTHWHILE: i64 = 10_000;
+/// A mutex is saturated when an M runs for less than this between collisions, several times in a row.
+const SATURATION: i64 = 1_000;
+const SATURATING_COLLISIONS: u32 = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How an M has fared beside the others.
+#[derive(Default)]
+pub struct Record {
+    last_theft: Cell<i64>,
+    last_collision: Cell<i64>,
+    collisions: Cell<u32>,
+}
+
+#[derive(Clone, Copy)]
 struct Sighting {
     queue: Glimpse,
     switches: u32,
+    when: i64,
 }
 
 enum Outcome {
@@ -62,9 +80,25 @@ impl Machine {
         self.instance.wakep_if_needed();
     }
 
+    /// Notes that a goroutine met a locked mutex. Says whether that happens so often here that the
+    /// program would be faster on one P, in which case the goroutine should park without spinning.
+    pub(crate) fn collide(&self) -> bool {
+        let record = &self.record;
+        let soon = self.instance.seam.now() - record.last_collision.get() < SATURATION;
+        record.collisions.set(if soon { record.collisions.get().saturating_add(1) } else { 0 });
+        record.collisions.get() >= SATURATING_COLLISIONS
+    }
+
+    pub(crate) fn end_collision(&self) {
+        self.record.last_collision.set(self.instance.seam.now());
+    }
+
     fn search(&self) -> Outcome {
-        let (scheduler, own) = (self.scheduler(), self.processor());
+        let scheduler = self.scheduler();
         let (idle, procs) = (&scheduler.idle, scheduler.procs());
+        if procs == 1 {
+            return Outcome::Nothing;
+        }
         if !self.searching.get() {
             // More searchers than half the busy Ps would only get in each other's way.
             if 2 * idle.searching() >= procs - idle.idle_processors() {
@@ -73,31 +107,59 @@ impl Machine {
             self.searching.set(true);
             idle.start_searching();
         }
-        let mut seen: SmallVec<[Option<Sighting>; 16]> = smallvec![None; procs];
-        for look in 1.. {
-            let now = self.instance.seam.now();
-            let first = own.dice.below(procs);
-            let mut lively = false;
-            for id in (first..procs).chain(0..first) {
-                let Some(p) = scheduler.processors[id].get() else { continue };
-                if p.timers.earliest() <= now {
-                    self.fire_timers(p);
-                    return Outcome::Return;
-                }
-                let sighting =
-                    Sighting { queue: p.queue.glimpse(), switches: p.switches.load(Relaxed) };
-                let earlier = seen[id].replace(sighting);
-                if let Some(g) = earlier.and_then(|earlier| self.runqsteal(p, earlier, sighting)) {
-                    return Outcome::Found(g);
-                }
-                lively |= !sighting.queue.is_empty() || earlier.is_some_and(|was| was != sighting);
-            }
-            let alone = idle.idle_processors() + idle.searching() >= procs;
-            if look < SPINNING_LOOKS && (lively || !alone) {
-                while self.instance.seam.now() < now + PATIENCE {
+        self.processor().stop_solo();
+        let (seam, record) = (&self.instance.seam, &self.record);
+        let wary = seam.now() - record.last_theft.get() < WORTHWHILE
+            || record.collisions.take() >= SATURATING_COLLISIONS;
+        let mut search = Search { m: self, seen: smallvec![None; procs], wary, has_lent: false };
+        let outcome = search.run();
+        search.recall();
+        if let Outcome::Found(_) = outcome {
+            record.last_theft.set(seam.now());
+        }
+        outcome
+    }
+}
+
+struct Search<'a> {
+    m: &'a Machine,
+    seen: SmallVec<[Option<Sighting>; 16]>,
+    /// The last theft did not pay, so this time a goroutine has to wait through a nap.
+    wary: bool,
+    has_lent: bool,
+}
+
+/// What one look at every P showed.
+#[derive(Default)]
+struct Survey<'a> {
+    /// Some P has a queue, or has switched.
+    lively: bool,
+    /// One that could use the right to run solo.
+    hectic: Option<&'a Processor>,
+}
+
+impl<'a> Search<'a> {
+    fn run(&mut self) -> Outcome {
+        let (m, scheduler) = (self.m, self.m.scheduler());
+        let (idle, seam) = (&scheduler.idle, &m.instance.seam);
+        for look in 1_u64.. {
+            let now = seam.now();
+            let Survey { lively, hectic } = match self.look(now) {
+                ControlFlow::Break(outcome) => return outcome,
+                ControlFlow::Continue(survey) => survey,
+            };
+            let alone = idle.idle_processors() + idle.searching() >= scheduler.procs();
+            let watches = lively && idle.searching() == 1;
+            if look < SPINNING_LOOKS && (lively || !alone) && !(self.wary && watches) {
+                while seam.now() < now + PATIENCE {
                     hint::spin_loop();
                 }
-            } else if lively && idle.searching() == 1 {
+            } else if watches {
+                match hectic {
+                    Some(p) if scheduler.loan.is_with(p) => {}
+                    Some(p) => self.has_lent |= m.lend_solo(p),
+                    None => self.recall(),
+                }
                 idle.nap(NAP);
             } else {
                 break;
@@ -105,26 +167,69 @@ impl Machine {
             if scheduler.stops.pending() || self.netpoll() {
                 return Outcome::Return;
             }
-            if let Some(g) = self.globrunqget(usize::MAX) {
-                return Outcome::Found(g);
+            if !scheduler.global.is_empty() {
+                self.recall();
+                return m.globrunqget(usize::MAX).map_or(Outcome::Return, Outcome::Found);
             }
         }
         Outcome::Nothing
     }
 
+    fn look(&mut self, now: i64) -> ControlFlow<Outcome, Survey<'a>> {
+        let (m, procs) = (self.m, self.seen.len());
+        let (first, mut survey) = (m.processor().dice.below(procs), Survey::default());
+        for id in (first..procs).chain(0..first) {
+            let Some(p) = m.scheduler().processors[id].get() else { continue };
+            if p.timers.earliest() <= now {
+                self.recall();
+                m.fire_timers(p);
+                return ControlFlow::Break(Outcome::Return);
+            }
+            let sighting = Sighting {
+                queue: p.queue.glimpse(),
+                switches: p.switches.load(Relaxed),
+                when: now,
+            };
+            let earlier = self.seen[id].replace(sighting);
+            if let Some(g) = earlier.and_then(|earlier| self.runqsteal(p, earlier, sighting)) {
+                return ControlFlow::Break(Outcome::Found(g));
+            }
+            let earlier = earlier.unwrap_or(sighting);
+            let switches = i64::from(sighting.switches.wrapping_sub(earlier.switches));
+            let lively = switches > 0 || !sighting.queue.is_empty();
+            survey.lively |= lively;
+            if lively
+                && (self.wary || switches * FINE_GRAIN > now - earlier.when)
+                && p.current().is_some()
+            {
+                survey.hectic = Some(p);
+            }
+        }
+        ControlFlow::Continue(survey)
+    }
+
     /// Steals from `victim` if some goroutine has waited there from one sighting to the next.
     fn runqsteal(
-        &self,
+        &mut self,
         victim: &Processor,
         earlier: Sighting,
         now: Sighting,
     ) -> Option<&'static Goroutine> {
         if now.queue.lingers_since(earlier.queue) {
-            self.processor().queue.steal(&victim.queue)
+            self.recall();
+            self.m.processor().queue.steal(&victim.queue)
         } else if now.switches == earlier.switches && earlier.queue.runnext != 0 {
+            self.recall();
             victim.queue.take_next(false)
         } else {
             None
+        }
+    }
+
+    /// Comes before anything but looking.
+    fn recall(&mut self) {
+        if std::mem::take(&mut self.has_lent) {
+            self.m.recall_solo();
         }
     }
 }

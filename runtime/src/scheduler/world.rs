@@ -75,7 +75,7 @@ impl Scheduler {
         self.idle.retake(p.id, || {
             let won = p.end_absence(absence);
             if won {
-                p.set_current(None);
+                p.vacate();
             }
             won
         })
@@ -87,7 +87,8 @@ impl Machine {
     /// goroutine that the M is in a native for. The M may hold another P afterwards.
     #[inline]
     pub(super) fn safepoint(&self, g: Option<&Goroutine>) {
-        if self.scheduler().stops.pending() {
+        let (scheduler, p) = (self.scheduler(), self.processor());
+        if scheduler.stops.pending() || scheduler.loan.is_with(p) != p.solo() {
             self.serve_requests(g);
         }
     }
@@ -97,7 +98,7 @@ impl Machine {
         let stops = &self.scheduler().stops;
         loop {
             match stops.requests.load(SeqCst) {
-                0 => return,
+                0 => return self.settle_solo(g),
                 COLLECT => {
                     self.try_stop_the_world(|world| {
                         if stops.requests.fetch_and(!COLLECT, SeqCst) & COLLECT != 0 {
@@ -124,6 +125,7 @@ impl Machine {
         }
         drop(waiting);
         let start = seam.now();
+        self.processor().stop_solo();
         scheduler.idle.set_frozen(true);
         self.wait_for_others(|| scheduler.processors().filter_map(Processor::absence).count());
 
@@ -144,11 +146,16 @@ impl Machine {
     /// Waits until each other P is idle or among those that `excused` counts.
     fn wait_for_others(&self, excused: impl Fn() -> usize) {
         let scheduler = self.scheduler();
-        for attempt in 0u32.. {
-            // Idle Ps first: they stay idle, so none is counted twice.
-            if scheduler.idle.idle_processors() + excused() + 1 == scheduler.procs() {
-                return;
-            }
+        // Idle Ps first: they stay idle, so none is counted twice.
+        self.prod_others_until(|| {
+            scheduler.idle.idle_processors() + excused() + 1 == scheduler.procs()
+        });
+    }
+
+    /// Keeps asking the other Ps' goroutines to come to a safepoint.
+    pub(super) fn prod_others_until(&self, done: impl Fn() -> bool) {
+        let scheduler = self.scheduler();
+        for attempt in (0u32..).take_while(|_| !done()) {
             if self.instance.has_ended() {
                 self.leave();
             }
@@ -180,7 +187,7 @@ impl Machine {
             self.processor().timers.adopt(&retired.timers);
         }
         self.processor().set_current(g);
-        g.inspect(|g| g.attach(self.processor()));
+        self.settle_solo(g);
     }
 }
 
@@ -209,6 +216,7 @@ impl Goroutine {
             m.safepoint(Some(self));
             let once = |world: &mut World| action.take().expect("it succeeds once")(world);
             if let Some(result) = m.try_stop_the_world(once) {
+                m.settle_solo(Some(self));
                 return result;
             }
         }
