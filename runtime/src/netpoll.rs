@@ -183,6 +183,10 @@ impl Machine {
         let count = unsafe {
             libc::epoll_wait(poller.epoll.as_raw_fd(), events.as_mut_ptr().cast(), BATCH as i32, 0)
         };
+        if count > 0 && !self.solo() {
+            // A searcher may have lent the right to run solo.
+            self.recall_solo();
+        }
         let mut woke = false;
         for event in &events[..count.max(0) as usize] {
             // SAFETY: the kernel wrote `count` events.

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::panic::unwind::DRIVER;
 use crate::program::Frame;
 use crate::scheduler::{Goroutine, Switch};
 use crate::value::Interface;
@@ -11,7 +12,7 @@ use crate::{natives, traceback};
 const ADDRESS_BITS: u32 = 48;
 
 /// Frames that Go's runtime has no counterpart of, and that would upset a program's count.
-const PLUMBING: [&str; 2] = ["runtime.callers", "runtime.unwind"];
+const PLUMBING: [&str; 2] = ["runtime.callers", DRIVER];
 
 natives! {
     fn Gosched(g: &Goroutine) -> Switch {
@@ -24,6 +25,10 @@ natives! {
             g.set_gomaxprocs(procs as usize);
         }
         previous
+    }
+
+    fn Breakpoint(g: &Goroutine) {
+        g.die("SIGTRAP: trace trap\n")
     }
 
     fn NumCPU(g: &Goroutine) -> usize {

@@ -16,6 +16,8 @@ use crate::scheduler::{Goroutine, Switch};
 use crate::traceback::records;
 use crate::value::Interface;
 
+pub const DRIVER: &str = "runtime.unwind";
+
 /// One goroutine's panics.
 #[derive(Default)]
 pub struct Panics {
@@ -125,7 +127,9 @@ natives! {
             return resume_frame(g, deferrer, pc);
         }
         let newest = panics.newest();
-        newest.driver = g.context().frame.caller;
+        if newest.driver.is_null() {
+            newest.driver = find_driver(g);
+        }
         // SAFETY: a record is in a live frame, or in the heap and reachable from the goroutine.
         while let Some(deferred) = unsafe { g.defer.get().as_ref() } {
             g.defer.set(deferred.link);
@@ -159,6 +163,15 @@ natives! {
     fn diePrinting(g: &Goroutine, value: Interface) {
         g.die(report::while_printing(value))
     }
+}
+
+/// The native's caller, unless a call to it was left in a function of its own.
+fn find_driver(g: &Goroutine) -> *const FrameRecord {
+    let is_driver = |record: &&FrameRecord| {
+        let frames = g.program().frames(record.return_address - 1);
+        frames.last().is_some_and(|frame| frame.function == DRIVER)
+    };
+    records(g).find(is_driver).expect("only the driver asks for deferred calls").caller
 }
 
 fn resume_frame(g: &Goroutine, frame: *const FrameRecord, pc: usize) -> Switch {

@@ -164,7 +164,7 @@ impl<'a> Search<'a> {
             } else {
                 break;
             }
-            if scheduler.stops.pending() || self.netpoll() {
+            if scheduler.stops.pending() || m.netpoll() {
                 return Outcome::Return;
             }
             if !scheduler.global.is_empty() {
