@@ -1,8 +1,8 @@
 //! Address space, and the way from an address to its span.
 //!
 //! ```text
-//! one mapping:  | slack | pages ............. | owners | dirty | spans |
-//!                       ^ aligned to a CHUNK    three tables with an entry for each page
+//! one mapping:  | slack | pages ............. | marks | owners | dirty | spans |
+//!                       ^ aligned to a CHUNK            three tables with an entry for each page
 //! ```
 //!
 //! The tables start as untouched zero pages, so a small program pays only for what it uses. A
@@ -13,7 +13,7 @@ use std::ptr::{self, NonNull};
 
 use super::classes::PAGE;
 use super::layout::Layout;
-use super::span::Span;
+use super::span::{MAX_SLOTS, Span};
 
 /// A huge page, and the grain of the [`Index`].
 pub const CHUNK: usize = 2 << 20;
@@ -55,6 +55,8 @@ pub struct Arena {
     _mapping: Mapping,
     base: usize,
     pub pages: usize,
+    /// Room for a mark for every slot. Spans are lent only what they need, from the front.
+    marks: usize,
     /// The span that each page is part of, or null.
     owners: *mut *mut Span,
     /// Whether each page was used since the system last zeroed it.
@@ -67,19 +69,22 @@ impl Arena {
     /// An arena with at least this many pages.
     pub fn new(pages: usize, first: bool) -> Result<Arena, OutOfMemory> {
         let pages = pages.next_multiple_of(CHUNK_PAGES);
-        let per_page = PAGE + size_of::<*mut Span>() + size_of::<bool>() + size_of::<Span>();
+        let per_page =
+            PAGE + size_of::<*mut Span>() + size_of::<bool>() + size_of::<Span>() + MAX_SLOTS;
         let mapping = Mapping::new(pages.saturating_mul(per_page).saturating_add(CHUNK))?;
         let base = (mapping.start.as_ptr() as usize).next_multiple_of(CHUNK);
-        let owners = base + pages * PAGE;
+        let marks = base + pages * PAGE;
+        let owners = marks + pages * MAX_SLOTS;
         let dirty = owners + pages * size_of::<*mut Span>();
         // SAFETY: huge pages change no contents.
         unsafe {
-            advise(if first { base + SMALL_PAGED } else { base }..owners, libc::MADV_HUGEPAGE)
+            advise(if first { base + SMALL_PAGED } else { base }..marks, libc::MADV_HUGEPAGE)
         };
         Ok(Arena {
             _mapping: mapping,
             base,
             pages,
+            marks,
             owners: owners as *mut _,
             dirty: dirty as *mut _,
             spans: (dirty + pages) as *mut _,
@@ -108,6 +113,21 @@ impl Arena {
             pages.start += span.pages - 1;
             Some(span)
         })
+    }
+
+    /// Lends every span its marks, for one collection.
+    ///
+    /// # Safety
+    /// The caller holds every page.
+    pub unsafe fn lend_marks(&self) {
+        // SAFETY: the caller's promise, and no span needs more than its pages' share.
+        unsafe {
+            let end = self.spans().fold(self.marks, |next, span| {
+                span.lend_marks(next as *mut u8);
+                next + span.mark_bytes()
+            });
+            ptr::write_bytes(self.marks as *mut u8, 0, end - self.marks);
+        }
     }
 
     /// # Safety
@@ -160,7 +180,7 @@ impl Arena {
     /// Gives pages back to the system, which zeroes them.
     ///
     /// # Safety
-    /// The caller holds these pages, and they are in no span.
+    /// The caller holds these pages, and they are in no span. No marks are lent.
     pub unsafe fn release(&self, pages: Range<usize>) {
         let span_at = |page| self.spans.wrapping_add(page) as usize;
         let spans = span_at(pages.start).next_multiple_of(SYSTEM_PAGE)
@@ -170,6 +190,7 @@ impl Arena {
             // The system refuses to drop locked memory, which then stays dirty.
             if advise(self.address(pages.start)..self.address(pages.end), libc::MADV_DONTNEED) {
                 advise(spans, libc::MADV_DONTNEED);
+                advise(self.marks..self.owners as usize, libc::MADV_DONTNEED);
                 self.dirty(&pages).fill(false);
             }
         }

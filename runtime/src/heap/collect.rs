@@ -74,16 +74,14 @@ impl Heap {
     ) {
         let mut pages = self.pages();
         let used_before = pages.used;
-        let index = pages.index();
         // SAFETY: the caller's promise.
-        let marks = unsafe { pages.lend_marks() };
+        let index = unsafe { pages.prepare_to_mark() };
         let stacks = mark(&index);
         let mut finalizers = self.finalizers();
         drop(finalizers.settle(&index));
         let foreign: usize = finalizers.foreign.iter().map(|foreign| foreign.size).sum();
         // SAFETY: the caller's promise.
         unsafe { self.sweep(&mut pages, history) };
-        drop(marks);
 
         let live = history.survived.bytes + foreign;
         history.basis = Basis { live, stacks, collections: history.basis.collections + 1 };

@@ -102,24 +102,14 @@ impl Pages {
         Ok(())
     }
 
-    pub fn index(&self) -> Index {
-        Index::new(self.arenas.iter().map(|arena| &**arena))
-    }
-
-    /// Lends every span its marks, which last as long as the result.
+    /// Gives every span clear marks, and returns the way to find spans.
     ///
     /// # Safety
     /// The world is stopped.
-    pub unsafe fn lend_marks(&mut self) -> Vec<u8> {
-        // SAFETY: the caller's promise makes every span ours.
-        let spans = || self.arenas.iter().flat_map(|arena| unsafe { arena.spans() });
-        let mut marks = vec![0; spans().map(|span| span.mark_bytes()).sum()];
-        spans().fold(marks.as_mut_ptr(), |next, span| {
-            // SAFETY: the vector has room for each span in turn.
-            unsafe { span.lend_marks(next) };
-            next.wrapping_add(span.mark_bytes())
-        });
-        marks
+    pub unsafe fn prepare_to_mark(&mut self) -> Index {
+        // SAFETY: the caller's promise makes every page ours.
+        self.arenas.iter().for_each(|arena| unsafe { arena.lend_marks() });
+        Index::new(self.arenas.iter().map(|arena| &**arena))
     }
 
     /// Frees each span that `keep` refuses, and takes back every page that is in no span.

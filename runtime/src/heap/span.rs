@@ -14,7 +14,9 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use super::classes::{PAGE, class_of, slot_size, span_pages};
 use super::layout::{Layout, Pattern};
 
-const BITMAP_WORDS: usize = PAGE / 8 / 64;
+/// In a span, and so in a page.
+pub const MAX_SLOTS: usize = PAGE / 8;
+const BITMAP_WORDS: usize = MAX_SLOTS / 64;
 /// Marks are packed this many at a time.
 const MARK_GROUP: usize = 16;
 const MARKED: u8 = 0xff;
@@ -99,8 +101,8 @@ impl Span {
     }
 
     /// # Safety
-    /// `marks` has [`Self::mark_bytes`] zeroes, which are the span's until it is swept. It may be
-    /// marked only meanwhile.
+    /// `marks` has [`Self::mark_bytes`] bytes, which are the span's until it is swept, and zero when
+    /// marking starts. It may be marked only meanwhile.
     pub unsafe fn lend_marks(&mut self, marks: *mut u8) {
         self.marks = marks.cast();
     }

@@ -22,6 +22,34 @@ enum Part {
     Array { elem: &'static Type, len: usize },
 }
 
+/// Interfaces can nest more deeply than a thread's stack allows. Past this depth, what they hold is
+/// put off until the recursion has unwound.
+const MAX_DEPTH: usize = 32;
+
+struct Nesting<T> {
+    depth: usize,
+    put_off: Vec<T>,
+}
+
+impl<T> Nesting<T> {
+    const NEW: Self = Nesting { depth: 0, put_off: Vec::new() };
+
+    /// Visits `inner` now, or returns `None` and keeps it for later.
+    #[inline(always)]
+    fn enter<R>(&mut self, inner: T, visit: impl FnOnce(T, &mut Self) -> R) -> Option<R> {
+        if self.depth == MAX_DEPTH {
+            self.put_off.push(inner);
+            return None;
+        }
+        self.depth += 1;
+        let result = visit(inner, self);
+        self.depth -= 1;
+        Some(result)
+    }
+}
+
+type Pairs = Nesting<(Interface, Interface)>;
+
 /// The dynamic type that stopped a comparison or a hash.
 pub struct Uncomparable(pub &'static Type);
 
@@ -36,7 +64,25 @@ impl Type {
     ///
     /// # Safety
     /// Both point at values of this type, which is comparable.
+    #[inline]
     pub unsafe fn equal(&self, a: *const u8, b: *const u8) -> Result<bool, Uncomparable> {
+        let mut nesting = Pairs::NEW;
+        // SAFETY: the caller's promise.
+        let mut same = unsafe { self.equal_parts(a, b, &mut nesting)? };
+        while same && let Some((a, b)) = nesting.put_off.pop() {
+            same = a.equal_within(&b, &mut nesting)?;
+        }
+        Ok(same)
+    }
+
+    /// # Safety
+    /// As for [`Self::equal`].
+    unsafe fn equal_parts(
+        &self,
+        a: *const u8,
+        b: *const u8,
+        nesting: &mut Pairs,
+    ) -> Result<bool, Uncomparable> {
         for (offset, part) in &self.plan().0 {
             // SAFETY: the plan says what lies at each offset.
             let same = unsafe {
@@ -47,8 +93,10 @@ impl Type {
                     Part::Float32 => read::<f32>(a) == read::<f32>(b),
                     Part::Float64 => read::<f64>(a) == read::<f64>(b),
                     Part::String => same_bytes(&read::<Str>(a), &read::<Str>(b)),
-                    Part::Interface => read::<Interface>(a).equal(&read(b))?,
-                    Part::Array { elem, len } => elem.equal_arrays(a, b, len)?,
+                    Part::Interface => nesting
+                        .enter((read(a), read(b)), |(a, b), nesting| a.equal_within(&b, nesting))
+                        .unwrap_or(Ok(true))?,
+                    Part::Array { elem, len } => elem.equal_arrays(a, b, len, nesting)?,
                 }
             };
             if !same {
@@ -65,10 +113,11 @@ impl Type {
         a: *const u8,
         b: *const u8,
         len: usize,
+        nesting: &mut Pairs,
     ) -> Result<bool, Uncomparable> {
         for offset in (0..len).map(|index| index * self.size) {
             // SAFETY: the caller's promise.
-            if unsafe { !self.equal(a.add(offset), b.add(offset))? } {
+            if unsafe { !self.equal_parts(a.add(offset), b.add(offset), nesting)? } {
                 return Ok(false);
             }
         }
@@ -80,11 +129,30 @@ impl Type {
     ///
     /// # Safety
     /// `value` points at a value of this type, which is comparable.
+    #[inline]
     pub unsafe fn hash(
         &self,
         value: *const u8,
         hasher: &mut impl Hasher,
         chance: &dyn Fn() -> u64,
+    ) -> Result<(), Uncomparable> {
+        let mut nesting = Nesting::NEW;
+        // SAFETY: the caller's promise.
+        unsafe { self.hash_parts(value, hasher, chance, &mut nesting)? };
+        while let Some(inner) = nesting.put_off.pop() {
+            inner.hash_within(hasher, chance, &mut nesting)?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::hash`].
+    unsafe fn hash_parts(
+        &self,
+        value: *const u8,
+        hasher: &mut impl Hasher,
+        chance: &dyn Fn() -> u64,
+        nesting: &mut Nesting<Interface>,
     ) -> Result<(), Uncomparable> {
         // Adding zero turns -0 into +0.
         let float_bits = |x: f64| if x.is_nan() { chance() } else { (x + 0.0).to_bits() };
@@ -98,17 +166,14 @@ impl Type {
                     Part::Float32 => hasher.write_u64(float_bits(read::<f32>(at).into())),
                     Part::Float64 => hasher.write_u64(float_bits(read(at))),
                     Part::String => hasher.write(&read::<Str>(at)),
-                    Part::Interface => match read::<Interface>(at).value() {
-                        None => hasher.write_u32(u32::MAX),
-                        Some((ty, _)) if !ty.comparable => return Err(Uncomparable(ty)),
-                        Some((ty, inner)) => {
-                            hasher.write_u32(ty.id);
-                            ty.hash(inner, hasher, chance)?;
-                        }
-                    },
+                    Part::Interface => nesting
+                        .enter(read(at), |inner, nesting| {
+                            inner.hash_within(hasher, chance, nesting)
+                        })
+                        .unwrap_or(Ok(()))?,
                     Part::Array { elem, len } => {
                         for index in 0..len {
-                            elem.hash(at.add(index * elem.size), hasher, chance)?;
+                            elem.hash_parts(at.add(index * elem.size), hasher, chance, nesting)?;
                         }
                     }
                 }
@@ -131,13 +196,46 @@ impl Interface {
     /// `self == other`.
     #[inline]
     pub fn equal(&self, other: &Interface) -> Result<bool, Uncomparable> {
+        // SAFETY: `equal_by` passes two values of a comparable type.
+        self.equal_by(other, |ty, a, b| unsafe { ty.equal(a, b) })
+    }
+
+    #[inline(always)]
+    fn equal_within(&self, other: &Interface, nesting: &mut Pairs) -> Result<bool, Uncomparable> {
+        // SAFETY: as above.
+        self.equal_by(other, |ty, a, b| unsafe { ty.equal_parts(a, b, nesting) })
+    }
+
+    #[inline(always)]
+    fn hash_within(
+        &self,
+        hasher: &mut impl Hasher,
+        chance: &dyn Fn() -> u64,
+        nesting: &mut Nesting<Interface>,
+    ) -> Result<(), Uncomparable> {
+        hasher.write_u32(self.ty().map_or(u32::MAX, |ty| ty.id));
+        match self.value() {
+            None => {}
+            Some((ty, _)) if !ty.comparable => return Err(Uncomparable(ty)),
+            Some((ty, _)) if ty.direct && ty.plain => hasher.write_usize(self.data),
+            // SAFETY: an interface holds a value of its type.
+            Some((ty, value)) => unsafe { ty.hash_parts(value, hasher, chance, nesting)? },
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn equal_by(
+        &self,
+        other: &Interface,
+        equal: impl FnOnce(&Type, *const u8, *const u8) -> Result<bool, Uncomparable>,
+    ) -> Result<bool, Uncomparable> {
         match (self.value(), other.value()) {
             (Some((ty, a)), Some((other_ty, b))) if ty == other_ty => {
                 if ty.direct && ty.plain && ty.comparable {
                     Ok(self.data == other.data)
                 } else if ty.comparable {
-                    // SAFETY: both hold a value of this type.
-                    unsafe { ty.equal(a, b) }
+                    equal(ty, a, b)
                 } else {
                     Err(Uncomparable(ty))
                 }
