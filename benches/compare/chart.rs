@@ -3,7 +3,7 @@
 
 use crate::Group;
 
-const WIDTH: f64 = 640.0;
+const WIDTH: f64 = 670.0;
 const ROW: usize = 16;
 /// Where a ratio of one lies, and how far from there a ratio of two.
 const LEVEL: f64 = 430.0;
