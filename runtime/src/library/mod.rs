@@ -103,7 +103,7 @@ packages! {
     "math/cmplx" ["cmplx"] [];
     "math/rand" ["rand", "shared"] [rand];
     "math/rand/v2" ["rand", "shared", "sources"] [rand];
-    "net" ["net", "address", "conn", "dial", "error", "ip", "listen", "lookup", "pipe", "socket"] [net, net::names];
+    "net" ["net", "address", "conn", "dial", "error", "interface", "ip", "listen", "lookup", "pipe", "socket"] [net, net::interfaces, net::names];
     "os" ["file", "child", "pipe", "descriptor", "dir", "env", "error", "fs", "path", "process", "root", "stat"] [os::child, os::descriptor, os::environment, os::paths, os::process];
     "os/exec" ["exec", "lookpath", "streams"] [];
     "os/signal" ["signal"] [signal];

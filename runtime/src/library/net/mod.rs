@@ -1,6 +1,7 @@
 //! Package `net`. No call on a socket blocks, so none gives up its P.
 
 mod address;
+pub mod interfaces;
 pub mod names;
 
 use std::os::fd::RawFd;

@@ -1,0 +1,291 @@
+//! gol as a scripting tool: processes that have arguments, pipes, signals and an exit status.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::Duration;
+
+use expect_test::expect;
+
+const GOL: &str = env!("CARGO_BIN_EXE_gol");
+const SIGINT: i32 = 2;
+const SIGPIPE: i32 = 13;
+
+fn gol(args: &[&str]) -> Command {
+    let mut command = Command::new(GOL);
+    command.args(args).stdin(Stdio::piped());
+    command
+}
+
+/// Runs it by its `#!` line.
+fn example(name: &str, args: &[&str]) -> Command {
+    let path = format!("{}:{}", Path::new(GOL).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut command = Command::new(format!("{}/examples/{name}.gol", env!("CARGO_MANIFEST_DIR")));
+    command.args(args).env("PATH", path).stdin(Stdio::piped());
+    command
+}
+
+/// The exit status, standard output and standard error.
+fn run(command: &mut Command, input: &str) -> (i32, String, String) {
+    let mut running = Running::start(command);
+    running.send(input);
+    let (status, stdout, stderr) = running.finish();
+    (status.code().unwrap(), stdout, stderr)
+}
+
+fn output(command: &mut Command, input: &str) -> String {
+    let (status, stdout, stderr) = run(command, input);
+    assert_eq!((status, stderr.as_str()), (0, ""));
+    stdout
+}
+
+fn line(reader: &mut impl BufRead) -> String {
+    reader.lines().next().expect("another line").unwrap()
+}
+
+/// A process that is killed if its test fails.
+struct Running {
+    child: Child,
+    stdout: BufReader<ChildStdout>,
+}
+
+impl Running {
+    fn start(command: &mut Command) -> Running {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Running { stdout: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    fn send(&mut self, input: &str) {
+        self.child.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
+    }
+
+    fn line(&mut self) -> String {
+        line(&mut self.stdout)
+    }
+
+    fn interrupt(&self) {
+        let script = format!("kill -INT {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    }
+
+    fn finish(mut self) -> (ExitStatus, String, String) {
+        drop(self.child.stdin.take());
+        let stdout = std::io::read_to_string(&mut self.stdout).unwrap();
+        let stderr = std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap();
+        (self.child.wait().unwrap(), stdout, stderr)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+#[test]
+fn a_script_runs_in_order_and_main_last() {
+    let script = "#!/usr/bin/env gol\nn, unused := 1, 0\nfunc main() { fmt.Println(twice()) }\n\
+                  func twice() int { return 2 * n }\nfmt.Println(twice())\nn = 5\n";
+    assert_eq!(output(&mut gol(&["run", "-"]), script), "2\n10\n");
+}
+
+#[test]
+fn words_after_the_program_are_its_own() {
+    let (dir, code) = (tempfile::tempdir().unwrap(), r#"fmt.Printf("%q", os.Args)"#);
+    fs::write(dir.path().join("args.go"), code).unwrap();
+    for (args, input, expected) in [
+        (&["args.go", "--help", "-e", "run", ""][..], "", r#"["args.go" "--help" "-e" "run" ""]"#),
+        (&["args.go", "--", "-V"], "", r#"["args.go" "--" "-V"]"#),
+        (&["run", "args.go", "--version"], "", r#"["args.go" "--version"]"#),
+        (&["run", "-", "-h"], code, r#"["-" "-h"]"#),
+        (&["-e", code, "check", "-h"], "", r#"["-e" "check" "-h"]"#),
+        (&["-e", code, "-n", "--help"], "", r#"["-e" "-n" "--help"]"#),
+        (&["-e", code, "--help"], "", r#"["-e" "--help"]"#),
+    ] {
+        assert_eq!(output(gol(args).current_dir(&dir), input), expected);
+    }
+}
+
+#[test]
+fn the_exit_status_is_the_programs() {
+    for (code, status, complaint) in [
+        ("defer fmt.Print(1); os.Exit(7)", 7, ""),
+        ("log.SetFlags(0); log.Fatal(`no`)", 1, "no\n"),
+        ("panic(`no`)", 2, "panic: no\n"),
+        ("r, w, _ := os.Pipe(); go w.Close(); io.ReadAll(r); select {}", 2, "fatal error: all goroutines are asleep"),
+    ] {
+        let (actual, stdout, stderr) = run(&mut gol(&["-e", code]), "");
+        assert_eq!((actual, stdout.as_str()), (status, ""), "{code}");
+        assert!(stderr.starts_with(complaint), "{code}: {stderr}");
+    }
+}
+
+#[test]
+fn an_interrupt_kills_unless_it_is_caught() {
+    let listen = "c := make(chan os.Signal, 1); signal.Notify(c, os.Interrupt)";
+    let interrupted = |code: &str| {
+        let mut running = Running::start(&mut gol(&["-e", code]));
+        running.line();
+        running.interrupt();
+        let (status, stdout, _) = running.finish();
+        (status.signal(), stdout)
+    };
+    let killed = (Some(SIGINT), String::new());
+    assert_eq!(interrupted("fmt.Println(); for {}"), killed);
+    assert_eq!(interrupted(&format!("{listen}; signal.Stop(c); fmt.Println(); <-c")), killed);
+    assert_eq!(interrupted(&format!("{listen}; fmt.Println(); fmt.Print(<-c)")), (None, "interrupt".into()));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_program_quietly() {
+    let after_one_line = |code: &str| {
+        let mut child = gol(&["-e", code]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        line(&mut BufReader::new(child.stdout.take().unwrap()));
+        let output = child.wait_with_output().unwrap();
+        (output.status.signal(), String::from_utf8(output.stderr).unwrap())
+    };
+    for print in ["fmt.Println(1)", r#"os.Stdout.WriteString("1\n")"#] {
+        let flood = format!("for range 1 << 24 {{ if _, err := {print}; err != nil {{ print(err.Error()); break }} }}");
+        assert_eq!(after_one_line(&flood), (Some(SIGPIPE), String::new()));
+        let ignoring = format!("signal.Ignore(syscall.SIGPIPE); {flood}");
+        assert_eq!(after_one_line(&ignoring), (None, "write /dev/stdout: broken pipe".into()));
+    }
+}
+
+/// Each call can return only after the test has heard from another goroutine.
+#[test]
+fn a_blocked_call_stops_no_other_goroutine() {
+    let dir = tempfile::tempdir().unwrap();
+    assert!(Command::new("mkfifo").arg(dir.path().join("fifo")).status().unwrap().success());
+    for (call, by_fifo) in [
+        ("os.Stdin.Read(make([]byte, 1))", false),
+        ("c := exec.Command(`head`, `-1`); c.Stdin = os.Stdin; c.Run()", false),
+        ("f, _ := os.Open(`fifo`); io.ReadAll(f)", true),
+    ] {
+        let code = format!(
+            "go func() {{ time.Sleep(20 * time.Millisecond); fmt.Println(`alive`) }}(); {call}; fmt.Print(`done`)"
+        );
+        let mut running = Running::start(gol(&["-e", &code]).env("GOMAXPROCS", "1").current_dir(&dir));
+        assert_eq!(running.line(), "alive");
+        if by_fifo { fs::write(dir.path().join("fifo"), "x").unwrap() } else { running.send("x\n") }
+        assert_eq!(running.finish().1, "done");
+    }
+}
+
+#[test]
+fn standard_input_keeps_its_flags() {
+    for nonblocking in [false, true] {
+        let (mut ours, theirs) = UnixStream::pair().unwrap();
+        theirs.set_nonblocking(nonblocking).unwrap();
+        let flags = || fs::read_to_string(format!("/proc/self/fdinfo/{}", theirs.as_raw_fd())).unwrap();
+        let before = flags();
+        let stdin = OwnedFd::from(theirs.try_clone().unwrap());
+        let code = "fmt.Println(os.Stdin.Fd()); fmt.Print(io.Copy(os.Stdout, os.Stdin))";
+        let mut running = Running::start(gol(&["-e", code]).stdin(stdin));
+        running.line();
+        ours.write_all(b"text\n").unwrap();
+        assert_eq!(running.line(), "text");
+        drop(ours);
+        assert_eq!(running.finish().1, "5 <nil>");
+        assert_eq!(flags(), before);
+    }
+}
+
+#[test]
+fn a_waiting_server_sleeps() {
+    let mut server = Running::start(&mut example("chat", &["-listen", "127.0.0.1:0"]));
+    server.line();
+    let activity = || {
+        let threads = fs::read_dir(format!("/proc/{}/task", server.child.id())).unwrap();
+        let mut text = String::new();
+        for thread in threads.map(|thread| thread.unwrap().path()) {
+            File::open(thread.join("status")).unwrap().read_to_string(&mut text).unwrap();
+        }
+        let telling = |line: &&str| line.contains("ctxt_switches") || line.starts_with("State");
+        text.lines().filter(telling).collect::<String>()
+    };
+    let is_still = |_| {
+        let before = activity();
+        thread::sleep(Duration::from_millis(100));
+        activity() == before && !before.contains("running")
+    };
+    assert!((0..100).any(is_still));
+}
+
+#[test]
+fn chat_relays_and_says_goodbye() {
+    let mut server = Running::start(&mut example("chat", &["-listen", "127.0.0.1:0"]));
+    let address = server.line().replace("listening on ", "");
+    let join = |name: &str| {
+        let mut guest = BufReader::new(TcpStream::connect(&address).unwrap());
+        assert_eq!(line(&mut guest), "What is your name?");
+        writeln!(guest.get_mut(), "{name}").unwrap();
+        assert_eq!(line(&mut guest), format!("* {name} has joined"));
+        guest
+    };
+    let (mut first, mut second) = (join("one"), join("two"));
+    writeln!(second.get_mut(), "hello").unwrap();
+    assert_eq!(line(&mut second), "two: hello");
+    drop(second);
+    assert_eq!([(); 3].map(|()| line(&mut first)), ["* two has joined", "two: hello", "* two has left"]);
+    server.interrupt();
+    assert_eq!(line(&mut first), "* the server is closing");
+    assert!(server.finish().0.success());
+}
+
+#[test]
+fn grep_prints_in_order_of_path() {
+    let dir = tempfile::tempdir().unwrap();
+    for (name, text) in [("b/c", "x\nNeedle"), ("a", "needle\n"), (".git/d", "needle"), ("e", "needle\0")] {
+        let path = dir.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    let grep = |args| run(example("grep", args).current_dir(&dir), "");
+    assert_eq!(grep(&["-i", "ne+dle$"]), (0, "a:1:needle\nb/c:2:Needle\n".into(), String::new()));
+    assert_eq!(grep(&["hay"]), (1, String::new(), String::new()));
+    assert_eq!(grep(&["-l", "x", "z", "b"]), (2, "b/c\n".into(), "lstat z: no such file or directory\n".into()));
+}
+
+#[test]
+fn logsummary_counts_its_input() {
+    let log = r#"192.0.2.1 - - [05/Mar/2026:23:59:00 -0100] "GET /a?q=1 HTTP/1.1" 200 1500000
+192.0.2.2 - - [06/Mar/2026:00:10:00 +0000] "GET /a HTTP/1.1" 304 -
+rubbish
+192.0.2.2 - - [06/Mar/2026:01:00:00 +0000] "POST /b HTTP/1.1" 200 9 "-" "curl"
+"#;
+    expect![[r#"
+        3 requests, 1.5 MB sent, 1 lines skipped
+
+        Statuses
+                2  66.7%  200
+
+        Paths
+                2  66.7%  /a
+
+        Clients
+                2  66.7%  192.0.2.2
+
+        Busiest hours (UTC)
+                2  66.7%  2026-03-06 00:00
+    "#]].assert_eq(&output(&mut example("logsummary", &["-top", "1"]), log));
+}
+
+#[test]
+fn parallel_overlaps_commands_and_reports_failures() {
+    let dir = tempfile::tempdir().unwrap();
+    let meet = "mkfifo p 2>&-; echo met >p\nmkfifo p 2>&-; cat p\nexit 3\n";
+    assert_eq!(
+        run(example("parallel", &["-j", "2"]).current_dir(&dir), meet),
+        (1, "met\n".into(), "exit 3: exit status 3\n".into())
+    );
+    let (_, _, stderr) = run(&mut example("parallel", &["-timeout", "10ms"]), "sleep 600\n");
+    assert_eq!(stderr, "sleep 600: context deadline exceeded\n");
+}
