@@ -25,6 +25,12 @@ pub trait Program: Send + Sync {
     /// The type of a pointer to, a slice of or a map between known types.
     fn composite_type(&self, composite: Composite) -> &'static Type;
 
+    /// The parts of a function type.
+    fn signature(&self, function: &'static Type) -> Signature;
+
+    /// A type's exported methods, in order of name.
+    fn methods(&self, ty: &'static Type) -> Vec<Method>;
+
     /// Builds the itab for a pair, and links it into the type's list. See [`Type::itab`].
     fn build_itab(&self, interface: &'static Type, ty: &'static Type) -> &'static Itab;
 
@@ -50,6 +56,24 @@ pub enum Composite {
     Pointer(&'static Type),
     Slice(&'static Type),
     Map(&'static Type, &'static Type),
+}
+
+pub struct Signature {
+    pub params: Vec<&'static Type>,
+    pub results: Vec<&'static Type>,
+    pub is_variadic: bool,
+    /// The code of a func value that takes a function of this type, and an array of the addresses of
+    /// its arguments and then of its results.
+    pub spread: usize,
+}
+
+/// Each form is a function type and the code of a func value.
+pub struct Method {
+    pub name: &'static str,
+    /// `x.M`, which has captured the address of `x`.
+    pub value: (&'static Type, usize),
+    /// `T.M`.
+    pub expression: (&'static Type, usize),
 }
 
 #[derive(Clone, Debug)]

@@ -42,9 +42,9 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
-    /// Run CODE in place of a file
-    #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true)]
-    code: Option<OsString>,
+    /// Run CODE in place of a file; the words after it are the program's own
+    #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true, num_args = 1..)]
+    code: Vec<OsString>,
     /// A file, a package's directory or - for standard input, then the program's own arguments
     #[arg(value_name = "FILE", trailing_var_arg = true, required_unless_present = "code", value_hint = ValueHint::AnyPath)]
     words: Vec<OsString>,
@@ -53,10 +53,9 @@ pub struct Run {
 impl Run {
     /// The program, and its `os.Args`.
     pub fn into_parts(mut self) -> (Input, Vec<OsString>) {
-        if self.code.is_some() {
-            self.words.insert(0, "-e".into());
-        }
-        (Source { code: self.code, path: self.words.first().cloned() }.into(), self.words)
+        let code = self.code.first_mut().map(|code| std::mem::replace(code, "-e".into()));
+        self.words.splice(..0, self.code);
+        (Source { code, path: self.words.first().cloned() }.into(), self.words)
     }
 }
 

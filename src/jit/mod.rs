@@ -15,7 +15,7 @@ use std::sync::{Mutex, MutexGuard};
 pub use dump::Form;
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
-use gol_runtime::program::{Composite, Frame, Recovery};
+use gol_runtime::program::{Composite, Frame, Method, Recovery, Signature};
 use gol_runtime::types::{Itab, Type};
 use linker::Linker;
 use observe::Observers;
@@ -23,7 +23,7 @@ use observe::Observers;
 use crate::check::{self, Checker};
 use crate::codegen::Generator;
 use crate::ir::FuncId;
-use crate::lower::{Module, Options};
+use crate::lower::{Adapter, Key, Module, Options};
 use crate::source::Span;
 use crate::types::{Basic, TypeId, TypeKind};
 
@@ -132,6 +132,25 @@ impl gol_runtime::Program for Jit {
         };
         let ty = module.checker.types.intern(kind);
         module.descriptor(ty)
+    }
+
+    fn signature(&self, function: &'static Type) -> Signature {
+        let Compiler { module, linker, .. } = &mut *self.compiler();
+        let ty = module.type_described_by(function);
+        let signature = module.checker.signature(ty).expect("the library has checked the kind");
+        let [params, results] = [&signature.params, &signature.results]
+            .map(|types| types.iter().map(|&ty| module.descriptor(ty)).collect());
+        let spread = linker.address(module.function(Key::Reflect(Adapter::Spread(ty))));
+        Signature { params, results, is_variadic: signature.is_variadic, spread }
+    }
+
+    fn methods(&self, ty: &'static Type) -> Vec<Method> {
+        let Compiler { module, linker, .. } = &mut *self.compiler();
+        let link = |(name, forms): (_, [_; 2])| {
+            let [value, expression] = forms.map(|(ty, function)| (ty, linker.address(function)));
+            Method { name, value, expression }
+        };
+        module.exported_methods(module.type_described_by(ty)).into_iter().map(link).collect()
     }
 
     fn build_itab(&self, interface: &'static Type, ty: &'static Type) -> &'static Itab {

@@ -39,6 +39,7 @@ impl Module {
             Key::Declared(object, type_args) => lowerer.declared(object, &type_args),
             Key::Value(target, ty) => lowerer.value_wrapper(target, ty),
             Key::Method(ty, name) => lowerer.method_wrapper(ty, name),
+            Key::Reflect(adapter) => lowerer.adapter(adapter),
             Key::Package(package) => {
                 lowerer
                     .m
@@ -92,7 +93,7 @@ impl Lowerer<'_> {
         self.b.function.add_param(Function::ENTRY, ty)
     }
 
-    fn operand_parameter(&mut self, ty: TypeId) -> Operand {
+    pub(super) fn operand_parameter(&mut self, ty: TypeId) -> Operand {
         Operand {
             ty,
             parts: self

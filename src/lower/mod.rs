@@ -26,6 +26,7 @@ mod operator;
 mod place;
 mod range;
 mod range_func;
+mod reflect;
 mod repr;
 mod statics;
 mod stmt;
@@ -36,6 +37,7 @@ use std::sync::Arc;
 
 use gol_runtime::bind::Native;
 pub use module::{Key, Module, Options};
+pub use reflect::Adapter;
 use rustc_hash::FxHashMap;
 
 use crate::check::ObjectId;

@@ -71,6 +71,7 @@ pub enum Key {
     Package(PackageId),
     /// The initialiser of a variable of the library.
     Variable(ObjectId),
+    Reflect(super::Adapter),
 }
 
 struct Entry {
@@ -136,6 +137,7 @@ impl Module {
             Key::Method(ty, name) => {
                 (format!("({}).{}", self.checker.runtime_type_string(*ty), name.symbol), true, none)
             }
+            Key::Reflect(_) => ("reflect.call".to_owned(), true, none),
             Key::Package(package) => (format!("{}.init", self.package_path(*package)), false, none),
             Key::Variable(object) => {
                 (format!("{}·init", self.declared_name(*object, false)), true, none)

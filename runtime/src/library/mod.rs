@@ -2,6 +2,7 @@
 
 mod base64;
 mod big;
+mod calls;
 mod context;
 mod digest;
 mod errors;
@@ -109,7 +110,7 @@ packages! {
     "os/signal" ["signal"] [signal];
     "path" ["path"] [path];
     "path/filepath" ["path", "walk"] [];
-    "reflect" ["type", "value", "set"] [reflect, crate::map::entries, crate::operations::slices];
+    "reflect" ["type", "value", "set", "call"] [reflect, calls, crate::map::entries, crate::operations::slices];
     "runtime" ["runtime", "panic", "callers", "memory"] [runtime, crate::panic::unwind, crate::heap::controls];
     "runtime/debug" ["debug"] [crate::heap::controls, runtime];
     "slices" ["slices", "iter", "sort"] [];

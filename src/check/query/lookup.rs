@@ -185,7 +185,7 @@ impl Checker {
         Some((ty, MemberKind::Method { func, type_args, has_pointer_receiver }))
     }
 
-    /// The names that might be selected from a value of `ty`, for hints.
+    /// The names that might be selected from a value of `ty`, in no order and with repeats.
     pub(crate) fn member_names(&mut self, ty: TypeId) -> Vec<&'static str> {
         let ty = if self.types.is_param(ty) {
             self.constraint(ty)

@@ -1,0 +1,55 @@
+//! The functions and methods of package `reflect`. The compiler describes each type once an instance.
+
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use crate::program::{Method, Signature};
+use crate::scheduler::Goroutine;
+use crate::types::Type;
+
+#[derive(Default)]
+struct Described {
+    signatures: Mutex<FxHashMap<u32, Arc<Signature>>>,
+    methods: Mutex<FxHashMap<u32, Arc<[Method]>>>,
+}
+
+fn signature(g: &Goroutine, ty: &'static Type) -> Arc<Signature> {
+    let mut known = g.state::<Described>().signatures.lock().unwrap();
+    known.entry(ty.id).or_insert_with(|| g.program().signature(ty).into()).clone()
+}
+
+fn methods(g: &Goroutine, ty: &'static Type) -> Arc<[Method]> {
+    let mut known = g.state::<Described>().methods.lock().unwrap();
+    known.entry(ty.id).or_insert_with(|| g.program().methods(ty).into()).clone()
+}
+
+crate::natives! {
+    fn signatureOf(g: &Goroutine, ty: &'static Type) -> (usize, usize, bool, usize) {
+        let signature = signature(g, ty);
+        (signature.params.len(), signature.results.len(), signature.is_variadic, signature.spread)
+    }
+
+    fn parameterOf(g: &Goroutine, ty: &'static Type, index: usize, result: bool) -> &'static Type {
+        let signature = signature(g, ty);
+        if result { signature.results[index] } else { signature.params[index] }
+    }
+
+    fn rtype_NumMethod(g: &Goroutine, ty: &'static Type) -> usize {
+        methods(g, ty).len()
+    }
+
+    fn methodName(g: &Goroutine, ty: &'static Type, index: usize) -> String {
+        methods(g, ty)[index].name.to_owned()
+    }
+
+    fn methodIndex(g: &Goroutine, ty: &'static Type, name: &[u8]) -> (usize, bool) {
+        let found = methods(g, ty).binary_search_by_key(&name, |method| method.name.as_bytes());
+        (found.unwrap_or(0), found.is_ok())
+    }
+
+    fn methodOf(g: &Goroutine, ty: &'static Type, index: usize, bound: bool) -> (&'static Type, usize) {
+        let method = &methods(g, ty)[index];
+        if bound { method.value } else { method.expression }
+    }
+}
