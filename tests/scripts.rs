@@ -25,7 +25,11 @@ fn gol(args: &[&str]) -> Command {
 
 /// Runs it by its `#!` line.
 fn example(name: &str, args: &[&str]) -> Command {
-    let path = format!("{}:{}", Path::new(GOL).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        Path::new(GOL).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let mut command = Command::new(format!("{}/examples/{name}.gol", env!("CARGO_MANIFEST_DIR")));
     command.args(args).env("PATH", path).stdin(Stdio::piped());
     command
@@ -119,7 +123,11 @@ fn the_exit_status_is_the_programs() {
         ("defer fmt.Print(1); os.Exit(7)", 7, ""),
         ("log.SetFlags(0); log.Fatal(`no`)", 1, "no\n"),
         ("panic(`no`)", 2, "panic: no\n"),
-        ("r, w, _ := os.Pipe(); go w.Close(); io.ReadAll(r); select {}", 2, "fatal error: all goroutines are asleep"),
+        (
+            "r, w, _ := os.Pipe(); go w.Close(); io.ReadAll(r); select {}",
+            2,
+            "fatal error: all goroutines are asleep",
+        ),
     ] {
         let (actual, stdout, stderr) = run(&mut gol(&["-e", code]), "");
         assert_eq!((actual, stdout.as_str()), (status, ""), "{code}");
@@ -140,19 +148,25 @@ fn an_interrupt_kills_unless_it_is_caught() {
     let killed = (Some(SIGINT), String::new());
     assert_eq!(interrupted("fmt.Println(); for {}"), killed);
     assert_eq!(interrupted(&format!("{listen}; signal.Stop(c); fmt.Println(); <-c")), killed);
-    assert_eq!(interrupted(&format!("{listen}; fmt.Println(); fmt.Print(<-c)")), (None, "interrupt".into()));
+    assert_eq!(
+        interrupted(&format!("{listen}; fmt.Println(); fmt.Print(<-c)")),
+        (None, "interrupt".into())
+    );
 }
 
 #[test]
 fn a_closed_pipe_ends_the_program_quietly() {
     let after_one_line = |code: &str| {
-        let mut child = gol(&["-e", code]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            gol(&["-e", code]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         line(&mut BufReader::new(child.stdout.take().unwrap()));
         let output = child.wait_with_output().unwrap();
         (output.status.signal(), String::from_utf8(output.stderr).unwrap())
     };
     for print in ["fmt.Println(1)", r#"os.Stdout.WriteString("1\n")"#] {
-        let flood = format!("for range 1 << 24 {{ if _, err := {print}; err != nil {{ print(err.Error()); break }} }}");
+        let flood = format!(
+            "for range 1 << 24 {{ if _, err := {print}; err != nil {{ print(err.Error()); break }} }}"
+        );
         assert_eq!(after_one_line(&flood), (Some(SIGPIPE), String::new()));
         let ignoring = format!("signal.Ignore(syscall.SIGPIPE); {flood}");
         assert_eq!(after_one_line(&ignoring), (None, "write /dev/stdout: broken pipe".into()));
@@ -172,9 +186,14 @@ fn a_blocked_call_stops_no_other_goroutine() {
         let code = format!(
             "go func() {{ time.Sleep(20 * time.Millisecond); fmt.Println(`alive`) }}(); {call}; fmt.Print(`done`)"
         );
-        let mut running = Running::start(gol(&["-e", &code]).env("GOMAXPROCS", "1").current_dir(&dir));
+        let mut running =
+            Running::start(gol(&["-e", &code]).env("GOMAXPROCS", "1").current_dir(&dir));
         assert_eq!(running.line(), "alive");
-        if by_fifo { fs::write(dir.path().join("fifo"), "x").unwrap() } else { running.send("x\n") }
+        if by_fifo {
+            fs::write(dir.path().join("fifo"), "x").unwrap()
+        } else {
+            running.send("x\n")
+        }
         assert_eq!(running.finish().1, "done");
     }
 }
@@ -184,7 +203,8 @@ fn standard_input_keeps_its_flags() {
     for nonblocking in [false, true] {
         let (mut ours, theirs) = UnixStream::pair().unwrap();
         theirs.set_nonblocking(nonblocking).unwrap();
-        let flags = || fs::read_to_string(format!("/proc/self/fdinfo/{}", theirs.as_raw_fd())).unwrap();
+        let flags =
+            || fs::read_to_string(format!("/proc/self/fdinfo/{}", theirs.as_raw_fd())).unwrap();
         let before = flags();
         let stdin = OwnedFd::from(theirs.try_clone().unwrap());
         let code = "fmt.Println(os.Stdin.Fd()); fmt.Print(io.Copy(os.Stdout, os.Stdin))";
@@ -234,7 +254,10 @@ fn chat_relays_and_says_goodbye() {
     writeln!(second.get_mut(), "hello").unwrap();
     assert_eq!(line(&mut second), "two: hello");
     drop(second);
-    assert_eq!([(); 3].map(|()| line(&mut first)), ["* two has joined", "two: hello", "* two has left"]);
+    assert_eq!(
+        [(); 3].map(|()| line(&mut first)),
+        ["* two has joined", "two: hello", "* two has left"]
+    );
     server.interrupt();
     assert_eq!(line(&mut first), "* the server is closing");
     assert!(server.finish().0.success());
@@ -243,7 +266,9 @@ fn chat_relays_and_says_goodbye() {
 #[test]
 fn grep_prints_in_order_of_path() {
     let dir = tempfile::tempdir().unwrap();
-    for (name, text) in [("b/c", "x\nNeedle"), ("a", "needle\n"), (".git/d", "needle"), ("e", "needle\0")] {
+    for (name, text) in
+        [("b/c", "x\nNeedle"), ("a", "needle\n"), (".git/d", "needle"), ("e", "needle\0")]
+    {
         let path = dir.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
@@ -251,7 +276,10 @@ fn grep_prints_in_order_of_path() {
     let grep = |args| run(example("grep", args).current_dir(&dir), "");
     assert_eq!(grep(&["-i", "ne+dle$"]), (0, "a:1:needle\nb/c:2:Needle\n".into(), String::new()));
     assert_eq!(grep(&["hay"]), (1, String::new(), String::new()));
-    assert_eq!(grep(&["-l", "x", "z", "b"]), (2, "b/c\n".into(), "lstat z: no such file or directory\n".into()));
+    assert_eq!(
+        grep(&["-l", "x", "z", "b"]),
+        (2, "b/c\n".into(), "lstat z: no such file or directory\n".into())
+    );
 }
 
 #[test]
@@ -275,7 +303,8 @@ rubbish
 
         Busiest hours (UTC)
                 2  66.7%  2026-03-06 00:00
-    "#]].assert_eq(&output(&mut example("logsummary", &["-top", "1"]), log));
+    "#]]
+    .assert_eq(&output(&mut example("logsummary", &["-top", "1"]), log));
 }
 
 #[test]

@@ -110,7 +110,8 @@ impl Netpoll {
 impl Poller {
     fn new() -> io::Result<Poller> {
         // SAFETY: the call takes only a number, and returns a new descriptor.
-        let epoll = unsafe { File::from_raw_fd(checked(libc::epoll_create1(libc::EPOLL_CLOEXEC))?) };
+        let epoll =
+            unsafe { File::from_raw_fd(checked(libc::epoll_create1(libc::EPOLL_CLOEXEC))?) };
         // SAFETY: zero is a valid counter. Pages that no descriptor uses are never touched.
         let edges = unsafe { Box::new_zeroed_slice(TABLE_SIZE).assume_init() };
         Ok(Poller { epoll, bell: eventfd()?, edges })
@@ -146,8 +147,11 @@ impl Poller {
 
     /// Sleeps until there are events, which it reports, or the bell rings, or the time is up.
     pub fn watch(&self, timeout: Option<Duration>) -> bool {
-        let mut watched = [&self.epoll, &self.bell]
-            .map(|file| libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 });
+        let mut watched = [&self.epoll, &self.bell].map(|file| libc::pollfd {
+            fd: file.as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        });
         let timeout = timeout.map(|timeout| libc::timespec {
             tv_sec: timeout.as_secs() as i64,
             tv_nsec: timeout.subsec_nanos().into(),

@@ -25,8 +25,9 @@ pub trait Program: Send + Sync {
     /// The type of a pointer to, a slice of or a map between known types.
     fn composite_type(&self, composite: Composite) -> &'static Type;
 
-    /// The parts of a function type.
-    fn signature(&self, function: &'static Type) -> Signature;
+    /// The code of a func value that takes a function of this type, and an array of the addresses of
+    /// its arguments and then of its results.
+    fn spread(&self, function: &'static Type) -> usize;
 
     /// A type's exported methods, in order of name.
     fn methods(&self, ty: &'static Type) -> Vec<Method>;
@@ -56,15 +57,6 @@ pub enum Composite {
     Pointer(&'static Type),
     Slice(&'static Type),
     Map(&'static Type, &'static Type),
-}
-
-pub struct Signature {
-    pub params: Vec<&'static Type>,
-    pub results: Vec<&'static Type>,
-    pub is_variadic: bool,
-    /// The code of a func value that takes a function of this type, and an array of the addresses of
-    /// its arguments and then of its results.
-    pub spread: usize,
 }
 
 /// Each form is a function type and the code of a func value.

@@ -15,7 +15,7 @@ use std::sync::{Mutex, MutexGuard};
 pub use dump::Form;
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
-use gol_runtime::program::{Composite, Frame, Method, Recovery, Signature};
+use gol_runtime::program::{Composite, Frame, Method, Recovery};
 use gol_runtime::types::{Itab, Type};
 use linker::Linker;
 use observe::Observers;
@@ -134,14 +134,10 @@ impl gol_runtime::Program for Jit {
         module.descriptor(ty)
     }
 
-    fn signature(&self, function: &'static Type) -> Signature {
+    fn spread(&self, function: &'static Type) -> usize {
         let Compiler { module, linker, .. } = &mut *self.compiler();
-        let ty = module.type_described_by(function);
-        let signature = module.checker.signature(ty).expect("the library has checked the kind");
-        let [params, results] = [&signature.params, &signature.results]
-            .map(|types| types.iter().map(|&ty| module.descriptor(ty)).collect());
-        let spread = linker.address(module.function(Key::Reflect(Adapter::Spread(ty))));
-        Signature { params, results, is_variadic: signature.is_variadic, spread }
+        let adapter = Adapter::Spread(module.type_described_by(function));
+        linker.address(module.function(Key::Reflect(adapter)))
     }
 
     fn methods(&self, ty: &'static Type) -> Vec<Method> {

@@ -20,18 +20,23 @@ pub enum Adapter {
 
 impl Module {
     /// A type's exported methods in order of name, each as a method value and as a method expression.
-    pub fn exported_methods(&mut self, ty: TypeId) -> Vec<(&'static str, [(&'static Type, FuncId); 2])> {
+    pub fn exported_methods(
+        &mut self,
+        ty: TypeId,
+    ) -> Vec<(&'static str, [(&'static Type, FuncId); 2])> {
         let mut names = self.checker.member_names(ty);
         names.sort_unstable();
         names.dedup();
-        let names = names.into_iter().map(MemberName::exported).filter(|name| name.symbol.is_exported());
+        let names =
+            names.into_iter().map(MemberName::exported).filter(|name| name.symbol.is_exported());
         let describe = |name: MemberName| {
             let value = self.checker.lookup_method(ty, name)?.ty;
             let forms = [
                 (value, Adapter::MethodValue(ty, name)),
                 (self.with_receiver(ty, value), Adapter::MethodExpression(ty, name)),
             ];
-            let forms = forms.map(|(ty, adapter)| (self.descriptor(ty), self.function(Key::Reflect(adapter))));
+            let forms = forms
+                .map(|(ty, adapter)| (self.descriptor(ty), self.function(Key::Reflect(adapter))));
             Some((name.symbol.as_str(), forms))
         };
         names.filter_map(describe).collect()
@@ -68,7 +73,9 @@ impl Lowerer<'_> {
     fn spread_call(&mut self, ty: TypeId) {
         let (function, slots) = (self.parameter(Scalar::Ptr), self.parameter(Scalar::Ptr));
         let signature = self.signature(ty);
-        let slot = |this: &mut Self, index: usize| this.b.load(Scalar::Ptr, slots, 8 * index, Region::Data);
+        let slot = |this: &mut Self, index: usize| {
+            this.b.load(Scalar::Ptr, slots, 8 * index, Region::Data)
+        };
         let mut args = vec![Operand::new(ty, &[function])];
         for (index, &param) in signature.params.iter().enumerate() {
             let address = slot(self, index);

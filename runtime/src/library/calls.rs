@@ -4,19 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use crate::program::{Method, Signature};
+use crate::program::Method;
 use crate::scheduler::Goroutine;
 use crate::types::Type;
 
 #[derive(Default)]
 struct Described {
-    signatures: Mutex<FxHashMap<u32, Arc<Signature>>>,
+    spreads: Mutex<FxHashMap<u32, usize>>,
     methods: Mutex<FxHashMap<u32, Arc<[Method]>>>,
-}
-
-fn signature(g: &Goroutine, ty: &'static Type) -> Arc<Signature> {
-    let mut known = g.state::<Described>().signatures.lock().unwrap();
-    known.entry(ty.id).or_insert_with(|| g.program().signature(ty).into()).clone()
 }
 
 fn methods(g: &Goroutine, ty: &'static Type) -> Arc<[Method]> {
@@ -25,14 +20,8 @@ fn methods(g: &Goroutine, ty: &'static Type) -> Arc<[Method]> {
 }
 
 crate::natives! {
-    fn signatureOf(g: &Goroutine, ty: &'static Type) -> (usize, usize, bool, usize) {
-        let signature = signature(g, ty);
-        (signature.params.len(), signature.results.len(), signature.is_variadic, signature.spread)
-    }
-
-    fn parameterOf(g: &Goroutine, ty: &'static Type, index: usize, result: bool) -> &'static Type {
-        let signature = signature(g, ty);
-        if result { signature.results[index] } else { signature.params[index] }
+    fn spreadOf(g: &Goroutine, ty: &'static Type) -> usize {
+        *g.state::<Described>().spreads.lock().unwrap().entry(ty.id).or_insert_with(|| g.program().spread(ty))
     }
 
     fn rtype_NumMethod(g: &Goroutine, ty: &'static Type) -> usize {

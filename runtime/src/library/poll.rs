@@ -18,7 +18,10 @@ pub struct Polling {
 
 impl Default for Polling {
     fn default() -> Polling {
-        Polling { registered: AtomicBool::new(false), deadlines: [NEVER, NEVER].map(AtomicI64::new) }
+        Polling {
+            registered: AtomicBool::new(false),
+            deadlines: [NEVER, NEVER].map(AtomicI64::new),
+        }
     }
 }
 

@@ -7,8 +7,8 @@
 use std::ffi::c_int;
 use std::fs::File;
 use std::os::fd::{AsRawFd, IntoRawFd};
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, OnceLock};
 use std::{io, mem, ptr};
 
@@ -24,8 +24,14 @@ const RESERVED: [c_int; 6] =
     [libc::SIGKILL, libc::SIGSTOP, libc::SIGSEGV, libc::SIGILL, libc::SIGFPE, libc::SIGBUS];
 /// Those that end a C program by default, and do nothing to a Go program.
 const HARMLESS: [c_int; 8] = [
-    libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGXCPU,
-    libc::SIGXFSZ, libc::SIGVTALRM, libc::SIGIO, libc::SIGPWR,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+    libc::SIGALRM,
+    libc::SIGXCPU,
+    libc::SIGXFSZ,
+    libc::SIGVTALRM,
+    libc::SIGIO,
+    libc::SIGPWR,
 ];
 
 static ARRIVALS: [AtomicU32; SIGNALS] = [const { AtomicU32::new(0) }; SIGNALS];
@@ -79,8 +85,14 @@ impl Subscriptions {
         }
         *seen = ARRIVALS[signal as usize].load(SeqCst);
         let slot = &mut CLAIMS.lock().unwrap()[signal as usize];
-        let claim = slot.get_or_insert_with(|| Claim { catching: 0, ignoring: 0, original: exchange(signal, None) });
-        for (count, kind) in [(&mut claim.catching, Treatment::Catch), (&mut claim.ignoring, Treatment::Ignore)] {
+        let claim = slot.get_or_insert_with(|| Claim {
+            catching: 0,
+            ignoring: 0,
+            original: exchange(signal, None),
+        });
+        for (count, kind) in
+            [(&mut claim.catching, Treatment::Catch), (&mut claim.ignoring, Treatment::Ignore)]
+        {
             *count = *count + usize::from(new == kind) - usize::from(old == kind);
         }
         let action = match (claim.catching, claim.ignoring) {

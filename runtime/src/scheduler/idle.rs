@@ -110,7 +110,11 @@ impl Idle {
     }
 
     pub fn enroll(&self) -> Arc<Sleeper> {
-        let sleeper = Arc::new(Sleeper { news: Mutex::new(None), changed: Condvar::new(), bell: Mutex::new(None) });
+        let sleeper = Arc::new(Sleeper {
+            news: Mutex::new(None),
+            changed: Condvar::new(),
+            bell: Mutex::new(None),
+        });
         self.lists().enrolled.push(sleeper.clone());
         sleeper
     }

@@ -70,7 +70,9 @@ impl Instance {
     pub(super) fn wakep_if_needed(&self) {
         let scheduler = &self.scheduler;
         if scheduler.idle.wants_searcher()
-            && (scheduler.has_runnable() || scheduler.next_timer() < self.alarm.load(SeqCst) || scheduler.netpoll.lacks_watcher())
+            && (scheduler.has_runnable()
+                || scheduler.next_timer() < self.alarm.load(SeqCst)
+                || scheduler.netpoll.lacks_watcher())
         {
             self.wakep();
         }
@@ -206,7 +208,9 @@ impl Machine {
             let timeout = left.transpose().ok()?.map(Duration::from_nanos);
             let mut events = false;
             let wake = match poller {
-                Some(poller) => self.sleeper.sleep_in(&poller.bell, || events = poller.watch(timeout)),
+                Some(poller) => {
+                    self.sleeper.sleep_in(&poller.bell, || events = poller.watch(timeout))
+                }
                 None => self.sleeper.sleep(timeout),
             };
             if wake.is_some() || events {

@@ -97,10 +97,14 @@ pub unsafe fn parts(address: *const sockaddr, length: u32) -> (Vec<u8>, u16, Vec
                 (sin6_addr.s6_addr.to_vec(), u16::from_be(sin6_port), zone_name(sin6_scope_id))
             }
             libc::AF_UNIX => {
-                let name = match &slice::from_raw_parts(address.cast(), length as usize)[PATH_OFFSET..] {
+                let name = match &slice::from_raw_parts(address.cast(), length as usize)
+                    [PATH_OFFSET..]
+                {
                     [] => b"@".to_vec(),
                     [0, rest @ ..] => [b"@", rest].concat(),
-                    path => without_detour(path).iter().copied().take_while(|&byte| byte != 0).collect(),
+                    path => {
+                        without_detour(path).iter().copied().take_while(|&byte| byte != 0).collect()
+                    }
                 };
                 (name, 0, Vec::new())
             }

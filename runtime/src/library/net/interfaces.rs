@@ -18,7 +18,9 @@ fn list() -> Result<Vec<Vec<u8>>, Errno> {
         for entry in iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
             let [address, mask] = [entry.ifa_addr, entry.ifa_netmask].map(|at| {
                 match at.as_ref().map(|address| i32::from(address.sa_family)) {
-                    Some(libc::AF_INET | libc::AF_INET6) => address::parts(at, size_of::<libc::sockaddr_in>() as u32).0,
+                    Some(libc::AF_INET | libc::AF_INET6) => {
+                        address::parts(at, size_of::<libc::sockaddr_in>() as u32).0
+                    }
                     Some(libc::AF_PACKET) => {
                         let link = at.cast::<libc::sockaddr_ll>().read();
                         link.sll_addr.into_iter().take(link.sll_halen.into()).collect()

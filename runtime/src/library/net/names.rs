@@ -11,9 +11,11 @@ use crate::value::{Slice, Str};
 
 /// The IP addresses and ports of a host or a service, or one of the `EAI_` codes.
 fn resolve(host: Option<&[u8]>, service: Option<&[u8]>) -> Result<Vec<(Vec<u8>, u16)>, i32> {
-    let c_string = |name: Option<&[u8]>| name.map(CString::new).transpose().or(Err(libc::EAI_NONAME));
+    let c_string =
+        |name: Option<&[u8]>| name.map(CString::new).transpose().or(Err(libc::EAI_NONAME));
     let names = [c_string(host)?, c_string(service)?];
-    let [host, service] = names.each_ref().map(|name| name.as_ref().map_or(ptr::null(), |name| name.as_ptr()));
+    let [host, service] =
+        names.each_ref().map(|name| name.as_ref().map_or(ptr::null(), |name| name.as_ptr()));
     let mut list = ptr::null_mut();
     // SAFETY: zeros are valid hints, the names are C strings or null, and the list is read before it is freed.
     unsafe {

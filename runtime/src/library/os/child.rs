@@ -32,7 +32,8 @@ impl Launch {
         for (place, source) in (0..).zip(&mut sources) {
             if (0..place).contains(source) {
                 // SAFETY: it takes only numbers.
-                *source = retry(|| unsafe { libc::fcntl(*source, libc::F_DUPFD_CLOEXEC, place.max(3)) })?;
+                *source =
+                    retry(|| unsafe { libc::fcntl(*source, libc::F_DUPFD_CLOEXEC, place.max(3)) })?;
                 lifted.push(Fd(*source));
             }
         }
@@ -40,7 +41,8 @@ impl Launch {
         let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
         let (mut pid, mut code) = (0, 0);
         let mut step = |result| code = if code == 0 { result } else { code };
-        let [arguments, environment] = [&self.arguments, &self.environment].map(|list| pointers(list));
+        let [arguments, environment] =
+            [&self.arguments, &self.environment].map(|list| pointers(list));
         // SAFETY: both objects are initialised first and destroyed last, and the strings outlive them.
         unsafe {
             libc::posix_spawn_file_actions_init(actions);
@@ -67,7 +69,14 @@ impl Launch {
             step(libc::posix_spawnattr_setflags(attributes, self.flags()));
             if code == 0 {
                 let (path, arguments) = (self.path.as_ptr(), arguments.as_ptr());
-                code = libc::posix_spawn(&mut pid, path, actions, attributes, arguments, environment.as_ptr());
+                code = libc::posix_spawn(
+                    &mut pid,
+                    path,
+                    actions,
+                    attributes,
+                    arguments,
+                    environment.as_ptr(),
+                );
             }
             libc::posix_spawnattr_destroy(attributes);
             libc::posix_spawn_file_actions_destroy(actions);

@@ -76,7 +76,10 @@ fn raise_descriptor_limit() {
     // SAFETY: both pointers are to one `rlimit`.
     unsafe {
         if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+            libc::setrlimit(
+                libc::RLIMIT_NOFILE,
+                &libc::rlimit { rlim_cur: limit.rlim_max, ..limit },
+            );
         }
     }
 }
