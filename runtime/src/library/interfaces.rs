@@ -17,9 +17,10 @@ pub enum Known {
     Zeroer,
     Unmarshaler,
     TextUnmarshaler,
+    Scanner,
 }
 
-const DECLARATIONS: [(&str, &str); 9] = [
+const DECLARATIONS: [(&str, &str); 10] = [
     ("", "error"),
     ("fmt", "Stringer"),
     ("fmt", "GoStringer"),
@@ -29,6 +30,7 @@ const DECLARATIONS: [(&str, &str); 9] = [
     ("encoding/json", "zeroer"),
     ("encoding/json", "Unmarshaler"),
     ("encoding", "TextUnmarshaler"),
+    ("fmt", "Scanner"),
 ];
 
 /// Each is looked up once, since that takes the compiler's lock.

@@ -18,6 +18,7 @@ mod path;
 mod poll;
 mod rand;
 mod reflect;
+mod place;
 mod regexp;
 mod runtime;
 pub(crate) mod scratch;
@@ -82,7 +83,7 @@ packages! {
     "crypto/sha256" ["sha256"] [];
     "errors" ["errors"] [errors];
     "flag" ["flag", "commandline", "usage", "values"] [];
-    "fmt" ["print", "errors", "methods", "scan", "scanner", "scanvalue"] [fmt];
+    "fmt" ["print", "errors", "methods", "scan", "scanstate"] [fmt, fmt::scan];
     "hash" ["hash"] [];
     "hash/fnv" ["fnv"] [];
     "internal/digest" ["digest"] [digest];

@@ -3,6 +3,7 @@
 mod holes;
 mod order;
 mod printer;
+pub mod scan;
 mod spec;
 mod template;
 
@@ -13,8 +14,8 @@ use super::scratch::Scratch;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
-use crate::types::{Kind, Type};
-use crate::value::{Interface, Pointer, Slice, Str};
+use crate::types::Kind;
+use crate::value::{Interface, Slice, Str};
 
 /// How operands become text. Numbered as in the gol source.
 const JOINED: u8 = 0;
@@ -57,27 +58,6 @@ natives! {
 
     fn fill(g: &Goroutine, text: &[u8], holes: &mut [Hole]) -> Str {
         unshared(g, &Scratch::with(|out| holes::fill(out, text, holes)))
-    }
-
-    fn destination(operand: Interface) -> (Pointer, u8, usize) {
-        match operand.ty().filter(|ty| ty.kind == Kind::Pointer).map(Type::elem) {
-            Some(ty) => (Pointer(operand.data as *mut u8), target(ty), ty.size * 8),
-            None => (Pointer(std::ptr::null_mut()), 0, 0),
-        }
-    }
-}
-
-/// Numbered as `target` in the gol source.
-fn target(ty: &Type) -> u8 {
-    match ty.kind {
-        Kind::Bool => 2,
-        kind if kind <= Kind::Int64 => 3,
-        kind if kind <= Kind::Uintptr => 4,
-        Kind::Float32 | Kind::Float64 => 5,
-        Kind::Complex64 | Kind::Complex128 => 6,
-        Kind::String => 7,
-        Kind::Slice if ty.elem().kind == Kind::Uint8 => 8,
-        _ => 1,
     }
 }
 

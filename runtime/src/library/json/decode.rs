@@ -9,13 +9,13 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use super::place::{Elements, MapEntry, Place};
 use super::plan::{Member, Plan, Plans};
 use super::scan::{self, Node};
 use super::step::{Action, Step};
 use super::{quoted, text};
 use crate::library::base64;
 use crate::library::interfaces::Known;
+use crate::library::place::{Elements, MapEntry, Place};
 use crate::library::strconv::float::{self, Width};
 use crate::library::strconv::integer;
 use crate::program::Composite;
@@ -386,7 +386,7 @@ impl<'a> Decoder<'a> {
                 let (number, None) = float::parse(literal, Width::Double) else {
                     return self.bad_number(literal, natural.float, node.end + 1);
                 };
-                place.hold(self.g, natural.float).set_bits(number.to_bits());
+                place.hold(self.g, natural.float).set_float(number);
                 return Some(());
             }
         };
@@ -486,7 +486,7 @@ fn set_number(place: Place, text: &[u8]) -> Option<()> {
         integer::parse_unsigned(text, 10, size as i64)
     } else {
         let (number, failure) = float::parse(text, Width::of_bits(size));
-        (if size == 32 { (number as f32).to_bits().into() } else { number.to_bits() }, failure)
+        return failure.is_none().then(|| place.set_float(number));
     };
     failure.is_none().then(|| place.set_bits(bits))
 }

@@ -2,7 +2,7 @@
 
 mod decode;
 mod encode;
-mod place;
+
 mod plan;
 mod scan;
 mod step;

@@ -70,6 +70,21 @@ impl Place {
         }
     }
 
+    pub fn set_float(self, number: f64) {
+        self.set_bits(if self.ty.size == 4 {
+            (number as f32).to_bits().into()
+        } else {
+            number.to_bits()
+        });
+    }
+
+    pub fn set_complex(self, parts: [f64; 2]) {
+        match self.ty.kind {
+            Kind::Complex64 => self.set(Kind::Complex64, parts.map(|part| part as f32)),
+            _ => self.set(Kind::Complex128, parts),
+        }
+    }
+
     pub fn set_string(self, text: Str) {
         self.set(Kind::String, text);
     }
