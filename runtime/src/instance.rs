@@ -133,7 +133,9 @@ impl Instance {
             return Ok(());
         }
         self.emit(descriptor, bytes).inspect_err(|error| {
-            if error.kind() == ErrorKind::BrokenPipe && !self.state::<Subscriptions>().diverts(libc::SIGPIPE) {
+            if error.kind() == ErrorKind::BrokenPipe
+                && !self.state::<Subscriptions>().diverts(libc::SIGPIPE)
+            {
                 if self.options.exit.is_some() {
                     signal::die_by(libc::SIGPIPE);
                 }

@@ -126,7 +126,8 @@ impl Flow {
 
     /// Cooper, Harvey and Kennedy's iteration.
     fn find_dominators(&mut self) {
-        let mut first_round = true;
+        let (mut first_round, is_acyclic) =
+            (true, self.order.iter().all(|&block| !self.is_header(block)));
         loop {
             let mut changed = false;
             for &block in &self.order[1..] {
@@ -139,7 +140,7 @@ impl Flow {
                 changed |= std::mem::replace(&mut self.nodes[block.index()].dominator, dominator)
                     != dominator;
             }
-            if !(std::mem::take(&mut first_round) || changed) {
+            if is_acyclic || !(std::mem::take(&mut first_round) || changed) {
                 break;
             }
         }

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 use gol_runtime::arch::emit;
 
@@ -19,17 +18,22 @@ struct Mapping(usize);
 
 impl CodeMemory {
     pub fn new() -> io::Result<CodeMemory> {
-        // SAFETY: the name is a C string, and a new descriptor has no other owner.
-        let file = match unsafe { libc::memfd_create(c"gol".as_ptr(), libc::MFD_CLOEXEC) } {
-            -1 => return Err(io::Error::last_os_error()),
-            descriptor => std::fs::File::from(unsafe { OwnedFd::from_raw_fd(descriptor) }),
-        };
-        file.set_len(SIZE as u64)?;
-        Ok(CodeMemory {
-            writable: Mapping::new(&file, libc::PROT_WRITE)?,
-            executable: Mapping::new(&file, libc::PROT_EXEC)?,
-            used: 0,
-        })
+        let (protection, flags) = (
+            libc::PROT_READ | libc::PROT_WRITE,
+            libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
+        );
+        // SAFETY: the kernel picks addresses that are free, and nothing uses them yet. Moving no bytes of a
+        // shared mapping makes a second view of it.
+        unsafe {
+            let writable =
+                Mapping::new(libc::mmap(std::ptr::null_mut(), SIZE, protection, flags, -1, 0))?;
+            let executable =
+                Mapping::new(libc::mremap(writable.0 as *mut _, 0, SIZE, libc::MREMAP_MAYMOVE))?;
+            match libc::mprotect(executable.0 as *mut _, SIZE, libc::PROT_READ | libc::PROT_EXEC) {
+                0 => Ok(CodeMemory { writable, executable, used: 0 }),
+                _ => Err(io::Error::last_os_error()),
+            }
+        }
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -66,18 +70,8 @@ impl CodeMemory {
 }
 
 impl Mapping {
-    fn new(file: &impl AsRawFd, protection: i32) -> io::Result<Mapping> {
-        // SAFETY: the kernel picks an address that is free.
-        match unsafe {
-            libc::mmap(
-                std::ptr::null_mut(),
-                SIZE,
-                libc::PROT_READ | protection,
-                libc::MAP_SHARED,
-                file.as_raw_fd(),
-                0,
-            )
-        } {
+    fn new(outcome: *mut libc::c_void) -> io::Result<Mapping> {
+        match outcome {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
             address => Ok(Mapping(address as usize)),
         }

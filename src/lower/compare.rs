@@ -178,7 +178,11 @@ impl Lowerer<'_> {
             .find_map(|len| self.b.function.constant(len))
             .filter(|&len| len <= SHORT_STRING)
         else {
-            return self.require_native(&entries::memequal, &[left[0], right[0], left[1]], differ);
+            let (equal, is_elsewhere) =
+                (self.b.new_block(), self.b.compare(Compare::Ne, left[0], right[0]));
+            self.b.guard(is_elsewhere, equal);
+            self.require_native(&entries::memequal, &[left[0], right[0], left[1]], differ);
+            return self.b.enter(equal);
         };
         let mut offset = 0;
         while offset < len as usize {

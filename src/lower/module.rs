@@ -14,10 +14,10 @@ use crate::optimize::{self, Optimized, Purpose};
 use crate::source::Span;
 use crate::types::{MemberName, PackageId, TypeId};
 
-/// The most bytes of source that are lowered on the chance of being inlined, outside a loop and in one,
-/// and on the chance that a pointer does not escape.
-const INLINE_SOURCE: u32 = 500;
-const INLINE_SOURCE_IN_LOOP: u32 = 1500;
+/// A callee's source is lowered on the chance of being inlined if it has at most this many bytes for each
+/// instruction allowed.
+const BYTES_PER_INSTRUCTION: u32 = 16;
+/// The most that is lowered on the chance that a pointer does not escape.
 const ESCAPE_SOURCE: u32 = 5000;
 /// How many functions may be waiting for what their callees turn out to be.
 const LOOKAHEAD: u32 = 8;
@@ -229,7 +229,7 @@ impl Module {
         };
         self.lookahead += 1;
         let done = if self.options.optimize {
-            optimize::optimize(function, id, self)
+            optimize::optimize(function, id, self.is_wrapper(id), self)
         } else {
             optimize::unoptimized(function)
         };
@@ -268,8 +268,7 @@ impl Module {
 impl optimize::Context for Module {
     fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>> {
         let limit = match purpose {
-            Purpose::Inline { in_loop: false } => INLINE_SOURCE,
-            Purpose::Inline { in_loop: true } => INLINE_SOURCE_IN_LOOP,
+            Purpose::Inline(size) => 40 + size as u32 * BYTES_PER_INSTRUCTION,
             Purpose::Escape => ESCAPE_SOURCE,
         };
         let entry = &self.functions[id.index()];

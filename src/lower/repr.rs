@@ -12,6 +12,8 @@ use crate::types::{Basic, TypeId, TypeKind};
 const MAX_PARTS: usize = 8;
 /// A longer array is most often indexed by a variable.
 const MAX_ELEMENTS: u64 = 4;
+/// In a larger struct, the collector takes every word for a possible pointer.
+const MAX_PATTERN: usize = 16 << 20;
 
 pub struct Repr {
     pub size: usize,
@@ -157,9 +159,13 @@ impl Module {
         while let TypeKind::Array(elem, 1..) = self.checker.underlying_kind(unit) {
             unit = elem;
         }
-        let mut pointers = Vec::new();
-        self.find_pointers(unit, 0, &mut pointers);
-        let (size, period) = (self.repr(ty).size, self.repr(unit).size);
+        let (size, mut period, mut pointers) =
+            (self.repr(ty).size, self.repr(unit).size, Vec::new());
+        if period <= MAX_PATTERN {
+            self.find_pointers(unit, 0, &mut pointers);
+        } else if self.repr(unit).has_pointers {
+            (period, pointers) = (8, vec![0]);
+        }
         let layout = self.statics.layouts.get(size, period, &pointers);
         self.statics.type_layouts.insert(ty, layout);
         layout

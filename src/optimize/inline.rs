@@ -23,13 +23,14 @@ const FRAME: usize = 1024;
 
 pub struct Inliner {
     id: FuncId,
+    is_wrapper: bool,
     growth: usize,
     unrolled: bool,
 }
 
 impl Inliner {
-    pub fn new(id: FuncId) -> Inliner {
-        Inliner { id, growth: 0, unrolled: false }
+    pub fn new(id: FuncId, is_wrapper: bool) -> Inliner {
+        Inliner { id, is_wrapper, growth: 0, unrolled: false }
     }
 
     /// Tells whether it found any.
@@ -88,6 +89,11 @@ impl Inliner {
         let limit = match () {
             _ if is_cold || self.growth > GROWTH => CALL,
             _ if function[call].args.iter().any(is_closure) => WITH_CLOSURE,
+            _ if self.is_wrapper
+                && function.sites[function[call].site.index()].caller.is_none() =>
+            {
+                WITH_CLOSURE
+            }
             _ if flow.innermost(block) != 0 => IN_LOOP,
             _ => SMALL,
         };
@@ -98,7 +104,7 @@ impl Inliner {
         if sites.any(|site| function.sites[site.index()].function == id) {
             return None;
         }
-        let callee = context.callee(id, Purpose::Inline { in_loop: limit > SMALL })?;
+        let callee = context.callee(id, Purpose::Inline(limit))?;
         let fits = callee.size <= limit + function[call].args.len()
             && callee.function.frame_size <= FRAME
             && !callee.function.defers;

@@ -43,17 +43,24 @@ pub trait Context {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    Inline { in_loop: bool },
+    /// To inline it, if it has no more instructions than this.
+    Inline(usize),
     Escape,
 }
 
 /// How many times over a call may turn out to be worth inlining.
 const ROUNDS: usize = 4;
 
-pub fn optimize(mut function: Function, id: FuncId, context: &mut dyn Context) -> Optimized {
+/// A wrapper exists to make one call, and so takes in a large callee.
+pub fn optimize(
+    mut function: Function,
+    id: FuncId,
+    is_wrapper: bool,
+    context: &mut dyn Context,
+) -> Optimized {
     ssa::construct(&mut function);
     simplify::simplify(&mut function, context);
-    let mut inliner = inline::Inliner::new(id);
+    let mut inliner = inline::Inliner::new(id, is_wrapper);
     let mut leaks = None;
     for _ in 0..ROUNDS {
         if inliner.inline_calls(&mut function, context) {
@@ -66,6 +73,7 @@ pub fn optimize(mut function: Function, id: FuncId, context: &mut dyn Context) -
     if leaks.is_none() {
         move_to_frame(&mut function, id, context, &mut leaks);
     }
+    tidy::compact(&mut function);
     Optimized { size: inline::size(&function), leaks: leaks.unwrap_or_default(), function }
 }
 

@@ -13,7 +13,8 @@ pub fn straighten(function: &mut Function) -> bool {
     for index in (0..function.blocks.len()).filter(|&index| !flow.is_reachable(Block::at(index))) {
         function.blocks[index] = BlockData::default();
     }
-    let invariant_found = drop_uniform_params(function, &flow);
+    let has_params = flow.order[1..].iter().any(|&block| !function[block].params.is_empty());
+    let invariant_found = has_params && drop_uniform_params(function, &flow);
     for &block in &flow.order {
         while let Exit::Jump(Edge { to, .. }) = function[block].exit
             && flow.predecessors(to).len() == 1
@@ -86,6 +87,31 @@ fn retain_params(function: &mut Function, keep: impl Fn(Value) -> bool) {
         function.blocks[index].exit = exit;
     }
     function.blocks[1..].iter_mut().for_each(|block| block.params.retain(|param| keep(*param)));
+}
+
+/// Forgets the blocks and instructions that are no longer in use.
+pub fn compact(function: &mut Function) {
+    let order = Flow::of(function).order;
+    let (mut blocks, mut values) = (
+        vec![Block::default(); function.blocks.len()],
+        vec![Value::default(); function.insts.len()],
+    );
+    let mut insts = Vec::new();
+    for (index, &block) in order.iter().enumerate() {
+        blocks[block.index()] = Block::at(index);
+        let data = &mut function.blocks[block.index()];
+        for value in data.params.iter_mut().chain(&mut data.insts) {
+            values[value.index()] = Value::at(insts.len());
+            insts.push(function.insts[value.index()].clone());
+            *value = values[value.index()];
+        }
+    }
+    function.insts = insts;
+    function.blocks = order.iter().map(|&block| std::mem::take(&mut function[block])).collect();
+    function.map_uses(|value| values[value.index()]);
+    for edge in function.blocks.iter_mut().flat_map(|block| block.exit.edges_mut()) {
+        edge.to = blocks[edge.to.index()];
+    }
 }
 
 /// Leads each edge past the blocks that only jump on. Until the end they are useful, as places where a
