@@ -21,7 +21,7 @@ const CHUNK_PAGES: usize = CHUNK / PAGE;
 const SYSTEM_PAGE: usize = 4 << 10;
 /// How much of the heap comes before its first huge page. Under a hypervisor one can take
 /// milliseconds to fault in, which a short program never earns back.
-const SMALL_PAGED: usize = 16 << 20;
+const SMALL_PAGED: usize = 32 << 20;
 
 /// The system refused to map more memory.
 #[derive(Debug)]

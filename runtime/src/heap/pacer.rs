@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 
-/// What an empty heap may grow to at `GOGC=100`: few collections, yet it stays in the cache.
+/// What even a small heap may grow by at `GOGC=100`: few collections, yet it stays in the cache.
 const HEADROOM: usize = 8 << 20;
 /// The least growth between collections, so that a heap over its limit still makes progress.
 const MIN_GROWTH: usize = 256 << 10;
@@ -75,7 +75,7 @@ impl Pacer {
             // number is at most the square root of what the program allocates.
             Ok(_) if self.stress => (live + stacks) / 8 + collections * 8,
             Ok(percent) => {
-                ((live + stacks + HEADROOM) / 100).saturating_mul(percent).max(MIN_GROWTH)
+                ((live + stacks).max(HEADROOM) / 100).saturating_mul(percent).max(MIN_GROWTH)
             }
             Err(_) => usize::MAX,
         };

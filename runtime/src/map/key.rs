@@ -7,6 +7,7 @@ use foldhash::fast::FoldHasher;
 
 use crate::operations::compare::{Uncomparable, same_bytes};
 use crate::operations::slices::copy_bytes;
+use crate::operations::strings::elements;
 use crate::types::{Kind, Type};
 use crate::value::Str;
 
@@ -17,6 +18,7 @@ pub enum Class {
     Bits32,
     Bits64,
     Bits128,
+    Plain,
     String,
     General,
 }
@@ -29,6 +31,7 @@ impl Class {
             (true, 4) => Class::Bits32,
             (true, 8) => Class::Bits64,
             (true, 16) => Class::Bits128,
+            (true, _) => Class::Plain,
             _ if key.kind == Kind::String => Class::String,
             _ => Class::General,
         }
@@ -39,7 +42,8 @@ impl Class {
 macro_rules! with_key_type {
     ($class:expr, $K:ident => $body:expr) => {
         with_key_type!($class, $K => $body; Bits8 u8, Bits16 u16, Bits32 u32, Bits64 u64,
-            Bits128 u128, String &'static [u8], General $crate::map::key::General)
+            Bits128 u128, Plain $crate::map::key::Plain,
+            String &'static [u8], General $crate::map::key::General)
     };
     ($class:expr, $K:ident => $body:expr; $($variant:ident $ty:ty),*) => {
         match $class {
@@ -107,6 +111,35 @@ macro_rules! plain_keys {
 }
 
 plain_keys!(u8, u16, u32, u64, u128);
+
+/// A key of any other size whose bytes decide equality.
+#[derive(Clone, Copy)]
+pub struct Plain(&'static [u8]);
+
+impl Key for Plain {
+    #[inline(always)]
+    unsafe fn at(address: *const u8, ty: &'static Type) -> Self {
+        // SAFETY: the trait's requirement.
+        Plain(unsafe { elements(address, ty.size) })
+    }
+
+    #[inline(always)]
+    unsafe fn matches(self, stored: *const u8) -> bool {
+        // SAFETY: the trait's requirement.
+        same_bytes(self.0, unsafe { elements(stored, self.0.len()) })
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        // SAFETY: the trait's requirement.
+        unsafe { copy_bytes(self.0.as_ptr(), to, self.0.len()) }
+    }
+
+    #[inline(always)]
+    fn feed(self, hasher: &mut FoldHasher, chance: &dyn Fn() -> u64) -> Result<(), Uncomparable> {
+        self.0.feed(hasher, chance)
+    }
+}
 
 /// The string at `address`, or an empty one if a racing writer has it half stored.
 ///

@@ -286,6 +286,7 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
             len @ 1..4 => a[0] == b[0] && a[len / 2] == b[len / 2] && a[len - 1] == b[len - 1],
             4..8 => same_ends::<4>(a, b),
             8..=16 => same_ends::<8>(a, b),
+            17..=32 => same_ends::<16>(a, b),
             _ => a.as_ptr() == b.as_ptr() || a == b,
         }
 }

@@ -95,7 +95,7 @@ fn join(g: &Goroutine, parts: &[Str]) -> Str {
 /// # Safety
 /// `data` points at `len` values that outlive the result, or `len` is zero.
 #[inline(always)]
-pub(super) unsafe fn elements<'a, T>(data: *const u8, len: usize) -> &'a [T] {
+pub(crate) unsafe fn elements<'a, T>(data: *const u8, len: usize) -> &'a [T] {
     // SAFETY: the caller's promise.
     if len == 0 { &[] } else { unsafe { slice::from_raw_parts(data.cast(), len) } }
 }
