@@ -38,18 +38,21 @@ macro_rules! push_context {
     };
 }
 
+/// With a context pushed, calls `rax(g, ..)` on g0.
+macro_rules! call_on_g0 {
+    () => {
+        "mov [r15 + {sp}], rsp; mov rdi, r15; mov r11, [r15 + {machine}]; mov rsp, [r11 + {g0}]; call rax"
+    };
+}
+
 /// # Safety
 /// Only generated code may call it.
 #[unsafe(naked)]
 pub unsafe extern "C" fn systemstack() {
     naked_asm!(
         push_context!(),
-        "mov [r15 + {sp}], rsp",
         "mov rax, rdi",
-        "mov rdi, r15",
-        "mov r11, [r15 + {machine}]",
-        "mov rsp, [r11 + {g0}]",
-        "call rax",
+        call_on_g0!(),
         // Rust has preserved what the context holds.
         "mov rsp, [r15 + {sp}]",
         "add rsp, 40",
@@ -74,7 +77,6 @@ pub unsafe extern "C" fn systemstack() {
 pub unsafe extern "C" fn detour() {
     naked_asm!(
         push_context!(),
-        "mov [r15 + {sp}], rsp",
         "mov rbx, [r15 + {machine}]",
         "mov rsp, [rbx + {g0}]",
         "push rax; push rcx; push rdx; push rsi; push rdi; push r8; push r9; push r10; push r11",
@@ -120,12 +122,8 @@ pub unsafe extern "C" fn mcall() {
 #[unsafe(naked)]
 unsafe extern "C" fn switch() {
     naked_asm!(
-        "mov [r15 + {sp}], rsp",
         "mov r12, [rsp + 40]",
-        "mov rdi, r15",
-        "mov r11, [r15 + {machine}]",
-        "mov rsp, [r11 + {g0}]",
-        "call rax",
+        call_on_g0!(),
         "jmp {gogo}",
         sp = const G_SP,
         machine = const G_MACHINE,

@@ -323,13 +323,19 @@ impl Channel {
     fn copy(&self, from: *const u8, to: *mut u8) {
         // SAFETY: both are elements of this channel's type, in a buffer or lent by a goroutine.
         unsafe {
-            match self.element_size {
+            match self.element_size as usize {
                 _ if to.is_null() => {}
                 8 => ptr::copy(from, to, 8),
                 0 => {}
-                16 => ptr::copy(from, to, 16),
+                // One wide load would stall on the narrow stores that have just made the value.
+                size @ ..=32 if size % 8 == 0 && from.addr() % 8 == 0 => {
+                    for word in 0..size / 8 {
+                        let value = from.cast::<u64>().add(word).read_volatile();
+                        to.cast::<u64>().add(word).write_unaligned(value);
+                    }
+                }
                 1 => ptr::copy(from, to, 1),
-                size => ptr::copy(from, to, size as usize),
+                size => ptr::copy(from, to, size),
             }
         }
     }

@@ -28,9 +28,10 @@ const NAP: Duration = Duration::from_micros(5);
 const FINE_GRAIN: i64 = 5_000;
 /// A theft that keeps its M busy for less was not worth it.
 const WORTHWHILE: i64 = 10_000;
-/// A mutex is saturated when an M runs for less than this between collisions, several times in a row.
-const SATURATION: i64 = 1_000;
-const SATURATING_COLLISIONS: u32 = 3;
+/// A collision at a mutex scores a point if it comes this soon after the M's last one. A later one
+/// takes a quarter of the points away.
+const RAPID: i64 = 3_000;
+const SATURATED: u32 = 12;
 
 /// How an M has fared beside the others.
 #[derive(Default)]
@@ -38,6 +39,12 @@ pub struct Record {
     last_theft: Cell<i64>,
     last_collision: Cell<i64>,
     collisions: Cell<u32>,
+}
+
+impl Record {
+    fn collided_lately(&self, now: i64) -> bool {
+        now - self.last_collision.get() < RAPID
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -84,9 +91,10 @@ impl Machine {
     /// program would be faster on one P, in which case the goroutine should park without spinning.
     pub(crate) fn collide(&self) -> bool {
         let record = &self.record;
-        let soon = self.instance.seam.now() - record.last_collision.get() < SATURATION;
-        record.collisions.set(if soon { record.collisions.get().saturating_add(1) } else { 0 });
-        record.collisions.get() >= SATURATING_COLLISIONS
+        let (soon, score) =
+            (record.collided_lately(self.instance.seam.now()), record.collisions.get());
+        record.collisions.set(if soon { (score + 1).min(2 * SATURATED) } else { score * 3 / 4 });
+        record.collisions.get() >= SATURATED
     }
 
     pub(crate) fn end_collision(&self) {
@@ -109,8 +117,9 @@ impl Machine {
         }
         self.processor().stop_solo();
         let (seam, record) = (&self.instance.seam, &self.record);
-        let wary = seam.now() - record.last_theft.get() < WORTHWHILE
-            || record.collisions.take() >= SATURATING_COLLISIONS;
+        let now = seam.now();
+        let saturated = record.collided_lately(now) && record.collisions.get() >= SATURATED;
+        let wary = saturated || now - record.last_theft.get() < WORTHWHILE;
         let mut search = Search { m: self, seen: smallvec![None; procs], wary, has_lent: false };
         let outcome = search.run();
         search.recall();
