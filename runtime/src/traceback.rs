@@ -96,6 +96,7 @@ impl Text {
             _ if *wrapper => return,
             // It explains why the function above was called.
             Some("gopanic") if self.frames > 0 => "panic",
+            Some("Stack") if self.frames == 0 => return,
             Some(name) if name.starts_with(char::is_lowercase) => return,
             _ => function,
         };

@@ -328,7 +328,7 @@ impl Channel {
                 8 => ptr::copy(from, to, 8),
                 0 => {}
                 // One wide load would stall on the narrow stores that have just made the value.
-                size @ ..=32 if size % 8 == 0 && from.addr() % 8 == 0 => {
+                size @ ..=32 if (size | from.addr()).is_multiple_of(8) => {
                     for word in 0..size / 8 {
                         let value = from.cast::<u64>().add(word).read_volatile();
                         to.cast::<u64>().add(word).write_unaligned(value);
