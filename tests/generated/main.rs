@@ -1,0 +1,93 @@
+//! Guards the optimiser with random programs, each of which must print the same checksum when
+//! optimised, when not, and under collector stress.
+//!
+//! `SEEDS=1000..2000` replaces the quick batch, `GO=go` adds Go's own answer to the comparison, and
+//! `GOL` names another gol to test. A seed always gives the same program. Those that fail are kept.
+
+mod calls;
+mod dice;
+mod expressions;
+mod loops;
+mod lures;
+mod places;
+mod scope;
+mod statements;
+mod types;
+mod unit;
+
+use std::ops::Range;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+const QUICK: Range<u64> = 0..100;
+/// Units in one file, since Go takes a while to build even the smallest.
+const BATCH: usize = 50;
+
+#[test]
+fn every_way_of_running_agrees() {
+    let seeds: Vec<u64> = env::var("SEEDS").map_or(QUICK, |text| parse_range(&text)).collect();
+    let failures: usize = seeds.chunks(BATCH).map(count_failures).sum();
+    assert_eq!(failures, 0, "of {} programs", seeds.len());
+}
+
+fn parse_range(text: &str) -> Range<u64> {
+    let range = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
+    range.expect("SEEDS should be a range such as 0..1000")
+}
+
+/// Halves a batch that fails until the units to blame stand alone.
+fn count_failures(seeds: &[u64]) -> usize {
+    let (source, name) = (program(seeds), format!("seeds_{}_{}", seeds[0], seeds[seeds.len() - 1]));
+    let Err(complaint) = compare(&source, seeds.len()) else {
+        println!("{name}: agreed");
+        return 0;
+    };
+    if seeds.len() > 1 {
+        let within = seeds.chunks(seeds.len().div_ceil(2)).map(count_failures).sum();
+        if within > 0 {
+            return within;
+        }
+    }
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension("gol");
+    fs::write(&kept, source).unwrap();
+    println!("{}: {complaint}", kept.display());
+    1
+}
+
+fn program(seeds: &[u64]) -> String {
+    let units: String = seeds.iter().map(|&seed| unit::generate(seed)).collect();
+    let calls: String = seeds.iter().map(|seed| format!("report({seed}, run_{seed})\n")).collect();
+    format!("{}\n{units}\nfunc main() {{\n{calls}}}\n", include_str!("prelude.gol"))
+}
+
+fn compare(source: &str, units: usize) -> Result<(), String> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("main.go");
+    fs::write(&file, source).unwrap();
+    let gol = |setting: Option<(&str, &str)>| {
+        let binary = env::var_os("GOL").unwrap_or(env!("CARGO_BIN_EXE_gol").into());
+        output(Command::new(binary).arg("run").arg(&file).envs(setting))
+    };
+    let expected = gol(Some(("GOLDEBUG", "noopt"))).map_err(|why| format!("unoptimised: {why}"))?;
+    assert_eq!(expected.lines().count(), units, "each unit prints one line");
+    let check = |way: &str, outcome: Result<String, String>| match outcome {
+        Ok(actual) if actual == expected => Ok(()),
+        Ok(actual) => Err(format!("{way}: {actual:?}, but unoptimised: {expected:?}")),
+        Err(why) => Err(format!("{way}: {why}")),
+    };
+    check("optimised", gol(None))?;
+    check("under stress", gol(Some(("GODEBUG", "gcstress=1"))))?;
+    // Without its own optimiser Go builds sooner, and is a plainer witness.
+    env::var_os("GO").map_or(Ok(()), |go| {
+        check("Go", output(Command::new(go).args(["run", "-gcflags=-N -l"]).arg(&file)))
+    })
+}
+
+fn output(command: &mut Command) -> Result<String, String> {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    Err(format!("{}\n{:.600}", output.status, String::from_utf8_lossy(&output.stderr)))
+}
