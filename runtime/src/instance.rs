@@ -14,6 +14,7 @@ use crate::heap::{Heap, Mapping};
 use crate::library::signal::{Subscriptions, disarm_harmless};
 use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
 use crate::stack::STACK_LIMIT;
+use crate::trace::{Keep, Recorder};
 use crate::{Program, signal};
 
 /// Takes a descriptor, 1 or 2, and all the bytes that the program writes to it.
@@ -29,6 +30,8 @@ pub struct Options {
     pub output: Option<Output>,
     /// Ends the process as soon as the program ends, which lets the calling thread serve as m0.
     pub exit: Option<fn(i32) -> !>,
+    /// Records the scheduler's events, for [`Instance::trace`].
+    pub trace: Option<Keep>,
 }
 
 /// How a run ended.
@@ -50,6 +53,7 @@ pub struct Instance {
     pub(crate) stack_limit: AtomicUsize,
     #[allow(clippy::vec_box)] // Threads point at their M.
     pub(crate) machines: Mutex<Vec<Box<Machine>>>,
+    pub(crate) recorder: Option<Recorder>,
     pub options: Options,
     heap: Heap,
     globals: Option<Mapping>,
@@ -84,6 +88,7 @@ impl Instance {
             seam: Seam::new(),
             stack_limit: AtomicUsize::new(STACK_LIMIT),
             machines: Mutex::default(),
+            recorder: options.trace.map(Recorder::new),
             options,
             heap: Heap::new(|name| std::env::var(name).ok()),
             globals: Mapping::new(GLOBALS_SIZE).ok(),

@@ -22,6 +22,7 @@ pub mod scheduler;
 mod signal;
 mod stack;
 mod timer;
+pub mod trace;
 mod traceback;
 pub mod types;
 pub mod value;

@@ -21,6 +21,7 @@ use crate::scheduler::lock::RawLock;
 use crate::scheduler::waiter::{WaitQueue, Waiter};
 use crate::scheduler::{Chore, Goroutine, Machine, Switch, WaitReason};
 use crate::timer::Timer;
+use crate::trace::{Place, What};
 use crate::types::Type;
 use crate::value::{Lent, Pointer};
 
@@ -60,7 +61,11 @@ pub mod entries {
         fn makechan(g: &Goroutine, element: &'static Type, size: i64) -> Result<Pointer, Panic> {
             let fits = |capacity: &usize| capacity.saturating_mul(element.size) <= MAX_ALLOCATION;
             match usize::try_from(size).ok().filter(fits) {
-                Some(capacity) => Ok(Channel::allocate(g, element.layout, capacity)),
+                Some(capacity) => {
+                    let channel = Channel::allocate(g, element.layout, capacity);
+                    g.machine().trace(g, move || What::Make { channel: channel.0 as usize, place: Place::of(g) });
+                    Ok(channel)
+                }
                 None => Err(Panic::Plain("makechan: size out of range".into())),
             }
         }

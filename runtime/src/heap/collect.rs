@@ -32,7 +32,7 @@ pub struct History {
 
 impl Heap {
     pub fn collect(&self, world: &mut World) {
-        let start = Instant::now();
+        let (start, began) = (Instant::now(), world.instance.seam.now());
         let mut history = self.history.lock().unwrap();
         world.caches().for_each(|caches| history.allocated += caches.flush());
         let before = self.pacer.size.load(Relaxed);
@@ -43,6 +43,7 @@ impl Heap {
 
         let pause = start.elapsed();
         history.record(pause);
+        world.trace_collection(began);
         self.collections.fetch_add(1, Relaxed);
         if self.pacer.trace {
             let Basis { live, stacks, collections } = history.basis;

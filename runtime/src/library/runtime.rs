@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::panic::unwind::DRIVER;
+use crate::trace::{Place, What};
 use crate::program::Frame;
 use crate::scheduler::{Goroutine, Switch};
 use crate::value::Interface;
@@ -16,6 +17,7 @@ const PLUMBING: [&str; 2] = ["runtime.callers", DRIVER];
 
 natives! {
     fn Gosched(g: &Goroutine) -> Switch {
+        g.machine().trace(g, || What::Yield { place: Place::of(g) });
         g.gosched()
     }
 

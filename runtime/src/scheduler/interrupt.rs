@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Chore, Goroutine, Switch};
 use crate::arch::{self, Context};
 use crate::stack::Exhausted;
+use crate::trace::{Place, What};
 
 /// A prologue found the guard in its way, and `morestack` could not help.
 pub extern "C" fn newstack(g: &Goroutine) -> Switch {
@@ -38,16 +39,19 @@ pub extern "C" fn preempt(g: &Goroutine) -> Switch {
     }
     g.rare().registers = m.registers.get();
     g.chore.set(Chore::Registers);
+    m.trace(g, || What::Preempt { place: Place::of(g) });
     g.gosched()
 }
 
 pub extern "C" fn first_call(g: &Goroutine) -> Switch {
     let m = g.machine();
     let function = m.registers.get().operand() as u32;
+    m.trace(g, || What::Compile { place: Place::of(g) });
     let absence = m.processor().go_away(false);
     let code = g.program().compile(function);
     m.come_back(absence, Some(g));
     m.safepoint(Some(g));
+    m.trace(g, || What::Return);
     m.processor().start_slice();
     continue_at(g, code);
     g.resume()

@@ -28,6 +28,9 @@ pub struct Machine {
     pub(super) arguments: Cell<[usize; ARGUMENT_REGISTERS]>,
     pub(super) searching: Cell<bool>,
     pub(super) record: Record,
+    pub(crate) traced: bool,
+    /// While it is `traced`, the id of the goroutine that it runs, or zero.
+    pub(crate) runner: Cell<u64>,
     pub(super) sleeper: Arc<Sleeper>,
     /// Those of the interrupted goroutine.
     pub(crate) registers: Cell<Registers>,
@@ -87,6 +90,8 @@ impl Instance {
             arguments: Cell::default(),
             searching: Cell::new(false),
             record: Record::default(),
+            traced: self.recorder.is_some(),
+            runner: Cell::new(0),
             sleeper: self.scheduler.idle.enroll(),
             registers: Cell::default(),
         });
@@ -111,6 +116,10 @@ impl Machine {
     #[inline]
     pub fn processor(&self) -> &'static Processor {
         self.processor.get().expect("an M that runs Go code holds a P")
+    }
+
+    pub(crate) fn processor_id(&self) -> Option<usize> {
+        self.processor.get().map(|p| p.id)
     }
 
     #[inline]

@@ -123,6 +123,12 @@ impl<T, const SIZE: usize> RunQueue<T, SIZE> {
         }
     }
 
+    /// The ring's entries, oldest first. For the owner; a thief may be taking some.
+    pub fn entries(&self) -> impl Iterator<Item = &'static T> {
+        let (head, tail) = (self.head.load(Acquire), self.tail.load(Relaxed));
+        (0..tail.wrapping_sub(head)).filter_map(move |offset| self.read(head.wrapping_add(offset)))
+    }
+
     #[inline]
     pub fn glimpse(&self) -> Glimpse {
         let runnext = self.runnext.load(Relaxed) as usize;

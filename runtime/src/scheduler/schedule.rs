@@ -6,6 +6,7 @@ use super::idle::Wake;
 use super::processor::RING_SIZE;
 use super::{Chore, Goroutine, Machine, Processor, Status, Switch, WaitReason};
 use crate::channel;
+use crate::trace::{Queue, What};
 
 /// A P looks at the global queue first on every tick that is a multiple of this, so that a busy ring
 /// cannot starve it.
@@ -43,6 +44,7 @@ impl Machine {
             let mut found = None;
             if p.schedtick.get().is_multiple_of(GLOBAL_QUEUE_TICKS) {
                 found = self.globrunqget(1);
+                found.inspect(|g| self.trace(g, move || What::Pick { tick: p.schedtick.get() }));
             }
             // `runnext` inherits the slice, so a pair that wake each other count as one.
             if found.is_none()
@@ -76,6 +78,7 @@ impl Machine {
     #[inline]
     pub(super) fn execute(&self, g: &'static Goroutine) -> Switch {
         let p = self.processor();
+        self.trace(g, || What::Run);
         g.machine.set(self);
         g.attach(p);
         g.unpoison();
@@ -100,9 +103,17 @@ impl Machine {
     #[inline]
     pub(super) fn runqput(&self, g: &'static Goroutine, next: bool) {
         let p = self.processor();
-        let displaced = if next { p.queue.put_next(g, p.solo()) } else { Some(g) };
+        let mut displaced = Some(g);
+        if next {
+            self.trace(g, || What::Put(Queue::Next));
+            displaced = p.queue.put_next(g, p.solo());
+        }
         if let Some(g) = displaced {
-            p.queue.put(g, |batch| self.scheduler().global.with(|queue| queue.extend(batch)));
+            self.trace(g, || What::Put(Queue::Ring));
+            p.queue.put(g, |batch| {
+                let batch = batch.inspect(|g| self.trace(g, || What::Overflow));
+                self.scheduler().global.with(|queue| queue.extend(batch));
+            });
         }
     }
 
@@ -118,6 +129,7 @@ impl Machine {
             let mut batch = queue.drain(..share.min(most).min(RING_SIZE / 2));
             let first = batch.next();
             let ring = &self.processor().queue;
+            let batch = batch.inspect(|g| self.trace(g, || What::Refill));
             batch.for_each(|g| ring.put(g, |_| unreachable!("batches go to empty rings")));
             first
         })
@@ -139,6 +151,7 @@ impl Machine {
     #[inline]
     pub fn ready(&self, g: &'static Goroutine, next: bool) {
         g.casgstatus(Status::Waiting, Status::Runnable);
+        self.trace_ready(g);
         self.runqput(g, next);
         self.offer_work();
     }
@@ -172,6 +185,7 @@ impl Goroutine {
         let m = self.machine();
         self.reason.set(reason);
         self.casgstatus(Status::Running, Status::Waiting);
+        m.trace_park(self);
         publish();
         m.schedule()
     }
@@ -180,6 +194,7 @@ impl Goroutine {
     pub fn gosched(&self) -> Switch {
         let m = self.machine();
         self.casgstatus(Status::Running, Status::Runnable);
+        m.trace(self, || What::Put(Queue::Global));
         m.scheduler().global.globrunqput(self.handle());
         let next = m.schedule();
         if !m.scheduler().global.is_empty() {
@@ -205,6 +220,7 @@ impl Goroutine {
         self.reason.set(WaitReason::Coroutine);
         self.waiter.forget();
         self.casgstatus(Status::Running, Status::Waiting);
+        self.machine().trace_park(self);
         Goroutine::hand_over(self.machine(), to)
     }
 }

@@ -18,6 +18,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::run_queue::Glimpse;
 use super::{Goroutine, Machine, Processor};
+use crate::trace::What;
 
 /// Between the first looks, which spin. Times are in nanoseconds.
 const PATIENCE: i64 = 4_000;
@@ -201,6 +202,10 @@ impl<'a> Search<'a> {
             };
             let earlier = self.seen[id].replace(sighting);
             if let Some(g) = earlier.and_then(|earlier| self.runqsteal(p, earlier, sighting)) {
+                m.trace_all(|note| {
+                    let stolen = m.processor().queue.entries().chain([g]);
+                    stolen.for_each(|g| note(g, What::Steal { victim: id }));
+                });
                 return ControlFlow::Break(Outcome::Found(g));
             }
             let earlier = earlier.unwrap_or(sighting);

@@ -8,6 +8,7 @@ use super::{Goroutine, Machine, Status, Switch, WaitReason};
 use crate::arch::Context;
 use crate::natives;
 use crate::stack::STACK_LIMIT;
+use crate::trace::{Place, What};
 use crate::value::Pointer;
 
 const MAIN_ID: u64 = 1;
@@ -93,6 +94,10 @@ impl Machine {
         unsafe { g.set_context(g.stack.current.get().top(), Context::gostartcall(code, funcval)) };
         let unused = if g.status() == Status::Idle { Status::Idle } else { Status::Dead };
         g.casgstatus(unused, Status::Runnable);
+        self.trace(g, move || {
+            let place = p.current().filter(|_| g.gopc.get() != 0).map(Place::of).unwrap_or_default();
+            What::Create { parent: g.parent.get(), start: Place::start(g), place }
+        });
         g
     }
 
@@ -139,6 +144,7 @@ impl Goroutine {
     fn gdestroy(&self) -> &'static Machine {
         let m = self.machine();
         self.casgstatus(Status::Running, Status::Dead);
+        m.trace(self, || What::Exit);
         self.stack.reset();
         self.defer.set(ptr::null_mut());
         if let Some(mut rare) = self.rare_if_any() {

@@ -6,6 +6,7 @@
 
 use super::processor::Absence;
 use super::{Chore, Goroutine, Machine, Status};
+use crate::trace::{Place, Queue, What};
 
 impl Goroutine {
     /// Runs a system call that may block, letting `sysmon` hand the P to another M meanwhile.
@@ -13,6 +14,7 @@ impl Goroutine {
     pub fn blocking<T>(&self, call: impl FnOnce() -> T) -> T {
         let m = self.machine();
         self.casgstatus(Status::Running, Status::Syscall);
+        m.trace(self, move || What::Syscall { place: Place::of(self) });
         let absence = m.processor().go_away(true);
         let result = call();
         if self.instance().has_ended() {
@@ -23,6 +25,7 @@ impl Goroutine {
         m.come_back(absence, Some(self));
         m.safepoint(Some(self));
         self.casgstatus(Status::Syscall, Status::Running);
+        m.trace(self, || What::Return);
         result
     }
 }
@@ -45,6 +48,7 @@ impl Machine {
             if let Some(g) = g {
                 g.rare().sleeper = Some(self.sleeper.clone());
                 g.chore.set(Chore::Bound);
+                self.trace(g, || What::Put(Queue::Global));
                 scheduler.global.globrunqput(g.handle());
             }
         });

@@ -13,6 +13,7 @@ use std::time::Duration;
 use super::processor::Absence;
 use super::{MAX_PROCS, Machine, Processor};
 use crate::Instance;
+use crate::trace::What;
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
@@ -113,6 +114,10 @@ fn retake(instance: &Instance, p: &Processor, watch: &mut Watch, now: i64) -> bo
         g.poison();
     }
     let absence = p.absence().filter(|absence| absence.in_syscall());
-    std::mem::replace(&mut watch.absence, absence) == absence
-        && absence.is_some_and(|absence| instance.scheduler.handoffp(p, absence))
+    let taken = std::mem::replace(&mut watch.absence, absence) == absence
+        && absence.is_some_and(|absence| instance.scheduler.handoffp(p, absence));
+    if taken {
+        instance.trace_runtime(Some(p.id), What::Handoff);
+    }
+    taken
 }

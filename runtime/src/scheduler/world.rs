@@ -15,6 +15,7 @@ use super::processor::Absence;
 use super::{Goroutine, MAX_PROCS, Machine, Processor, Scheduler, Seam};
 use crate::Instance;
 use crate::heap::Caches;
+use crate::trace::{Queue, What};
 
 const STOP: u8 = 1;
 const COLLECT: u8 = 2;
@@ -183,6 +184,7 @@ impl Machine {
             let queued = iter::from_fn(|| {
                 retired.queue.take_next(true).or_else(|| retired.queue.take(true))
             });
+            let queued = queued.inspect(|g| self.trace(g, || What::Put(Queue::Global)));
             scheduler.global.with(|queue| queue.extend(queued));
             self.processor().timers.adopt(&retired.timers);
         }
@@ -276,6 +278,12 @@ impl World<'_> {
     /// Runs `work(0)` here, and `work(n)` on each other thread that joins before that returns.
     pub fn parallel(&self, work: &(dyn Fn(usize) + Sync)) {
         self.instance.scheduler.crew.run(self.instance, self.workers() - 1, work);
+    }
+
+    /// Records a collection that began at `start` on the scheduler's clock.
+    pub(crate) fn trace_collection(&self, start: i64) {
+        let pause = self.instance.seam.now() - start;
+        self.instance.trace_runtime(self.m.processor_id(), What::Collect { pause });
     }
 
     /// Starts a goroutine on a `func()` of package runtime.

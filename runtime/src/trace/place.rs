@@ -1,0 +1,54 @@
+//! Where in the program an event happened. Recording copies return addresses; names and lines are
+//! looked up only for the events that someone reads.
+
+use crate::program::Frame;
+use crate::scheduler::Goroutine;
+use crate::{Program, library, traceback};
+
+/// Enough to get from the depths of the library to its caller.
+const DEPTH: usize = 10;
+
+/// Instructions of the newest calls, as offsets in the program's code plus one. Zeros fill the rest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Place([u32; DEPTH]);
+
+impl Place {
+    /// Where a goroutine that is in the runtime will go on.
+    pub(crate) fn of(g: &Goroutine) -> Place {
+        Place::new(g.program(), traceback::return_addresses(g))
+    }
+
+    pub(crate) fn start(g: &Goroutine) -> Place {
+        Place::new(g.program(), [g.startpc.get() + 1].into_iter())
+    }
+
+    fn new(program: &dyn Program, return_addresses: impl Iterator<Item = usize>) -> Place {
+        let (mut place, base) = (Place::default(), program.code().start);
+        for (offset, pc) in place.0.iter_mut().zip(return_addresses) {
+            *offset = pc.wrapping_sub(base) as u32;
+        }
+        place
+    }
+
+    /// The calls, newest first.
+    pub fn frames(self, program: &dyn Program) -> impl Iterator<Item = Frame> {
+        let offsets = self.0.into_iter().take_while(|&offset| offset != 0);
+        offsets.flat_map(|offset| program.frames(program.code().start + offset as usize - 1))
+    }
+
+    /// The newest call in the program's own code, or else the oldest in the library.
+    pub fn frame(self, program: &dyn Program) -> Option<Frame> {
+        let mut found = None;
+        for frame in self.frames(program).filter(|frame| !frame.wrapper) {
+            if !is_library(found.insert(frame)) {
+                break;
+            }
+        }
+        found
+    }
+}
+
+pub fn is_library(frame: &Frame) -> bool {
+    let package = frame.function.split_once('.').map(|(package, _)| package);
+    package.and_then(library::package).is_some()
+}
