@@ -62,9 +62,12 @@ fn a_memory_limit_collects_when_gogc_is_off() {
 
 #[test]
 fn freed_memory_goes_back_to_the_system() {
+    // The filling has a frame of its own, since a stale word there can keep one of `append`'s arrays.
     let script = r#"
-        for range 3000 { kept = append(kept, touched(100000)) }
-        clear(kept)
+//go:noinline
+func fill() { for range 3000 { kept = append(kept, touched(100000)) } }
+        fill()
+        kept = nil
         for range 20 { runtime.GC() }
         fmt.Println(resident("VmRSS"))"#;
     assert!(number(":", script) < 100);
