@@ -12,6 +12,7 @@ use std::thread;
 use crate::abi::GLOBALS_SIZE;
 use crate::heap::{Heap, Mapping};
 use crate::library::signal::{Subscriptions, disarm_harmless};
+use crate::scheduler::host::Hosting;
 use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Keep, Recorder};
@@ -54,6 +55,8 @@ pub struct Instance {
     #[allow(clippy::vec_box)] // Threads point at their M.
     pub(crate) machines: Mutex<Vec<Box<Machine>>>,
     pub(crate) recorder: Option<Recorder>,
+    /// Set before the start, if a [`crate::Host`] drives it.
+    pub(crate) hosting: OnceLock<Arc<Hosting>>,
     pub options: Options,
     heap: Heap,
     globals: Option<Mapping>,
@@ -89,6 +92,7 @@ impl Instance {
             stack_limit: AtomicUsize::new(STACK_LIMIT),
             machines: Mutex::default(),
             recorder: options.trace.map(Recorder::new),
+            hosting: OnceLock::new(),
             options,
             heap: Heap::new(|name| std::env::var(name).ok()),
             globals: Mapping::new(GLOBALS_SIZE).ok(),
@@ -109,13 +113,17 @@ impl Instance {
         if self.options.exit.is_some() {
             disarm_harmless();
         }
+        self.start(Some(entry), self.options.exit.is_some());
+        let exit = self.exited.wait_while(self.exit.lock().unwrap(), |exit| exit.is_none());
+        exit.unwrap().expect("the wait ends with an exit")
+    }
+
+    pub(crate) fn start(&self, entry: Option<usize>, on_this_thread: bool) {
         let no_memory = self.globals.is_none().then_some("runtime: out of memory");
         match self.heap.bad_setting().or(no_memory) {
             Some(problem) => self.abort(problem),
-            None => self.rt0(entry, self.options.exit.is_some()),
+            None => self.rt0(entry, on_this_thread),
         }
-        let exit = self.exited.wait_while(self.exit.lock().unwrap(), |exit| exit.is_none());
-        exit.unwrap().expect("the wait ends with an exit")
     }
 
     pub fn program(&self) -> &dyn Program {
@@ -192,6 +200,7 @@ impl Instance {
         self.scheduler.shut_down();
         *self.exit.lock().unwrap() = Some(Exit(status));
         self.exited.notify_all();
+        self.hosting.get().inspect(|hosting| hosting.close(status));
     }
 
     /// A fatal error that is no goroutine's.

@@ -29,3 +29,4 @@ pub mod value;
 
 pub use instance::{Exit, Instance, Options};
 pub use program::Program;
+pub use scheduler::host::{self, Host};

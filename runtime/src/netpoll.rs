@@ -79,6 +79,11 @@ impl Netpoll {
         self.waiting.load(SeqCst) != 0
     }
 
+    /// Notes that a goroutine has been taken out of its queue, and not by an edge.
+    pub fn forget_waiter(&self) {
+        self.waiting.fetch_sub(1, SeqCst);
+    }
+
     /// Whether an idle M should be woken, if only to keep watch.
     #[inline]
     pub fn lacks_watcher(&self) -> bool {

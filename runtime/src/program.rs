@@ -35,6 +35,9 @@ pub trait Program: Send + Sync {
     /// Builds the itab for a pair, and links it into the type's list. See [`Type::itab`].
     fn build_itab(&self, interface: &'static Type, ty: &'static Type) -> &'static Itab;
 
+    /// Changes whenever a type gains a method, which dates what has been learnt of method sets.
+    fn revision(&self) -> u32;
+
     /// The calls active at an instruction, innermost first: more than one where code was inlined,
     /// none outside generated code. For a return address, pass one byte less.
     fn frames(&self, pc: usize) -> Vec<Frame>;
@@ -50,6 +53,14 @@ pub trait Program: Send + Sync {
 
     /// The package-level variables that hold pointers, by offset. It grows as code is compiled.
     fn globals(&self) -> Vec<(usize, &'static Layout)>;
+
+    /// At least those package-level variables, with pointers or without, that a goroutine could use
+    /// if it held these addresses of code or constant data, and pointers to these offsets in the globals.
+    fn globals_in_reach(
+        &self,
+        addresses: &[usize],
+        offsets: &[usize],
+    ) -> Vec<(usize, &'static Layout)>;
 }
 
 #[derive(Clone, Copy)]

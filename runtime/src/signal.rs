@@ -19,6 +19,8 @@ static HOST_HANDLERS: OnceLock<[libc::sigaction; TRAPS.len()]> = OnceLock::new()
 thread_local! {
     /// The bounds of the code that this thread runs, while it is an M.
     static CODE: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+    /// Whether this thread's system call was interrupted on purpose.
+    static IS_BROKEN: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `body`, catching this thread's traps inside `code`.
@@ -45,6 +47,29 @@ pub fn die_by(signal: c_int) {
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }
+}
+
+/// Has the system call that an M is in fail with `EINTR`, for a goroutine that has been abandoned.
+pub fn break_system_call(thread: libc::pthread_t) {
+    extern "C" fn on_break(_: c_int) {
+        IS_BROKEN.set(true);
+    }
+    // SAFETY: zeros are a valid `sigaction`, and an M's thread lasts until its instance ends.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (on_break as *const () as usize, libc::SA_ONSTACK);
+        libc::sigaction(libc::SIGRTMAX(), &action, ptr::null_mut());
+        libc::pthread_kill(thread, libc::SIGRTMAX());
+    }
+}
+
+/// Whether a system call that failed with `EINTR` should be given up, until [`end_break`].
+pub fn is_broken() -> bool {
+    IS_BROKEN.get()
+}
+
+pub fn end_break() {
+    IS_BROKEN.set(false);
 }
 
 fn install(signal: c_int) -> libc::sigaction {

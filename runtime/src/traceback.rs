@@ -45,10 +45,7 @@ pub fn all_but(instance: &Instance, except: Option<&Goroutine>) -> String {
 pub fn goroutine(g: &Goroutine) -> String {
     let state = match g.status() {
         Status::Waiting => g.reason.get().text(),
-        Status::Running => "running",
-        Status::Syscall => "syscall",
-        Status::Runnable => "runnable",
-        Status::Idle | Status::Dead => "dead",
+        status => status.text(),
     };
     let mut text = Text { out: format!("goroutine {} [{state}]:\n", g.id.get()), frames: 0 };
     let frames = |pc: usize| g.program().frames(pc - 1);

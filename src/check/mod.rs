@@ -17,12 +17,14 @@ mod generic;
 mod go_api;
 mod graph;
 mod info;
+mod inquiry;
 mod library;
 mod limits;
 mod object;
 mod query;
 mod report;
 mod scope;
+mod session;
 mod stmt;
 mod survey;
 mod universe;
@@ -37,6 +39,7 @@ pub use object::{
     Builtin, Func, FuncVariables, Initializer, Local, Object, ObjectId, ObjectKind, Package,
     Program,
 };
+pub use session::Entry;
 
 use self::limits::MAX_ERRORS;
 use crate::diagnostics::Diagnostic;
@@ -64,7 +67,10 @@ pub struct Checker {
     params: Vec<generic::ParamDecl>,
     declarations: FxHashMap<ObjectId, decl::Declaration>,
     cache: query::Cache,
+    session: session::Session,
 
+    /// The number of the last package that was checked whole.
+    current_package: u32,
     /// Where in the source the checker is.
     context: scope::Context,
     /// The declarations being resolved, each needed by the one before it.

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::object::Progress;
+use super::session::Binding;
 use super::{Checker, Local, Object, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
@@ -161,7 +162,10 @@ impl Checker {
             self.object_mut(id).is_used = true;
             self.report_redeclaration(id, earlier);
         } else if self.is_in_package_block() {
-            self.package_mut(self.file().package).scope.insert(name, id);
+            let hidden = self.package_mut(self.file().package).scope.insert(name, id);
+            if self.file().origin == Origin::Script {
+                self.session.log(Binding::Name(name), hidden, id);
+            }
         } else {
             let outer = self.context.visible.insert(name, (id, self.context.blocks.len()));
             self.context.shadowed.push((name, outer));
@@ -187,7 +191,8 @@ impl Checker {
 
     pub(super) fn lookup_in_block(&self, name: Symbol) -> Option<ObjectId> {
         if self.is_in_package_block() {
-            return self.package(self.file().package).scope.get(&name).copied();
+            let found = self.package(self.file().package).scope.get(&name).copied();
+            return found.filter(|&object| !self.session.is_from_earlier_entry(object));
         }
         self.context
             .visible

@@ -4,10 +4,14 @@ use super::{Checker, ObjectId, ObjectKind};
 use crate::source::Span;
 
 impl Checker {
-    /// The objects of some kind that the program's own packages declare.
-    pub fn program_objects(&self, is_wanted: impl Fn(&ObjectKind) -> bool) -> Vec<ObjectId> {
+    /// The objects of some kind that the program's own packages declare, from the `first` object on.
+    pub fn program_objects(
+        &self,
+        first: usize,
+        is_wanted: impl Fn(&ObjectKind) -> bool,
+    ) -> Vec<ObjectId> {
         let is_own = |package| !self.package(package).is_library();
-        let objects = self.objects.iter().zip(0..);
+        let objects = self.objects[first..].iter().zip(first as u32..);
         let wanted = objects
             .filter(|(object, _)| is_wanted(&object.kind) && object.package.is_some_and(is_own));
         wanted.map(|(_, index)| ObjectId(index)).collect()

@@ -26,6 +26,8 @@ pub struct Arguments {
 pub enum Command {
     /// Run a program; `gol FILE` is short for `gol run FILE`
     Run(Run),
+    /// Read and run entries one at a time; `gol` alone does this on a terminal
+    Repl,
     /// Report the errors in a package, and run nothing
     Check(Source),
     /// Print a program's compiled form

@@ -1,10 +1,9 @@
 //! The commands of `gol`.
 
 mod arguments;
-mod doc;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -28,8 +27,12 @@ struct Reported;
 type Outcome = Result<ExitCode, Reported>;
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    let command = arguments.command.unwrap_or(Command::Run(arguments.run));
+    let command = if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
+        Command::Repl
+    } else {
+        let arguments = Arguments::parse();
+        arguments.command.unwrap_or(Command::Run(arguments.run))
+    };
     stacker::grow(STACK_SIZE, || execute(command)).unwrap_or(ExitCode::FAILURE)
 }
 
@@ -39,9 +42,10 @@ fn execute(command: Command) -> Outcome {
             let (input, program_args) = arguments.into_parts();
             run(&input, program_args)
         }
+        Command::Repl => gol::repl::run().map(|()| ExitCode::SUCCESS).map_err(fail),
         Command::Check(source) => check(&source.into()).map(|_| ExitCode::SUCCESS),
         Command::Dump(arguments) => dump(arguments),
-        Command::Doc { topic } => match doc::document(topic.as_deref()) {
+        Command::Doc { topic } => match gol::doc::document(topic.as_deref()) {
             Ok(text) => print(text.as_bytes()),
             Err(error) => Err(report(&[*error], &SourceMap::new())),
         },

@@ -22,6 +22,8 @@ pub struct Linker {
     links: FxHashMap<FuncId, Link>,
     /// In the order of their addresses.
     placed: Vec<Placed>,
+    /// Where each thunk and each body begins, in order.
+    owners: Vec<(usize, FuncId)>,
 }
 
 /// Trampolines, since the runtime's stubs are too far for a displacement.
@@ -41,6 +43,17 @@ enum Link {
         words: Vec<&'static AtomicUsize>,
     },
     Compiled(usize),
+    /// All but the code itself goes on calling the thunk, which can be pointed elsewhere.
+    Replaceable {
+        thunk: usize,
+        code: usize,
+    },
+}
+
+impl Link {
+    fn waiting(thunk: usize) -> Link {
+        Link::Waiting { thunk, displacements: vec![thunk + emit::THUNK_TARGET], words: Vec::new() }
+    }
 }
 
 pub struct Placed {
@@ -67,7 +80,13 @@ impl Linker {
             preempt: trampoline(arch::preempt as _),
             refill: trampoline(arch::refill as _),
         };
-        Ok(Linker { memory, stubs, links: FxHashMap::default(), placed: Vec::new() })
+        Ok(Linker {
+            memory,
+            stubs,
+            links: FxHashMap::default(),
+            placed: Vec::new(),
+            owners: Vec::new(),
+        })
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -76,27 +95,37 @@ impl Linker {
 
     pub fn compiled(&self, function: FuncId) -> Option<usize> {
         match self.links.get(&function) {
-            Some(&Link::Compiled(address)) => Some(address),
+            Some(&(Link::Compiled(address) | Link::Replaceable { code: address, .. })) => {
+                Some(address)
+            }
             _ => None,
         }
     }
 
     /// Where the function can be called, compiled or not.
     pub fn address(&mut self, function: FuncId) -> usize {
-        let (Link::Waiting { thunk: address, .. } | Link::Compiled(address)) = *self.link(function);
+        let (Link::Waiting { thunk: address, .. }
+        | Link::Replaceable { thunk: address, .. }
+        | Link::Compiled(address)) = *self.link(function);
         address
     }
 
     fn link(&mut self, function: FuncId) -> &mut Link {
         self.links.entry(function).or_insert_with(|| {
             let thunk = self.memory.reserve(emit::THUNK_SIZE, 0, 8);
+            self.owners.push((thunk, function));
             self.memory.write(thunk, &emit::thunk(thunk, function.0, self.stubs.first_call));
-            Link::Waiting {
-                thunk,
-                displacements: vec![thunk + emit::THUNK_TARGET],
-                words: Vec::new(),
-            }
+            Link::waiting(thunk)
         })
+    }
+
+    /// Has the next call of a replaceable function compile it again. Calls in progress finish as they began.
+    pub fn forget_code(&mut self, function: FuncId) {
+        if let Some(&Link::Replaceable { thunk, .. }) = self.links.get(&function) {
+            let jump = thunk + emit::THUNK_TARGET;
+            self.memory.repoint(jump, jump + 4);
+            self.links.insert(function, Link::waiting(thunk));
+        }
     }
 
     /// Keeps the function's best address in a word of data.
@@ -108,11 +137,19 @@ impl Linker {
     }
 
     /// Returns where the function is, from its entry on.
-    pub fn add(&mut self, id: FuncId, mut compiled: Compiled, sites: Vec<Site>) -> Range<usize> {
+    pub fn add(
+        &mut self,
+        id: FuncId,
+        mut compiled: Compiled,
+        sites: Vec<Site>,
+        is_replaceable: bool,
+    ) -> Range<usize> {
+        let thunk = is_replaceable.then(|| self.address(id));
         let frame = compiled.frame_size + 8;
         let prologue =
             if compiled.is_leaf && frame as usize <= LEAF_FRAME { 0 } else { emit::PROLOGUE_SIZE };
         let start = self.memory.reserve(prologue + compiled.code.len(), prologue, BODY_ALIGNMENT);
+        self.owners.push((start, id));
         let body = start + prologue;
         let entry = if prologue == 0 { body } else { start + emit::PROLOGUE_ENTRY };
         self.memory.write(start, &emit::prologue(start, frame, self.stubs.morestack)[..prologue]);
@@ -148,11 +185,20 @@ impl Linker {
             faults: compiled.faults,
             recovery,
         });
-        if let Some(Link::Waiting { displacements, words, .. }) = waiting {
+        if let Some(thunk) = thunk {
+            self.memory.repoint(thunk + emit::THUNK_TARGET, entry);
+            self.links.insert(id, Link::Replaceable { thunk, code: entry });
+        } else if let Some(Link::Waiting { displacements, words, .. }) = waiting {
             displacements.into_iter().for_each(|at| self.memory.repoint(at, entry));
             words.into_iter().for_each(|word| word.store(entry, Ordering::Release));
         }
         entry..body + compiled.code.len()
+    }
+
+    /// The function whose thunk or code is at `address`.
+    pub fn owner_of(&self, address: usize) -> Option<FuncId> {
+        let before = &self.owners[..self.owners.partition_point(|&(start, _)| start <= address)];
+        before.last().filter(|_| self.range().contains(&address)).map(|&(_, function)| function)
     }
 
     pub fn function_at(&self, pc: usize) -> Option<&Placed> {

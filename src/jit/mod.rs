@@ -8,8 +8,10 @@ mod dump;
 mod linker;
 mod memory;
 mod observe;
+mod session;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 pub use dump::Form;
@@ -30,6 +32,7 @@ use crate::types::{Basic, TypeId, TypeKind};
 pub struct Jit {
     code: Range<usize>,
     compiler: Mutex<Compiler>,
+    revision: AtomicU32,
 }
 
 pub struct Compiler {
@@ -37,6 +40,8 @@ pub struct Compiler {
     generator: Generator,
     linker: Linker,
     observers: Observers,
+    /// The interfaces and types whose published itabs say that a method is missing.
+    refusals: Vec<(TypeId, TypeId)>,
 }
 
 impl Jit {
@@ -48,8 +53,13 @@ impl Jit {
             generator: Generator::new()?,
             observers: Observers::new(options)?,
             linker,
+            refusals: Vec::new(),
         };
-        Ok(Jit { code: compiler.linker.range(), compiler: Mutex::new(compiler) })
+        Ok(Jit {
+            code: compiler.linker.range(),
+            compiler: Mutex::new(compiler),
+            revision: AtomicU32::new(0),
+        })
     }
 
     pub fn compiler(&self) -> MutexGuard<'_, Compiler> {
@@ -75,9 +85,17 @@ impl Compiler {
         let compiled = compiled
             .unwrap_or_else(|error| panic!("cannot compile {}: {error}", self.module.name(id)));
         self.link_data();
-        let code = self.linker.add(id, compiled, function.sites);
+        let code = self.linker.add(id, compiled, function.sites, self.module.is_replaceable(id));
         self.observers.compiled(self.module.name(id), code.clone(), started);
         code.start
+    }
+
+    fn publish_itab(&mut self, interface: TypeId, ty: TypeId) -> &'static Itab {
+        let itab = self.module.tab(interface, ty);
+        self.link_data();
+        let itab = self.module.statics.publish(itab);
+        self.refusals.extend((itab.missing != 0).then_some((interface, ty)));
+        itab
     }
 
     fn link_data(&mut self) {
@@ -153,9 +171,11 @@ impl gol_runtime::Program for Jit {
         let compiler = &mut *self.compiler();
         let (interface, ty) =
             (compiler.module.type_described_by(interface), compiler.module.type_described_by(ty));
-        let itab = compiler.module.tab(interface, ty);
-        compiler.link_data();
-        compiler.module.statics.publish(itab)
+        compiler.publish_itab(interface, ty)
+    }
+
+    fn revision(&self) -> u32 {
+        self.revision.load(Ordering::Relaxed)
     }
 
     fn frames(&self, pc: usize) -> Vec<Frame> {
@@ -193,6 +213,16 @@ impl gol_runtime::Program for Jit {
 
     fn globals(&self) -> Vec<(usize, &'static Layout)> {
         self.compiler().module.globals_with_pointers()
+    }
+
+    fn globals_in_reach(
+        &self,
+        addresses: &[usize],
+        offsets: &[usize],
+    ) -> Vec<(usize, &'static Layout)> {
+        let Compiler { module, linker, .. } = &mut *self.compiler();
+        let functions = addresses.iter().filter_map(|&address| linker.owner_of(address));
+        module.globals_in_reach(functions.collect(), addresses, offsets)
     }
 
     fn layout_at_offset(&self, offset: usize) -> Layout {

@@ -7,7 +7,7 @@ use super::{Key, Lowerer, Operand};
 use crate::check::{Builtin, Member, MemberKind, Mode, ObjectKind, Selection};
 use crate::ir::{Callee, FuncId, Op, Region, Scalar, Values};
 use crate::syntax::ast::{Expr, ExprKind};
-use crate::types::{TypeId, TypeKind};
+use crate::types::{Method, TypeId, TypeKind};
 
 /// A call whose operands have been evaluated.
 pub struct Call {
@@ -106,9 +106,10 @@ impl Lowerer<'_> {
             return selection.member.clone();
         }
         let ty = self.concrete(generic);
+        let wanted = Method { name: selection.member.name, ty: self.concrete(selection.member.ty) };
         self.m
             .checker
-            .lookup_field_or_method(ty, selection.member.name)
+            .method_as_checked(ty, wanted, selection.member.needs_address())
             .expect("an instance has its constraint's methods")
     }
 

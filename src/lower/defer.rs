@@ -120,6 +120,7 @@ impl Lowerer<'_> {
                 None => checker.info.object(callee.id),
             };
         let source = match (&callee.kind, function.map(|function| &checker.object(function).kind)) {
+            _ if function.is_some_and(|function| self.m.is_redefinable(function)) => return true,
             (_, Some(ObjectKind::Func(func))) => func.decl.span,
             (ExprKind::Func(literal), _) => literal.span,
             _ if matches!(checker.info.mode(callee.id), Mode::Builtin(_)) => callee.span,

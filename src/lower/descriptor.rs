@@ -6,9 +6,9 @@ use std::sync::Arc;
 use gol_runtime::types::{Bucket, Field, Kind, Shape, Type};
 
 use super::{Key, Module};
-use crate::check::MemberKind;
+use crate::check::{Member, MemberKind};
 use crate::ir::FuncId;
-use crate::types::{Basic, MemberName, TypeId, TypeKind};
+use crate::types::{Basic, Method, TypeId, TypeKind};
 
 impl Module {
     pub fn descriptor(&mut self, ty: TypeId) -> &'static Type {
@@ -127,11 +127,9 @@ impl Module {
         if let Some(&itab) = self.statics.itabs.get(&(interface, ty)) {
             return itab;
         }
-        let missing =
-            self.checker.missing_method(ty, interface).and_then(|name| methods.method_index(name));
+        let missing = self.first_missing(ty, &methods.methods);
         let present = methods.methods.iter().filter(|_| missing.is_none());
-        let code: Vec<FuncId> =
-            present.map(|method| self.method_for_itab(ty, method.name)).collect();
+        let code: Vec<FuncId> = present.map(|method| self.method_for_itab(ty, *method)).collect();
         let of_interface = self.descriptor(interface);
         let itab = self.statics.add_itab(
             descriptor,
@@ -143,17 +141,27 @@ impl Module {
         itab
     }
 
-    fn method_for_itab(&mut self, ty: TypeId, name: MemberName) -> FuncId {
-        let member =
-            self.checker.lookup_method(ty, name).expect("the type implements the interface");
+    /// The index of the first of an interface's methods that the type lacks.
+    pub(super) fn first_missing(&mut self, ty: TypeId, methods: &[Method]) -> Option<usize> {
+        methods.iter().position(|&it| self.checker.method_as_checked(ty, it, false).is_none())
+    }
+
+    pub(super) fn implementation(&mut self, ty: TypeId, method: Method) -> Member {
+        self.checker
+            .method_as_checked(ty, method, false)
+            .expect("the type implements the interface")
+    }
+
+    fn method_for_itab(&mut self, ty: TypeId, method: Method) -> FuncId {
+        let member = self.implementation(ty, method);
         match member.kind {
             // The data word is the receiver already.
             MemberKind::Method { func, type_args, has_pointer_receiver: true }
-                if member.path.is_empty() =>
+                if member.path.is_empty() && !self.can_gain_methods(ty) =>
             {
                 self.function(Key::Declared(func, Arc::clone(&type_args)))
             }
-            _ => self.function(Key::Method(ty, name)),
+            _ => self.function(Key::Method(ty, method)),
         }
     }
 }

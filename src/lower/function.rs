@@ -11,7 +11,7 @@ use super::{Key, Lowerer, Module, Operand};
 use crate::check::{Func, FuncVariables, MemberKind, ObjectId, ObjectKind};
 use crate::ir::{Block, Exit, FuncId, Function, Scalar, Value, Values};
 use crate::syntax::ast;
-use crate::types::{self, MemberName, Signature, TypeId, TypeKind};
+use crate::types::{self, Method, Signature, TypeId, TypeKind};
 
 #[derive(Default)]
 pub struct Returns {
@@ -38,7 +38,7 @@ impl Module {
         match key {
             Key::Declared(object, type_args) => lowerer.declared(object, &type_args),
             Key::Value(target, ty) => lowerer.value_wrapper(target, ty),
-            Key::Method(ty, name) => lowerer.method_wrapper(ty, name),
+            Key::Method(ty, method) => lowerer.method_wrapper(ty, method),
             Key::Reflect(adapter) => lowerer.adapter(adapter),
             Key::Package(package) => {
                 lowerer
@@ -246,9 +246,8 @@ impl Lowerer<'_> {
         self.b.exit_to(Exit::Unreachable, is_present);
     }
 
-    fn method_wrapper(&mut self, ty: TypeId, name: MemberName) {
-        let member =
-            self.m.checker.lookup_method(ty, name).expect("the type implements the interface");
+    fn method_wrapper(&mut self, ty: TypeId, method: Method) {
+        let member = self.m.implementation(ty, method);
         let data = self.parameter(Scalar::Ptr);
         self.forward(member.ty, |this, args| {
             if let (MemberKind::Method { func, .. }, Some(base), true) =

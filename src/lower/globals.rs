@@ -3,6 +3,8 @@
 //! The program's own are initialised in order before `main`. The library's wait for their first use, so
 //! that a program pays only for those it touches.
 
+use std::ops::Range;
+
 use gol_runtime::abi::{GLOBALS_SIZE, entries};
 use gol_runtime::heap::Layout;
 use rustc_hash::FxHashMap;
@@ -23,7 +25,7 @@ pub struct Globals {
     variables: FxHashMap<ObjectId, Global>,
     /// Where the state of each lazy initialiser is, by its first variable.
     states: FxHashMap<ObjectId, usize>,
-    with_pointers: Vec<(usize, &'static Layout)>,
+    with_pointers: FxHashMap<usize, &'static Layout>,
     size: usize,
 }
 
@@ -31,9 +33,16 @@ pub struct Globals {
 struct Global {
     offset: usize,
     is_boxed: bool,
+    /// Of what is at the offset.
+    layout: &'static Layout,
 }
 
 impl Globals {
+    /// Keeps the address of the globals, which any frame may hold, from being a variable's.
+    pub(super) fn reserve_start(&mut self) {
+        self.reserve(8);
+    }
+
     fn reserve(&mut self, size: usize) -> usize {
         let offset = self.size;
         self.size += size.next_multiple_of(8);
@@ -47,12 +56,31 @@ impl Globals {
 
 impl Module {
     pub fn globals_with_pointers(&self) -> Vec<(usize, &'static Layout)> {
-        self.globals.with_pointers.clone()
+        self.globals.with_pointers.iter().map(|(&offset, &layout)| (offset, layout)).collect()
     }
 
-    /// Places the program's variables that are new, and lists those that have to be allocated.
-    pub(super) fn place_globals(&mut self) -> Vec<ObjectId> {
-        let mut new = self.checker.program_objects(|kind| matches!(kind, ObjectKind::Global(_)));
+    /// Keeps the collector from looking at the variables that an entry has left no way to use.
+    pub fn release_dead_variables(&mut self) {
+        for variable in self.checker.dead_variables() {
+            let global = self.globals.variables.remove(&variable);
+            global.map(|global| self.globals.with_pointers.remove(&global.offset));
+        }
+    }
+
+    /// The offset and layout of each variable that is `wanted`, given the offsets that it covers.
+    pub(super) fn globals_where(
+        &self,
+        wanted: impl Fn(&Module, ObjectId, Range<usize>) -> bool,
+    ) -> Vec<(usize, &'static Layout)> {
+        let variables = self.globals.variables.iter();
+        variables
+            .filter(|&(&id, it)| wanted(self, id, it.offset..it.offset + it.layout.size))
+            .map(|(_, global)| (global.offset, global.layout))
+            .collect()
+    }
+
+    /// Places those of the program's variables that are new, and lists those that have to be allocated.
+    pub(super) fn place_globals(&mut self, mut new: Vec<ObjectId>) -> Vec<ObjectId> {
         new.retain(|&variable| {
             !self.globals.variables.contains_key(&variable) && {
                 let size = self.checker.size_of(self.checker.object(variable).ty) as usize;
@@ -67,9 +95,9 @@ impl Module {
         let ty = self.checker.object(variable).ty;
         let stored = if is_boxed { self.checker.types.pointer_to(ty) } else { ty };
         let layout = self.layout(stored);
-        let global = Global { offset: self.globals.reserve(layout.size), is_boxed };
+        let global = Global { offset: self.globals.reserve(layout.size), is_boxed, layout };
         if layout.has_pointers() {
-            self.globals.with_pointers.push((global.offset, layout));
+            self.globals.with_pointers.insert(global.offset, layout);
         }
         self.globals.variables.insert(variable, global);
         global
@@ -107,8 +135,11 @@ impl Lowerer<'_> {
     }
 
     fn global_as_it_is(&mut self, variable: ObjectId) -> Place {
+        if let Some(session) = &mut self.m.session {
+            session.mention(self.id, variable);
+        }
         let known = self.m.globals.variables.get(&variable).copied();
-        let Global { offset, is_boxed } =
+        let Global { offset, is_boxed, .. } =
             known.unwrap_or_else(|| self.m.place_global(variable, false));
         let ty = self.object_type(variable);
         let mut address =

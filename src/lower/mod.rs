@@ -28,6 +28,7 @@ mod range;
 mod range_func;
 mod reflect;
 mod repr;
+mod session;
 mod statics;
 mod stmt;
 mod switch;

@@ -7,12 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::globals::Globals;
 use super::repr::Repr;
+use super::session::Session;
 use super::statics::Statics;
 use crate::check::{Checker, ObjectId, ObjectKind, Program};
 use crate::ir::{FuncId, Function, Names};
 use crate::optimize::{self, Optimized, Purpose};
 use crate::source::Span;
-use crate::types::{MemberName, PackageId, TypeId};
+use crate::types::{Method, PackageId, TypeId};
 
 /// A callee's source is lowered on the chance of being inlined if it has at most this many bytes for each
 /// instruction allowed.
@@ -54,7 +55,9 @@ pub struct Module {
     pub(super) globals: Globals,
     pub(super) reprs: FxHashMap<TypeId, Arc<Repr>>,
     functions: Vec<Entry>,
-    ids: FxHashMap<Key, FuncId>,
+    pub(super) ids: FxHashMap<Key, FuncId>,
+    /// Present if entries can be added.
+    pub(super) session: Option<Session>,
     lookahead: u32,
 }
 
@@ -66,7 +69,7 @@ pub enum Key {
     /// What makes a declared function a func value, given its type.
     Value(FuncId, TypeId),
     /// A type's method as an itab holds it.
-    Method(TypeId, MemberName),
+    Method(TypeId, Method),
     /// The variable initialisers of one of the program's packages.
     Package(PackageId),
     /// The initialiser of a variable of the library.
@@ -91,13 +94,19 @@ enum State {
 
 impl Module {
     pub fn new(checker: Checker, options: Options) -> Module {
-        let (statics, globals, reprs, functions, ids) = Default::default();
-        Module { checker, options, statics, globals, reprs, functions, ids, lookahead: 0 }
+        let (statics, globals, reprs, functions, ids, session) = Default::default();
+        Module { checker, options, statics, globals, reprs, functions, ids, session, lookahead: 0 }
     }
 
     /// A `func()` that initialises the program's packages and runs it.
     pub fn entry(&mut self, program: &Program) -> FuncId {
-        let boxed = self.place_globals();
+        let variables = self.checker.program_objects(0, |it| matches!(it, ObjectKind::Global(_)));
+        self.entry_with(program, variables)
+    }
+
+    /// The same, given the variables that are new.
+    pub(super) fn entry_with(&mut self, program: &Program, variables: Vec<ObjectId>) -> FuncId {
+        let boxed = self.place_globals(variables);
         let mut calls = Vec::new();
         for &package in &program.packages {
             if !self.checker.package(package).initializers.is_empty() {
@@ -121,7 +130,10 @@ impl Module {
         }
     }
 
-    pub fn function(&mut self, key: Key) -> FuncId {
+    pub fn function(&mut self, mut key: Key) -> FuncId {
+        if let (Some(session), Key::Declared(object, _)) = (&self.session, &mut key) {
+            *object = session.original(*object);
+        }
         if let Some(&id) = self.ids.get(&key) {
             return id;
         }
@@ -134,7 +146,7 @@ impl Module {
                 (self.declared_name(*object, !type_args.is_empty()), false, func.decl.span)
             }
             Key::Value(target, _) => (format!("{}·f", self.name(*target)), true, none),
-            Key::Method(ty, name) => {
+            Key::Method(ty, Method { name, .. }) => {
                 (format!("({}).{}", self.checker.runtime_type_string(*ty), name.symbol), true, none)
             }
             Key::Reflect(_) => ("reflect.call".to_owned(), true, none),
@@ -144,8 +156,14 @@ impl Module {
             }
         };
         let id = self.add(Entry { name, is_wrapper, source, state: State::Pending(key.clone()) });
+        self.enrol(id, &key);
         self.ids.insert(key, id);
         id
+    }
+
+    /// Forgets what a function was lowered to.
+    pub(super) fn make_pending(&mut self, id: FuncId, key: Key) {
+        self.functions[id.index()].state = State::Pending(key);
     }
 
     pub fn declared(&mut self, function: ObjectId) -> FuncId {
@@ -179,15 +197,21 @@ impl Module {
             .filter_map(|&package| self.ids.get(&Key::Package(package)).copied())
             .collect();
         let declared = self.checker.program_objects(
+            0,
             |kind| matches!(kind, ObjectKind::Func(func) if func.type_params.is_empty()),
         );
         functions.extend(declared.into_iter().map(|function| self.declared(function)));
         functions
     }
 
+    /// Whether it is the library's, or has no source.
     pub fn is_library(&self, id: FuncId) -> bool {
+        self.functions[id.index()].source == Span::default() || self.has_library_source(id)
+    }
+
+    pub(super) fn has_library_source(&self, id: FuncId) -> bool {
         let file = self.checker.sources.file(self.functions[id.index()].source);
-        file.is_none_or(|file| matches!(file.text, Cow::Borrowed(_)))
+        file.is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
     }
 
     fn is_marked_noinline(&self, source: Span) -> bool {
@@ -225,7 +249,12 @@ impl Module {
                 return Some(done);
             }
             State::Lowered(function) => *function,
-            State::Pending(key) => self.lower(id, key),
+            State::Pending(mut key) => {
+                if let (Some(session), Key::Declared(object, _)) = (&self.session, &mut key) {
+                    *object = session.latest(*object);
+                }
+                self.lower(id, key)
+            }
         };
         self.lookahead += 1;
         let done = if self.options.optimize {
@@ -273,6 +302,7 @@ impl optimize::Context for Module {
         };
         let entry = &self.functions[id.index()];
         let is_worth_it = match entry.state {
+            _ if self.is_replaceable(id) => false,
             State::Pending(Key::Declared(..)) | State::Done(_)
                 if self.is_marked_noinline(entry.source) =>
             {

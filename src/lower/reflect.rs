@@ -5,7 +5,7 @@ use gol_runtime::types::Type;
 use super::call::{Call, Target};
 use super::{Key, Lowerer, Module, Operand, place::Place};
 use crate::ir::{FuncId, Region, Scalar};
-use crate::types::{MemberName, Signature, TypeId};
+use crate::types::{MemberName, Method, Signature, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Adapter {
@@ -13,9 +13,9 @@ pub enum Adapter {
     /// at, and stores its results through the rest.
     Spread(TypeId),
     /// `x.M`. The func value has captured a pointer to `x`.
-    MethodValue(TypeId, MemberName),
+    MethodValue(TypeId, Method),
     /// `T.M`.
-    MethodExpression(TypeId, MemberName),
+    MethodExpression(TypeId, Method),
 }
 
 impl Module {
@@ -31,9 +31,10 @@ impl Module {
             names.into_iter().map(MemberName::exported).filter(|name| name.symbol.is_exported());
         let describe = |name: MemberName| {
             let value = self.checker.lookup_method(ty, name)?.ty;
+            let method = Method { name, ty: value };
             let forms = [
-                (value, Adapter::MethodValue(ty, name)),
-                (self.with_receiver(ty, value), Adapter::MethodExpression(ty, name)),
+                (value, Adapter::MethodValue(ty, method)),
+                (self.with_receiver(ty, value), Adapter::MethodExpression(ty, method)),
             ];
             let forms = forms
                 .map(|(ty, adapter)| (self.descriptor(ty), self.function(Key::Reflect(adapter))));
@@ -52,11 +53,13 @@ impl Module {
 impl Lowerer<'_> {
     pub(super) fn adapter(&mut self, adapter: Adapter) {
         let funcval = self.parameter(Scalar::Ptr);
-        let (ty, name) = match adapter {
+        let (ty, method) = match adapter {
             Adapter::Spread(ty) => return self.spread_call(ty),
-            Adapter::MethodValue(ty, name) | Adapter::MethodExpression(ty, name) => (ty, name),
+            Adapter::MethodValue(ty, method) | Adapter::MethodExpression(ty, method) => {
+                (ty, method)
+            }
         };
-        let member = self.m.checker.lookup_method(ty, name).expect("it was listed");
+        let member = self.m.implementation(ty, method);
         let place = if let Adapter::MethodValue(..) = adapter {
             Place::memory(ty, self.b.load(Scalar::Ptr, funcval, 8, Region::Data))
         } else {

@@ -182,7 +182,7 @@ impl Token {
         matches!(self, Token::Func | Token::Type | Token::Var | Token::Const | Token::Import)
     }
 
-    fn can_end_statement(self) -> bool {
+    pub fn can_end_statement(self) -> bool {
         use Token::*;
         self.closes()
             || matches!(

@@ -5,6 +5,7 @@ mod builder;
 mod errors;
 mod lexer;
 mod literal;
+pub mod partial;
 mod stream;
 mod symbol;
 

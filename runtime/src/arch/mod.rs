@@ -5,5 +5,7 @@ pub mod emit;
 mod switch;
 
 pub(crate) use context::{Context, FrameRecord, Registers, Trap};
+pub(crate) use switch::{
+    abandon_native, abandoned, leave, mstart, recheck_stack, restore_registers,
+};
 pub use switch::{detour, first_call, mcall, morestack, preempt, refill, systemstack};
-pub(crate) use switch::{leave, mstart, recheck_stack, restore_registers};

@@ -178,6 +178,31 @@ pub(super) unsafe extern "C" fn gostart() {
     )
 }
 
+/// Where a goroutine is diverted to end it.
+#[unsafe(naked)]
+pub unsafe extern "C" fn abandoned() {
+    naked_asm!("lea rdi, [rip + {}]", "jmp {}", sym scheduler::discard, sym mcall)
+}
+
+/// Ends `g` from anywhere in one of its natives, and resumes another goroutine.
+///
+/// # Safety
+/// As for [`leave`].
+#[unsafe(naked)]
+pub unsafe extern "C" fn abandon_native(g: &Goroutine) -> ! {
+    naked_asm!(
+        "mov r11, [rdi + {machine}]",
+        "mov rsp, [r11 + {g0}]",
+        "call {discard}",
+        "xor r12d, r12d",
+        "jmp {gogo}",
+        machine = const G_MACHINE,
+        g0 = const M_G0,
+        discard = sym scheduler::discard,
+        gogo = sym gogo,
+    )
+}
+
 /// Makes the calling thread's stack the g0 of `m`, and resumes the goroutine that `first` picks.
 /// It returns when the M calls [`leave`].
 ///

@@ -288,6 +288,17 @@ impl Channel {
         }
     }
 
+    /// The waiter may have left already. The lock is held.
+    #[inline(always)]
+    fn dequeue(&self, m: &Machine, waiter: &Waiter) {
+        if waiter.queued.get() {
+            self.queue(waiter.sends.get()).remove(waiter);
+        }
+        if self.timed {
+            Timer::of(self).reschedule(m, true);
+        }
+    }
+
     #[inline(always)]
     fn queue(&self, sends: bool) -> &WaitQueue {
         if sends { &self.senders } else { &self.receivers }
@@ -356,6 +367,21 @@ impl Channel {
                 size => element.write_bytes(0, size as usize),
             }
         }
+    }
+}
+
+/// Cancels a parked goroutine's send, receive or `select`. The world is stopped.
+pub(crate) fn withdraw(m: &Machine, g: &Goroutine) {
+    let waiters = match g.chore.replace(Chore::None) {
+        // SAFETY: the cases are in the frame of a goroutine that is parked.
+        Chore::Select => unsafe { &*g.cases.get() },
+        _ => {
+            g.waiter.sends.set(g.reason.get() == WaitReason::Send);
+            std::slice::from_ref(&g.waiter)
+        }
+    };
+    for waiter in waiters {
+        Channel::at(waiter.object.get()).inspect(|channel| channel.dequeue(m, waiter));
     }
 }
 

@@ -121,12 +121,7 @@ pub fn withdraw_cases(g: &Goroutine) {
     let [chosen, _] = g.result.get();
     for (case, channel) in open(cases).filter(|&(case, _)| !std::ptr::eq(case, &cases[chosen])) {
         channel.lock.lock(g.solo.get());
-        if case.queued.get() {
-            channel.queue(case.sends.get()).remove(case);
-        }
-        if channel.timed {
-            Timer::of(channel).reschedule(g.machine(), true);
-        }
+        channel.dequeue(g.machine(), case);
         channel.lock.unlock();
     }
 }

@@ -27,6 +27,7 @@ mod pages;
 mod span;
 #[cfg(test)]
 mod tests;
+mod tracer;
 mod values;
 
 use std::cell::UnsafeCell;
@@ -44,6 +45,7 @@ pub use layout::{Layout, Layouts};
 use pacer::Pacer;
 use pages::Pages;
 use span::Span;
+pub(crate) use tracer::Tracer;
 pub use values::{Element, Owned};
 
 /// Go's bound on one allocation. A larger request is a panic, not a shortage of memory.

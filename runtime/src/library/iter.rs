@@ -12,7 +12,7 @@ natives! {
     }
 
     fn coroswitch(g: &Goroutine, slot: Lent) -> Switch {
-        g.coroswitch(other_side(g, slot, Some(g.handle())))
+        g.coroswitch(slot.0, other_side(g, slot, Some(g.handle())))
     }
 
     fn coroexit(g: &Goroutine, slot: Lent) -> Switch {

@@ -88,6 +88,7 @@ packages! {
     "hash/fnv" ["fnv"] [];
     "internal/digest" ["digest"] [digest];
     "internal/poll" ["poll"] [poll];
+    "internal/prompt" ["prompt"] [];
     "internal/raw" ["raw"] [];
     "internal/sorting" ["unstable", "stable"] [sorting];
     "internal/stdio" ["stdio"] [];

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::host::Outcome;
 use crate::panic::unwind::DRIVER;
 use crate::trace::{Place, What};
 use crate::program::Frame;
@@ -30,7 +31,7 @@ natives! {
     }
 
     fn Breakpoint(g: &Goroutine) {
-        g.die("SIGTRAP: trace trap\n")
+        g.die(Outcome::Fatal, "SIGTRAP: trace trap\n")
     }
 
     fn NumCPU(g: &Goroutine) -> usize {

@@ -7,8 +7,9 @@ pub(crate) use unwind::Panics;
 pub use unwind::gorecover;
 
 use crate::abi::{Bounds, Fault, NIL_PAGE};
+use crate::host::Outcome;
 use crate::scheduler::{Goroutine, Switch};
-use crate::{natives, traceback};
+use crate::{arch, natives, traceback};
 
 /// Why a native failed. The goroutine panics with it as soon as it resumes.
 #[derive(Debug)]
@@ -50,7 +51,7 @@ natives! {
             libc::SIGILL => (g.program().fault(pc), SEGV_MAPERR, 0),
             libc::SIGFPE => (Fault::Divide, code, address),
             _ if address < NIL_PAGE && code <= SEGV_ACCERR => (Fault::Nil, code, address),
-            _ => g.die(format!(
+            _ => g.die(Outcome::Fatal, format!(
                 "unexpected fault address {address:#x}\nfatal error: fault\n{}",
                 segv(code, address)
             )),
@@ -78,14 +79,21 @@ impl Goroutine {
     /// Ends the program with "fatal error: " and this. The native's frames are abandoned, so hold no lock.
     #[cold]
     pub fn fatal(&self, message: &str) -> ! {
-        self.die(format!("fatal error: {message}\n"))
+        self.die(Outcome::Fatal, format!("fatal error: {message}\n"))
     }
 
-    /// Ends the program with these lines and the goroutine's traceback.
-    pub(crate) fn die(&self, lines: impl Into<Vec<u8>>) -> ! {
+    /// Ends the program with these lines and the goroutine's traceback. Under a host it ends only the
+    /// goroutine, with that `outcome`.
+    pub(crate) fn die(&self, outcome: fn(String) -> Outcome, lines: impl Into<Vec<u8>>) -> ! {
         let mut report = lines.into();
         report.push(b'\n');
         report.extend(traceback::goroutine(self).into_bytes());
+        if let Some(hosting) = self.instance().hosting.get() {
+            hosting.settle(self, outcome(String::from_utf8_lossy(&report).into_owned()));
+            drop(report);
+            // SAFETY: this is g0, and the caller holds no lock.
+            unsafe { arch::abandon_native(self) }
+        }
         self.instance().finish(2, &report);
         drop(report);
         self.machine().leave()

@@ -11,6 +11,7 @@ use std::ptr;
 
 use super::{ErrorType, report};
 use crate::arch::{Context, FrameRecord};
+use crate::host::Outcome;
 use crate::natives;
 use crate::scheduler::{Goroutine, Switch};
 use crate::traceback::records;
@@ -157,11 +158,11 @@ natives! {
 
     fn dieOfPanics(g: &Goroutine) {
         let lines = report::panics(&g.rare().panics.active);
-        g.die(lines)
+        g.die(Outcome::Panicked, lines)
     }
 
     fn diePrinting(g: &Goroutine, value: Interface) {
-        g.die(report::while_printing(value))
+        g.die(Outcome::Panicked, report::while_printing(value))
     }
 }
 

@@ -61,6 +61,8 @@ pub(crate) struct Rare {
     pub registers: Registers,
     /// See [`Chore::Bound`].
     pub(super) sleeper: Option<Arc<Sleeper>>,
+    /// Whether a host started it, and may be waiting for its end.
+    pub(super) is_call: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +73,18 @@ pub(crate) enum Status {
     Syscall,
     Waiting,
     Dead,
+}
+
+impl Status {
+    pub fn text(self) -> &'static str {
+        match self {
+            Status::Runnable => "runnable",
+            Status::Running => "running",
+            Status::Syscall => "syscall",
+            Status::Waiting => "waiting",
+            Status::Idle | Status::Dead => "dead",
+        }
+    }
 }
 
 /// What `execute` must do before a goroutine can go on.

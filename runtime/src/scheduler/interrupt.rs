@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::host::Outcome;
 use super::{Chore, Goroutine, Switch};
 use crate::arch::{self, Context};
 use crate::stack::Exhausted;
@@ -21,7 +22,7 @@ pub extern "C" fn newstack(g: &Goroutine) -> Switch {
         match g.stack.reserve(entry_sp - lowest, limit) {
             Ok(_) => {}
             Err(Exhausted::Memory) => g.fatal("runtime: out of memory"),
-            Err(Exhausted::Limit) => g.die(format!(
+            Err(Exhausted::Limit) => g.die(Outcome::StackOverflow, format!(
                 "runtime: goroutine stack exceeds {limit}-byte limit\nfatal error: stack overflow\n"
             )),
         }

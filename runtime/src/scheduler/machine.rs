@@ -32,6 +32,7 @@ pub struct Machine {
     /// While it is `traced`, the id of the goroutine that it runs, or zero.
     pub(crate) runner: Cell<u64>,
     pub(super) sleeper: Arc<Sleeper>,
+    pub(super) thread: libc::pthread_t,
     /// Those of the interrupted goroutine.
     pub(crate) registers: Cell<Registers>,
 }
@@ -40,14 +41,18 @@ pub struct Machine {
 unsafe impl Sync for Machine {}
 
 impl Instance {
-    /// Starts the program: m0 takes P0 and runs `entry` on goroutine 1.
-    pub(crate) fn rt0(&self, entry: usize, on_this_thread: bool) {
+    /// Starts the program: m0 takes P0 and runs `entry` on goroutine 1, or waits for a host's errands.
+    pub(crate) fn rt0(&self, entry: Option<usize>, on_this_thread: bool) {
         let m0 = move |instance: &Instance| {
             let m = instance.allocm();
             m.acquirep(0);
-            m.arguments.set([entry; ARGUMENT_REGISTERS]);
+            m.arguments.set([entry.unwrap_or(0); ARGUMENT_REGISTERS]);
             extern "C" fn start_main(m: &Machine) -> Switch {
-                m.start_main(m.arguments.get()[0]);
+                match m.arguments.get()[0] {
+                    // Only `sysmon` can free a P for an errand while the M is in a system call.
+                    0 => m.expect_company(),
+                    entry => _ = m.start_main(entry),
+                }
                 m.schedule()
             }
             m.run(start_main);
@@ -74,6 +79,7 @@ impl Instance {
         let scheduler = &self.scheduler;
         if scheduler.idle.wants_searcher()
             && (scheduler.has_runnable()
+                || scheduler.stops.has_errand()
                 || scheduler.next_timer() < self.alarm.load(SeqCst)
                 || scheduler.netpoll.lacks_watcher())
         {
@@ -93,6 +99,8 @@ impl Instance {
             traced: self.recorder.is_some(),
             runner: Cell::new(0),
             sleeper: self.scheduler.idle.enroll(),
+            // SAFETY: it has no preconditions.
+            thread: unsafe { libc::pthread_self() },
             registers: Cell::default(),
         });
         let address = &raw const *m;
@@ -179,6 +187,7 @@ impl Machine {
         let (instance, scheduler) = (self.instance, self.scheduler());
         let deadlocked = |idle| {
             idle == scheduler.procs()
+                && instance.hosting.get().is_none()
                 && !scheduler.has_runnable()
                 && scheduler.next_timer() == NEVER
                 && !scheduler.netpoll.has_waiters()

@@ -18,6 +18,7 @@
 
 mod crew;
 mod goroutine;
+pub mod host;
 mod idle;
 pub(crate) mod interrupt;
 pub(crate) mod lock;
@@ -49,8 +50,8 @@ pub use goroutine::{Goroutine, Switch, WaitReason};
 pub(crate) use machine::Machine;
 pub(crate) use processor::Processor;
 pub(crate) use seam::{NEVER, Seam};
-pub(crate) use spawn::goexit;
 pub use spawn::newproc;
+pub(crate) use spawn::{discard, goexit};
 pub use world::World;
 
 use crate::netpoll::Netpoll;

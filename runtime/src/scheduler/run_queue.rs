@@ -135,6 +135,15 @@ impl<T, const SIZE: usize> RunQueue<T, SIZE> {
         Glimpse { runnext, head: self.head.load(Relaxed), tail: self.tail.load(Relaxed) }
     }
 
+    /// `runnext`, and the ring from its oldest entry. Nobody may be using the queue.
+    pub fn contents(&self) -> (Option<&'static T>, impl Iterator<Item = &'static T>) {
+        let Glimpse { head, tail, .. } = self.glimpse();
+        let ring =
+            (0..tail.wrapping_sub(head)).filter_map(move |at| self.read(head.wrapping_add(at)));
+        // SAFETY: it is null or was put as a `&'static T`.
+        (unsafe { self.runnext.load(Relaxed).as_ref() }, ring)
+    }
+
     #[inline]
     fn swap_next(&self, item: *mut T, solo: bool) -> Option<&'static T> {
         let old = if solo {

@@ -214,11 +214,12 @@ impl Goroutine {
         switch
     }
 
-    /// Parks, and runs the coroutine `to` without a visit to any queue.
+    /// Parks, and runs the coroutine `to` without a visit to any queue. It is woken through `slot`.
     #[inline]
-    pub fn coroswitch(&self, to: &'static Goroutine) -> Switch {
+    pub fn coroswitch(&self, slot: *mut u8, to: &'static Goroutine) -> Switch {
         self.reason.set(WaitReason::Coroutine);
-        self.waiter.forget();
+        self.waiter.object.set(slot);
+        self.waiter.element.set(std::ptr::from_ref(to).cast_mut().cast());
         self.casgstatus(Status::Running, Status::Waiting);
         self.machine().trace_park(self);
         Goroutine::hand_over(self.machine(), to)

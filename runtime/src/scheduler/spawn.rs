@@ -3,13 +3,14 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::host::Outcome;
 use super::pool::BATCH;
 use super::{Goroutine, Machine, Status, Switch, WaitReason};
 use crate::arch::Context;
-use crate::natives;
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Place, What};
 use crate::value::Pointer;
+use crate::{natives, signal};
 
 const MAIN_ID: u64 = 1;
 /// A P takes this many ids at a time.
@@ -30,7 +31,16 @@ natives! {
 
 /// Where a goroutine's function returns to.
 pub extern "C" fn goexit(g: &Goroutine) -> Switch {
-    if g.id.get() == MAIN_ID { g.exit(0) } else { g.goexit0() }
+    let is_main = g.id.get() == MAIN_ID && g.instance().hosting.get().is_none();
+    if is_main { g.exit(0) } else { g.goexit0() }
+}
+
+/// Where a goroutine ends that has failed or been abandoned, in an instance that goes on.
+pub extern "C" fn discard(g: &Goroutine) -> Switch {
+    g.divert.set(0);
+    let m = g.gdestroy();
+    signal::end_break();
+    m.schedule()
 }
 
 impl Machine {
@@ -63,12 +73,13 @@ impl Machine {
         self.start(self.prepare(self.gfget(), code, 0, 0, 0));
     }
 
-    pub(super) fn start_main(&self, entry: usize) {
+    pub(super) fn start_main(&self, entry: usize) -> &'static Goroutine {
         let g = self.gfget();
         if let Ok(segment) = g.stack.reserve(MAIN_FRAMES, STACK_LIMIT) {
             g.stack.current.set(segment);
         }
         self.runqput(self.prepare(g, entry, 0, 0, 0), true);
+        g
     }
 
     #[inline]
@@ -149,6 +160,9 @@ impl Goroutine {
         self.defer.set(ptr::null_mut());
         if let Some(mut rare) = self.rare_if_any() {
             rare.panics = Default::default();
+            if std::mem::take(&mut rare.is_call) {
+                m.instance.hosting.get().inspect(|host| host.settle(self, Outcome::Returned));
+            }
         }
         m.processor().count_goroutines(-1);
         m.gfput(self.handle());

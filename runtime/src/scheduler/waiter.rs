@@ -172,8 +172,8 @@ impl Goroutine {
 }
 
 impl Machine {
-    pub(crate) fn waiters_at<T>(&self, word: &T) -> Waiters {
-        let address = ptr::from_ref(word) as usize;
+    pub(crate) fn waiters_at<T>(&self, word: *const T) -> Waiters {
+        let address = word as usize;
         let new = || Box::new(std::array::from_fn(|_| Bucket::default()));
         let buckets = self.scheduler().wait_table.0.get_or_init(new);
         Waiters { bucket: buckets[address % BUCKETS].0.lock(self.solo()), address }

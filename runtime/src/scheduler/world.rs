@@ -20,6 +20,8 @@ use crate::trace::{Queue, What};
 const STOP: u8 = 1;
 const COLLECT: u8 = 2;
 const END: u8 = 4;
+/// A host has posted an errand.
+const ERRAND: u8 = 8;
 /// How often to test a condition before giving up the core. Most stops are over in microseconds.
 const SPINS: u32 = 1_000;
 
@@ -38,6 +40,14 @@ impl Stops {
     #[inline]
     pub fn pending(&self) -> bool {
         self.requests.load(SeqCst) != 0
+    }
+
+    pub fn request_errand(&self) {
+        self.requests.fetch_or(ERRAND, SeqCst);
+    }
+
+    pub fn has_errand(&self) -> bool {
+        self.requests.load(SeqCst) & ERRAND != 0
     }
 
     pub fn end(&self) {
@@ -100,10 +110,14 @@ impl Machine {
         loop {
             match stops.requests.load(SeqCst) {
                 0 => return self.settle_solo(g),
-                COLLECT => {
+                requests if requests & (STOP | END) == 0 => {
                     self.try_stop_the_world(|world| {
-                        if stops.requests.fetch_and(!COLLECT, SeqCst) & COLLECT != 0 {
+                        let taken = stops.requests.fetch_and(!(COLLECT | ERRAND), SeqCst);
+                        if taken & COLLECT != 0 {
                             self.instance.heap().collect(world);
+                        }
+                        if let Some(hosting) = self.instance.hosting.get() {
+                            hosting.run_errands(world);
                         }
                     });
                 }
@@ -249,6 +263,10 @@ pub struct World<'a> {
 }
 
 impl World<'_> {
+    pub(super) fn machine(&self) -> &Machine {
+        self.m
+    }
+
     /// Every P's allocation caches.
     pub fn caches(&mut self) -> impl Iterator<Item = &mut Caches> {
         // SAFETY: their Ms are stopped, and each is lent once.

@@ -62,6 +62,15 @@ impl Timers {
         (heap.first()?.when <= now).then(|| self.take(&mut heap, 0).target)
     }
 
+    /// Cancels a goroutine's sleep, if it is here. The world is stopped.
+    pub fn withdraw(&self, g: &Goroutine) {
+        let mut heap = self.heap.lock(true);
+        let is_its = |entry: &Entry| matches!(entry.target, Target::Sleeper(it) if ptr::eq(it, g));
+        if let Some(index) = heap.iter().position(is_its) {
+            self.take(&mut heap, index);
+        }
+    }
+
     /// Takes over a retired P's timers. The world is stopped.
     pub fn adopt(&self, retired: &Timers) {
         for Entry { when, target } in retired.heap.lock(true).drain(..) {

@@ -31,7 +31,7 @@ impl Checker {
         }
     }
 
-    pub(super) fn run_delayed_checks(&mut self) {
+    pub(crate) fn run_delayed_checks(&mut self) {
         while let Some(check) = self.delayed.pop() {
             match check {
                 Delayed::ValueType(span, ty) => self.check_value_type(span, ty),
@@ -123,12 +123,8 @@ impl Checker {
         self.error(span, title);
     }
 
-    /// The last package that is not the library's.
     pub(crate) fn package_being_checked(&self) -> PackageId {
-        PackageId(
-            self.packages.iter().rposition(|package| !package.is_library()).unwrap_or_default()
-                as u32,
-        )
+        PackageId(self.current_package)
     }
 
     fn check_member_names(&mut self, named: NamedId) {

@@ -53,6 +53,7 @@ impl Checker {
             return;
         };
 
+        self.attach_late_method(named, method);
         let earlier = *self.named_decl_mut(named).methods.entry(decl.name.name).or_insert(method);
         if earlier != method {
             let title = format!(

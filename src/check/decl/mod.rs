@@ -63,7 +63,7 @@ impl Checker {
         }
         let package = self
             .add_package(clause.map_or(Symbol::intern("main"), |clause| clause.name), source.path);
-        self.local_types = 0;
+        (self.current_package, self.local_types) = (package.0, 0);
 
         let first_file = self.files.len();
         let (mut objects, mut script) = (Vec::new(), None);
@@ -73,21 +73,27 @@ impl Checker {
             script = self.in_file(index, |this| this.collect_file(file, &mut objects));
         }
         let files = first_file..self.files.len();
+        self.check_collected(&objects, script);
+        if origin == Origin::Program {
+            self.package_mut(package).initializers = self.order_initializers(&objects);
+        }
+        files.for_each(|file| self.in_file(file, Checker::check_import_names));
+        (package, script)
+    }
+
+    pub(super) fn check_collected(&mut self, objects: &[ObjectId], script: Option<ObjectId>) {
         objects.iter().for_each(|&object| self.attach_method(object));
 
         // A script's statements come first, for they declare variables that the rest may use.
         let is_type =
             |object: &&ObjectId| matches!(self.object(**object).kind, ObjectKind::TypeName(_));
         let types: Vec<ObjectId> = objects.iter().filter(is_type).copied().collect();
-        script.iter().chain(&types).chain(&objects).for_each(|&object| self.complete(object));
+        script.iter().chain(&types).chain(objects).for_each(|&object| self.complete(object));
 
         self.run_delayed_checks();
-        self.check_instantiation_is_finite();
-        if origin == Origin::Program {
-            self.package_mut(package).initializers = self.order_initializers(&objects);
+        if !self.flows.is_empty() {
+            self.check_instantiation_is_finite();
         }
-        files.for_each(|file| self.in_file(file, Checker::check_import_names));
-        (package, script)
     }
 
     pub(super) fn add_package(&mut self, name: Symbol, path: String) -> PackageId {
@@ -111,7 +117,11 @@ impl Checker {
             .map(|index| PackageId(index as u32))
     }
 
-    fn collect_file(&mut self, file: ast::File, objects: &mut Vec<ObjectId>) -> Option<ObjectId> {
+    pub(super) fn collect_file(
+        &mut self,
+        file: ast::File,
+        objects: &mut Vec<ObjectId>,
+    ) -> Option<ObjectId> {
         file.imports.iter().for_each(|import| self.import(import));
         let is_script = file.package.is_none();
         let mut stmts = Vec::new();

@@ -64,7 +64,7 @@ impl Checker {
     }
 
     /// The defined type that the object declares; an alias declares none.
-    pub(super) fn declared_type(&self, object: ObjectId) -> Option<NamedId> {
+    pub(crate) fn declared_type(&self, object: ObjectId) -> Option<NamedId> {
         self.named_id(self.object(object).ty)
             .filter(|&named| self.named_decl(named).object == object)
     }
@@ -153,7 +153,7 @@ impl Checker {
         }
     }
 
-    pub(super) fn type_spec(&self, object: ObjectId) -> Option<Arc<TypeSpec>> {
+    pub(crate) fn type_spec(&self, object: ObjectId) -> Option<Arc<TypeSpec>> {
         match &self.declarations.get(&object)?.source {
             Source::Type(spec) => Some(spec.clone()),
             _ => None,

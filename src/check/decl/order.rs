@@ -31,7 +31,7 @@ impl Checker {
 
     /// Each step takes the first variable, in source order, that needs none still waiting. Functions that
     /// call each other count as one node, which is taken as soon as it is ready.
-    pub(super) fn order_initializers(&mut self, objects: &[ObjectId]) -> Vec<Arc<Initializer>> {
+    pub(crate) fn order_initializers(&mut self, objects: &[ObjectId]) -> Vec<Arc<Initializer>> {
         if objects.iter().all(|&object| self.initializer(object).is_none()) {
             return Vec::new();
         }

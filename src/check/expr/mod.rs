@@ -160,7 +160,7 @@ impl Checker {
     }
 
     /// The values of a call that has several.
-    fn unpack<'a>(&self, operand: &Operand<'a>) -> Option<Vec<Operand<'a>>> {
+    pub(crate) fn unpack<'a>(&self, operand: &Operand<'a>) -> Option<Vec<Operand<'a>>> {
         match self.types.kind(operand.ty) {
             TypeKind::Tuple(members) if !members.is_empty() => {
                 Some(members.iter().map(|&ty| Operand::value(operand.expr, ty)).collect())

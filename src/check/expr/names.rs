@@ -135,7 +135,7 @@ impl Checker {
     }
 
     /// Looks up the name before a dot, which may be a standard package that is not imported.
-    fn find_qualifier(&mut self, ident: Ident) -> Option<ObjectId> {
+    pub(crate) fn find_qualifier(&mut self, ident: Ident) -> Option<ObjectId> {
         self.lookup(ident.name).or_else(|| {
             let Some(path) = go_package_named(ident.name.as_str()) else { return self.find(ident) };
             let hint = match gol_runtime::library::package(path) {

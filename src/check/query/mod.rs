@@ -33,6 +33,12 @@ pub(crate) struct Cache {
     missing_methods: FxHashMap<(TypeId, TypeId), Option<Method>>,
 }
 
+impl Cache {
+    pub fn forget_method_sets(&mut self) {
+        self.missing_methods.clear();
+    }
+}
+
 impl Checker {
     /// A type parameter is its own underlying type.
     pub fn underlying(&mut self, ty: TypeId) -> TypeId {

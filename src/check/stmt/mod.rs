@@ -169,6 +169,9 @@ impl Checker {
     /// An expression statement, or the call after the `keyword` `go` or `defer`.
     fn expr_stmt(&mut self, expr: &Expr, keyword: Option<&str>) {
         let Some(operand) = self.any_expr(expr, None) else { return };
+        if keyword.is_none() && self.shows(&operand) {
+            return;
+        }
         let is_allowed = match &expr.unparen().kind {
             ExprKind::Call { callee, .. } => match self.info.mode(callee.id) {
                 Mode::Builtin(builtin) => builtin.has_effect(),

@@ -84,9 +84,9 @@ impl Plan {
     }
 }
 
-/// The instance's plans. None is ever removed or changed.
+/// The instance's plans, by type and revision of the program. None is ever removed or changed.
 #[derive(Default)]
-struct AllPlans(Mutex<FxHashMap<u32, Box<Plan>>>);
+struct AllPlans(Mutex<FxHashMap<(u32, u32), Box<Plan>>>);
 
 /// Finds plans for one call, mostly without a lock.
 pub struct Plans<'g> {
@@ -118,11 +118,12 @@ impl<'g> Plans<'g> {
 
 fn shared<'g>(g: &'g Goroutine, ty: &'static Type) -> &'g Plan {
     let all = || g.state::<AllPlans>().0.lock().unwrap_or_else(PoisonError::into_inner);
-    let known = all().get(&ty.id).map(|plan| ptr::from_ref(&**plan));
+    let key = (ty.id, g.program().revision());
+    let known = all().get(&key).map(|plan| ptr::from_ref(&**plan));
     let plan = known.unwrap_or_else(|| {
         // Built outside the lock, since it may wait for the compiler.
         let plan = Box::new(Plan::new(g, ty));
-        ptr::from_ref(&**all().entry(ty.id).or_insert(plan))
+        ptr::from_ref(&**all().entry(key).or_insert(plan))
     });
     // SAFETY: the box stays in the instance's state, which outlives its goroutines.
     unsafe { &*plan }

@@ -62,7 +62,7 @@ pub fn retry<T: Copy + PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Res
         }
         let error = io::Error::last_os_error();
         match error.raw_os_error() {
-            Some(libc::EINTR) => {}
+            Some(libc::EINTR) if !crate::signal::is_broken() => {}
             Some(libc::EMFILE) if !mem::replace(&mut raised, true) => raise_descriptor_limit(),
             _ => return Err(error.into()),
         }

@@ -1,11 +1,11 @@
 //! `gol doc`: the declarations and comments of the standard library's own source.
 
-use gol::diagnostics::Diagnostic;
-use gol::load::internal_parent;
-use gol::load::library::{Index, Location, package_name};
-use gol::source::{SourceMap, Span};
-use gol::syntax::ast::{Decl, ExprKind, Item};
-use gol::syntax::{self, NodeIds, Symbol};
+use crate::diagnostics::Diagnostic;
+use crate::load::internal_parent;
+use crate::load::library::{Index, Location, package_name};
+use crate::source::{SourceMap, Span};
+use crate::syntax::ast::{Decl, ExprKind, Item};
+use crate::syntax::{self, NodeIds, Symbol};
 use gol_runtime::library::{PACKAGES, Package};
 
 /// The text for `PKG`, `PKG.NAME` or `PKG.TYPE.METHOD`; with no topic, the list of packages.

@@ -1,0 +1,305 @@
+//! An instance that outlives any one function, driven by a thread that is no M.
+//!
+//! The host holds no P, so it touches nothing of the scheduler's. It posts an *errand*, and the first
+//! M to reach a safepoint stops the world and runs it. Errands run in the order of their posting.
+//!
+//! A *call* is a goroutine whose end the host waits for. Whoever takes it out of `Hosting::call`
+//! settles its outcome: the goroutine itself as it ends, or an errand that abandons it.
+//!
+//! What would end a program ends only the goroutine at fault, without its deferred calls. So the locks
+//! that it held stay held.
+
+mod abandon;
+mod bell;
+mod snapshot;
+mod stuck;
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+use std::{mem, ptr};
+
+use bell::Bell;
+pub use snapshot::{GoroutineState, ProcessorState, Snapshot};
+
+use super::{Goroutine, Status, World};
+use crate::{Instance, Options, Program, signal, traceback};
+
+/// A goroutine can miss a request to stop, so the host repeats it this often.
+const REMINDER: Duration = Duration::from_millis(1);
+/// The bounds on the time between two tests of whether a call is stuck.
+const SHORTEST_WAIT: Duration = Duration::from_millis(2);
+const LONGEST_WAIT: Duration = Duration::from_millis(200);
+/// The program also gets this many times as long to run as the last test stopped it for.
+const RUN_PER_TEST: u32 = 20;
+/// How long the host waits for an interrupted call to leave a system call.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// How a call ended. A report is what Go would print, traceback included.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Or it called `runtime.Goexit`.
+    Returned,
+    Panicked(String),
+    StackOverflow(String),
+    /// Any other fatal error, such as unlocking an unlocked mutex.
+    Fatal(String),
+    /// It waits for something that nothing can bring about.
+    Deadlocked(String),
+    Interrupted(String),
+    /// The whole instance has ended, with this status.
+    Exited(i32),
+}
+
+/// Owns a live instance. Dropping it ends all goroutines, and the last M to leave frees the instance.
+pub struct Host {
+    instance: Arc<Instance>,
+    hosting: Arc<Hosting>,
+}
+
+/// Ends a host's call from another thread or a signal handler.
+#[derive(Clone)]
+pub struct Interrupter(Arc<Hosting>);
+
+type Errand = Box<dyn FnOnce(&mut World) + Send>;
+
+/// What a host shares with its instance.
+pub(crate) struct Hosting {
+    errands: Mutex<Vec<Errand>>,
+    call: Mutex<Call>,
+    is_interrupted: AtomicBool,
+    /// Nanoseconds that the last test for a stuck call took.
+    test_time: AtomicU64,
+    bell: Bell,
+    observer: Box<dyn Fn(Outcome) + Send + Sync>,
+}
+
+enum Call {
+    None,
+    Posted,
+    Running(&'static Goroutine),
+    /// Abandoned in a system call on this thread. Until it is out, it could take input that is another's.
+    Leaving {
+        g: &'static Goroutine,
+        thread: libc::pthread_t,
+        outcome: Outcome,
+        since: Instant,
+    },
+    Settled(Outcome),
+    /// For good: the instance has ended.
+    Over(i32),
+}
+
+impl Host {
+    /// Starts an instance with nothing to run. `observer` is told, on one of the instance's threads,
+    /// what is no call's outcome: the failure of another goroutine, or an exit between calls.
+    pub fn start(
+        program: Arc<dyn Program>,
+        options: Options,
+        observer: impl Fn(Outcome) + Send + Sync + 'static,
+    ) -> Host {
+        let instance = Instance::new(program, options);
+        let hosting = instance.hosting.get_or_init(|| {
+            Arc::new(Hosting {
+                errands: Mutex::default(),
+                call: Mutex::new(Call::None),
+                is_interrupted: AtomicBool::new(false),
+                test_time: AtomicU64::new(0),
+                bell: Bell::default(),
+                observer: Box::new(observer),
+            })
+        });
+        let hosting = hosting.clone();
+        instance.start(None, false);
+        Host { instance, hosting }
+    }
+
+    /// Runs the `func()` whose code is at `entry` on a new goroutine, and waits for it alone.
+    pub fn call(&mut self, entry: usize) -> Outcome {
+        let hosting = &self.hosting;
+        match &mut *hosting.call.lock().unwrap() {
+            Call::Over(status) => return Outcome::Exited(*status),
+            call => *call = Call::Posted,
+        }
+        self.post(move |world| {
+            let g = world.machine().start_main(entry);
+            g.rare().is_call = true;
+            if let call @ Call::Posted = &mut *hosting_of(world).call.lock().unwrap() {
+                *call = Call::Running(g);
+            }
+        });
+        let started = Instant::now();
+        let mut tested = started;
+        loop {
+            let rung = hosting.bell.count();
+            if let Some(outcome) = hosting.take_outcome() {
+                return outcome;
+            }
+            let wait = ((tested - started) / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT)
+                + RUN_PER_TEST * Duration::from_nanos(hosting.test_time.load(Relaxed));
+            if hosting.hurry_out() {
+                hosting.bell.wait(rung, REMINDER);
+                continue;
+            }
+            if hosting.is_interrupted.swap(false, SeqCst) {
+                self.post(interrupt_call);
+            } else if tested.elapsed() >= wait && !self.instance.scheduler.stops.has_errand() {
+                self.post(end_call_if_stuck);
+                tested = Instant::now();
+            }
+            self.sleep(rung, wait.saturating_sub(tested.elapsed()).max(REMINDER));
+        }
+    }
+
+    /// The goroutines and Ps at one moment, unless the instance has ended.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        let (sender, receiver) = mpsc::channel();
+        self.post(move |world| _ = sender.send(Snapshot::of(world)));
+        while !self.instance.has_ended() {
+            if let Ok(snapshot) = receiver.recv_timeout(REMINDER) {
+                return Some(snapshot);
+            }
+            self.remind();
+        }
+        None
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        Interrupter(self.hosting.clone())
+    }
+
+    fn post(&self, errand: impl FnOnce(&mut World) + Send + 'static) {
+        self.hosting.errands.lock().unwrap().push(Box::new(errand));
+        self.instance.scheduler.stops.request_errand();
+        self.remind();
+    }
+
+    /// Brings some M to a safepoint, if an errand waits.
+    fn remind(&self) {
+        let scheduler = &self.instance.scheduler;
+        if scheduler.stops.has_errand() {
+            scheduler.preempt_all();
+            self.instance.wakep();
+        }
+    }
+
+    fn sleep(&self, rung: u32, longest: Duration) {
+        let has_errand = self.instance.scheduler.stops.has_errand();
+        self.hosting.bell.wait(rung, if has_errand { REMINDER } else { longest });
+        self.remind();
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        *self.hosting.call.lock().unwrap() = Call::Over(0);
+        self.instance.finish(0, b"");
+    }
+}
+
+impl Interrupter {
+    /// Ends the call in progress at its next poll, or else the next call. Safe in a signal handler.
+    pub fn interrupt(&self) {
+        self.0.is_interrupted.store(true, SeqCst);
+        self.0.bell.ring();
+    }
+
+    /// Withdraws an interruption that has met no call.
+    pub fn reset(&self) {
+        self.0.is_interrupted.store(false, SeqCst);
+    }
+}
+
+impl Hosting {
+    pub(super) fn run_errands(&self, world: &mut World) {
+        let errands = mem::take(&mut *self.errands.lock().unwrap());
+        errands.into_iter().for_each(|errand| errand(world));
+    }
+
+    /// Notes the end of a goroutine. One that has been abandoned is a call no more.
+    pub(crate) fn settle(&self, g: &Goroutine, outcome: Outcome) {
+        let mut call = self.call.lock().unwrap();
+        *call = Call::Settled(match &*call {
+            Call::Running(own) if ptr::eq(*own, g) => outcome,
+            Call::Leaving { g: own, outcome, .. } if ptr::eq(*own, g) => outcome.clone(),
+            _ if outcome == Outcome::Returned => return,
+            _ => {
+                drop(call);
+                return (self.observer)(outcome);
+            }
+        });
+        drop(call);
+        self.bell.ring();
+    }
+
+    /// Says whether the call is leaving a system call. A signal that comes before that starts is lost,
+    /// so each time it sends another.
+    fn hurry_out(&self) -> bool {
+        let mut call = self.call.lock().unwrap();
+        let Call::Leaving { thread, outcome, since, .. } = &*call else { return false };
+        signal::break_system_call(*thread);
+        if since.elapsed() > PATIENCE {
+            *call = Call::Settled(outcome.clone());
+        }
+        true
+    }
+
+    /// Notes the end of the instance.
+    pub(crate) fn close(&self, status: i32) {
+        let last = mem::replace(&mut *self.call.lock().unwrap(), Call::Over(status));
+        match last {
+            Call::None => (self.observer)(Outcome::Exited(status)),
+            _ => self.bell.ring(),
+        }
+    }
+
+    fn take_outcome(&self) -> Option<Outcome> {
+        let mut call = self.call.lock().unwrap();
+        match &mut *call {
+            Call::Settled(outcome) => {
+                let outcome = mem::replace(outcome, Outcome::Returned);
+                *call = Call::None;
+                Some(outcome)
+            }
+            Call::Over(status) => Some(Outcome::Exited(*status)),
+            _ => None,
+        }
+    }
+
+    fn running(&self) -> Option<&'static Goroutine> {
+        match *self.call.lock().unwrap() {
+            Call::Running(g) => Some(g),
+            _ => None,
+        }
+    }
+}
+
+fn hosting_of<'a>(world: &World<'a>) -> &'a Hosting {
+    world.instance.hosting.get().expect("only a host posts errands")
+}
+
+fn interrupt_call(world: &mut World) {
+    let hosting = hosting_of(world);
+    if let Some(g) = hosting.running() {
+        let outcome = Outcome::Interrupted(traceback::goroutine(g));
+        if g.status() != Status::Syscall {
+            hosting.settle(g, outcome);
+        } else if let call @ Call::Running(_) = &mut *hosting.call.lock().unwrap() {
+            *call = Call::Leaving { g, thread: g.machine().thread, outcome, since: Instant::now() };
+            hosting.bell.ring();
+        }
+        world.abandon(g);
+    }
+}
+
+fn end_call_if_stuck(world: &mut World) {
+    let (hosting, started) = (hosting_of(world), Instant::now());
+    let stuck = hosting.running().filter(|g| world.is_stuck(g));
+    let time = if stuck.is_some() { 0 } else { started.elapsed().as_nanos() as u64 };
+    hosting.test_time.store(time, Relaxed);
+    if let Some(g) = stuck {
+        hosting.settle(g, Outcome::Deadlocked(traceback::goroutine(g)));
+        world.abandon(g);
+    }
+}

@@ -1,0 +1,96 @@
+//! What a session's names and expressions are, for completion and help.
+
+use gol_runtime::library::PACKAGES;
+
+use super::{Checker, Mode, ObjectId, ObjectKind};
+use crate::diagnostics::Diagnostic;
+use crate::load::internal_parent;
+use crate::load::library::package_name;
+use crate::source::Span;
+use crate::syntax::Symbol;
+use crate::syntax::ast::{Expr, ExprKind};
+
+impl Checker {
+    /// The type of an expression, or what lies under a type. Nothing is run.
+    pub fn describe_type(&mut self, expr: &Expr) -> Result<String, Vec<Diagnostic>> {
+        let description = self.at_prompt(|this| {
+            let operand = this.any_expr(expr, None)?;
+            Some(match operand.mode {
+                Mode::NoValue => "no value".to_owned(),
+                Mode::Builtin(_) => "built-in function".to_owned(),
+                Mode::Type => {
+                    let underlying = this.underlying(operand.ty);
+                    format!("type {}", this.type_string(underlying))
+                }
+                _ => this.type_string(operand.ty),
+            })
+        })?;
+        Ok(description.unwrap_or_default())
+    }
+
+    /// The names that an entry can use, standard packages included.
+    pub fn names_at_prompt(&mut self) -> Vec<&'static str> {
+        let declared = self.at_prompt(|this| {
+            let scope = &this.package(this.file().package).scope;
+            let names = scope.keys().chain(this.file().imports.keys()).chain(this.universe.keys());
+            Vec::from_iter(names.map(|name| name.as_str()))
+        });
+        let paths = PACKAGES.iter().map(|package| package.path);
+        let public = paths.filter(|path| internal_parent(path).is_none());
+        public.map(package_name).chain(declared.unwrap_or_default()).collect()
+    }
+
+    /// The names that can follow `base` and a dot: a package's members, or fields and methods.
+    pub fn members_at_prompt(&mut self, base: &Expr) -> Vec<&'static str> {
+        let members = self.at_prompt(|this| {
+            if let Some(name) = base.as_ident()
+                && let Some(object) = this.find_qualifier(name)
+                && let Some(package) = this.imported_package(object)
+            {
+                let package = this.package(package);
+                let unloaded = package.library.iter().flat_map(|it| it.index.names.keys().copied());
+                let names = package.scope.keys().map(|name| name.as_str()).chain(unloaded);
+                return Some(names.filter(|name| Symbol::intern(name).is_exported()).collect());
+            }
+            let ty = this.any_expr(base, None)?.ty;
+            let mut names = this.member_names(ty);
+            names.retain(|name| {
+                this.find_member(ty, this.member_name(Symbol::intern(name))).is_ok()
+            });
+            Some(names)
+        });
+        members.ok().flatten().unwrap_or_default()
+    }
+
+    /// The function or method that an expression names, unless it is generic.
+    pub fn function_at_prompt(&mut self, expr: &Expr) -> Option<ObjectId> {
+        self.at_prompt(|this| _ = this.any_expr(expr, None)).ok()?;
+        let name = if let ExprKind::Selector { name, .. } = expr.kind { name.id } else { expr.id };
+        let function = self.info.object(name)?;
+        self.object(function).as_func()?.type_params.is_empty().then_some(function)
+    }
+
+    /// The source that declares a name of the session's: a type's comes with its methods' signatures,
+    /// and a variable or constant is given with its type.
+    pub fn declaration_at_prompt(&self, name: Symbol) -> Option<String> {
+        let id = *self.package(self.session_package()).scope.get(&name)?;
+        let (object, text) = (self.object(id), |span: Span| self.sources.text(span));
+        let ty = self.type_string(object.ty);
+        Some(match &object.kind {
+            ObjectKind::Func(func) => text(func.decl.span).to_owned(),
+            ObjectKind::Const(value) => format!("const {name} {ty} = {}", value.as_ref()?),
+            ObjectKind::TypeName(_) => {
+                let methods = self.declared_type(id).map(|named| &self.named_decl(named).methods);
+                let methods = methods.into_iter().flat_map(|methods| methods.values());
+                let mut lines: Vec<&str> = methods
+                    .filter_map(|&method| self.object(method).as_func())
+                    .map(|method| text(method.decl.span.to(method.decl.signature.span)))
+                    .collect();
+                lines.sort_unstable();
+                let spec = format!("type {}", text(self.type_spec(id)?.span));
+                [&[spec.as_str()], &lines[..]].concat().join("\n")
+            }
+            _ => format!("var {name} {ty}"),
+        })
+    }
+}

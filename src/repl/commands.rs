@@ -1,0 +1,145 @@
+//! The entries that begin with a colon.
+
+use std::path::PathBuf;
+
+use super::session::{self, Session, failure};
+use super::{Next, Repl, views};
+use crate::diagnostics::Diagnostic;
+use crate::doc;
+use crate::jit::{Compiler, Form};
+use crate::load::Input;
+use crate::syntax::Symbol;
+
+/// What to print.
+type Answer = Result<String, Vec<Diagnostic>>;
+
+pub struct Command {
+    pub name: &'static str,
+    /// In brackets if it may be left out.
+    operand: &'static str,
+    help: &'static str,
+    run: fn(&mut Repl, &str) -> Answer,
+}
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    Command { name: "help", operand: "", help: "show this list", run: help },
+    Command { name: "type", operand: "EXPR", help: "show an expression's type, without running it", run: type_of },
+    Command { name: "doc", operand: "[NAME]", help: "document a name of yours, a package or PKG.NAME", run: document },
+    Command { name: "load", operand: "PATH", help: "run a file or a package, and keep what it declares", run: load },
+    Command { name: "time", operand: "ENTRY", help: "run an entry, and say how long it took", run: time },
+    Command { name: "dump", operand: "CODE", help: "show the IR of a function or of statements; --clif or --asm may come first", run: dump },
+    Command { name: "goroutines", operand: "", help: "list the goroutines", run: goroutines },
+    Command { name: "sched", operand: "", help: "draw each P and the global queue", run: sched },
+    Command { name: "reset", operand: "", help: "forget all names and end all goroutines", run: reset },
+    Command { name: "quit", operand: "", help: "leave, as Ctrl-D does", run: |_, _| Ok(String::new()) },
+];
+
+/// Runs what follows a colon.
+pub fn obey(repl: &mut Repl, line: &str) -> Next {
+    let (name, operand) = split(line);
+    let command = find(name);
+    let answer = match command {
+        None => Err(failure(format!("unknown command :{name}; :help lists the commands"))),
+        Some(Command { name, operand: wanted, .. })
+            if !wanted.starts_with('[') && wanted.is_empty() != operand.is_empty() =>
+        {
+            Err(failure(format!("usage: :{name} {wanted}").trim_end()))
+        }
+        Some(Command { name: "quit", .. }) => return Next::Quit,
+        Some(command) => (command.run)(repl, operand),
+    };
+    match answer {
+        Ok(text) => repl.console.say(&text),
+        Err(errors) => repl.session.report_errors(&errors),
+    }
+    Next::Continue
+}
+
+/// The part of an entry that is Go: of a command, its operand if that is code.
+pub fn code_of(entry: &str) -> Option<&str> {
+    let Some(line) = entry.trim_start().strip_prefix(':') else { return Some(entry) };
+    let name = split(line).0;
+    let takes_code = matches!(find(name)?.name, "type" | "doc" | "time" | "dump");
+    takes_code.then(|| &line[name.len()..])
+}
+
+/// A name may be cut short, and then means the first that it begins.
+pub fn find(name: &str) -> Option<&'static Command> {
+    COMMANDS.iter().find(|command| !name.is_empty() && command.name.starts_with(name))
+}
+
+pub fn split(line: &str) -> (&str, &str) {
+    let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    (word, rest.trim())
+}
+
+fn help(_: &mut Repl, _: &str) -> Answer {
+    let line = |Command { name, operand, help, .. }: &Command| {
+        format!("  {:<14}{help}\n", format!(":{name} {operand}"))
+    };
+    Ok(format!(
+        "Type Go: an expression, statements, declarations or a whole program. Tab completes a name,\n\
+         and Ctrl-C ends the entry that is running. Goroutines live on between entries.\n\n{}",
+        String::from_iter(COMMANDS.iter().map(line))
+    ))
+}
+
+fn type_of(repl: &mut Repl, code: &str) -> Answer {
+    let checker = &mut repl.session.jit.compiler().module.checker;
+    let expr = session::parse_expression(checker, code)?;
+    Ok(checker.describe_type(&expr)? + "\n")
+}
+
+fn document(repl: &mut Repl, topic: &str) -> Answer {
+    match repl.session.jit.compiler().module.checker.declaration_at_prompt(Symbol::intern(topic)) {
+        Some(declaration) => Ok(declaration + "\n"),
+        None => doc::document(Some(topic).filter(|it| !it.is_empty())).map_err(|it| vec![*it]),
+    }
+}
+
+fn load(repl: &mut Repl, path: &str) -> Answer {
+    let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
+    let path = in_home.map_or_else(|| PathBuf::from(path), |(rest, home)| home.join(rest));
+    repl.session.run(&Input::Path(path), false);
+    Ok(String::new())
+}
+
+fn time(repl: &mut Repl, entry: &str) -> Answer {
+    let elapsed = repl.session.evaluate(entry.as_bytes());
+    Ok(elapsed.map(|elapsed| format!("took {elapsed:.3?}\n")).unwrap_or_default())
+}
+
+fn dump(repl: &mut Repl, operand: &str) -> Answer {
+    let (form, code) = match split(operand) {
+        ("--ir", code) => (Form::Ir, code),
+        ("--clif", code) => (Form::Clif, code),
+        ("--asm", code) => (Form::Assembly, code),
+        _ => (Form::Ir, operand),
+    };
+    let compiler: &mut Compiler = &mut repl.session.jit.compiler();
+    let checker = &mut compiler.module.checker;
+    let expr = session::parse_expression(checker, code).ok();
+    if let Some(function) = expr.and_then(|expr| checker.function_at_prompt(&expr)) {
+        return compiler.dump_function(function, form).map_err(failure);
+    }
+    let entry = session::try_entry(checker, code.as_bytes())?;
+    let statements = entry.program.script.filter(|_| checker.is_only_statements(&entry));
+    let text = statements.map(|statements| compiler.dump_function(statements, form));
+    compiler.module.checker.discard_entry(&entry);
+    let refusal = || Err("enter the declaration first, then :dump its name".to_owned());
+    text.unwrap_or_else(refusal).map_err(failure)
+}
+
+fn goroutines(Repl { session, .. }: &mut Repl, _: &str) -> Answer {
+    Ok(session.host.snapshot().map(|it| views::goroutines(&it, &session.jit)).unwrap_or_default())
+}
+
+fn sched(repl: &mut Repl, _: &str) -> Answer {
+    Ok(repl.session.host.snapshot().map(|it| views::scheduler(&it)).unwrap_or_default())
+}
+
+fn reset(repl: &mut Repl, _: &str) -> Answer {
+    repl.session = Session::new(&repl.console).map_err(failure)?;
+    Ok(String::new())
+}

@@ -1,0 +1,141 @@
+//! Entries from a terminal: editing, colour and history.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{env, fs, thread};
+
+use ariadne::{Color, Fmt};
+use rustyline::completion::{Completer, Pair};
+use rustyline::error::ReadlineError;
+use rustyline::highlight::{CmdKind, Highlighter};
+use rustyline::hint::Hinter;
+use rustyline::history::{FileHistory, History};
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::{CompletionType, Config, Context, Editor, Helper};
+
+use super::console::STDOUT;
+use super::{Next, Repl, commands, completion, pipe};
+use crate::jit::Jit;
+use crate::syntax::partial::{self, Class, Progress};
+
+const PROMPT: &str = "gol> ";
+/// While the declarations of a program are being gathered.
+const PROGRAM_PROMPT: &str = "...> ";
+/// How many entries a history is cut down to, once it has twice as many.
+const HISTORY: usize = 1_000;
+
+pub fn converse(repl: &mut Repl) -> Result<(), String> {
+    let broken = |error: ReadlineError| format!("cannot use the terminal: {error}");
+    // With a limit of its own, the editor would write the whole file again for each entry.
+    let config = Config::builder().max_history_size(usize::MAX).map_err(broken)?;
+    let config = config.completion_type(CompletionType::List).build();
+    let mut editor = Editor::<Assistant, FileHistory>::with_config(config).map_err(broken)?;
+    let history = history_file();
+    // A history that cannot be read or written costs nothing but itself.
+    history.as_ref().map(|file| load_history(editor.history_mut(), file));
+    // A dumb terminal has no editor to disturb.
+    let has_editor = editor.create_external_printer().map(|printer| {
+        let console = repl.console.clone();
+        thread::spawn(move || console.relay(printer))
+    });
+
+    let version = env!("CARGO_PKG_VERSION");
+    repl.console.say(&format!("gol {version}. :help lists the commands, and Ctrl-D leaves.\n"));
+    let has_colour = repl.console.has_colour(STDOUT);
+    loop {
+        editor.set_helper(Some(Assistant { jit: repl.session.jit.clone(), has_colour }));
+        let prompt = if repl.program.is_some() { PROGRAM_PROMPT } else { PROMPT };
+        let mut edit = || editor.readline(prompt);
+        let entry = match if has_editor.is_ok() { repl.console.at_prompt(edit) } else { edit() } {
+            Ok(entry) => entry,
+            Err(ReadlineError::Interrupted) => {
+                repl.program = None;
+                continue;
+            }
+            Err(ReadlineError::Eof) => return Ok(()),
+            Err(error) => return Err(broken(error)),
+        };
+        if let (Ok(true), Some(file)) = (editor.add_history_entry(entry.trim_end()), &history) {
+            _ = editor.append_history(file);
+        }
+        if repl.feed(entry.as_bytes(), pipe::is_input_waiting) == Next::Quit {
+            return Ok(());
+        }
+    }
+}
+
+fn history_file() -> Option<PathBuf> {
+    let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let folder = state.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("gol");
+    fs::create_dir_all(&folder).ok().map(|()| folder.join("history"))
+}
+
+fn load_history(history: &mut FileHistory, file: &PathBuf) -> rustyline::Result<()> {
+    history.load(file)?;
+    if history.len() > 2 * HISTORY {
+        let newest: Vec<String> = history.iter().skip(history.len() - HISTORY).cloned().collect();
+        history.clear()?;
+        newest.into_iter().try_for_each(|entry| history.add_owned(entry).map(drop))?;
+        history.save(file)?;
+    }
+    Ok(())
+}
+
+struct Assistant {
+    jit: Arc<Jit>,
+    has_colour: bool,
+}
+
+impl Helper for Assistant {}
+
+impl Hinter for Assistant {
+    type Hint = String;
+}
+
+impl Validator for Assistant {
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let code = commands::code_of(context.input());
+        let is_complete = code.is_none_or(|code| Progress::default().is_complete(code));
+        Ok(if is_complete { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
+    }
+}
+
+impl Completer for Assistant {
+    type Candidate = Pair;
+
+    fn complete(
+        &self,
+        line: &str,
+        at: usize,
+        _: &Context,
+    ) -> rustyline::Result<(usize, Vec<Pair>)> {
+        Ok(completion::complete(&line[..at], &self.jit))
+    }
+}
+
+impl Highlighter for Assistant {
+    fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
+        let Some(code) = commands::code_of(line).filter(|_| self.has_colour) else {
+            return line.into();
+        };
+        let (mut painted, mut done) = (line[..line.len() - code.len()].to_owned(), 0);
+        for (class, range) in partial::classify(code) {
+            let colour = match class {
+                Class::Name => continue,
+                Class::Keyword => Color::Magenta,
+                Class::Number => Color::Cyan,
+                Class::Text => Color::Green,
+                Class::Comment => Color::BrightBlack,
+            };
+            painted += &format!("{}{}", &code[done..range.start], code[range.clone()].fg(colour));
+            done = range.end;
+        }
+        (painted + &code[done..]).into()
+    }
+
+    /// Each key repaints the whole entry, so a paste is painted only when it is over.
+    fn highlight_char(&self, _: &str, _: usize, kind: CmdKind) -> bool {
+        self.has_colour && kind != CmdKind::MoveCursor && !pipe::is_input_waiting()
+    }
+}

@@ -1,0 +1,73 @@
+//! The REPL: entries are read from a terminal or a pipe, added to one program, and run on one instance.
+
+mod commands;
+mod completion;
+mod console;
+mod editor;
+mod pipe;
+mod session;
+mod views;
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use console::Console;
+use session::Session;
+
+use crate::syntax::partial::{self, Opening};
+
+/// Runs until its input ends or says `:quit`. `os.Exit` ends the process.
+pub fn run() -> Result<(), String> {
+    let is_interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
+    let console = Arc::new(Console::new(is_interactive));
+    let mut repl = Repl { session: Session::new(&console)?, console, program: None };
+    let result = if is_interactive { editor::converse(&mut repl) } else { pipe::read(&mut repl) };
+    repl.run_program();
+    repl.console.close();
+    result
+}
+
+struct Repl {
+    console: Arc<Console>,
+    session: Session,
+    /// A package clause and the declarations that have followed it. A program that arrives a line at a
+    /// time is checked as one entry, for it may use a name before it declares it.
+    program: Option<Vec<u8>>,
+}
+
+#[derive(PartialEq, Eq)]
+enum Next {
+    Continue,
+    Quit,
+}
+
+impl Repl {
+    /// Takes a whole entry or a command. `is_input_waiting` tells if more has arrived already.
+    fn feed(&mut self, entry: &[u8], is_input_waiting: impl Fn() -> bool) -> Next {
+        let text = String::from_utf8_lossy(entry);
+        let opening = partial::opening(&text);
+        if let Some(program) = &mut self.program
+            && matches!(opening, Opening::Declaration | Opening::Nothing)
+        {
+            program.extend([entry, b"\n"].concat());
+            if !is_input_waiting() && !self.session.lacks_declarations(program) {
+                self.run_program();
+            }
+            return Next::Continue;
+        }
+        self.run_program();
+        match (text.trim_start().strip_prefix(':'), opening) {
+            (Some(command), _) => return commands::obey(self, command),
+            (None, Opening::Nothing) => {}
+            (None, Opening::LonePackage) => self.program = Some([entry, b"\n"].concat()),
+            (None, _) => _ = self.session.evaluate(entry),
+        }
+        Next::Continue
+    }
+
+    fn run_program(&mut self) {
+        if let Some(program) = self.program.take() {
+            self.session.evaluate(&program);
+        }
+    }
+}

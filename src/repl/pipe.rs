@@ -1,0 +1,36 @@
+//! Entries from what is no terminal.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::mem;
+use std::os::fd::AsFd;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use super::{Next, Repl, commands};
+use crate::syntax::partial::Progress;
+
+pub fn read(repl: &mut Repl) -> Result<(), String> {
+    let unreadable = |error: io::Error| format!("cannot read standard input: {error}");
+    // Nothing is read ahead, so that an entry that reads standard input gets the lines after it.
+    let input = io::stdin().as_fd().try_clone_to_owned().map_err(unreadable)?;
+    let mut input = BufReader::with_capacity(1, File::from(input));
+    let (mut entry, mut text, mut progress) = (Vec::new(), String::new(), Progress::default());
+    loop {
+        let start = entry.len();
+        let is_at_end = input.read_until(b'\n', &mut entry).map_err(unreadable)? == 0;
+        text += &String::from_utf8_lossy(&entry[start..]);
+        if is_at_end || commands::code_of(&text).is_none_or(|code| progress.is_complete(code)) {
+            entry.pop_if(|last| *last == b'\n');
+            (text, progress) = Default::default();
+            if repl.feed(&mem::take(&mut entry), is_input_waiting) == Next::Quit || is_at_end {
+                return Ok(());
+            }
+        }
+    }
+}
+
+pub fn is_input_waiting() -> bool {
+    let stdin = io::stdin();
+    poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
+}

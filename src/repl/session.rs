@@ -1,0 +1,133 @@
+//! One growing program, and the instance that runs its entries.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use gol_runtime::Host;
+use gol_runtime::host::Outcome;
+
+use super::console::{Console, STDERR};
+use crate::check::{Checker, Entry};
+use crate::diagnostics::{self, Diagnostic};
+use crate::jit::Jit;
+use crate::load::{self, Input};
+use crate::lower::Options;
+use crate::source::{SourceMap, Span};
+use crate::syntax::ast::{Expr, Item, Stmt, StmtKind};
+use crate::syntax::{self, NodeIds};
+
+/// What errors call text that is no entry.
+const QUESTION: &str = "<command>";
+
+pub struct Session {
+    pub jit: Arc<Jit>,
+    pub host: Host,
+    console: Arc<Console>,
+    entries: usize,
+}
+
+impl Session {
+    pub fn new(console: &Arc<Console>) -> Result<Session, String> {
+        let checker = Checker::new(SourceMap::new(), NodeIds::default());
+        let jit = Arc::new(Jit::new(checker, Options::from_environment())?);
+        jit.compiler().module.begin_session();
+        let (output, observer) = (console.clone(), console.clone());
+        let options = gol_runtime::Options {
+            args: Vec::from_iter(env::args_os().next().map(|name| name.into_encoded_bytes())),
+            output: Some(Box::new(move |descriptor, bytes| output.write(descriptor, bytes))),
+            ..Default::default()
+        };
+        let host = Host::start(jit.clone(), options, move |outcome| report(&observer, outcome));
+        console.interrupts_go_to(host.interrupter());
+        let cold = jit.clone();
+        // Without the thread, the first entry does the same work.
+        _ = thread::Builder::new().spawn(move || cold.warm_up());
+        Ok(Session { jit, host, console: console.clone(), entries: 0 })
+    }
+
+    /// Compiles and runs an entry. Says how long it ran, unless it has an error.
+    pub fn evaluate(&mut self, entry: &[u8]) -> Option<Duration> {
+        self.entries += 1;
+        let name = format!("<entry {}>", self.entries);
+        self.run(&Input::Text { name, text: entry.to_vec() }, true)
+    }
+
+    pub fn run(&mut self, input: &Input, shows_values: bool) -> Option<Duration> {
+        self.host.interrupter().reset();
+        let packages = parse(&mut self.jit.compiler().module.checker, input);
+        let added = packages.and_then(|packages| self.jit.add_entry(packages, shows_values));
+        let (entry, code) = added.inspect_err(|errors| self.report_errors(errors)).ok()?;
+        entry.notes.iter().for_each(|note| self.console.warn(&format!("note: {note}\n")));
+        let started = Instant::now();
+        let outcome = self.host.call(code);
+        let elapsed = started.elapsed();
+        match outcome {
+            Outcome::Returned => self.jit.compiler().module.release_dead_variables(),
+            _ => self.jit.compiler().module.checker.undo_final_declaration(&entry),
+        }
+        report(&self.console, outcome);
+        Some(elapsed)
+    }
+
+    /// Whether a program is unfinished: it has no `main`, or uses what it may go on to declare.
+    pub fn lacks_declarations(&self, program: &[u8]) -> bool {
+        let checker = &mut self.jit.compiler().module.checker;
+        match try_entry(checker, program) {
+            Ok(entry) => {
+                checker.discard_entry(&entry);
+                entry.program.main.is_none()
+            }
+            Err(errors) => errors.iter().any(|error| {
+                error.title.contains("undefined") || error.label.contains("missing method")
+            }),
+        }
+    }
+
+    pub fn report_errors(&self, errors: &[Diagnostic]) {
+        let colour = self.console.has_colour(STDERR);
+        let text = diagnostics::render(errors, &self.jit.compiler().module.checker.sources, colour);
+        self.console.warn(&text);
+    }
+}
+
+/// Checks an entry that the caller will discard.
+pub fn try_entry(checker: &mut Checker, text: &[u8]) -> Result<Entry, Vec<Diagnostic>> {
+    let packages = parse(checker, &Input::Text { name: QUESTION.into(), text: text.to_vec() })?;
+    checker.check_entry(packages, true)
+}
+
+/// Parses an expression or a type.
+pub fn parse_expression(checker: &mut Checker, text: &str) -> Result<Expr, Vec<Diagnostic>> {
+    let span = checker.sources.add(QUESTION, text.to_owned());
+    let file = syntax::parse_file(&checker.sources, span, &mut checker.node_ids)?;
+    match <[Item; 1]>::try_from(file.items) {
+        Ok([Item::Stmt(Stmt { kind: StmtKind::Expr(expr), .. })]) => Ok(expr),
+        _ => Err(failure("expected one expression")),
+    }
+}
+
+/// An error that has no place.
+pub fn failure(title: impl Into<String>) -> Vec<Diagnostic> {
+    vec![Diagnostic::new(Span::default(), title)]
+}
+
+fn parse(checker: &mut Checker, input: &Input) -> Result<Vec<load::Package>, Vec<Diagnostic>> {
+    load::load(input, &mut checker.sources, &mut checker.node_ids)
+}
+
+fn report(console: &Console, outcome: Outcome) {
+    let text = match outcome {
+        Outcome::Returned => return,
+        Outcome::Exited(status) => console.exit(status),
+        Outcome::Panicked(report) | Outcome::StackOverflow(report) | Outcome::Fatal(report) => {
+            report
+        }
+        Outcome::Deadlocked(stack) => format!("deadlock: nothing can wake this entry\n\n{stack}"),
+        Outcome::Interrupted(stack) => {
+            console.note_echo();
+            format!("interrupted\n\n{stack}")
+        }
+    };
+    console.warn(&text);
+}

@@ -1,0 +1,130 @@
+//! The REPL, driven through a pipe and through a pseudo-terminal.
+
+#[path = "repl/terminal.rs"]
+mod terminal;
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+fn start(dir: &str, environment: &[(&str, &str)]) -> Child {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
+    command.arg("repl").current_dir(dir).envs(environment.iter().copied());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+/// Plays a transcript. A line after `> ` is typed, and one after `! ` is part of the next line of
+/// standard error that has it. The other lines are all of standard output, with `…` for any text.
+fn play(transcript: &str, environment: &[(&str, &str)]) {
+    let marked = |mark| transcript.lines().filter_map(move |line| line.strip_prefix(mark));
+    let mut repl = start("tests/repl", environment);
+    let typed: String = marked(">").flat_map(|line| [line.get(1..).unwrap_or(""), "\n"]).collect();
+    repl.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
+    let output = repl.wait_with_output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let context = format!("with {environment:?}\n--- stdout\n{stdout}--- stderr\n{stderr}");
+
+    let mut printed = stdout.lines();
+    for wanted in transcript.lines().filter(|it| !it.is_empty() && !it.starts_with(['>', '!', '#']))
+    {
+        assert!(printed.next().is_some_and(|line| fits(line, wanted)), "no {wanted:?} {context}");
+    }
+    assert_eq!(printed.next(), None, "{context}");
+    let mut errors = stderr.lines();
+    for wanted in marked("! ") {
+        assert!(errors.any(|line| line.contains(wanted)), "no {wanted:?} {context}");
+    }
+    assert_eq!(stderr.is_empty(), marked("! ").next().is_none(), "{context}");
+    assert!(output.status.success() && !context.contains('\x1b'), "{context}");
+}
+
+fn fits(line: &str, pattern: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('…') else { return line == pattern };
+    line.strip_prefix(start).is_some_and(|line| {
+        (0..=line.len()).any(|at| line.get(at..).is_some_and(|tail| fits(tail, rest)))
+    })
+}
+
+macro_rules! transcripts {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            let transcript = include_str!(concat!("repl/", stringify!($name), ".txt"));
+            play(transcript, &[("GOMAXPROCS", "1")]);
+            play(transcript, &[("GOMAXPROCS", "4"), ("GODEBUG", "gcstress=1")]);
+        }
+    )*};
+}
+
+transcripts!(entries redefinition methods failures deadlocks programs commands);
+
+#[test]
+fn the_scheduler_is_drawn() {
+    let transcript = "\
+> for range 20 { go func() { for {} }() }
+> :sched
+P0  …tick …runnext […]  ring […]
+global queue […]
+goroutines: 20 (0 waiting), Ms: 1";
+    play(transcript, &[("GOMAXPROCS", "1")]);
+}
+
+#[test]
+fn bad_bytes_are_an_error_and_exit_gives_the_status() {
+    let mut repl = start(".", &[]);
+    repl.stdin.take().unwrap().write_all(b"1\n\xff\nos.Exit(3)\n2\n").unwrap();
+    let output = repl.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(3), &b"1\n"[..]));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("UTF-8"));
+}
+
+#[test]
+fn a_pipe_is_answered_entry_by_entry_and_a_signal_interrupts() {
+    let mut repl = start(".", &[]);
+    let (mut input, output) = (repl.stdin.take().unwrap(), repl.stdout.take().unwrap());
+    let mut lines = BufReader::new(output).lines().map(Result::unwrap);
+    let mut ask = |entry: &str| {
+        writeln!(input, "{entry}").unwrap();
+        lines.next().unwrap()
+    };
+    assert_eq!(ask("package main\nfunc main() { fmt.Println(n) }\nvar n = 7"), "7");
+    assert_eq!(ask("fmt.Println(`spinning`); for {}"), "spinning");
+    kill(Pid::from_raw(repl.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(ask("n + 1"), "8");
+    drop(input);
+    assert!(repl.wait().unwrap().success());
+}
+
+#[test]
+fn reset_frees_the_threads_of_the_old_instance() {
+    let mut repl = start(".", &[("GOMAXPROCS", "2")]);
+    let mut input = repl.stdin.take().unwrap();
+    writeln!(input, "{}1", "go func() { for {} }()\n:reset\n".repeat(20)).unwrap();
+    BufReader::new(repl.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    // The last of them may still be leaving.
+    while fs::read_dir(format!("/proc/{}/task", repl.id())).unwrap().count() > 8 {
+        std::thread::yield_now();
+    }
+    drop(input);
+    assert!(repl.wait().unwrap().success());
+}
+
+#[test]
+fn help_doc_and_dump_answer() {
+    let answers = [
+        (":help", ":goroutines"),
+        (":doc strings.Repeat", "func Repeat("),
+        ("func f(n int) int { return n * 4242 }\n:dump f", "4242"),
+        ("type T int\nfunc (t T) m() {}\n:dump --clif T.m", "main.T.m"),
+        (":dump --asm for {}", "jmp"),
+    ];
+    for (entries, wanted) in answers {
+        let mut repl = start(".", &[]);
+        repl.stdin.take().unwrap().write_all(entries.as_bytes()).unwrap();
+        let output = repl.wait_with_output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains(wanted), "{output:?}");
+    }
+}
