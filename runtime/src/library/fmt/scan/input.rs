@@ -40,21 +40,28 @@ pub enum Run {
     Digits(u8),
     /// The same, or underscores.
     Separated(u8),
-    /// Anything but this byte.
-    Until(u8),
+    /// The inside of a raw string.
+    Raw,
+    /// The inside of a quoted string, perhaps just after a backslash.
+    Quoted(bool),
 }
 
 impl Run {
-    #[inline]
-    pub fn includes(self, c: char) -> bool {
-        match self {
+    /// Whether `c` continues the run.
+    #[inline(always)]
+    pub fn admits(&mut self, c: char) -> bool {
+        match *self {
             Run::None => false,
             Run::Space => c.is_whitespace(),
             Run::Blanks => c.is_whitespace() && c != '\n',
             Run::Word => !c.is_whitespace(),
             Run::Digits(radix) => c.is_digit(radix.into()),
             Run::Separated(radix) => c == '_' || c.is_digit(radix.into()),
-            Run::Until(end) => c != char::from(end),
+            Run::Raw => c != '`',
+            Run::Quoted(escaped) => {
+                *self = Run::Quoted(!escaped && c == '\\');
+                escaped || c != '"'
+            }
         }
     }
 }
@@ -62,65 +69,64 @@ impl Run {
 pub struct Input<'a> {
     pub rest: &'a [u8],
     /// How many more characters a directive's width allows.
-    pub allowance: Option<u32>,
+    pub allowance: usize,
     complete: bool,
     newline_is_space: bool,
 }
 
 impl<'a> Input<'a> {
     pub fn new(rest: &'a [u8], complete: bool, newline_is_space: bool) -> Input<'a> {
-        Input { rest, allowance: None, complete, newline_is_space }
+        Input { rest, allowance: usize::MAX, complete, newline_is_space }
     }
 
-    /// Passes the next character if it passes `test`, and returns it in any case.
-    #[inline]
-    fn step(&mut self, run: Run, test: impl Fn(char) -> bool) -> Result<Option<char>, Stop> {
+    /// The next character, which may continue `run`, and its size.
+    #[inline(always)]
+    fn look(&self, run: Run) -> Result<Option<(char, usize)>, Stop> {
         match utf8::first(self.rest) {
-            _ if self.allowance == Some(0) => Ok(None),
-            Some((c, size)) => {
-                if test(c) {
-                    self.rest = &self.rest[size..];
-                    self.allowance = self.allowance.map(|left| left - 1);
-                }
-                Ok(Some(c))
-            }
-            None if self.complete => Ok(None),
-            None => Err(Stop::Needs(if self.allowance.is_some() { Run::None } else { run })),
+            _ if self.allowance == 0 => Ok(None),
+            None if !self.complete => Err(Stop::Needs(run)),
+            next => Ok(next),
         }
     }
 
+    #[inline(always)]
+    fn next_if(&mut self, run: Run, test: impl FnOnce(char) -> bool) -> Result<Option<char>, Stop> {
+        Ok(self.look(run)?.filter(|&(c, _)| test(c)).map(|(c, size)| {
+            (self.rest, self.allowance) = (&self.rest[size..], self.allowance - 1);
+            c
+        }))
+    }
+
     #[inline]
-    pub fn peek(&mut self) -> Result<Option<char>, Stop> {
-        self.step(Run::None, |_| false)
+    pub fn peek(&self) -> Result<Option<char>, Stop> {
+        Ok(self.look(Run::None)?.map(|(c, _)| c))
     }
 
     #[inline]
     pub fn next(&mut self) -> Result<Option<char>, Stop> {
-        self.step(Run::None, |_| true)
+        self.next_if(Run::None, |_| true)
     }
 
     /// Passes one character of `set`, if that is next.
-    #[inline]
+    #[inline(always)]
     pub fn accept(&mut self, set: &str) -> Result<bool, Stop> {
-        let is_member = |c| set.bytes().any(|member| c == char::from(member));
-        Ok(self.step(Run::None, is_member)?.is_some_and(is_member))
+        Ok(self.next_if(Run::None, |c| set.bytes().any(|member| c == member.into()))?.is_some())
     }
 
     /// Passes as much of `word` as is next, in either case, and says how much.
     pub fn letters(&mut self, word: &str) -> Result<usize, Stop> {
         for (index, letter) in word.chars().enumerate() {
-            let matches = |c: char| c.eq_ignore_ascii_case(&letter);
-            if !self.step(Run::None, matches)?.is_some_and(matches) {
+            if self.next_if(Run::None, |c| c.eq_ignore_ascii_case(&letter))?.is_none() {
                 return Ok(index);
             }
         }
         Ok(word.len())
     }
 
-    #[inline]
-    pub fn take(&mut self, run: Run) -> Result<&'a [u8], Stop> {
+    #[inline(always)]
+    pub fn take(&mut self, mut run: Run) -> Result<&'a [u8], Stop> {
         let start = self.rest;
-        while self.step(run, |c| run.includes(c))?.is_some_and(|c| run.includes(c)) {}
+        while self.next_if(run, |c| run.admits(c))?.is_some() {}
         Ok(self.since(start))
     }
 
@@ -129,7 +135,10 @@ impl<'a> Input<'a> {
     }
 
     pub fn skip_space(&mut self) -> Result<(), Stop> {
-        self.take(if self.newline_is_space { Run::Space } else { Run::Blanks })?;
+        if self.newline_is_space {
+            return self.take(Run::Space).map(drop);
+        }
+        self.take(Run::Blanks)?;
         if self.accept("\n")? { fail("unexpected newline") } else { Ok(()) }
     }
 

@@ -24,6 +24,8 @@ struct Scanner {
     text: Slice<u8>,
     at: usize,
     scanned: usize,
+    /// The most characters that may continue `run`.
+    allowance: usize,
     /// Of the directive in hand; -1 is none.
     width: i64,
     verb: u32,
@@ -61,7 +63,9 @@ natives! {
             (scanner.at, scanner.text.len) = (0, 0);
         }
         scanner.text = g.append_bytes(scanner.text, c.encode_utf8(&mut [0; 4]).as_bytes());
-        (if scanner.run.includes(c) { Status::NeedsRune } else { scanner.resume(g) }) as u8
+        scanner.allowance -= 1;
+        let continues = scanner.allowance > 0 && scanner.run.admits(c);
+        (if continues { Status::NeedsRune } else { scanner.resume(g) }) as u8
     }
 }
 
@@ -80,7 +84,7 @@ impl Scanner {
             }
         };
         if let Stop::Needs(run) = stop {
-            self.run = run;
+            (self.run, self.allowance) = (run, input.allowance);
             return Status::NeedsRune;
         }
         (self.at, self.run) = (text.len - input.rest.len(), Run::None);
@@ -173,9 +177,9 @@ impl Scanner {
             (self.verb, self.width) = (verb.into(), width.map_or(-1, i64::from));
             return Err(Stop::Method);
         }
-        input.allowance = width;
+        input.allowance = width.map_or(usize::MAX, |width| width as usize);
         value::scan(g, input, verb, operand)?;
-        input.allowance = None;
+        input.allowance = usize::MAX;
         self.scanned += 1;
         Ok(())
     }

@@ -180,7 +180,7 @@ fn complex(input: &mut Input, bits: usize) -> Result<[f64; 2], Stop> {
     const MALFORMED: &str = "syntax error scanning complex number";
     let bracketed = input.accept("(")?;
     let (first, start) = (float_token(input)?, input.rest);
-    if !matches!(input.next()?, Some('+' | '-')) {
+    if !input.accept("+-")? {
         return fail(MALFORMED);
     }
     float_token(input)?;
@@ -201,22 +201,12 @@ fn text(input: &mut Input, verb: char) -> Result<Vec<u8>, Stop> {
     match verb {
         'x' | 'X' => hexadecimal(input),
         'q' if input.accept("`")? => {
-            let inside = input.take(Run::Until(b'`'))?;
+            let inside = input.take(Run::Raw)?;
             input.next()?.map(|_| valid(inside)).ok_or(Stop::CutShort)
         }
         'q' if input.next()? == Some('"') => {
-            loop {
-                let backslashes = input
-                    .take(Run::Until(b'"'))?
-                    .iter()
-                    .rev()
-                    .take_while(|&&byte| byte == b'\\')
-                    .count();
-                input.next()?.ok_or(Stop::CutShort)?;
-                if backslashes % 2 == 0 {
-                    break;
-                }
-            }
+            input.take(Run::Quoted(false))?;
+            input.next()?.ok_or(Stop::CutShort)?;
             let mut value = Vec::new();
             let failure =
                 quote::unquote(&mut value, input.since(start)).is_none().then_some(Failure::Syntax);
