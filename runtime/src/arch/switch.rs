@@ -76,6 +76,7 @@ pub unsafe extern "C" fn systemstack() {
 #[unsafe(naked)]
 pub unsafe extern "C" fn detour() {
     naked_asm!(
+        "mov [r15 + {sp}], rsp",
         push_context!(),
         "mov rbx, [r15 + {machine}]",
         "mov rsp, [rbx + {g0}]",
