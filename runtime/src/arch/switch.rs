@@ -76,8 +76,8 @@ pub unsafe extern "C" fn systemstack() {
 #[unsafe(naked)]
 pub unsafe extern "C" fn detour() {
     naked_asm!(
-        "mov [r15 + {sp}], rsp",
         push_context!(),
+        "mov [r15 + {sp}], rsp",
         "mov rbx, [r15 + {machine}]",
         "mov rsp, [rbx + {g0}]",
         "push rax; push rcx; push rdx; push rsi; push rdi; push r8; push r9; push r10; push r11",
