@@ -32,6 +32,7 @@ use std::mem::offset_of;
 
 pub use crate::operations::literals::{Literal, Object as LiteralObject};
 use crate::scheduler::Goroutine;
+pub use crate::scheduler::simulation::points as steps;
 
 /// `usize`: a prologue calls `morestack` when its frame would reach down to this address.
 pub const G_GUARD: usize = offset_of!(Goroutine, guard);
@@ -40,6 +41,8 @@ pub const G_PREEMPT: usize = offset_of!(Goroutine, preempt);
 /// `u8`: not zero while no other goroutine can run, so that atomic operations need no bus lock.
 /// It can change at any call or poll.
 pub const G_SOLO: usize = offset_of!(Goroutine, solo);
+/// `i16`: in a seeded run each turn of a loop takes one, and calls `preempt` if that leaves less than none.
+pub const G_FUEL: usize = offset_of!(Goroutine, fuel);
 /// Pointer to the current P's allocation caches: pairs of (cursor, limit) over zeroed memory.
 pub const G_CACHES: usize = offset_of!(Goroutine, caches);
 /// Pointer to the instance's package-level variables, [`GLOBALS_SIZE`] bytes that start as zero.

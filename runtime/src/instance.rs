@@ -13,6 +13,7 @@ use crate::abi::GLOBALS_SIZE;
 use crate::heap::{Heap, Mapping};
 use crate::library::signal::{Subscriptions, disarm_harmless};
 use crate::scheduler::host::Hosting;
+use crate::scheduler::simulation::{CPUS, Replay};
 use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Keep, Recorder};
@@ -33,6 +34,10 @@ pub struct Options {
     pub exit: Option<fn(i32) -> !>,
     /// Records the scheduler's events, for [`Instance::trace`].
     pub trace: Option<Keep>,
+    /// Makes it a seeded run, all on the calling thread.
+    pub replay: Option<Replay>,
+    /// Whether goroutines that can never wake are a failure, with status 1.
+    pub leaks: bool,
 }
 
 /// How a run ended.
@@ -51,6 +56,8 @@ pub struct Instance {
     /// The deadline of the sleeping M that keeps watch for timers.
     pub(crate) alarm: AtomicI64,
     pub(crate) seam: Seam,
+    /// Zero until main has returned in a run that looks for leaks.
+    pub(crate) lingers_until: AtomicI64,
     pub(crate) stack_limit: AtomicUsize,
     #[allow(clippy::vec_box)] // Threads point at their M.
     pub(crate) machines: Mutex<Vec<Box<Machine>>>,
@@ -88,7 +95,8 @@ impl Instance {
         Arc::new_cyclic(|this| Instance {
             scheduler: Scheduler::new(options.procs),
             alarm: AtomicI64::new(NEVER),
-            seam: Seam::new(),
+            seam: Seam::new(options.replay.as_ref()),
+            lingers_until: AtomicI64::new(0),
             stack_limit: AtomicUsize::new(STACK_LIMIT),
             machines: Mutex::default(),
             recorder: options.trace.map(Recorder::new),
@@ -113,7 +121,7 @@ impl Instance {
         if self.options.exit.is_some() {
             disarm_harmless();
         }
-        self.start(Some(entry), self.options.exit.is_some());
+        self.start(Some(entry), self.options.exit.is_some() || self.options.replay.is_some());
         let exit = self.exited.wait_while(self.exit.lock().unwrap(), |exit| exit.is_none());
         exit.unwrap().expect("the wait ends with an exit")
     }
@@ -142,7 +150,7 @@ impl Instance {
     /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
     /// program, unless that handles SIGPIPE. Natives go through [`Goroutine::write`].
     pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
-        if self.has_ended() {
+        if self.has_ended() || self.is_lingering() {
             return Ok(());
         }
         self.emit(descriptor, bytes).inspect_err(|error| {
@@ -210,6 +218,9 @@ impl Instance {
 
     /// The cores that the process may use.
     pub(crate) fn cpus(&self) -> usize {
+        if self.simulation().is_some() {
+            return CPUS;
+        }
         *self.cpus.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
     }
 
@@ -254,6 +265,7 @@ impl Instance {
 impl Goroutine {
     /// Ends the instance, as `os.Exit` does.
     pub fn exit(&self, status: i32) -> Switch {
+        self.machine().conclude_if_lingering(Some(self));
         self.instance().finish(status, b"");
         self.machine().leave()
     }

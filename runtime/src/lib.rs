@@ -10,6 +10,7 @@ pub mod abi;
 pub mod arch;
 pub mod bind;
 pub mod channel;
+pub mod explore;
 pub mod heap;
 pub mod instance;
 pub mod library;

@@ -42,12 +42,23 @@ pub fn all_but(instance: &Instance, except: Option<&Goroutine>) -> String {
     all.into_iter().map(|g| format!("\n{}", goroutine(g))).collect()
 }
 
+/// The first of these goroutines, each after a blank line, and how many more there are.
+pub fn some(goroutines: &[&Goroutine]) -> String {
+    let shown = goroutines.iter().take(SHOWN).map(|g| format!("\n{}", goroutine(g)));
+    let more = goroutines.len().saturating_sub(SHOWN);
+    shown.chain((more > 0).then(|| format!("\n...and {more} more\n"))).collect()
+}
+
 pub fn goroutine(g: &Goroutine) -> String {
     let state = match g.status() {
         Status::Waiting => g.reason.get().text(),
         status => status.text(),
     };
-    let mut text = Text { out: format!("goroutine {} [{state}]:\n", g.id.get()), frames: 0 };
+    let mut text = Text {
+        out: format!("goroutine {} [{state}]:\n", g.id.get()),
+        frames: 0,
+        is_seeded: g.instance().simulation().is_some(),
+    };
     let frames = |pc: usize| g.program().frames(pc - 1);
     let mut pcs = return_addresses(g).peekable();
     if pcs.peek().is_none() {
@@ -85,10 +96,12 @@ pub fn goroutine(g: &Goroutine) -> String {
 struct Text {
     out: String,
     frames: usize,
+    /// What was inlined must not show, since it differs between a search and a replay.
+    is_seeded: bool,
 }
 
 impl Text {
-    fn frame(&mut self, Frame { function, file, line, wrapper, inlined }: &Frame) {
+    fn frame(&mut self, Frame { function, file, line, wrapper, inlined, .. }: &Frame) {
         let name = match function.strip_prefix("runtime.") {
             _ if *wrapper => return,
             // It explains why the function above was called.
@@ -97,7 +110,7 @@ impl Text {
             Some(name) if name.starts_with(char::is_lowercase) => return,
             _ => function,
         };
-        let arguments = if *inlined { "..." } else { "" };
+        let arguments = if *inlined || self.is_seeded { "..." } else { "" };
         self.line(format_args!("{name}({arguments})\n\t{file}:{line}"));
         self.frames += 1;
     }

@@ -97,6 +97,8 @@ pub enum Shape {
 pub struct Bucket {
     pub layout: &'static Layout,
     pub elem_offset: usize,
+    /// Whether its last word is one more field, by which a seeded run orders keys that hash by address.
+    pub stamped: bool,
 }
 
 pub struct Field {

@@ -44,6 +44,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
+    #[command(flatten)]
+    pub schedules: super::schedules::Schedules,
     /// Run CODE in place of a file; the words after it are the program's own
     #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true, num_args = 1..)]
     code: Vec<OsString>,

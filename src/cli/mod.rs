@@ -1,6 +1,7 @@
 //! The commands of `gol`.
 
 mod arguments;
+mod schedules;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -16,7 +17,7 @@ use gol::jit::{Form, Jit};
 use gol::load::{self, Input};
 use gol::source::{SourceMap, Span};
 use gol::syntax::NodeIds;
-use gol_runtime::Instance;
+use schedules::Schedules;
 
 /// The passes recurse over trees up to [`gol::syntax::MAX_DEPTH`] high. Only pages that they touch cost memory.
 const STACK_SIZE: usize = 256 << 20;
@@ -39,8 +40,9 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> Outcome {
     match command {
         Command::Run(arguments) => {
+            let schedules = arguments.schedules;
             let (input, program_args) = arguments.into_parts();
-            run(&input, program_args)
+            run(&input, program_args, schedules)
         }
         Command::Repl => gol::repl::run().map(|()| ExitCode::SUCCESS).map_err(fail),
         Command::Check(source) => check(&source.into()).map(|_| ExitCode::SUCCESS),
@@ -57,15 +59,15 @@ fn execute(command: Command) -> Outcome {
     }
 }
 
-fn run(input: &Input, args: Vec<OsString>) -> Outcome {
-    let (jit, program) = compile(input)?;
+fn run(input: &Input, args: Vec<OsString>, schedules: Schedules) -> Outcome {
+    let (jit, program) = compile(input, schedules.is_seeded())?;
     if program.main.or(program.script).is_none() {
         return Err(fail("there is nothing to run: no function main in package main".to_owned()));
     }
     let entry = jit.entry(&program);
     let args = args.into_iter().map(OsString::into_vec).collect();
     let options = gol_runtime::Options { args, exit: Some(exit_at_once), ..Default::default() };
-    exit_at_once(Instance::new(Arc::new(jit), options).run(entry).status())
+    exit_at_once(schedules.run(Arc::new(jit), entry, options))
 }
 
 fn exit_at_once(status: i32) -> ! {
@@ -73,7 +75,7 @@ fn exit_at_once(status: i32) -> ! {
 }
 
 fn dump(Dump { form, source }: Dump) -> Outcome {
-    let (jit, program) = compile(&source.into())?;
+    let (jit, program) = compile(&source.into(), false)?;
     let form = match (form.clif, form.asm) {
         (true, _) => Form::Clif,
         (_, true) => Form::Assembly,
@@ -82,9 +84,10 @@ fn dump(Dump { form, source }: Dump) -> Outcome {
     print(jit.dump(&program, form).map_err(fail)?.as_bytes())
 }
 
-fn compile(input: &Input) -> Result<(Jit, Program), Reported> {
+fn compile(input: &Input, seeded: bool) -> Result<(Jit, Program), Reported> {
     let (checker, program) = check(input)?;
-    Ok((Jit::new(checker, gol::lower::Options::from_environment()).map_err(fail)?, program))
+    let options = gol::lower::Options { seeded, ..gol::lower::Options::from_environment() };
+    Ok((Jit::new(checker, options).map_err(fail)?, program))
 }
 
 fn check(input: &Input) -> Result<(Checker, Program), Reported> {

@@ -2,13 +2,13 @@
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{
     self as clif, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, JumpTableData,
     Signature, TrapCode,
 };
 use cranelift_codegen::isa::CallConv;
-use gol_runtime::abi::{Fault, G_PREEMPT, G_RESULT};
+use gol_runtime::abi::{Fault, G_FUEL, G_PREEMPT, G_RESULT};
 use smallvec::SmallVec;
 
 use super::Symbol;
@@ -153,8 +153,15 @@ impl Translator<'_> {
     }
 
     pub fn poll(&mut self) {
-        let (asked, yields, next) =
+        let (mut asked, yields, next) =
             (self.load_from_g(I8, G_PREEMPT), self.new_block(), self.new_block());
+        if self.burns_fuel {
+            let (g, fuel) = (self.g(), self.load_from_g(I16, G_FUEL));
+            let left = self.cursor.ins().iadd_imm_s(fuel, -1);
+            self.store(left, g, G_FUEL as i32);
+            let empty = self.cursor.ins().icmp_imm_u(IntCC::Equal, fuel, 0);
+            asked = self.cursor.ins().bor(asked, empty);
+        }
         self.cursor.ins().brif(asked, yields, &[], next, &[]);
         self.start(yields, true);
         self.call_stub(Symbol::Preempt, &[]);

@@ -18,6 +18,8 @@ use crate::ir::{FuncId, Function, SiteId};
 pub struct Generator {
     isa: OwnedTargetIsa,
     context: Context,
+    /// Whether polls count, as in a seeded run.
+    burns_fuel: bool,
 }
 
 pub struct Compiled {
@@ -44,7 +46,7 @@ pub enum Symbol {
 
 impl Generator {
     /// For this machine, or why there is none.
-    pub fn new() -> Result<Generator, String> {
+    pub fn new(burns_fuel: bool) -> Result<Generator, String> {
         if !is_x86_feature_detected!("sse4.1") {
             return Err("gol needs a processor with SSE4.1".into());
         }
@@ -62,12 +64,12 @@ impl Generator {
         let isa = cranelift_native::builder()?
             .finish(settings::Flags::new(flags))
             .map_err(|error| error.to_string())?;
-        Ok(Generator { isa, context: Context::new() })
+        Ok(Generator { isa, context: Context::new(), burns_fuel })
     }
 
     pub fn compile(&mut self, function: &Function) -> Result<Compiled, String> {
         self.context.clear();
-        let translated = translate::translate(function, &mut self.context.func);
+        let translated = translate::translate(function, self.burns_fuel, &mut self.context.func);
         self.run()?;
         let buffer = &self.context.compiled_code().expect("it has just been compiled").buffer;
         let references = buffer.relocs().iter().map(|reloc| match reloc.target {
@@ -106,14 +108,14 @@ impl Generator {
     /// The function in Cranelift's IR, as Cranelift receives it.
     pub fn clif(&mut self, function: &Function) -> String {
         self.context.clear();
-        translate::translate(function, &mut self.context.func);
+        translate::translate(function, self.burns_fuel, &mut self.context.func);
         self.context.func.display().to_string()
     }
 
     /// The function's instructions, after the stack check.
     pub fn assembly(&mut self, function: &Function) -> Result<String, String> {
         self.context.clear();
-        translate::translate(function, &mut self.context.func);
+        translate::translate(function, self.burns_fuel, &mut self.context.func);
         self.context.set_disasm(true);
         self.run()?;
         Ok(self.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())

@@ -39,11 +39,12 @@ pub struct Translator<'a> {
     /// Whether the block being written is cold.
     pub cold: bool,
     pub in_loop: bool,
+    pub burns_fuel: bool,
     /// The buffer of every call through `detour`.
     pub detour: Option<clif::StackSlot>,
 }
 
-pub fn translate(function: &Function, into: &mut clif::Function) -> Translated {
+pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Function) -> Translated {
     let params: Vec<Scalar> = function.params().iter().map(|&param| function[param].ty).collect();
     let convention = Convention::new(&params, &function.results);
     into.signature = convention.signature.clone();
@@ -60,6 +61,7 @@ pub fn translate(function: &Function, into: &mut clif::Function) -> Translated {
         buffer: None,
         cold: false,
         in_loop: false,
+        burns_fuel,
         detour: None,
     };
     let flow = Flow::of(function);

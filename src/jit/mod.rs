@@ -50,7 +50,7 @@ impl Jit {
             Linker::new().map_err(|error| format!("cannot map memory for code: {error}"))?;
         let compiler = Compiler {
             module: Module::new(checker, options),
-            generator: Generator::new()?,
+            generator: Generator::new(options.seeded)?,
             observers: Observers::new(options)?,
             linker,
             refusals: Vec::new(),

@@ -1,6 +1,7 @@
 //! The library's functions without bodies: machine instructions, or calls of Rust. Either is small, and
 //! is inlined like any other function.
 
+use gol_runtime::abi::steps;
 use gol_runtime::library;
 
 use super::{Lowerer, Operand};
@@ -121,7 +122,9 @@ impl Lowerer<'_> {
             .get(1)
             .map_or_else(|| self.b.function.results[0], |&operand| self.b.type_of(operand));
         self.b.effect(Op::NilCheck, &args[..1]);
+        self.step(Some(&steps::step));
         let old = self.b.emit(Op::Atomic(op), args, ty);
+        self.step((op != Atomic::Load).then_some(&steps::stepAfter));
         let result = match op {
             _ if verb == "Store" => return Some(Values::new()),
             Atomic::Add => self.b.binary(Binary::Add, old, args[1]),

@@ -107,12 +107,27 @@ impl Module {
         let (key_align, elem_align) =
             (self.checker.align_of(key) as usize, self.checker.align_of(elem) as usize);
         let elem_offset = self.repr(key).size.next_multiple_of(elem_align);
-        let size = (elem_offset + self.repr(elem).size).next_multiple_of(key_align.max(elem_align));
+        let mut size =
+            (elem_offset + self.repr(elem).size).next_multiple_of(key_align.max(elem_align));
         let mut pointers = Vec::new();
         self.find_pointers(key, 0, &mut pointers);
+        let stamped = self.options.seeded && !pointers.is_empty() && self.hashes_by_address(key);
+        if stamped {
+            size = size.next_multiple_of(8) + 8;
+        }
         self.find_pointers(elem, elem_offset / 8, &mut pointers);
         let layout = self.statics.layouts.get(size, size, &pointers);
-        self.statics.keep(Bucket { layout, elem_offset })
+        self.statics.keep(Bucket { layout, elem_offset, stamped })
+    }
+
+    /// An interface does even when it holds a number: its type's id depends on the order of compilation.
+    fn hashes_by_address(&mut self, key: TypeId) -> bool {
+        match self.checker.underlying_kind(key) {
+            TypeKind::Basic(_) => false,
+            TypeKind::Array(elem, _) => self.hashes_by_address(elem),
+            TypeKind::Struct(fields) => fields.iter().any(|field| self.hashes_by_address(field.ty)),
+            _ => true,
+        }
     }
 
     /// The first word of a value of type `interface` that holds a `ty`.

@@ -36,6 +36,7 @@ mod table;
 
 use std::sync::Arc;
 
+use gol_runtime::abi::steps;
 use gol_runtime::bind::Native;
 pub use module::{Key, Module, Options};
 pub use reflect::Adapter;
@@ -170,8 +171,18 @@ impl<'m> Lowerer<'m> {
         let args: Values =
             args.iter().map(|&arg| self.b.reinterpret(arg, word(self.b.type_of(arg)))).collect();
         let words: Vec<Scalar> = results.iter().copied().map(word).collect();
+        let [before, after] = if self.m.options.seeded { steps::around(native) } else { [None; 2] };
+        self.step(before);
         let words = self.b.call(Callee::Native(Shared(native)), &args, &words);
+        self.step(after);
         words.into_iter().zip(results).map(|(word, &ty)| self.b.reinterpret(word, ty)).collect()
+    }
+
+    /// Lets a seeded run switch goroutines here.
+    fn step(&mut self, step: Option<&'static Native>) {
+        if let Some(step) = step.filter(|_| self.m.options.seeded) {
+            self.b.call(Callee::Native(Shared(step)), &[], &[]);
+        }
     }
 
     /// Calls a function that package `runtime` declares in gol.

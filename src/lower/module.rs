@@ -11,7 +11,7 @@ use super::session::Session;
 use super::statics::Statics;
 use crate::check::{Checker, ObjectId, ObjectKind, Program};
 use crate::ir::{FuncId, Function, Names};
-use crate::optimize::{self, Optimized, Purpose};
+use crate::optimize::{self, Optimized, Polls, Purpose};
 use crate::source::Span;
 use crate::types::{Method, PackageId, TypeId};
 
@@ -31,11 +31,13 @@ pub struct Options {
     pub trace: bool,
     /// Name the code for `perf`.
     pub perf_map: bool,
+    /// For seeded runs: loops burn fuel, and what other goroutines can observe is a step.
+    pub seeded: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { optimize: true, trace: false, perf_map: false }
+        Options { optimize: true, trace: false, perf_map: false, seeded: false }
     }
 }
 
@@ -44,7 +46,12 @@ impl Options {
     pub fn from_environment() -> Options {
         let settings = std::env::var("GOLDEBUG").unwrap_or_default();
         let has = |setting| settings.split(',').any(|word| word == setting);
-        Options { optimize: !has("noopt"), trace: has("compile"), perf_map: has("perfmap") }
+        Options {
+            optimize: !has("noopt"),
+            trace: has("compile"),
+            perf_map: has("perfmap"),
+            seeded: false,
+        }
     }
 }
 
@@ -236,26 +243,35 @@ impl Module {
             .expect("nothing is compiled in the midst of optimising")
             .function
             .clone();
-        optimize::finish(&mut function, !self.options.optimize);
+        let polls = match self.options {
+            Options { seeded: true, .. } => Polls::None,
+            Options { optimize: true, .. } => Polls::LongLoops,
+            _ => Polls::EveryLoop,
+        };
+        optimize::finish(&mut function, polls);
         function
     }
 
     /// Nothing while it is being worked on.
     fn optimized(&mut self, id: FuncId) -> Option<Arc<Optimized>> {
-        let function = match std::mem::replace(&mut self.functions[id.index()].state, State::Busy) {
-            State::Busy => return None,
-            State::Done(done) => {
-                self.functions[id.index()].state = State::Done(done.clone());
-                return Some(done);
-            }
-            State::Lowered(function) => *function,
-            State::Pending(mut key) => {
-                if let (Some(session), Key::Declared(object, _)) = (&self.session, &mut key) {
-                    *object = session.latest(*object);
+        let mut function =
+            match std::mem::replace(&mut self.functions[id.index()].state, State::Busy) {
+                State::Busy => return None,
+                State::Done(done) => {
+                    self.functions[id.index()].state = State::Done(done.clone());
+                    return Some(done);
                 }
-                self.lower(id, key)
-            }
-        };
+                State::Lowered(function) => *function,
+                State::Pending(mut key) => {
+                    if let (Some(session), Key::Declared(object, _)) = (&self.session, &mut key) {
+                        *object = session.latest(*object);
+                    }
+                    self.lower(id, key)
+                }
+            };
+        if self.options.seeded {
+            optimize::poll_source_loops(&mut function);
+        }
         self.lookahead += 1;
         let done = if self.options.optimize {
             optimize::optimize(function, id, self.is_wrapper(id), self)

@@ -132,6 +132,9 @@ impl Module {
         addresses: &[usize],
         offsets: &[usize],
     ) -> Vec<(usize, &'static Layout)> {
+        if self.session.is_none() {
+            return self.globals_where(|_, _, _| true);
+        }
         let mut used = FxHashSet::default();
         addresses.iter().for_each(|&address| self.functions_at(address, &mut functions));
         // Nothing tells which itabs a goroutine holds, or which an assertion will make.

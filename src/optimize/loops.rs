@@ -105,16 +105,36 @@ pub fn written_classes(function: &Function, flow: &Flow) -> Vec<Classes> {
     written
 }
 
+/// Which loops `prepare` gives a poll.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Polls {
+    LongLoops,
+    EveryLoop,
+    /// They have theirs from [`poll_source_loops`].
+    None,
+}
+
+/// Starts each loop of a function that has just been lowered with a poll. A seeded run counts these,
+/// so how many it meets must not depend on what the optimiser makes of the loop.
+pub fn poll_source_loops(function: &mut Function) {
+    let flow = Flow::of(function);
+    for &header in flow.order.iter().filter(|&&block| flow.is_header(block)) {
+        let site = function[header].insts.first().map(|&first| function[first].site);
+        let poll = function.add_inst(Op::Poll, &[], Scalar::Void, site.unwrap_or_default());
+        function[header].insts.insert(0, poll);
+    }
+}
+
 /// Adds polls, then moves the tests of innermost loops to their ends, and what they keep computing
 /// to before their starts.
-pub fn prepare(function: &mut Function, poll_every_loop: bool) {
+pub fn prepare(function: &mut Function, polls: Polls) {
     let flow = Flow::of(function);
     if flow.loops.len() == 1 && !flow.irreducible {
         return;
     }
     let innermost = innermost_loops(&flow);
-    let mut polled = vec![true; flow.loops.len()];
-    if !poll_every_loop {
+    let mut polled = vec![polls != Polls::None; flow.loops.len()];
+    if polls == Polls::LongLoops {
         innermost.iter().for_each(|&id| polled[id] = !is_short(function, &flow, id));
         // A collection that an allocation asks for starts at the next poll.
         let may_allocate = |&value: &Value| {

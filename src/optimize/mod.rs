@@ -18,6 +18,7 @@ mod tidy;
 use std::sync::Arc;
 
 pub use escape::Leaks;
+pub use loops::{Polls, poll_source_loops};
 
 use crate::ir::{FuncId, Function, Value};
 
@@ -100,8 +101,8 @@ pub fn unoptimized(mut function: Function) -> Optimized {
 }
 
 /// The last steps before code generation, which would only be in the way of inlining.
-pub fn finish(function: &mut Function, poll_every_loop: bool) {
-    loops::prepare(function, poll_every_loop);
+pub fn finish(function: &mut Function, polls: Polls) {
+    loops::prepare(function, polls);
     nil_checks::merge_into_accesses(function);
     tidy::skip_empty_blocks(function);
 }

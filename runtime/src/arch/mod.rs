@@ -6,6 +6,6 @@ mod switch;
 
 pub(crate) use context::{Context, FrameRecord, Registers, Trap};
 pub(crate) use switch::{
-    abandon_native, abandoned, leave, mstart, recheck_stack, restore_registers,
+    abandon_native, abandoned, leave, mstart, no_code, recheck_stack, restore_registers,
 };
 pub use switch::{detour, first_call, mcall, morestack, preempt, refill, systemstack};

@@ -204,6 +204,12 @@ pub unsafe extern "C" fn abandon_native(g: &Goroutine) -> ! {
     )
 }
 
+/// A function of generated code that does nothing.
+#[unsafe(naked)]
+pub extern "C" fn no_code() {
+    naked_asm!("ret")
+}
+
 /// Makes the calling thread's stack the g0 of `m`, and resumes the goroutine that `first` picks.
 /// It returns when the M calls [`leave`].
 ///

@@ -59,6 +59,13 @@ impl Heap {
             // A closed standard error is no reason to stop the program.
             let _ = world.instance.write(2, line.as_bytes());
         }
+        // When the pacer collects is no part of a seeded run's schedule.
+        if world.instance.simulation().is_none() {
+            self.start_finalizers(world);
+        }
+    }
+
+    pub(super) fn start_finalizers(&self, world: &World) {
         if self.finalizers().needs_runner() {
             world.spawn("runFinalizers");
         }

@@ -22,6 +22,10 @@ natives! {
         g.stop_the_world(|world| {
             heap.collect(world);
             heap.history.lock().unwrap().forced += 1;
+            if let Some(simulation) = g.instance().simulation() {
+                simulation.collections.update(|count| count + 1);
+                heap.start_finalizers(world);
+            }
             if release {
                 let mut pages = heap.pages();
                 let retained = std::mem::take(&mut pages.retained);

@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::host::Outcome;
 use crate::panic::unwind::DRIVER;
-use crate::trace::{Place, What};
 use crate::program::Frame;
 use crate::scheduler::{Goroutine, Switch};
+use crate::trace::{Place, What};
 use crate::value::Interface;
 use crate::{natives, traceback};
 

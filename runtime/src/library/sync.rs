@@ -133,7 +133,8 @@ natives! {
 
     /// The number of the current P, and of collections so far.
     fn whereAndWhen(g: &Goroutine) -> (usize, u64) {
-        (g.machine().processor().id, g.heap().collections())
+        let seeded = g.instance().simulation().map(|simulation| simulation.collections.get());
+        (g.machine().processor().id, seeded.unwrap_or_else(|| g.heap().collections()))
     }
 
     fn fatal(g: &Goroutine, message: &[u8]) {

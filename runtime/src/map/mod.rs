@@ -17,6 +17,7 @@ pub mod entries;
 mod key;
 mod object;
 mod range;
+mod stamped;
 mod table;
 
 use key::{Key, with_key_type};

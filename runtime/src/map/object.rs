@@ -35,6 +35,8 @@ pub struct Object {
     /// Of the element in an entry that lies in its slot.
     elem_offset: u8,
     indirect: bool,
+    /// See [`super::stamped`].
+    pub stamped: bool,
     pub class: Class,
     /// Set for the length of each change, so that a race is likely to be noticed.
     writing: AtomicBool,
@@ -109,6 +111,7 @@ impl Object {
                 stride: if indirect { size_of::<usize>() } else { bucket.layout.size } as u8,
                 elem_offset: bucket.elem_offset as u8,
                 indirect,
+                stamped: bucket.stamped,
                 class: Class::of(key),
                 writing: AtomicBool::new(false),
                 wants_shrinking: AtomicBool::new(false),
@@ -200,7 +203,7 @@ impl Object {
                 }
                 _ => {
                     self.grow(g)?;
-                    hash = key.hash(self.seed.get(), &|| g.random())?;
+                    hash = key.hash(self.seed.get(), &|| self.chance(g))?;
                 }
             }
         };
@@ -214,6 +217,9 @@ impl Object {
             }
             key.store(entry);
             table.occupy(slot, hash);
+            if self.stamped {
+                self.stamp_of(entry).write(g.random());
+            }
         }
         self.count.set(self.count.get().wrapping_add(1));
         Ok(entry)
@@ -290,7 +296,7 @@ impl Object {
     fn rebuild(&self, g: &Goroutine, from: Table, capacity: usize) -> Result<(), Misuse> {
         // Keeping the seed keeps the order, so that growing writes the new table from front to back.
         if self.borrowed_seed.take() || capacity < from.capacity() {
-            self.seed.set(g.random());
+            self.seed.set(self.chance(g));
         }
         let (to, mut count) = (Table::new(g, capacity, self.slot_layout()), 0);
         let key_type = self.key_type();
@@ -298,7 +304,7 @@ impl Object {
             let entry = self.entry(from, slot).ok_or(Misuse::WriteRace)?;
             // SAFETY: an entry starts with its key, and both slots are in their tables.
             unsafe {
-                let hash = K::at(entry, key_type).hash(self.seed.get(), &|| g.random())?;
+                let hash = K::at(entry, key_type).hash(self.seed.get(), &|| self.chance(g))?;
                 let (vacancy, _) = to.vacancy(hash).ok_or(Misuse::WriteRace)?;
                 to.occupy(vacancy, hash);
                 copy_bytes(self.slot(from, slot), self.slot(to, vacancy), self.stride.into());
@@ -307,6 +313,22 @@ impl Object {
         });
         self.install(to, count);
         Ok(())
+    }
+
+    /// For rebuilding. When a stamped map does that depends on addresses, so it keeps off the seam.
+    fn chance(&self, g: &Goroutine) -> u64 {
+        if self.stamped { fastrand::u64(..) } else { g.random() }
+    }
+
+    /// Of an entry of a stamped map.
+    pub fn stamp(&self, entry: *mut u8) -> u64 {
+        // SAFETY: such an entry ends with one.
+        unsafe { self.stamp_of(entry).read() }
+    }
+
+    #[cold]
+    fn stamp_of(&self, entry: *mut u8) -> *mut u64 {
+        entry.wrapping_add(self.bucket().layout.size - size_of::<u64>()).cast()
     }
 
     fn slot_layout(&self) -> &'static Layout {

@@ -6,6 +6,7 @@
 
 use super::key::{Key, with_key_type};
 use super::object::{Misuse, Object};
+use super::stamped::{self, Stop};
 use super::table::{GROUP, Slots, Table};
 use crate::abi::MAP_ITERATOR_SIZE;
 use crate::scheduler::Goroutine;
@@ -29,6 +30,9 @@ impl Range {
     #[inline(always)]
     pub fn next(&mut self, g: &Goroutine, map: &Object) -> Result<Option<*mut u8>, Misuse> {
         map.check_still(Misuse::IterationRace)?;
+        if map.stamped {
+            return self.next_stamped(g, map);
+        }
         if self.slots.is_null() {
             let table = map.table.get();
             let start = g.random() as usize & table.capacity().saturating_sub(1);
@@ -46,6 +50,26 @@ impl Range {
                 return Ok(Some(entry));
             }
             if let Some(entry) = present_entry(map, entry)? {
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Here `start` is the address of the range's stops, and `passed` counts those that are left.
+    #[cold]
+    fn next_stamped(&mut self, g: &Goroutine, map: &Object) -> Result<Option<*mut u8>, Misuse> {
+        if self.slots.is_null() {
+            let (table, stops) = (map.table.get(), stamped::plan(g, map));
+            let (passed, start) = (stops.len(), stops.as_ptr() as usize);
+            *self = Range { table, slots: table.slots(), passed, start, clears: map.clears.get() };
+            map.note_range();
+        }
+        while self.passed > 0 && self.clears == map.clears.get() {
+            self.passed -= 1;
+            // SAFETY: the plan has this many stops, and `start` keeps it alive.
+            let stop = unsafe { *(self.start as *const Stop).add(self.passed) };
+            if let Some(entry) = stop.entry(map, self.table)? {
                 return Ok(Some(entry));
             }
         }
@@ -70,7 +94,7 @@ impl Range {
 
 /// What became of an entry in one of the map's earlier tables.
 #[cold]
-fn present_entry(map: &Object, old: *mut u8) -> Result<Option<*mut u8>, Misuse> {
+pub fn present_entry(map: &Object, old: *mut u8) -> Result<Option<*mut u8>, Misuse> {
     // SAFETY: an entry starts with its key.
     with_key_type!(map.class, K => unsafe {
         let key = K::at(old, map.key_type());

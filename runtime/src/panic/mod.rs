@@ -8,6 +8,7 @@ pub use unwind::gorecover;
 
 use crate::abi::{Bounds, Fault, NIL_PAGE};
 use crate::host::Outcome;
+use crate::scheduler::simulation::Ending;
 use crate::scheduler::{Goroutine, Switch};
 use crate::{arch, natives, traceback};
 
@@ -45,6 +46,8 @@ natives! {
     fn trapped(g: &Goroutine, signal: i32, code: usize, address: usize) -> Switch {
         let pc = g.context().frame.return_address - 1;
         let segv = |code: usize, address: usize| {
+            // A seeded run prints the same every time.
+            let pc = if g.instance().simulation().is_some() { 0 } else { pc };
             format!("[signal SIGSEGV: segmentation violation code={code:#x} addr={address:#x} pc={pc:#x}]\n")
         };
         let (fault, code, address) = match signal {
@@ -85,6 +88,9 @@ impl Goroutine {
     /// Ends the program with these lines and the goroutine's traceback. Under a host it ends only the
     /// goroutine, with that `outcome`.
     pub(crate) fn die(&self, outcome: fn(String) -> Outcome, lines: impl Into<Vec<u8>>) -> ! {
+        self.machine().conclude_if_lingering(Some(self));
+        let ending = Ending::Panic { goroutine: self.id.get() };
+        self.instance().simulation().inspect(|simulation| simulation.ending.set(ending));
         let mut report = lines.into();
         report.push(b'\n');
         report.extend(traceback::goroutine(self).into_bytes());

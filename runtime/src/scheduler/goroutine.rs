@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::idle::Sleeper;
+use super::simulation::Rank;
 use super::waiter::Waiter;
 use super::{Machine, Processor};
 use crate::abi::Defer;
@@ -27,6 +28,8 @@ pub struct Goroutine {
     pub(crate) chore: Cell<Chore>,
     /// Set by the one party that may end its `select`.
     pub(crate) selected: AtomicBool,
+    /// See [`crate::abi::G_FUEL`].
+    pub(crate) fuel: Cell<i16>,
     pub(crate) caches: Cell<*mut Caches>,
     pub(crate) result: Cell<[usize; 2]>,
     /// Its saved registers, on top of its frames.
@@ -57,6 +60,7 @@ unsafe impl Sync for Goroutine {}
 #[derive(Default)]
 pub(crate) struct Rare {
     pub panics: Panics,
+    pub rank: Rank,
     /// See [`Chore::Registers`].
     pub registers: Registers,
     /// See [`Chore::Bound`].
@@ -194,6 +198,7 @@ impl Goroutine {
             reason: Cell::new(WaitReason::Sleep),
             chore: Cell::new(Chore::None),
             selected: AtomicBool::new(false),
+            fuel: Cell::new(0),
             caches: Cell::default(),
             result: Cell::default(),
             sp: Cell::default(),

@@ -34,6 +34,9 @@ pub extern "C" fn newstack(g: &Goroutine) -> Switch {
 pub extern "C" fn preempt(g: &Goroutine) -> Switch {
     let m = g.machine();
     g.unpoison();
+    if let Some(simulation) = g.instance().simulation().filter(|_| g.fuel.get() < 0) {
+        return simulation.refuel(g);
+    }
     m.safepoint(Some(g));
     if !m.processor().slice_over.load(Relaxed) {
         return g.resume();

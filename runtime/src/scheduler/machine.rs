@@ -15,7 +15,7 @@ use crate::netpoll::Poller;
 use crate::{Instance, signal, traceback};
 
 /// The compiler runs on g0 too.
-const G0_STACK: usize = 8 << 20;
+pub const G0_STACK: usize = 8 << 20;
 
 /// Its own thread's, but that the collector reads `arguments` and `registers`.
 #[repr(C, align(64))]
@@ -111,11 +111,11 @@ impl Instance {
 }
 
 impl Scheduler {
-    fn has_runnable(&self) -> bool {
+    pub(super) fn has_runnable(&self) -> bool {
         !self.global.is_empty() || self.processors().any(|p| !p.queue.glimpse().is_empty())
     }
 
-    fn next_timer(&self) -> i64 {
+    pub(super) fn next_timer(&self) -> i64 {
         self.processors().map(|p| p.timers.earliest()).min().unwrap_or(NEVER)
     }
 }
@@ -155,13 +155,15 @@ impl Machine {
     }
 
     pub(super) fn acquirep(&self, id: usize) {
-        let scheduler = self.scheduler();
-        let new = || Box::new(Processor::new(id, &self.instance.seam));
-        let p = scheduler.processors[id].get_or_init(new);
-        p.start_slice();
-        self.processor.set(Some(p));
-        scheduler.sysmon.wake_if_asleep();
+        self.take_processor(id);
+        self.processor().start_slice();
+        self.scheduler().sysmon.wake_if_asleep();
         self.recall_solo();
+    }
+
+    pub(super) fn take_processor(&self, id: usize) {
+        let new = || Box::new(Processor::new(id, &self.instance.seam));
+        self.processor.set(Some(self.scheduler().processors[id].get_or_init(new)));
     }
 
     pub(super) fn releasep(&self) -> Option<usize> {

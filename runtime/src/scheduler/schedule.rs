@@ -15,6 +15,9 @@ const GLOBAL_QUEUE_TICKS: u32 = 61;
 impl Machine {
     /// Picks the next goroutine, sleeping until there is one.
     pub fn schedule(&self) -> Switch {
+        if let Some(simulation) = self.instance.simulation() {
+            return simulation.schedule(self);
+        }
         loop {
             let g = self.find_runnable();
             if self.searching.get() {
@@ -31,34 +34,42 @@ impl Machine {
     #[inline]
     fn find_runnable(&self) -> &'static Goroutine {
         loop {
-            self.safepoint(None);
-            let p = self.processor();
-            let solo = p.solo();
-            if p.slice_over.load(Relaxed) {
-                self.end_slice(p);
-            }
-            self.run_timers(p);
-            if self.scheduler().netpoll.is_overdue() {
-                self.netpoll();
-            }
-            let mut found = None;
-            if p.schedtick.get().is_multiple_of(GLOBAL_QUEUE_TICKS) {
-                found = self.globrunqget(1);
-                found.inspect(|g| self.trace(g, move || What::Pick { tick: p.schedtick.get() }));
-            }
-            // `runnext` inherits the slice, so a pair that wake each other count as one.
-            if found.is_none()
-                && let Some(g) = p.queue.take_next(solo)
-            {
-                return g;
-            }
-            if let Some(g) = found.or_else(|| p.queue.take(solo)).or_else(|| self.find_elsewhere())
-            {
-                p.schedtick.set(p.schedtick.get().wrapping_add(1));
-                p.start_slice();
+            if let Some(g) = self.look_for_runnable() {
                 return g;
             }
         }
+    }
+
+    /// One round of `find_runnable`. It may come back empty-handed although there is work.
+    #[inline(always)]
+    pub(super) fn look_for_runnable(&self) -> Option<&'static Goroutine> {
+        self.safepoint(None);
+        let p = self.processor();
+        let solo = p.solo();
+        if p.slice_over.load(Relaxed) {
+            self.end_slice(p);
+        }
+        self.run_timers(p);
+        if self.scheduler().netpoll.is_overdue() {
+            self.netpoll();
+        }
+        let mut found = None;
+        if p.schedtick.get().is_multiple_of(GLOBAL_QUEUE_TICKS) {
+            found = self.globrunqget(1);
+            found.inspect(|g| self.trace(g, move || What::Pick { tick: p.schedtick.get() }));
+        }
+        // `runnext` inherits the slice, so a pair that wake each other count as one.
+        if found.is_none()
+            && let Some(g) = p.queue.take_next(solo)
+        {
+            return Some(g);
+        }
+        if let Some(g) = found.or_else(|| p.queue.take(solo)).or_else(|| self.find_elsewhere()) {
+            p.schedtick.set(p.schedtick.get().wrapping_add(1));
+            p.start_slice();
+            return Some(g);
+        }
+        None
     }
 
     /// Sends `runnext` to the back. A timer's goroutine may then jump the queue, but not twice in a row.
@@ -77,8 +88,13 @@ impl Machine {
     /// Makes a running goroutine this M's own.
     #[inline]
     pub(super) fn execute(&self, g: &'static Goroutine) -> Switch {
-        let p = self.processor();
         self.trace(g, || What::Run);
+        self.gogo(g)
+    }
+
+    #[inline]
+    pub(super) fn gogo(&self, g: &'static Goroutine) -> Switch {
+        let p = self.processor();
         g.machine.set(self);
         g.attach(p);
         g.unpoison();

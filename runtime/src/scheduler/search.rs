@@ -70,6 +70,9 @@ impl Machine {
         if let Some(g) = self.globrunqget(usize::MAX) {
             return Some(g);
         }
+        if self.instance.simulation().is_some() {
+            return self.steal_at_once();
+        }
         self.processor().set_current(None);
         if self.netpoll() {
             return None;
@@ -80,6 +83,14 @@ impl Machine {
             Outcome::Nothing => self.stopm(),
         }
         None
+    }
+
+    /// This P's ring, which was empty, holds the rest of what came with `g`.
+    pub(super) fn trace_theft(&self, g: &'static Goroutine, victim: usize) {
+        self.trace_all(|note| {
+            let stolen = self.processor().queue.entries().chain([g]);
+            stolen.for_each(|g| note(g, What::Steal { victim }));
+        });
     }
 
     pub(super) fn stop_searching(&self) {
@@ -202,10 +213,7 @@ impl<'a> Search<'a> {
             };
             let earlier = self.seen[id].replace(sighting);
             if let Some(g) = earlier.and_then(|earlier| self.runqsteal(p, earlier, sighting)) {
-                m.trace_all(|note| {
-                    let stolen = m.processor().queue.entries().chain([g]);
-                    stolen.for_each(|g| note(g, What::Steal { victim: id }));
-                });
+                m.trace_theft(g, id);
                 return ControlFlow::Break(Outcome::Found(g));
             }
             let earlier = earlier.unwrap_or(sighting);

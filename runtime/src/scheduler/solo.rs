@@ -27,6 +27,10 @@ const NOBODY: usize = usize::MAX;
 pub struct Loan(AtomicUsize);
 
 impl Loan {
+    pub fn grant(&self, p: &Processor) {
+        self.0.store(p.id, SeqCst);
+    }
+
     #[inline]
     pub fn is_with(&self, p: &Processor) -> bool {
         self.0.load(SeqCst) == p.id
@@ -37,7 +41,7 @@ impl Machine {
     /// Lets `p` run solo if no other P is held but this M's, which from now on only looks.
     pub(super) fn lend_solo(&self, p: &Processor) -> bool {
         let scheduler = self.scheduler();
-        let lend = || scheduler.loan.0.store(p.id, SeqCst);
+        let lend = || scheduler.loan.grant(p);
         let lent = scheduler.idle.if_idle(scheduler.procs() - 2, lend);
         p.current().filter(|_| lent).inspect(|g| g.poison());
         lent

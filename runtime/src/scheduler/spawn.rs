@@ -12,7 +12,7 @@ use crate::trace::{Place, What};
 use crate::value::Pointer;
 use crate::{natives, signal};
 
-const MAIN_ID: u64 = 1;
+pub(super) const MAIN_ID: u64 = 1;
 /// A P takes this many ids at a time.
 const ID_BATCH: u64 = 16;
 /// Untouched pages cost nothing, and most programs then never cross a segment on main.
@@ -32,7 +32,7 @@ natives! {
 /// Where a goroutine's function returns to.
 pub extern "C" fn goexit(g: &Goroutine) -> Switch {
     let is_main = g.id.get() == MAIN_ID && g.instance().hosting.get().is_none();
-    if is_main { g.exit(0) } else { g.goexit0() }
+    if is_main { g.exit_main() } else { g.goexit0() }
 }
 
 /// Where a goroutine ends that has failed or been abandoned, in an instance that goes on.
@@ -106,7 +106,8 @@ impl Machine {
         let unused = if g.status() == Status::Idle { Status::Idle } else { Status::Dead };
         g.casgstatus(unused, Status::Runnable);
         self.trace(g, move || {
-            let place = p.current().filter(|_| g.gopc.get() != 0).map(Place::of).unwrap_or_default();
+            let place =
+                p.current().filter(|_| g.gopc.get() != 0).map(Place::of).unwrap_or_default();
             What::Create { parent: g.parent.get(), start: Place::start(g), place }
         });
         g
@@ -135,6 +136,16 @@ impl Machine {
 }
 
 impl Goroutine {
+    #[cold]
+    fn exit_main(&self) -> Switch {
+        let instance = self.instance();
+        match instance.simulation().and_then(|simulation| simulation.last_step(self)) {
+            Some(next) => next,
+            None if instance.options.leaks => self.linger(),
+            None => self.exit(0),
+        }
+    }
+
     /// Ends the goroutine, and picks another.
     #[inline]
     pub(crate) fn goexit0(&self) -> Switch {

@@ -63,7 +63,9 @@ impl Machine {
         fn widen(m: &Machine) {
             m.scheduler().sysmon.started.store(true, Relaxed);
             m.procresize(m.instance.gomaxprocs());
-            m.instance.start_thread("gol-sysmon", STACK, sysmon);
+            if m.instance.simulation().is_none() {
+                m.instance.start_thread("gol-sysmon", STACK, sysmon);
+            }
         }
         if !self.scheduler().sysmon.has_started() {
             widen(self);

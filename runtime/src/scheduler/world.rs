@@ -130,6 +130,23 @@ impl Machine {
         }
     }
 
+    /// `g` is the goroutine that the M is in a native for.
+    pub(super) fn stop_the_world<T>(
+        &self,
+        g: Option<&Goroutine>,
+        action: impl FnOnce(&mut World) -> T,
+    ) -> T {
+        let mut action = Some(action);
+        loop {
+            self.safepoint(g);
+            let once = |world: &mut World| action.take().expect("it succeeds once")(world);
+            if let Some(result) = self.try_stop_the_world(once) {
+                self.settle_solo(g);
+                return result;
+            }
+        }
+    }
+
     /// Fails if another M is first.
     fn try_stop_the_world<T>(&self, action: impl FnOnce(&mut World) -> T) -> Option<T> {
         let (scheduler, seam) = (self.scheduler(), &self.instance.seam);
@@ -160,6 +177,9 @@ impl Machine {
 
     /// Waits until each other P is idle or among those that `excused` counts.
     fn wait_for_others(&self, excused: impl Fn() -> usize) {
+        if self.instance.simulation().is_some() {
+            return;
+        }
         let scheduler = self.scheduler();
         // Idle Ps first: they stay idle, so none is counted twice.
         self.prod_others_until(|| {
@@ -189,11 +209,18 @@ impl Machine {
     /// Puts `procs` Ps in service, and leaves this M with P0. No other M may hold one.
     pub(super) fn procresize(&self, procs: usize) {
         let (scheduler, procs) = (self.scheduler(), procs.min(MAX_PROCS));
+        let simulated = self.instance.simulation().is_some();
+        if simulated {
+            self.vacate_others();
+        }
         let g = self.processor().current();
         self.releasep();
         scheduler.procs.store(procs, SeqCst);
-        scheduler.idle.resize(procs);
+        scheduler.idle.resize(if simulated { 1 } else { procs });
         self.acquirep(0);
+        if simulated {
+            self.hop(0);
+        }
         for retired in scheduler.all_processors().filter(|p| p.id >= procs) {
             let queued = iter::from_fn(|| {
                 retired.queue.take_next(true).or_else(|| retired.queue.take(true))
@@ -227,15 +254,7 @@ impl Goroutine {
 
     /// Runs `action` with the world stopped. The native's arguments stay alive.
     pub fn stop_the_world<T>(&self, action: impl FnOnce(&mut World) -> T) -> T {
-        let (m, mut action) = (self.machine(), Some(action));
-        loop {
-            m.safepoint(Some(self));
-            let once = |world: &mut World| action.take().expect("it succeeds once")(world);
-            if let Some(result) = m.try_stop_the_world(once) {
-                m.settle_solo(Some(self));
-                return result;
-            }
-        }
+        self.machine().stop_the_world(Some(self), action)
     }
 
     pub(crate) fn set_gomaxprocs(&self, procs: usize) {
@@ -290,7 +309,10 @@ impl World<'_> {
 
     /// The most threads that [`World::parallel`] uses.
     pub fn workers(&self) -> usize {
-        self.instance.gomaxprocs().min(self.instance.cpus())
+        match self.instance.simulation() {
+            None => self.instance.gomaxprocs().min(self.instance.cpus()),
+            Some(_) => 1,
+        }
     }
 
     /// Runs `work(0)` here, and `work(n)` on each other thread that joins before that returns.

@@ -17,7 +17,7 @@ pub use queue::Timers;
 
 use crate::channel::Channel;
 use crate::heap::Layout;
-use crate::scheduler::{Goroutine, Machine, NEVER, Processor, Seam};
+use crate::scheduler::{Goroutine, Machine, NEVER, Processor, Seam, Switch, WaitReason};
 use crate::value::Pointer;
 
 /// The seconds from year 1, where `time.Time` starts, to 1970.
@@ -45,6 +45,18 @@ pub struct Time {
     nanoseconds: i64,
     monotonic: i64,
     location: usize,
+}
+
+impl Goroutine {
+    #[inline]
+    pub(crate) fn sleep_until(&self, when: i64) -> Switch {
+        let m = self.machine();
+        self.waiter.forget();
+        self.gopark(WaitReason::Sleep, || {
+            m.processor().timers.add(when, Target::Sleeper(self.handle()), m.solo());
+            m.offer_timer(when, true);
+        })
+    }
 }
 
 impl Machine {

@@ -3,9 +3,9 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Target, Timer};
+use super::Timer;
 use crate::natives;
-use crate::scheduler::{Goroutine, NEVER, Switch, WaitReason};
+use crate::scheduler::{Goroutine, NEVER, Switch};
 use crate::value::Pointer;
 
 natives! {
@@ -22,12 +22,7 @@ natives! {
         if duration <= 0 {
             return g.resume();
         }
-        let (m, when) = (g.machine(), g.instance().seam.after(duration));
-        g.waiter.forget();
-        g.gopark(WaitReason::Sleep, || {
-            m.processor().timers.add(when, Target::Sleeper(g.handle()), m.solo());
-            m.offer_timer(when, true);
-        })
+        g.sleep_until(g.instance().seam.after(duration))
     }
 
     fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, location: Pointer) -> Pointer {

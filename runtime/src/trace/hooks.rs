@@ -20,6 +20,7 @@ impl Machine {
             m.instance.record(m.processor_id(), |note| {
                 events(&mut |g, what| {
                     match what {
+                        _ if m.instance.is_ghost(g) => return,
                         What::Run => m.runner.set(g.id.get()),
                         What::Park { .. }
                         | What::Preempt { .. }

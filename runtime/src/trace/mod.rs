@@ -60,6 +60,10 @@ pub enum What {
         tick: u32,
     },
     Run,
+    /// In a seeded run, it has been running all along, and its P now has its turn again.
+    Step {
+        place: Place,
+    },
     /// It made the channel at this address.
     Make {
         channel: usize,

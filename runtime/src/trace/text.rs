@@ -1,6 +1,7 @@
 //! Events in words.
 
 use std::fmt::Write;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -17,6 +18,7 @@ impl Trace {
                 event.what,
                 Create { .. }
                     | Run
+                    | Step { .. }
                     | Park { .. }
                     | Ready { .. }
                     | Preempt { .. }
@@ -31,7 +33,8 @@ impl Trace {
             let frame = event.what.place().and_then(|place| place.frame(program));
             let at = frame.map(|frame| format!(" at {}:{}", frame.file, frame.line));
             let (text, at) = (describe(event, &mut objects), at.unwrap_or_default());
-            writeln!(story, "  {p}  {text}{at}").expect("a string takes any write");
+            let time = format!("{:.3?}", Duration::from_nanos(event.time as u64));
+            writeln!(story, "{time:>11}  {p}  {text}{at}").expect("a string takes any write");
         }
         story
     }
@@ -65,7 +68,7 @@ pub fn describe(&Event { g, what, .. }: &Event, objects: &mut Objects) -> String
         What::Yield { .. } => "yields".into(),
         What::Syscall { .. } => "enters a system call".into(),
         What::Compile { .. } => "waits for a function to be compiled".into(),
-        What::Return => "goes on".into(),
+        What::Return | What::Step { .. } => "goes on".into(),
         What::Exit => "exits".into(),
         What::Handoff => return "sysmon takes the P from a system call".into(),
         What::Collect { .. } => return "the world stops for a collection".into(),
@@ -79,6 +82,7 @@ impl What {
             What::Create { place, .. }
             | What::Make { place, .. }
             | What::Park { place, .. }
+            | What::Step { place }
             | What::Preempt { place }
             | What::Yield { place }
             | What::Syscall { place }

@@ -14,6 +14,7 @@ use super::os::paths::WorkingDirectory;
 use super::os::{Errno, retry};
 use crate::heap::Owned;
 use crate::scheduler::Goroutine;
+use crate::scheduler::simulation::Contact;
 
 const FLAGS: i32 = libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
 /// What a socket counts for in pacing. A file's weight would let a server's garbage pile up.
@@ -54,6 +55,7 @@ fn attach(
 
 crate::natives! {
     fn openSocket(g: &Goroutine, family: i32) -> Result<Handle, Errno> {
+        g.contact(Contact::OpensSocket);
         // SAFETY: it takes only numbers.
         let fd = retry(|| unsafe { libc::socket(family, libc::SOCK_STREAM | FLAGS, 0) })?;
         Ok(Descriptor::adopt_weighing(g, Fd(fd), WEIGHT))
@@ -72,7 +74,8 @@ crate::natives! {
         })
     }
 
-    fn socket_listen(socket: Socket) -> Result<(), Errno> {
+    fn socket_listen(g: &Goroutine, socket: Socket) -> Result<(), Errno> {
+        g.contact(Contact::MatchesSocket);
         // SAFETY: it takes only numbers. The kernel lowers the backlog to its `somaxconn`.
         call(&socket, |fd| unsafe { libc::listen(fd, i32::MAX) }).map(drop)
     }
@@ -80,6 +83,7 @@ crate::natives! {
     fn socket_accept(g: &Goroutine, socket: Socket) -> Result<Handle, Errno> {
         // SAFETY: it takes no address.
         let fd = call(&socket, |fd| unsafe { libc::accept4(fd, ptr::null_mut(), ptr::null_mut(), FLAGS) })?;
+        g.contact(Contact::MatchesSocket);
         Ok(Descriptor::adopt_weighing(g, Fd(fd), WEIGHT))
     }
 

@@ -10,6 +10,7 @@ use super::paths::{WorkingDirectory, c_string};
 use super::{Errno, retry};
 use crate::library::signal::Subscriptions;
 use crate::scheduler::Goroutine;
+use crate::scheduler::simulation::Contact;
 use crate::value::{Lent, Str};
 
 struct Launch {
@@ -105,6 +106,7 @@ crate::natives! {
         g: &Goroutine, path: &[u8], arguments: &mut [Str], environment: &mut [Str], directory: &[u8],
         files: &mut [RawFd], group: i32, new_session: bool,
     ) -> Result<i32, Errno> {
+        g.contact(Contact::Spawns);
         let launch = Launch {
             path: c_string(path)?,
             arguments: c_strings(arguments)?,
@@ -116,18 +118,24 @@ crate::natives! {
             ignores_broken_pipes: g.state::<Subscriptions>().ignores(libc::SIGPIPE),
         };
         let base = g.state::<WorkingDirectory>().get();
-        g.blocking(move || launch.spawn(base.as_deref()))
+        g.blocking(move || launch.spawn(base.as_deref())).inspect(|_| g.contact(Contact::Spawned))
     }
 
-    /// Leaves the child a zombie, so that its id cannot yet pass to another process.
+    /// Leaves the child a zombie, so that its id cannot yet pass to another process. A seeded run
+    /// has no thread to spare for the wait, and gets `EAGAIN` until the child has ended.
     fn awaitExit(g: &Goroutine, pid: u32) -> Result<(), Errno> {
-        let mut details = MaybeUninit::uninit();
-        // SAFETY: there is room for one `siginfo_t`.
-        g.blocking(|| retry(|| unsafe { libc::waitid(libc::P_PID, pid, details.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT) }))
-            .map(drop)
+        let mut details = MaybeUninit::zeroed();
+        let flags = libc::WEXITED | libc::WNOWAIT | g.instance().simulation().map_or(0, |_| libc::WNOHANG);
+        // SAFETY: there is room for one `siginfo_t`, which stays zero unless the child has ended.
+        let ended = unsafe {
+            g.blocking(|| retry(|| libc::waitid(libc::P_PID, pid, details.as_mut_ptr(), flags)))?;
+            details.assume_init().si_pid() != 0
+        };
+        if ended { Ok(()) } else { Err(Errno::new(libc::EAGAIN)) }
     }
 
-    fn reap(pid: i32, usage: Lent) -> Result<i32, Errno> {
+    fn reap(g: &Goroutine, pid: i32, usage: Lent) -> Result<i32, Errno> {
+        g.contact(Contact::Reaped);
         let mut status = 0;
         // SAFETY: `usage` is a `*syscall.Rusage`, which has the kernel's layout.
         retry(|| unsafe { libc::wait4(pid, &mut status, libc::WNOHANG, usage.0.cast()) }).map(|_| status)

@@ -231,7 +231,11 @@ crate::natives! {
     }
 
     fn descriptor_read(g: &Goroutine, file: Handle, buffer: &mut [u8]) -> Result<usize, Errno> {
-        file.call(g, |fd| if buffer.is_empty() { Ok(0) } else { fd.read(buffer.as_mut_ptr(), buffer.len()) })
+        file.call(g, |fd| match g.instance().simulation() {
+            _ if buffer.is_empty() => Ok(0),
+            Some(simulation) if fd.0 == 0 => Ok(simulation.read_input(buffer)?),
+            _ => fd.read(buffer.as_mut_ptr(), buffer.len()),
+        })
     }
 
     fn descriptor_write(g: &Goroutine, file: Handle, bytes: &[u8]) -> (usize, Errno) {

@@ -12,6 +12,7 @@ use std::sync::{Arc, RwLock};
 use super::descriptor::{Descriptor, Fd, Handle, deliver};
 use super::{Errno, retry};
 use crate::scheduler::Goroutine;
+use crate::scheduler::simulation::Contact;
 use crate::value::{Lent, Slice};
 
 /// Where the program has moved to, if it has.
@@ -44,6 +45,7 @@ impl Base {
         root: Handle,
         calls: impl FnOnce(&Base) -> Result<T, Errno>,
     ) -> Result<T, Errno> {
+        g.contact(Contact::ReadsFiles);
         let base = match root.0 {
             Some(root) => Base { directory: Some(root.acquire()?), confines: true },
             None => Base { directory: g.state::<WorkingDirectory>().get(), confines: false },
@@ -174,6 +176,9 @@ fn read_to_end(fd: &Fd, contents: &mut Vec<u8>) -> Result<(), Errno> {
 
 crate::natives! {
     fn descriptor_open(g: &Goroutine, root: Handle, name: &[u8], flags: i32, mode: u32) -> Result<Handle, Errno> {
+        if flags & (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) != 0 {
+            g.contact(Contact::WritesFiles);
+        }
         Base::with(g, root, |base| base.open(name, flags, mode)).map(|fd| Descriptor::adopt(g, fd))
     }
 
@@ -197,22 +202,26 @@ crate::natives! {
     }
 
     fn descriptor_mkdir(g: &Goroutine, root: Handle, name: &[u8], mode: u32) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         // SAFETY: the name is a C string.
         command(g, root, name, Link::Itself, |at, name| unsafe { libc::mkdirat(at, name, mode) })
     }
 
     fn descriptor_unlink(g: &Goroutine, root: Handle, name: &[u8], directory: bool) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         let flag = if directory { libc::AT_REMOVEDIR } else { 0 };
         // SAFETY: the name is a C string.
         command(g, root, name, Link::Itself, |at, name| unsafe { libc::unlinkat(at, name, flag) })
     }
 
     fn descriptor_chmodAt(g: &Goroutine, root: Handle, name: &[u8], mode: u32) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         // SAFETY: the name is a C string.
         command(g, root, name, Link::Followed, |at, name| unsafe { libc::fchmodat(at, name, mode, 0) })
     }
 
     fn descriptor_chownAt(g: &Goroutine, root: Handle, name: &[u8], follow: bool, user: u32, group: u32) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         let (link, flag) = link_and_flag(follow);
         // SAFETY: the name is a C string.
         command(g, root, name, link, |at, name| unsafe { libc::fchownat(at, name, user, group, flag) })
@@ -220,22 +229,26 @@ crate::natives! {
 
     /// `times` is two pairs of seconds and nanoseconds: of access, then of modification.
     fn descriptor_chtimes(g: &Goroutine, root: Handle, name: &[u8], times: Lent) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         // SAFETY: the name is a C string, and the pairs are `timespec`s.
         command(g, root, name, Link::Followed, |at, name| unsafe { libc::utimensat(at, name, times.0.cast(), 0) })
     }
 
     fn descriptor_symlink(g: &Goroutine, root: Handle, target: &[u8], name: &[u8]) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         let target = c_string(target)?;
         // SAFETY: both are C strings.
         command(g, root, name, Link::Itself, |at, name| unsafe { libc::symlinkat(target.as_ptr(), at, name) })
     }
 
     fn descriptor_link(g: &Goroutine, root: Handle, from: &[u8], to: &[u8]) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         // SAFETY: both are C strings.
         Base::with(g, root, |base| base.between(from, to, |a, from, b, to| unsafe { libc::linkat(a, from, b, to, 0) }))
     }
 
     fn descriptor_rename(g: &Goroutine, root: Handle, from: &[u8], to: &[u8]) -> Result<(), Errno> {
+        g.contact(Contact::WritesFiles);
         // SAFETY: both are C strings.
         Base::with(g, root, |base| base.between(from, to, |a, from, b, to| unsafe { libc::renameat(a, from, b, to) }))
     }

@@ -17,17 +17,29 @@ use crate::scheduler::{Goroutine, Status, WaitReason, World};
 
 impl World<'_> {
     pub(super) fn is_stuck(&self, target: &Goroutine) -> bool {
-        if awaited(target).is_none() {
-            return false;
-        }
+        awaited(target).is_some()
+            && !self.may_run(|g| ptr::eq(g, target)).contains(&target.id.get())
+    }
+
+    /// Every goroutine that can never wake.
+    pub(crate) fn stuck(&self) -> Vec<&'static Goroutine> {
+        let may_run = self.may_run(|_| false);
+        self.instance.living().filter(|g| !may_run.contains(&g.id.get())).collect()
+    }
+
+    /// The ids of the goroutines that may run again, or of enough to include one that is `wanted`.
+    fn may_run(&self, wanted: impl Fn(&Goroutine) -> bool) -> FxHashSet<u64> {
         let (instance, mut search) = (self.instance, Search::default());
-        for g in instance.scheduler.goroutines() {
+        for g in instance.living() {
             match awaited(g) {
                 Some(objects) => {
                     objects.for_each(|at| search.waiting.entry(at).or_default().push(g))
                 }
                 None => search.woken.push(g),
             }
+        }
+        if search.waiting.is_empty() {
+            return search.woken.iter().map(|g| g.id.get()).collect();
         }
         // SAFETY: the world is stopped.
         let mut tracer = unsafe { Tracer::new(instance.heap()) };
@@ -39,10 +51,10 @@ impl World<'_> {
         let globals = instance.globals() as usize;
         while can_run {
             while let Some(g) = search.woken.pop() {
-                if ptr::eq(g, target) {
-                    return false;
-                }
                 if search.seen.insert(g.id.get()) {
+                    if wanted(g) {
+                        return search.seen;
+                    }
                     tracer.add(&[g.startpc.get()]);
                     // SAFETY: the world is stopped.
                     unsafe { g.scan(|words| tracer.add(words)) };
@@ -66,7 +78,7 @@ impl World<'_> {
                 }
             }
         }
-        true
+        search.seen
     }
 }
 

@@ -1,0 +1,276 @@
+//! Seeded runs: one M plays every P, and a seed stands in for the clock, chance and the kernel.
+//!
+//! Goroutines, queues, channels and timers are the real ones. What changes is that generated code
+//! reports each *step* (see [`points`]), and that at each step, and whenever a goroutine stops, a
+//! [`Strategy`] says who goes on.
+//!
+//! # Invariants
+//!
+//! - A schedule is a function of the seed and the steps. The search that finds a seed and the run
+//!   that repeats it inline differently, so they differ in function entries, in when they collect and
+//!   in every address. None of those may roll the dice, move the clock or switch goroutines.
+//! - The bound on steps only cuts a run short.
+//! - No P is ever idle or away as far as the rest of the scheduler can tell, so it starts no thread,
+//!   and the world is stopped whenever the M is on g0.
+
+mod clock;
+mod outside;
+pub mod points;
+mod strategy;
+
+use std::cell::{Cell, RefCell};
+use std::ptr;
+use std::sync::Arc;
+
+use clock::Clock;
+pub(crate) use outside::Contact;
+use outside::Outside;
+pub use outside::{Effects, Surroundings};
+pub(crate) use strategy::Rank;
+use strategy::Strategy;
+
+use super::seam::Dice;
+use super::{Chore, Goroutine, Machine, NEVER, Status, Switch};
+use crate::trace::{Place, Queue, What};
+use crate::{Instance, traceback};
+
+/// A seed below this keeps to the run queues and lets time pass only as it must. The others try to
+/// break the program.
+pub const FIRST_HOSTILE_SEED: u64 = 10_000_000_000;
+/// What `runtime.NumCPU` says, on any machine.
+pub(crate) const CPUS: usize = 4;
+/// How many turns of a loop count as one step towards the bound.
+const TURNS_PER_STEP: u64 = 64;
+/// How many steps the other goroutines get after main has returned.
+const LINGERING_STEPS: u64 = 20_000;
+/// When a run that looks for leaks first asks whether main itself is stuck. The wait then doubles.
+const FIRST_CHECKUP: u64 = 1 << 14;
+const STEPS_PER_NETPOLL: u64 = 64;
+
+/// What makes a run a seeded one. Its program must have been compiled for that.
+#[derive(Clone)]
+pub struct Replay {
+    pub seed: u64,
+    pub max_steps: u64,
+    pub surroundings: Arc<Surroundings>,
+}
+
+impl Replay {
+    /// A run by itself, without a bound.
+    pub fn new(seed: u64) -> Replay {
+        Replay { seed, max_steps: u64::MAX, surroundings: Arc::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Main returned, or the program called `os.Exit`.
+    Exit,
+    /// Or a fatal error.
+    Panic {
+        goroutine: u64,
+    },
+    Deadlock,
+    Leak,
+    /// It used up its steps, or could only wait for the outside.
+    Bound,
+}
+
+/// Only the instance's one M uses it.
+pub(crate) struct Simulation {
+    pub clock: Clock,
+    pub(super) dice: Dice,
+    pub ending: Cell<Ending>,
+    /// The collections that the program has asked for. It is not told of the others.
+    pub collections: Cell<u64>,
+    strategy: RefCell<Strategy>,
+    /// Whether there is a step after each operation as well as before. Only a data race needs those,
+    /// and they make every other bug harder to hit.
+    steps_after: bool,
+    /// Whether it is one run of a search.
+    is_bounded: bool,
+    main_has_returned: Cell<bool>,
+    steps: Cell<u64>,
+    max_steps: Cell<u64>,
+    next_checkup: Cell<u64>,
+    next_netpoll: Cell<u64>,
+    outside: Outside,
+}
+
+impl Simulation {
+    pub fn new(replay: &Replay) -> Simulation {
+        let (dice, hostile) = (Dice::seeded(replay.seed), replay.seed >= FIRST_HOSTILE_SEED);
+        Simulation {
+            clock: Clock::new(&dice, hostile),
+            ending: Cell::new(Ending::Exit),
+            collections: Cell::new(0),
+            strategy: RefCell::new(Strategy::new(&dice, hostile)),
+            steps_after: dice.one_in(2),
+            is_bounded: replay.max_steps != u64::MAX,
+            main_has_returned: Cell::new(false),
+            steps: Cell::new(0),
+            max_steps: Cell::new(replay.max_steps),
+            next_checkup: Cell::new(FIRST_CHECKUP),
+            next_netpoll: Cell::new(0),
+            outside: Outside::new(replay.surroundings.clone()),
+            dice,
+        }
+    }
+
+    /// [`Machine::schedule`], for a P whose goroutine has parked, yielded or ended.
+    #[inline(never)]
+    pub(super) fn schedule(&self, m: &Machine) -> Switch {
+        let p = m.processor();
+        if let Some(g) = p.current() {
+            p.set_current(None);
+            match g.status() {
+                Status::Runnable => self.strategy.borrow_mut().demote(g),
+                _ => self.clock.note_progress(),
+            }
+        }
+        self.step(m, 0)
+    }
+
+    /// A goroutine's loops have used up its fuel.
+    pub(super) fn refuel(&self, g: &Goroutine) -> Switch {
+        let turns = 1 << self.dice.below(15);
+        g.fuel.set(turns);
+        g.rare().registers = g.machine().registers.get();
+        g.chore.set(Chore::Registers);
+        self.step(g.machine(), turns as u64)
+    }
+
+    /// The first time that main's function returns, the others may still go first.
+    pub(super) fn last_step(&self, main: &Goroutine) -> Option<Switch> {
+        (!self.main_has_returned.replace(true)).then(|| {
+            main.return_to_goexit();
+            self.step(main.machine(), 0)
+        })
+    }
+
+    /// Counts one step and some `turns` of loops, and picks who goes on.
+    fn step(&self, m: &Machine, turns: u64) -> Switch {
+        let paused = m.processor().current();
+        self.count(m, 1 + turns / TURNS_PER_STEP);
+        self.clock.tick(&self.dice, turns, || m.scheduler().next_timer());
+        let next = loop {
+            m.safepoint(None);
+            // Nobody is the cause of what the timers wake.
+            m.runner.set(0);
+            m.scheduler().processors().for_each(|p| m.run_timers(p));
+            let picked = self.strategy.borrow_mut().pick(m, &self.dice);
+            match picked {
+                Some(next) => break next,
+                None => self.idle(m),
+            }
+        };
+        if next.status() == Status::Runnable {
+            next.casgstatus(Status::Runnable, Status::Running);
+            return m.execute(next);
+        }
+        if !paused.is_some_and(|paused| ptr::eq(paused, next)) {
+            m.trace(next, || What::Step { place: Place::of(next) });
+        }
+        m.runner.set(next.id.get());
+        m.gogo(next)
+    }
+
+    fn count(&self, m: &Machine, steps: u64) {
+        let steps = self.steps.get() + steps;
+        self.steps.set(steps);
+        if steps >= self.max_steps.get() {
+            self.give_up(m);
+        }
+        if steps >= self.next_checkup.get() {
+            self.next_checkup.set(2 * steps);
+            m.fail_if_main_is_stuck();
+        }
+        if steps >= self.next_netpoll.get() {
+            self.next_netpoll.set(steps + STEPS_PER_NETPOLL);
+            m.netpoll();
+        }
+    }
+
+    /// Nothing can run, so time passes until something can.
+    fn idle(&self, m: &Machine) {
+        let deadline = m.scheduler().next_timer();
+        if m.netpoll() || self.await_outside(m, deadline) {
+            return;
+        }
+        if deadline == NEVER {
+            self.ending.set(Ending::Deadlock);
+            m.instance.finish(2, traceback::deadlock(m.instance).as_bytes());
+            m.leave();
+        }
+        self.clock.sleep_until(&self.dice, deadline);
+    }
+
+    fn give_up(&self, m: &Machine) -> ! {
+        m.conclude_if_lingering(None);
+        self.ending.set(Ending::Bound);
+        m.instance.finish(0, b"");
+        m.leave()
+    }
+
+    /// Main has returned, and the others run on.
+    pub(super) fn linger(&self) {
+        self.max_steps.set(self.steps.get() + LINGERING_STEPS);
+    }
+}
+
+impl Instance {
+    #[inline]
+    pub(crate) fn simulation(&self) -> Option<&Simulation> {
+        self.seam.simulation.as_deref()
+    }
+
+    /// How a seeded run ended.
+    pub fn ending(&self) -> Option<Ending> {
+        self.simulation().map(|simulation| simulation.ending.get())
+    }
+}
+
+impl Machine {
+    /// Leaves one P as it is, perhaps in the middle of a goroutine, and takes up another.
+    pub(super) fn hop(&self, id: usize) {
+        self.processor().stop_solo();
+        self.take_processor(id);
+        self.scheduler().loan.grant(self.processor());
+        self.settle_solo(None);
+    }
+
+    /// Steals at first sight: here, moving a goroutine costs nothing.
+    pub(super) fn steal_at_once(&self) -> Option<&'static Goroutine> {
+        let (scheduler, own) = (self.scheduler(), self.processor());
+        let first = own.dice.below(scheduler.procs());
+        let mut victims = (first..scheduler.procs()).chain(0..first);
+        victims.find_map(|id| {
+            let victim = scheduler.processors[id].get()?;
+            let stolen = own.queue.steal(&victim.queue).or_else(|| victim.queue.take_next(true));
+            stolen.inspect(|g| self.trace_theft(g, id))
+        })
+    }
+
+    /// Sends the goroutines that are paused on other Ps to the global queue.
+    pub(super) fn vacate_others(&self) {
+        let own = self.processor().id;
+        for id in (0..self.scheduler().procs()).filter(|&id| id != own) {
+            self.hop(id);
+            self.processor().current().inspect(|g| self.requeue(g));
+        }
+        self.hop(own);
+    }
+
+    /// Ends the time slice of this P's goroutine.
+    fn requeue(&self, g: &'static Goroutine) {
+        self.set_aside(g);
+        self.scheduler().global.globrunqput(g);
+    }
+
+    fn set_aside(&self, g: &Goroutine) {
+        self.trace(g, || What::Preempt { place: Place::of(g) });
+        self.trace(g, || What::Put(Queue::Global));
+        g.casgstatus(Status::Running, Status::Runnable);
+        self.processor().set_current(None);
+    }
+}

@@ -1,0 +1,188 @@
+//! A seeded run's dealings with what no seed controls: files, commands, sockets and standard input.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use super::Simulation;
+use crate::scheduler::{Goroutine, Machine, NEVER};
+
+/// How long a run stands still for standard input, so that the pace at which it comes changes nothing.
+const INPUT_PATIENCE: Duration = Duration::from_millis(250);
+/// How long a bounded run waits for a stranger when it has nothing else to wait for.
+const STRANGER_PATIENCE: Duration = Duration::from_millis(20);
+/// The most that it waits for the kernel to pass on what the program has sent to itself.
+const KERNEL_PATIENCE: Duration = Duration::from_millis(2);
+
+/// What the runs of one search share.
+#[derive(Default)]
+pub struct Surroundings {
+    writes_files: AtomicBool,
+    starts_commands: AtomicBool,
+    /// Whether some run is using files or sockets. Two at once would see each other's.
+    taken: Mutex<bool>,
+    freed: Condvar,
+    input: Mutex<Input>,
+}
+
+/// What each run of a program repeats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effects {
+    pub writes_files: bool,
+    pub starts_commands: bool,
+}
+
+/// Standard input so far. Each run reads it from the start.
+#[derive(Default)]
+struct Input {
+    bytes: Vec<u8>,
+    ended: bool,
+    /// Patience has run out once, and is not spent again.
+    stalled: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contact {
+    ReadsFiles,
+    WritesFiles,
+    Spawns,
+    Spawned,
+    Reaped,
+    OpensSocket,
+    /// A socket listens, or is the other end of one that the program may have opened.
+    MatchesSocket,
+}
+
+/// One run's part.
+pub struct Outside {
+    shared: Arc<Surroundings>,
+    has_turn: Cell<bool>,
+    input_read: Cell<usize>,
+    children: Cell<isize>,
+    /// Zero if both ends of every connection are the program's own.
+    loose_ends: Cell<isize>,
+}
+
+impl Surroundings {
+    pub fn effects(&self) -> Effects {
+        let (writes_files, starts_commands) =
+            (self.writes_files.load(Relaxed), self.starts_commands.load(Relaxed));
+        Effects { writes_files, starts_commands }
+    }
+}
+
+impl Outside {
+    pub fn new(shared: Arc<Surroundings>) -> Outside {
+        let (has_turn, input_read, children, loose_ends) = Default::default();
+        Outside { shared, has_turn, input_read, children, loose_ends }
+    }
+
+    fn take_turn(&self) {
+        if !self.has_turn.replace(true) {
+            let taken = self.shared.taken.lock().unwrap();
+            *self.shared.freed.wait_while(taken, |taken| *taken).unwrap() = true;
+        }
+    }
+}
+
+impl Drop for Outside {
+    fn drop(&mut self) {
+        if self.has_turn.get() {
+            *self.shared.taken.lock().unwrap() = false;
+            self.shared.freed.notify_one();
+        }
+    }
+}
+
+impl Goroutine {
+    /// Tells a seeded run what a native is doing to the world. The native holds no lock.
+    pub(crate) fn contact(&self, contact: Contact) {
+        let Some(Simulation { outside, .. }) = self.instance().simulation() else { return };
+        if matches!(contact, Contact::WritesFiles | Contact::Spawns) {
+            self.machine().conclude_if_lingering(Some(self));
+        }
+        outside.take_turn();
+        match contact {
+            Contact::ReadsFiles => {}
+            Contact::WritesFiles => outside.shared.writes_files.store(true, Relaxed),
+            Contact::Spawns => outside.shared.starts_commands.store(true, Relaxed),
+            Contact::Spawned => outside.children.update(|count| count + 1),
+            Contact::Reaped => outside.children.update(|count| count - 1),
+            Contact::OpensSocket => outside.loose_ends.update(|count| count + 1),
+            Contact::MatchesSocket => outside.loose_ends.update(|count| count - 1),
+        }
+    }
+}
+
+impl Simulation {
+    /// Reads standard input, filling `buffer` unless the input ends or stalls. If there is nothing yet
+    /// it fails with `EAGAIN`, and the goroutine waits in the poller.
+    pub fn read_input(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Outside { shared, input_read, .. } = &self.outside;
+        let input = &mut *shared.input.lock().unwrap();
+        while input.bytes.len() < input_read.get() + buffer.len() && !input.ended {
+            if !has_input(if input.stalled { Duration::ZERO } else { INPUT_PATIENCE }) {
+                input.stalled = true;
+                break;
+            }
+            // SAFETY: the range is the buffer.
+            let count = unsafe { libc::read(0, buffer.as_mut_ptr().cast(), buffer.len()) };
+            let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
+            input.bytes.extend(&buffer[..count]);
+            input.ended = count == 0;
+        }
+        let unread = &input.bytes[input_read.get()..];
+        let count = unread.len().min(buffer.len());
+        if count == 0 && !input.ended {
+            return Err(io::Error::from_raw_os_error(libc::EAGAIN));
+        }
+        buffer[..count].copy_from_slice(&unread[..count]);
+        input_read.update(|read| read + count);
+        if !self.is_bounded && input_read.get() > input.bytes.len() / 2 {
+            input.bytes.drain(..input_read.take());
+        }
+        Ok(count)
+    }
+
+    /// Gives the outside its time to wake a goroutine before `deadline`, and says whether it may have.
+    /// While another process has a part to play, the clock keeps to real time.
+    pub(super) fn await_outside(&self, m: &Machine, deadline: i64) -> bool {
+        let (outside, netpoll) = (&self.outside, &m.scheduler().netpoll);
+        let gap = Duration::from_nanos((deadline - self.clock.now()).max(0) as u64);
+        let poller = netpoll.take_watch().inspect(|_| netpoll.end_watch());
+        let has_peers =
+            || outside.loose_ends.get() != 0 || outside.shared.input.lock().unwrap().stalled;
+        let keeps_real_time = !m.instance.is_lingering()
+            && (outside.children.get() > 0 || poller.is_some() && has_peers());
+        let Some(poller) = poller else {
+            if keeps_real_time && deadline != NEVER {
+                thread::sleep(gap);
+            }
+            return false;
+        };
+        if deadline == NEVER {
+            m.fail_if_main_is_stuck();
+            let limit = (self.is_bounded && !keeps_real_time).then_some(STRANGER_PATIENCE);
+            if !poller.watch(limit) && limit.is_some() {
+                self.give_up(m);
+            }
+            return true;
+        }
+        if !keeps_real_time {
+            return poller.watch(Some(KERNEL_PATIENCE.min(gap / 100)));
+        }
+        let start = Instant::now();
+        poller.watch(Some(gap));
+        self.clock.advance(start.elapsed().min(gap).as_nanos() as i64);
+        true
+    }
+}
+
+fn has_input(timeout: Duration) -> bool {
+    let mut wanted = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one `pollfd`.
+    unsafe { libc::poll(&mut wanted, 1, timeout.as_millis() as i32) > 0 }
+}

@@ -1,0 +1,48 @@
+//! The steps: where generated code lets a seeded run switch goroutines.
+//!
+//! There is one before each operation that another goroutine could observe, and one whenever loops
+//! use up [`G_FUEL`](crate::abi::G_FUEL). In a program without data races, the order of those
+//! operations is all that there is to a schedule.
+
+use std::ptr;
+
+use crate::bind::Native;
+use crate::channel::entries::{self as channel, selectgo};
+use crate::library::{fmt, net, os, runtime, sync};
+use crate::operations::print::printvalues;
+use crate::scheduler::{Goroutine, Switch, newproc};
+use crate::{natives, timer};
+
+natives! {
+    fn step(g: &Goroutine) -> Switch {
+        g.instance().simulation().map_or_else(|| g.resume(), |run| run.step(g.machine(), 0))
+    }
+
+    /// Follows an operation that may let another goroutine go on.
+    fn stepAfter(g: &Goroutine) -> Switch {
+        let simulation = g.instance().simulation().filter(|run| run.steps_after);
+        simulation.map_or_else(|| g.resume(), |run| run.step(g.machine(), 0))
+    }
+}
+
+/// The steps that come before and after a call of `native`. Atomic operations have both.
+pub fn around(native: &Native) -> [Option<&'static Native>; 2] {
+    use channel::{chanlen, chanrecv, chansend, chantryrecv, chantrysend, closechan};
+    let among = |natives: &[&Native]| natives.iter().any(|&other| ptr::eq(other, native));
+    let observers = [
+        &[&chanlen, &runtime::NumGoroutine, &os::process::Exit][..],
+        &[&printvalues, &fmt::printDirectly, &fmt::writeDirectly],
+        sync::NATIVES,
+        timer::natives::NATIVES,
+        os::descriptor::NATIVES,
+        os::paths::NATIVES,
+        net::NATIVES,
+    ];
+    if ptr::eq(native, &newproc) {
+        [None, Some(&step)]
+    } else if among(&[&chansend, &chanrecv, &chantrysend, &chantryrecv, &closechan, &selectgo]) {
+        [Some(&step), Some(&stepAfter)]
+    } else {
+        [observers.into_iter().any(among).then_some(&step), None]
+    }
+}

@@ -1,0 +1,162 @@
+//! Who goes on after a step.
+//!
+//! *Interleaving* moves among the Ps at random, and each P schedules as it always does. It finds
+//! what needs many switches, but seldom keeps one goroutine waiting for long.
+//!
+//! *Ranking* does, after PCT (Burckhardt and others, 2010): each goroutine draws a priority, the
+//! highest runs, and now and then the one that runs drops to the bottom. A bug that needs d events in
+//! a certain order needs only d - 1 lucky drops, however many steps lie between. PCT spreads its drops
+//! over a run whose length it knows. A seed has to stand alone, so here each step has a chance of one,
+//! which also ends any busy loop.
+//!
+//! Go permits both, since the kernel may take the core from any thread for as long as it likes.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::scheduler::seam::Dice;
+use crate::scheduler::{Goroutine, Machine};
+
+/// Each `odds` is the n of "at one step in n".
+pub enum Strategy {
+    Interleaving { hop_odds: usize, preempt_odds: usize },
+    Ranking(Ranking),
+}
+
+pub struct Ranking {
+    drop_odds: usize,
+    /// Of a fresh priority for the goroutine that runs.
+    redraw_odds: Option<usize>,
+    /// Below every priority so far.
+    bottom: i64,
+    /// Goroutines that the run queues have given up, and that wait as if their thread had lost its core.
+    held: BinaryHeap<Held>,
+}
+
+/// A goroutine's priority. A G is reused, so it says whose.
+#[derive(Clone, Copy, Default)]
+pub struct Rank {
+    id: u64,
+    priority: i64,
+}
+
+struct Held(i64, &'static Goroutine);
+
+impl Strategy {
+    pub fn new(dice: &Dice, hostile: bool) -> Strategy {
+        if !hostile || dice.one_in(4) {
+            let (hop_odds, preempt_odds) = (1 << dice.below(3), 8 << dice.below(4));
+            return Strategy::Interleaving { hop_odds, preempt_odds };
+        }
+        Strategy::Ranking(Ranking {
+            // Short runs are the commonest.
+            drop_odds: 8 << dice.below(10).min(dice.below(10)),
+            redraw_odds: dice.one_in(3).then(|| 1 << dice.below(4)),
+            bottom: 0,
+            held: BinaryHeap::new(),
+        })
+    }
+
+    /// Who goes on, on the P that the M then holds: one that was paused there, or a runnable one.
+    pub fn pick(&mut self, m: &Machine, dice: &Dice) -> Option<&'static Goroutine> {
+        match self {
+            Strategy::Interleaving { hop_odds, preempt_odds } => {
+                interleave(m, dice, *hop_odds, *preempt_odds)
+            }
+            Strategy::Ranking(ranking) => ranking.pick(m, dice),
+        }
+    }
+
+    /// The goroutine has called `Gosched`, and is probably waiting for another.
+    pub fn demote(&mut self, g: &Goroutine) {
+        if let Strategy::Ranking(ranking) = self {
+            ranking.demote(g);
+        }
+    }
+}
+
+fn interleave(
+    m: &Machine,
+    dice: &Dice,
+    hop_odds: usize,
+    preempt_odds: usize,
+) -> Option<&'static Goroutine> {
+    if let Some(g) = m.processor().current() {
+        if dice.one_in(preempt_odds) {
+            m.processor().slice_over.store(true, Relaxed);
+            m.requeue(g);
+        } else if !dice.one_in(hop_odds) {
+            return Some(g);
+        }
+    }
+    let (procs, has_runnable) = (m.scheduler().procs(), m.scheduler().has_runnable());
+    let first = dice.below(procs);
+    (first..procs).chain(0..first).find_map(|id| {
+        let paused = m.scheduler().processors[id].get().and_then(|p| p.current());
+        if paused.is_none() && !has_runnable {
+            return None;
+        }
+        m.hop(id);
+        paused.or_else(|| m.look_for_runnable())
+    })
+}
+
+impl Ranking {
+    fn pick(&mut self, m: &Machine, dice: &Dice) -> Option<&'static Goroutine> {
+        let running = m.processor().current();
+        while m.scheduler().has_runnable()
+            && let Some(g) = m.look_for_runnable()
+        {
+            self.held.push(Held(priority(g, dice), g));
+        }
+        if let Some(g) = running {
+            if dice.one_in(self.drop_odds) {
+                self.demote(g);
+            } else if self.redraw_odds.is_some_and(|odds| dice.one_in(odds)) {
+                g.rare().rank = Rank::default();
+            }
+            let own = Held(priority(g, dice), g);
+            if self.held.peek().is_none_or(|best| *best <= own) {
+                return Some(g);
+            }
+            m.set_aside(g);
+            self.held.push(own);
+        }
+        self.held.pop().map(|Held(_, g)| g)
+    }
+
+    fn demote(&mut self, g: &Goroutine) {
+        self.bottom -= 1;
+        g.rare().rank = Rank { id: g.id.get(), priority: self.bottom };
+    }
+}
+
+/// Drawn when it is first needed, and never negative then.
+fn priority(g: &Goroutine, dice: &Dice) -> i64 {
+    let rank = &mut g.rare().rank;
+    if rank.id != g.id.get() {
+        *rank = Rank { id: g.id.get(), priority: (dice.roll() >> 1) as i64 };
+    }
+    rank.priority
+}
+
+impl Ord for Held {
+    fn cmp(&self, other: &Held) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
+impl PartialOrd for Held {
+    fn partial_cmp(&self, other: &Held) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Held {
+    fn eq(&self, other: &Held) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Eq for Held {}
