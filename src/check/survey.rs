@@ -24,6 +24,15 @@ impl Checker {
             && self.object(variable).package.is_some_and(is_own)
     }
 
+    /// Whether a function is one of those that the runtime calls: `main`, an `init` or a script.
+    pub fn is_entry_point(&self, function: ObjectId) -> bool {
+        let Some(func) = self.object(function).as_func() else { return false };
+        // A script's has a name, but no `func` before it.
+        let is_script = func.decl.name.span.start == func.decl.span.start;
+        is_script
+            || func.receiver.is_none() && matches!(func.decl.name.name.as_str(), "main" | "init")
+    }
+
     /// Whether the code is older than Go 1.22, so that a loop's iterations share its variables.
     pub fn shares_loop_variables(&self, code: Span) -> bool {
         self.old_files.iter().any(|file| (file.start..file.end).contains(&code.start))

@@ -8,7 +8,7 @@ mod translate;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, TrapCode};
-use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 use gol_runtime::abi::Fault;
@@ -16,7 +16,9 @@ use gol_runtime::abi::Fault;
 use crate::ir::{FuncId, Function, SiteId};
 
 pub struct Generator {
-    isa: OwnedTargetIsa,
+    optimizing: OwnedTargetIsa,
+    /// For code that is sure to run for less time than optimising it would take.
+    hasty: OwnedTargetIsa,
     context: Context,
     /// Whether polls count, as in a seeded run.
     burns_fuel: bool,
@@ -50,27 +52,19 @@ impl Generator {
         if !is_x86_feature_detected!("sse4.1") {
             return Err("gol needs a processor with SSE4.1".into());
         }
-        let mut flags = settings::builder();
-        for (name, value) in [
-            ("opt_level", "speed"),
-            ("enable_pinned_reg", "true"),
-            ("preserve_frame_pointers", "true"),
-            ("unwind_info", "false"),
-            ("enable_table_access_spectre_mitigation", "false"),
-            ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
-        ] {
-            flags.set(name, value).map_err(|error| error.to_string())?;
-        }
-        let isa = cranelift_native::builder()?
-            .finish(settings::Flags::new(flags))
-            .map_err(|error| error.to_string())?;
-        Ok(Generator { isa, context: Context::new(), burns_fuel })
+        let (machine, context) = (cranelift_native::builder()?, Context::new());
+        Ok(Generator {
+            optimizing: target(&machine, "speed")?,
+            hasty: target(&machine, "none")?,
+            context,
+            burns_fuel,
+        })
     }
 
     pub fn compile(&mut self, function: &Function) -> Result<Compiled, String> {
         self.context.clear();
         let translated = translate::translate(function, self.burns_fuel, &mut self.context.func);
-        self.run()?;
+        self.run(function.runs_once && !translated.has_loops)?;
         let buffer = &self.context.compiled_code().expect("it has just been compiled").buffer;
         let references = buffer.relocs().iter().map(|reloc| match reloc.target {
             FinalizedRelocTarget::ExternalName(ExternalName::User(name)) if reloc.addend == -4 => (
@@ -115,16 +109,32 @@ impl Generator {
     /// The function's instructions, after the stack check.
     pub fn assembly(&mut self, function: &Function) -> Result<String, String> {
         self.context.clear();
-        translate::translate(function, self.burns_fuel, &mut self.context.func);
+        let translated = translate::translate(function, self.burns_fuel, &mut self.context.func);
         self.context.set_disasm(true);
-        self.run()?;
+        self.run(function.runs_once && !translated.has_loops)?;
         Ok(self.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())
     }
 
-    fn run(&mut self) -> Result<(), String> {
-        let outcome = self.context.compile(&*self.isa, &mut ControlPlane::default());
+    fn run(&mut self, is_brief: bool) -> Result<(), String> {
+        let isa = if is_brief { &self.hasty } else { &self.optimizing };
+        let outcome = self.context.compile(&**isa, &mut ControlPlane::default());
         outcome
             .map(drop)
             .map_err(|error| cranelift_codegen::print_errors::pretty_error(error.func, error.inner))
     }
+}
+
+fn target(machine: &isa::Builder, opt_level: &str) -> Result<OwnedTargetIsa, String> {
+    let mut flags = settings::builder();
+    for (name, value) in [
+        ("opt_level", opt_level),
+        ("enable_pinned_reg", "true"),
+        ("preserve_frame_pointers", "true"),
+        ("unwind_info", "false"),
+        ("enable_table_access_spectre_mitigation", "false"),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+    ] {
+        flags.set(name, value).map_err(|error| error.to_string())?;
+    }
+    machine.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
 }

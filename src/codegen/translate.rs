@@ -23,6 +23,7 @@ pub struct Translated {
     /// By trap code, less one.
     pub faults: Vec<Fault>,
     pub is_leaf: bool,
+    pub has_loops: bool,
 }
 
 pub struct Translator<'a> {
@@ -66,6 +67,7 @@ pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Functio
     };
     let flow = Flow::of(function);
     flow.order.iter().for_each(|&block| translator.declare(block));
+    translator.out.has_loops = flow.loops.len() > 1 || flow.irreducible;
     translator.receive_parameters();
     for &block in &flow.order {
         translator.in_loop = flow.innermost(block) != 0;
@@ -95,7 +97,10 @@ impl Translator<'_> {
             self.start(self.blocks[block.index()], false);
         }
         for (index, &value) in function[block].insts.iter().enumerate() {
-            self.cursor.set_srcloc(SourceLoc::new(function[value].site.0));
+            // The rest go with the last of these, since a load that faults may be fused into one of them.
+            if function[value].op.can_stop() {
+                self.cursor.set_srcloc(SourceLoc::new(function[value].site.0));
+            }
             let args = self.operands(&function[value].args);
             if let Op::Call(callee) = function[value].op {
                 self.call(callee, value, args, function.call_results(block, index));

@@ -69,6 +69,8 @@ pub struct Function {
     pub sites: Vec<Site>,
     /// Whether its frame's address identifies deferred calls, which rules out inlining it.
     pub defers: bool,
+    /// Whether it is `main`, a script or an initialiser.
+    pub runs_once: bool,
 }
 
 #[derive(Clone, Debug, Default)]

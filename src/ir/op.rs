@@ -270,6 +270,15 @@ impl Op {
         )
     }
 
+    /// Whether a traceback can point at it.
+    pub fn can_stop(self) -> bool {
+        match self {
+            Op::Load(access) | Op::Store(access) => access.checks_nil,
+            Op::Result | Op::Slot(_) => false,
+            _ => !self.is_pure(),
+        }
+    }
+
     /// Whether it can be left out when nothing uses its value.
     pub fn is_removable(self) -> bool {
         match self {

@@ -220,6 +220,10 @@ impl Placed {
         })
     }
 
+    pub fn site(&self, id: SiteId) -> Site {
+        self.sites[id.index()]
+    }
+
     pub fn fault_at(&self, pc: usize) -> Option<Fault> {
         let index = self
             .faults

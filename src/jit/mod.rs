@@ -180,6 +180,7 @@ impl gol_runtime::Program for Jit {
 
     fn frames(&self, pc: usize) -> Vec<Frame> {
         let Compiler { module, linker, .. } = &*self.compiler();
+        let Some(function) = linker.function_at(pc) else { return Vec::new() };
         let frame = |site: crate::ir::Site| {
             let position = module.checker.sources.position(Span::new(site.position, site.position));
             Frame {
@@ -187,12 +188,12 @@ impl gol_runtime::Program for Jit {
                 file: position.file.to_owned(),
                 line: position.line,
                 wrapper: module.is_wrapper(site.function),
-                inlined: site.caller.is_some(),
+                inlined: site
+                    .caller
+                    .is_some_and(|caller| !module.is_wrapper(function.site(caller).function)),
             }
         };
-        linker
-            .function_at(pc)
-            .map_or_else(Vec::new, |function| function.sites_at(pc).map(frame).collect())
+        function.sites_at(pc).map(frame).collect()
     }
 
     fn fault(&self, pc: usize) -> Fault {

@@ -34,7 +34,12 @@ impl Module {
                 crate::diagnostics::render(&errors, &self.checker.sources, false)
             );
         }
+        let runs_once = match key {
+            Key::Declared(object, _) => self.checker.is_entry_point(object),
+            _ => matches!(key, Key::Package(_) | Key::Variable(_)),
+        };
         let mut lowerer = Lowerer::new(self, id, 0, Arc::default());
+        lowerer.b.function.runs_once = runs_once;
         match key {
             Key::Declared(object, type_args) => lowerer.declared(object, &type_args),
             Key::Value(target, ty) => lowerer.value_wrapper(target, ty),

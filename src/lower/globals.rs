@@ -106,6 +106,7 @@ impl Module {
     pub(super) fn lower_entry(&mut self, boxed: &[ObjectId], calls: &[FuncId]) -> FuncId {
         let id = self.reserve("runtime.main".into(), true, Default::default());
         let mut lowerer = Lowerer::new(self, id, 0, Default::default());
+        lowerer.b.function.runs_once = true;
         for &variable in boxed {
             let (ty, offset) =
                 (lowerer.object_type(variable), lowerer.m.globals.variables[&variable].offset);

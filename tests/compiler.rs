@@ -1,0 +1,80 @@
+//! What `gol dump` shows of the compiler's work.
+
+use std::process::Command;
+
+fn dump(flags: &[&str], script: &str) -> String {
+    let output = Command::new(env!("CARGO_BIN_EXE_gol"))
+        .arg("dump")
+        .args(flags)
+        .args(["-e", script])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The IR of the script's function `f`.
+fn ir_of_f(script: &str) -> String {
+    let all = dump(&[], script);
+    all.split("\n\n").find(|function| function.starts_with("func main.f(")).expect(&all).to_owned()
+}
+
+#[test]
+fn go_is_a_funcval_and_a_call_of_newproc() {
+    let ir = ir_of_f("func g(x int, y *int) { *y = x }; func f(x int) { y := 0; go g(x, &y) }");
+    expect_test::expect![[r#"
+        func main.f(v0 i64) ()
+            v1 ptr = alloc(8)
+            store[0] v1, 0
+            v2 ptr = funcval main.f.gowrap1 v0, v1
+            systemstack newproc v2
+            return"#]]
+    .assert_eq(&ir);
+}
+
+#[test]
+fn the_later_stages_can_be_seen() {
+    let script = "func f(x, y int) int { return x * y }";
+    assert!(dump(&["--clif"], script).contains("imul v0, v1"));
+    assert!(dump(&["--asm"], script).contains("imulq"));
+}
+
+#[test]
+fn a_walk_over_a_slice_has_no_check_and_no_poll() {
+    let ir = ir_of_f(
+        "func f(s []int) (sum int) { for i := 0; i < len(s); i++ { sum += s[i] }; return }",
+    );
+    assert!(ir.contains("load") && !ir.contains("check") && !ir.contains("poll"), "{ir}");
+}
+
+#[test]
+fn a_loop_without_a_bound_polls() {
+    assert!(
+        ir_of_f("func f(n int) (sum int) { for i := range n { sum += i }; return }")
+            .contains("poll")
+    );
+}
+
+#[test]
+fn an_iterator_and_its_closures_dissolve() {
+    let ir = ir_of_f(
+        "func f(s []int) (sum int) { for v := range slices.Values(s) { sum += v }; return }",
+    );
+    assert!(!["alloc", "funcval", "call", "slot"].iter().any(|word| ir.contains(word)), "{ir}");
+}
+
+#[test]
+fn a_pointer_that_a_callee_only_uses_stays_in_the_frame() {
+    let ir =
+        ir_of_f("//go:noinline\nfunc g(p *int) { *p++ }\nfunc f() int { x := 1; g(&x); return x }");
+    assert!(ir.contains("slot(8)") && !ir.contains("alloc"), "{ir}");
+}
+
+#[test]
+fn a_deferred_call_allocates_nothing() {
+    let ir = ir_of_f("func f(mu *sync.Mutex, n *int) { mu.Lock(); defer mu.Unlock(); *n++ }");
+    assert!(
+        !ir.contains("alloc") && !ir.contains("call_funcval") && !ir.contains("recoverable"),
+        "{ir}"
+    );
+}
