@@ -9,6 +9,9 @@ use std::process::{Command, Stdio};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
+/// So that a hang is a failure, and not the end of the run.
+const PATIENCE: &str = "120s";
+
 type Settings = &'static [(&'static str, &'static str)];
 
 const ALWAYS: &[(&str, Settings)] = &[("", &[]), (" (unoptimised)", &[("GOLDEBUG", "noopt")])];
@@ -49,7 +52,8 @@ fn programs(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn run(program: &Path, settings: Settings) -> Result<(), Failed> {
-    let output = Command::new(env!("CARGO_BIN_EXE_gol"))
+    let output = Command::new("timeout")
+        .args([PATIENCE, env!("CARGO_BIN_EXE_gol")])
         .args(["run".as_ref(), program.file_name().unwrap()])
         .current_dir(program.parent().unwrap())
         .envs(settings.iter().copied())

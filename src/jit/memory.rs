@@ -6,7 +6,7 @@ use std::ops::Range;
 use gol_runtime::arch::emit;
 
 /// Address space; only what is written takes memory.
-const SIZE: usize = 128 << 20;
+const SIZE: usize = 64 << 20;
 
 pub struct CodeMemory {
     writable: Mapping,

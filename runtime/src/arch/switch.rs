@@ -91,6 +91,8 @@ pub unsafe extern "C" fn detour() {
         "mov r8, [rbx + 32]; mov r9, [rbx + 40]",
         "call [rbx]",
         "mov [rbx], rax; mov [rbx + 8], rdx",
+        // Left in the frame, `growslice`'s old array would outlive the slice that had it.
+        "mov qword ptr [rbx + 16], 0",
         ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
         "movups xmm\\n, [rsp + 16 * \\n]",
         ".endr",
