@@ -1,7 +1,9 @@
 //! Memory for code, mapped twice: writable at one address and executable at another, never both.
 
+use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::fd::FromRawFd;
 
 use gol_runtime::arch::emit;
 
@@ -17,22 +19,17 @@ pub struct CodeMemory {
 struct Mapping(usize);
 
 impl CodeMemory {
+    /// Anonymous memory is outside `ulimit -f`, and is what `perf` consults its map for. But valgrind
+    /// cannot map it twice.
     pub fn new() -> io::Result<CodeMemory> {
-        let (protection, flags) = (
-            libc::PROT_READ | libc::PROT_WRITE,
-            libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
-        );
-        // SAFETY: the kernel picks addresses that are free, and nothing uses them yet. Moving no bytes of a
-        // shared mapping makes a second view of it.
-        unsafe {
-            let writable =
-                Mapping::new(libc::mmap(std::ptr::null_mut(), SIZE, protection, flags, -1, 0))?;
-            let executable =
-                Mapping::new(libc::mremap(writable.0 as *mut _, 0, SIZE, libc::MREMAP_MAYMOVE))?;
-            match libc::mprotect(executable.0 as *mut _, SIZE, libc::PROT_READ | libc::PROT_EXEC) {
-                0 => Ok(CodeMemory { writable, executable, used: 0 }),
-                _ => Err(io::Error::last_os_error()),
-            }
+        let (writable, executable) =
+            Mapping::anonymous_twice().or_else(|_| Mapping::file_twice())?;
+        // SAFETY: the range is the mapping's, which nothing uses yet.
+        match unsafe {
+            libc::mprotect(executable.0 as *mut _, SIZE, libc::PROT_READ | libc::PROT_EXEC)
+        } {
+            0 => Ok(CodeMemory { writable, executable, used: 0 }),
+            _ => Err(io::Error::last_os_error()),
         }
     }
 
@@ -70,6 +67,36 @@ impl CodeMemory {
 }
 
 impl Mapping {
+    fn file_twice() -> io::Result<(Mapping, Mapping)> {
+        // SAFETY: the name is a C string.
+        let descriptor = unsafe { libc::memfd_create(c"gol".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: a new descriptor has no other owner.
+        let file = unsafe { File::from_raw_fd(descriptor) };
+        file.set_len(SIZE as u64)?;
+        Ok((Mapping::shared(0, descriptor)?, Mapping::shared(0, descriptor)?))
+    }
+
+    fn anonymous_twice() -> io::Result<(Mapping, Mapping)> {
+        let first = Mapping::shared(libc::MAP_ANONYMOUS, -1)?;
+        // SAFETY: moving no bytes of a shared mapping makes a second view of it, where there is room.
+        let second = Mapping::new(unsafe {
+            libc::mremap(first.0 as *mut _, 0, SIZE, libc::MREMAP_MAYMOVE)
+        })?;
+        Ok((first, second))
+    }
+
+    fn shared(flags: i32, descriptor: i32) -> io::Result<Mapping> {
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_SHARED | libc::MAP_NORESERVE);
+        // SAFETY: the kernel picks an address that is free.
+        Mapping::new(unsafe {
+            libc::mmap(std::ptr::null_mut(), SIZE, protection, flags, descriptor, 0)
+        })
+    }
+
     fn new(outcome: *mut libc::c_void) -> io::Result<Mapping> {
         match outcome {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
