@@ -1,5 +1,7 @@
 //! The REPL, driven through a pipe and through a pseudo-terminal.
 
+#[path = "repl/host.rs"]
+mod host;
 #[path = "repl/terminal.rs"]
 mod terminal;
 

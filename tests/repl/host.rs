@@ -1,0 +1,48 @@
+//! The runtime's side of the REPL, as any host sees it.
+
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use gol::check::Checker;
+use gol::jit::Jit;
+use gol::load::{self, Input};
+use gol_runtime::host::Outcome;
+use gol_runtime::{Host, Options};
+
+fn compile(jit: &Jit, text: &str) -> usize {
+    let input = Input::Text { name: "entry".into(), text: text.into() };
+    let mut compiler = jit.compiler();
+    let checker = &mut compiler.module.checker;
+    let packages = load::load(&input, &mut checker.sources, &mut checker.node_ids).unwrap();
+    drop(compiler);
+    jit.add_entry(packages, false).unwrap().1
+}
+
+#[test]
+fn outcomes_are_values_and_dropping_the_host_frees_the_instance() {
+    let jit = Arc::new(
+        Jit::new(Checker::new(Default::default(), Default::default()), Default::default()).unwrap(),
+    );
+    jit.compiler().module.begin_session();
+    let (observer, observed) = mpsc::channel();
+    let mut host = Host::start(jit.clone(), Options::default(), move |it| _ = observer.send(it));
+    let interrupter = host.interrupter();
+    let mut run = |text: &str| host.call(compile(&jit, text));
+
+    assert_eq!(run("go func() { for {} }(); go panic(1)"), Outcome::Returned);
+    assert!(matches!(observed.recv(), Ok(Outcome::Panicked(it)) if it.starts_with("panic: 1\n")));
+    assert!(matches!(run("panic(2)"), Outcome::Panicked(it) if it.starts_with("panic: 2\n")));
+    assert!(matches!(run("select {}"), Outcome::Deadlocked(it) if it.contains("no cases")));
+    let overflow = run("debug.SetMaxStack(2 << 20); func f() { f() }; f()");
+    assert!(matches!(overflow, Outcome::StackOverflow(_)));
+    thread::spawn(move || interrupter.interrupt());
+    assert!(matches!(run("for {}"), Outcome::Interrupted(_)));
+    assert_eq!(run("os.Exit(5)"), Outcome::Exited(5));
+    assert_eq!(run(""), Outcome::Exited(5));
+
+    drop(host);
+    assert!(observed.recv().is_err(), "the observer goes with the instance");
+    while Arc::strong_count(&jit) > 1 {
+        thread::yield_now();
+    }
+}
