@@ -1,7 +1,7 @@
 //! Entries from a terminal: editing, colour and history.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, thread};
 
@@ -71,7 +71,7 @@ fn history_file() -> Option<PathBuf> {
     fs::create_dir_all(&folder).ok().map(|()| folder.join("history"))
 }
 
-fn load_history(history: &mut FileHistory, file: &PathBuf) -> rustyline::Result<()> {
+fn load_history(history: &mut FileHistory, file: &Path) -> rustyline::Result<()> {
     history.load(file)?;
     if history.len() > 2 * HISTORY {
         let newest: Vec<String> = history.iter().skip(history.len() - HISTORY).cloned().collect();
