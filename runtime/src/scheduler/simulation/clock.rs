@@ -5,8 +5,6 @@
 //! Under a hostile seed the clock also *drifts*: it leaps to a deadline while there is still work to do.
 
 use std::cell::{Cell, RefCell};
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use crate::scheduler::NEVER;
 use crate::scheduler::seam::{Dice, SECOND};
@@ -21,11 +19,9 @@ const OVERSLEEP: usize = 5_000;
 /// After this many steps without progress, each costs the fourth power of their number in these units.
 /// Four million take half a second, and thirty million an hour.
 const LULL: i64 = 1 << 20;
-/// The same, for the drift. A bounded run cannot afford to wait for the other.
-const SHORT_LULL: i64 = 1 << 9;
 /// How many turns of a loop lengthen a lull by one step.
 const TURNS_PER_STEP: i64 = 1 << 10;
-const REMEMBERED_DEADLINES: usize = 256;
+const REMEMBERED_DEADLINES: usize = 32;
 
 pub struct Clock {
     now: Cell<i64>,
@@ -36,8 +32,10 @@ pub struct Clock {
     /// It leaps at one step in this many.
     leap_odds: Option<usize>,
     drift_left: Cell<i64>,
+    /// Like [`LULL`], but in microseconds of drift. A bounded run cannot wait for the other.
+    short_lull: i64,
     /// Those within reach of the drift. A timer that nobody waits for yet is in no P's queue.
-    deadlines: RefCell<BinaryHeap<Reverse<i64>>>,
+    deadlines: RefCell<Vec<i64>>,
 }
 
 impl Clock {
@@ -48,6 +46,7 @@ impl Clock {
             lull: Cell::new(0),
             leap_odds: (hostile && !dice.one_in(4)).then(|| 1 << dice.below(9)),
             drift_left: Cell::new(if hostile { DRIFT } else { 0 }),
+            short_lull: 512 << dice.below(5),
             deadlines: RefCell::default(),
         }
     }
@@ -61,12 +60,13 @@ impl Clock {
     }
 
     pub fn note_deadline(&self, when: i64) {
-        let mut deadlines = self.deadlines.borrow_mut();
-        if self.leap_odds.is_some()
-            && when - self.now() <= self.drift_left.get()
-            && deadlines.len() < REMEMBERED_DEADLINES
-        {
-            deadlines.push(Reverse(when));
+        if self.leap_odds.is_some() && self.can_leap_to(when) {
+            let mut deadlines = self.deadlines.borrow_mut();
+            deadlines.retain(|&when| self.can_leap_to(when));
+            if deadlines.len() == REMEMBERED_DEADLINES {
+                deadlines.swap_remove(REMEMBERED_DEADLINES / 2);
+            }
+            deadlines.push(when);
         }
     }
 
@@ -74,26 +74,34 @@ impl Clock {
         self.lull.set(0);
     }
 
-    /// Lets a step and some `turns` of loops pass. It may leap to the next deadline as well.
+    /// Lets a step and some `turns` of loops pass. It may leap to a deadline as well.
     pub(super) fn tick(&self, dice: &Dice, turns: u64, next_timer: impl FnOnce() -> i64) {
         let steps = 1 + turns as i64 / TURNS_PER_STEP;
         let lull = self.lull.get() + steps;
         self.lull.set(lull);
         let haste = |unit: i64| (lull / unit).saturating_pow(4).saturating_mul(steps);
         self.advance(haste(LULL).saturating_add(STEP + turns as i64));
-        self.drift(haste(SHORT_LULL).saturating_mul(1_000).min(self.drift_left.get()));
+        self.drift(haste(self.short_lull).saturating_mul(1_000).min(self.drift_left.get()));
 
-        if !self.leap_odds.is_some_and(|odds| dice.one_in(odds)) {
-            return;
+        if self.leap_odds.is_some_and(|odds| dice.one_in(odds)) {
+            self.leap(dice, next_timer());
         }
+    }
+
+    /// The next timer may be a ticker that hides a later timeout, so any deadline may be chosen.
+    fn leap(&self, dice: &Dice, next_timer: i64) {
         let mut deadlines = self.deadlines.borrow_mut();
-        while deadlines.peek().is_some_and(|first| first.0 <= self.now()) {
-            deadlines.pop();
-        }
-        let gap = deadlines.peek().map_or(NEVER, |first| first.0).min(next_timer()) - self.now();
-        if (1..=self.drift_left.get()).contains(&gap) {
-            self.drift(gap);
-        }
+        deadlines.retain(|&when| self.can_leap_to(when));
+        let target = match self.can_leap_to(next_timer) {
+            true if deadlines.is_empty() || dice.one_in(2) => next_timer,
+            _ if deadlines.is_empty() => return,
+            _ => deadlines[dice.below(deadlines.len())],
+        };
+        self.drift(target - self.now());
+    }
+
+    fn can_leap_to(&self, when: i64) -> bool {
+        (1..=self.drift_left.get()).contains(&(when - self.now()))
     }
 
     pub(super) fn sleep_until(&self, dice: &Dice, when: i64) {

@@ -124,7 +124,7 @@ impl Simulation {
         if let Some(g) = p.current() {
             p.set_current(None);
             match g.status() {
-                Status::Runnable => self.strategy.borrow_mut().demote(g),
+                Status::Runnable => self.strategy.borrow_mut().note_yield(g),
                 _ => self.clock.note_progress(),
             }
         }
@@ -138,6 +138,12 @@ impl Simulation {
         g.rare().registers = g.machine().registers.get();
         g.chore.set(Chore::Registers);
         self.step(g.machine(), turns as u64)
+    }
+
+    /// A goroutine is at an operation.
+    fn operate(&self, g: &Goroutine) -> Switch {
+        self.strategy.borrow_mut().note_operation(g);
+        self.step(g.machine(), 0)
     }
 
     /// The first time that main's function returns, the others may still go first.

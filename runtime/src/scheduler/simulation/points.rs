@@ -15,13 +15,13 @@ use crate::{natives, timer};
 
 natives! {
     fn step(g: &Goroutine) -> Switch {
-        g.instance().simulation().map_or_else(|| g.resume(), |run| run.step(g.machine(), 0))
+        g.instance().simulation().map_or_else(|| g.resume(), |run| run.operate(g))
     }
 
     /// Follows an operation that may let another goroutine go on.
     fn stepAfter(g: &Goroutine) -> Switch {
         let simulation = g.instance().simulation().filter(|run| run.steps_after);
-        simulation.map_or_else(|| g.resume(), |run| run.step(g.machine(), 0))
+        simulation.map_or_else(|| g.resume(), |run| run.operate(g))
     }
 }
 

@@ -7,7 +7,8 @@
 //! highest runs, and now and then the one that runs drops to the bottom. A bug that needs d events in
 //! a certain order needs only d - 1 lucky drops, however many steps lie between. PCT spreads its drops
 //! over a run whose length it knows. A seed has to stand alone, so here each step has a chance of one,
-//! which also ends any busy loop.
+//! which also ends any busy loop. Some bugs need a drop for each of many workers, all at the same place,
+//! so some seeds drop every goroutine at its nth operation.
 //!
 //! Go permits both, since the kernel may take the core from any thread for as long as it likes.
 
@@ -28,17 +29,20 @@ pub struct Ranking {
     drop_odds: usize,
     /// Of a fresh priority for the goroutine that runs.
     redraw_odds: Option<usize>,
+    /// Each goroutine drops when it has counted this many operations.
+    gather_at: Option<u32>,
     /// Below every priority so far.
     bottom: i64,
     /// Goroutines that the run queues have given up, and that wait as if their thread had lost its core.
     held: BinaryHeap<Held>,
 }
 
-/// A goroutine's priority. A G is reused, so it says whose.
-#[derive(Clone, Copy, Default)]
+/// A G is reused, so it says whose this is.
+#[derive(Default)]
 pub struct Rank {
     id: u64,
     priority: i64,
+    operations: u32,
 }
 
 struct Held(i64, &'static Goroutine);
@@ -53,6 +57,7 @@ impl Strategy {
             // Short runs are the commonest.
             drop_odds: 8 << dice.below(10).min(dice.below(10)),
             redraw_odds: dice.one_in(3).then(|| 1 << dice.below(4)),
+            gather_at: dice.one_in(3).then(|| 1 + dice.below(24).min(dice.below(12)) as u32),
             bottom: 0,
             held: BinaryHeap::new(),
         })
@@ -69,9 +74,19 @@ impl Strategy {
     }
 
     /// The goroutine has called `Gosched`, and is probably waiting for another.
-    pub fn demote(&mut self, g: &Goroutine) {
+    pub fn note_yield(&mut self, g: &Goroutine) {
         if let Strategy::Ranking(ranking) = self {
             ranking.demote(g);
+        }
+    }
+
+    pub fn note_operation(&mut self, g: &Goroutine) {
+        if let Strategy::Ranking(ranking @ Ranking { gather_at: Some(_), .. }) = self {
+            let count = g.rare().rank.operations.saturating_add(1);
+            g.rare().rank.operations = count;
+            if ranking.gather_at == Some(count) {
+                ranking.demote(g);
+            }
         }
     }
 }
@@ -114,7 +129,7 @@ impl Ranking {
             if dice.one_in(self.drop_odds) {
                 self.demote(g);
             } else if self.redraw_odds.is_some_and(|odds| dice.one_in(odds)) {
-                g.rare().rank = Rank::default();
+                g.rare().rank.priority = draw(dice);
             }
             let own = Held(priority(g, dice), g);
             if self.held.peek().is_none_or(|best| *best <= own) {
@@ -128,17 +143,21 @@ impl Ranking {
 
     fn demote(&mut self, g: &Goroutine) {
         self.bottom -= 1;
-        g.rare().rank = Rank { id: g.id.get(), priority: self.bottom };
+        g.rare().rank.priority = self.bottom;
     }
 }
 
-/// Drawn when it is first needed, and never negative then.
+/// Drawn when the goroutine first leaves a run queue, or a coroutine first takes a step.
 fn priority(g: &Goroutine, dice: &Dice) -> i64 {
     let rank = &mut g.rare().rank;
     if rank.id != g.id.get() {
-        *rank = Rank { id: g.id.get(), priority: (dice.roll() >> 1) as i64 };
+        *rank = Rank { id: g.id.get(), priority: draw(dice), operations: 0 };
     }
     rank.priority
+}
+
+fn draw(dice: &Dice) -> i64 {
+    (dice.roll() >> 1) as i64
 }
 
 impl Ord for Held {

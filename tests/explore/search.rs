@@ -1,0 +1,66 @@
+use crate::{Run, run, script};
+
+#[test]
+fn only_the_failing_run_is_shown() {
+    let code = r#"var n atomic.Int32
+        go n.Store(1)
+        seen := n.Load()
+        fmt.Println("it's", seen, os.Args[1:])
+        if seen == 1 { os.Exit(3) }"#;
+    let mut command = script("--seed=2 --max-steps 999 --explore=100", code);
+    let search = Run::of(command.args(["--explore", "a b"]), "");
+    assert_eq!((search.status, &*search.stdout), (1, "it's 1 [--explore a b]\n"));
+    let search = search.says("gol: exit status 3 in schedule ").says("G2 is created by G1 at -e:2");
+    assert_eq!(search.repeat().status, 3);
+    assert_eq!(run("--explore 20", "fmt.Println(1)").passed().stdout, "");
+}
+
+#[test]
+fn the_bound_is_reported_and_is_no_failure() {
+    for code in ["for {}", "for { time.Sleep(time.Second) }"] {
+        run("--explore 3 --max-steps 1000", code)
+            .passed()
+            .says("3 of them reached the bound of 1000");
+    }
+}
+
+#[test]
+fn the_clock_drifts_only_a_little_and_no_timer_is_early() {
+    let code = r#"start, watchdog := time.Now(), time.After(5 * time.Second)
+        for range 20 {
+            begun, done := time.Now(), make(chan bool, 1)
+            go func() { done <- true }()
+            select {
+            case <-done:
+            case <-watchdog: panic("late")
+            case <-time.After(time.Second): if time.Since(begun) < time.Second { panic("early") }
+            }
+        }
+        if time.Since(start) > 5*time.Second { panic("slow") }"#;
+    run("--explore 200", code).passed();
+}
+
+#[test]
+fn every_run_reads_the_same_input() {
+    let code = r#"if text, _ := io.ReadAll(os.Stdin); string(text) != "input" { panic(text) }"#;
+    Run::of(&mut script("--explore 20", code), "input").passed();
+}
+
+#[test]
+fn effects_are_announced_and_runs_do_not_see_each_other() {
+    let code = r#"name := fmt.Sprint(rand.Int())
+        os.WriteFile("file", []byte(name), 0o600)
+        exec.Command("true").Run()
+        if back, _ := os.ReadFile("file"); string(back) != name { panic("overwritten") }"#;
+    let dir = tempfile::tempdir().unwrap();
+    let search = Run::of(script("--explore 20", code).current_dir(&dir), "").passed();
+    search.says("the program writes files").says("the program starts commands");
+    assert!(!run("--explore 2", r#"os.ReadFile("Cargo.toml")"#).stderr.contains("note"));
+}
+
+#[test]
+fn bad_options_are_refused() {
+    for options in ["--explore 0", "--seed x", "--max-steps 5", "--explore 1 --max-steps 0"] {
+        assert_eq!(run(options, "").says("error: ").status, 2);
+    }
+}
