@@ -106,7 +106,7 @@ impl Checker {
             let (id, script) = self.check_package(package, scope::Origin::Program);
             let main = self.package(id).scope.get(&Symbol::intern("main")).copied();
             program.main = main.filter(|&main| self.object(main).as_func().is_some());
-            program.script = script;
+            program.script = program.script.or(script);
             program.packages.push(id);
         }
         program.packages = self.order_packages(program.packages);

@@ -15,10 +15,18 @@ const MAX_NESTING: usize = 100;
 
 /// Whether a file of this name is part of its directory's package.
 pub fn is_source(name: &str) -> bool {
+    suits(name) && !is_test(name)
+}
+
+pub fn is_test(name: &str) -> bool {
+    name.ends_with("_test.go") || name.ends_with("_test.gol")
+}
+
+/// Whether a file of this name is source or a test for this system.
+pub fn suits(name: &str) -> bool {
     let is_go = (name.ends_with(".go") || name.ends_with(".gol")) && !name.starts_with(['.', '_']);
-    let is_test = name.ends_with("_test.go") || name.ends_with("_test.gol");
     let stem = name.split('.').next().unwrap_or(name);
-    let suffixes: Vec<&str> = stem.split('_').skip(1).collect();
+    let suffixes: Vec<&str> = stem.strip_suffix("_test").unwrap_or(stem).split('_').skip(1).collect();
     let is_in = |list: &str, word| list.split(' ').any(|known| known == word);
     let suits = match suffixes[..] {
         [.., os, arch] if is_in(SYSTEMS, os) && is_in(ARCHITECTURES, arch) => {
@@ -29,7 +37,7 @@ pub fn is_source(name: &str) -> bool {
         }
         _ => true,
     };
-    is_go && !is_test && suits
+    is_go && suits
 }
 
 /// What the build constraint at the top of a file says.

@@ -31,8 +31,15 @@ impl Reader<'_> {
 
     /// The files of the package in `dir`, whose module is written in `version`, for the import at `wanted`.
     pub fn directory(&mut self, dir: &Path, version: GoVersion, wanted: Span) -> Vec<File> {
+        let files = self.members(dir, constraints::is_source, version, wanted);
+        self.errors.extend(mixed_packages(&files));
+        files
+    }
+
+    /// The same for the files whose names it `admits`, whatever their packages.
+    pub fn members(&mut self, dir: &Path, admits: fn(&str) -> bool, version: GoVersion, wanted: Span) -> Vec<File> {
         let errors_before = self.errors.len();
-        let paths = source_paths(dir).unwrap_or_else(|error| {
+        let paths = source_paths(dir, admits).unwrap_or_else(|error| {
             self.errors.push(unreadable(wanted, &dir.display().to_string(), &error));
             Vec::new()
         });
@@ -45,7 +52,6 @@ impl Reader<'_> {
             };
             self.errors.push(Diagnostic::new(wanted, format!("{problem} in {}", dir.display())));
         }
-        self.errors.extend(mixed_packages(&files));
         files
     }
 
@@ -173,18 +179,18 @@ fn unreadable(wanted: Span, name: &str, error: &io::Error) -> Diagnostic {
     )
 }
 
-fn source_paths(dir: &Path) -> io::Result<Vec<PathBuf>> {
+pub fn source_paths(dir: &Path, admits: fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
     let mut paths =
         fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| {
-        path.file_name().is_some_and(|name| constraints::is_source(&name.to_string_lossy()))
+        path.file_name().is_some_and(|name| admits(&name.to_string_lossy()))
     });
     paths.retain(|path| !path.is_dir());
     paths.sort();
     Ok(paths)
 }
 
-fn mixed_packages(files: &[File]) -> Option<Diagnostic> {
+pub fn mixed_packages(files: &[File]) -> Option<Diagnostic> {
     if files.len() > 1
         && let Some(script) = files.iter().find(|file| file.package.is_none())
     {

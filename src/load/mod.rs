@@ -5,6 +5,7 @@ mod files;
 pub mod library;
 pub(crate) mod missing;
 mod module;
+pub mod tests;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -47,14 +48,7 @@ pub fn load(
     sources: &mut SourceMap,
     ids: &mut NodeIds,
 ) -> Result<Vec<Package>, Vec<Diagnostic>> {
-    let mut loader = Loader {
-        reader: Reader { sources, ids, errors: Vec::new() },
-        root_dir: Path::new("."),
-        module: None,
-        seen: FxHashSet::default(),
-        chain: Vec::new(),
-        packages: Vec::new(),
-    };
+    let mut loader = Loader::new(Reader { sources, ids, errors: Vec::new() });
     let files = loader.root_files(input);
     loader.add("main", files);
     if loader.reader.errors.is_empty() { Ok(loader.packages) } else { Err(loader.reader.errors) }
@@ -72,6 +66,11 @@ struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
+    fn new(reader: Reader<'a>) -> Loader<'a> {
+        let (module, seen, chain, packages) = Default::default();
+        Loader { reader, root_dir: Path::new("."), module, seen, chain, packages }
+    }
+
     /// As with `go run`, a lone file is in the latest Go, and its build constraints do not exclude it.
     fn root_files(&mut self, input: &'a Input) -> Vec<ast::File> {
         let (name, bytes) = match input {

@@ -3,7 +3,7 @@
 pub mod ast;
 mod builder;
 mod errors;
-mod lexer;
+pub(crate) mod lexer;
 mod literal;
 pub mod partial;
 mod stream;

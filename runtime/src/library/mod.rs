@@ -27,6 +27,7 @@ mod sorting;
 pub(crate) mod strconv;
 pub(crate) mod sync;
 mod syscall;
+mod testing;
 mod text;
 mod time;
 mod unicode;
@@ -92,6 +93,7 @@ packages! {
     "internal/raw" ["raw"] [];
     "internal/sorting" ["unstable", "stable"] [sorting];
     "internal/stdio" ["stdio"] [];
+    "internal/testrun" ["testrun"] [];
     "internal/text" ["text", "cursor"] [];
     "internal/variates" ["variates"] [rand];
     "io" ["io", "adapters", "copy", "pipe", "section"] [];
@@ -124,6 +126,7 @@ packages! {
     "sync/atomic" ["atomic", "types", "value"] [];
     "syscall" ["syscall", "process", "constants"] [syscall];
     "time" ["time", "duration", "format", "marshal", "timer", "zone"] [time::calendar, time::duration, time::format, time::parse, time::zone, crate::timer::natives];
+    "testing" ["common", "benchmark", "example", "fuzz", "log", "main", "names", "result", "test"] [testing];
     "text/tabwriter" ["tabwriter"] [];
     "unicode" ["unicode", "ranges", "tables"] [unicode];
     "unicode/utf16" ["utf16"] [];

@@ -22,7 +22,7 @@ crate::natives! {
         new_strings(g, &g.instance().options.args)
     }
 
-    fn Exit(g: &Goroutine, status: i32) -> Switch {
+    fn exit(g: &Goroutine, status: i32) -> Switch {
         g.exit(status)
     }
 

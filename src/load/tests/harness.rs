@@ -1,0 +1,131 @@
+//! Finds the test functions of a package, and writes the Go source that hands them to package testing.
+
+use super::example;
+use crate::diagnostics::Diagnostic;
+use crate::load::constraints;
+use crate::load::files::Reader;
+use crate::syntax::ast::{ExprKind, File, FuncDecl, Item};
+
+/// For each kind of function: its prefix, the type of its parameter, and the type that lists it.
+/// They are in the order of the arguments of `testing.MainStart`.
+const KINDS: [(&str, Option<&str>, &str); 4] = [
+    ("Test", Some("T"), "InternalTest"),
+    ("Benchmark", Some("B"), "InternalBenchmark"),
+    ("Fuzz", Some("F"), "InternalFuzzTarget"),
+    ("Example", None, "InternalExample"),
+];
+
+#[derive(Default)]
+pub struct Harness {
+    /// Of all but the benchmarks.
+    pub names: Vec<String>,
+    imports: Vec<String>,
+    /// The elements of a slice literal for each of [`KINDS`].
+    lists: [String; KINDS.len()],
+    test_main: Option<String>,
+}
+
+/// A package that is initialised before all others.
+pub fn prelude(path: &str) -> String {
+    let path = quoted(path);
+    format!("package testinit\nimport \"internal/testrun\"\nfunc init() {{ testrun.Package = {path} }}\n")
+}
+
+impl Harness {
+    pub fn collect(&mut self, path: &str, files: &[File], reader: &mut Reader) {
+        let (alias, lists) = (format!("p{}", self.imports.len()), self.lists.clone());
+        let had_main = self.test_main.is_some();
+        for file in files {
+            if !constraints::is_test(reader.sources.position(file.span).file) {
+                continue;
+            }
+            for item in &file.items {
+                if let Item::Func(func) = item
+                    && func.receiver.is_none()
+                    && let Err(title) = self.add(&alias, func, reader)
+                {
+                    reader.errors.push(Diagnostic::new(func.name.span, title));
+                }
+            }
+        }
+        let is_used = lists != self.lists || had_main != self.test_main.is_some();
+        self.imports.push(format!("import {} {}\n", if is_used { &alias } else { "_" }, quoted(path)));
+    }
+
+    fn add(&mut self, alias: &str, func: &FuncDecl, reader: &Reader) -> Result<(), String> {
+        let name = func.name.name.as_str();
+        if name == "TestMain" && !takes(func, Some("T")) {
+            expect_parameter(func, "M")?;
+            return match self.test_main.replace(format!("{alias}.TestMain")) {
+                Some(_) => Err("multiple definitions of TestMain".to_owned()),
+                None => Ok(()),
+            };
+        }
+        let has_prefix = |prefix| {
+            name.strip_prefix(prefix).is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase))
+        };
+        let Some(kind) = KINDS.iter().position(|&(prefix, ..)| has_prefix(prefix)) else {
+            return Ok(());
+        };
+        let expectation = match KINDS[kind].1 {
+            Some(parameter) => expect_parameter(func, parameter).map(|()| String::new())?,
+            None => {
+                let body = func.body.as_ref().filter(|_| takes(func, None));
+                match body.and_then(|body| example::expected(reader.sources.text(body.span))) {
+                    Some((output, unordered)) => format!(", {}, {unordered}", quoted(&output)),
+                    None => return Ok(()),
+                }
+            }
+        };
+        self.lists[kind] += &format!("\t\t{{\"{name}\", {alias}.{name}{expectation}}},\n");
+        self.names.extend((KINDS[kind].1 != Some("B")).then(|| name.to_owned()));
+        Ok(())
+    }
+
+    /// It returns if the tests pass, so that their goroutines can be examined for leaks.
+    pub fn main(&self) -> String {
+        let imports = self.imports.concat();
+        let list = |((.., element), list)| format!("[]testing.{element}{{\n{list}\t}}, ");
+        let lists: String = KINDS.into_iter().zip(&self.lists).map(list).collect();
+        let run = self.test_main.as_ref().map_or("m.Run()".to_owned(), |main| format!("{main}(m)"));
+        format!(
+            "package main\nimport (\"internal/testrun\"; \"os\"; \"testing\")\n{imports}\
+             func main() {{\n\tm := testing.MainStart({lists})\n\t{run}\n\
+             \tif testrun.Status != 0 {{ os.Exit(testrun.Status) }}\n}}\n"
+        )
+    }
+}
+
+fn expect_parameter(func: &FuncDecl, ty: &str) -> Result<(), String> {
+    let (name, parameter) = (func.name.name, ty.to_lowercase());
+    takes(func, Some(ty)).then_some(()).ok_or_else(|| {
+        format!("wrong signature for {name}, must be: func {name}({parameter} *testing.{ty})")
+    })
+}
+
+/// Whether it has no results, and no parameters but a pointer to a type of this name. Whose type
+/// that is, the checker will see.
+fn takes(func: &FuncDecl, pointee: Option<&str>) -> bool {
+    let signature = &func.signature;
+    let fits = match (&signature.params[..], pointee) {
+        ([], None) => true,
+        ([only], Some(wanted)) if only.names.len() <= 1 => match &only.ty.kind {
+            ExprKind::Star(base) => matches!(
+                &base.kind,
+                ExprKind::Ident(name) | ExprKind::Selector { name, .. } if name.name == wanted
+            ),
+            _ => false,
+        },
+        _ => false,
+    };
+    fits && signature.results.is_empty() && !signature.is_variadic && func.type_params.is_empty()
+}
+
+/// A Go string literal.
+fn quoted(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
