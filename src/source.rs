@@ -58,6 +58,10 @@ impl SourceMap {
         self.files[..following].last().filter(|file| span.start <= file.span.end)
     }
 
+    pub fn named(&self, name: &str) -> Option<&SourceFile> {
+        self.files.iter().find(|file| file.name == name)
+    }
+
     /// The text under `span`, which is empty if it lies in no file.
     pub fn text(&self, span: Span) -> &str {
         self.file(span).and_then(|file| file.text.get(file.range(span))).unwrap_or("")

@@ -14,6 +14,7 @@ use crate::heap::{Heap, Mapping};
 use crate::library::signal::{Subscriptions, disarm_harmless};
 use crate::scheduler::host::Hosting;
 use crate::scheduler::simulation::{CPUS, Replay};
+use crate::scheduler::supervisor::{Supervision, ring_supervisors};
 use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Keep, Recorder};
@@ -21,6 +22,8 @@ use crate::{Program, signal};
 
 /// Takes a descriptor, 1 or 2, and all the bytes that the program writes to it.
 pub type Output = Box<dyn Fn(i32, &[u8]) -> io::Result<()> + Send + Sync>;
+
+pub type Epilogue = Box<dyn Fn(&Instance) + Send + Sync>;
 
 #[derive(Default)]
 pub struct Options {
@@ -38,6 +41,10 @@ pub struct Options {
     pub replay: Option<Replay>,
     /// Whether goroutines that can never wake are a failure, with status 1.
     pub leaks: bool,
+    pub supervision: Option<Supervision>,
+    /// Called once, on any thread, when the run ends. In a supervised run, SIGINT, SIGTERM and
+    /// SIGHUP count too.
+    pub ended: Option<Epilogue>,
 }
 
 /// How a run ended.
@@ -121,6 +128,7 @@ impl Instance {
         if self.options.exit.is_some() {
             disarm_harmless();
         }
+        self.start_supervisor();
         self.start(Some(entry), self.options.exit.is_some() || self.options.replay.is_some());
         let exit = self.exited.wait_while(self.exit.lock().unwrap(), |exit| exit.is_none());
         exit.unwrap().expect("the wait ends with an exit")
@@ -158,7 +166,7 @@ impl Instance {
                 && !self.state::<Subscriptions>().diverts(libc::SIGPIPE)
             {
                 if self.options.exit.is_some() {
-                    signal::die_by(libc::SIGPIPE);
+                    self.die_by(libc::SIGPIPE);
                 }
                 self.finish(128 + libc::SIGPIPE, b"");
             }
@@ -202,13 +210,31 @@ impl Instance {
             // There is nowhere to report a failure.
             let _ = self.emit(2, report);
         }
+        self.run_epilogue();
         if let Some(exit) = self.options.exit {
             exit(status);
         }
         self.scheduler.shut_down();
         *self.exit.lock().unwrap() = Some(Exit(status));
         self.exited.notify_all();
+        self.options.supervision.as_ref().inspect(|_| ring_supervisors());
         self.hosting.get().inspect(|hosting| hosting.close(status));
+    }
+
+    /// Ends the process as the signal would have, unless the run has ended already.
+    pub(crate) fn die_by(&self, signal: i32) {
+        if !self.ended.swap(true, Ordering::SeqCst) {
+            self.run_epilogue();
+            signal::die_by(signal);
+        }
+    }
+
+    fn run_epilogue(&self) {
+        if let Some(ended) = &self.options.ended {
+            // It may take a while, and the program must not go on meanwhile.
+            self.scheduler.shut_down();
+            ended(self);
+        }
     }
 
     /// A fatal error that is no goroutine's.

@@ -31,3 +31,4 @@ pub mod value;
 pub use instance::{Exit, Instance, Options};
 pub use program::Program;
 pub use scheduler::host::{self, Host};
+pub use scheduler::supervisor::Supervision;

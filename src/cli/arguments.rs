@@ -26,6 +26,8 @@ pub struct Arguments {
 pub enum Command {
     /// Run a program; `gol FILE` is short for `gol run FILE`
     Run(Run),
+    /// Run a package's tests, examples and benchmarks
+    Test(Box<super::test::Test>),
     /// Read and run entries one at a time; `gol` alone does this on a terminal
     Repl,
     /// Report the errors in a package, and run nothing
@@ -46,6 +48,8 @@ pub enum Command {
 pub struct Run {
     #[command(flatten)]
     pub schedules: super::schedules::Schedules,
+    #[command(flatten)]
+    pub tracing: super::trace::Tracing,
     /// Run CODE in place of a file; the words after it are the program's own
     #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true, num_args = 1..)]
     code: Vec<OsString>,

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod schedules;
+mod test;
+mod trace;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -17,7 +19,9 @@ use gol::jit::{Form, Jit};
 use gol::load::{self, Input};
 use gol::source::{SourceMap, Span};
 use gol::syntax::NodeIds;
+use gol_runtime::{Options, Supervision};
 use schedules::Schedules;
+use trace::Tracing;
 
 /// The passes recurse over trees up to [`gol::syntax::MAX_DEPTH`] high. Only pages that they touch cost memory.
 const STACK_SIZE: usize = 256 << 20;
@@ -31,7 +35,7 @@ pub fn main() -> ExitCode {
     let command = if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
         Command::Repl
     } else {
-        let arguments = Arguments::parse();
+        let arguments = Arguments::parse_from(test::respell(std::env::args_os()));
         arguments.command.unwrap_or(Command::Run(arguments.run))
     };
     stacker::grow(STACK_SIZE, || execute(command)).unwrap_or(ExitCode::FAILURE)
@@ -40,10 +44,11 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> Outcome {
     match command {
         Command::Run(arguments) => {
-            let schedules = arguments.schedules;
+            let (schedules, tracing) = (arguments.schedules, arguments.tracing.clone());
             let (input, program_args) = arguments.into_parts();
-            run(&input, program_args, schedules)
+            run(&input, program_args, schedules, &tracing)
         }
+        Command::Test(flags) => test::test(&flags),
         Command::Repl => gol::repl::run().map(|()| ExitCode::SUCCESS).map_err(fail),
         Command::Check(source) => check(&source.into()).map(|_| ExitCode::SUCCESS),
         Command::Dump(arguments) => dump(arguments),
@@ -59,15 +64,17 @@ fn execute(command: Command) -> Outcome {
     }
 }
 
-fn run(input: &Input, args: Vec<OsString>, schedules: Schedules) -> Outcome {
+fn run(input: &Input, args: Vec<OsString>, schedules: Schedules, tracing: &Tracing) -> Outcome {
     let (jit, program) = compile(input, schedules.is_seeded())?;
     if program.main.or(program.script).is_none() {
         return Err(fail("there is nothing to run: no function main in package main".to_owned()));
     }
     let entry = jit.entry(&program);
     let args = args.into_iter().map(OsString::into_vec).collect();
-    let options = gol_runtime::Options { args, exit: Some(exit_at_once), ..Default::default() };
-    exit_at_once(schedules.run(Arc::new(jit), entry, options))
+    let (jit, supervision) = (Arc::new(jit), Some(Supervision::default()));
+    let mut options = Options { args, exit: Some(exit_at_once), supervision, ..Options::default() };
+    tracing.apply(&jit, &mut options)?;
+    exit_at_once(schedules.run(jit, entry, options))
 }
 
 fn exit_at_once(status: i32) -> ! {
@@ -86,8 +93,12 @@ fn dump(Dump { form, source }: Dump) -> Outcome {
 
 fn compile(input: &Input, seeded: bool) -> Result<(Jit, Program), Reported> {
     let (checker, program) = check(input)?;
+    Ok((new_jit(checker, seeded)?, program))
+}
+
+fn new_jit(checker: Checker, seeded: bool) -> Result<Jit, Reported> {
     let options = gol::lower::Options { seeded, ..gol::lower::Options::from_environment() };
-    Ok((Jit::new(checker, options).map_err(fail)?, program))
+    Jit::new(checker, options).map_err(fail)
 }
 
 fn check(input: &Input) -> Result<(Checker, Program), Reported> {

@@ -40,21 +40,33 @@ impl Schedules {
 
     /// Runs the program once, or searches its schedules and reports. Returns the exit status.
     pub fn run(&self, program: Arc<dyn Program>, entry: usize, options: Options) -> i32 {
-        let Some(schedules) = self.explore else {
-            let replay = self.seed.map(Replay::new);
-            let options = Options { replay, leaks: self.leaks, ..options };
-            return Instance::new(program, options).run(entry).status();
-        };
+        if self.explore.is_some() {
+            return self.search(program, entry, options.args, std::env::args_os().collect(), true);
+        }
+        let options = Options { replay: self.seed.map(Replay::new), leaks: self.leaks, ..options };
+        Instance::new(program, options).run(entry).status()
+    }
+
+    /// `command` is a command line that makes this same search.
+    pub fn search(
+        &self,
+        program: Arc<dyn Program>,
+        entry: usize,
+        args: Vec<Vec<u8>>,
+        command: Vec<OsString>,
+        tells_success: bool,
+    ) -> i32 {
+        let schedules = self.explore.unwrap_or(1);
         // Each small seed starts a stretch of its own, and a reported one starts with itself.
         let first_seed = match self.seed.unwrap_or(0) {
             seed @ FIRST_HOSTILE_SEED.. => seed,
             seed => FIRST_HOSTILE_SEED + seed * 1_000_000_000,
         };
         let (max_steps, leaks) = (self.max_steps.unwrap_or(MAX_STEPS), self.leaks);
-        let search = Search { args: options.args, first_seed, schedules, max_steps, leaks };
+        let search = Search { args, first_seed, schedules, max_steps, leaks };
         let mut display = Display::new(schedules);
         match explore(&program, entry, &search, |progress| display.update(progress)) {
-            Ok(findings) => self.report(findings, display),
+            Ok(findings) => self.report(findings, display, command, tells_success),
             Err(error) => {
                 say(format_args!("gol: cannot start a thread to explore with: {error}\n"));
                 1
@@ -62,14 +74,24 @@ impl Schedules {
         }
     }
 
-    fn report(&self, Findings { progress, failure }: Findings, mut display: Display) -> i32 {
+    fn report(
+        &self,
+        Findings { progress, failure }: Findings,
+        mut display: Display,
+        command: Vec<OsString>,
+        tells_success: bool,
+    ) -> i32 {
         display.note_effects(progress.effects);
         display.erase();
         let Some(failure) = failure else {
             let (elapsed, count) = (display.started.elapsed(), progress.finished);
             let noun = if count == 1 { "schedule" } else { "schedules" };
             let rate = count as f64 / elapsed.as_secs_f64();
-            say(format_args!("gol: {count} {noun} passed in {elapsed:.2?} ({rate:.0} a second)\n"));
+            if tells_success || progress.bounded > 0 {
+                say(format_args!(
+                    "gol: {count} {noun} passed in {elapsed:.2?} ({rate:.0} a second)\n"
+                ));
+            }
             if progress.bounded > 0 {
                 say(format_args!(
                     "gol: {} of them reached the bound of {} steps (--max-steps), or could only wait for input\n",
@@ -95,7 +117,7 @@ impl Schedules {
                 _ => io::stderr().write_all(bytes),
             };
         }
-        let command = self.repeat_command(seed, std::env::args_os());
+        let command = self.repeat_command(seed, command.into_iter());
         say(format_args!(
             "{others}\nlast scheduling events:\n{events}\nrepeat it with:\n{command}\n"
         ));

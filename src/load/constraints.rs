@@ -26,7 +26,8 @@ pub fn is_test(name: &str) -> bool {
 pub fn suits(name: &str) -> bool {
     let is_go = (name.ends_with(".go") || name.ends_with(".gol")) && !name.starts_with(['.', '_']);
     let stem = name.split('.').next().unwrap_or(name);
-    let suffixes: Vec<&str> = stem.strip_suffix("_test").unwrap_or(stem).split('_').skip(1).collect();
+    let suffixes: Vec<&str> =
+        stem.strip_suffix("_test").unwrap_or(stem).split('_').skip(1).collect();
     let is_in = |list: &str, word| list.split(' ').any(|known| known == word);
     let suits = match suffixes[..] {
         [.., os, arch] if is_in(SYSTEMS, os) && is_in(ARCHITECTURES, arch) => {

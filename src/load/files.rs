@@ -37,7 +37,13 @@ impl Reader<'_> {
     }
 
     /// The same for the files whose names it `admits`, whatever their packages.
-    pub fn members(&mut self, dir: &Path, admits: fn(&str) -> bool, version: GoVersion, wanted: Span) -> Vec<File> {
+    pub fn members(
+        &mut self,
+        dir: &Path,
+        admits: fn(&str) -> bool,
+        version: GoVersion,
+        wanted: Span,
+    ) -> Vec<File> {
         let errors_before = self.errors.len();
         let paths = source_paths(dir, admits).unwrap_or_else(|error| {
             self.errors.push(unreadable(wanted, &dir.display().to_string(), &error));
@@ -182,9 +188,7 @@ fn unreadable(wanted: Span, name: &str, error: &io::Error) -> Diagnostic {
 pub fn source_paths(dir: &Path, admits: fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
     let mut paths =
         fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| {
-        path.file_name().is_some_and(|name| admits(&name.to_string_lossy()))
-    });
+    paths.retain(|path| path.file_name().is_some_and(|name| admits(&name.to_string_lossy())));
     paths.retain(|path| !path.is_dir());
     paths.sort();
     Ok(paths)

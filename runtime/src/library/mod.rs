@@ -34,6 +34,9 @@ mod unicode;
 pub(crate) mod utf8;
 pub(crate) mod view;
 
+pub(crate) use json::text::quote as json_quote;
+pub use time::duration::parse as parse_duration;
+
 use crate::bind::Native;
 
 pub struct Package {

@@ -126,14 +126,14 @@ extern "C" fn on_signal(signal: c_int) {
     }
 }
 
-fn calling(handler: libc::sighandler_t) -> libc::sigaction {
+pub fn calling(handler: libc::sighandler_t) -> libc::sigaction {
     let sa_flags = libc::SA_ONSTACK | libc::SA_RESTART;
     // SAFETY: zeros are a valid `sigaction`.
     libc::sigaction { sa_sigaction: handler, sa_flags, ..unsafe { mem::zeroed() } }
 }
 
 /// Returns the signal's action, and sets it if there is a `new` one.
-fn exchange(signal: c_int, new: Option<libc::sigaction>) -> libc::sigaction {
+pub fn exchange(signal: c_int, new: Option<libc::sigaction>) -> libc::sigaction {
     let mut old = calling(libc::SIG_DFL);
     // SAFETY: the handlers are ours, or ones that were installed before.
     unsafe { libc::sigaction(signal, new.as_ref().map_or(ptr::null(), ptr::from_ref), &mut old) };

@@ -129,6 +129,10 @@ impl Idle {
         self.idle_processors.load(SeqCst)
     }
 
+    pub fn sleeping(&self) -> usize {
+        self.lists().sleepers.len()
+    }
+
     /// Whether [`Idle::wakep`] would do anything, as of a moment ago.
     #[inline]
     pub fn wants_searcher(&self) -> bool {

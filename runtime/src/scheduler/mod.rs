@@ -33,6 +33,7 @@ mod search;
 pub(crate) mod simulation;
 mod solo;
 mod spawn;
+pub(crate) mod supervisor;
 mod syscall;
 mod sysmon;
 pub(crate) mod waiter;

@@ -31,6 +31,10 @@ pub struct Glimpse {
 }
 
 impl Glimpse {
+    pub fn len(self) -> usize {
+        usize::from(self.runnext != 0) + (self.tail.wrapping_sub(self.head) as i32).max(0) as usize
+    }
+
     pub fn is_empty(self) -> bool {
         self.runnext == 0 && self.head == self.tail
     }

@@ -136,6 +136,18 @@ impl Machine {
 }
 
 impl Goroutine {
+    /// Ends the program with success, as if main had returned, so that leaks are looked for.
+    pub(crate) fn return_from_main(&self) -> Switch {
+        if self.id.get() != MAIN_ID {
+            return self.exit(0);
+        }
+        self.stack.reset();
+        self.reset_guard();
+        self.defer.set(ptr::null_mut());
+        self.return_to_goexit();
+        self.resume()
+    }
+
     #[cold]
     fn exit_main(&self) -> Switch {
         let instance = self.instance();

@@ -81,6 +81,17 @@ impl Stops {
 }
 
 impl Scheduler {
+    /// Asks every M to stop, unless someone else has.
+    pub(super) fn begin_stop(&self) -> bool {
+        let waiting = self.stops.waiting.lock().unwrap();
+        let is_first = self.stops.requests.fetch_or(STOP, SeqCst) & STOP == 0;
+        drop(waiting);
+        if is_first {
+            self.idle.set_frozen(true);
+        }
+        is_first
+    }
+
     /// Takes a P from an M that is away, and says whether it got there first.
     pub(super) fn handoffp(&self, p: &Processor, absence: Absence) -> bool {
         self.idle.retake(p.id, || {
@@ -151,14 +162,11 @@ impl Machine {
     fn try_stop_the_world<T>(&self, action: impl FnOnce(&mut World) -> T) -> Option<T> {
         let (scheduler, seam) = (self.scheduler(), &self.instance.seam);
         let stops = &scheduler.stops;
-        let waiting = stops.waiting.lock().unwrap();
-        if stops.requests.fetch_or(STOP, SeqCst) & STOP != 0 {
+        if !scheduler.begin_stop() {
             return None;
         }
-        drop(waiting);
         let start = seam.now();
         self.processor().stop_solo();
-        scheduler.idle.set_frozen(true);
         self.wait_for_others(|| scheduler.processors().filter_map(Processor::absence).count());
 
         let result = action(&mut World { instance: self.instance, m: self });

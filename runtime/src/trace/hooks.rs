@@ -1,6 +1,8 @@
 //! The calls that the scheduler makes to record events.
 
-use super::{Event, Place, What};
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Event, Keep, Place, What};
 use crate::Instance;
 use crate::scheduler::{Goroutine, Machine, WaitReason};
 
@@ -72,9 +74,12 @@ impl Instance {
     }
 
     fn record(&self, p: Option<usize>, events: impl FnOnce(&mut dyn FnMut(u64, What))) {
-        let Some(recorder) = &self.recorder else { return };
+        let Some(recorder) = self.recorder.as_ref().filter(|it| !it.is_full.load(Relaxed)) else {
+            return;
+        };
         let mut trace = recorder.trace.lock().unwrap();
         let time = self.seam.now();
         events(&mut |g, what| trace.push(recorder.keep, Event { time, p, g, what }));
+        recorder.is_full.store(trace.is_cut && matches!(recorder.keep, Keep::First(_)), Relaxed);
     }
 }

@@ -7,12 +7,16 @@
 //! Recording reads no chance and changes no decision. Switched off, a hook is one test of a byte in
 //! the M.
 
+mod chrome;
 mod hooks;
+mod page;
 mod place;
 mod text;
+mod timeline;
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 pub use place::{Place, is_library};
 pub use text::{Objects, describe};
@@ -119,18 +123,20 @@ pub enum Queue {
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub events: VecDeque<Event>,
-    /// How many were not kept.
-    pub dropped: u64,
+    /// Whether there were more than were kept.
+    pub is_cut: bool,
 }
 
 pub(crate) struct Recorder {
     keep: Keep,
+    /// It will take no more, and the rest of a long run can do without the lock.
+    is_full: AtomicBool,
     trace: Mutex<Trace>,
 }
 
 impl Recorder {
     pub fn new(keep: Keep) -> Recorder {
-        Recorder { keep, trace: Mutex::default() }
+        Recorder { keep, is_full: AtomicBool::new(false), trace: Mutex::default() }
     }
 }
 
@@ -142,7 +148,7 @@ impl Trace {
             Keep::Last(limit) if self.events.len() > limit => self.events.pop_front(),
             _ => None,
         };
-        self.dropped += u64::from(dropped.is_some());
+        self.is_cut |= dropped.is_some();
     }
 }
 

@@ -77,6 +77,34 @@ pub fn describe(&Event { g, what, .. }: &Event, objects: &mut Objects) -> String
 }
 
 impl What {
+    /// What trace files call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            What::Put(Queue::Next) => "runnext",
+            What::Put(Queue::Ring) => "ring",
+            What::Put(Queue::Global) => "global",
+            What::Overflow => "overflow",
+            What::Refill => "refill",
+            What::Run => "run",
+            What::Handoff => "handoff",
+            What::Return => "return",
+            What::Exit => "exit",
+            What::Create { .. } => "create",
+            What::Steal { .. } => "steal",
+            What::Pick { .. } => "pick",
+            What::Step { .. } => "step",
+            What::Make { .. } => "make",
+            What::Case { .. } => "case",
+            What::Park { .. } => "park",
+            What::Ready { .. } => "ready",
+            What::Preempt { .. } => "preempt",
+            What::Yield { .. } => "yield",
+            What::Syscall { .. } => "syscall",
+            What::Compile { .. } => "compile",
+            What::Collect { .. } => "collect",
+        }
+    }
+
     pub fn place(self) -> Option<Place> {
         match self {
             What::Create { place, .. }

@@ -28,7 +28,9 @@ pub struct Harness {
 /// A package that is initialised before all others.
 pub fn prelude(path: &str) -> String {
     let path = quoted(path);
-    format!("package testinit\nimport \"internal/testrun\"\nfunc init() {{ testrun.Package = {path} }}\n")
+    format!(
+        "package testinit\nimport \"internal/testrun\"\nfunc init() {{ testrun.Package = {path} }}\n"
+    )
 }
 
 impl Harness {
@@ -49,7 +51,11 @@ impl Harness {
             }
         }
         let is_used = lists != self.lists || had_main != self.test_main.is_some();
-        self.imports.push(format!("import {} {}\n", if is_used { &alias } else { "_" }, quoted(path)));
+        self.imports.push(format!(
+            "import {} {}\n",
+            if is_used { &alias } else { "_" },
+            quoted(path)
+        ));
     }
 
     fn add(&mut self, alias: &str, func: &FuncDecl, reader: &Reader) -> Result<(), String> {
@@ -62,7 +68,8 @@ impl Harness {
             };
         }
         let has_prefix = |prefix| {
-            name.strip_prefix(prefix).is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase))
+            name.strip_prefix(prefix)
+                .is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase))
         };
         let Some(kind) = KINDS.iter().position(|&(prefix, ..)| has_prefix(prefix)) else {
             return Ok(());
@@ -85,7 +92,7 @@ impl Harness {
     /// It returns if the tests pass, so that their goroutines can be examined for leaks.
     pub fn main(&self) -> String {
         let imports = self.imports.concat();
-        let list = |((.., element), list)| format!("[]testing.{element}{{\n{list}\t}}, ");
+        let list = |((_, _, element), list)| format!("[]testing.{element}{{\n{list}\t}}, ");
         let lists: String = KINDS.into_iter().zip(&self.lists).map(list).collect();
         let run = self.test_main.as_ref().map_or("m.Run()".to_owned(), |main| format!("{main}(m)"));
         format!(

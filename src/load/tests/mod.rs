@@ -39,12 +39,16 @@ pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suit
     let mut loader = Loader::new(Reader { sources, ids, errors: Vec::new() });
     loader.root_dir = target.directory();
     let (path, files) = loader.target_files(target);
-    let is_test = |file: &File| constraints::is_test(loader.reader.sources.position(file.span).file);
+    let is_test =
+        |file: &File| constraints::is_test(loader.reader.sources.position(file.span).file);
     let has_tests = files.iter().any(is_test);
     let (external, internal): (Vec<File>, Vec<File>) = files.into_iter().partition(|file| {
         is_test(file) && file.package.is_some_and(|name| name.name.as_str().ends_with("_test"))
     });
-    loader.reader.errors.extend([&internal, &external].into_iter().flat_map(|it| files::mixed_packages(it)));
+    loader
+        .reader
+        .errors
+        .extend([&internal, &external].into_iter().flat_map(|it| files::mixed_packages(it)));
 
     let mut harness = Harness::default();
     if has_tests && loader.reader.errors.is_empty() {
@@ -52,7 +56,11 @@ pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suit
         if !internal.is_empty() {
             harness.collect(&path, &internal, &mut loader.reader);
             loader.seen.insert(path.clone());
-            loader.chain.push(Import { name: None, path: path.clone(), path_span: Span::default() });
+            loader.chain.push(Import {
+                name: None,
+                path: path.clone(),
+                path_span: Span::default(),
+            });
             loader.add(&path, internal);
             loader.chain.pop();
         }
@@ -90,12 +98,14 @@ impl Target {
 
     /// The packages at and below `dir`, as for the pattern `dir/...`.
     pub fn all_below(dir: &Path) -> Vec<Target> {
-        let has_source = files::source_paths(dir, constraints::suits).is_ok_and(|it| !it.is_empty());
+        let has_source =
+            files::source_paths(dir, constraints::suits).is_ok_and(|it| !it.is_empty());
         let entries = fs::read_dir(dir).into_iter().flatten().flatten();
         let mut below: Vec<PathBuf> = entries
             .filter(|entry| {
                 let name = entry.file_name().to_string_lossy().into_owned();
-                let is_hidden = name.starts_with(['.', '_']) || name == "testdata" || name == "vendor";
+                let is_hidden =
+                    name.starts_with(['.', '_']) || name == "testdata" || name == "vendor";
                 !is_hidden && entry.file_type().is_ok_and(|kind| kind.is_dir())
             })
             .map(|entry| entry.path())

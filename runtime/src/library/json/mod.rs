@@ -6,7 +6,7 @@ mod encode;
 mod plan;
 mod scan;
 mod step;
-mod text;
+pub mod text;
 
 use std::sync::{Mutex, PoisonError};
 

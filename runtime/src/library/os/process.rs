@@ -22,6 +22,10 @@ crate::natives! {
         new_strings(g, &g.instance().options.args)
     }
 
+    fn returnFromMain(g: &Goroutine) -> Switch {
+        g.return_from_main()
+    }
+
     fn exit(g: &Goroutine, status: i32) -> Switch {
         g.exit(status)
     }

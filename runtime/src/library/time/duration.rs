@@ -36,7 +36,7 @@ fn format(duration: i64) -> Vec<u8> {
 }
 
 /// The error is the start of a message that ends with the quoted text.
-fn parse(text: &[u8]) -> Result<i64, Vec<u8>> {
+pub fn parse(text: &[u8]) -> Result<i64, Vec<u8>> {
     let invalid = || b"invalid duration ".to_vec();
     let mut rest = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
     if rest == b"0" {

@@ -30,7 +30,7 @@ pub fn around(native: &Native) -> [Option<&'static Native>; 2] {
     use channel::{chanlen, chanrecv, chansend, chantryrecv, chantrysend, closechan};
     let among = |natives: &[&Native]| natives.iter().any(|&other| ptr::eq(other, native));
     let observers = [
-        &[&chanlen, &runtime::NumGoroutine, &os::process::Exit][..],
+        &[&chanlen, &runtime::NumGoroutine, &os::process::exit][..],
         &[&printvalues, &fmt::printDirectly, &fmt::writeDirectly],
         sync::NATIVES,
         timer::natives::NATIVES,

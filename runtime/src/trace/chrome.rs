@@ -1,0 +1,131 @@
+//! Chrome's trace format, which Perfetto opens: a track for each P, and one for the collector.
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashMap;
+
+use super::timeline::{Activity, Quoted, Span, Timeline};
+use super::{Event, Objects, Trace, What, describe};
+use crate::Program;
+
+impl Trace {
+    pub fn write_chrome(
+        &self,
+        out: &mut dyn Write,
+        program: &dyn Program,
+        title: &str,
+    ) -> io::Result<()> {
+        let timeline = Timeline::new(self, program);
+        write!(
+            out,
+            r#"{{"displayTimeUnit":"ns","otherData":{{"cut":{}}},"traceEvents":[
+{{"ph":"M","pid":1,"tid":0,"ts":0,"name":"process_name","args":{{"name":{}}}}}"#,
+            self.is_cut,
+            Quoted(title)
+        )?;
+        let mut objects = Objects::default();
+        let sentences = self.events.iter().map(|event| describe(event, &mut objects)).collect();
+        let mut chrome = Chrome { out, timeline: &timeline, sentences };
+        chrome.tracks()?;
+        timeline.spans.iter().try_for_each(|span| chrome.span(span))?;
+        chrome.moments()?;
+        writeln!(chrome.out, "\n]}}")
+    }
+}
+
+struct Chrome<'a> {
+    out: &'a mut dyn Write,
+    timeline: &'a Timeline<'a>,
+    sentences: Vec<String>,
+}
+
+impl Chrome<'_> {
+    fn tracks(&mut self) -> io::Result<()> {
+        let names = (0..self.timeline.procs).map(|p| format!("P{p}")).chain(["runtime".to_owned()]);
+        for (track, name) in names.enumerate() {
+            self.record('M', track, 0, "thread_name", &format!(r#""args":{{"name":"{name}"}}"#))?;
+        }
+        Ok(())
+    }
+
+    fn span(&mut self, span: &Span) -> io::Result<()> {
+        let events = &self.timeline.trace.events;
+        let (start, end) = (events[span.first].time, events[span.last].time);
+        let (name, telling) = match span.activity {
+            Activity::Run => (format!("G{} {}", span.g, self.timeline.function(span.g)), span.last),
+            activity => (activity.name().to_owned(), span.first),
+        };
+        let (category, duration) = (span.activity.name(), microseconds(end - start));
+        let rest =
+            format!(r#""cat":"{category}","dur":{duration},{}"#, self.arguments(span.g, telling));
+        self.record('X', span.p, start, name.trim_end(), &rest)
+    }
+
+    /// Marks, collections, and an arrow from where a goroutine is made or woken to where it runs.
+    fn moments(&mut self) -> io::Result<()> {
+        let (trace, runtime) = (self.timeline.trace, self.timeline.procs);
+        let mut wakings = FxHashMap::default();
+        for (index, &Event { time, p, g, what }) in trace.events.iter().enumerate() {
+            let track = p.unwrap_or(runtime);
+            match what {
+                What::Create { parent: 1.., .. } | What::Ready { by: 1.. } => {
+                    wakings.insert(g, (track, time));
+                }
+                What::Run if let Some((from, since)) = wakings.remove(&g) => {
+                    let flow = format!(r#""cat":"wake","id":{index}"#);
+                    self.record('s', from, since, "wake", &flow)?;
+                    self.record('f', track, time, "wake", &(flow + r#","bp":"e""#))?;
+                }
+                What::Collect { pause } => {
+                    let rest = format!(r#""cat":"gc","dur":{}"#, microseconds(pause));
+                    self.record('X', runtime, time - pause, "GC", &rest)?;
+                }
+                _ => {}
+            }
+            use What::*;
+            if let Create { .. }
+            | Steal { .. }
+            | Preempt { .. }
+            | Pick { .. }
+            | Overflow
+            | Handoff = what
+            {
+                let rest = format!(r#""cat":"scheduler","s":"t",{}"#, self.arguments(g, index));
+                self.record('i', track, time, what.name(), &rest)?;
+            }
+        }
+        match trace.events.back().filter(|_| trace.is_cut) {
+            Some(last) => {
+                self.record('i', runtime, last.time, "the trace is cut here", r#""s":"g""#)
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn arguments(&self, g: u64, index: usize) -> String {
+        let frame = self.timeline.frame(&self.timeline.trace.events[index]);
+        let at = frame
+            .map(|frame| format!(r#","at":{}"#, Quoted(format!("{}:{}", frame.file, frame.line))));
+        let (sentence, at) = (Quoted(&self.sentences[index]), at.unwrap_or_default());
+        format!(r#""args":{{"goroutine":{g},"event":{sentence}{at}}}"#)
+    }
+
+    fn record(
+        &mut self,
+        phase: char,
+        track: usize,
+        time: i64,
+        name: &str,
+        rest: &str,
+    ) -> io::Result<()> {
+        let (time, name) = (microseconds(time), Quoted(name));
+        write!(
+            self.out,
+            ",\n{{\"ph\":\"{phase}\",\"pid\":1,\"tid\":{track},\"ts\":{time},\"name\":{name},{rest}}}"
+        )
+    }
+}
+
+fn microseconds(nanoseconds: i64) -> String {
+    format!("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000)
+}

@@ -1,0 +1,135 @@
+//! The options of `gol test`, which are spelled as `go test` spells them.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Command, ValueHint};
+use gol_runtime::library::parse_duration;
+
+use crate::cli::schedules::Schedules;
+use crate::cli::trace::Tracing;
+
+#[derive(Args)]
+#[command(args_override_self = true)]
+#[command(
+    after_help = "As with go test, one dash will do: -run, -count=3. Other flags, and all after -args, go to the tests."
+)]
+pub struct Test {
+    /// Directories, DIR/... for all below DIR, or the files of one package [default: .]
+    #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// Show each test and its log
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Run only the tests and examples that match; a / starts the pattern for subtests
+    #[arg(long, value_name = "REGEXP", allow_hyphen_values = true)]
+    pub run: Option<String>,
+    /// Leave out what matches
+    #[arg(long, value_name = "REGEXP", allow_hyphen_values = true)]
+    skip: Option<String>,
+    /// List what matches, and run nothing
+    #[arg(long, value_name = "REGEXP")]
+    pub list: Option<String>,
+    /// Run each test and benchmark N times
+    #[arg(long, value_name = "N")]
+    count: Option<u32>,
+    /// Run at most N parallel tests at once [default: GOMAXPROCS]
+    #[arg(long, value_name = "N")]
+    parallel: Option<u32>,
+    /// Start no test after a failure
+    #[arg(long)]
+    failfast: bool,
+    /// Ask long tests to be brief
+    #[arg(long)]
+    short: bool,
+    /// Fail, and show every goroutine, after this much real time; 0 for no limit
+    #[arg(long, value_name = "DURATION", default_value = "10m0s", value_parser = timeout)]
+    pub timeout: (Duration, String),
+    /// Run the benchmarks that match
+    #[arg(long, value_name = "REGEXP", conflicts_with_all = ["seed", "explore"])]
+    pub bench: Option<String>,
+    /// Run each benchmark for a duration, or Nx for N iterations [default: 1s]
+    #[arg(long, value_name = "TIME")]
+    benchtime: Option<String>,
+    /// Show the allocations of benchmarks
+    #[arg(long)]
+    benchmem: bool,
+    #[command(flatten)]
+    pub schedules: Schedules,
+    #[command(flatten)]
+    pub tracing: Tracing,
+    #[arg(last = true, hide = true)]
+    own: Vec<OsString>,
+}
+
+impl Test {
+    /// The test program's `os.Args`, with `run` for its `-run`.
+    pub fn program_args(&self, path: &str, run: Option<&str>) -> Vec<Vec<u8>> {
+        let switch = |is_on: bool| is_on.then(|| true.to_string());
+        let flags = [
+            ("v", switch(self.verbose)),
+            ("run", run.map(str::to_owned)),
+            ("skip", self.skip.clone()),
+            ("list", self.list.clone()),
+            ("count", self.count.map(|count| count.to_string())),
+            ("parallel", self.parallel.map(|count| count.to_string())),
+            ("failfast", switch(self.failfast)),
+            ("short", switch(self.short)),
+            ("timeout", Some(self.timeout.1.clone())),
+            ("bench", self.bench.clone()),
+            ("benchtime", self.benchtime.clone()),
+            ("benchmem", switch(self.benchmem)),
+        ];
+        let flags =
+            flags.into_iter().filter_map(|(name, value)| Some(format!("-test.{name}={}", value?)));
+        let name = format!("{}.test", path.rsplit('/').next().unwrap_or(path));
+        let own = self.own.iter().cloned().map(OsString::into_vec);
+        [name].into_iter().chain(flags).map(String::into_bytes).chain(own).collect()
+    }
+}
+
+fn timeout(text: &str) -> Result<(Duration, String), String> {
+    let nanoseconds =
+        parse_duration(text.as_bytes()).map_err(|_| "write a duration such as 30s")?;
+    Ok((Duration::from_nanos(nanoseconds.max(0) as u64), text.to_owned()))
+}
+
+/// Rewrites the command line of `gol test` for clap: `-run` becomes `--run`, and what is meant for
+/// the tests moves behind a `--`. Any other command's stays as it is.
+pub fn respell(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut known: Vec<OsString> = words.by_ref().take(2).collect();
+    if known.get(1).is_none_or(|command| command != "test") {
+        return known.into_iter().chain(words).collect();
+    }
+    let grammar = Test::augment_args(Command::new("test"));
+    let mut own = Vec::new();
+    while let Some(word) = words.next() {
+        let Some(flag) = word.to_str().and_then(|word| word.strip_prefix('-')) else {
+            // It may be the value of the tests' own flag.
+            if own.is_empty() { &mut known } else { &mut own }.push(word);
+            continue;
+        };
+        let bare = flag.trim_start_matches('-').trim_start_matches("test.");
+        let (name, value) =
+            bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
+        let name = if name == "v" { "verbose" } else { name };
+        match (grammar.get_arguments().find(|option| option.get_long() == Some(name)), value) {
+            (Some(option), None) if option.get_action().takes_values() => {
+                known.extend([format!("--{name}").into()].into_iter().chain(words.next()));
+            }
+            (Some(option), Some(value))
+                if option.get_action().takes_values() || value.parse::<bool>().is_err() =>
+            {
+                known.push(format!("--{name}={value}").into());
+            }
+            (Some(_), Some("false")) => {}
+            (Some(_), _) => known.push(format!("--{name}").into()),
+            (None, _) if matches!(name, "h" | "help") => known.push("--help".into()),
+            (None, _) if matches!(name, "" | "args") => own.extend(words.by_ref()),
+            (None, _) => own.push(word),
+        }
+    }
+    known.into_iter().chain((!own.is_empty()).then(|| "--".into())).chain(own).collect()
+}

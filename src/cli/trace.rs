@@ -1,0 +1,73 @@
+//! `--trace`: writing down what the scheduler did.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Args, ValueHint};
+use gol::jit::Jit;
+use gol_runtime::trace::Keep;
+use gol_runtime::{Instance, Options};
+
+use super::{Reported, exit_at_once, fail};
+
+/// As many events as each kind of viewer takes without growing slow.
+const PAGE_EVENTS: usize = 100_000;
+const CHROME_EVENTS: usize = 500_000;
+
+#[derive(Args, Clone)]
+pub struct Tracing {
+    /// Record the scheduler in FILE: a page to step through if it ends in .html, a trace for Perfetto if in .json
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "explore")]
+    pub trace: Option<PathBuf>,
+}
+
+impl Tracing {
+    /// Has the run write its trace, however it ends. The file is made now, so that a bad path
+    /// costs no run.
+    pub(super) fn apply(&self, jit: &Arc<Jit>, options: &mut Options) -> Result<(), Reported> {
+        let Some(path) = self.trace.clone() else { return Ok(()) };
+        let is_page = match path.extension().and_then(|extension| extension.to_str()) {
+            Some("html") => true,
+            Some("json") => false,
+            _ => {
+                return Err(fail(format!(
+                    "--trace {}: the name must end in .html or .json",
+                    path.display()
+                )));
+            }
+        };
+        let file = File::create(&path).map_err(|error| unwritable(&path, &error))?;
+        let title = options.args.first().map(|name| String::from_utf8_lossy(name).into_owned());
+        let (title, jit) = (title.unwrap_or_default(), jit.clone());
+        let limit = if is_page { PAGE_EVENTS } else { CHROME_EVENTS };
+        options.trace = Some(Keep::First(limit));
+        options.ended = Some(Box::new(move |instance: &Instance| {
+            let (trace, mut out) = (instance.trace(), BufWriter::new(&file));
+            let source = |name: &str| {
+                jit.compiler().module.checker.sources.named(name).map(|file| file.text.to_string())
+            };
+            let written = match is_page {
+                true => trace.write_page(&mut out, &*jit, &title, &source),
+                false => trace.write_chrome(&mut out, &*jit, &title),
+            };
+            if let Err(error) = written.and_then(|()| out.flush()) {
+                unwritable(&path, &error);
+                exit_at_once(1);
+            }
+            if trace.is_cut {
+                _ = writeln!(
+                    io::stderr(),
+                    "gol: {} is cut after the first {limit} events",
+                    path.display()
+                );
+            }
+        }));
+        Ok(())
+    }
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Reported {
+    fail(format!("cannot write {}: {error}", path.display()))
+}
