@@ -48,6 +48,12 @@ fn a_walk_over_a_slice_has_no_check_and_no_poll() {
 }
 
 #[test]
+fn a_choice_between_two_integers_is_no_branch() {
+    let ir = ir_of_f("func f(best, x int) int { if x > best { best = x }; return best }");
+    assert!(ir.contains("select") && !ir.contains("branch"), "{ir}");
+}
+
+#[test]
 fn a_loop_without_a_bound_polls() {
     assert!(
         ir_of_f("func f(n int) (sum int) { for i := range n { sum += i }; return }")

@@ -16,6 +16,7 @@
 //! | Stub in [`crate::arch`] | Entered by | Contract |
 //! |---|---|---|
 //! | `systemstack` | System V call `(shim, w0..w4) -> (rax, rdx)` | Runs a [`Native`] on g0 and returns to the same goroutine. |
+//! | `move_bytes`, `compare_bytes` | the same | `systemstack` for `memmove` and `memequal`, with a shortcut for a few bytes. |
 //! | `detour` | call with the address of `[shim, w0..w4]` in `rdi` | Like `systemstack` for a native that never blocks, but the results replace the first two words. Preserves every register. |
 //! | `mcall` | the same | The native picks the goroutine to resume, which gets its `result` in `rax, rdx`. |
 //! | `morestack` | jump from a prologue; `rax` = `rsp` less the frame, `r11` = the body | Preempts if asked, and runs the body where it fits. |

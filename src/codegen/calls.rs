@@ -148,11 +148,7 @@ impl Translator<'_> {
             words.len(),
             if buffer.is_some() { 0 } else { results },
         ));
-        let stub = self.word(if native.switches {
-            arch::mcall as *const ()
-        } else {
-            arch::systemstack as *const ()
-        } as usize);
+        let stub = self.word(stub_for(native) as usize);
         let inst = self.cursor.ins().call_indirect(signature, stub, &words);
         match buffer {
             Some(buffer) => {
@@ -207,6 +203,15 @@ impl Translator<'_> {
             self.imports.insert(symbol, imported);
         }
         imported
+    }
+}
+
+fn stub_for(native: &Native) -> unsafe extern "C" fn() {
+    match native {
+        _ if native.switches => arch::mcall,
+        _ if std::ptr::eq(native, &entries::memmove) => arch::move_bytes,
+        _ if std::ptr::eq(native, &entries::memequal) => arch::compare_bytes,
+        _ => arch::systemstack,
     }
 }
 

@@ -67,6 +67,8 @@ impl Scalar {
 pub enum Op {
     /// A block's parameter.
     Param,
+    /// A function's parameter that is a length or capacity, and so not negative.
+    LengthParam,
     Const(u64),
     Unary(Unary),
     Binary(Binary),
@@ -283,7 +285,12 @@ impl Op {
     pub fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => !access.checks_nil,
-            Op::Param | Op::Slot(_) | Op::Alloc(_) | Op::Funcval { .. } | Op::Get(_) => true,
+            Op::Param
+            | Op::LengthParam
+            | Op::Slot(_)
+            | Op::Alloc(_)
+            | Op::Funcval { .. }
+            | Op::Get(_) => true,
             _ => self.is_pure(),
         }
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::call::{Call, Target};
 use super::{Key, Lowerer, Module, Operand};
 use crate::check::{Func, FuncVariables, MemberKind, ObjectId, ObjectKind};
-use crate::ir::{Block, Exit, FuncId, Function, Scalar, Value, Values};
+use crate::ir::{Block, Exit, FuncId, Function, Op, Region, Scalar, Value, Values};
 use crate::syntax::ast;
 use crate::types::{self, Method, Signature, TypeId, TypeKind};
 
@@ -99,16 +99,15 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn operand_parameter(&mut self, ty: TypeId) -> Operand {
-        Operand {
-            ty,
-            parts: self
-                .m
-                .repr(ty)
-                .scalars()
-                .into_iter()
-                .map(|scalar| self.parameter(scalar))
-                .collect(),
+        let repr = self.m.repr(ty);
+        let parts: Values =
+            repr.scalars().into_iter().map(|scalar| self.parameter(scalar)).collect();
+        for (part, &param) in repr.parts.iter().flatten().zip(&parts) {
+            if (part.region, part.scalar) == (Region::Header, Scalar::I64) {
+                self.b.function[param].op = Op::LengthParam;
+            }
         }
+        Operand { ty, parts }
     }
 
     /// Gives the function the parameters and results of the type `ty`, after those that it has.

@@ -176,6 +176,7 @@ impl<'a> Facts<'a> {
             Op::Compare(_) => 1,
             // No object is that large, and a slice of empty elements is at worst `natural`.
             Op::Load(Access { region: Region::Header, .. }) if ty == Scalar::I64 => natural,
+            Op::LengthParam => natural,
             Op::Param => match self.counters.get(&value) {
                 Some(counter) if counter.rises && of(counter.start) <= natural => natural,
                 _ => any,

@@ -90,7 +90,7 @@ impl Counter {
 }
 
 fn is_length(function: &Function, value: Value) -> bool {
-    matches!(function[value].op, Op::Load(Access { region: Region::Header, .. }))
+    matches!(function[value].op, Op::LengthParam | Op::Load(Access { region: Region::Header, .. }))
 }
 
 /// For each loop, the memory that it may write.

@@ -11,6 +11,7 @@ mod inline;
 mod loops;
 mod nil_checks;
 mod promote;
+mod selects;
 mod simplify;
 mod ssa;
 mod tidy;
@@ -102,6 +103,7 @@ pub fn unoptimized(mut function: Function) -> Optimized {
 
 /// The last steps before code generation, which would only be in the way of inlining.
 pub fn finish(function: &mut Function, polls: Polls) {
+    selects::replace_branches(function);
     loops::prepare(function, polls);
     nil_checks::merge_into_accesses(function);
     tidy::skip_empty_blocks(function);
