@@ -121,11 +121,12 @@ impl Lowerer<'_> {
             self.mirrors.insert(variable, vars);
             self.b.block = block;
         }
-        let address = self.address(&place);
-        Place {
-            ty: place.ty,
-            location: Location::Mirrored(self.mirrors[&variable].clone(), address),
-        }
+        let vars = self.mirrors[&variable].clone();
+        let location = match self.m.session {
+            Some(_) => Location::Mirrored(vars, self.address(&place)),
+            None => Location::Vars(vars),
+        };
+        Place { ty: place.ty, location }
     }
 
     pub(super) fn place_of(&mut self, value: Operand) -> Place {
