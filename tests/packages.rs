@@ -164,3 +164,18 @@ fn a_faulty_manifest_is_refused() {
         assert!(errors[0].starts_with(expected), "{errors:?}");
     }
 }
+
+#[test]
+fn embedding_needs_a_plain_variable_and_files_that_fit_it() {
+    for (pattern, declaration, problem) in [
+        ("c.txt", "var s string", "pattern c.txt: no matching files found"),
+        ("../a.txt", "var s string", "pattern ../a.txt: invalid pattern syntax"),
+        ("\"a.txt", "var s string", "a quoted pattern is malformed"),
+        ("*.txt", "var s []byte", "only a variable of type embed.FS can hold several files"),
+        ("a.txt", "var s = 1", "it must stand above a single variable with a type and no value"),
+    ] {
+        let main = format!("package main\nimport _ \"embed\"\n//go:embed {pattern}\n{declaration}");
+        let files = [("main.go", main.as_str()), ("a.txt", ""), ("b.txt", "")];
+        assert_eq!(load_tree("main.go", &files), [format!("go:embed: {problem}")]);
+    }
+}

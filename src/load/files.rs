@@ -11,7 +11,7 @@ use crate::syntax::ast::{File, GoVersion};
 use crate::syntax::{self, NodeIds};
 
 /// The most bytes of source in one program.
-const MAX_SOURCE: usize = 128 << 20;
+pub const MAX_SOURCE: usize = 128 << 20;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -91,7 +91,10 @@ impl Reader<'_> {
     ) -> Option<File> {
         let span = self.text(name, bytes)?;
         match syntax::parse_file(self.sources, span, self.ids) {
-            Ok(file) => return Some(File { version, ..file }),
+            Ok(mut file) => {
+                self.embed_files(&mut file);
+                return Some(File { version, ..file });
+            }
             Err(errors) => self.errors.extend(errors),
         }
         None

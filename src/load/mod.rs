@@ -1,6 +1,7 @@
 //! Finds, reads and parses the packages of a program.
 
 mod constraints;
+mod embed;
 mod files;
 pub mod library;
 pub(crate) mod missing;

@@ -4,7 +4,7 @@ pub mod ast;
 mod builder;
 mod errors;
 pub(crate) mod lexer;
-mod literal;
+pub(crate) mod literal;
 pub mod partial;
 mod stream;
 mod symbol;

@@ -111,6 +111,11 @@ fn match_all(terms: &[Term], name: &[u8]) -> Option<()> {
     rest.is_empty().then_some(())
 }
 
+/// `path.Match`; nothing if the pattern is malformed.
+pub fn matches_pattern(pattern: &[u8], name: &[u8]) -> Option<bool> {
+    Some(match_all(&parse_pattern(pattern)?, name).is_some())
+}
+
 crate::natives! {
     fn Clean(g: &Goroutine, path: Str) -> Str {
         let cleaned = clean(&path);
@@ -144,6 +149,6 @@ crate::natives! {
     }
 
     fn matches(pattern: &[u8], name: &[u8]) -> (bool, bool) {
-        parse_pattern(pattern).map_or((false, false), |terms| (match_all(&terms, name).is_some(), true))
+        matches_pattern(pattern, name).map_or((false, false), |matched| (matched, true))
     }
 }

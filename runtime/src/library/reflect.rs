@@ -74,6 +74,10 @@ natives! {
         }
     }
 
+    fn haveOneUnderlying(a: &'static Type, b: &'static Type) -> bool {
+        same_underlying(a, b)
+    }
+
     fn elemOf(ty: &'static Type) -> &'static Type {
         ty.elem()
     }

@@ -131,7 +131,7 @@ fn nonzero(divisor: IBig) -> Outcome<IBig> {
 }
 
 fn power(base: IBig, exponent: IBig) -> Outcome<IBig> {
-    if !exponent.is_positive() {
+    if exponent <= IBig::ZERO {
         return Ok(IBig::ONE);
     }
     let doublings = (&base).unsigned_abs().bit_len().saturating_sub(1);

@@ -70,6 +70,11 @@ fn chacha8(key: &[u32], first_block: u32) -> [[u32; 4]; 16] {
 }
 
 crate::natives! {
+    /// Bytes from the kernel, even in a seeded run: a secret must never repeat.
+    fn fillSecret(bytes: &mut [u8]) -> bool {
+        getrandom::fill(bytes).is_ok()
+    }
+
     fn Chance(g: &Goroutine) -> u64 {
         g.random()
     }
