@@ -18,7 +18,7 @@ use crate::scheduler::supervisor::{Supervision, ring_supervisors};
 use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Keep, Recorder};
-use crate::{Program, signal};
+use crate::{Abortion, Confinement, Program, signal};
 
 /// Takes a descriptor, 1 or 2, and all the bytes that the program writes to it.
 pub type Output = Box<dyn Fn(i32, &[u8]) -> io::Result<()> + Send + Sync>;
@@ -45,6 +45,7 @@ pub struct Options {
     /// Called once, on any thread, when the run ends. In a supervised run, SIGINT, SIGTERM and
     /// SIGHUP count too.
     pub ended: Option<Epilogue>,
+    pub confinement: Option<Confinement>,
 }
 
 /// How a run ended.
@@ -99,6 +100,7 @@ struct State {
 impl Instance {
     /// Go's `schedinit`. It starts no thread.
     pub fn new(program: Arc<dyn Program>, options: Options) -> Arc<Instance> {
+        let heap_limit = options.confinement.and_then(|confinement| confinement.heap_limit);
         Arc::new_cyclic(|this| Instance {
             scheduler: Scheduler::new(options.procs),
             alarm: AtomicI64::new(NEVER),
@@ -109,7 +111,7 @@ impl Instance {
             recorder: options.trace.map(Recorder::new),
             hosting: OnceLock::new(),
             options,
-            heap: Heap::new(|name| std::env::var(name).ok()),
+            heap: Heap::new(|name| std::env::var(name).ok()).bounded(heap_limit),
             globals: Mapping::new(GLOBALS_SIZE).ok(),
             states: OnceLock::new(),
             cpus: OnceLock::new(),
@@ -239,7 +241,11 @@ impl Instance {
 
     /// A fatal error that is no goroutine's.
     pub(crate) fn abort(&self, problem: &str) {
-        self.finish(2, format!("fatal error: {problem}\n").as_bytes());
+        let report = format!("fatal error: {problem}\n");
+        match self.options.confinement {
+            Some(_) => self.abort_with(Abortion::Fatal(report)),
+            None => self.finish(2, report.as_bytes()),
+        }
     }
 
     /// The cores that the process may use.
@@ -271,7 +277,10 @@ impl Instance {
         thread::Builder::new()
             .name(name.into())
             .stack_size(stack)
-            .spawn(move || body(&this))
+            .spawn(move || {
+                this.confine_thread();
+                body(&this)
+            })
             .map(drop)
     }
 

@@ -10,6 +10,7 @@ pub mod abi;
 pub mod arch;
 pub mod bind;
 pub mod channel;
+mod confinement;
 pub mod explore;
 pub mod heap;
 pub mod instance;
@@ -28,6 +29,7 @@ mod traceback;
 pub mod types;
 pub mod value;
 
+pub use confinement::{Abortion, Confinement};
 pub use instance::{Exit, Instance, Options};
 pub use program::Program;
 pub use scheduler::host::{self, Host};

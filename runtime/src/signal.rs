@@ -40,6 +40,18 @@ pub fn catching_traps(code: Range<usize>, body: impl FnOnce()) {
     unsafe { libc::sigaltstack(theirs.as_ptr(), ptr::null_mut()) };
 }
 
+/// Keeps the host's handlers off this thread, where they could land on a goroutine's small stack. It
+/// also turns SIGPIPE into a plain error, whatever the host has done with that signal.
+pub fn block_all_but_traps() {
+    let mut blocked = MaybeUninit::uninit();
+    // SAFETY: `sigfillset` initialises the set.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        TRAPS.iter().for_each(|&trap| _ = libc::sigdelset(blocked.as_mut_ptr(), trap));
+        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), ptr::null_mut());
+    }
+}
+
 /// Ends the process as the signal's default action does.
 pub fn die_by(signal: c_int) {
     // SAFETY: neither call touches memory.

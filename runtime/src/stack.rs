@@ -12,7 +12,7 @@
 //!
 //! Copying stacks, as Go does, would need the exact place of every pointer in every frame.
 
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 use std::{iter, slice};
@@ -55,7 +55,7 @@ impl Segment {
         self.guard - SLACK
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.top() - self.bottom()
     }
 
@@ -75,7 +75,7 @@ impl Segment {
         while let Some(segment) = spare {
             spare = segment.next.get();
             // SAFETY: `Stack::reserve` allocated every segment but the first, and it is now unlinked.
-            unsafe { alloc::dealloc(segment.bottom() as *mut u8, Segment::layout(segment.size())) };
+            unsafe { System.dealloc(segment.bottom() as *mut u8, Segment::layout(segment.size())) };
         }
     }
 }
@@ -120,9 +120,10 @@ impl Stack {
         if size < needed {
             return Err(Exhausted::Limit);
         }
+        // Not the global allocator, which may end the process where this can give a traceback.
         // SAFETY: the layout has a size, and its last bytes fit the header.
         let segment = unsafe {
-            let bottom = NonNull::new(alloc::alloc(Segment::layout(size)));
+            let bottom = NonNull::new(System.alloc(Segment::layout(size)));
             let header = bottom.ok_or(Exhausted::Memory)?.add(size).cast::<Segment>();
             header.write(Segment::new(header.as_ptr() as usize, size, Some(current)));
             header.as_ref()

@@ -100,7 +100,9 @@ impl Checker {
     }
 
     pub(super) fn import_implicitly(&mut self, name: Symbol, path: &str) -> Option<ObjectId> {
-        let kind = ObjectKind::PackageName(Some(self.library_package(path)?));
+        let kind = ObjectKind::PackageName(Some(
+            self.package_at(path).or_else(|| self.library_package(path))?,
+        ));
         let ident = Ident { id: self.node_ids.fresh(), span: Span::default(), name };
         let object = self.define(ident, TypeId::INVALID, kind);
         self.files[self.context.file].imports.insert(name, object);

@@ -12,6 +12,7 @@
 
 mod constant;
 mod decl;
+mod embedding;
 mod expr;
 mod generic;
 mod go_api;
@@ -45,7 +46,7 @@ use self::limits::MAX_ERRORS;
 use crate::diagnostics::Diagnostic;
 use crate::load;
 use crate::source::{SourceMap, Span};
-use crate::syntax::{NodeIds, Symbol};
+use crate::syntax::{Lease, NodeIds, Symbol};
 use crate::types::{PackageId, Types};
 
 #[derive(Default)]
@@ -54,6 +55,10 @@ pub struct Checker {
     pub node_ids: NodeIds,
     pub types: Types,
     pub info: Info,
+    /// The standard packages that the program may import, if a host has not allowed them all.
+    pub allowed_packages: Option<Vec<String>>,
+    /// The program's own names, if they are to be freed with it.
+    pub names: Lease,
 
     universe: FxHashMap<Symbol, ObjectId>,
     objects: Vec<Object>,

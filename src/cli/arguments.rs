@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use gol::load::Input;
@@ -50,12 +51,22 @@ pub struct Run {
     pub schedules: super::schedules::Schedules,
     #[command(flatten)]
     pub tracing: super::trace::Tracing,
+    /// Stop the program after DURATION, such as 1.5s or 2m, and print its goroutines
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration, conflicts_with = "explore")]
+    pub timeout: Option<Duration>,
     /// Run CODE in place of a file; the words after it are the program's own
     #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true, num_args = 1..)]
     code: Vec<OsString>,
     /// A file, a package's directory or - for standard input, then the program's own arguments
     #[arg(value_name = "FILE", trailing_var_arg = true, required_unless_present = "code", value_hint = ValueHint::AnyPath)]
     words: Vec<OsString>,
+}
+
+fn positive_duration(text: &str) -> Result<Duration, &'static str> {
+    match gol_runtime::library::parse_duration(text.as_bytes()) {
+        Ok(nanoseconds @ 1..) => Ok(Duration::from_nanos(nanoseconds as u64)),
+        _ => Err("write a positive duration with a unit, such as 500ms, 1.5s or 2m"),
+    }
 }
 
 impl Run {

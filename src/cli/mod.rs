@@ -1,5 +1,6 @@
 //! The commands of `gol`.
 
+mod allocator;
 mod arguments;
 mod schedules;
 mod test;
@@ -11,7 +12,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use arguments::{Arguments, Command, Dump};
+use arguments::{Arguments, Command, Dump, Run};
 use clap::{CommandFactory, Parser};
 use gol::check::{Checker, Program};
 use gol::diagnostics::{self, Diagnostic};
@@ -20,11 +21,6 @@ use gol::load::{self, Input};
 use gol::source::{SourceMap, Span};
 use gol::syntax::NodeIds;
 use gol_runtime::{Options, Supervision};
-use schedules::Schedules;
-use trace::Tracing;
-
-/// The passes recurse over trees up to [`gol::syntax::MAX_DEPTH`] high. Only pages that they touch cost memory.
-const STACK_SIZE: usize = 256 << 20;
 
 /// A command has failed, and said why.
 struct Reported;
@@ -38,16 +34,12 @@ pub fn main() -> ExitCode {
         let arguments = Arguments::parse_from(test::respell(std::env::args_os()));
         arguments.command.unwrap_or(Command::Run(arguments.run))
     };
-    stacker::grow(STACK_SIZE, || execute(command)).unwrap_or(ExitCode::FAILURE)
+    gol::with_large_stack(|| execute(command)).map_err(fail).flatten().unwrap_or(ExitCode::FAILURE)
 }
 
 fn execute(command: Command) -> Outcome {
     match command {
-        Command::Run(arguments) => {
-            let (schedules, tracing) = (arguments.schedules, arguments.tracing.clone());
-            let (input, program_args) = arguments.into_parts();
-            run(&input, program_args, schedules, &tracing)
-        }
+        Command::Run(arguments) => run(arguments),
         Command::Test(flags) => test::test(&flags),
         Command::Repl => gol::repl::run().map(|()| ExitCode::SUCCESS).map_err(fail),
         Command::Check(source) => check(&source.into()).map(|_| ExitCode::SUCCESS),
@@ -64,14 +56,18 @@ fn execute(command: Command) -> Outcome {
     }
 }
 
-fn run(input: &Input, args: Vec<OsString>, schedules: Schedules, tracing: &Tracing) -> Outcome {
-    let (jit, program) = compile(input, schedules.is_seeded())?;
+fn run(arguments: Run) -> Outcome {
+    let (schedules, tracing) = (arguments.schedules, arguments.tracing.clone());
+    let limit = arguments.timeout.map(|it| (it, format!("fatal error: timed out after {it:?}")));
+    let (input, args) = arguments.into_parts();
+    let (jit, program) = compile(&input, schedules.is_seeded())?;
     if program.main.or(program.script).is_none() {
         return Err(fail("there is nothing to run: no function main in package main".to_owned()));
     }
     let entry = jit.entry(&program);
+    allocator::exit_on_failure();
     let args = args.into_iter().map(OsString::into_vec).collect();
-    let (jit, supervision) = (Arc::new(jit), Some(Supervision::default()));
+    let (jit, supervision) = (Arc::new(jit), Some(Supervision { limit }));
     let mut options = Options { args, exit: Some(exit_at_once), supervision, ..Options::default() };
     tracing.apply(&jit, &mut options)?;
     exit_at_once(schedules.run(jit, entry, options))

@@ -4,6 +4,7 @@
 //! code exists, the thunk, the calls and the itab words that lead to it are each repointed with one store.
 //! One lock covers the checker, the IR and the code, and running code never takes it.
 
+mod callee;
 mod dump;
 mod linker;
 mod memory;
@@ -14,6 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
+pub use callee::Callee;
 pub use dump::Form;
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
@@ -71,6 +73,16 @@ impl Jit {
         let compiler = &mut *self.compiler();
         let entry = compiler.module.entry(program);
         compiler.linker.address(entry)
+    }
+}
+
+impl Drop for Jit {
+    /// Dropping a syntax tree recurses, and any thread may have the last share of a program.
+    fn drop(&mut self) {
+        if let Ok(compiler) = self.compiler.get_mut() {
+            let checker = std::mem::take(&mut compiler.module.checker);
+            _ = crate::with_large_stack(|| drop(checker));
+        }
     }
 }
 

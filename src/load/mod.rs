@@ -20,6 +20,9 @@ use crate::syntax::ast::{self, GoVersion, Import};
 use files::Reader;
 use module::Module;
 
+/// The import path of the functions that a host registers.
+pub const HOST_PACKAGE: &str = "host";
+
 /// Where a program's root package comes from.
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -49,10 +52,17 @@ pub fn load(
     sources: &mut SourceMap,
     ids: &mut NodeIds,
 ) -> Result<Vec<Package>, Vec<Diagnostic>> {
-    let mut loader = Loader::new(Reader { sources, ids, errors: Vec::new() });
-    let files = loader.root_files(input);
-    loader.add("main", files);
-    if loader.reader.errors.is_empty() { Ok(loader.packages) } else { Err(loader.reader.errors) }
+    Loader::new(Reader { sources, ids, errors: Vec::new() }).load(input)
+}
+
+/// The same for a host's script, which can import [`HOST_PACKAGE`] and nothing from the disk.
+pub fn load_embedded(
+    input: &Input,
+    sources: &mut SourceMap,
+    ids: &mut NodeIds,
+) -> Result<Vec<Package>, Vec<Diagnostic>> {
+    Loader { is_embedded: true, ..Loader::new(Reader { sources, ids, errors: Vec::new() }) }
+        .load(input)
 }
 
 struct Loader<'a> {
@@ -64,12 +74,19 @@ struct Loader<'a> {
     /// The imports that lead from the root to the package being loaded.
     chain: Vec<Import>,
     packages: Vec<Package>,
+    is_embedded: bool,
 }
 
 impl<'a> Loader<'a> {
     fn new(reader: Reader<'a>) -> Loader<'a> {
-        let (module, seen, chain, packages) = Default::default();
-        Loader { reader, root_dir: Path::new("."), module, seen, chain, packages }
+        let (module, seen, chain, packages, is_embedded) = Default::default();
+        Loader { reader, root_dir: Path::new("."), module, seen, chain, packages, is_embedded }
+    }
+
+    fn load(mut self, input: &'a Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
+        let files = self.root_files(input);
+        self.add("main", files);
+        if self.reader.errors.is_empty() { Ok(self.packages) } else { Err(self.reader.errors) }
     }
 
     /// As with `go run`, a lone file is in the latest Go, and its build constraints do not exclude it.
@@ -110,6 +127,13 @@ impl<'a> Loader<'a> {
         }
         if let Some(unsupported) = missing::unsupported(import) {
             return Err(unsupported.into());
+        }
+        if self.is_embedded {
+            let hint = format!("an embedded script has the standard library and {HOST_PACKAGE}");
+            return match path {
+                HOST_PACKAGE => Ok(()),
+                _ => Err(missing::not_found(import, hint).into()),
+            };
         }
         if path.split('/').any(|element| matches!(element, "" | "." | "..")) {
             let hint = "import a package of your own by the module's path in go.mod, followed by its directory";

@@ -1,13 +1,22 @@
 //! The library's functions without bodies: machine instructions, or calls of Rust. Either is small, and
 //! is inlined like any other function.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use gol_runtime::abi::steps;
+use gol_runtime::bind::Native;
 use gol_runtime::library;
+use rustc_hash::FxHashMap;
 
 use super::{Lowerer, Operand};
 use crate::check::{ObjectId, ObjectKind};
 use crate::ir::{Atomic, Binary, Compare, Op, Scalar, Unary, Value, Values};
+use crate::load::HOST_PACKAGE;
 use crate::types::TypeId;
+
+/// The natives of the host's package by name, each with what must live as long as calls to it.
+pub type HostNatives = FxHashMap<String, (&'static Native, Option<Arc<dyn Any + Send + Sync>>)>;
 
 impl Lowerer<'_> {
     pub(super) fn bodiless(
@@ -18,9 +27,9 @@ impl Lowerer<'_> {
     ) {
         let checker = &self.m.checker;
         let object = checker.object(function);
-        let package =
-            object.package.and_then(|package| library::package(&checker.package(package).path));
-        let package = package.expect("only the library has functions without bodies");
+        let package = object.package.expect("a function is in a package");
+        let package = library::package(&checker.package(package).path);
+        let path = package.map_or(HOST_PACKAGE, |package| package.path);
         let receiver = if let ObjectKind::Func(func) = &object.kind { func.receiver } else { None };
         let name = match receiver
             .and_then(|ty| checker.type_name_object(checker.types.pointee(ty).unwrap_or(ty)))
@@ -29,26 +38,30 @@ impl Lowerer<'_> {
             None => object.name.to_string(),
         };
 
+        let native = match package {
+            Some(package) => package.native(&name),
+            None => self.m.host_natives.get(&name).map(|&(native, _)| native),
+        };
+
         let mut results: Vec<Operand> =
             self.returns.types.iter().map(|&ty| Operand::new(ty, &[])).collect();
-        let scalars = if let Some(native) = package.native(&name) {
+        let scalars = if let Some(native) = native {
             let args: Values = params.iter().flat_map(|param| param.parts.clone()).collect();
             let words = self.b.function.results.clone();
             let matches = args.len() == native.argument_words()
                 && (native.switches || words.len() == native.result_words);
             assert!(
                 matches && self.returns.pointers.is_empty(),
-                "{}.{name} does not match its native",
-                package.path
+                "{path}.{name} does not match its native"
             );
             self.native(native, &args, &words)
-        } else if let ("internal/raw", "Cast") = (package.path, &*name) {
+        } else if let ("internal/raw", "Cast") = (path, &*name) {
             let result = self.reinterpret(&params[0], results[0].ty);
             return self.give(vec![result]);
         } else {
             let args: Values = params.iter().flat_map(|param| param.parts.clone()).collect();
-            let scalars = self.intrinsic(package.path, &name, type_args, &args);
-            scalars.unwrap_or_else(|| panic!("{}.{name} has no body, and no native", package.path))
+            let scalars = self.intrinsic(path, &name, type_args, &args);
+            scalars.unwrap_or_else(|| panic!("{path}.{name} has no body, and no native"))
         };
         self.distribute(scalars, results.iter_mut());
         self.give(results);

@@ -36,6 +36,7 @@ mod table;
 
 use std::sync::Arc;
 
+pub use bodiless::HostNatives;
 use gol_runtime::abi::steps;
 use gol_runtime::bind::Native;
 pub use module::{Key, Module, Options};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::HostNatives;
 use super::globals::Globals;
 use super::repr::Repr;
 use super::session::Session;
@@ -58,6 +59,7 @@ impl Options {
 pub struct Module {
     pub checker: Checker,
     pub options: Options,
+    pub host_natives: HostNatives,
     pub(crate) statics: Statics,
     pub(super) globals: Globals,
     pub(super) reprs: FxHashMap<TypeId, Arc<Repr>>,
@@ -101,8 +103,19 @@ enum State {
 
 impl Module {
     pub fn new(checker: Checker, options: Options) -> Module {
-        let (statics, globals, reprs, functions, ids, session) = Default::default();
-        Module { checker, options, statics, globals, reprs, functions, ids, session, lookahead: 0 }
+        let (statics, globals, reprs, functions, ids, session, host_natives) = Default::default();
+        Module {
+            checker,
+            options,
+            host_natives,
+            statics,
+            globals,
+            reprs,
+            functions,
+            ids,
+            session,
+            lookahead: 0,
+        }
     }
 
     /// A `func()` that initialises the program's packages and runs it.

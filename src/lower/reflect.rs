@@ -24,11 +24,13 @@ impl Module {
         &mut self,
         ty: TypeId,
     ) -> Vec<(&'static str, [(&'static Type, FuncId); 2])> {
-        let mut names = self.checker.member_names(ty);
+        let mut names = self.checker.member_symbols(ty);
         names.sort_unstable();
         names.dedup();
-        let names =
-            names.into_iter().map(MemberName::exported).filter(|name| name.symbol.is_exported());
+        let names = names
+            .into_iter()
+            .filter(|name| name.is_exported())
+            .map(|symbol| MemberName { package: None, symbol });
         let describe = |name: MemberName| {
             let value = self.checker.lookup_method(ty, name)?.ty;
             let method = Method { name, ty: value };

@@ -16,7 +16,7 @@ lalrpop_util::lalrpop_mod!(
 );
 
 pub use ast::{NodeId, NodeIds};
-pub use symbol::Symbol;
+pub use symbol::{Lease, Symbol};
 
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};

@@ -1,15 +1,17 @@
 //! Interned names.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::ptr;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 /// A name that compares and hashes in constant time. Each distinct name is stored once, for the
-/// life of the process.
+/// life of the process or of the [`Lease`]s that hold it.
 #[derive(Clone, Copy)]
 pub struct Symbol(&'static Entry);
 
@@ -19,11 +21,25 @@ struct Entry {
     text: &'static str,
 }
 
-static SYMBOLS: LazyLock<Mutex<FxHashMap<&'static str, Symbol>>> = LazyLock::new(|| {
+struct Table {
+    /// Each name, and how many leases hold it. One that was ever interned outside a lease has `None`.
+    symbols: FxHashMap<&'static str, (Symbol, Option<usize>)>,
+    last_number: u32,
+}
+
+/// Keeps names alive, and frees those that nothing else keeps when it is dropped.
+#[derive(Default)]
+pub struct Lease(FxHashSet<Symbol>);
+
+static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(|| {
     let mut symbols = FxHashMap::with_capacity_and_hasher(256, Default::default());
-    symbols.insert("_", Symbol::BLANK);
-    Mutex::new(symbols)
+    symbols.insert("_", (Symbol::BLANK, None));
+    Mutex::new(Table { symbols, last_number: 0 })
 });
+
+thread_local! {
+    static CURRENT_LEASE: RefCell<Option<Lease>> = const { RefCell::new(None) };
+}
 
 static BLANK: Entry = Entry { number: 0, text: "_" };
 
@@ -32,14 +48,22 @@ impl Symbol {
     pub const BLANK: Symbol = Symbol(&BLANK);
 
     pub fn intern(text: &str) -> Symbol {
-        let mut symbols = SYMBOLS.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&symbol) = symbols.get(text) {
-            return symbol;
+        let Table { symbols, last_number } = &mut *table();
+        let (symbol, leases) = match symbols.get_mut(text) {
+            Some(known) => known,
+            None => {
+                *last_number = last_number.wrapping_add(1);
+                let text: &str = Box::leak(Box::from(text));
+                let symbol = Symbol(Box::leak(Box::new(Entry { number: *last_number, text })));
+                symbols.entry(text).or_insert((symbol, Some(0)))
+            }
+        };
+        if let Some(count) = *leases {
+            *leases = CURRENT_LEASE.with_borrow_mut(|lease| {
+                Some(count + usize::from(lease.as_mut()?.0.insert(*symbol)))
+            });
         }
-        let text: &str = Box::leak(Box::from(text));
-        let symbol = Symbol(Box::leak(Box::new(Entry { number: symbols.len() as u32, text })));
-        symbols.insert(text, symbol);
-        symbol
+        *symbol
     }
 
     pub fn as_str(self) -> &'static str {
@@ -56,6 +80,40 @@ impl Symbol {
     }
 }
 
+impl Lease {
+    /// Runs `work`, and returns a lease on the names that it interned on this thread.
+    ///
+    /// # Safety
+    /// No symbol that `work` makes, nor its text, is used after the lease is dropped.
+    pub unsafe fn during<T>(work: impl FnOnce() -> T) -> (Lease, T) {
+        let outer = CURRENT_LEASE.replace(Some(Lease::default()));
+        let result = work();
+        (CURRENT_LEASE.replace(outer).unwrap_or_default(), result)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let symbols = &mut table().symbols;
+        for Symbol(entry) in self.0.drain() {
+            let Some((_, Some(leases))) = symbols.get_mut(entry.text) else { continue };
+            *leases -= 1;
+            if *leases == 0 {
+                symbols.remove(entry.text);
+                // SAFETY: `intern` leaked both boxes, and `during` was promised that nobody has them now.
+                unsafe {
+                    drop(Box::from_raw(ptr::from_ref(entry.text).cast_mut()));
+                    drop(Box::from_raw(ptr::from_ref(entry).cast_mut()));
+                }
+            }
+        }
+    }
+}
+
+fn table() -> MutexGuard<'static, Table> {
+    TABLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl From<&str> for Symbol {
     fn from(text: &str) -> Symbol {
         Symbol::intern(text)
@@ -64,7 +122,7 @@ impl From<&str> for Symbol {
 
 impl PartialEq for Symbol {
     fn eq(&self, other: &Symbol) -> bool {
-        std::ptr::eq(self.0, other.0)
+        ptr::eq(self.0, other.0)
     }
 }
 

@@ -91,7 +91,7 @@ impl Goroutine {
         // SAFETY: a running goroutine has its P's caches to itself.
         let result = work(unsafe { &mut *self.caches.get() }, self.heap());
         self.collect_if_due();
-        result.unwrap_or_else(|OutOfMemory| self.fatal("out of memory"))
+        result.unwrap_or_else(|OutOfMemory| self.out_of_memory())
     }
 
     pub(super) fn collect_if_due(&self) {

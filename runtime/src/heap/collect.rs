@@ -59,6 +59,7 @@ impl Heap {
             // A closed standard error is no reason to stop the program.
             let _ = world.instance.write(2, line.as_bytes());
         }
+        world.enforce_heap_limit(history.basis.live + history.basis.stacks);
         // When the pacer collects is no part of a seeded run's schedule.
         if world.instance.simulation().is_none() {
             self.start_finalizers(world);

@@ -51,6 +51,9 @@ pub use values::{Element, Owned};
 /// Go's bound on one allocation. A larger request is a panic, not a shortage of memory.
 pub const MAX_ALLOCATION: usize = 1 << 48;
 
+/// For the spans of a bounded heap that are partly filled.
+const BOUND_SLACK: usize = 4 << 20;
+
 pub struct Heap {
     pacer: Pacer,
     /// For each kind, the spans that the last sweep left with free slots. Only a sweep adds to a
@@ -79,6 +82,28 @@ impl Heap {
             history: Mutex::default(),
             finalizers: Mutex::default(),
         }
+    }
+
+    /// Has a collection start before the heap passes `limit`, whatever the program sets. That leaves at
+    /// most as much garbage, so an allocation that takes the heap past twice the limit fails.
+    pub(crate) fn bounded(mut self, limit: Option<usize>) -> Heap {
+        if let Some(limit) = limit {
+            self.pacer.bound = limit;
+            self.pacer.set_goal(Default::default());
+            self.pages().bound =
+                Some(limit.saturating_mul(2).saturating_add(BOUND_SLACK) / classes::PAGE);
+        }
+        self
+    }
+
+    pub(crate) fn has_hit_bound(&self) -> bool {
+        self.pages().has_hit_bound
+    }
+
+    /// Counts memory outside the heap towards the next collection, and says whether that is due.
+    pub(crate) fn pace(&self, bytes: usize) -> bool {
+        self.pacer.size.fetch_add(bytes, Relaxed);
+        self.pacer.is_due()
     }
 
     /// What is wrong with the environment's settings, if anything: a fatal error.

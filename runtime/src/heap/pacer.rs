@@ -15,6 +15,8 @@ pub struct Pacer {
     pub percent: AtomicI64,
     /// `GOMEMLIMIT`.
     pub limit: AtomicI64,
+    /// A host's limit, which the program cannot change.
+    pub bound: usize,
     pub bad_setting: Option<String>,
     pub stress: bool,
     pub trace: bool,
@@ -50,6 +52,7 @@ impl Pacer {
             goal: AtomicUsize::new(0),
             percent: AtomicI64::new(percent.into()),
             limit: AtomicI64::new(*limit.as_ref().unwrap_or(&i64::MAX)),
+            bound: usize::MAX,
             bad_setting: limit.err(),
             stress: enabled("gcstress"),
             trace: enabled("gctrace"),
@@ -65,7 +68,7 @@ impl Pacer {
 
     /// The most that the heap may occupy beside these stacks and its own tables.
     pub fn ceiling(&self, stacks: usize) -> usize {
-        let room = (self.limit.load(Relaxed) as usize).saturating_sub(stacks);
+        let room = (self.limit.load(Relaxed) as usize).min(self.bound).saturating_sub(stacks);
         room - room / 16
     }
 

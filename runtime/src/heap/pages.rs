@@ -33,6 +33,9 @@ pub struct Pages {
     pub peak: usize,
     /// How many pages may be resident before idle ones are released.
     pub retained: usize,
+    /// The most pages that may be used, and whether that has made a request fail.
+    pub bound: Option<usize>,
+    pub has_hit_bound: bool,
 }
 
 // SAFETY: it owns the arenas that its runs point at.
@@ -70,6 +73,10 @@ impl Pages {
 
     /// At least `least` pages, and up to `most` if the first run that fits has them.
     pub fn take(&mut self, least: usize, most: usize) -> Result<Run, OutOfMemory> {
+        if self.bound.is_some_and(|bound| self.used.saturating_add(least) > bound) {
+            self.has_hit_bound = true;
+            return Err(OutOfMemory);
+        }
         let size = least.min(HINTS - 1);
         let first_fit = |from: usize, pages| {
             from + self.free[from..].iter().take_while(|run| run.pages.len() < pages).count()

@@ -24,8 +24,9 @@ natives! {
 
     fn GOMAXPROCS(g: &Goroutine, procs: i64) -> usize {
         let previous = g.instance().gomaxprocs();
-        if procs > 0 && procs as usize != previous {
-            g.set_gomaxprocs(procs as usize);
+        let procs = usize::try_from(procs).unwrap_or(0).min(g.instance().most_procs());
+        if procs > 0 && procs != previous {
+            g.set_gomaxprocs(procs);
         }
         previous
     }

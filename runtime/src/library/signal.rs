@@ -14,6 +14,7 @@ use std::{io, mem, ptr};
 
 use super::os::Errno;
 use super::os::descriptor::{Descriptor, Fd, Handle};
+use crate::confinement::is_confined;
 use crate::netpoll;
 use crate::scheduler::Goroutine;
 
@@ -151,9 +152,12 @@ crate::natives! {
         Ok(Descriptor::adopt(g, Fd(share_bell()?.into_raw_fd())))
     }
 
+    /// A confined program gets no signals: they are the host's.
     fn treat(g: &Goroutine, signal: i32, treatment: usize) {
         let treatment = [Treatment::Original, Treatment::Catch, Treatment::Ignore][treatment];
-        g.state::<Subscriptions>().set(signal, treatment);
+        if !is_confined() {
+            g.state::<Subscriptions>().set(signal, treatment);
+        }
     }
 
     fn isIgnored(g: &Goroutine, signal: i32) -> bool {

@@ -23,9 +23,11 @@ mod table;
 use key::{Key, with_key_type};
 use object::{Misuse, Object};
 
+use crate::heap::{Element, Layout};
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::Type;
+use crate::value::Pointer;
 
 /// A map value, which may be nil. Keys and elements are passed by address; an element's address is
 /// good until the map next changes.
@@ -34,6 +36,11 @@ use crate::types::Type;
 pub struct Map(*const Object);
 
 crate::words!(Everything: [Map]);
+
+// SAFETY: a map is one pointer.
+unsafe impl Element for Map {
+    const LAYOUT: Layout = Pointer::LAYOUT;
+}
 
 impl Map {
     /// `make(ty, hint)`.

@@ -18,9 +18,11 @@ pub extern "C" fn newstack(g: &Goroutine) -> Switch {
     g.reset_guard();
     if lowest <= g.stack.guard() {
         let entry_sp = g.sp.get() as usize + size_of::<Context>() - 8;
-        let limit = g.instance().stack_limit.load(Relaxed);
+        let instance = g.instance();
+        let limit =
+            instance.stack_limit.load(Relaxed).min(instance.heap_limit().unwrap_or(usize::MAX));
         match g.stack.reserve(entry_sp - lowest, limit) {
-            Ok(_) => {}
+            Ok(segment) => instance.charge(segment.size()),
             Err(Exhausted::Memory) => g.fatal("runtime: out of memory"),
             Err(Exhausted::Limit) => g.die(Outcome::StackOverflow, format!(
                 "runtime: goroutine stack exceeds {limit}-byte limit\nfatal error: stack overflow\n"

@@ -127,6 +127,11 @@ impl Scheduler {
         counts.sum::<isize>().max(1) as usize
     }
 
+    /// What the goroutines take, less the stack that they have grown.
+    pub fn goroutine_bytes(&self) -> usize {
+        self.goroutine_count() * pool::BLOCK_SIZE
+    }
+
     /// Has every thread of the instance leave it as soon as it can.
     pub fn shut_down(&self) {
         self.stops.end();

@@ -22,7 +22,8 @@ struct Block {
     goroutine: Goroutine,
 }
 
-const _: () = assert!(size_of::<Block>() == 768);
+pub const BLOCK_SIZE: usize = size_of::<Block>();
+const _: () = assert!(BLOCK_SIZE == 768);
 
 struct Slab {
     memory: Mapping,
@@ -37,7 +38,7 @@ impl Slab {
     }
 
     fn is_full(&self) -> bool {
-        self.len == self.size / size_of::<Block>()
+        self.len == self.size / BLOCK_SIZE
     }
 
     fn cut(&mut self, instance: &'static Instance) -> &'static Goroutine {
@@ -95,6 +96,7 @@ impl Pool {
             free.push(slab.cut(instance));
         }
         free.reverse();
+        instance.charge(free.len() * BLOCK_SIZE);
     }
 
     pub fn deposit(&self, dead: impl Iterator<Item = &'static Goroutine>) {

@@ -92,6 +92,12 @@ impl Scheduler {
         is_first
     }
 
+    /// Has `Heap::collect` called at some goroutine's next poll, prologue or switch.
+    pub fn request_collection(&self) {
+        self.stops.requests.fetch_or(COLLECT, SeqCst);
+        self.preempt_all();
+    }
+
     /// Takes a P from an M that is away, and says whether it got there first.
     pub(super) fn handoffp(&self, p: &Processor, absence: Absence) -> bool {
         self.idle.retake(p.id, || {

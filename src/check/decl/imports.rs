@@ -11,6 +11,7 @@ use crate::types::{PackageId, TypeId};
 impl Checker {
     pub(super) fn import(&mut self, import: &Import) {
         let path = &import.path;
+        self.require_allowed(path, import.path_span);
         let package = self.package_at(path).or_else(|| self.library_package(path));
         let package =
             package.or_else(|| self.fail(import.path_span, format!("cannot find package {path}")));

@@ -137,9 +137,13 @@ impl Checker {
     /// Looks up the name before a dot, which may be a standard package that is not imported.
     pub(crate) fn find_qualifier(&mut self, ident: Ident) -> Option<ObjectId> {
         self.lookup(ident.name).or_else(|| {
-            let Some(path) = go_package_named(ident.name.as_str()) else { return self.find(ident) };
-            let hint = match gol_runtime::library::package(path) {
+            let host = self.host_package_named(ident.name.as_str());
+            let Some(path) = host.or_else(|| go_package_named(ident.name.as_str())) else {
+                return self.find(ident);
+            };
+            let hint = match host.or(gol_runtime::library::package(path).map(|it| it.path)) {
                 Some(_) if self.file().origin == Origin::Script => {
+                    self.require_allowed(path, ident.span);
                     return self.import_implicitly(ident.name, path);
                 }
                 Some(_) => format!("add import {path:?}"),

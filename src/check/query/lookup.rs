@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use crate::check::limits::MAX_ERRORS;
 use crate::check::{Checker, Member, MemberKind};
+use crate::syntax::Symbol;
 use crate::types::{Field, MemberName, TypeId, TypeKind, bind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -187,6 +188,11 @@ impl Checker {
 
     /// The names that might be selected from a value of `ty`, in no order and with repeats.
     pub(crate) fn member_names(&mut self, ty: TypeId) -> Vec<&'static str> {
+        self.member_symbols(ty).into_iter().map(Symbol::as_str).collect()
+    }
+
+    /// The same. Interning one of the program's names again would keep it after the program has gone.
+    pub(crate) fn member_symbols(&mut self, ty: TypeId) -> Vec<Symbol> {
         let ty = if self.types.is_param(ty) {
             self.constraint(ty)
         } else {
@@ -199,10 +205,10 @@ impl Checker {
             for embedded in &level {
                 match self.underlying_kind(embedded.ty) {
                     TypeKind::Struct(fields) => {
-                        names.extend(fields.iter().map(|field| field.name.symbol.as_str()))
+                        names.extend(fields.iter().map(|field| field.name.symbol))
                     }
                     TypeKind::Interface(found) => {
-                        names.extend(found.methods.iter().map(|method| method.name.symbol.as_str()))
+                        names.extend(found.methods.iter().map(|method| method.name.symbol))
                     }
                     _ => {}
                 }
@@ -210,13 +216,13 @@ impl Checker {
                 else {
                     continue;
                 };
-                names.extend(decl.methods.keys().map(|name| name.as_str()));
+                names.extend(decl.methods.keys());
                 let object = self.object(decl.object);
                 let library =
                     object.package.and_then(|package| self.package(package).library.as_ref());
                 let unloaded =
                     library.and_then(|library| library.index.methods.get(object.name.as_str()));
-                names.extend(unloaded.into_iter().flatten().map(|method| method.0));
+                names.extend(unloaded.into_iter().flatten().map(|method| Symbol::intern(method.0)));
             }
             level = self.next_level(&level, &mut seen);
         }

@@ -60,6 +60,8 @@ impl Launch {
                     _ => libc::posix_spawn_file_actions_addclose(actions, place),
                 });
             }
+            // A confined instance's threads block signals, which a child would inherit.
+            step(libc::posix_spawnattr_setsigmask(attributes, &mem::zeroed()));
             // Rust's start-up code ignores SIGPIPE, which a child would inherit.
             let mut defaults = mem::zeroed();
             if !self.ignores_broken_pipes {
@@ -88,7 +90,7 @@ impl Launch {
     fn flags(&self) -> i16 {
         let group = self.group.map_or(0, |_| libc::POSIX_SPAWN_SETPGROUP as i16);
         let session = if self.new_session { libc::POSIX_SPAWN_SETSID } else { 0 };
-        libc::POSIX_SPAWN_SETSIGDEF as i16 | group | session
+        (libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK) as i16 | group | session
     }
 }
 

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{Errno, retry};
 use crate::bind::{Argument, Escape, Words};
+use crate::confinement::is_confined;
 use crate::heap::Owned;
 use crate::library::poll::Polling;
 use crate::netpoll::Direction;
@@ -194,8 +195,11 @@ fn entries(mut records: &[u8]) -> impl Iterator<Item = (&[u8], u8)> {
 }
 
 crate::natives! {
+    /// A confined program gets a copy, since the descriptor may be the host's.
     fn adopt(g: &Goroutine, fd: i32) -> Handle {
-        Descriptor::adopt(g, Fd(fd))
+        // SAFETY: it takes only numbers. If it fails, so does each use of the result.
+        let copy = || unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) };
+        Descriptor::adopt(g, Fd(if fd > 2 && is_confined() { copy() } else { fd }))
     }
 
     fn statusFlags(fd: i32) -> i32 {

@@ -9,6 +9,7 @@ pub mod process;
 use std::{io, mem};
 
 use crate::bind::{Results, Words};
+use crate::confinement::is_confined;
 use crate::scheduler::Goroutine;
 
 /// A `syscall.Errno`. Zero is success.
@@ -63,7 +64,9 @@ pub fn retry<T: Copy + PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Res
         let error = io::Error::last_os_error();
         match error.raw_os_error() {
             Some(libc::EINTR) if !crate::signal::is_broken() => {}
-            Some(libc::EMFILE) if !mem::replace(&mut raised, true) => raise_descriptor_limit(),
+            Some(libc::EMFILE) if !is_confined() && !mem::replace(&mut raised, true) => {
+                raise_descriptor_limit()
+            }
             _ => return Err(error.into()),
         }
     }

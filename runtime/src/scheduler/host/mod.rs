@@ -16,7 +16,7 @@ mod stuck;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
@@ -24,7 +24,7 @@ use bell::Bell;
 pub use snapshot::{GoroutineState, ProcessorState, Snapshot};
 
 use super::{Goroutine, Status, World};
-use crate::{Instance, Options, Program, signal, traceback};
+use crate::{Abortion, Instance, Options, Program, signal, traceback};
 
 /// A goroutine can miss a request to stop, so the host repeats it this often.
 const REMINDER: Duration = Duration::from_millis(1);
@@ -61,6 +61,9 @@ pub struct Host {
 /// Ends a host's call from another thread or a signal handler.
 #[derive(Clone)]
 pub struct Interrupter(Arc<Hosting>);
+
+/// Ends a host's instance from any thread, without waiting for a safepoint.
+pub struct Stopper(Weak<Instance>);
 
 type Errand = Box<dyn FnOnce(&mut World) + Send>;
 
@@ -117,9 +120,14 @@ impl Host {
 
     /// Runs the `func()` whose code is at `entry` on a new goroutine, and waits for it alone.
     pub fn call(&mut self, entry: usize) -> Outcome {
+        self.call_until(entry, None).expect("only a deadline leaves a call without an outcome")
+    }
+
+    /// The same, but at the deadline it ends the instance and returns nothing.
+    pub fn call_until(&mut self, entry: usize, deadline: Option<Instant>) -> Option<Outcome> {
         let hosting = &self.hosting;
         match &mut *hosting.call.lock().unwrap() {
-            Call::Over(status) => return Outcome::Exited(*status),
+            Call::Over(status) => return Some(Outcome::Exited(*status)),
             call => *call = Call::Posted,
         }
         self.post(move |world| {
@@ -134,7 +142,13 @@ impl Host {
         loop {
             let rung = hosting.bell.count();
             if let Some(outcome) = hosting.take_outcome() {
-                return outcome;
+                return Some(outcome);
+            }
+            let left =
+                deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+            if left.is_zero() {
+                self.stopper().stop();
+                return None;
             }
             let wait = ((tested - started) / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT)
                 + RUN_PER_TEST * Duration::from_nanos(hosting.test_time.load(Relaxed));
@@ -148,7 +162,7 @@ impl Host {
                 self.post(end_call_if_stuck);
                 tested = Instant::now();
             }
-            self.sleep(rung, wait.saturating_sub(tested.elapsed()).max(REMINDER));
+            self.sleep(rung, wait.saturating_sub(tested.elapsed()).max(REMINDER).min(left));
         }
     }
 
@@ -167,6 +181,19 @@ impl Host {
 
     pub fn interrupter(&self) -> Interrupter {
         Interrupter(self.hosting.clone())
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        Stopper(Arc::downgrade(&self.instance))
+    }
+
+    /// What [`Goroutine::state`] gives a native.
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> &T {
+        self.instance.state()
+    }
+
+    pub fn abortion(&self) -> Option<Abortion> {
+        self.instance.abortion()
     }
 
     fn post(&self, errand: impl FnOnce(&mut World) + Send + 'static) {
@@ -195,6 +222,12 @@ impl Drop for Host {
     fn drop(&mut self) {
         *self.hosting.call.lock().unwrap() = Call::Over(0);
         self.instance.finish(0, b"");
+    }
+}
+
+impl Stopper {
+    pub fn stop(&self) {
+        self.0.upgrade().inspect(|instance| instance.finish(0, b""));
     }
 }
 

@@ -1,0 +1,97 @@
+//! What holds an instance in when the process is somebody else's.
+//!
+//! A confined program cannot raise `GOMAXPROCS`, change how a signal is handled, close a descriptor that
+//! it did not open, or raise the limit on descriptors. It may also have a limit on its heap.
+
+use std::cell::Cell;
+use std::sync::OnceLock;
+
+use crate::scheduler::{Goroutine, World};
+use crate::{Instance, signal};
+
+#[derive(Clone, Copy)]
+pub struct Confinement {
+    /// The most bytes of live objects and goroutines that a collection may find.
+    pub heap_limit: Option<usize>,
+}
+
+/// Why the runtime ended a confined instance, through no one goroutine's fault.
+#[derive(Clone)]
+pub enum Abortion {
+    HeapLimit,
+    Fatal(String),
+}
+
+thread_local! {
+    static IS_CONFINED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is a confined instance's.
+pub(crate) fn is_confined() -> bool {
+    IS_CONFINED.get()
+}
+
+impl Instance {
+    /// For each of the instance's threads, as it starts.
+    pub(crate) fn confine_thread(&self) {
+        if self.options.confinement.is_some() {
+            IS_CONFINED.set(true);
+            signal::block_all_but_traps();
+        }
+    }
+
+    /// What `runtime.GOMAXPROCS` may be set to.
+    pub(crate) fn most_procs(&self) -> usize {
+        self.options.confinement.and(self.options.procs).unwrap_or(usize::MAX)
+    }
+
+    pub(crate) fn heap_limit(&self) -> Option<usize> {
+        self.options.confinement?.heap_limit
+    }
+
+    /// Brings the next collection nearer for memory that goroutines take, if there is a limit to test.
+    pub(crate) fn charge(&self, bytes: usize) {
+        if self.heap_limit().is_some() && self.heap().pace(bytes) {
+            self.scheduler.request_collection();
+        }
+    }
+
+    pub(crate) fn abort_with(&self, abortion: Abortion) {
+        if !self.has_ended() {
+            self.state::<OnceLock<Abortion>>().get_or_init(|| abortion);
+            self.finish(2, b"");
+        }
+    }
+
+    pub(crate) fn abortion(&self) -> Option<Abortion> {
+        self.state::<OnceLock<Abortion>>().get().cloned()
+    }
+}
+
+impl World<'_> {
+    /// For the end of a collection, which found this many bytes in use.
+    pub(crate) fn enforce_heap_limit(&self, bytes: usize) {
+        let goroutines = || self.instance.scheduler.goroutine_bytes();
+        if self.instance.heap_limit().is_some_and(|limit| bytes + goroutines() > limit) {
+            self.instance.abort_with(Abortion::HeapLimit);
+        }
+    }
+}
+
+impl Goroutine {
+    /// For an allocation that has failed.
+    #[cold]
+    pub(crate) fn out_of_memory(&self) -> ! {
+        if self.heap().has_hit_bound() {
+            self.instance().abort_with(Abortion::HeapLimit);
+            self.leave();
+        }
+        self.fatal("out of memory")
+    }
+
+    /// Leaves an instance that has ended. The native's frames are abandoned, so hold no lock.
+    pub fn leave(&self) -> ! {
+        assert!(self.instance().has_ended());
+        self.machine().leave()
+    }
+}

@@ -1,0 +1,59 @@
+//! Finds a program's functions for a host that calls them by name.
+
+use gol_runtime::types::Type;
+
+use super::{Compiler, Jit};
+use crate::lower::{Adapter, Key};
+use crate::types::{PackageId, TypeId};
+
+/// A function, and the means to call it with values in memory.
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub ty: &'static Type,
+    /// The code of its func value, and of [`Adapter::Spread`] for its type.
+    pub code: usize,
+    pub spread: usize,
+    /// Whether its last result is an `error`.
+    pub can_fail: bool,
+}
+
+impl Jit {
+    /// The address of a function that the package is known to declare.
+    pub fn address_of(&self, package: PackageId, name: &str) -> usize {
+        let Compiler { module, linker, .. } = &mut *self.compiler();
+        let function = module.checker.declaration_named(package, name);
+        linker.address(module.declared(function.expect("the package declares it")))
+    }
+
+    pub fn callee(&self, package: PackageId, name: &str) -> Result<Callee, String> {
+        let Compiler { module, linker, .. } = &mut *self.compiler();
+        let checker = &mut module.checker;
+        let missing = || format!("the program declares no function {name}");
+        let id = checker.declaration_named(package, name).ok_or_else(missing)?;
+        let ty = checker.object(id).ty;
+        if !checker.object(id).as_func().ok_or_else(missing)?.type_params.is_empty() {
+            return Err(format!("{name} is generic: call it from a function that is not"));
+        }
+        let can_fail =
+            checker.signature(ty).is_some_and(|it| it.results.last() == Some(&TypeId::ERROR));
+        let function = module.declared(id);
+        let [code, spread] = [Key::Value(function, ty), Key::Reflect(Adapter::Spread(ty))]
+            .map(|key| linker.address(module.function(key)));
+        Ok(Callee { ty: module.descriptor(ty), code, spread, can_fail })
+    }
+}
+
+impl Callee {
+    pub fn parameters(&self) -> &'static [&'static Type] {
+        self.ty.signature().map_or(&[], |(parameters, _)| parameters)
+    }
+
+    pub fn results(&self) -> &'static [&'static Type] {
+        self.ty.signature().map_or(&[], |(_, results)| results)
+    }
+
+    /// The results, less a last `error`.
+    pub fn values(&self) -> &'static [&'static Type] {
+        &self.results()[..self.results().len() - usize::from(self.can_fail)]
+    }
+}
