@@ -42,6 +42,9 @@ pub trait Program: Send + Sync {
     /// none outside generated code. For a return address, pass one byte less.
     fn frames(&self, pc: usize) -> Vec<Frame>;
 
+    /// The declaration of the function that a call to `address` enters, compiled or not.
+    fn entered_at(&self, address: usize) -> Option<Frame>;
+
     /// Which check the trapping instruction at `pc` makes.
     fn fault(&self, pc: usize) -> Fault;
 

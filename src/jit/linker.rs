@@ -201,6 +201,12 @@ impl Linker {
         before.last().filter(|_| self.range().contains(&address)).map(|&(_, function)| function)
     }
 
+    /// The function whose thunk, prologue or first instruction is at `address`.
+    pub fn entered_at(&self, address: usize) -> Option<FuncId> {
+        let is_midway = self.function_at(address).is_some_and(|placed| placed.body.start < address);
+        self.owner_of(address).filter(|_| !is_midway)
+    }
+
     pub fn function_at(&self, pc: usize) -> Option<&Placed> {
         self.placed
             .get(self.placed.partition_point(|function| function.body.end <= pc))

@@ -208,6 +208,19 @@ impl gol_runtime::Program for Jit {
         function.sites_at(pc).map(frame).collect()
     }
 
+    fn entered_at(&self, address: usize) -> Option<Frame> {
+        let Compiler { module, linker, .. } = &*self.compiler();
+        let function = module.behind_value(linker.entered_at(address)?);
+        let position = module.checker.sources.position(module.source(function));
+        Some(Frame {
+            function: module.name(function).to_owned(),
+            file: position.file.to_owned(),
+            line: position.line,
+            wrapper: module.is_wrapper(function),
+            inlined: false,
+        })
+    }
+
     fn fault(&self, pc: usize) -> Fault {
         self.compiler()
             .linker

@@ -244,6 +244,19 @@ impl Module {
         &self.functions[id.index()].name
     }
 
+    /// The declared function that `id` makes a func value of, or else `id`.
+    pub fn behind_value(&self, id: FuncId) -> FuncId {
+        let target = self.ids.iter().find_map(|(key, &known)| match key {
+            Key::Value(target, _) if known == id => Some(*target),
+            _ => None,
+        });
+        target.unwrap_or(id)
+    }
+
+    pub fn source(&self, id: FuncId) -> Span {
+        self.functions[id.index()].source
+    }
+
     /// Whether the compiler made it up.
     pub fn is_wrapper(&self, id: FuncId) -> bool {
         self.functions[id.index()].is_wrapper

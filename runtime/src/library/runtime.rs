@@ -70,10 +70,11 @@ natives! {
         pcs.iter_mut().zip(calls.skip(skip.max(0) as usize)).map(|(slot, pc)| *slot = pc).count()
     }
 
-    /// The function, file and line of a pc from `callers`, or zero values.
+    /// The function, file and line of a pc from `callers` or of a func value, or zero values.
     fn locate(g: &Goroutine, pc: usize) -> (String, String, i64) {
         let (address, depth) = (pc & ((1 << ADDRESS_BITS) - 1), pc >> ADDRESS_BITS);
-        let frame = g.program().frames(address.wrapping_sub(1)).into_iter().nth(depth);
+        let call = || g.program().frames(address.wrapping_sub(1)).into_iter().nth(depth);
+        let frame = g.program().entered_at(address).or_else(call);
         frame.map_or_else(Default::default, |Frame { function, file, line, .. }| (function, file, line.into()))
     }
 }
