@@ -17,7 +17,7 @@ pub struct Flow {
     pub irreducible: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Node {
     /// One more than its index in `order`; zero if it is unreachable.
     rank: u32,
@@ -40,7 +40,7 @@ impl Flow {
     pub fn of(function: &Function) -> Flow {
         let mut flow = Flow {
             order: Vec::with_capacity(function.blocks.len()),
-            nodes: vec![Node::default(); function.blocks.len()],
+            nodes: function.blocks.iter().map(|_| Node::default()).collect(),
             loops: vec![Loop { header: Function::ENTRY, parent: 0 }],
             irreducible: false,
         };

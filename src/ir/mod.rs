@@ -82,12 +82,19 @@ pub struct BlockData {
     pub cold: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Inst {
     pub op: Op,
     pub args: Values,
     pub ty: Scalar,
     pub site: SiteId,
+}
+
+/// The derived one would copy the arguments one by one, which shows in start-up time.
+impl Clone for Inst {
+    fn clone(&self) -> Inst {
+        Inst { args: Values::from_slice(&self.args), ..*self }
+    }
 }
 
 /// Memory in the function's frame.
@@ -194,7 +201,7 @@ impl Function {
 
     /// Makes an instruction that no block lists yet.
     pub fn add_inst(&mut self, op: Op, args: &[Value], ty: Scalar, site: SiteId) -> Value {
-        self.insts.push(Inst { op, args: args.into(), ty, site });
+        self.insts.push(Inst { op, args: Values::from_slice(args), ty, site });
         Value::at(self.insts.len() - 1)
     }
 

@@ -134,7 +134,7 @@ pub fn package_name(path: &str) -> &str {
 }
 
 fn leading_name(text: &str) -> &str {
-    &text[..text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())]
+    &text[..text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count()]
 }
 
 /// The `a` and `b` of `a, b = 1, 2`.

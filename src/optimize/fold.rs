@@ -4,13 +4,15 @@
 
 use super::Context;
 use crate::ir::{
-    Access, Binary, Callee, Compare, Function, Inst, Op, Region, Scalar, Unary, Value,
+    Access, Binary, Callee, Compare, Function, Inst, Op, Region, Scalar, Unary, Value, Values,
 };
 
 /// Simplifies the instruction in place, or returns an older value that equals it.
 pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Option<Value> {
-    let Inst { op, ty, .. } = function[value];
-    let args = function[value].args.clone();
+    if function[value].args.is_empty() {
+        return None;
+    }
+    let Inst { op, ty, args, .. } = function[value].clone();
     let constant = |index: usize| function.constant(args[index]);
     let inner = args.first().map(|&arg| function[arg].clone());
     let (op, args): (Op, &[Value]) =
@@ -116,7 +118,7 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
             }
             _ => return None,
         };
-    (function[value].op, function[value].args) = (op, args.into());
+    (function[value].op, function[value].args) = (op, Values::from_slice(args));
     None
 }
 

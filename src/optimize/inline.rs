@@ -35,6 +35,10 @@ impl Inliner {
 
     /// Tells whether it found any.
     pub fn inline_calls(&mut self, function: &mut Function, context: &mut dyn Context) -> bool {
+        if !function.listed().any(|value| matches!(function[value].op, Op::Call(Callee::Direct(_))))
+        {
+            return false;
+        }
         let flow = Flow::of(function);
         let mut chosen = Vec::new();
         let mut recursive = Vec::new();

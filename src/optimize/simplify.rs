@@ -192,7 +192,7 @@ impl<'a> Simplifier<'a> {
         };
         let known = self
             .available
-            .entry((inst.op, inst.ty, inst.args.clone(), version))
+            .entry((inst.op, inst.ty, Values::from_slice(&inst.args), version))
             .or_insert((value, block));
         if known.0 != value && self.flow.dominates(known.1, block) {
             self.aliases.set(value, known.0);

@@ -1,5 +1,7 @@
 //! Clean-ups of the control flow graph.
 
+use rustc_hash::FxHashMap;
+
 use super::Aliases;
 use crate::ir::{Block, BlockData, Edge, Exit, Flow, Function, Op, Value, Values};
 
@@ -9,6 +11,10 @@ const THREADED_SIZE: usize = 4;
 /// Drops unreachable blocks, parameters that only ever get one value, and jumps that a block's only
 /// predecessor makes to it. Tells whether a parameter of a loop went.
 pub fn straighten(function: &mut Function) -> bool {
+    if function[Function::ENTRY].exit.edges().is_empty() {
+        function.blocks.truncate(1);
+        return false;
+    }
     let flow = Flow::of(function);
     for index in (0..function.blocks.len()).filter(|&index| !flow.is_reachable(Block::at(index))) {
         function.blocks[index] = BlockData::default();
@@ -134,7 +140,7 @@ pub fn skip_empty_blocks(function: &mut Function) {
 
 /// Removes the instructions and parameters that no effect depends on.
 pub fn remove_dead_code(function: &mut Function) {
-    let mut incoming: Vec<Values> = vec![Values::new(); function.insts.len()];
+    let mut incoming: FxHashMap<Value, Values> = FxHashMap::default();
     let mut pending: Vec<Value> =
         function.listed().filter(|&value| !function[value].op.is_removable()).collect();
     for block in &function.blocks {
@@ -144,13 +150,15 @@ pub fn remove_dead_code(function: &mut Function) {
                 .params
                 .iter()
                 .zip(&edge.args)
-                .for_each(|(param, &arg)| incoming[param.index()].push(arg));
+                .for_each(|(param, &arg)| incoming.entry(*param).or_default().push(arg));
         }
     }
     let mut live = vec![false; function.insts.len()];
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut live[value.index()], true) {
-            pending.extend(function[value].args.iter().chain(&incoming[value.index()]));
+            pending.extend(
+                function[value].args.iter().chain(incoming.get(&value).into_iter().flatten()),
+            );
         }
     }
     retain_params(function, |param| live[param.index()]);
