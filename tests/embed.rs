@@ -216,7 +216,9 @@ fn what_ends_a_program_is_a_value() {
 
 #[test]
 fn time_is_limited() {
-    for body in ["for {}", "time.Sleep(time.Hour)", "for { go fine() }", "again: goto again"] {
+    let two_entries =
+        "n := len(os.Args); if n > 1 { goto b }; a: n += 2; b: if n%2 == 1 { goto a }";
+    for body in ["for {}", "time.Sleep(time.Hour)", "for { go fine() }", "a: goto a", two_entries] {
         let settings = Settings::new().time_limit(Duration::from_millis(30));
         assert_eq!(ending(body, settings), Error::TimeLimit, "{body}");
     }
@@ -260,6 +262,22 @@ fn the_heap_is_limited() {
     let garbage =
         "var kept []byte\nfor range 500 { kept = make([]byte, 1<<19) }\nfmt.Print(len(kept))";
     assert_eq!(printed(&compile(garbage), limited()), "524288");
+}
+
+#[test]
+fn a_race_cannot_tear_a_slice() {
+    // The loop is preempted, and must not go on with the old length and the new elements.
+    let mut script = start(
+        Compiler::new(),
+        "var shared = make([]int, 1000)
+        func last() int { return shared[999] }
+        func race() {
+            go func() { other := make([]int, 1000); other[999] = 1; shared = other[:1:1] }()
+            for i, n := 0, len(shared); n == 1000 && (i%3 == 0 || last() == 0); i++ {}
+        }",
+    );
+    let outcome = script.call::<()>("race", ());
+    assert!(matches!(&outcome, Err(Error::Panic(it)) if it.contains("length 1\n")), "{outcome:?}");
 }
 
 #[test]

@@ -139,7 +139,12 @@ fn usage_at_rest(threads: usize) -> Usage {
     // SAFETY: it only reads the allocator's counts, which include goroutine stacks.
     let malloc = unsafe { libc::mallinfo2() };
     let malloc_bytes = malloc.uordblks + malloc.hblkhd;
-    Usage { malloc_bytes, descriptors: entries("/proc/self/fd"), mappings, blocks: BLOCKS.load(SeqCst) }
+    Usage {
+        malloc_bytes,
+        descriptors: entries("/proc/self/fd"),
+        mappings,
+        blocks: BLOCKS.load(SeqCst),
+    }
 }
 
 fn entries(dir: &str) -> usize {

@@ -85,7 +85,8 @@ impl Compiler {
         let (host, program) =
             checked.map_err(|errors| CompileError::new(&errors, &checker.sources))?;
 
-        let jit = Jit::new(checker, lower::Options::default()).map_err(CompileError::general)?;
+        let options = lower::Options { tolerate_races: true, ..Default::default() };
+        let jit = Jit::new(checker, options).map_err(CompileError::general)?;
         jit.compiler().module.host_natives = bridge::natives(&self.functions);
         Ok(Program {
             root: *program.packages.last().expect("a program has a root package"),

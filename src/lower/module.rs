@@ -34,15 +34,28 @@ pub struct Options {
     pub perf_map: bool,
     /// For seeded runs: loops burn fuel, and what other goroutines can observe is a step.
     pub seeded: bool,
+    /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
+    /// one slice's length with another's elements, even on one P.
+    pub tolerate_races: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { optimize: true, trace: false, perf_map: false, seeded: false }
+        Options {
+            optimize: true,
+            trace: false,
+            perf_map: false,
+            seeded: false,
+            tolerate_races: false,
+        }
     }
 }
 
 impl Options {
+    fn polls_source_loops(self) -> bool {
+        self.seeded || self.tolerate_races
+    }
+
     /// `GOLDEBUG` is a list of words, with commas between.
     pub fn from_environment() -> Options {
         let settings = std::env::var("GOLDEBUG").unwrap_or_default();
@@ -51,7 +64,7 @@ impl Options {
             optimize: !has("noopt"),
             trace: has("compile"),
             perf_map: has("perfmap"),
-            seeded: false,
+            ..Options::default()
         }
     }
 }
@@ -270,7 +283,7 @@ impl Module {
             .function
             .clone();
         let polls = match self.options {
-            Options { seeded: true, .. } => Polls::None,
+            _ if self.options.polls_source_loops() => Polls::None,
             Options { optimize: true, .. } => Polls::LongLoops,
             _ => Polls::EveryLoop,
         };
@@ -295,7 +308,7 @@ impl Module {
                     self.lower(id, key)
                 }
             };
-        if self.options.seeded {
+        if self.options.polls_source_loops() {
             optimize::poll_source_loops(&mut function);
         }
         self.lookahead += 1;

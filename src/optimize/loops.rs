@@ -115,7 +115,8 @@ pub enum Polls {
 }
 
 /// Starts each loop of a function that has just been lowered with a poll. A seeded run counts these,
-/// so how many it meets must not depend on what the optimiser makes of the loop.
+/// so how many it meets must not depend on what the optimiser makes of the loop. The optimiser then
+/// also sees each place where another goroutine can write.
 pub fn poll_source_loops(function: &mut Function) {
     let flow = Flow::of(function);
     for &header in flow.order.iter().filter(|&&block| flow.is_header(block)) {
