@@ -110,7 +110,7 @@ impl Text {
             Some(name) if name.starts_with(char::is_lowercase) => return,
             _ => function,
         };
-        let arguments = if *inlined || self.is_seeded { "..." } else { "" };
+        let arguments = if *inlined && !self.is_seeded { "..." } else { "" };
         self.line(format_args!("{name}({arguments})\n\t{file}:{line}"));
         self.frames += 1;
     }

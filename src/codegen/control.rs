@@ -114,17 +114,19 @@ impl Translator<'_> {
     /// A `try_call` that never runs, since there is always a G. It makes Cranelift save every register of
     /// the caller's and expect none at the handler, so the runtime can jump there with only the frame.
     fn recoverable(&mut self, normal: &Edge, recovery: &Edge) {
-        let (g, returned) = (self.g(), self.new_block());
+        let (g, returned, landing) = (self.g(), self.new_block(), self.new_block());
         self.jump_if(g, normal, true);
         let signature = self.cursor.func.import_signature(Signature::new(CallConv::Tail));
-        let (on_return, handler) =
-            (self.cursor.func.dfg.block_call(returned, &[]), self.block_call(recovery));
+        let [on_return, handler] = [returned, landing].map(|to| self.cursor.func.dfg.block_call(to, &[]));
         let table =
             ExceptionTableData::new(signature, on_return, [ExceptionTableItem::Default(handler)]);
         let table = self.cursor.func.dfg.exception_tables.push(table);
         self.cursor.ins().try_call_indirect(g, &[], table);
         self.start(returned, true);
         self.exit(&Exit::Unreachable);
+        // What Cranelift hoists out of a loop that starts the recovery must land in a block that runs.
+        self.start(landing, true);
+        self.jump(recovery);
     }
 
     /// Traps unless the first argument is non-zero. Any others are left in the G for the message, which

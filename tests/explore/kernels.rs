@@ -20,7 +20,7 @@ fn explore_each(schedules: &str, arguments: &[&str], check: impl Fn(&str, Run)) 
 
 #[test]
 fn each_bug_is_found_and_repeats() {
-    explore_each("1000", &[], |kind, search| {
+    explore_each("5000", &[], |kind, search| {
         assert_eq!(search.status, 1, "{}", search.stderr);
         search.says(&format!("gol: {kind} in schedule ")).repeat();
     });

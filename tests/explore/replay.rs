@@ -116,6 +116,12 @@ fn gomaxprocs_and_collections_work_among_paused_goroutines() {
 }
 
 #[test]
+fn the_deferred_calls_after_a_recover_run() {
+    let code = "func() { defer fmt.Print(2); defer func() { fmt.Print(recover()) }(); panic(1) }()";
+    assert_eq!(run("--seed 1", code).stdout, "12");
+}
+
+#[test]
 fn sockets_and_commands_work() {
     let code = r#"listener, _ := net.Listen("tcp", "127.0.0.1:0")
         go func() { for { c, _ := listener.Accept(); c.Write([]byte("hello")); c.Close() } }()

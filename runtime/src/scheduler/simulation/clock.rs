@@ -31,6 +31,9 @@ pub struct Clock {
     lull: Cell<i64>,
     /// It leaps at one step in this many.
     leap_odds: Option<usize>,
+    /// Whether it goes ahead of goroutines that have dropped to the bottom. If not, they are held up
+    /// only until the others sleep.
+    outruns: bool,
     drift_left: Cell<i64>,
     /// Like [`LULL`], but in microseconds of drift. A bounded run cannot wait for the other.
     short_lull: i64,
@@ -45,6 +48,7 @@ impl Clock {
             origin: EPOCH + dice.below(SECOND as usize) as i64,
             lull: Cell::new(0),
             leap_odds: (hostile && !dice.one_in(4)).then(|| 1 << dice.below(9)),
+            outruns: dice.one_in(2),
             drift_left: Cell::new(if hostile { DRIFT } else { 0 }),
             short_lull: 512 << dice.below(5),
             deadlines: RefCell::default(),
@@ -98,6 +102,13 @@ impl Clock {
             _ => deadlines[dice.below(deadlines.len())],
         };
         self.drift(target - self.now());
+    }
+
+    /// Only goroutines that have dropped can run.
+    pub(super) fn outrun(&self, next_timer: i64) {
+        if self.outruns && self.can_leap_to(next_timer) {
+            self.drift(next_timer - self.now());
+        }
     }
 
     fn can_leap_to(&self, when: i64) -> bool {

@@ -157,12 +157,15 @@ impl Simulation {
     /// Counts one step and some `turns` of loops, and picks who goes on.
     fn step(&self, m: &Machine, turns: u64) -> Switch {
         let paused = m.processor().current();
+        // Nobody is the cause of what the timers and the poller wake.
+        m.runner.set(0);
         self.count(m, 1 + turns / TURNS_PER_STEP);
         self.clock.tick(&self.dice, turns, || m.scheduler().next_timer());
+        if self.strategy.borrow_mut().rerank(m, &self.dice) {
+            self.clock.outrun(m.scheduler().next_timer());
+        }
         let next = loop {
             m.safepoint(None);
-            // Nobody is the cause of what the timers wake.
-            m.runner.set(0);
             m.scheduler().processors().for_each(|p| m.run_timers(p));
             let picked = self.strategy.borrow_mut().pick(m, &self.dice);
             match picked {

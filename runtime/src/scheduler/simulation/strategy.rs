@@ -63,6 +63,21 @@ impl Strategy {
         })
     }
 
+    /// Begins a step, perhaps by changing a priority. Says whether every goroutine that can run has dropped.
+    pub fn rerank(&mut self, m: &Machine, dice: &Dice) -> bool {
+        let Strategy::Ranking(ranking) = self else { return false };
+        let own = m.processor().current().map(|g| {
+            if dice.one_in(ranking.drop_odds) {
+                ranking.demote(g);
+            } else if ranking.redraw_odds.is_some_and(|odds| dice.one_in(odds)) {
+                g.rare().rank.priority = draw(dice);
+            }
+            priority(g, dice)
+        });
+        ranking.empty_queues(m, dice);
+        own.max(ranking.held.peek().map(|best| best.0)).is_some_and(|best| best < 0)
+    }
+
     /// Who goes on, on the P that the M then holds: one that was paused there, or a runnable one.
     pub fn pick(&mut self, m: &Machine, dice: &Dice) -> Option<&'static Goroutine> {
         match self {
@@ -120,17 +135,8 @@ fn interleave(
 impl Ranking {
     fn pick(&mut self, m: &Machine, dice: &Dice) -> Option<&'static Goroutine> {
         let running = m.processor().current();
-        while m.scheduler().has_runnable()
-            && let Some(g) = m.look_for_runnable()
-        {
-            self.held.push(Held(priority(g, dice), g));
-        }
+        self.empty_queues(m, dice);
         if let Some(g) = running {
-            if dice.one_in(self.drop_odds) {
-                self.demote(g);
-            } else if self.redraw_odds.is_some_and(|odds| dice.one_in(odds)) {
-                g.rare().rank.priority = draw(dice);
-            }
             let own = Held(priority(g, dice), g);
             if self.held.peek().is_none_or(|best| *best <= own) {
                 return Some(g);
@@ -139,6 +145,14 @@ impl Ranking {
             self.held.push(own);
         }
         self.held.pop().map(|Held(_, g)| g)
+    }
+
+    fn empty_queues(&mut self, m: &Machine, dice: &Dice) {
+        while m.scheduler().has_runnable()
+            && let Some(g) = m.look_for_runnable()
+        {
+            self.held.push(Held(priority(g, dice), g));
+        }
     }
 
     fn demote(&mut self, g: &Goroutine) {
