@@ -117,7 +117,8 @@ impl Translator<'_> {
         let (g, returned, landing) = (self.g(), self.new_block(), self.new_block());
         self.jump_if(g, normal, true);
         let signature = self.cursor.func.import_signature(Signature::new(CallConv::Tail));
-        let [on_return, handler] = [returned, landing].map(|to| self.cursor.func.dfg.block_call(to, &[]));
+        let [on_return, handler] =
+            [returned, landing].map(|to| self.cursor.func.dfg.block_call(to, &[]));
         let table =
             ExceptionTableData::new(signature, on_return, [ExceptionTableItem::Default(handler)]);
         let table = self.cursor.func.dfg.exception_tables.push(table);

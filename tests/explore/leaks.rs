@@ -34,6 +34,16 @@ fn what_runs_sleeps_or_can_be_woken_is_no_leak() {
 }
 
 #[test]
+fn what_a_cleanup_can_wake_is_no_leak() {
+    let code = "func() {
+        stop := make(chan bool)
+        go func() { <-stop }()
+        runtime.AddCleanup(new([4]int), func(stop chan bool) { close(stop) }, stop)
+    }()";
+    run("--leaks --seed 1", code).passed();
+}
+
+#[test]
 fn nothing_shows_of_what_happens_after_main_returns() {
     let code = r#"go func() {
         time.Sleep(time.Minute)

@@ -1,5 +1,5 @@
 //! Guards the optimiser with random programs, each of which must print the same checksum when
-//! optimised, when not, and under collector stress.
+//! optimised, when not, in a seeded run, and under collector stress.
 //!
 //! `SEEDS=1000..2000` replaces the quick batch, `GO=go` adds Go's own answer to the comparison, and
 //! `GOL` names another gol to test. A seed always gives the same program. Those that fail are kept.
@@ -65,19 +65,21 @@ fn compare(source: &str, units: usize) -> Result<(), String> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("main.go");
     fs::write(&file, source).unwrap();
-    let gol = |setting: Option<(&str, &str)>| {
+    let gol = |options: &[&str], setting: Option<(&str, &str)>| {
         let binary = env::var_os("GOL").unwrap_or(env!("CARGO_BIN_EXE_gol").into());
-        output(Command::new(binary).arg("run").arg(&file).envs(setting))
+        output(Command::new(binary).arg("run").args(options).arg(&file).envs(setting))
     };
-    let expected = gol(Some(("GOLDEBUG", "noopt"))).map_err(|why| format!("unoptimised: {why}"))?;
+    let expected =
+        gol(&[], Some(("GOLDEBUG", "noopt"))).map_err(|why| format!("unoptimised: {why}"))?;
     assert_eq!(expected.lines().count(), units, "each unit prints one line");
     let check = |way: &str, outcome: Result<String, String>| match outcome {
         Ok(actual) if actual == expected => Ok(()),
         Ok(actual) => Err(format!("{way}: {actual:?}, but unoptimised: {expected:?}")),
         Err(why) => Err(format!("{way}: {why}")),
     };
-    check("optimised", gol(None))?;
-    check("under stress", gol(Some(("GODEBUG", "gcstress=1"))))?;
+    check("optimised", gol(&[], None))?;
+    check("seeded", gol(&["--seed", "1"], None))?;
+    check("under stress", gol(&[], Some(("GODEBUG", "gcstress=1"))))?;
     // Without its own optimiser Go builds sooner, and is a plainer witness.
     env::var_os("GO").map_or(Ok(()), |go| {
         check("Go", output(Command::new(go).args(["run", "-gcflags=-N -l"]).arg(&file)))

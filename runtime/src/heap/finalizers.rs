@@ -66,6 +66,14 @@ impl Finalizers {
         self.cleanups.remove(&number);
     }
 
+    /// The funcvals and objects of the calls that may yet be made.
+    pub(super) fn pending(&self) -> impl Iterator<Item = usize> {
+        let finalizers = self.finalizers.values().map(|&(_, call)| call);
+        let cleanups = self.cleanups.values().map(|&call| Call { object: 0, ..call });
+        let calls = finalizers.chain(cleanups).chain(self.ready.iter().copied());
+        calls.flat_map(|call| [call.funcval, call.object])
+    }
+
     fn number(&mut self) -> u64 {
         self.last_number += 1;
         self.last_number

@@ -116,6 +116,11 @@ impl Heap {
         self.collections.load(Relaxed)
     }
 
+    /// What finalizers and cleanups will have in hand when they run.
+    pub(crate) fn finalizer_roots(&self) -> Vec<usize> {
+        self.finalizers().pending().collect()
+    }
+
     fn pages(&self) -> MutexGuard<'_, Pages> {
         self.pages.lock().unwrap()
     }

@@ -1,9 +1,9 @@
 //! Finding that a goroutine can never wake.
 //!
 //! A goroutine that waits on a channel or a lock can wake only if something that can still run can reach
-//! that object. So the search starts from the timers and the goroutines that need nobody's help, and
-//! takes in each waiter whose object it meets. Package-level variables are no roots here: one counts
-//! when the search meets its address, or code that can use it.
+//! that object. So the search starts from the timers, the finalizers and the goroutines that need
+//! nobody's help, and takes in each waiter whose object it meets. Package-level variables are no roots
+//! here: one counts when the search meets its address, or code that can use it.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -43,7 +43,9 @@ impl World<'_> {
         }
         // SAFETY: the world is stopped.
         let mut tracer = unsafe { Tracer::new(instance.heap()) };
-        let mut can_run = !search.woken.is_empty();
+        let finalizers = instance.heap().finalizer_roots();
+        tracer.add(&finalizers);
+        let mut can_run = !(search.woken.is_empty() && finalizers.is_empty());
         self.scan_roots(0, |timers| {
             can_run = true;
             tracer.add(timers);
