@@ -192,20 +192,26 @@ impl gol_runtime::Program for Jit {
 
     fn frames(&self, pc: usize) -> Vec<Frame> {
         let Compiler { module, linker, .. } = &*self.compiler();
-        let Some(function) = linker.function_at(pc) else { return Vec::new() };
-        let frame = |site: crate::ir::Site| {
-            let position = module.checker.sources.position(Span::new(site.position, site.position));
+        let frame = |id: FuncId, offset: u32, inlined: bool| {
+            let position = module.checker.sources.position(Span::new(offset, offset));
             Frame {
-                function: module.name(site.function).to_owned(),
+                function: module.name(id).to_owned(),
                 file: position.file.to_owned(),
                 line: position.line,
-                wrapper: module.is_wrapper(site.function),
-                inlined: site
-                    .caller
-                    .is_some_and(|caller| !module.is_wrapper(function.site(caller).function)),
+                wrapper: module.is_wrapper(id),
+                inlined,
             }
         };
-        function.sites_at(pc).map(frame).collect()
+        let Some(function) = linker.function_at(pc) else {
+            // A goroutine may be made for a function that has not been compiled.
+            let start = |id| frame(id, module.source(id).start, false);
+            return linker.entered_at(pc).map(start).into_iter().collect();
+        };
+        let is_written = |caller| !module.is_wrapper(function.site(caller).function);
+        let sites = function.sites_at(pc);
+        sites
+            .map(|site| frame(site.function, site.position, site.caller.is_some_and(is_written)))
+            .collect()
     }
 
     fn entered_at(&self, address: usize) -> Option<Frame> {

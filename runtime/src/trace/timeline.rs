@@ -59,6 +59,14 @@ impl<'a> Timeline<'a> {
         let (sites, functions) = Default::default();
         let mut timeline = Timeline { trace, spans: spans(trace, procs), procs, sites, functions };
         trace.events.iter().for_each(|event| timeline.resolve(event, program));
+        // One that never stopped in the program's own code goes by whatever it started at.
+        for event in &trace.events {
+            if let What::Create { start, .. } = event.what {
+                let name =
+                    || start.frames(program).last().map(|frame| frame.function).unwrap_or_default();
+                timeline.functions.entry(event.g).or_insert_with(name);
+            }
+        }
         timeline
     }
 
@@ -66,7 +74,7 @@ impl<'a> Timeline<'a> {
         self.sites[&event.what.place()?].frame.as_ref()
     }
 
-    /// The function that a goroutine runs, if any event has shown it.
+    /// The function that a goroutine runs.
     pub fn function(&self, g: u64) -> &str {
         self.functions.get(&g).map_or("", String::as_str)
     }

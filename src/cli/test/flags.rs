@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Command, ValueHint};
+use gol_runtime::explore::FIRST_HOSTILE_SEED;
 use gol_runtime::library::parse_duration;
 
 use crate::cli::schedules::Schedules;
@@ -57,7 +58,7 @@ pub struct Test {
     #[arg(long)]
     benchmem: bool,
     #[command(flatten)]
-    pub schedules: Schedules,
+    schedules: Schedules,
     #[command(flatten)]
     pub tracing: Tracing,
     #[arg(last = true, hide = true)]
@@ -65,6 +66,13 @@ pub struct Test {
 }
 
 impl Test {
+    /// A search always looks for leaks, and so must a run from a seed that it has reported.
+    pub fn schedules(&self) -> Schedules {
+        let Schedules { seed, explore, leaks, .. } = self.schedules;
+        let leaks = leaks || explore.is_some() || seed >= Some(FIRST_HOSTILE_SEED);
+        Schedules { leaks, ..self.schedules }
+    }
+
     /// The test program's `os.Args`, with `run` for its `-run`.
     pub fn program_args(&self, path: &str, run: Option<&str>) -> Vec<Vec<u8>> {
         let switch = |is_on: bool| is_on.then(|| true.to_string());
@@ -80,6 +88,7 @@ impl Test {
             ("timeout", Some(self.timeout.1.clone())),
             ("bench", self.bench.clone()),
             ("benchtime", self.benchtime.clone()),
+            ("leaks", switch(self.schedules().leaks)),
             ("benchmem", switch(self.benchmem)),
         ];
         let flags =

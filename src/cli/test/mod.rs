@@ -14,7 +14,6 @@ use gol::jit::Jit;
 use gol::load::tests::{self, Suite, Target};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
-use gol_runtime::explore::FIRST_HOSTILE_SEED;
 use gol_runtime::instance::Output;
 use gol_runtime::{Options, Supervision};
 
@@ -76,7 +75,7 @@ fn test_package(target: &Target, flags: &Test) -> Result<bool, Reported> {
     let Some(program) = program else {
         return print(format!("?   \t{path}\t[no test files]\n").as_bytes()).map(|_| true);
     };
-    let jit = Arc::new(new_jit(checker, flags.schedules.is_seeded())?);
+    let jit = Arc::new(new_jit(checker, flags.schedules().is_seeded())?);
     let runner = Runner { entry: jit.entry(&program), jit, flags, path: &path };
     let args = flags.program_args(&path, flags.run.as_deref());
     let mut options = Options { args, ..Options::default() };
@@ -86,7 +85,7 @@ fn test_package(target: &Target, flags: &Test) -> Result<bool, Reported> {
         |error| fail(format!("cannot enter {}: {error}", target.directory().display()));
     let (home, start) = (std::env::current_dir().map_err(unreachable)?, Instant::now());
     std::env::set_current_dir(target.directory()).map_err(unreachable)?;
-    let explores = flags.schedules.explore.is_some() && flags.list.is_none();
+    let explores = flags.schedules().explore.is_some() && flags.list.is_none();
     let (passed, remark) = if explores { runner.explore(&names)? } else { runner.run(options)? };
     std::env::set_current_dir(home).map_err(unreachable)?;
     let (word, seconds) = (if passed { "ok  " } else { "FAIL" }, start.elapsed().as_secs_f64());
@@ -139,10 +138,13 @@ impl Runner<'_> {
             if held.last().is_some_and(|&last| last != b'\n') {
                 print(b"\n")?;
             }
-            if flags.paths.is_empty() {
+            if flags.paths.is_empty() || flags.bench.is_some() {
                 print(format!("exit status {status}\n").as_bytes())?;
             }
             return Ok((false, ""));
+        }
+        if is_live && flags.schedules().leaks && flags.list.is_none() {
+            print(b"PASS\n")?;
         }
         let ran_none =
             !flags.paths.is_empty() && memchr::memmem::find(&held, NO_TESTS.as_bytes()).is_some();
@@ -161,10 +163,7 @@ impl Runner<'_> {
             let mut stdout = io::stdout().lock();
             if is_live { stdout.write_all(bytes).and_then(|()| stdout.flush()) } else { Ok(()) }
         });
-        // A seed that a search has reported must show the leak that it was reported for.
-        let Schedules { seed, leaks, .. } = self.flags.schedules;
-        let leaks = leaks || seed >= Some(FIRST_HOSTILE_SEED);
-        let schedules = Schedules { explore: None, leaks, ..self.flags.schedules };
+        let schedules = Schedules { explore: None, ..self.flags.schedules() };
         let options = Options { output: Some(output), ..options };
         let status = schedules.run(self.jit.clone(), self.entry, options);
         let mut held = std::mem::take(&mut *held.lock().unwrap());
@@ -191,7 +190,7 @@ impl Runner<'_> {
             if pattern != flags.run.as_deref() {
                 command.splice(own..own, pattern.iter().flat_map(|it| ["--run".into(), it.into()]));
             }
-            let schedules = Schedules { leaks: true, ..flags.schedules };
+            let schedules = flags.schedules();
             let status =
                 schedules.search(self.jit.clone(), self.entry, args, command, flags.verbose);
             passed &= status == 0;

@@ -52,7 +52,7 @@ pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suit
 
     let mut harness = Harness::default();
     if has_tests && loader.reader.errors.is_empty() {
-        loader.add_written("!testinit", harness::prelude(&path));
+        loader.add_written("testinit", harness::prelude(&path));
         if !internal.is_empty() {
             harness.collect(&path, &internal, &mut loader.reader);
             loader.seen.insert(path.clone());
@@ -69,7 +69,7 @@ pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suit
             harness.collect(&path, &external, &mut loader.reader);
             loader.add(&path, external);
         }
-        loader.add_written("!testmain", harness.main());
+        loader.add_written("testmain", harness.main());
     }
     Suite { path, packages: loader.packages, names: harness.names, errors: loader.reader.errors }
 }
@@ -142,8 +142,8 @@ impl Loader<'_> {
 
     /// Adds a package of gol's own making, which may import anything. Packages that do not depend
     /// on each other are initialised in the order of their paths, and `!` comes first.
-    fn add_written(&mut self, path: &str, text: String) {
-        let file = self.reader.lone_file("_testmain.go".to_owned(), Ok(text.into_bytes()));
-        self.packages.push(Package { path: path.to_owned(), files: file.into_iter().collect() });
+    fn add_written(&mut self, name: &str, text: String) {
+        let file = self.reader.lone_file(format!("_{name}.go"), Ok(text.into_bytes()));
+        self.packages.push(Package { path: format!("!{name}"), files: file.into_iter().collect() });
     }
 }

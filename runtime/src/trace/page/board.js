@@ -1,6 +1,6 @@
 // The scheduler's state after one event, and the source beside it.
 
-const MOST_CHIPS = 24, MOST_WAITS = 12, MOST_IN_GUTTER = 3, LOG_CONTEXT = 2, CODE_CONTEXT = 200;
+const MOST_CHIPS = 16, MOST_WAITS = 24, MOST_IN_GUTTER = 3, LOG_CONTEXT = 2, CODE_CONTEXT = 200;
 
 // Each goroutine's chip on the board, so that the next drawing can slide it from there.
 let chips = new Map();
@@ -48,11 +48,18 @@ function drawBoard(event, places) {
   const waits = [...places.keys()].filter(place => place.startsWith("wait "));
   const shown = waits.slice(-MOST_WAITS).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   const rest = [`${(places.get("exited")?.length ?? 0).toLocaleString("en")} exited`];
-  if (waits.length > shown.length) rest.unshift(`${counted(waits.length - shown.length, "other wait")}`);
+  if (waits.length > shown.length) rest.unshift(counted(waits.length - shown.length, "other wait"));
+  const wait = place => {
+    const node = slot(place);
+    node.prepend(label(place.slice("wait ".length)));
+    return node;
+  };
   $("places").replaceChildren(
     label("global queue"), slot("global"),
-    ...shown.flatMap(place => [label(place.slice("wait ".length)), slot(place)]),
-    label(rest.join(", ")));
+    label("waiting"), element("div", "waits", ...shown.map(wait)),
+    label(""), label(rest.join(", ")));
+  const [chipBox, stateBox] = [chips.get(goroutines.get(event.g)), $("state")].map(node => node?.getBoundingClientRect());
+  if (chipBox) $("state").scrollTop += Math.max(chipBox.bottom + 8 - stateBox.bottom, 0) + Math.min(chipBox.top - 30 - stateBox.top, 0);
 
   if (matchMedia("(prefers-reduced-motion)").matches) return;
   for (const [g, node] of chips) {
@@ -72,7 +79,7 @@ function glyph(kind) {
 function drawSentence(event) {
   const g = goroutines.get(event.g), where = event.p < 0 ? "" : `on P${event.p}`;
   const words = g ? [chip(g, event), event.sentence.replace(/^G\d+/, "")] : [event.sentence];
-  $("sentence").replaceChildren(glyph(event.kind), ...words, element("small", "", `${where}  ${g?.name ?? ""}`));
+  $("sentence").replaceChildren(glyph(event.kind), ...words, element("small", "", [where, g?.name].filter(Boolean).join(" · ")));
 }
 
 function drawLog(current) {
@@ -80,7 +87,7 @@ function drawLog(current) {
   for (let step = current - LOG_CONTEXT; step <= current + LOG_CONTEXT; step++) {
     const event = steps[step], row = element("li", step === current ? "current" : step > current ? "later" : "");
     if (event) {
-      const lead = `${duration(event.time).padStart(9)}  ${event.p < 0 ? "  " : `P${event.p}`}  `;
+      const lead = `${duration(event.time).padStart(10)}  ${event.p < 0 ? "  " : `P${event.p}`}  `;
       row.append(lead, glyph(event.kind), event.sentence, "  ", element("small", "", siteOf(event)));
       row.dataset.step = step;
     }
@@ -114,11 +121,12 @@ function drawSource(event, places) {
   }
   for (const [number, row] of shownCode.rows) {
     const all = (standing.get(number) ?? []).sort((a, b) => (a.id === event.g) - (b.id === event.g));
-    const shown = all.length > MOST_IN_GUTTER ? all.slice(1 - MOST_IN_GUTTER) : all;
+    const room = goroutines.size < 100 ? MOST_IN_GUTTER : MOST_IN_GUTTER - 1;
+    const shown = all.length > room ? all.slice(1 - room) : all;
     const more = all.length > shown.length ? [element("small", "", `+${all.length - shown.length}`)] : [];
     row.firstChild.replaceChildren(...more, ...shown.map(g => chip(g, event)));
-    row.classList.toggle("current", number === line && sites.length > 0);
+    row.classList.toggle("current", number === line && site.g === event.g && site.index <= event.index);
   }
   const offset = shownCode.rows.get(line)?.offsetTop - code.scrollTop;
-  if (offset < 20 || offset > code.clientHeight - 40) code.scrollTop += offset - code.clientHeight / 2;
+  if (offset < 42 || offset > code.clientHeight - 84) code.scrollTop += offset - code.clientHeight / 2;
 }

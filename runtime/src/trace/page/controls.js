@@ -17,7 +17,7 @@ function seek(step) {
 
 // Goes to the next step that passes the test, starting over at the end.
 function seekNext(test) {
-  const later = steps.findIndex((event, step) => step > current && test(event, step));
+  const later = steps.findIndex((event, step) => step > current && test(event));
   seek(later >= 0 ? later : steps.findIndex(test));
 }
 
@@ -28,10 +28,8 @@ function togglePlay() {
 }
 
 function markButton([kind, { label }]) {
-  // One steal or overflow moves a batch of goroutines, each with an event of its own.
-  const begins = (event, step) => event.kind === kind && !(steps[step - 1]?.kind === kind && steps[step - 1].p === event.p && kind !== "collect");
-  const count = steps.filter(begins).length;
-  const button = element("button", "", glyph(kind), counted(count, label));
+  const begins = event => event.isMarked && event.kind === kind, count = steps.filter(begins).length;
+  const button = element("button", "", glyph(kind), `${label}: ${count.toLocaleString("en")}`);
   return Object.assign(button, { disabled: count === 0, title: "Go to the next", onclick: () => seekNext(begins) });
 }
 

@@ -15,25 +15,30 @@ const goroutines = new Map(data.goroutines.map(([id, name]) =>
   [id, { id, name: data.strings[name], moves: [], sites: [] }]));
 
 const MARKS = {
-  steal: { label: "steal", glyph: "▼", colour: "#d92d20" },
-  preempt: { label: "preemption", glyph: "◆", colour: "#dc7a03" },
-  pick: { label: "61-tick pick", glyph: "●", colour: "#7a5af8" },
-  overflow: { label: "overflow", glyph: "▲", colour: "#1581d8" },
-  collect: { label: "GC", glyph: "■", colour: "#14945a" },
+  steal: { label: "steals", glyph: "▼", colour: "#d92d20" },
+  preempt: { label: "preemptions", glyph: "◆", colour: "#dc7a03" },
+  pick: { label: "61-tick picks", glyph: "●", colour: "#7a5af8" },
+  overflow: { label: "overflows", glyph: "▲", colour: "#1581d8" },
+  collect: { label: "collections", glyph: "■", colour: "#14945a" },
 };
 
 // The events that one steps through. The rest only add detail to these or to the timeline.
 const steps = [];
 {
-  const runnext = [], inSyscall = [], compiling = new Set();
+  const runnext = [], inSyscall = [], lastKind = [], compiling = new Set();
   for (const event of events) {
     const { index, p, kind } = event, g = goroutines.get(event.g);
     const move = (g, place) => g.moves.push({ index, place });
     const isAt = (g, place) => g?.moves.at(-1).place === place;
     if (event.file) g.sites.push(event);
     if (kind === "compile") compiling.add(g);
+    event.step = steps.length;
     if (kind === "compile" || kind === "case" || kind === "return" && compiling.delete(g)) continue;
-    steps.push(event);
+    // One steal or overflow moves a batch of goroutines, each with an event of its own.
+    const isBatch = kind === "steal" || kind === "overflow";
+    event.isMarked = kind in MARKS && !(isBatch && lastKind[p] === kind);
+    lastKind[p] = kind;
+    event.step = steps.push(event);
     switch (kind) {
       case "runnext":
         if (runnext[p] !== g && isAt(runnext[p], `next ${p}`)) move(runnext[p], `hand ${p}`);
@@ -85,7 +90,7 @@ const nameOf = g => `G${g.id} ${g.name}`.trim();
 const siteOf = event => event?.file ? `${event.file.name.split("/").at(-1)}:${event.line}` : "";
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-function duration(nanoseconds, digits = 4) {
+function duration(nanoseconds, digits = 6) {
   const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([size]) => nanoseconds >= size) ?? [1, "ns"];
   return `${+(nanoseconds / size).toPrecision(digits)} ${unit}`;
 }

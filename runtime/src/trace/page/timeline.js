@@ -1,11 +1,11 @@
-// A lane for each P, along an axis of time or of events.
+// A lane for each P, along an axis of time or of steps.
 
 const LANE = 32, BAR = 19, LEFT = 38, RIGHT = 12, RULER = 22;
 const canvas = $("lanes"), pen = canvas.getContext("2d");
-const marked = events.filter(event => MARKS[event.kind]);
+const marked = events.filter(event => event.isMarked);
 const view = { from: 0, to: 1, cursor: 0, byTime: true };
 
-const coordinate = index => view.byTime ? events[index].time : index;
+const coordinate = index => view.byTime ? events[index].time : events[index].step;
 const laneWidth = () => canvas.clientWidth - LEFT - RIGHT;
 const valueAt = x => view.from + (x - LEFT) / laneWidth() * (view.to - view.from);
 
@@ -51,14 +51,14 @@ function drawTimeline() {
   // Of the spans that fall on one pixel, only the first is drawn.
   const covered = [];
   for (const { p, g, activity, first, last } of spans) {
-    const left = Math.max(x(coordinate(first)), LEFT), right = x(coordinate(last));
+    const left = Math.max(Math.round(x(coordinate(first))), LEFT), right = Math.round(x(coordinate(last)));
     if (left > LEFT + lane) break;
     const isRun = activity === "run", row = 2 * p + isRun;
-    if (right < LEFT || right < covered[row]) continue;
+    if (right < LEFT || right < covered[row] || !isRun && !view.byTime && right === left) continue;
     const length = Math.max(Math.min(right, LEFT + lane) - left, 1);
     covered[row] = left + length;
     if (!isRun) {
-      box(activity === "syscall" ? "#344054" : "#fffc", left, top(p) + BAR - 4, length, 4);
+      box(activity === "syscall" ? "#344054" : "#98a2b3", left, top(p) + BAR - 4, length, 4);
       continue;
     }
     box(colourOf(g), left, top(p), length > 3 ? length - 1 : length, BAR);
@@ -87,7 +87,7 @@ function describePoint({ offsetX, offsetY }) {
   const [first, last] = [events[span.first], events[span.last]];
   const doing = { run: "runs", syscall: "is in a system call", compile: "waits for the compiler" }[span.activity];
   const ending = span.activity === "run" ? `, until ${last.sentence} ${siteOf(last)}` : ` at ${siteOf(first)}`;
-  return `${nameOf(goroutines.get(span.g))} ${doing} on P${p} for ${duration(last.time - first.time)}${ending}`;
+  return `${nameOf(goroutines.get(span.g))} ${doing} on P${p} for ${duration(last.time - first.time, 3)}${ending}`;
 }
 
 function watchTimeline(seek) {
@@ -123,6 +123,6 @@ function watchTimeline(seek) {
 
   // A sleep, or the compiler, can take nearly all of the time and crowd the events out of sight.
   const pixels = new Set(steps.map(step => Math.round(500 * step.time / events.at(-1).time)));
-  $("axis").value = pixels.size < Math.min(steps.length, 500) / 3 ? "events" : "time";
+  $("axis").value = pixels.size < Math.min(steps.length, 500) / 3 ? "steps" : "time";
   $("axis").onchange();
 }

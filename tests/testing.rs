@@ -1,0 +1,103 @@
+//! `gol test`, on the module in `tests/testing`. `UPDATE_EXPECT=1` rewrites the transcript.
+
+use std::process::Command;
+
+use expect_test::expect_file;
+
+/// The status and the output, of both kinds, of a shell command in which `gol` is the one built.
+fn shell(command: &str) -> (i32, String) {
+    let output = Command::new("sh")
+        .args(["-c", &format!("gol() {{ \"$GOL\" \"$@\"; }}; {command} 2>&1")])
+        .envs([("GOL", env!("CARGO_BIN_EXE_gol")), ("GOMAXPROCS", "2")])
+        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/testing"))
+        .output()
+        .unwrap();
+    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+}
+
+/// Without tracebacks, and what depends on the clock or the machine.
+fn steady(output: &str) -> String {
+    let is_time = |field: &str| {
+        let number = field.trim_matches(['(', ')', ' ']);
+        number
+            .strip_suffix('s')
+            .or(number.strip_suffix(" ns/op"))
+            .is_some_and(|it| it.parse::<f64>().is_ok())
+    };
+    let mut in_traceback = false;
+    let mut text = String::new();
+    for line in output.lines().filter(|line| !line.starts_with("cpu: ")) {
+        in_traceback =
+            (in_traceback || line.starts_with("goroutine ")) && !line.starts_with("FAIL\t");
+        let separator = if line.ends_with("ns/op") || line.contains("ns/op\t") {
+            &['\t'][..]
+        } else {
+            &['\t', ' ']
+        };
+        if !in_traceback {
+            text.extend(line.split_inclusive(separator).filter(|field| !is_time(field.trim_end())));
+            text.truncate(text.trim_end_matches([' ', '\t']).len());
+            text.push('\n');
+        }
+    }
+    text
+}
+
+#[test]
+fn output_and_status_are_those_of_go_test() {
+    let commands = [
+        "cd basics && gol test",
+        "gol test ./basics -v -skip Parallel -word=given",
+        "gol test -count=2 -v -run 'Sum/^one_two$|^Example$' ./basics",
+        "gol test -run none ./basics",
+        "gol test -list 'Sum|Example' ./basics",
+        "gol test -run '(' ./basics",
+        "gol test basics/sum_test.go -run TestSum",
+        "cd failing && gol test",
+        "gol test -failfast ./failing",
+        "gol test -v ./external",
+        "gol test -run Panic ./fatal",
+        "gol test -run Goexit ./fatal",
+        "gol test -run Exit ./fatal",
+        "gol test -run Deadlock ./fatal",
+        "gol test -run Spin -timeout 50ms ./fatal",
+        "gol test -bench . -benchtime 1000x ./bench",
+        "gol test -run Sum basics/... untested failing",
+        "gol test -v script_test.gol",
+        "gol test --seed 1 -v -run Hour ./racy",
+        "gol test ./broken",
+    ];
+    let entry = |command| {
+        let (status, output) = shell(command);
+        format!("$ {command}\n{}[status {status}]\n\n", steady(&output))
+    };
+    expect_file!["testing/transcript.txt"].assert_eq(&commands.map(entry).concat());
+}
+
+#[test]
+fn a_search_fails_each_faulty_test_and_says_how_to_repeat_it() {
+    let (status, output) = shell("gol test --explore 300 ./racy");
+    let failed: Vec<_> =
+        output.lines().filter(|line| line.starts_with("--- FAIL")).map(steady).collect();
+    // The second is the failing run's own report.
+    let order = "--- FAIL: TestOrder\n";
+    assert_eq!(
+        (status, &failed[..]),
+        (1, &["--- FAIL: TestAbandoned\n", order, order].map(String::from)[..]),
+        "{output}"
+    );
+
+    let commands: Vec<_> =
+        output.split("repeat it with:\n").skip(1).filter_map(|rest| rest.lines().next()).collect();
+    assert_eq!(commands.len(), 2);
+    for (command, symptom) in commands.into_iter().zip(["can never wake", "the first came first"]) {
+        let (status, output) = shell(command);
+        assert!(status == 1 && output.contains(symptom), "{command}\n{output}");
+    }
+}
+
+#[test]
+fn a_search_finds_nothing_in_package_testing_itself() {
+    let (status, output) = shell("gol test --explore 100 -run 'Sum|Parallel|Example' ./basics");
+    assert!(status == 0 && output.contains("ok  \texample.com/fixture/basics"), "{output}");
+}

@@ -1,0 +1,3 @@
+package basics
+
+func sum(a, b int) int { return a + b }

@@ -1,0 +1,3 @@
+package broken
+
+func TestWrong(int) {}

@@ -1,0 +1,109 @@
+//! `--trace`, `GODEBUG=schedtrace` and SIGQUIT.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Output};
+
+fn gol(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
+    command.args(args).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/trace"));
+    command
+}
+
+fn stderr(output: &Output) -> &str {
+    str::from_utf8(&output.stderr).unwrap()
+}
+
+/// Traces `busy.gol`, and checks that the file is sound and holds each of `wanted`.
+fn trace(file: &str, options: &[&str], ending: &str, wanted: &[&str]) -> (Output, String) {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join(file);
+    let run = gol(&["run", "--trace"])
+        .arg(&path)
+        .args(options)
+        .args(["busy.gol", ending])
+        .output()
+        .unwrap();
+    let audit = gol(&["audit.gol"]).arg(&path).output().unwrap();
+    assert_eq!(stderr(&audit), "", "{ending}");
+    let kinds = String::from_utf8(audit.stdout).unwrap();
+    for kind in wanted {
+        assert!(kinds.lines().any(|line| line == *kind), "{ending}: no {kind} in {kinds}");
+    }
+    (run, fs::read_to_string(path).unwrap())
+}
+
+#[test]
+fn the_trace_is_written_however_the_program_ends() {
+    for (ending, status) in
+        [("return", 0), ("exit", 3), ("panic", 2), ("deadlock", 2), ("signal", -libc::SIGTERM)]
+    {
+        let (run, _) = trace("t.json", &[], ending, &["G1 main.main", "GC", "wake"]);
+        assert_eq!(run.status.code().or(run.status.signal().map(|signal| -signal)), Some(status));
+    }
+}
+
+#[test]
+fn the_page_tells_a_possible_story_and_keeps_source_as_text() {
+    let wanted = ["source", "cut false", "overflow", "pick", "park", "ready", "collect", "exit"];
+    let (_, page) = trace("t.html", &[], "return", &wanted);
+    assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (2, 0));
+}
+
+#[test]
+fn a_seed_gives_the_same_trace_every_time() {
+    for seed in ["1", "10000000001"] {
+        let page = || trace("t.html", &["--seed", seed], "return", &["park"]).1;
+        assert!(page() == page(), "seed {seed}");
+    }
+    trace("t.html", &["--seed", "2"], "return", &["steal", "preempt"]);
+}
+
+#[test]
+fn a_long_trace_is_cut_with_a_notice() {
+    let (run, _) = trace("t.html", &[], "long", &["cut true"]);
+    assert!(stderr(&run).ends_with("t.html is cut after the first 100000 events\n"));
+}
+
+#[test]
+fn a_bad_path_is_refused_before_the_run() {
+    for (path, error) in
+        [("t.txt", "must end in .html or .json"), ("absent/t.json", "cannot write absent/t.json")]
+    {
+        let run = gol(&["--trace", path, "-e", "fmt.Print(1)"]).output().unwrap();
+        assert!(
+            stderr(&run).contains(error) && run.stdout.is_empty() && run.status.code() == Some(1)
+        );
+    }
+}
+
+#[test]
+fn sigquit_shows_every_goroutine() {
+    let script = "func spin() { for {} }
+        func wait() { select {} }
+        go spin(); go wait()
+        time.Sleep(time.Millisecond)
+        syscall.Kill(os.Getpid(), syscall.SIGQUIT)
+        for {}";
+    for options in [&[][..], &["--seed", "1"]] {
+        let run = gol(options).args(["-e", script]).output().unwrap();
+        let report = stderr(&run);
+        assert!(report.starts_with("SIGQUIT: quit\n\ngoroutine 1 ["), "{report}");
+        assert_eq!(
+            (run.status.code(), report.matches("\ngoroutine ").count()),
+            (Some(2), 3),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn schedtrace_describes_each_processor() {
+    let mut command = gol(&["-e", "time.Sleep(time.Millisecond)"]);
+    let run = command.envs([("GODEBUG", "schedtrace=1"), ("GOMAXPROCS", "3")]).output().unwrap();
+    let first = stderr(&run).lines().next().unwrap().split_once("ms: ").unwrap().1;
+    assert_eq!(
+        first,
+        "gomaxprocs=3 idleprocs=2 threads=1 spinningthreads=0 idlethreads=0 runqueue=0 [ 0 0 0 ]"
+    );
+}
