@@ -237,10 +237,6 @@ impl Module {
         functions
     }
 
-    pub fn source(&self, id: FuncId) -> Span {
-        self.functions[id.index()].source
-    }
-
     /// Whether it is the library's, or has no source.
     pub fn is_library(&self, id: FuncId) -> bool {
         self.functions[id.index()].source == Span::default() || self.has_library_source(id)

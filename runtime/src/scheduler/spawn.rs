@@ -154,7 +154,10 @@ impl Goroutine {
         match instance.simulation().and_then(|simulation| simulation.last_step(self)) {
             Some(next) => next,
             None if instance.options.leaks => self.linger(),
-            None => self.exit(0),
+            None => {
+                self.machine().trace(self, || What::Exit);
+                self.exit(0)
+            }
         }
     }
 

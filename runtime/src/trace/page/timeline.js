@@ -45,7 +45,8 @@ function drawTimeline() {
   const stride = power * [1, 2, 5, 10].find(factor => factor * power >= rough);
   for (let value = Math.ceil(view.from / stride) * stride; value <= view.to; value += stride) {
     box("#8883", x(value), 6, 1, height - 10);
-    text(faint, view.byTime ? duration(value, 12) : value.toLocaleString("en"), x(value) + 4, 12);
+    const label = view.byTime ? duration(value, 12) : value.toLocaleString("en");
+    if (x(value) + pen.measureText(label).width < LEFT + lane) text(faint, label, x(value) + 4, 12);
   }
 
   // Of the spans that fall on one pixel, only the first is drawn.
