@@ -54,6 +54,20 @@ fn a_choice_between_two_integers_is_no_branch() {
 }
 
 #[test]
+fn a_loop_that_zeroes_a_slice_is_one_call() {
+    assert!(ir_of_f("func f(s []int) { for i := range s { s[i] = 0 } }").contains("memclr"));
+    assert!(!ir_of_f("func f(s []any) { for i := range s { s[i] = 0 } }").contains("memclr"));
+    assert!(!ir_of_f("func f(s, t []int) { for i := range s { t[i] = 0 } }").contains("memclr"));
+}
+
+#[test]
+fn a_result_that_a_recover_sets_stays_in_the_frame() {
+    let ir =
+        ir_of_f("func f() (err error) { defer func() { err, _ = recover().(error) }(); return }");
+    assert!(ir.contains("recoverable") && !ir.contains("alloc"), "{ir}");
+}
+
+#[test]
 fn a_loop_without_a_bound_polls() {
     assert!(
         ir_of_f("func f(n int) (sum int) { for i := range n { sum += i }; return }")

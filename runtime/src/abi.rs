@@ -19,6 +19,7 @@
 //! | `move_bytes`, `compare_bytes` | the same | `systemstack` for `memmove` and `memequal`, with a shortcut for a few bytes. |
 //! | `detour` | call with the address of `[shim, w0..w4]` in `rdi` | Like `systemstack` for a native that never blocks, but the results replace the first two words. Preserves every register. |
 //! | `mcall` | the same | The native picks the goroutine to resume, which gets its `result` in `rax, rdx`. |
+//! | `fail` | call, just before a `ud2` | Has that trap's effect. A leaf function may call it. |
 //! | `morestack` | jump from a prologue; `rax` = `rsp` less the frame, `r11` = the body | Preempts if asked, and runs the body where it fits. |
 //! | `first_call` | jump from a function's thunk; `eax` = its number | Compiles it, and jumps there with the arguments intact. |
 //! | `preempt` | call from a loop that saw [`G_PREEMPT`] set | Yields. Preserves every register. |

@@ -171,7 +171,7 @@ impl Translator<'_> {
 
     /// Calls a stub that leaves every register as it was.
     pub fn call_stub(&mut self, stub: Symbol, args: &[clif::Value]) {
-        self.out.is_leaf = false;
+        self.out.is_leaf &= stub == Symbol::Fail;
         let stub = self.import(stub, Some(words_signature(CallConv::PreserveAll, args.len(), 0)));
         self.cursor.ins().call(stub, args);
     }

@@ -139,7 +139,7 @@ impl Translator<'_> {
             faults.len() - 1
         });
         let code = TrapCode::unwrap_user(index as u8 + 1);
-        if args.len() == 1 {
+        if fault == Fault::Nil {
             self.cursor.ins().trapz(args[0], code);
             return;
         }
@@ -151,6 +151,7 @@ impl Translator<'_> {
             .step_by(8)
             .zip(&args[1..])
             .for_each(|(offset, &operand)| self.store(operand, g, G_RESULT as i32 + offset));
+        self.call_stub(Symbol::Fail, &[]);
         self.cursor.ins().trap(code);
         self.start(passed, false);
     }

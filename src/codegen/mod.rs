@@ -42,6 +42,7 @@ pub struct Compiled {
 pub enum Symbol {
     Function(FuncId),
     Detour,
+    Fail,
     Preempt,
     Refill,
 }

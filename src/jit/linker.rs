@@ -31,6 +31,7 @@ struct Stubs {
     first_call: usize,
     morestack: usize,
     detour: usize,
+    fail: usize,
     preempt: usize,
     refill: usize,
 }
@@ -77,6 +78,7 @@ impl Linker {
             first_call: trampoline(arch::first_call as _),
             morestack: trampoline(arch::morestack as _),
             detour: trampoline(arch::detour as _),
+            fail: trampoline(arch::fail as _),
             preempt: trampoline(arch::preempt as _),
             refill: trampoline(arch::refill as _),
         };
@@ -159,6 +161,7 @@ impl Linker {
             let at = body + offset as usize;
             let target = match symbol {
                 Symbol::Detour => self.stubs.detour,
+                Symbol::Fail => self.stubs.fail,
                 Symbol::Preempt => self.stubs.preempt,
                 Symbol::Refill => self.stubs.refill,
                 Symbol::Function(function) => {

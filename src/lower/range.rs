@@ -3,9 +3,10 @@
 use gol_runtime::abi::{MAP_ITERATOR_SIZE, entries};
 
 use super::{Lowerer, Operand};
+use crate::check::{Builtin, Mode};
 use crate::ir::{Binary, Block, Compare, Op, Region, Scalar, Value, Var};
 use crate::syntax::Symbol;
-use crate::syntax::ast::{Expr, Range, Stmt};
+use crate::syntax::ast::{Expr, ExprKind, Range, Stmt, StmtKind};
 use crate::types::{Basic, TypeId, TypeKind};
 
 struct Loop<'a> {
@@ -36,6 +37,9 @@ impl Lowerer<'_> {
         let subject = self.evaluate(&range.subject);
         self.at(statement.span);
         match self.kind(ty) {
+            TypeKind::Slice(_) if self.only_clears(range) => {
+                drop(self.builtin(Builtin::Clear, vec![subject], None))
+            }
             TypeKind::Func(_) => self.range_over_function(statement, range, label, subject),
             TypeKind::Map(key, elem) => self.range_over_map(each, subject.scalar(), [key, elem]),
             TypeKind::Basic(Basic::String) => {
@@ -59,6 +63,30 @@ impl Lowerer<'_> {
                     wants_value.then(|| this.load(&element))
                 });
             }
+        }
+    }
+
+    /// Whether the loop is `for i := range s { s[i] = zero }`.
+    fn only_clears(&mut self, range: &Range) -> bool {
+        let ([Stmt { kind: StmtKind::Assign { targets, values }, .. }], Some(key), None) =
+            (&range.body.stmts[..], &range.key, &range.value)
+        else {
+            return false;
+        };
+        let ([Expr { kind: ExprKind::Index { base, indices }, id, .. }], [value]) =
+            (&targets[..], &values[..])
+        else {
+            return false;
+        };
+        let (elem, info) = (self.type_of(*id), &self.m.checker.info);
+        let variable = |expr: &Expr| expr.as_ident().and_then(|name| info.object(name.id));
+        let is_same = |a, b| variable(a).is_some() && variable(a) == variable(b);
+        let walks = range.defines && is_same(base, &range.subject) && is_same(&indices[0], key);
+        match info.constant(value.id).cloned() {
+            Some(constant) => {
+                walks && self.basic(elem).is_some() && self.constant_bits(&constant, elem) == [0, 0]
+            }
+            None => walks && info.mode(value.id) == Mode::Nil,
         }
     }
 

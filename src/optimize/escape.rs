@@ -8,7 +8,8 @@ use gol_runtime::bind::Escape;
 
 use super::{Context, Purpose};
 use crate::ir::{
-    Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Scalar, Value, fits_frame,
+    Access, Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Region, Scalar, Value,
+    fits_frame,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -141,6 +142,15 @@ impl Analysis<'_> {
                     args.iter().for_each(|&arg| self.require(arg, need))
                 }
                 Op::Load(_) | Op::Capture(_) => self.require(args[0], Need::beyond(need.beyond)),
+                // A pinned pointer to a result is read only by this call, after a `recover`.
+                Op::Store(Access { region: Region::Volatile, .. })
+                    if matches!(function[args[0]].op, Op::Slot(_)) =>
+                {
+                    self.require(
+                        args[1],
+                        Need { referent: Lifetime::Within(0), beyond: Lifetime::Forever },
+                    );
+                }
                 Op::Store(_) => self.require(args[1], Need::all(self.contents(args[0]))),
                 Op::Copy(_) => self.require(args[1], Need::beyond(self.contents(args[0]))),
                 Op::Atomic(_) => {

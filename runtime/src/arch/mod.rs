@@ -10,4 +10,4 @@ pub(crate) use context::{Context, FrameRecord, Registers, Trap};
 pub(crate) use switch::{
     abandon_native, abandoned, leave, mstart, no_code, recheck_stack, restore_registers,
 };
-pub use switch::{detour, first_call, mcall, morestack, preempt, refill, systemstack};
+pub use switch::{detour, fail, first_call, mcall, morestack, preempt, refill, systemstack};

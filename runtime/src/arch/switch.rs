@@ -121,6 +121,24 @@ pub unsafe extern "C" fn mcall() {
     naked_asm!(push_context!(), "mov rax, rdi", "jmp {}", sym switch)
 }
 
+/// Does what the `ud2` that follows its call would, without the signal's microseconds.
+///
+/// # Safety
+/// Only generated code may call it.
+#[unsafe(naked)]
+pub unsafe extern "C" fn fail() {
+    naked_asm!(
+        "inc qword ptr [rsp]",
+        "mov rdi, [rip + {trapped} + {shim}]",
+        "mov esi, {signal}",
+        "jmp {mcall}",
+        trapped = sym crate::panic::trapped,
+        shim = const offset_of!(crate::bind::Native, shim),
+        signal = const libc::SIGILL,
+        mcall = sym mcall,
+    )
+}
+
 /// With a context pushed, calls `rax` on g0 and resumes the goroutine that it returns.
 #[unsafe(naked)]
 unsafe extern "C" fn switch() {

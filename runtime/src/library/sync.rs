@@ -3,14 +3,20 @@
 //! Each native tests its word with the word's queue locked, and whoever changes the word so as to
 //! free a waiter locks that queue afterwards, so no wake-up is lost.
 
+use std::hash::{BuildHasher, Hasher};
 use std::hint;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicU32};
 
+use foldhash::fast::FixedState;
+
 use crate::bind::{Argument, Escape, Words};
 use crate::natives;
+use crate::operations::compare::Uncomparable;
+use crate::panic::Panic;
 use crate::scheduler::waiter::Waiter;
 use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
+use crate::value::Interface;
 
 const UNLOCKED: u32 = 0;
 const LOCKED: u32 = 1;
@@ -29,6 +35,16 @@ const PAUSES_PER_SPIN: u32 = 16;
 const WAITED_FOR: i64 = 1;
 
 natives! {
+    /// For `Map`, whose order does not depend on it.
+    fn hash(g: &Goroutine, key: Interface) -> Result<u64, Panic> {
+        let Some((ty, value)) = key.value() else { return Ok(0) };
+        let mut hasher = FixedState::with_seed(std::ptr::from_ref(ty) as u64).build_hasher();
+        // SAFETY: the value is of that type, which is comparable.
+        let hashed = if ty.comparable { unsafe { ty.hash(value, &mut hasher, &|| g.random()) } } else { Err(Uncomparable(ty)) };
+        hashed.map_err(|Uncomparable(ty)| Panic::Runtime(format!("hash of unhashable type {}", ty.name)))?;
+        Ok(hasher.finish())
+    }
+
     fn lockMutex(g: &Goroutine, state: &AtomicU32, history: usize) -> Switch {
         // A woken waiter answers for those still queued.
         let locked = if history == ACQUIRED { LOCKED } else { CONTENDED };
