@@ -68,6 +68,12 @@ fn a_result_that_a_recover_sets_stays_in_the_frame() {
 }
 
 #[test]
+fn a_quotient_and_its_remainder_take_one_division() {
+    let assembly = dump(&["--asm"], "func f(x, d uint) (uint, uint) { return x % d, x / d }");
+    assert_eq!(assembly.matches("divq").count(), 1, "{assembly}");
+}
+
+#[test]
 fn a_loop_without_a_bound_polls() {
     assert!(
         ir_of_f("func f(n int) (sum int) { for i := range n { sum += i }; return }")

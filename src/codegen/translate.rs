@@ -136,6 +136,15 @@ impl Translator<'_> {
                 _ => self.cursor.ins().iconst(ty, bits as i64),
             },
             Op::Unary(op) => self.unary(op, args[0], machine_type(operand), ty),
+            Op::Binary(Binary::Div)
+                if ty.is_int()
+                    && self
+                        .function
+                        .constant(inst.args[1])
+                        .is_none_or(|bits| inst.ty.sign_extend(bits) == -1) =>
+            {
+                self.wrapping_divide(args[0], args[1], ty)
+            }
             Op::Binary(op) => self.binary(op, args[0], args[1], ty),
             Op::Compare(op) => self.compare(op, args[0], args[1], operand),
             Op::Select => self.cursor.ins().select(args[0], args[1], args[2]),
@@ -255,6 +264,17 @@ impl Translator<'_> {
             Binary::UnsignedShr => ins.ushr(x, y),
             Binary::RotateLeft => ins.rotl(x, y),
         }
+    }
+
+    /// The least integer over -1 wraps around in Go, where the processor would trap.
+    fn wrapping_divide(&mut self, x: clif::Value, y: clif::Value, ty: clif::Type) -> clif::Value {
+        let negates = self.cursor.ins().icmp_imm_s(IntCC::Equal, y, -1);
+        let (negated, one) = (self.cursor.ins().ineg(x), self.cursor.ins().iconst(ty, 1));
+        let (x, y) = (
+            self.cursor.ins().select(negates, negated, x),
+            self.cursor.ins().select(negates, one, y),
+        );
+        self.cursor.ins().sdiv(x, y)
     }
 
     fn compare(&mut self, op: Compare, x: clif::Value, y: clif::Value, ty: Scalar) -> clif::Value {

@@ -192,8 +192,7 @@ pub enum Unary {
     FloatToUnsigned,
 }
 
-/// Shift counts wrap at the width. Division needs a divisor other than zero, and `Div` on integers,
-/// which is signed, one other than -1.
+/// Shift counts wrap at the width. Integer division needs a divisor other than zero, and wraps around.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binary {
     Add,

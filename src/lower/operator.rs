@@ -135,19 +135,7 @@ impl Lowerer<'_> {
             (BinaryOp::Rem, true) => self.b.binary(Binary::Rem, dividend, divisor),
             (BinaryOp::Rem, false) => self.b.binary(Binary::UnsignedRem, dividend, divisor),
             (_, false) => self.b.binary(Binary::UnsignedDiv, dividend, divisor),
-            (_, true) => {
-                // The least integer over -1 wraps around in Go, where the processor would trap.
-                let (negates, negated) = (
-                    self.b.compare_with(Compare::Eq, divisor, u64::MAX),
-                    self.b.unary(Unary::Neg, dividend),
-                );
-                let one = self.b.constant(self.b.type_of(divisor), 1);
-                let (dividend, divisor) = (
-                    self.b.select(negates, negated, dividend),
-                    self.b.select(negates, one, divisor),
-                );
-                self.b.binary(Binary::Div, dividend, divisor)
-            }
+            (_, true) => self.b.binary(Binary::Div, dividend, divisor),
         }
     }
 

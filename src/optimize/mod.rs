@@ -11,6 +11,7 @@ mod inline;
 mod loops;
 mod nil_checks;
 mod promote;
+mod remainders;
 mod selects;
 mod simplify;
 mod ssa;
@@ -103,6 +104,7 @@ pub fn unoptimized(mut function: Function) -> Optimized {
 
 /// The last steps before code generation, which would only be in the way of inlining.
 pub fn finish(function: &mut Function, polls: Polls) {
+    remainders::share_divisions(function);
     selects::replace_branches(function);
     loops::prepare(function, polls);
     nil_checks::merge_into_accesses(function);
