@@ -118,16 +118,34 @@ impl Machine {
 
     #[inline]
     pub(super) fn runqput(&self, g: &'static Goroutine, next: bool) {
+        match self.traced {
+            true => self.traced_runqput(g, next, false),
+            false => self.enqueue(g, next, |_, _| {}),
+        }
+    }
+
+    /// A copy of its own, since calls in the midst of the other would have that save registers.
+    #[cold]
+    #[inline(never)]
+    fn traced_runqput(&self, g: &'static Goroutine, next: bool, is_woken: bool) {
+        if is_woken {
+            self.trace(g, || What::Ready { by: self.runner.get() });
+        }
+        self.enqueue(g, next, |g, what| self.trace(g, || what));
+    }
+
+    #[inline(always)]
+    fn enqueue(&self, g: &'static Goroutine, next: bool, note: impl Fn(&Goroutine, What)) {
         let p = self.processor();
         let mut displaced = Some(g);
         if next {
-            self.trace(g, || What::Put(Queue::Next));
+            note(g, What::Put(Queue::Next));
             displaced = p.queue.put_next(g, p.solo());
         }
         if let Some(g) = displaced {
-            self.trace(g, || What::Put(Queue::Ring));
+            note(g, What::Put(Queue::Ring));
             p.queue.put(g, |batch| {
-                let batch = batch.inspect(|g| self.trace(g, || What::Overflow));
+                let batch = batch.inspect(|g| note(g, What::Overflow));
                 self.scheduler().global.with(|queue| queue.extend(batch));
             });
         }
@@ -167,8 +185,10 @@ impl Machine {
     #[inline]
     pub fn ready(&self, g: &'static Goroutine, next: bool) {
         g.casgstatus(Status::Waiting, Status::Runnable);
-        self.trace_ready(g);
-        self.runqput(g, next);
+        match self.traced {
+            true => self.traced_runqput(g, next, true),
+            false => self.runqput(g, next),
+        }
         self.offer_work();
     }
 

@@ -60,11 +60,6 @@ impl Machine {
             note(g, What::Park { reason, object, place: Place::of(g) });
         });
     }
-
-    #[inline(always)]
-    pub(crate) fn trace_ready(&self, g: &Goroutine) {
-        self.trace(g, move || What::Ready { by: self.runner.get() });
-    }
 }
 
 impl Instance {
