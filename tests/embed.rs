@@ -265,6 +265,15 @@ fn the_heap_is_limited() {
 }
 
 #[test]
+fn a_deep_stack_grows_within_the_heap_limit() {
+    let program = compile(
+        "func down(n int) int { if n == 0 { return 0 }; return down(n-1)&n + 1 }
+        fmt.Print(down(3_000_000) > 0)",
+    );
+    assert_eq!(printed(&program, Settings::new().heap_limit(1 << 30)), "true");
+}
+
+#[test]
 fn a_race_cannot_tear_a_slice() {
     // The loop is preempted, and must not go on with the old length and the new elements.
     let mut script = start(

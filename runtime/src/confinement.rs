@@ -50,10 +50,13 @@ impl Instance {
     }
 
     /// Brings the next collection nearer for memory that goroutines take, if there is a limit to test.
-    pub(crate) fn charge(&self, bytes: usize) {
-        if self.heap_limit().is_some() && self.heap().pace(bytes) {
+    /// Says whether it is now due, at the next safepoint.
+    pub(crate) fn charge(&self, bytes: usize) -> bool {
+        let is_due = self.heap_limit().is_some() && self.heap().pace(bytes);
+        if is_due {
             self.scheduler.request_collection();
         }
+        is_due
     }
 
     pub(crate) fn abort_with(&self, abortion: Abortion) {

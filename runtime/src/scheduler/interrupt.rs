@@ -22,7 +22,8 @@ pub extern "C" fn newstack(g: &Goroutine) -> Switch {
         let limit =
             instance.stack_limit.load(Relaxed).min(instance.heap_limit().unwrap_or(usize::MAX));
         match g.stack.reserve(entry_sp - lowest, limit) {
-            Ok(segment) => instance.charge(segment.size()),
+            // A collection at once would free the segment before its first use, again and again.
+            Ok(segment) => _ = instance.charge(segment.size()),
             Err(Exhausted::Memory) => g.fatal("runtime: out of memory"),
             Err(Exhausted::Limit) => g.die(Outcome::StackOverflow, format!(
                 "runtime: goroutine stack exceeds {limit}-byte limit\nfatal error: stack overflow\n"

@@ -96,7 +96,9 @@ impl Pool {
             free.push(slab.cut(instance));
         }
         free.reverse();
-        instance.charge(free.len() * BLOCK_SIZE);
+        if instance.charge(free.len() * BLOCK_SIZE) {
+            instance.scheduler.preempt_all();
+        }
     }
 
     pub fn deposit(&self, dead: impl Iterator<Item = &'static Goroutine>) {

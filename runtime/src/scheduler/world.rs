@@ -92,10 +92,9 @@ impl Scheduler {
         is_first
     }
 
-    /// Has `Heap::collect` called at some goroutine's next poll, prologue or switch.
+    /// Has `Heap::collect` called at the next safepoint.
     pub fn request_collection(&self) {
         self.stops.requests.fetch_or(COLLECT, SeqCst);
-        self.preempt_all();
     }
 
     /// Takes a P from an M that is away, and says whether it got there first.
@@ -262,7 +261,7 @@ impl Instance {
 impl Goroutine {
     /// Has `Heap::collect` called at the next poll, prologue or switch.
     pub fn request_collection(&self) {
-        self.instance().scheduler.stops.requests.fetch_or(COLLECT, SeqCst);
+        self.instance().scheduler.request_collection();
         self.poison();
     }
 
