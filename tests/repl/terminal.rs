@@ -130,10 +130,14 @@ fn ctrl_c_ends_an_entry_wherever_it_is() {
         "mu.Lock()",
         "os.Stdin.Read(make([]byte, 100))",
         "r, w, _ := os.Pipe(); r.Read(make([]byte, 1))",
-        "next, _ := iter.Pull(func(func(int) bool) { for {} }); next()",
     ];
-    for (round, entry) in (1..).zip(endless) {
-        terminal.press(&format!("n++; println(`star` + `ted`); {entry}\r")).expect("started");
+    let start = "n++; println(`star` + `ted`)";
+    // Interrupted before its first `next`, an iterator would rightly stay behind, parked.
+    let pulled =
+        format!("next, _ := iter.Pull(func(func(int) bool) {{ {start}; for {{}} }}); next()");
+    let entries = endless.map(|entry| format!("{start}; {entry}"));
+    for (round, entry) in (1..).zip(entries.into_iter().chain([pulled])) {
+        terminal.press(&format!("{entry}\r")).expect("started");
         let answer = terminal.press(CTRL_C).answer();
         assert!(answer.contains("interrupted"), "{entry}: {answer}");
         assert_eq!(terminal.enter("n"), round.to_string(), "{entry}");
