@@ -157,7 +157,12 @@ impl Lowerer<'_> {
         let mut scalars: Values =
             args.into_iter().flat_map(|arg| self.snapshot(arg).parts).collect();
         let callee = match target {
-            Target::Direct(function) => Callee::Direct(function),
+            Target::Direct(function) => {
+                let name = self.m.name(function);
+                self.b.function[self.b.block].cold |=
+                    name == "os.Exit" || name.starts_with("log.Fatal");
+                Callee::Direct(function)
+            }
             Target::Interface(index) => {
                 self.b.effect(Op::NilCheck, &scalars[..1]);
                 scalars[0] = self.b.load(

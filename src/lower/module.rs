@@ -21,6 +21,8 @@ use crate::types::{Method, PackageId, TypeId};
 const BYTES_PER_INSTRUCTION: u32 = 16;
 /// The most that is lowered on the chance that a pointer does not escape.
 const ESCAPE_SOURCE: u32 = 5000;
+/// The library's longer functions do too much for an allocation to matter.
+const LIBRARY_ESCAPE_SOURCE: u32 = 400;
 /// How many functions may be waiting for what their callees turn out to be.
 const LOOKAHEAD: u32 = 8;
 
@@ -353,6 +355,7 @@ impl optimize::Context for Module {
     fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>> {
         let limit = match purpose {
             Purpose::Inline(size) => 40 + size as u32 * BYTES_PER_INSTRUCTION,
+            Purpose::Escape if self.is_library(id) => LIBRARY_ESCAPE_SOURCE,
             Purpose::Escape => ESCAPE_SOURCE,
         };
         let entry = &self.functions[id.index()];

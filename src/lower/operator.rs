@@ -112,6 +112,9 @@ impl Lowerer<'_> {
             BinaryOp::Div | BinaryOp::Rem if basic.is_integer() => {
                 return Operand::new(ty, &[self.divide(op, a, b, basic)]);
             }
+            BinaryOp::Div if let Some(factor) = self.exact_reciprocal(b) => {
+                return Operand::new(ty, &[self.b.binary(Binary::Mul, a, factor)]);
+            }
             BinaryOp::AndNot => {
                 let kept = self.b.unary(Unary::Not, b);
                 return Operand::new(ty, &[self.b.binary(Binary::And, a, kept)]);
@@ -126,6 +129,15 @@ impl Lowerer<'_> {
             _ => unreachable!("{op} is no arithmetic"),
         };
         Operand::new(ty, &[self.b.binary(op, a, b)])
+    }
+
+    /// Multiplying is quicker than dividing, and for a power of two gives the same.
+    fn exact_reciprocal(&mut self, divisor: Value) -> Option<Value> {
+        let bits =
+            self.b.function.constant(divisor).filter(|_| self.b.type_of(divisor) == Scalar::F64)?;
+        let reciprocal = f64::from_bits(bits).recip();
+        let is_power_of_two = bits << 12 == 0 && reciprocal.is_normal();
+        is_power_of_two.then(|| self.b.constant(Scalar::F64, reciprocal.to_bits()))
     }
 
     fn divide(&mut self, op: BinaryOp, dividend: Value, divisor: Value, basic: Basic) -> Value {

@@ -28,6 +28,10 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
                 (Op::Const(unary(op, bits, function[args[0]].ty, ty)?), &[])
             }
 
+            (Op::Binary(Binary::Mul), _) if ty == Scalar::F64 => {
+                let doubled = (0..2).find(|&index| constant(1 - index) == Some(2f64.to_bits()))?;
+                (Op::Binary(Binary::Add), &[args[doubled]; 2])
+            }
             (Op::Binary(_), _) if ty.is_float() => return None,
             (Op::Binary(Binary::Xor), Some((Op::Compare(compare), &[left, right])))
                 if constant(1) == Some(1) && !function[left].ty.is_float() =>
