@@ -201,7 +201,11 @@ impl Lowerer<'_> {
             Location::Memory(address) => self.store_at(*address, value),
             Location::Mirrored(vars, address) => {
                 self.store(&Place { ty: place.ty, location: Location::Vars(vars.clone()) }, value);
-                self.store_at(*address, value);
+                for (part, &scalar) in
+                    self.m.repr(value.ty).parts.iter().flatten().zip(&value.parts)
+                {
+                    self.b.store(scalar, *address, part.offset, crate::ir::Region::Volatile);
+                }
             }
             Location::Scalars(_) => unreachable!("the checker allows assignment to variables only"),
         }

@@ -159,7 +159,7 @@ pub fn prepare(function: &mut Function, polls: Polls) {
     hoist_invariants(function);
 }
 
-fn innermost_loops(flow: &Flow) -> Vec<LoopId> {
+pub fn innermost_loops(flow: &Flow) -> Vec<LoopId> {
     let mut is_outer = vec![flow.irreducible; flow.loops.len()];
     flow.loops.iter().for_each(|inner| is_outer[inner.parent] = true);
     (0..flow.loops.len()).filter(|&id| !is_outer[id]).collect()

@@ -9,6 +9,7 @@ mod facts;
 mod fold;
 mod inline;
 mod loops;
+mod mirrors;
 mod nil_checks;
 mod promote;
 mod remainders;
@@ -107,6 +108,7 @@ pub fn finish(function: &mut Function, polls: Polls) {
     remainders::share_divisions(function);
     selects::replace_branches(function);
     loops::prepare(function, polls);
+    mirrors::sink_stores(function);
     nil_checks::merge_into_accesses(function);
     tidy::skip_empty_blocks(function);
 }

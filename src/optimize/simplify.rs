@@ -36,6 +36,8 @@ pub fn class(access: Access, ty: Scalar) -> usize {
 pub fn written_classes(function: &Function, value: Value) -> Classes {
     let inst = &function[value];
     match inst.op {
+        // Nothing loads it back.
+        _ if super::mirrors::mirrored_offset(function, value).is_some() => 0,
         Op::Store(Access { region: Region::Volatile, .. })
             if function[inst.args[0]].op == Op::Goroutine =>
         {
