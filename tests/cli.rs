@@ -84,6 +84,7 @@ fn other_encodings_are_named_as_the_cause() {
         (utf16("\u{feff}package p", u16::to_le_bytes), "gol: <stdin> is in UTF-16"),
         (utf16("package p", u16::to_be_bytes), "gol: <stdin> is in UTF-16"),
         (b"package p\n// caf\xe9\n".to_vec(), "<stdin>:2:7: invalid UTF-8 encoding"),
+        (b"// old\rprintln(1)\r".to_vec(), "<stdin>:1:7: lines end in a carriage return alone"),
         (b"package p\n\0".to_vec(), "<stdin>:2:1: invalid NUL character"),
     ] {
         let errors = errors(&["check", "-"], source);

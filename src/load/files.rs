@@ -145,6 +145,12 @@ impl Reader<'_> {
         };
         let faults = [
             (invalid, "invalid UTF-8 encoding", "save the file as UTF-8"),
+            // Such a file is one line, and after a `//` would pass for an empty script.
+            (
+                text.trim_end().find('\r').filter(|_| !text.contains('\n')),
+                "lines end in a carriage return alone",
+                "save the file with LF or CRLF line endings",
+            ),
             (
                 text.find('\0'),
                 "invalid NUL character",
