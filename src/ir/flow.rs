@@ -80,6 +80,13 @@ impl Flow {
         self.predecessors(block).iter().any(|&from| self.is_back_edge(from, block))
     }
 
+    /// Where a loop is entered from, if only one edge leads into it.
+    pub fn only_entry(&self, header: Block) -> Option<Block> {
+        let mut entries =
+            self.predecessors(header).iter().filter(|&&from| !self.is_back_edge(from, header));
+        entries.next().copied().filter(|_| entries.next().is_none())
+    }
+
     pub fn innermost(&self, block: Block) -> LoopId {
         self.node(block).innermost
     }

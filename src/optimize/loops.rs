@@ -193,15 +193,12 @@ fn rotate(function: &mut Function, flow: &Flow, loops: &[LoopId]) {
     let mut rotated = Vec::new();
     for &id in loops {
         let header = flow.loops[id].header;
-        let mut entries =
-            flow.predecessors(header).iter().filter(|&&from| !flow.is_back_edge(from, header));
         let data = &function[header];
         let is_plain = |&value: &Value| {
             function[value].op.is_pure()
                 || matches!(function[value].op, Op::Load(_) | Op::NilCheck | Op::Check(_))
         };
-        if let (Some(&entry), None, Exit::Branch(_, edges)) =
-            (entries.next(), entries.next(), &data.exit)
+        if let (Some(entry), Exit::Branch(_, edges)) = (flow.only_entry(header), &data.exit)
             && edges.iter().any(|edge| !flow.contains(id, edge.to))
             && edges.iter().all(|edge| !flow.is_header(edge.to))
             && data.insts.len() <= ROTATED_SIZE
@@ -270,9 +267,7 @@ fn hoist_invariants(function: &mut Function) {
     let mut homes = function.homes();
     for id in innermost_loops(&flow) {
         let header = flow.loops[id].header;
-        let mut entries =
-            flow.predecessors(header).iter().filter(|&&from| !flow.is_back_edge(from, header));
-        let (Some(&entry), None) = (entries.next(), entries.next()) else { continue };
+        let Some(entry) = flow.only_entry(header) else { continue };
         if written[id] == Classes::MAX {
             continue;
         }

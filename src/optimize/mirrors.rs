@@ -49,9 +49,7 @@ fn sink(b: &mut Builder, flow: &Flow, id: LoopId) {
         .collect();
     stores.sort_by_key(|store| store.0);
     stores.dedup();
-    let mut entries =
-        flow.predecessors(header).iter().filter(|&&from| !flow.is_back_edge(from, header));
-    let (Some(&entry), None) = (entries.next(), entries.next()) else { return };
+    let Some(entry) = flow.only_entry(header) else { return };
     if stores.is_empty()
         || !insts.iter().all(is_plain)
         || flow.innermost(entry) != flow.loops[id].parent
