@@ -1,6 +1,6 @@
 //! Base 64 in any alphabet, with Go's rules for newlines, padding and where an error is.
 
-use super::scratch::Scratch;
+use crate::library::support::scratch::Scratch;
 use crate::natives;
 use crate::scheduler::Goroutine;
 use crate::value::{Seen, Slice};

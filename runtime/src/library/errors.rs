@@ -1,6 +1,6 @@
 //! The natives of `errors`.
 
-use super::interfaces::Known;
+use crate::library::support::interfaces::Known;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;

@@ -1,13 +1,13 @@
 //! The standard library: gol sources under `lib/`, and the Rust that their bodiless functions name.
+//!
+//! Each module here is named for the package that it serves, except [`support`], which they share.
 
 mod base64;
 mod big;
-mod calls;
 mod context;
 mod digest;
 mod errors;
 pub(crate) mod fmt;
-mod interfaces;
 mod iter;
 mod json;
 mod maps;
@@ -15,16 +15,15 @@ mod math;
 pub(crate) mod net;
 pub(crate) mod os;
 pub mod path;
-mod place;
 mod poll;
 mod rand;
 mod reflect;
 mod regexp;
 pub(crate) mod runtime;
-pub(crate) mod scratch;
 pub(crate) mod signal;
 mod sorting;
 pub(crate) mod strconv;
+mod support;
 pub(crate) mod sync;
 mod syscall;
 mod testing;
@@ -32,7 +31,6 @@ mod text;
 mod time;
 mod unicode;
 pub(crate) mod utf8;
-pub(crate) mod view;
 
 pub(crate) use json::text::quote as json_quote;
 pub use time::duration::parse as parse_duration;
@@ -124,7 +122,7 @@ packages! {
     "os/signal" ["signal"] [signal];
     "path" ["path"] [path];
     "path/filepath" ["path", "walk"] [];
-    "reflect" ["type", "value", "set", "convert", "call"] [reflect, calls, crate::map::entries, crate::operations::slices];
+    "reflect" ["type", "value", "set", "convert", "call"] [reflect, reflect::calls, crate::map::entries, crate::operations::slices];
     "runtime" ["runtime", "panic", "callers", "memory"] [runtime, crate::panic::unwind, crate::heap::controls];
     "runtime/debug" ["debug"] [crate::heap::controls, runtime];
     "slices" ["slices", "iter", "sort"] [];

@@ -5,8 +5,8 @@
 
 use super::spec::Spec;
 use crate::heap::{Element, Layout};
-use crate::library::interfaces::Known;
-use crate::library::view::{Content, View};
+use crate::library::support::interfaces::Known;
+use crate::library::support::view::{Content, View};
 use crate::scheduler::Goroutine;
 use crate::value::{Interface, Str};
 

@@ -10,7 +10,7 @@ mod template;
 use self::holes::Hole;
 use self::printer::Printer;
 use self::spec::Spec;
-use super::scratch::Scratch;
+use crate::library::support::scratch::Scratch;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::library::view::{Content, View};
+use crate::library::support::view::{Content, View};
 
 /// Compares two keys of one type. Interfaces can nest without limit, so this does not recurse.
 pub fn compare<'a>(mut a: View<'a>, mut b: View<'a>) -> Ordering {

@@ -2,8 +2,8 @@
 
 use super::printer::Printer;
 use super::spec::Spec;
+use crate::library::support::view::{Content, View};
 use crate::library::utf8;
-use crate::library::view::{Content, View};
 use crate::panic::Panic;
 use crate::value::Interface;
 

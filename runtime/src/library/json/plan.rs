@@ -6,9 +6,9 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 use super::text;
-use crate::library::interfaces::Known;
 use crate::library::reflect::quoted_tag;
 use crate::library::strconv::quote;
+use crate::library::support::interfaces::Known;
 use crate::library::{unicode, utf8};
 use crate::program::Composite;
 use crate::scheduler::Goroutine;

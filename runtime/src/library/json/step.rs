@@ -1,8 +1,8 @@
 //! What a native leaves for gol to do: call one of the program's methods, or make an error.
 
 use crate::heap::{Element, Layout};
-use crate::library::interfaces::Known;
-use crate::library::place::MapEntry;
+use crate::library::support::interfaces::Known;
+use crate::library::support::place::MapEntry;
 use crate::scheduler::Goroutine;
 use crate::types::{Tab, Type};
 use crate::value::{Interface, Slice, Str};

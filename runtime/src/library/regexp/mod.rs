@@ -7,10 +7,10 @@ mod parse;
 use smallvec::SmallVec;
 
 use self::engine::Engine;
-use super::scratch::Scratch;
 use super::text::search::first_where;
 use super::unicode;
 use crate::heap::Owned;
+use crate::library::support::scratch::Scratch;
 use crate::natives;
 use crate::scheduler::Goroutine;
 use crate::value::{Pointer, Slice, Str};

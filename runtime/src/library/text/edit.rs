@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Text;
 use super::search::each_match;
-use crate::library::scratch::Scratch;
+use crate::library::support::scratch::Scratch;
 use crate::library::unicode::Case;
 use crate::library::utf8;
 use crate::scheduler::Goroutine;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::heap::Owned;
-use crate::library::scratch::Scratch;
+use crate::library::support::scratch::Scratch;
 use crate::natives;
 use crate::scheduler::Goroutine;
 use crate::value::Str;

@@ -9,7 +9,7 @@ mod value;
 
 use self::input::{Input, Run, Stop, fail};
 use super::{FORMATTED, JOINED, LINE};
-use crate::library::interfaces::Known;
+use crate::library::support::interfaces::Known;
 use crate::library::utf8;
 use crate::natives;
 use crate::scheduler::Goroutine;

@@ -1,9 +1,9 @@
 //! Scans one value of a basic type.
 
 use super::input::{Input, Run, Stop, fail};
-use crate::library::place::Place;
 use crate::library::strconv::float::{self, Width};
 use crate::library::strconv::{Failure, integer, quote};
+use crate::library::support::place::Place;
 use crate::library::utf8;
 use crate::scheduler::Goroutine;
 use crate::types::Kind;

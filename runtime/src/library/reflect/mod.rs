@@ -1,10 +1,12 @@
 //! The natives of package `reflect`. Its gol half checks kinds first, and passes each value as a
 //! type and an address.
 
+pub mod calls;
+
 use rustc_hash::FxHashSet;
 
-use super::view::{Content, List, View};
 use crate::heap::Layout;
+use crate::library::support::view::{Content, List, View};
 use crate::map::Map;
 use crate::natives;
 use crate::operations::compare::same_bytes;

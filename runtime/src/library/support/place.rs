@@ -1,6 +1,6 @@
 //! Writes a Go value of any type, by its descriptor.
 
-use crate::library::view::View;
+use crate::library::support::view::View;
 use crate::map::Map;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
