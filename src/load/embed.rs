@@ -106,7 +106,7 @@ fn patterns(mut line: &str) -> Option<Vec<String>> {
             false => rest.find(char::is_whitespace).unwrap_or(rest.len()),
         };
         patterns.push(match first {
-            '"' => String::from_utf8(literal::string(&rest[..end]).ok()?).ok()?,
+            '"' => String::from_utf8(literal::string(&rest[..end]).ok()?.to_vec()).ok()?,
             _ => rest[..end].trim_matches('`').to_owned(),
         });
         line = &rest[end..];

@@ -83,7 +83,7 @@ impl Lowerer<'_> {
             TypeKind::Struct(fields) => {
                 let offsets = self.m.checker.field_offsets(ty);
                 let member = |(position, element): (usize, &'a Element)| {
-                    let name = element.key.as_ref().and_then(Expr::as_ident);
+                    let name = element.key.as_deref().and_then(Expr::as_ident);
                     let index = name
                         .and_then(|name| {
                             fields.iter().position(|field| field.name.symbol == name.name)

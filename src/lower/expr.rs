@@ -253,9 +253,9 @@ pub fn operands(expr: &Expr) -> impl Iterator<Item = &Expr> {
         ExprKind::Composite { elements: all, .. } => elements = all,
         _ => {}
     }
-    single
-        .into_iter()
-        .flatten()
-        .chain(list)
-        .chain(elements.iter().flat_map(|element| element.key.iter().chain([&element.value])))
+    single.into_iter().flatten().chain(list).chain(
+        elements
+            .iter()
+            .flat_map(|element| element.key.as_deref().into_iter().chain([&element.value])),
+    )
 }

@@ -96,7 +96,8 @@ impl Lowerer<'_> {
         elements: &[Element],
     ) -> Option<()> {
         is_large(elements).then_some(())?;
-        let keys = self.column(key, elements.iter().filter_map(|element| element.key.as_ref()))?;
+        let keys =
+            self.column(key, elements.iter().filter_map(|element| element.key.as_deref()))?;
         let elems = self.column(elem, elements.iter().map(|element| &element.value))?;
         let columns = [(key, keys), (elem, elems)].map(|(ty, table)| {
             let array = self.m.checker.types.intern(TypeKind::Array(ty, elements.len() as u64));

@@ -256,14 +256,15 @@ impl From<Ident> for Expr {
 /// A well-formed literal. The text of a number is in lower case, without underscores.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Literal {
-    /// The digits have no prefix. The radix is 2, 8, 10 or 16.
-    Int {
+    Int(u64),
+    /// A larger integer. The digits have no prefix, and the radix is 2, 8, 10 or 16.
+    LongInt {
         digits: Box<str>,
         radix: u32,
     },
     /// Decimal (`1.`, `.5e-3`) or hexadecimal (`0x1.8p3`). The exponent may be of any size.
     Float(Box<str>),
-    /// The `Int` or `Float` before the `i`.
+    /// The number before the `i`.
     Imaginary(Box<Literal>),
     Rune(u32),
     String(Arc<[u8]>),
@@ -271,7 +272,7 @@ pub enum Literal {
 
 #[derive(Debug)]
 pub struct Element {
-    pub key: Option<Expr>,
+    pub key: Option<Box<Expr>>,
     pub value: Expr,
 }
 
@@ -310,6 +311,18 @@ operators!(BinaryOp {
 });
 
 impl BinaryOp {
+    /// The higher binds more tightly.
+    pub fn precedence(self) -> u8 {
+        use BinaryOp::*;
+        match self {
+            LogicalOr => 1,
+            LogicalAnd => 2,
+            Eq | Ne | Lt | Le | Gt | Ge => 3,
+            Add | Sub | Or | Xor => 4,
+            Mul | Div | Rem | And | AndNot | Shl | Shr => 5,
+        }
+    }
+
     pub fn is_comparison(self) -> bool {
         use BinaryOp::*;
         matches!(self, Eq | Ne | Lt | Le | Gt | Ge)
@@ -346,7 +359,7 @@ pub enum StmtKind {
     Expr(Expr),
     Send {
         channel: Expr,
-        value: Expr,
+        value: Box<Expr>,
     },
     /// `x++` has [`BinaryOp::Add`], and `x--` has [`BinaryOp::Sub`].
     IncDec {
@@ -361,7 +374,7 @@ pub enum StmtKind {
     OpAssign {
         target: Expr,
         op: BinaryOp,
-        value: Expr,
+        value: Box<Expr>,
     },
     /// `a, b := x, y`
     Define {

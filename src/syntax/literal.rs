@@ -1,5 +1,7 @@
 //! Checks and decodes literals, whose extent the lexer has found.
 
+use std::sync::Arc;
+
 use super::ast::Literal;
 
 /// What is wrong with a literal, and at which byte of it.
@@ -14,8 +16,10 @@ fn malformed<T>(offset: usize, message: impl Into<String>) -> Result<T, Malforme
 }
 
 pub fn number(text: &str) -> Result<Literal, Malformed> {
-    if !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Ok(Literal::Int { digits: text.into(), radix: 10 });
+    if let Ok(value) = text.parse()
+        && (value == 0 || !text.starts_with('0'))
+    {
+        return Ok(Literal::Int(value));
     }
     let text = text.to_ascii_lowercase();
     match text.strip_suffix('i') {
@@ -52,7 +56,13 @@ fn real(text: &str, leading_zero_radix: u32) -> Result<Literal, Malformed> {
             prefix + at,
             format!("invalid digit '{digit}' in {} literal", radix_name(radix)),
         ),
-        None => Ok(Literal::Int { digits: mantissa.replace('_', "").into(), radix }),
+        None => {
+            let digits = mantissa.replace('_', "");
+            Ok(match u64::from_str_radix(&digits, radix) {
+                Ok(value) => Literal::Int(value),
+                Err(_) => Literal::LongInt { digits: digits.into(), radix },
+            })
+        }
     }
 }
 
@@ -115,8 +125,11 @@ pub fn rune(text: &str) -> Result<u32, Malformed> {
     Ok(value)
 }
 
-pub fn string(text: &str) -> Result<Vec<u8>, Malformed> {
+pub fn string(text: &str) -> Result<Arc<[u8]>, Malformed> {
     let closing_quote = text.len() - 1;
+    if memchr::memchr2(b'\\', b'\r', text.as_bytes()).is_none() {
+        return Ok(text.as_bytes()[1..closing_quote].into());
+    }
     if text.starts_with('`') {
         return Ok(text[1..closing_quote].bytes().filter(|&byte| byte != b'\r').collect());
     }
@@ -132,7 +145,7 @@ pub fn string(text: &str) -> Result<Vec<u8>, Malformed> {
         at += plain + length;
     }
     bytes.extend_from_slice(&text.as_bytes()[at..closing_quote]);
-    Ok(bytes)
+    Ok(bytes.into())
 }
 
 enum Escape {
@@ -184,23 +197,23 @@ fn escape(literal: &str, at: usize) -> Result<(Escape, usize), Malformed> {
 mod tests {
     use super::*;
 
-    fn int(digits: &str, radix: u32) -> Literal {
-        Literal::Int { digits: digits.into(), radix }
-    }
-
     #[test]
     fn numbers_lose_prefixes_and_separators() {
         for (text, literal) in [
-            ("0", int("0", 10)),
-            ("1_000", int("1000", 10)),
-            ("0X_Be", int("be", 16)),
-            ("0b10", int("10", 2)),
-            ("0o17", int("17", 8)),
-            ("0_17", int("017", 8)),
+            ("0", Literal::Int(0)),
+            ("1_000", Literal::Int(1000)),
+            ("0X_Be", Literal::Int(0xbe)),
+            ("0b10", Literal::Int(2)),
+            ("0o17", Literal::Int(15)),
+            ("0_17", Literal::Int(15)),
+            (
+                "0x1_0000000000000000",
+                Literal::LongInt { digits: "10000000000000000".into(), radix: 16 },
+            ),
             ("089.", Literal::Float("089.".into())),
             ("0x1_0.8P-2", Literal::Float("0x10.8p-2".into())),
-            ("089i", Literal::Imaginary(Box::new(int("089", 10)))),
-            ("0o17i", Literal::Imaginary(Box::new(int("17", 8)))),
+            ("089i", Literal::Imaginary(Box::new(Literal::Int(89)))),
+            ("0o17i", Literal::Imaginary(Box::new(Literal::Int(15)))),
         ] {
             assert_eq!(number(text), Ok(literal));
         }
@@ -225,8 +238,8 @@ mod tests {
 
     #[test]
     fn escapes_give_bytes_or_code_points() {
-        assert_eq!(string(r#""a\t\"\xff\377\u00ff""#).unwrap(), b"a\t\"\xff\xff\xc3\xbf");
-        assert_eq!(string("`a\\n\r\nb`").unwrap(), b"a\\n\nb");
+        assert_eq!(&*string(r#""a\t\"\xff\377\u00ff""#).unwrap(), b"a\t\"\xff\xff\xc3\xbf");
+        assert_eq!(&*string("`a\\n\r\nb`").unwrap(), b"a\\n\nb");
         assert_eq!(
             [r"'\xff'", "'世'", r"'\''", r"'\U0001F600'"].map(|text| rune(text).unwrap()),
             [255, 0x4e16, 39, 0x1f600]

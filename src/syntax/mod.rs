@@ -24,7 +24,8 @@ use builder::Builder;
 use lexer::{Lexeme, Token};
 use stream::Stream;
 
-/// The greatest height of a syntax tree, and so the deepest recursion of any pass over one.
+/// The greatest height of a syntax tree, and so the deepest recursion of any pass over one. The four
+/// levels that operators of rising precedence can add within each pair of brackets are not counted.
 pub const MAX_DEPTH: usize = 10_000;
 
 /// How many brackets of any kind may be open at once.

@@ -75,8 +75,10 @@ impl Symbol {
     }
 
     pub fn is_exported(self) -> bool {
-        self.as_str()
-            .starts_with(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
+        self.as_str().starts_with(|first: char| match first.is_ascii() {
+            true => first.is_ascii_uppercase(),
+            false => get_general_category(first) == GeneralCategory::UppercaseLetter,
+        })
     }
 }
 

@@ -15,7 +15,8 @@ impl Constant {
         Ok(match literal {
             Literal::String(bytes) => (Constant::String(bytes.clone()), TypeId::UNTYPED_STRING),
             Literal::Rune(value) => (Constant::int(*value), TypeId::UNTYPED_RUNE),
-            Literal::Int { digits, radix } => {
+            Literal::Int(value) => (Constant::int(*value), TypeId::UNTYPED_INT),
+            Literal::LongInt { digits, radix } => {
                 (Constant::Int(integer(digits, *radix)?).limited()?, TypeId::UNTYPED_INT)
             }
             Literal::Float(text) => (Constant::float(float(text)?), TypeId::UNTYPED_FLOAT),

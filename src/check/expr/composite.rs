@@ -70,13 +70,13 @@ impl Checker {
 
     fn check_elements_anyway(&mut self, elements: &[Element]) {
         for Element { key, value } in elements {
-            match key.as_ref().and_then(Expr::as_ident) {
+            match key.as_deref().and_then(Expr::as_ident) {
                 // It may be a field's name, and so is no error whatever it names.
                 Some(ident) => self
                     .lookup(ident.name)
                     .into_iter()
                     .for_each(|object| self.object_mut(object).is_used = true),
-                None => self.check_anyway(key),
+                None => self.check_anyway(key.as_deref()),
             }
             self.check_anyway([value]);
         }
@@ -157,7 +157,7 @@ impl Checker {
 
     fn report_mixture<T>(&mut self, element: &Element) -> Option<T> {
         self.fail(
-            element.key.as_ref().unwrap_or(&element.value).span,
+            element.key.as_deref().unwrap_or(&element.value).span,
             "mixture of field:value and value elements in struct literal",
         )
     }
@@ -198,7 +198,7 @@ impl Checker {
         let mut given = FxHashMap::default();
         let (mut next, mut needed) = (Some(0), 0);
         for Element { key, value } in elements {
-            let span = key.as_ref().unwrap_or(value).span;
+            let span = key.as_deref().unwrap_or(value).span;
             let index = match (key, next.zip(len)) {
                 (Some(key), _) => self.index_value(key, len).and_then(|index| {
                     index.or_else(|| {
@@ -231,7 +231,9 @@ impl Checker {
     fn map_entries(&mut self, elements: &[Element], key_type: TypeId, elem: TypeId) {
         let mut given = FxHashMap::<(TypeId, Constant), Span>::default();
         for Element { key, value } in elements {
-            match key.as_ref().map(|key| self.assign_expr(key, key_type, Usage::In("map literal")))
+            match key
+                .as_deref()
+                .map(|key| self.assign_expr(key, key_type, Usage::In("map literal")))
             {
                 None => self.error(value.span, "missing key in map literal"),
                 Some(Some(Operand { expr, ty, value: Some(constant), .. })) => {

@@ -13,7 +13,7 @@ pub type Bounds = [Option<Box<Expr>>; 3];
 
 impl Builder<'_> {
     pub fn number(&mut self, span: Span) -> Expr {
-        let literal = self.decode(span, literal::number).unwrap_or(Literal::Rune(0));
+        let literal = self.decode(span, literal::number).unwrap_or(Literal::Int(0));
         self.expr(span.start, span.end, ExprKind::Literal(literal))
     }
 
@@ -23,7 +23,7 @@ impl Builder<'_> {
     }
 
     pub fn string(&mut self, span: Span) -> Arc<[u8]> {
-        self.decode(span, literal::string).unwrap_or_default().into()
+        self.decode(span, literal::string).unwrap_or_default()
     }
 
     fn decode<T>(&mut self, span: Span, decoder: fn(&str) -> Result<T, Malformed>) -> Option<T> {
@@ -43,13 +43,20 @@ impl Builder<'_> {
         self.expr(start, operand.span.end, ExprKind::Unary { op, operand: Box::new(operand) })
     }
 
-    pub fn binary(&mut self, left: Expr, (op, op_span): (BinaryOp, Span), right: Expr) -> Expr {
+    /// The grammar reads operators from left to right, so one that binds more tightly than the last
+    /// in `left` takes over that one's right operand.
+    pub fn binary(&mut self, mut left: Expr, op: BinaryOp, op_span: Span, right: Expr) -> Expr {
         let Span { start, end } = left.span.to(right.span);
-        self.expr(
-            start,
-            end,
-            ExprKind::Binary { op, op_span, left: Box::new(left), right: Box::new(right) },
-        )
+        if let ExprKind::Binary { op: looser, right: operand, .. } = &mut left.kind
+            && looser.precedence() < op.precedence()
+        {
+            let taken = std::mem::replace(&mut **operand, self.placeholder(op_span));
+            **operand = self.binary(taken, op, op_span, right);
+            left.span.end = end;
+            return left;
+        }
+        let (left, right) = (Box::new(left), Box::new(right));
+        self.expr(start, end, ExprKind::Binary { op, op_span, left, right })
     }
 
     pub fn selector(&mut self, base: Expr, name: Ident) -> Expr {

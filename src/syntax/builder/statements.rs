@@ -86,10 +86,10 @@ impl Builder<'_> {
         }
     }
 
-    pub fn select(&self, clauses: Vec<Clause<Stmt>>) -> StmtKind {
+    pub fn select(&self, clauses: Vec<Clause<Box<Stmt>>>) -> StmtKind {
         let clauses = clauses.into_iter().map(|Clause { span, case, body }| CommClause {
             span,
-            comm: case,
+            comm: case.map(|comm| *comm),
             body,
         });
         StmtKind::Select(clauses.collect())
