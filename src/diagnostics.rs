@@ -57,12 +57,22 @@ impl Diagnostic {
         self.hint = Some(hint.into());
         self
     }
+
+    /// Keeps the hint that there is already, if any.
+    #[must_use]
+    pub fn or_hint(self, hint: Option<String>) -> Diagnostic {
+        Diagnostic { hint: self.hint.or(hint), ..self }
+    }
 }
 
-/// Writes the errors to standard error, in colour if that is a terminal and `NO_COLOR` is not set.
+/// Whether the user has left `NO_COLOR` unset.
+pub fn allows_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Writes the errors to standard error, in colour if that is a terminal.
 pub fn report(errors: &[Diagnostic], sources: &SourceMap) {
-    let colour = io::stderr().is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let colour = io::stderr().is_terminal() && allows_colour();
     // There is nowhere left to report that standard error is closed.
     let _ = io::stderr().write_all(render(errors, sources, colour).as_bytes());
 }

@@ -94,7 +94,7 @@ impl SourceFile {
             ..(span.end.min(self.span.end) - self.span.start) as usize
     }
 
-    fn position(&self, offset: u32) -> Position<'_> {
+    pub fn position(&self, offset: u32) -> Position<'_> {
         let line_starts = self.line_starts.get_or_init(|| {
             let newlines = memchr::memchr_iter(b'\n', self.text.as_bytes());
             std::iter::once(0).chain(newlines.map(|newline| newline as u32 + 1)).collect()

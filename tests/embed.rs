@@ -57,6 +57,15 @@ fn only_allowed_packages_are_imported() {
 }
 
 #[test]
+fn a_script_embeds_none_of_the_hosts_files() {
+    let refusal = "go:embed: an embedded script cannot read its host's files".to_owned();
+    assert_eq!(
+        mistakes(&Compiler::new(), "//go:embed Cargo.toml\nvar s string"),
+        [(2, 5, refusal)]
+    );
+}
+
+#[test]
 fn the_host_calls_with_rust_values() {
     let mut script = start(
         Compiler::new(),

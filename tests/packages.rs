@@ -171,6 +171,7 @@ fn embedding_needs_a_plain_variable_and_files_that_fit_it() {
         ("c.txt", "var s string", "pattern c.txt: no matching files found"),
         ("../a.txt", "var s string", "pattern ../a.txt: invalid pattern syntax"),
         ("\"a.txt", "var s string", "a quoted pattern is malformed"),
+        (r#""a\"b""#, "var s string", "pattern a\"b: no matching files found"),
         ("*.txt", "var s []byte", "only a variable of type embed.FS can hold several files"),
         ("a.txt", "var s = 1", "it must stand above a single variable with a type and no value"),
     ] {

@@ -187,7 +187,7 @@ fn mistakes_are_named() {
         a.gol:1:23: syntax error: unexpected newline, expected {
         a.gol:1:11: syntax error: range clause permits at most two iteration variables
         a.gol:2:1: syntax error: unexpected semicolon or newline before {
-        a.gol:2:6: syntax error: function g is declared inside other code
+        a.gol:2:1: syntax error: function is declared inside other code
         a.gol:1:18: syntax error: mixed named and unnamed parameters
         a.gol:1:10: syntax error: can only use ... with final parameter in list
         a.gol:1:6: syntax error: method has multiple receivers
@@ -224,10 +224,9 @@ fn each_declaration_reports_its_own_mistake() {
         a.gol:10:2: syntax error: unexpected end of file, expected statement or }
             ╭─[ a.gol:10:2 ]
             │
-          8 │ func g() {
+          9 │     if x {
             │          ┬
             │          ╰── this is never closed
-            │
          10 │ }
             │  │
             │  ╰─ here

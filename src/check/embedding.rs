@@ -37,7 +37,7 @@ impl Checker {
             let hint = format!("the host allows only {HOST_PACKAGE}");
             let hint = allowed.iter().fold(hint, |hint, path| format!("{hint}, {path}"));
             let error = Diagnostic::new(span, format!("package {path} is not allowed here"));
-            self.diagnostics.push(error.with_hint(hint));
+            self.report(error.with_hint(hint));
         }
     }
 }

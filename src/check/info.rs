@@ -14,7 +14,8 @@ use crate::types::{MemberName, TypeId};
 #[derive(Default)]
 pub struct Info {
     nodes: Vec<Node>,
-    pub(super) constants: FxHashMap<NodeId, Constant>,
+    /// Indexed by [`Node::constant`].
+    constants: Vec<Option<Constant>>,
     pub(super) selections: FxHashMap<NodeId, Selection>,
     pub(super) type_args: FxHashMap<NodeId, Arc<[TypeId]>>,
     pub(super) closures: FxHashMap<NodeId, Closure>,
@@ -26,10 +27,17 @@ pub(super) struct Node {
     pub mode: Mode,
     pub object: Option<ObjectId>,
     pub defines: bool,
+    /// Beyond the end of the list if the node has never had one.
+    constant: u32,
 }
 
-const UNCHECKED: Node =
-    Node { ty: TypeId::INVALID, mode: Mode::Invalid, object: None, defines: false };
+const UNCHECKED: Node = Node {
+    ty: TypeId::INVALID,
+    mode: Mode::Invalid,
+    object: None,
+    defines: false,
+    constant: u32::MAX,
+};
 
 /// What kind of thing an expression is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +120,8 @@ impl Info {
 
     /// If the expression's type is a type parameter, the value is still to be converted to its argument.
     pub fn constant(&self, expr: NodeId) -> Option<&Constant> {
-        if self.mode(expr) == Mode::Constant { self.constants.get(&expr) } else { None }
+        let node = self.node(expr);
+        self.constants.get(node.constant as usize).filter(|_| node.mode == Mode::Constant)?.as_ref()
     }
 
     /// What an identifier declares or uses. A qualified identifier gives it by the selector expression's
@@ -142,13 +151,28 @@ impl Info {
         self.closures.get(&node)
     }
 
+    pub(super) fn set_constant(&mut self, expr: NodeId, value: Constant) {
+        let slot = self.node(expr).constant as usize;
+        if let Some(earlier) = self.constants.get_mut(slot) {
+            *earlier = Some(value);
+        } else {
+            self.node_mut(expr).constant = self.constants.len() as u32;
+            self.constants.push(Some(value));
+        }
+    }
+
+    pub(super) fn take_constant(&mut self, expr: NodeId) -> Option<Constant> {
+        let slot = self.node(expr).constant as usize;
+        self.constants.get_mut(slot)?.take()
+    }
+
     fn node(&self, id: NodeId) -> &Node {
         self.nodes.get(id.index()).unwrap_or(&UNCHECKED)
     }
 
     pub(super) fn node_mut(&mut self, id: NodeId) -> &mut Node {
         if id.index() >= self.nodes.len() {
-            self.nodes.resize(id.index() + 1, UNCHECKED);
+            self.nodes.resize((id.index() + 1).next_multiple_of(64), UNCHECKED);
         }
         &mut self.nodes[id.index()]
     }

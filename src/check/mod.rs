@@ -10,6 +10,7 @@
 //!
 //! Whatever has an error becomes invalid, and nothing more is said about what is invalid.
 
+mod advice;
 mod constant;
 mod decl;
 mod embedding;
@@ -30,11 +31,10 @@ mod stmt;
 mod survey;
 mod universe;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constant::Constant;
 pub use info::{Closure, Info, Member, MemberKind, Mode, Selection};
-
 pub use limits::MAX_TYPE_SIZE;
 pub use object::{
     Builtin, Func, FuncVariables, Initializer, Local, Object, ObjectId, ObjectKind, Package,
@@ -65,17 +65,17 @@ pub struct Checker {
     packages: Vec<Package>,
     files: Vec<scope::File>,
     /// The package-level variables that more than a script's top level can reach.
-    shared_globals: rustc_hash::FxHashSet<ObjectId>,
-    /// Those whose loops share their variables.
-    old_files: Vec<crate::source::Span>,
+    shared_globals: FxHashSet<ObjectId>,
+    /// The files whose loops share their variables.
+    old_files: Vec<Span>,
     named: Vec<decl::NamedDecl>,
     params: Vec<generic::ParamDecl>,
     declarations: FxHashMap<ObjectId, decl::Declaration>,
     cache: query::Cache,
     session: session::Session,
 
-    /// The number of the last package that was checked whole.
-    current_package: u32,
+    /// The last package that was checked whole.
+    current_package: PackageId,
     /// Where in the source the checker is.
     context: scope::Context,
     /// The declarations being resolved, each needed by the one before it.

@@ -79,19 +79,21 @@ impl Checker {
         )
     }
 
-    /// Whether the object's declaration is the user's, and so worth pointing at.
+    /// Whether the object's declaration is the program's own.
     pub(super) fn is_in_program(&self, object: ObjectId) -> bool {
         self.object(object).package.is_some_and(|package| !self.package(package).is_library())
     }
 
-    /// Adds a hint if one of the candidates is spelt nearly as `name` is.
+    /// Adds a hint, unless there is one, if one of the candidates is spelt nearly as `name` is.
     pub(super) fn suggest<'a>(
         &self,
         error: Diagnostic,
         name: &str,
         candidates: impl Iterator<Item = &'a str>,
     ) -> Diagnostic {
-        if self.diagnostics.len() >= ERRORS_WITH_SUGGESTIONS || name.len() > LONGEST_QUOTE {
+        let is_worthwhile =
+            self.diagnostics.len() < ERRORS_WITH_SUGGESTIONS && name.len() <= LONGEST_QUOTE;
+        if error.hint.is_some() || !is_worthwhile {
             return error;
         }
         let (tolerance, folded) = (name.len() / 3, name.to_lowercase());

@@ -18,6 +18,8 @@ pub(crate) struct File {
     pub imports: FxHashMap<Symbol, ObjectId>,
     /// The nameless objects of `import . "path"`.
     pub dot_imports: Vec<ObjectId>,
+    /// The standard packages that have been reported as not imported.
+    pub missing_imports: FxHashSet<Symbol>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +42,10 @@ pub(crate) struct Context {
     pub iota: Option<usize>,
     /// Those of the enclosing generic function or method.
     pub type_params: Vec<TypeId>,
+    /// That of the enclosing method.
+    pub receiver: Option<ObjectId>,
+    /// The names that have been reported as undefined.
+    pub undefined: FxHashSet<Symbol>,
     /// The enclosing function bodies, the innermost last.
     pub bodies: Vec<Body>,
     /// Set by a call or a receive, either of which keeps `len` of an array from being constant.
@@ -112,6 +118,7 @@ impl Checker {
             origin,
             imports: FxHashMap::default(),
             dot_imports: Vec::new(),
+            missing_imports: FxHashSet::default(),
         });
         self.files.len() - 1
     }

@@ -41,7 +41,9 @@ pub(crate) struct Session {
     /// Lower ids belong to earlier entries. Zero outside a session.
     first_object: usize,
     changes: Vec<Change>,
-    earlier_imports: (FxHashMap<Symbol, ObjectId>, usize),
+    /// The file's scope before the last entry.
+    earlier_imports: FxHashMap<Symbol, ObjectId>,
+    earlier_dot_imports: usize,
     /// The top-level expressions whose values are to be shown, if the entry shows any.
     shown: Option<FxHashSet<NodeId>>,
     /// For each function and method, the first declaration with each of its signatures.
@@ -203,11 +205,12 @@ impl Checker {
 
     fn start_entry(&mut self, shows_values: bool) {
         let (file, package) = (&self.files[self.session.file], self.session_package());
-        self.session.earlier_imports = (file.imports.clone(), file.dot_imports.len());
+        self.session.earlier_imports = file.imports.clone();
+        self.session.earlier_dot_imports = file.dot_imports.len();
         self.session.first_object = self.objects.len();
         self.session.shown = shows_values.then(FxHashSet::default);
         self.session.changes.clear();
-        self.current_package = package.0;
+        self.current_package = package;
         self.package_mut(package).inits.clear();
     }
 
@@ -216,9 +219,9 @@ impl Checker {
             self.rebind(change.binding, change.before);
         }
         let file = &mut self.files[self.session.file];
-        let (imports, dot_imports) = mem::take(&mut self.session.earlier_imports);
-        file.imports = imports;
-        file.dot_imports.truncate(dot_imports);
+        file.imports = mem::take(&mut self.session.earlier_imports);
+        file.dot_imports.truncate(self.session.earlier_dot_imports);
+        file.missing_imports.clear();
     }
 
     fn check_imported(

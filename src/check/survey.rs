@@ -10,26 +10,19 @@ impl Checker {
         first: usize,
         is_wanted: impl Fn(&ObjectKind) -> bool,
     ) -> Vec<ObjectId> {
-        let is_own = |package| !self.package(package).is_library();
-        let objects = self.objects[first..].iter().zip(first as u32..);
-        let wanted = objects
-            .filter(|(object, _)| is_wanted(&object.kind) && object.package.is_some_and(is_own));
-        wanted.map(|(_, index)| ObjectId(index)).collect()
+        let ids = (first as u32..self.objects.len() as u32).map(ObjectId);
+        ids.filter(|&id| is_wanted(&self.object(id).kind) && self.is_in_program(id)).collect()
     }
 
     /// Whether only statements at the top level of a script use the variable, and none takes its address.
     pub fn is_private_to_script(&self, variable: ObjectId) -> bool {
-        let is_own = |package| !self.package(package).is_library();
-        !self.shared_globals.contains(&variable)
-            && self.object(variable).package.is_some_and(is_own)
+        !self.shared_globals.contains(&variable) && self.is_in_program(variable)
     }
 
     /// Whether a function is one of those that the runtime calls: `main`, an `init` or a script.
     pub fn is_entry_point(&self, function: ObjectId) -> bool {
         let Some(func) = self.object(function).as_func() else { return false };
-        // A script's has a name, but no `func` before it.
-        let is_script = func.decl.name.span.start == func.decl.span.start;
-        is_script
+        self.is_script(function)
             || func.receiver.is_none() && matches!(func.decl.name.name.as_str(), "main" | "init")
     }
 

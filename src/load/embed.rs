@@ -15,6 +15,7 @@ use super::files::{self, MAX_SOURCE, Reader};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Decl, Expr, ExprKind, File, Item, Literal, ValueSpec};
+use crate::syntax::lexer::string_length;
 use crate::syntax::literal;
 
 const DIRECTIVE: &str = "//go:embed ";
@@ -26,8 +27,7 @@ impl Reader<'_> {
         if !source.text.contains(DIRECTIVE) {
             return;
         }
-        let dir = Path::new(&source.name).parent().filter(|dir| *dir != "");
-        let dir = dir.unwrap_or(Path::new("."));
+        let dir = files::directory_of(Path::new(&source.name));
         let mut searched = source.span.start;
         for item in &mut file.items {
             let Item::Decl(Decl::Var(specs)) = item else { continue };
@@ -37,7 +37,11 @@ impl Reader<'_> {
                 if lines.is_empty() {
                     continue;
                 }
-                match contents(spec, dir, &lines) {
+                let contents = match self.is_hosted {
+                    true => Err("an embedded script cannot read its host's files".to_owned()),
+                    false => contents(spec, dir, &lines),
+                };
+                match contents {
                     Ok(bytes) => {
                         let mut node = |kind| Expr { id: self.ids.fresh(), span: spec.span, kind };
                         let args = vec![node(ExprKind::Literal(Literal::String(bytes.into())))];
@@ -96,20 +100,19 @@ fn contents(spec: &ValueSpec, dir: &Path, lines: &[&str]) -> Result<Vec<u8>, Str
 }
 
 /// Splits at spaces, except within quotes.
-fn patterns(mut line: &str) -> Option<Vec<String>> {
+fn patterns(line: &str) -> Option<Vec<String>> {
     let mut patterns = Vec::new();
-    while let Some(first) = line.trim_start().chars().next() {
-        let rest = line.trim_start();
-        let is_quoted = matches!(first, '"' | '`');
-        let end = match is_quoted {
-            true => rest[1..].find(first)? + 2,
-            false => rest.find(char::is_whitespace).unwrap_or(rest.len()),
+    let mut rest = line.trim_start();
+    while !rest.is_empty() {
+        let (pattern, length) = if rest.starts_with(['"', '`']) {
+            let length = string_length(rest)?;
+            (String::from_utf8(literal::string(&rest[..length]).ok()?.to_vec()).ok()?, length)
+        } else {
+            let word = rest.split_whitespace().next()?;
+            (word.to_owned(), word.len())
         };
-        patterns.push(match first {
-            '"' => String::from_utf8(literal::string(&rest[..end]).ok()?.to_vec()).ok()?,
-            _ => rest[..end].trim_matches('`').to_owned(),
-        });
-        line = &rest[end..];
+        patterns.push(pattern);
+        rest = rest[length..].trim_start();
     }
     Some(patterns)
 }

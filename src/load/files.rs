@@ -19,9 +19,15 @@ pub struct Reader<'a> {
     pub sources: &'a mut SourceMap,
     pub ids: &'a mut NodeIds,
     pub errors: Vec<Diagnostic>,
+    /// The source is a host's script, which can name nothing on the disk.
+    pub is_hosted: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(sources: &'a mut SourceMap, ids: &'a mut NodeIds) -> Reader<'a> {
+        Reader { sources, ids, errors: Vec::new(), is_hosted: false }
+    }
+
     pub fn lone_file(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Option<File> {
         let constraint = bytes.as_deref().ok().and_then(|bytes| Constraint::of(bytes).ok());
         let version =
@@ -63,7 +69,7 @@ impl Reader<'_> {
 
     /// A file of a directory, unless its constraints exclude it.
     fn member(&mut self, path: &Path, version: GoVersion) -> Option<File> {
-        let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
+        let name = shown_name(path);
         let bytes = read_path(path);
         match Constraint::of(bytes.as_deref().unwrap_or_default()) {
             Ok(constraint) if constraint.holds => {
@@ -90,14 +96,10 @@ impl Reader<'_> {
         version: GoVersion,
     ) -> Option<File> {
         let span = self.text(name, bytes)?;
-        match syntax::parse_file(self.sources, span, self.ids) {
-            Ok(mut file) => {
-                self.embed_files(&mut file);
-                return Some(File { version, ..file });
-            }
-            Err(errors) => self.errors.extend(errors),
-        }
-        None
+        let parsed = syntax::parse_file(self.sources, span, self.ids);
+        let mut file = parsed.map_err(|errors| self.errors.extend(errors)).ok()?;
+        self.embed_files(&mut file);
+        Some(File { version, ..file })
     }
 
     /// Adds a file's text to the sources, if it is text as Go wants it: UTF-8 without NULs.
@@ -111,28 +113,17 @@ impl Reader<'_> {
                     format!("{name} is too large: the limit is {limit} MiB of source"),
                 )
             }
-            Ok(bytes)
-                if matches!(
-                    bytes[..],
-                    [0xff, 0xfe, ..]
-                        | [0xfe, 0xff, ..]
-                        | [0, 1..=255, 0, ..]
-                        | [1..=255, 0, 1..=255, 0, ..]
-                ) =>
-            {
+            Ok(bytes) if has_wide_characters(&bytes) => {
                 Diagnostic::new(Span::default(), format!("{name} is in UTF-16 or UTF-32"))
                     .with_hint("save it as UTF-8")
             }
-            Ok(bytes) => match self.decode(name, bytes) {
-                (span, None) => return Some(span),
-                (_, Some(error)) => error,
-            },
+            Ok(bytes) => return self.decode(name, bytes),
         };
         self.errors.push(error);
         None
     }
 
-    fn decode(&mut self, name: String, mut bytes: Vec<u8>) -> (Span, Option<Diagnostic>) {
+    fn decode(&mut self, name: String, mut bytes: Vec<u8>) -> Option<Span> {
         if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
             bytes.drain(..BYTE_ORDER_MARK.len());
         }
@@ -167,12 +158,28 @@ impl Reader<'_> {
             .into_iter()
             .filter_map(|(offset, title, hint)| Some((offset? as u32, title, hint)))
             .min();
-        let at = |offset| Span::new(span.start + offset, span.start + offset);
-        (
-            span,
-            first.map(|(offset, title, hint)| Diagnostic::new(at(offset), title).with_hint(hint)),
-        )
+        let Some((offset, title, hint)) = first else { return Some(span) };
+        let at = span.start + offset;
+        self.errors.push(Diagnostic::new(Span::new(at, at), title).with_hint(hint));
+        None
     }
+}
+
+/// Whether it starts with a byte order mark, or with ASCII, in UTF-16 or UTF-32.
+fn has_wide_characters(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=255, 0, ..] | [1..=255, 0, 1..=255, 0, ..]
+    )
+}
+
+/// What errors and tracebacks call a file.
+pub fn shown_name(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).display().to_string()
+}
+
+pub fn directory_of(file: &Path) -> &Path {
+    file.parent().filter(|dir| *dir != "").unwrap_or(Path::new("."))
 }
 
 pub fn read_path(path: &Path) -> io::Result<Vec<u8>> {

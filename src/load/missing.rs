@@ -1,5 +1,8 @@
 //! What to say about an import that leads nowhere.
 
+use std::cmp::Reverse;
+
+use super::library::package_name;
 use crate::diagnostics::Diagnostic;
 use crate::syntax::ast::Import;
 
@@ -57,8 +60,16 @@ pub fn not_found(import: &Import, hint: String) -> Diagnostic {
     Diagnostic::new(import.path_span, format!("cannot find package {path}")).with_hint(hint)
 }
 
-/// The shortest path of a standard package of Go that is known as `name`.
+/// The likeliest standard package of Go that is known as `name`.
 pub fn go_package_named(name: &str) -> Option<&'static str> {
-    let packages = GO_PACKAGES.split_whitespace();
-    packages.filter(|path| super::library::package_name(path) == name).min_by_key(|path| path.len())
+    go_packages_named(name).first().copied()
+}
+
+/// All of them: `math/rand`, `math/rand/v2`, `crypto/rand`. Going back through the alphabet puts
+/// `math` before `crypto`, and `text` before `html` and `go`.
+pub fn go_packages_named(name: &str) -> Vec<&'static str> {
+    let packages = GO_PACKAGES.split_ascii_whitespace();
+    let mut paths: Vec<_> = packages.filter(|path| package_name(path) == name).collect();
+    paths.sort_by_key(|path| Reverse(path.split('/').next()));
+    paths
 }

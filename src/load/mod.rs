@@ -52,7 +52,7 @@ pub fn load(
     sources: &mut SourceMap,
     ids: &mut NodeIds,
 ) -> Result<Vec<Package>, Vec<Diagnostic>> {
-    Loader::new(Reader { sources, ids, errors: Vec::new() }).load(input)
+    Loader::new(Reader::new(sources, ids)).load(input)
 }
 
 /// The same for a host's script, which can import [`HOST_PACKAGE`] and nothing from the disk.
@@ -61,8 +61,7 @@ pub fn load_embedded(
     sources: &mut SourceMap,
     ids: &mut NodeIds,
 ) -> Result<Vec<Package>, Vec<Diagnostic>> {
-    Loader { is_embedded: true, ..Loader::new(Reader { sources, ids, errors: Vec::new() }) }
-        .load(input)
+    Loader::new(Reader { is_hosted: true, ..Reader::new(sources, ids) }).load(input)
 }
 
 struct Loader<'a> {
@@ -74,13 +73,12 @@ struct Loader<'a> {
     /// The imports that lead from the root to the package being loaded.
     chain: Vec<Import>,
     packages: Vec<Package>,
-    is_embedded: bool,
 }
 
 impl<'a> Loader<'a> {
     fn new(reader: Reader<'a>) -> Loader<'a> {
-        let (module, seen, chain, packages, is_embedded) = Default::default();
-        Loader { reader, root_dir: Path::new("."), module, seen, chain, packages, is_embedded }
+        let (module, seen, chain, packages) = Default::default();
+        Loader { reader, root_dir: Path::new("."), module, seen, chain, packages }
     }
 
     fn load(mut self, input: &'a Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
@@ -98,7 +96,7 @@ impl<'a> Loader<'a> {
                 return self.reader.directory(dir, version, Span::default());
             }
             Input::Path(file) => {
-                self.root_dir = file.parent().filter(|dir| *dir != "").unwrap_or(self.root_dir);
+                self.root_dir = files::directory_of(file);
                 (file.display().to_string(), files::read_path(file))
             }
             Input::Stdin => ("<stdin>".to_owned(), files::read(io::stdin())),
@@ -128,7 +126,7 @@ impl<'a> Loader<'a> {
         if let Some(unsupported) = missing::unsupported(import) {
             return Err(unsupported.into());
         }
-        if self.is_embedded {
+        if self.reader.is_hosted {
             let hint = format!("an embedded script has the standard library and {HOST_PACKAGE}");
             return match path {
                 HOST_PACKAGE => Ok(()),

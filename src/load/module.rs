@@ -140,10 +140,7 @@ struct Manifest {
 impl Manifest {
     fn read(dir: &Path, reader: &mut Reader) -> Option<Manifest> {
         let file = dir.join("go.mod");
-        let span = reader.text(
-            file.strip_prefix(".").unwrap_or(&file).display().to_string(),
-            files::read_path(&file),
-        )?;
+        let span = reader.text(files::shown_name(&file), files::read_path(&file))?;
         let mut manifest = Manifest {
             path: String::new(),
             version: UNSTATED_VERSION,

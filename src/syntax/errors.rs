@@ -5,13 +5,16 @@ use std::fmt::Display;
 
 use lalrpop_util::ParseError;
 
-use super::MAX_BRACKETS;
-use super::lexer::{Fault, Token, foreign_character};
+use super::lexer::{Fault, Lexeme, Token, foreign_character};
 use super::stream::Stream;
+use super::{MAX_BRACKETS, habits};
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
 
 pub const SAME_LINE_HINT: &str = "an opening brace goes on the same line as the code before it";
+
+/// Deeper lines count as this deep, which bounds the work for each bracket.
+const MAX_INDENTATION: usize = 200;
 
 /// Explains `error`, at which `stream` has stopped.
 pub fn explain(
@@ -34,7 +37,17 @@ pub fn explain(
     let expected = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
     let stop = Stop { stream, sources, span, expected };
     match token {
-        Some(token) => stop.common_mistake(token).unwrap_or_else(|| stop.unexpected(token)),
+        Some(token) => {
+            let error = stop.common_mistake(token).unwrap_or_else(|| stop.unexpected(token));
+            let habit = habits::hint(&stop.line()).map(str::to_owned);
+            match token {
+                Token::Invalid(Fault::NotADeclaration) if habit.is_some() => {
+                    Diagnostic { hint: habit, ..error }
+                }
+                Token::Invalid(_) => error,
+                _ => error.or_hint(habit),
+            }
+        }
         None => stop.early_end(),
     }
 }
@@ -75,8 +88,7 @@ impl Stop<'_> {
     fn common_mistake(&self, token: Token) -> Option<Diagnostic> {
         let (span, text) = (self.span, self.sources.text(self.span));
         let previous = self.stream.behind(1);
-        let after_newline =
-            previous.is_some_and(|previous| previous.span.start == previous.span.end);
+        let after_newline = previous.is_some_and(Lexeme::is_automatic_semicolon);
         Some(match (previous.map(|previous| previous.token), token) {
             (_, Token::Invalid(fault)) => self.fault(fault),
             (_, Token::Name) if !text.is_ascii() => {
@@ -104,14 +116,7 @@ impl Stop<'_> {
                 )
                 .with_hint("declare the variable with :=")
             }
-            (Some(Token::Func), Token::Name) => {
-                let error = syntax_error(
-                    span,
-                    format_args!("function {text} is declared inside other code"),
-                );
-                self.point_at_bracket(error, "is this closed?")
-                    .with_hint(format!("a local function is written `{text} := func(…) {{ … }}`"))
-            }
+            (_, Token::DeclaringFunc) => self.stray_declaration(),
             (_, Token::Semicolon) if text.is_empty() && self.expects(",") && !self.expects("=") => {
                 let closer = [")", "]", "}"].into_iter().find(|closer| self.expects(closer))?;
                 let list = if closer == "}" { "composite literal" } else { "list" };
@@ -124,6 +129,19 @@ impl Stop<'_> {
             }
             _ => return None,
         })
+    }
+
+    fn stray_declaration(&self) -> Diagnostic {
+        let error = syntax_error(self.span, "function is declared inside other code");
+        match self.stream.before_enclosing() {
+            Some(Token::Struct) => {
+                error.with_hint("a method is declared outside its type: `func (t T) name() { … }`")
+            }
+            Some(Token::Interface) => error.with_hint("an interface lists methods without `func`"),
+            _ => self
+                .point_at_bracket(error, "is this closed?")
+                .with_hint("a local function is written `name := func(…) { … }`"),
+        }
     }
 
     fn fault(&self, fault: Fault) -> Diagnostic {
@@ -166,8 +184,8 @@ impl Stop<'_> {
         if found == "newline" && self.expects("{") && !self.expects("number") {
             return error.with_hint(SAME_LINE_HINT);
         }
-        if self.stream.behind(1).is_some_and(|word| self.sources.text(word.span) == "while") {
-            return error.with_hint("Go's only loop is for: `for condition { … }`");
+        if self.stream.before_enclosing() == Some(Token::Struct) {
+            return error.with_hint("a struct has one `name Type` on each line, and no commas");
         }
         let bracket = self.stream.enclosing().map_or("", |bracket| self.sources.text(bracket.span));
         if token.closes() && !matches!((bracket, text), ("(", ")") | ("[", "]") | ("{", "}")) {
@@ -183,10 +201,40 @@ impl Stop<'_> {
     }
 
     fn point_at_bracket(&self, error: Diagnostic, label: &str) -> Diagnostic {
-        match self.stream.enclosing() {
+        match self.misaligned_bracket().or(self.stream.enclosing()) {
             Some(bracket) => error.with_secondary(bracket.span, label),
             None => error,
         }
+    }
+
+    /// A brace that lacks its partner takes that of the one around it, which is indented less.
+    fn misaligned_bracket(&self) -> Option<Lexeme> {
+        let file = self.sources.file(self.span)?;
+        let indentation = |lexeme: &Lexeme| {
+            let start = file.range(lexeme.span).start;
+            let column = file.position(lexeme.span.start).column as usize;
+            let before = file.text[start + 1 - column..start].bytes().take(MAX_INDENTATION);
+            before.take_while(u8::is_ascii_whitespace).count()
+        };
+        let mut open = Vec::new();
+        self.stream.since_enclosing().iter().find_map(|lexeme| {
+            open.extend(lexeme.token.opens().then_some(lexeme));
+            let opener = open.pop_if(|_| lexeme.token.closes())?;
+            let is_misaligned = indentation(lexeme) < indentation(opener);
+            (is_misaligned && lexeme.token == Token::CloseBrace).then_some(*opener)
+        })
+    }
+
+    /// The tokens of the line on which the parser stopped, through that one.
+    fn line(&self) -> Vec<&str> {
+        let line = |span| self.sources.position(span).line;
+        let mut tokens: Vec<&str> = (0..)
+            .map_while(|distance| self.stream.behind(distance))
+            .take_while(|lexeme| line(lexeme.span) == line(self.span))
+            .map(|lexeme| self.sources.text(lexeme.span))
+            .collect();
+        tokens.reverse();
+        tokens
     }
 
     fn expects(&self, terminal: &str) -> bool {
@@ -198,7 +246,7 @@ impl Stop<'_> {
         (1..)
             .map_while(|distance| self.stream.behind(distance))
             .take_while(|lexeme| {
-                lexeme.token != Token::OpenBrace && lexeme.span.start < lexeme.span.end
+                lexeme.token != Token::OpenBrace && !lexeme.is_automatic_semicolon()
             })
             .any(|lexeme| matches!(lexeme.token, Token::If | Token::For | Token::Switch))
     }

@@ -13,6 +13,12 @@ pub struct Lexeme {
     pub span: Span,
 }
 
+impl Lexeme {
+    pub fn is_automatic_semicolon(self) -> bool {
+        self.span.start == self.span.end
+    }
+}
+
 /// Lexes `text`, which starts at the offset `base`. A mistake becomes a [`Token::Invalid`].
 pub fn tokenize(text: &str, base: u32) -> Vec<Lexeme> {
     let mut lexemes = Vec::with_capacity(text.len() / 4);
@@ -33,6 +39,12 @@ pub fn tokenize(text: &str, base: u32) -> Vec<Lexeme> {
     }
     end_line(&mut lexemes);
     lexemes
+}
+
+/// The length of the string literal with which `text` starts, if it does.
+pub fn string_length(text: &str) -> Option<usize> {
+    let (token, range) = Token::lexer(text).spanned().next()?;
+    (token == Ok(Token::String)).then_some(range.end)
 }
 
 fn end_line(lexemes: &mut Vec<Lexeme>) {

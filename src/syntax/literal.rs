@@ -188,7 +188,7 @@ fn escape(literal: &str, at: usize) -> Result<(Escape, usize), Malformed> {
         b'x' => return byte(2, 16),
         b'u' => return code_point(6),
         b'U' => return code_point(10),
-        _ => return malformed(at, "unknown escape sequence"),
+        _ => return malformed(at, r"unknown escape sequence (a backslash is written \\)"),
     };
     Ok((Escape::Byte(value), 2))
 }

@@ -3,6 +3,7 @@
 pub mod ast;
 mod builder;
 mod errors;
+mod habits;
 pub(crate) mod lexer;
 pub(crate) mod literal;
 pub mod partial;

@@ -34,6 +34,17 @@ impl<'a> Stream<'a> {
         self.open.last().map(|&index| self.lexemes[index])
     }
 
+    /// The tokens from that bracket on.
+    pub fn since_enclosing(&self) -> &'a [Lexeme] {
+        let bracket = self.open.last().map_or(self.next, |&index| index);
+        &self.lexemes[bracket..self.next]
+    }
+
+    /// The token before the innermost open bracket.
+    pub fn before_enclosing(&self) -> Option<Token> {
+        Some(self.lexemes[self.open.last()?.checked_sub(1)?].token)
+    }
+
     /// After an error, moves on to the next declaration that starts a line, and says if there is one.
     pub fn recover(&mut self, starts_line: impl Fn(Lexeme) -> bool) -> bool {
         while let Some(current) = self.behind(0) {
@@ -83,6 +94,7 @@ impl<'a> Stream<'a> {
             Token::Func if starts_item && (!self.is_script || self.declares(index)) => {
                 Token::DeclaringFunc
             }
+            Token::Func if self.is_stray_declaration(index) => Token::DeclaringFunc,
             Token::Package | Token::Semicolon => token,
             _ if starts_item && !self.is_script && !token.starts_declaration() => {
                 Token::Invalid(Fault::NotADeclaration)
@@ -128,6 +140,18 @@ impl<'a> Stream<'a> {
         let name = self.skip(func + 1);
         self.is(func + 1, Token::Name)
             || (self.is(name, Token::Name) && self.is(name + 1, Token::OpenParen))
+    }
+
+    /// Whether a `func` within other code looks like a declaration, and can be nothing else. A
+    /// method's heading reads as the conversion `func(A) R(x)`, which is a statement only if called.
+    fn is_stray_declaration(&self, func: usize) -> bool {
+        if self.is(func + 1, Token::Name) {
+            return self.is(func + 2, Token::OpenParen) || self.is(func + 2, Token::OpenBracket);
+        }
+        let starts_line = func > 0 && self.lexemes[func - 1].is_automatic_semicolon();
+        starts_line
+            && self.declares(func)
+            && !self.is(self.skip(self.skip(func + 1) + 1), Token::OpenParen)
     }
 
     fn follows_type_name(&self, index: usize) -> bool {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod facts;
+mod hints;
 mod limits;
 mod mutation;
 

@@ -36,13 +36,6 @@ pub(crate) enum Unrepresentable {
 }
 
 impl Constant {
-    pub fn as_bool(&self) -> Option<bool> {
-        match *self {
-            Constant::Bool(value) => Some(value),
-            _ => None,
-        }
-    }
-
     pub fn as_bytes(&self) -> Option<&Arc<[u8]>> {
         match self {
             Constant::String(bytes) => Some(bytes),
@@ -62,14 +55,6 @@ impl Constant {
 
     pub fn as_complex64(&self) -> Option<(f32, f32)> {
         self.parts().map(|(real, imaginary)| (to_f32(&real), to_f32(&imaginary)))
-    }
-
-    pub fn as_f64(&self) -> Option<f64> {
-        self.to_real().map(|real| to_f64(&real))
-    }
-
-    pub fn as_f32(&self) -> Option<f32> {
-        self.to_real().map(|real| to_f32(&real))
     }
 
     pub(super) fn int(value: impl Into<IBig>) -> Constant {

@@ -6,7 +6,7 @@ use crate::check::{Checker, MAX_TYPE_SIZE};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::ExprKind;
-use crate::types::{NamedId, PackageId, Term, TypeId, TypeKind};
+use crate::types::{NamedId, Term, TypeId, TypeKind};
 
 pub(crate) enum Delayed {
     /// The type of a value is no constraint.
@@ -102,29 +102,24 @@ impl Checker {
 
     fn check_receiver(&mut self, span: Span, ty: TypeId) {
         let base = self.types.pointee(ty).unwrap_or(ty);
-        let name = self.type_string(base);
         let package = self.type_name_object(base).and_then(|object| self.object(object).package);
         let is_instance =
             matches!(self.types.kind(base), TypeKind::Named(_, args) if !args.is_empty());
         let title = match self.underlying_kind(base) {
             _ if self.valid(base).is_none() => return,
-            _ if !self.types.is_named(base) => format!("invalid receiver type {name}"),
-            _ if package != Some(self.package_being_checked()) => {
-                format!("cannot define new methods on non-local type {name}")
+            _ if !self.types.is_named(base) => "invalid receiver type {}",
+            _ if package != Some(self.current_package) => {
+                "cannot define new methods on non-local type {}"
             }
             _ if is_instance && !self.types.has_params(base) => {
-                format!("cannot define new methods on instantiated type {name}")
+                "cannot define new methods on instantiated type {}"
             }
             TypeKind::Pointer(_) | TypeKind::Interface(_) => {
-                format!("invalid receiver type {name} (pointer or interface type)")
+                "invalid receiver type {} (pointer or interface type)"
             }
             _ => return,
         };
-        self.error(span, title);
-    }
-
-    pub(crate) fn package_being_checked(&self) -> PackageId {
-        PackageId(self.current_package)
+        self.error(span, title.replace("{}", &self.type_string(base)));
     }
 
     fn check_member_names(&mut self, named: NamedId) {
@@ -133,7 +128,7 @@ impl Checker {
         else {
             return;
         };
-        let package = self.package_being_checked();
+        let package = self.current_package;
         let own =
             fields.iter().filter(|field| field.name.package.is_none_or(|owner| owner == package));
         let methods: Vec<_> =

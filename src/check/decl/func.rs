@@ -158,14 +158,14 @@ impl Checker {
         Some(generic)
     }
 
-    pub(super) fn check_func_body(&mut self, id: ObjectId, is_script: bool) {
+    pub(super) fn check_func_body(&mut self, id: ObjectId) {
         let Some(func) = self.object(id).as_func().cloned() else { return };
         let decl = &func.decl;
         if decl.body.is_none() && matches!(self.file().origin, Origin::Program | Origin::Script) {
             self.error(decl.name.span, "missing function body");
         }
         let block = self.context.open_block();
-        self.context.script_block = is_script.then_some(block);
+        self.context.script_block = self.is_script(id).then_some(block);
         self.context.type_params = func.type_params.to_vec();
         self.declare_type_params(&func.type_params);
         let receiver = decl.receiver.as_ref().zip(func.receiver);

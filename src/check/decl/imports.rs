@@ -2,7 +2,6 @@
 
 use crate::check::scope::Origin;
 use crate::check::{Checker, ObjectId, ObjectKind};
-
 use crate::load::library::package_name;
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Ident, Import};
@@ -43,13 +42,12 @@ impl Checker {
 
     /// An exported name of a package imported with `.`, and the import, which is then used.
     pub(crate) fn lookup_dot_imported(&mut self, name: Symbol) -> Option<(ObjectId, ObjectId)> {
-        self.file().dot_imports.clone().into_iter().filter(|_| name.is_exported()).find_map(
-            |import| {
-                let member = self.package_member(self.imported_package(import)?, name)?;
-                self.object_mut(import).is_used = true;
-                Some((member, import))
-            },
-        )
+        (0..self.file().dot_imports.len()).filter(|_| name.is_exported()).find_map(|index| {
+            let import = self.file().dot_imports[index];
+            let member = self.package_member(self.imported_package(import)?, name)?;
+            self.object_mut(import).is_used = true;
+            Some((member, import))
+        })
     }
 
     pub(crate) fn imported_package(&self, import: ObjectId) -> Option<PackageId> {

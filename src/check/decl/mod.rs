@@ -58,12 +58,9 @@ impl Checker {
         origin: Origin,
     ) -> (PackageId, Option<ObjectId>) {
         let clause = source.files.first().and_then(|file| file.package);
-        if let Some(clause) = clause.filter(|clause| clause.name.is_blank()) {
-            self.error(clause.span, "invalid package name _");
-        }
         let package = self
             .add_package(clause.map_or(Symbol::intern("main"), |clause| clause.name), source.path);
-        (self.current_package, self.local_types) = (package.0, 0);
+        (self.current_package, self.local_types) = (package, 0);
 
         let first_file = self.files.len();
         let (mut objects, mut script) = (Vec::new(), None);
@@ -108,6 +105,11 @@ impl Checker {
             library: None,
         });
         PackageId(self.packages.len() as u32 - 1)
+    }
+
+    /// Whether the function is the one that holds a script's statements.
+    pub(super) fn is_script(&self, function: ObjectId) -> bool {
+        self.declarations.get(&function).is_some_and(|it| matches!(it.source, Source::Script))
     }
 
     pub(super) fn package_at(&self, path: &str) -> Option<PackageId> {

@@ -53,7 +53,7 @@ impl Checker {
             Source::Type(_) => this.complete_type(id),
             Source::Var(_) => this.check_initializer(id),
             Source::Func | Source::Script => {
-                this.check_func_body(id, matches!(source, Source::Script));
+                this.check_func_body(id);
                 this.record_references(id);
             }
         });

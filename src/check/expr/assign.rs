@@ -7,7 +7,7 @@ use crate::check::{Checker, Mode};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, UnaryOp};
-use crate::types::{TypeId, TypeKind};
+use crate::types::TypeId;
 
 /// Where a value is used, for messages.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -158,8 +158,7 @@ impl Checker {
         usage: Usage,
         why: Option<Unrepresentable>,
     ) -> Option<()> {
-        let (from, to, text) =
-            (operand.ty.defaulted(), self.type_string(target), self.quote(operand.expr.span));
+        let to = self.type_string(target);
         let detail = match why {
             Some(Unrepresentable::Overflows) => " (overflows)",
             Some(Unrepresentable::Truncated) => " (truncated)",
@@ -171,29 +170,12 @@ impl Checker {
             self.usage_string(usage)
         );
         let error = Diagnostic::new(operand.expr.span, title);
-        let is_string = self.basic(target) == TypeId::STRING.as_basic();
-        let error = if why.is_some() {
-            error
-        } else if self.is_interface(from)
-            && !self.is_interface(target)
-            && self.missing_method(target, from).is_none()
-        {
-            error.with_hint(format!("need type assertion: {text}.({to})"))
-        } else if self.is_interface(target) {
-            self.explain_missing_method(error, from, target)
-        } else if self.types.pointee(target) == Some(from) && operand.mode == Mode::Variable {
-            error.with_hint(format!("take its address: &{text}"))
-        } else if self.types.pointee(from) == Some(target) {
-            error.with_hint(format!("follow the pointer: *{text}"))
-        } else if self.types.is_named(target)
-            && self.convertible_to(from, target)
-            && (!is_string || matches!(self.underlying_kind(from), TypeKind::Slice(_)))
-        {
-            error.with_hint(format!("convert it: {to}({text})"))
-        } else {
-            error
-        };
-        self.fail_with(error)
+        if matches!(why, Some(Unrepresentable::Overflows | Unrepresentable::Truncated)) {
+            return self.fail_with(error);
+        }
+        let error = self.explain_missing_method(error, operand.ty.defaulted(), target);
+        let hint = self.advice_on_value(operand, target);
+        self.fail_with(error.or_hint(hint))
     }
 
     fn usage_string(&self, usage: Usage) -> String {

@@ -173,16 +173,10 @@ impl Checker {
             self.describe(&operand),
             self.type_string(target)
         );
-        let error = Diagnostic::new(arg.span, title);
-        let error = match self.is_interface(operand.ty) && !self.is_interface(target) {
-            true => error.with_hint(format!(
-                "need type assertion: {}.({})",
-                self.quote(arg.span),
-                self.type_string(target)
-            )),
-            false => self.explain_missing_method(error, operand.ty, target),
-        };
-        self.fail_with(error)
+        let error =
+            self.explain_missing_method(Diagnostic::new(arg.span, title), operand.ty, target);
+        let hint = self.advice_on_value(&operand, target);
+        self.fail_with(error.or_hint(hint))
     }
 
     fn convert_constant(

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Operand, Usage};
 use crate::check::decl::Delayed;
-use crate::check::{Checker, Constant, MAX_TYPE_SIZE, Member, MemberKind, Mode, Selection};
+use crate::check::{Checker, MAX_TYPE_SIZE, Member, MemberKind, Mode, Selection};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Element, Expr, ExprKind};
@@ -89,8 +89,7 @@ impl Checker {
     }
 
     fn keyed_fields(&mut self, elements: &[Element], ty: TypeId, fields: &[Field]) {
-        let mut given = FxHashMap::default();
-
+        let mut given = FxHashMap::with_capacity_and_hasher(elements.len(), Default::default());
         for element in elements {
             let Some((key, index)) = self.field_of_key(element, ty, fields) else {
                 self.check_anyway([&element.value]);
@@ -229,7 +228,7 @@ impl Checker {
     }
 
     fn map_entries(&mut self, elements: &[Element], key_type: TypeId, elem: TypeId) {
-        let mut given = FxHashMap::<(TypeId, Constant), Span>::default();
+        let mut given = FxHashMap::with_capacity_and_hasher(elements.len(), Default::default());
         for Element { key, value } in elements {
             match key
                 .as_deref()

@@ -128,7 +128,7 @@ impl Checker {
                 return self
                     .reject(&base, "invalid operation: cannot slice unaddressable value {}");
             }
-            self.mark_variable(base.expr, |local| local.address_taken = true);
+            self.note_address_taken(base.expr);
         }
         Some((self.types.slice_of(elem), Some(len)))
     }

@@ -14,12 +14,18 @@ use crate::types::{Interface, MemberName, Method, Term, TypeId, TypeKind};
 /// An interface being put together.
 #[derive(Default)]
 struct Builder {
-    /// Each method's type, where it came in, and whether it is written there rather than embedded.
-    methods: BTreeMap<MemberName, (TypeId, Span, bool)>,
+    methods: BTreeMap<MemberName, Listed>,
     unions: Vec<Vec<Term>>,
     is_comparable: bool,
     /// Where the first method beyond the limit came in.
     excess: Option<Span>,
+}
+
+/// A method, and where it came into the interface.
+struct Listed {
+    ty: TypeId,
+    span: Span,
+    is_embedded: bool,
 }
 
 impl Checker {
@@ -31,11 +37,9 @@ impl Checker {
                     self.error(name.span, "methods must have a unique non-blank name")
                 }
                 InterfaceElem::Method { name, signature } => {
-                    let method = Method {
-                        name: self.member_name(name.name),
-                        ty: self.signature_type(signature),
-                    };
-                    self.add_method(&mut builder, method, name.span, true);
+                    let ty = self.signature_type(signature);
+                    let method = Listed { ty, span: name.span, is_embedded: false };
+                    self.add_method(&mut builder, self.member_name(name.name), method);
                 }
                 InterfaceElem::Embedded(expr) => self.embed(&mut builder, expr),
             }
@@ -64,7 +68,8 @@ impl Checker {
             self.error(span, format!("an interface may have at most {MAX_METHODS} methods"));
             return TypeId::INVALID;
         }
-        let methods = methods.into_iter().map(|(name, (ty, ..))| Method { name, ty }).collect();
+        let methods =
+            methods.into_iter().map(|(name, Listed { ty, .. })| Method { name, ty }).collect();
         unions.sort();
         unions.dedup();
         self.types.intern(TypeKind::Interface(Arc::new(Interface {
@@ -74,25 +79,21 @@ impl Checker {
         })))
     }
 
-    fn add_method(&mut self, builder: &mut Builder, method: Method, span: Span, is_written: bool) {
-        let Some((ty, earlier, was_written)) = builder.methods.get_mut(&method.name) else {
+    fn add_method(&mut self, builder: &mut Builder, name: MemberName, method: Listed) {
+        let Some(earlier) = builder.methods.get_mut(&name) else {
             if builder.methods.len() < MAX_METHODS {
-                builder.methods.insert(method.name, (method.ty, span, is_written));
+                builder.methods.insert(name, method);
             } else {
-                builder.excess.get_or_insert(span);
+                builder.excess.get_or_insert(method.span);
             }
             return;
         };
-        if *was_written && is_written || *ty != method.ty {
-            let error = Diagnostic::new(span, format!("duplicate method {}", method.name.symbol));
-            self.report(
-                error.with_secondary(
-                    *earlier,
-                    format!("other declaration of {}", method.name.symbol),
-                ),
-            );
+        if !earlier.is_embedded && !method.is_embedded || earlier.ty != method.ty {
+            let name = name.symbol;
+            let error = Diagnostic::new(method.span, format!("duplicate method {name}"));
+            self.report(error.with_secondary(earlier.span, format!("other declaration of {name}")));
         }
-        *was_written |= is_written;
+        earlier.is_embedded &= method.is_embedded;
     }
 
     fn embed(&mut self, builder: &mut Builder, expr: &Expr) {
@@ -100,10 +101,9 @@ impl Checker {
         if let [(span, Term { ty, tilde: false })] = terms[..]
             && let Some(embedded) = self.interface(ty)
         {
-            embedded
-                .methods
-                .iter()
-                .for_each(|&method| self.add_method(builder, method, span, false));
+            for &Method { name, ty } in &embedded.methods {
+                self.add_method(builder, name, Listed { ty, span, is_embedded: true });
+            }
             builder.unions.extend(embedded.unions.iter().cloned());
             builder.is_comparable |= embedded.is_comparable;
         } else {

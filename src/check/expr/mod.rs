@@ -70,7 +70,7 @@ impl Checker {
             .as_ref()
             .map_or((Mode::Invalid, TypeId::INVALID), |operand| (operand.mode, operand.ty));
         if let Some(value) = operand.as_ref().and_then(|operand| operand.value.clone()) {
-            self.info.constants.insert(expr.id, value);
+            self.info.set_constant(expr.id, value);
         }
         operand
     }

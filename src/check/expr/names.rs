@@ -5,10 +5,12 @@ use crate::check::generic::Generic;
 use crate::check::query::NoMember;
 use crate::check::scope::Origin;
 use crate::check::{
-    Checker, Constant, Local, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection, go_api,
+    Checker, Constant, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection, go_api,
 };
 use crate::diagnostics::Diagnostic;
-use crate::load::missing::go_package_named;
+use crate::load::missing::{go_package_named, go_packages_named};
+use crate::source::Span;
+use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, ExprKind, Ident};
 use crate::types::{PackageId, Signature, TypeId, TypeKind};
 
@@ -23,11 +25,22 @@ impl Checker {
         if ident.name.is_blank() {
             return self.fail(ident.span, "cannot use _ as value or type");
         }
-        self.lookup(ident.name).or_else(|| self.report_undefined(ident))
+        self.lookup(ident.name).or_else(|| self.report_undefined(ident, None))
     }
 
+    /// Only the first use in a declaration is reported. The `hint` is for want of a better one.
     #[cold]
-    fn report_undefined(&mut self, Ident { name, span, .. }: Ident) -> Option<ObjectId> {
+    pub(crate) fn report_undefined(
+        &mut self,
+        ident: Ident,
+        hint: Option<String>,
+    ) -> Option<ObjectId> {
+        let Ident { name, span, .. } = ident;
+        if !self.context.undefined.insert(name) {
+            return None;
+        }
+        let error = Diagnostic::new(span, format!("undefined: {name}"));
+        let error = error.or_hint(self.advice_on_undefined(name));
         let file = self.file();
         if name.is_exported()
             && file.dot_imports.iter().any(|&import| self.imported_package(import).is_none())
@@ -41,12 +54,8 @@ impl Checker {
             .chain(file.imports.keys())
             .chain(self.universe.keys());
         let candidates = self.context.local_names().chain(outer.copied()).map(|name| name.as_str());
-        let error = self.suggest(
-            Diagnostic::new(span, format!("undefined: {name}")),
-            name.as_str(),
-            candidates,
-        );
-        self.fail_with(error)
+        let error = self.suggest(error, name.as_str(), candidates);
+        self.fail_with(error.or_hint(hint))
     }
 
     fn use_object<'a>(&mut self, expr: &'a Expr, id: ObjectId) -> Option<Operand<'a>> {
@@ -65,7 +74,8 @@ impl Checker {
                     return self.fail(expr.span, "cannot use iota outside constant declaration");
                 }
             },
-            ObjectKind::PackageName(_) | ObjectKind::Label => {
+            ObjectKind::Label => unreachable!("no scope has labels"),
+            ObjectKind::PackageName(_) => {
                 return self
                     .fail(expr.span, format!("use of package {} without selector", object.name));
             }
@@ -107,7 +117,8 @@ impl Checker {
             if let ObjectKind::PackageName(package) = self.object(object).kind {
                 self.object_mut(object).is_used = true;
                 self.info.node_mut(ident.id).object = Some(object);
-                return self.qualified_identifier(expr, package?, name);
+                let is_implicit = self.object(object).span == Span::default();
+                return self.qualified_identifier(expr, package?, name, is_implicit);
             }
         }
         let base = self.any_expr(base, None)?;
@@ -141,17 +152,19 @@ impl Checker {
             let Some(path) = host.or_else(|| go_package_named(ident.name.as_str())) else {
                 return self.find(ident);
             };
-            let hint = match host.or(gol_runtime::library::package(path).map(|it| it.path)) {
-                Some(_) if self.file().origin == Origin::Script => {
-                    self.require_allowed(path, ident.span);
-                    return self.import_implicitly(ident.name, path);
-                }
-                Some(_) => format!("add import {path:?}"),
-                None => format!("package {path} is in Go's standard library, but not in gol's"),
+            let is_available = host.is_some() || gol_runtime::library::package(path).is_some();
+            if is_available && self.file().origin == Origin::Script {
+                self.require_allowed(path, ident.span);
+                return self.import_implicitly(ident.name, path);
+            }
+            let hint = match is_available {
+                true => format!("add import {path:?}"),
+                false => format!("package {path} is in Go's standard library, but not in gol's"),
             };
-            self.fail_with(
-                Diagnostic::new(ident.span, format!("undefined: {}", ident.name)).with_hint(hint),
-            )
+            let error = Diagnostic::new(ident.span, format!("undefined: {}", ident.name));
+            let error = error.or_hint(self.advice_on_undefined(ident.name)).or_hint(Some(hint));
+            let file = &mut self.files[self.context.file];
+            file.missing_imports.insert(ident.name).then(|| self.fail_with(error))?
         })
     }
 
@@ -160,12 +173,21 @@ impl Checker {
         expr: &'a Expr,
         id: PackageId,
         name: Ident,
+        is_implicit: bool,
     ) -> Option<Operand<'a>> {
-        let member = self.package_member(id, name.name);
+        let member = self.package_member(id, name.name).or_else(|| {
+            // What a constructor makes would not fit the types of the package that the name stands for.
+            let may_borrow = is_implicit && !name.name.as_str().starts_with("New");
+            let (path, member) = self.member_of_namesake(id, name.name).filter(|_| may_borrow)?;
+            self.object(member).as_func()?;
+            self.require_allowed(path, expr.span);
+            Some(member)
+        });
         if let Some(member) = member.filter(|_| name.name.is_exported()) {
             self.info.node_mut(name.id).object = Some(member);
             return self.use_object(expr, member);
         }
+        let namesake = self.member_of_namesake(id, name.name);
         let (package, text) = (self.package(id), name.name.as_str());
         if package.is_library() && name.name.is_exported() && go_api::may_have(&package.path, text)
         {
@@ -182,11 +204,26 @@ impl Checker {
             package.library.iter().flat_map(|library| library.index.names.keys().copied());
         let names = package.scope.keys().map(|name| name.as_str()).chain(unloaded);
         let error = self.suggest(
-            Diagnostic::new(name.span, title),
+            Diagnostic::new(name.span, title)
+                .or_hint(namesake.map(|(path, _)| format!("{path} has it: import {path:?}"))),
             text,
             names.filter(|name| name.starts_with(char::is_uppercase)),
         );
         self.fail_with(error)
+    }
+
+    /// An exported member of another standard package of the same name, and that package's path.
+    fn member_of_namesake(
+        &mut self,
+        package: PackageId,
+        name: Symbol,
+    ) -> Option<(&'static str, ObjectId)> {
+        let package =
+            Some(self.package(package)).filter(|it| it.is_library() && name.is_exported())?;
+        go_packages_named(package.name.as_str()).into_iter().find_map(|path| {
+            let namesake = self.library_package(path)?;
+            Some((path, self.package_member(namesake, name)?))
+        })
     }
 
     fn select<'a>(
@@ -208,7 +245,7 @@ impl Checker {
                         .with_hint("it has no address: put it in a variable first"),
                 );
             }
-            self.mark_variable(base.expr, |local| local.address_taken = true);
+            self.note_address_taken(base.expr);
         }
         Some(Operand::new(
             expr,
@@ -223,14 +260,14 @@ impl Checker {
         receiver: TypeId,
         member: &Member,
     ) -> Option<Operand<'a>> {
-        let (ty, name) = (self.type_string(receiver), member.name.symbol);
+        let name = member.name.symbol;
         if member.is_field() {
-            return self.fail(
-                expr.span,
-                format!("{} undefined (type {ty} has no method {name})", self.quote(expr.span)),
-            );
+            let (text, ty) = (self.quote(expr.span), self.type_string(receiver));
+            return self
+                .fail(expr.span, format!("{text} undefined (type {ty} has no method {name})"));
         }
         if member.needs_address() {
+            let ty = self.type_string(receiver);
             let error = Diagnostic::new(
                 expr.span,
                 format!("invalid method expression {ty}.{name}: it has a pointer receiver"),
@@ -282,7 +319,8 @@ impl Checker {
             symbol,
             names.into_iter(),
         );
-        self.fail_with(error)
+        let hint = self.advice_on_member(base, name.name);
+        self.fail_with(error.or_hint(hint))
     }
 
     /// Says so if Go's library has a member of this type that gol's has not.
@@ -296,8 +334,24 @@ impl Checker {
         is_lacking.then(|| format!("gol's package {} does not have {member}", package.path))
     }
 
-    /// Updates the local variable, if any, of whose storage the checked expression is a part.
-    pub(crate) fn mark_variable(&mut self, mut expr: &Expr, mark: impl FnOnce(&mut Local)) {
+    pub(crate) fn note_address_taken(&mut self, expr: &Expr) {
+        let Some(variable) = self.variable_holding(expr) else { return };
+        match &mut self.object_mut(variable).kind {
+            ObjectKind::Local(local) => local.address_taken = true,
+            _ => _ = self.shared_globals.insert(variable),
+        }
+    }
+
+    pub(crate) fn note_reassigned(&mut self, expr: &Expr) {
+        if let Some(variable) = self.variable_holding(expr)
+            && let ObjectKind::Local(local) = &mut self.object_mut(variable).kind
+        {
+            local.reassigned = true;
+        }
+    }
+
+    /// The variable, if any, of whose storage the checked expression is a part.
+    fn variable_holding(&mut self, mut expr: &Expr) -> Option<ObjectId> {
         loop {
             expr = match &expr.kind {
                 ExprKind::Paren(inner) => inner,
@@ -309,17 +363,8 @@ impl Checker {
                 ExprKind::Index { base, .. } if self.may_be_array(self.info.type_of(base.id)) => {
                     base
                 }
-                _ => break,
+                _ => return self.info.object(expr.id),
             };
-        }
-        let Some(variable) = self.info.object(expr.id) else { return };
-        let mut global = Local::default();
-        mark(match &mut self.object_mut(variable).kind {
-            ObjectKind::Local(local) => local,
-            _ => &mut global,
-        });
-        if global.address_taken {
-            self.shared_globals.insert(variable);
         }
     }
 

@@ -54,7 +54,7 @@ impl Checker {
         {
             return self.reject(operand, "invalid operation: cannot take address of {}");
         }
-        self.mark_variable(operand.expr, |local| local.address_taken = true);
+        self.note_address_taken(operand.expr);
         Some(Operand::value(expr, self.types.pointer_to(operand.ty)))
     }
 
@@ -132,8 +132,7 @@ impl Checker {
         for part in parts.into_iter().flat_map(|part| [part, part.unparen()]) {
             let forgotten = self
                 .info
-                .constants
-                .remove(&part.id)
+                .take_constant(part.id)
                 .filter(|_| matches!(part.kind, ExprKind::Binary { .. }));
             self.concatenated_bytes -=
                 forgotten.as_ref().and_then(Constant::as_bytes).map_or(0, |bytes| bytes.len());
@@ -198,17 +197,26 @@ impl Checker {
         {
             return Some(());
         }
-        let [a, b] = types.map(|ty| self.type_string(ty));
-        let error = Diagnostic::new(
-            right.expr.span,
-            format!("invalid operation: {} (mismatched types {a} and {b})", self.quote(span)),
-        );
-        self.fail_with(match span == right.expr.span {
-            true => error.with_label(b).with_secondary(left.expr.span, a),
-            false => Diagnostic { span: left.expr.span, ..error }
+        let [left, right] = [(&*left, types[0]), (&*right, types[1])]
+            .map(|(operand, ty)| Operand { ty, ..operand.clone() });
+        self.report_mismatch(span, &left, &right)
+    }
+
+    /// `span` is the whole operation, or else a switch's case, which is the right operand.
+    #[cold]
+    fn report_mismatch(&mut self, span: Span, left: &Operand, right: &Operand) -> Option<()> {
+        let (text, [a, b]) = (self.quote(span), [left.ty, right.ty].map(|ty| self.type_string(ty)));
+        let error = if span == right.expr.span {
+            let title = format!("invalid case {text} in switch (mismatched types {b} and {a})");
+            Diagnostic::new(span, title)
+        } else {
+            let title = format!("invalid operation: {text} (mismatched types {a} and {b})");
+            Diagnostic::new(left.expr.span, title)
                 .with_label(a)
-                .with_secondary(right.expr.span, b),
-        })
+                .with_secondary(right.expr.span, b)
+                .or_hint(self.advice_on_operands(left, right))
+        };
+        self.fail_with(error)
     }
 
     pub(crate) fn check_comparison<'a>(

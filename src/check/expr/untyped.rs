@@ -43,8 +43,13 @@ impl Checker {
             return Err(Unrepresentable::WrongKind);
         }
         operand.ty = target;
-        if !target.is_untyped() {
-            self.settle(operand.expr, target);
+        match &operand.value {
+            _ if target.is_untyped() => {}
+            Some(value) => {
+                self.info.node_mut(operand.expr.id).ty = target;
+                self.info.set_constant(operand.expr.id, value.clone());
+            }
+            None => self.settle(operand.expr, target),
         }
         Ok(())
     }
@@ -55,12 +60,14 @@ impl Checker {
         value: &Constant,
         ty: TypeId,
     ) -> Result<Constant, Unrepresentable> {
-        let mut represented = Err(Unrepresentable::WrongKind);
-        for underlying in self.underlying_types(ty) {
-            represented =
-                Ok(value.represent(underlying.as_basic().ok_or(Unrepresentable::WrongKind)?)?);
+        if let Some(basic) = self.basic(ty) {
+            return value.represent(basic);
         }
-        if self.types.is_param(ty) { represented.map(|_| value.clone()) } else { represented }
+        let types = self.underlying_types(ty);
+        for ty in &types {
+            value.represent(ty.as_basic().ok_or(Unrepresentable::WrongKind)?)?;
+        }
+        if types.is_empty() { Err(Unrepresentable::WrongKind) } else { Ok(value.clone()) }
     }
 
     pub(super) fn settle(&mut self, expr: &Expr, ty: TypeId) {
@@ -71,7 +78,7 @@ impl Checker {
         self.info.node_mut(expr.id).ty = ty;
         if let Some(value) = self.info.constant(expr.id).cloned() {
             match self.represent(&value, ty) {
-                Ok(value) => _ = self.info.constants.insert(expr.id, value),
+                Ok(value) => self.info.set_constant(expr.id, value),
                 Err(why) => {
                     _ = self.report_unrepresentable::<()>(
                         &Operand::constant(expr, untyped, value),

@@ -8,7 +8,7 @@ use crate::types::{Bindings, MemberName, Method, Term, TypeId};
 
 impl Checker {
     /// The first method of `interface` that `ty` lacks.
-    pub fn missing_method(&mut self, ty: TypeId, interface: TypeId) -> Option<MemberName> {
+    pub(crate) fn missing_method(&mut self, ty: TypeId, interface: TypeId) -> Option<MemberName> {
         self.first_missing(ty, interface).map(|method| method.name)
     }
 

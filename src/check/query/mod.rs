@@ -42,13 +42,19 @@ impl Cache {
 impl Checker {
     /// A type parameter is its own underlying type.
     pub fn underlying(&mut self, ty: TypeId) -> TypeId {
-        let TypeKind::Named(named, args) = self.types.kind(ty) else { return ty };
-        if args.is_empty() {
-            return self.declared_underlying(*named);
+        match *self.types.kind(ty) {
+            TypeKind::Named(named, ref args) if args.is_empty() => self.declared_underlying(named),
+            TypeKind::Named(..) => self.instance_underlying(ty),
+            _ => ty,
         }
+    }
+
+    #[inline(never)]
+    fn instance_underlying(&mut self, ty: TypeId) -> TypeId {
         if let Some(&known) = self.cache.underlying.get(&ty) {
             return known;
         }
+        let TypeKind::Named(named, args) = self.types.kind(ty) else { return ty };
         let (named, bindings) = (*named, bind(&self.named_decl(*named).params, args));
         if !self.has_room_for_types(self.object(self.named_decl(named).object).span) {
             return TypeId::INVALID;
@@ -75,14 +81,16 @@ impl Checker {
     }
 
     pub(crate) fn interface(&mut self, ty: TypeId) -> Option<Arc<Interface>> {
-        match self.underlying_kind(ty) {
+        match self.is_interface(ty).then(|| self.underlying_kind(ty))? {
             TypeKind::Interface(interface) => Some(interface),
             _ => None,
         }
     }
 
+    /// The declaration of a generic type tells, so no instance is built.
     pub(crate) fn is_interface(&mut self, ty: TypeId) -> bool {
-        self.interface(ty).is_some()
+        let shape = self.named_id(ty).map_or(ty, |named| self.declared_underlying(named));
+        matches!(self.types.kind(shape), TypeKind::Interface(_))
     }
 
     pub(crate) fn signature(&mut self, ty: TypeId) -> Option<Arc<Signature>> {

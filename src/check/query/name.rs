@@ -198,7 +198,7 @@ impl Writer<'_> {
         let Some(id) = package else { return };
         let package = self.checker.package(id);
         match self.style {
-            Style::Error if id == self.checker.package_being_checked() => self,
+            Style::Error if id == self.checker.current_package => self,
             Style::Error | Style::Runtime => self.put(package.name.as_str()).put("."),
             Style::RuntimeArgument => self.put(&package.path).put("."),
         };

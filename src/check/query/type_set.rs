@@ -9,7 +9,7 @@ use crate::types::{Basic, ChanDir, Term, TypeId, TypeKind};
 
 impl Checker {
     /// The underlying type, or the one that all types of a type parameter share.
-    pub fn core_type(&mut self, ty: TypeId) -> Option<TypeId> {
+    pub(crate) fn core_type(&mut self, ty: TypeId) -> Option<TypeId> {
         let mut types = self.underlying_types(ty).into_iter();
         let first = types.next()?;
         types.try_fold(first, |core, other| match (self.types.kind(core), self.types.kind(other)) {
@@ -39,6 +39,9 @@ impl Checker {
     }
 
     pub(crate) fn all_basic(&mut self, ty: TypeId, holds: fn(Basic) -> bool) -> bool {
+        if let Some(basic) = self.basic(ty) {
+            return holds(basic);
+        }
         self.all_underlying(ty, |_, kind| matches!(kind, TypeKind::Basic(basic) if holds(basic)))
     }
 

@@ -21,10 +21,12 @@ impl Checker {
         if ident.is_some_and(|ident| ident.name.is_blank()) {
             return None;
         }
+        let object = ident.and_then(|ident| {
+            let hint = || Some("to declare it, write := in place of =".to_owned());
+            self.lookup(ident.name).or_else(|| self.report_undefined(ident, hint()))
+        });
         // To be assigned to is not to be used.
-        let unused = ident
-            .and_then(|ident| self.lookup(ident.name))
-            .filter(|&object| !self.object(object).is_used);
+        let unused = object.filter(|&object| !self.object(object).is_used);
         let operand = self.updated_value(target);
         if let Some(variable) = unused.filter(|&object| self.object(object).is_variable()) {
             self.object_mut(variable).is_used = false;
@@ -36,7 +38,7 @@ impl Checker {
     fn updated_value<'a>(&mut self, target: &'a Expr) -> Option<Operand<'a>> {
         let operand = self.value(target)?;
         if matches!(operand.mode, Mode::Variable | Mode::MapIndex) {
-            self.mark_variable(target, |local| local.reassigned = true);
+            self.note_reassigned(target);
             return Some(operand);
         }
         match &target.unparen().kind {
@@ -48,6 +50,14 @@ impl Checker {
                 self.fail_with(
                     error.with_hint("change a copy and store it back, or keep pointers in the map"),
                 )
+            }
+            ExprKind::Index { base, .. }
+                if self.all_basic(self.info.type_of(base.id), Basic::is_string) =>
+            {
+                let title =
+                    format!("cannot assign to {}: a string cannot change", self.quote(target.span));
+                let hint = "convert it to a []byte or []rune, change that, and convert it back";
+                self.fail_with(Diagnostic::new(target.span, title).with_hint(hint))
             }
             _ => self.reject(
                 &operand,

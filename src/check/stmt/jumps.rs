@@ -13,11 +13,18 @@ use crate::types::TypeId;
 struct Walk<'a> {
     checker: &'a mut Checker,
     labels: FxHashMap<Symbol, Label>,
-    /// The labels that jumps name, and whether each jump is a `goto`.
-    uses: Vec<(Ident, bool)>,
+    /// The labels that jumps name.
+    uses: Vec<(Ident, Jump)>,
     /// The statements around the current one that `break` can leave, the innermost last.
     enclosing: Vec<Breakable>,
     broken: FxHashSet<NodeId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Jump {
+    Break,
+    Continue,
+    Goto,
 }
 
 struct Label {
@@ -75,9 +82,9 @@ impl Walk<'_> {
 
     fn stmt(&mut self, stmt: &Stmt, label: Option<Symbol>) {
         let is_loop = match &stmt.kind {
-            StmtKind::Goto(target) => return self.uses.push((*target, true)),
-            StmtKind::Break(target) => return self.leave(stmt.span, *target, false),
-            StmtKind::Continue(target) => return self.leave(stmt.span, *target, true),
+            StmtKind::Goto(target) => return self.uses.push((*target, Jump::Goto)),
+            StmtKind::Break(target) => return self.leave(stmt.span, *target, Jump::Break),
+            StmtKind::Continue(target) => return self.leave(stmt.span, *target, Jump::Continue),
             StmtKind::Block(block) => return self.list(&block.stmts, OUT_OF_PLACE),
             StmtKind::If(chain) => {
                 self.list(&chain.then.stmts, OUT_OF_PLACE);
@@ -124,7 +131,8 @@ impl Walk<'_> {
         }
     }
 
-    fn leave(&mut self, span: Span, label: Option<Ident>, is_continue: bool) {
+    fn leave(&mut self, span: Span, label: Option<Ident>, jump: Jump) {
+        let is_continue = jump == Jump::Continue;
         let suits = |outer: &&Breakable| {
             (outer.is_loop || !is_continue)
                 && label.is_none_or(|label| outer.label == Some(label.name))
@@ -143,12 +151,13 @@ impl Walk<'_> {
                 );
             }
         }
-        self.uses.extend(label.map(|label| (label, false)));
+        self.uses.extend(label.map(|label| (label, jump)));
     }
 
     fn resolve_uses(&mut self) {
         let checker = &mut *self.checker;
-        for &(Ident { id, span, name }, is_goto) in &self.uses {
+        for &(Ident { id, span, name }, jump) in &self.uses {
+            let is_goto = jump == Jump::Goto;
             let Some(label) = self.labels.get(&name) else {
                 if is_goto {
                     let error = Diagnostic::new(span, format!("label {name} not defined"));

@@ -38,6 +38,7 @@ impl Checker {
             params: self.declare_params(&written.params, &signature.params),
             results: self.declare_params(&written.results, &signature.results),
         };
+        self.context.receiver = self.context.receiver.or(variables.receiver);
         for &result in &variables.results {
             if let ObjectKind::Local(local) = &mut self.object_mut(result).kind {
                 local.reassigned = true;
@@ -180,12 +181,14 @@ impl Checker {
             kind => matches!(kind, ExprKind::Unary { op: UnaryOp::Recv, .. }),
         };
         if !is_allowed && let Some(operand) = self.as_value(operand, None) {
-            self.reject::<()>(
-                &operand,
-                &keyword.map_or("{} is not used".to_owned(), |keyword| {
-                    format!("{keyword} discards result of {{}}")
-                }),
-            );
+            let title = match keyword {
+                Some(keyword) => {
+                    format!("{keyword} discards result of {}", self.describe(&operand))
+                }
+                None => format!("{} is not used", self.describe(&operand)),
+            };
+            let hint = self.advice_on_unused(expr);
+            self.report(Diagnostic::new(expr.span, title).or_hint(hint));
         }
     }
 
@@ -236,13 +239,7 @@ impl Checker {
     fn for_stmt(&mut self, For { init, cond, post, body }: &For) {
         self.stmts(init);
         cond.iter().for_each(|cond| self.condition(cond, "for"));
-        match post {
-            Some(Stmt { kind: StmtKind::Define { values, .. }, span, .. }) => {
-                self.error(*span, "cannot declare in post statement of for loop");
-                self.check_anyway(values);
-            }
-            _ => self.stmts(post),
-        }
+        self.stmts(post);
         self.block(&body.stmts);
     }
 }

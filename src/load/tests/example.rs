@@ -1,6 +1,6 @@
 //! Reads the comment in which an example states its output.
 
-use crate::syntax::lexer::tokenize;
+use crate::syntax::lexer::{Lexeme, tokenize};
 
 /// The output, and whether its lines may come in any order, if the last run of comments in a
 /// function's `body` states one.
@@ -18,13 +18,9 @@ pub fn expected(body: &str) -> Option<(String, bool)> {
 
 /// Without markers, trailing spaces or repeated blank lines.
 fn last_comments(body: &str) -> Option<String> {
-    let spans = tokenize(body, 0).into_iter().map(|lexeme| lexeme.span);
-    // An inserted semicolon has no text of its own.
-    let tokens: Vec<_> = spans
-        .map(|span| span.start as usize..span.end as usize)
-        .filter(|range| !is_gap(&body[range.clone()]))
-        .collect();
-    let mut gaps = tokens.windows(2).rev().map(|pair| &body[pair[0].end..pair[1].start]);
+    let tokens = tokenize(body, 0);
+    let between = |pair: &[Lexeme]| &body[pair[0].span.end as usize..pair[1].span.start as usize];
+    let mut gaps = tokens.windows(2).rev().map(between);
     let mut rest = gaps.find(|gap| !gap.trim().is_empty())?.trim_end();
     let mut lines: Vec<&str> = Vec::new();
     while let Some((space, comment)) = rest.split_once('/') {
@@ -41,10 +37,6 @@ fn last_comments(body: &str) -> Option<String> {
     }
     lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
     Some(lines.join("\n").trim_matches('\n').to_owned() + "\n")
-}
-
-fn is_gap(text: &str) -> bool {
-    text.trim().is_empty() || text.starts_with("//") || text.starts_with("/*")
 }
 
 #[cfg(test)]

@@ -6,13 +6,22 @@ use crate::load::constraints;
 use crate::load::files::Reader;
 use crate::syntax::ast::{ExprKind, File, FuncDecl, Item};
 
-/// For each kind of function: its prefix, the type of its parameter, and the type that lists it.
-/// They are in the order of the arguments of `testing.MainStart`.
-const KINDS: [(&str, Option<&str>, &str); 4] = [
-    ("Test", Some("T"), "InternalTest"),
-    ("Benchmark", Some("B"), "InternalBenchmark"),
-    ("Fuzz", Some("F"), "InternalFuzzTarget"),
-    ("Example", None, "InternalExample"),
+/// A kind of function that package testing runs.
+#[derive(Clone, Copy)]
+struct Kind {
+    prefix: &'static str,
+    /// The type of testing's that its parameter points to.
+    parameter: Option<&'static str>,
+    /// The type of testing's that describes one.
+    element: &'static str,
+}
+
+/// In the order of the arguments of `testing.MainStart`.
+const KINDS: [Kind; 4] = [
+    Kind { prefix: "Test", parameter: Some("T"), element: "InternalTest" },
+    Kind { prefix: "Benchmark", parameter: Some("B"), element: "InternalBenchmark" },
+    Kind { prefix: "Fuzz", parameter: Some("F"), element: "InternalFuzzTarget" },
+    Kind { prefix: "Example", parameter: None, element: "InternalExample" },
 ];
 
 #[derive(Default)]
@@ -71,10 +80,10 @@ impl Harness {
             name.strip_prefix(prefix)
                 .is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase))
         };
-        let Some(kind) = KINDS.iter().position(|&(prefix, ..)| has_prefix(prefix)) else {
+        let Some(kind) = KINDS.iter().position(|kind| has_prefix(kind.prefix)) else {
             return Ok(());
         };
-        let expectation = match KINDS[kind].1 {
+        let expectation = match KINDS[kind].parameter {
             Some(parameter) => expect_parameter(func, parameter).map(|()| String::new())?,
             None => {
                 let body = func.body.as_ref().filter(|_| takes(func, None));
@@ -85,14 +94,14 @@ impl Harness {
             }
         };
         self.lists[kind] += &format!("\t\t{{\"{name}\", {alias}.{name}{expectation}}},\n");
-        self.names.extend((KINDS[kind].1 != Some("B")).then(|| name.to_owned()));
+        self.names.extend((KINDS[kind].prefix != "Benchmark").then(|| name.to_owned()));
         Ok(())
     }
 
     /// It returns if the tests pass, so that their goroutines can be examined for leaks.
     pub fn main(&self) -> String {
         let imports = self.imports.concat();
-        let list = |((_, _, element), list)| format!("[]testing.{element}{{\n{list}\t}}, ");
+        let list = |(Kind { element, .. }, list)| format!("[]testing.{element}{{\n{list}\t}}, ");
         let lists: String = KINDS.into_iter().zip(&self.lists).map(list).collect();
         let run = self.test_main.as_ref().map_or("m.Run()".to_owned(), |main| format!("{main}(m)"));
         format!(

@@ -36,7 +36,7 @@ pub struct Suite {
 }
 
 pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suite {
-    let mut loader = Loader::new(Reader { sources, ids, errors: Vec::new() });
+    let mut loader = Loader::new(Reader::new(sources, ids));
     loader.root_dir = target.directory();
     let (path, files) = loader.target_files(target);
     let is_test =
@@ -79,9 +79,7 @@ impl Target {
     pub fn directory(&self) -> &Path {
         match self {
             Target::Directory(dir) => dir,
-            Target::Files(files) => {
-                files[0].parent().filter(|dir| *dir != "").unwrap_or(Path::new("."))
-            }
+            Target::Files(paths) => files::directory_of(&paths[0]),
         }
     }
 
@@ -122,8 +120,7 @@ impl Loader<'_> {
         match target {
             Target::Files(paths) => {
                 let read = |path: &PathBuf| {
-                    let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
-                    self.reader.lone_file(name, files::read_path(path))
+                    self.reader.lone_file(files::shown_name(path), files::read_path(path))
                 };
                 (NAMED_FILES.to_owned(), paths.iter().filter_map(read).collect())
             }

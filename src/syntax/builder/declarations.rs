@@ -93,6 +93,7 @@ impl Builder<'_> {
             self.error(guard, "use of .(type) outside type switch");
         }
         self.subtrees.clear();
+        self.has_stray_brace = false;
         self.file.items.push(item);
     }
 

@@ -95,7 +95,10 @@ impl Builder<'_> {
             Ident(_) | Selector { .. } | Index { .. } => {}
             ArrayType { .. } | SliceType(_) | MapType { .. } | StructType(_) => {}
             Paren(_) => self.error(ty.span, "cannot parenthesize type in composite literal"),
-            _ => self.error(ty.span, "unexpected { after an expression that is not a type"),
+            _ => {
+                self.has_stray_brace = true;
+                self.error(ty.span, "unexpected { after an expression that is not a type");
+            }
         }
         self.expr(ty.span.start, end, Composite { ty: Some(Box::new(ty)), elements })
     }

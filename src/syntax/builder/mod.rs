@@ -27,6 +27,8 @@ pub struct Builder<'s> {
     /// The start and height of each subtree that has no parent yet, in source order.
     subtrees: Vec<(u32, usize)>,
     too_deep: bool,
+    /// A brace in this item was taken for a composite literal's in error, which derails the parser.
+    has_stray_brace: bool,
     /// Each `type` of an `x.(type)` that no switch has claimed yet.
     guards: Vec<Span>,
 }
@@ -48,6 +50,7 @@ impl<'s> Builder<'s> {
             errors: Vec::new(),
             subtrees: Vec::new(),
             too_deep: false,
+            has_stray_brace: false,
             guards: Vec::new(),
         }
     }
@@ -55,7 +58,9 @@ impl<'s> Builder<'s> {
     /// Records an error at which the parser gave up the current declaration.
     pub fn abandon(&mut self, error: Diagnostic) {
         self.guards.clear();
-        self.errors.push(error);
+        if !std::mem::take(&mut self.has_stray_brace) {
+            self.errors.push(error);
+        }
     }
 
     pub fn error_count(&self) -> usize {
