@@ -4,39 +4,43 @@ use crate::diagnostics::Diagnostic;
 use crate::load::internal_parent;
 use crate::load::library::{Index, Location, package_name};
 use crate::source::{SourceMap, Span};
-use crate::syntax::ast::{Decl, ExprKind, Item};
+use crate::syntax::ast::{Decl, ExprKind, Field, Item};
 use crate::syntax::{self, NodeIds, Symbol};
 use gol_runtime::library::{PACKAGES, Package};
 
-/// The text for `PKG`, `PKG.NAME` or `PKG.TYPE.METHOD`; with no topic, the list of packages.
-pub fn document(topic: Option<&str>) -> Result<String, Box<Diagnostic>> {
-    let Some(topic) = topic else { return Ok(package_list()) };
+/// The text for `PKG`, `PKG.NAME` or `PKG.TYPE.METHOD`; for an empty topic, the list of packages.
+pub fn document(topic: &str) -> Result<String, Box<Diagnostic>> {
+    if topic.is_empty() {
+        return Ok(package_list());
+    }
     let mut parts = topic.splitn(3, '.');
-    let path = parts.next().unwrap_or(topic);
-    let package = public_packages()
+    let (path, name, method) = (parts.next().unwrap_or(topic), parts.next(), parts.next());
+    // Several are called `rand`.
+    let mut packages: Vec<&Package> = public_packages()
         .filter(|package| package.path == path || package_name(package.path) == path)
-        .min_by_key(|package| package.path.len())
-        .ok_or_else(|| {
-            unknown(format!("gol has no package {path}"), "`gol doc` lists those it has".into())
-        })?;
-    let mut sources = SourceMap::new();
-    let manual = Manual { index: Index::new(package.files, &mut sources), sources };
-    let body = match parts.next() {
-        None => Some(manual.overview(package)),
-        Some(name) => manual.entry(name, parts.next()),
+        .collect();
+    packages.sort_by_key(|package| package.path.len());
+    let text = |package: &&Package| {
+        let mut sources = SourceMap::new();
+        let manual = Manual { index: Index::new(package.files, &mut sources), sources };
+        let body = match name {
+            None => manual.overview(package),
+            Some(name) => manual.entry(name, method)?,
+        };
+        Some(format!(
+            "package {} // import \"{}\"\n\n{body}",
+            package_name(package.path),
+            package.path
+        ))
     };
-    let missing = || {
-        unknown(
-            format!("gol's library has no {topic}"),
-            format!("`gol doc {path}` lists what it has"),
-        )
-    };
-    let body = body.ok_or_else(missing)?;
-    Ok(format!("package {} // import \"{}\"\n\n{body}", package_name(package.path), package.path))
-}
-
-fn unknown(title: String, hint: String) -> Box<Diagnostic> {
-    Box::new(Diagnostic::new(Span::default(), title).with_hint(hint))
+    packages.iter().find_map(text).ok_or_else(|| {
+        let hint = match packages.is_empty() {
+            true => "`gol doc` lists its packages".to_owned(),
+            false => format!("`gol doc {path}` lists what it has"),
+        };
+        let title = format!("the library has no {topic}");
+        Box::new(Diagnostic::new(Span::default(), title).with_hint(hint))
+    })
 }
 
 fn public_packages() -> impl Iterator<Item = &'static Package> {
@@ -67,7 +71,7 @@ fn final_comment(text: &str) -> Vec<&str> {
     let comment = text
         .lines()
         .rev()
-        .map_while(|line| line.strip_prefix("//"))
+        .map_while(|line| line.trim_start().strip_prefix("//"))
         .filter(|line| !line.starts_with("go:"));
     let mut lines: Vec<&str> = comment.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
     lines.reverse();
@@ -155,16 +159,11 @@ impl Manual {
                 if let [spec] = &specs[..]
                     && let ExprKind::StructType(fields) = &spec.ty.kind
                 {
-                    let mut shown = format!(
-                        "type {}struct {{\n",
-                        text(Span::new(spec.span.start, spec.ty.span.start))
+                    let name = text(Span::new(spec.span.start, spec.ty.span.start));
+                    return format!(
+                        "type {name}struct {{\n{}}}",
+                        self.fields(spec.ty.span, fields)
                     );
-                    let (exported, hidden): (Vec<_>, Vec<_>) = fields
-                        .iter()
-                        .partition(|field| is_exported(text(field.span).trim_start_matches('*')));
-                    shown.extend(exported.iter().map(|field| format!("\t{}\n", text(field.span))));
-                    return shown
-                        + if hidden.is_empty() { "}" } else { "\t// Has unexported fields.\n}" };
                 }
             }
             _ => {}
@@ -173,5 +172,25 @@ impl Manual {
         // The span runs on through the next declaration's comment.
         while lines.pop_if(|line| line.is_empty() || line.starts_with("//")).is_some() {}
         lines.join("\n")
+    }
+
+    /// The exported fields of the struct type at `whole`, with their comments.
+    fn fields(&self, whole: Span, fields: &[Field]) -> String {
+        let text = |start, end| self.sources.text(Span::new(start, end));
+        let (mut shown, mut hidden) = (String::new(), "");
+        for &Field { span, .. } in fields {
+            let field = self.sources.text(span);
+            if !is_exported(field.trim_start_matches('*')) {
+                hidden = "\t// Has unexported fields.\n";
+                continue;
+            }
+            let above = final_comment(text(whole.start, span.start).trim_end_matches('\t'));
+            let rest = text(span.end, whole.end).lines().next();
+            let beside =
+                rest.filter(|rest| rest.trim_start().starts_with("//")).unwrap_or_default();
+            shown.extend(above.iter().map(|line| format!("\t// {line}\n")));
+            shown += &format!("\t{field}{beside}\n");
+        }
+        shown + hidden
     }
 }

@@ -10,7 +10,7 @@ struct Allocator;
 static ALLOCATOR: Allocator = Allocator;
 static IS_FAILURE_FATAL: AtomicBool = AtomicBool::new(false);
 
-/// For when a program has the process to itself. Until then, a caller may have a better answer.
+/// For once a program is about to run. Until then, a caller may have a better answer.
 pub fn exit_on_failure() {
     IS_FAILURE_FATAL.store(true, Relaxed);
 }

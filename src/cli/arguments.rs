@@ -1,21 +1,25 @@
 //! The command line's grammar. The doc comments here are the text of `--help`.
 
 use std::ffi::OsString;
+use std::mem;
 use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
+use gol::jit;
 use gol::load::Input;
+
+// clap would write `[FILE]...`, as if a program could be several.
+const USAGE: &str = "gol [OPTIONS] <FILE> [ARGS]...
+       gol [OPTIONS] -e <CODE> [ARGS]...
+       gol <COMMAND>";
+const RUN_USAGE: &str = "gol run [OPTIONS] <FILE> [ARGS]...
+       gol run [OPTIONS] -e <CODE> [ARGS]...";
 
 /// Runs Go source at once, as native code on its own goroutine runtime
 #[derive(Parser)]
-#[command(
-    name = "gol",
-    version,
-    args_conflicts_with_subcommands = true,
-    arg_required_else_help = true
-)]
-#[command(subcommand_negates_reqs = true)]
+#[command(name = "gol", version, override_usage = USAGE, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -26,6 +30,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a program; `gol FILE` is short for `gol run FILE`
+    #[command(override_usage = RUN_USAGE)]
     Run(Run),
     /// Run a package's tests, examples and benchmarks
     Test(Box<super::test::Test>),
@@ -38,8 +43,8 @@ pub enum Command {
     /// Show the documentation of the standard library
     Doc {
         /// A package or a name in one, such as `sync`, `sync.Mutex` or `sync.Mutex.Lock`; none lists the packages
-        #[arg(value_name = "PKG[.NAME]")]
-        topic: Option<String>,
+        #[arg(value_name = "PKG[.NAME]", num_args = ..=2)]
+        topic: Vec<String>,
     },
     /// Print a script that completes gol's arguments in a shell
     Completions { shell: clap_complete::Shell },
@@ -71,10 +76,13 @@ fn positive_duration(text: &str) -> Result<Duration, &'static str> {
 
 impl Run {
     /// The program, and its `os.Args`.
-    pub fn into_parts(mut self) -> (Input, Vec<OsString>) {
-        let code = self.code.first_mut().map(|code| std::mem::replace(code, "-e".into()));
-        self.words.splice(..0, self.code);
-        (Source { code, path: self.words.first().cloned() }.into(), self.words)
+    pub fn program(&self) -> (Input, Vec<OsString>) {
+        let mut args = [&self.code[..], &self.words].concat();
+        let source = match self.code.is_empty() {
+            true => Source { code: None, path: Some(args[0].clone()) },
+            false => Source { code: Some(mem::replace(&mut args[0], "-e".into())), path: None },
+        };
+        (source.into(), args)
     }
 }
 
@@ -112,11 +120,21 @@ pub struct Dump {
 pub struct Form {
     /// Print gol's typed IR (the default)
     #[arg(long)]
-    pub ir: bool,
+    ir: bool,
     /// Print Cranelift's IR
     #[arg(long)]
-    pub clif: bool,
+    clif: bool,
     /// Print the machine code
     #[arg(long)]
-    pub asm: bool,
+    asm: bool,
+}
+
+impl From<Form> for jit::Form {
+    fn from(form: Form) -> jit::Form {
+        match form {
+            Form { clif: true, .. } => jit::Form::Clif,
+            Form { asm: true, .. } => jit::Form::Assembly,
+            _ => jit::Form::Ir,
+        }
+    }
 }

@@ -2,99 +2,121 @@
 
 mod allocator;
 mod arguments;
+mod output;
+mod progress;
 mod schedules;
+mod search;
 mod test;
 mod trace;
 
+use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStringExt;
-use std::process::ExitCode;
+use std::path::Path;
+use std::process::{self, ExitCode};
 use std::sync::Arc;
 
 use arguments::{Arguments, Command, Dump, Run};
 use clap::{CommandFactory, Parser};
 use gol::check::{Checker, Program};
-use gol::diagnostics::{self, Diagnostic};
-use gol::jit::{Form, Jit};
+use gol::jit::Jit;
 use gol::load::{self, Input};
-use gol::source::{SourceMap, Span};
+use gol::lower;
+use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use gol_runtime::{Options, Supervision};
+use output::{Reported, fail, print, report, say};
+use schedules::Schedules;
 
-/// A command has failed, and said why.
-struct Reported;
-
-type Outcome = Result<ExitCode, Reported>;
-
-pub fn main() -> ExitCode {
-    let command = if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
-        Command::Repl
-    } else {
-        let arguments = Arguments::parse_from(test::respell(std::env::args_os()));
-        arguments.command.unwrap_or(Command::Run(arguments.run))
-    };
-    gol::with_large_stack(|| execute(command)).map_err(fail).flatten().unwrap_or(ExitCode::FAILURE)
+/// A program that is ready to start.
+struct Executable {
+    jit: Arc<Jit>,
+    /// The code that initialises it and runs it.
+    entry: usize,
 }
 
-fn execute(command: Command) -> Outcome {
+pub fn main() -> ExitCode {
+    let command = if env::args_os().len() == 1 && io::stdin().is_terminal() {
+        Command::Repl
+    } else {
+        let arguments = Arguments::parse_from(test::respell(env::args_os()));
+        arguments.command.unwrap_or(Command::Run(arguments.run))
+    };
+    match gol::with_large_stack(|| execute(command)).map_err(fail).flatten() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Reported) => ExitCode::FAILURE,
+    }
+}
+
+fn execute(command: Command) -> Result<(), Reported> {
     match command {
-        Command::Run(arguments) => run(arguments),
+        Command::Run(arguments) => run(&arguments),
         Command::Test(flags) => test::test(&flags),
-        Command::Repl => gol::repl::run().map(|()| ExitCode::SUCCESS).map_err(fail),
-        Command::Check(source) => check(&source.into()).map(|_| ExitCode::SUCCESS),
+        Command::Repl => gol::repl::run().map_err(fail),
+        Command::Check(source) => check(&source.into()).map(drop),
         Command::Dump(arguments) => dump(arguments),
-        Command::Doc { topic } => match gol::doc::document(topic.as_deref()) {
-            Ok(text) => print(text.as_bytes()),
+        Command::Doc { topic } => match gol::doc::document(&topic.join(".")) {
+            Ok(text) => print(text),
             Err(error) => Err(report(&[*error], &SourceMap::new())),
         },
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "gol", &mut script);
-            print(&script)
+            print(script)
         }
     }
 }
 
-fn run(arguments: Run) -> Outcome {
-    let (schedules, tracing) = (arguments.schedules, arguments.tracing.clone());
-    let limit = arguments.timeout.map(|it| (it, format!("fatal error: timed out after {it:?}")));
-    let (input, args) = arguments.into_parts();
-    let (jit, program) = compile(&input, schedules.is_seeded())?;
-    if program.main.or(program.script).is_none() {
-        return Err(fail("there is nothing to run: no function main in package main".to_owned()));
-    }
-    let entry = jit.entry(&program);
-    allocator::exit_on_failure();
+/// A program that runs once ends the process, which saves freeing anything.
+fn run(arguments: &Run) -> Result<(), Reported> {
+    let Run { schedules, tracing, timeout, .. } = arguments;
+    let (input, args) = arguments.program();
+    let (checker, program) = check_runnable(&input).inspect_err(|_| advise(&input, &args))?;
+    let executable = Executable::new(checker, &program, schedules)?;
     let args = args.into_iter().map(OsString::into_vec).collect();
-    let (jit, supervision) = (Arc::new(jit), Some(Supervision { limit }));
-    let mut options = Options { args, exit: Some(exit_at_once), supervision, ..Options::default() };
-    tracing.apply(&jit, &mut options)?;
-    exit_at_once(schedules.run(jit, entry, options))
+    if schedules.explore.is_some() {
+        let command = Vec::from_iter(env::args_os());
+        return search::search(&executable, schedules, args, &command).map(|it| it.announce());
+    }
+    let limit = timeout.map(|limit| (limit, format!("fatal error: timed out after {limit:?}")));
+    let supervision = Some(Supervision { limit });
+    let mut options =
+        Options { args, exit: Some(process::exit), supervision, ..Options::default() };
+    tracing.apply(&executable.jit, &mut options)?;
+    process::exit(schedules.run_once(&executable, options))
 }
 
-fn exit_at_once(status: i32) -> ! {
-    std::process::exit(status)
-}
-
-fn dump(Dump { form, source }: Dump) -> Outcome {
-    let (jit, program) = compile(&source.into(), false)?;
-    let form = match (form.clif, form.asm) {
-        (true, _) => Form::Clif,
-        (_, true) => Form::Assembly,
-        _ => Form::Ir,
+/// Follows an error with help for the habits that `go` has taught, such as `go run *.go` and `go vet`.
+fn advise(input: &Input, args: &[OsString]) {
+    let Input::Path(path) = input else { return };
+    let is_sibling = |other: &&Path| {
+        path.extension().is_some() && other.extension() == path.extension() && other.is_file()
     };
-    print(jit.dump(&program, form).map_err(fail)?.as_bytes())
+    if let Some(other) = args.get(1).map(Path::new).filter(is_sibling) {
+        say(format!(
+            "gol: note: {} is taken as the program's argument; to run several files, name their directory\n",
+            other.display()
+        ));
+    } else if !path.exists() && !path.to_string_lossy().contains(['.', '/']) {
+        say("  Help: `gol --help` lists the commands\n");
+    }
 }
 
-fn compile(input: &Input, seeded: bool) -> Result<(Jit, Program), Reported> {
+fn dump(Dump { form, source }: Dump) -> Result<(), Reported> {
+    let (checker, program) = check(&source.into())?;
+    let jit = Jit::new(checker, lower::Options::from_environment()).map_err(fail)?;
+    print(jit.dump(&program, form.into()).map_err(fail)?)
+}
+
+fn check_runnable(input: &Input) -> Result<(Checker, Program), Reported> {
     let (checker, program) = check(input)?;
-    Ok((new_jit(checker, seeded)?, program))
-}
-
-fn new_jit(checker: Checker, seeded: bool) -> Result<Jit, Reported> {
-    let options = gol::lower::Options { seeded, ..gol::lower::Options::from_environment() };
-    Jit::new(checker, options).map_err(fail)
+    if program.main.or(program.script).is_none() {
+        return Err(fail(
+            "there is nothing to run: a program needs package main and a function main",
+        ));
+    }
+    Ok((checker, program))
 }
 
 fn check(input: &Input) -> Result<(Checker, Program), Reported> {
@@ -107,21 +129,13 @@ fn check(input: &Input) -> Result<(Checker, Program), Reported> {
     Ok((checker, program))
 }
 
-/// A reader that has had enough, as `head` does, is no error.
-fn print(text: &[u8]) -> Outcome {
-    match io::stdout().write_all(text) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(fail(format!("cannot write output: {error}")))
-        }
-        _ => Ok(ExitCode::SUCCESS),
+impl Executable {
+    fn new(checker: Checker, program: &Program, schedules: &Schedules) -> Result<Self, Reported> {
+        let seeded = schedules.is_seeded();
+        let options = lower::Options { seeded, ..lower::Options::from_environment() };
+        let jit = Jit::new(checker, options).map_err(fail)?;
+        let entry = jit.entry(program);
+        allocator::exit_on_failure();
+        Ok(Executable { jit: Arc::new(jit), entry })
     }
-}
-
-fn report(errors: &[Diagnostic], sources: &SourceMap) -> Reported {
-    diagnostics::report(errors, sources);
-    Reported
-}
-
-fn fail(title: String) -> Reported {
-    report(&[Diagnostic::new(Span::default(), title)], &SourceMap::new())
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::process;
 use std::sync::Arc;
 
 use clap::{Args, ValueHint};
@@ -10,13 +11,13 @@ use gol::jit::Jit;
 use gol_runtime::trace::Keep;
 use gol_runtime::{Instance, Options};
 
-use super::{Reported, exit_at_once, fail};
+use super::output::{Reported, fail, say};
 
 /// As many events as each kind of viewer takes without growing slow.
 const PAGE_EVENTS: usize = 100_000;
 const CHROME_EVENTS: usize = 500_000;
 
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub struct Tracing {
     /// Record the scheduler in FILE: a page to step through if it ends in .html, a trace for Perfetto if in .json
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "explore")]
@@ -26,16 +27,14 @@ pub struct Tracing {
 impl Tracing {
     /// Has the run write its trace, however it ends. The file is made now, so that a bad path
     /// costs no run.
-    pub(super) fn apply(&self, jit: &Arc<Jit>, options: &mut Options) -> Result<(), Reported> {
+    pub fn apply(&self, jit: &Arc<Jit>, options: &mut Options) -> Result<(), Reported> {
         let Some(path) = self.trace.clone() else { return Ok(()) };
         let is_page = match path.extension().and_then(|extension| extension.to_str()) {
             Some("html") => true,
             Some("json") => false,
             _ => {
-                return Err(fail(format!(
-                    "--trace {}: the name must end in .html or .json",
-                    path.display()
-                )));
+                let name = path.display();
+                return Err(fail(format!("--trace {name}: the name must end in .html or .json")));
             }
         };
         let file = File::create(&path).map_err(|error| unwritable(&path, &error))?;
@@ -54,14 +53,10 @@ impl Tracing {
             };
             if let Err(error) = written.and_then(|()| out.flush()) {
                 unwritable(&path, &error);
-                exit_at_once(1);
+                process::exit(1);
             }
             if trace.is_cut {
-                _ = writeln!(
-                    io::stderr(),
-                    "gol: {} is cut after the first {limit} events",
-                    path.display()
-                );
+                say(format!("gol: {} is cut after the first {limit} events\n", path.display()));
             }
         }));
         Ok(())

@@ -94,7 +94,7 @@ fn type_of(repl: &mut Repl, code: &str) -> Answer {
 fn document(repl: &mut Repl, topic: &str) -> Answer {
     match repl.session.jit.compiler().module.checker.declaration_at_prompt(Symbol::intern(topic)) {
         Some(declaration) => Ok(declaration + "\n"),
-        None => doc::document(Some(topic).filter(|it| !it.is_empty())).map_err(|it| vec![*it]),
+        None => doc::document(topic).map_err(|it| vec![*it]),
     }
 }
 

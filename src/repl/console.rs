@@ -9,12 +9,14 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
-use std::{env, mem, process};
+use std::{mem, process};
 
 use gol_runtime::host::Interrupter;
 use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal};
 use nix::sys::termios::{self, SetArg};
 use rustyline::ExternalPrinter;
+
+use crate::diagnostics;
 
 pub const STDOUT: i32 = 1;
 pub const STDERR: i32 = 2;
@@ -54,7 +56,7 @@ impl Console {
     }
 
     pub fn has_colour(&self, descriptor: i32) -> bool {
-        self.shares(descriptor) && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        self.shares(descriptor) && diagnostics::allows_colour()
     }
 
     pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {

@@ -1,29 +1,26 @@
 //! Entries from a terminal: editing, colour and history.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs, thread};
+use std::thread;
 
 use ariadne::{Color, Fmt};
 use rustyline::completion::{Completer, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::Hinter;
-use rustyline::history::{FileHistory, History};
+use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
 use super::console::STDOUT;
-use super::{Next, Repl, commands, completion, pipe};
+use super::{Next, Repl, commands, completion, history, pipe};
 use crate::jit::Jit;
 use crate::syntax::partial::{self, Class, Progress};
 
 const PROMPT: &str = "gol> ";
 /// While the declarations of a program are being gathered.
 const PROGRAM_PROMPT: &str = "...> ";
-/// How many entries a history is cut down to, once it has twice as many.
-const HISTORY: usize = 1_000;
 
 pub fn converse(repl: &mut Repl) -> Result<(), String> {
     let broken = |error: ReadlineError| format!("cannot use the terminal: {error}");
@@ -31,11 +28,9 @@ pub fn converse(repl: &mut Repl) -> Result<(), String> {
     let config = Config::builder().max_history_size(usize::MAX).map_err(broken)?;
     let config = config.completion_type(CompletionType::List).build();
     let mut editor = Editor::<Assistant, FileHistory>::with_config(config).map_err(broken)?;
-    let history = history_file();
-    // A history that cannot be read or written costs nothing but itself.
-    history.as_ref().map(|file| load_history(editor.history_mut(), file));
+    let history = history::open(editor.history_mut());
     // A dumb terminal has no editor to disturb.
-    let has_editor = editor.create_external_printer().map(|printer| {
+    let relay = editor.create_external_printer().map(|printer| {
         let console = repl.console.clone();
         thread::spawn(move || console.relay(printer))
     });
@@ -47,7 +42,7 @@ pub fn converse(repl: &mut Repl) -> Result<(), String> {
         editor.set_helper(Some(Assistant { jit: repl.session.jit.clone(), has_colour }));
         let prompt = if repl.program.is_some() { PROGRAM_PROMPT } else { PROMPT };
         let mut edit = || editor.readline(prompt);
-        let entry = match if has_editor.is_ok() { repl.console.at_prompt(edit) } else { edit() } {
+        let entry = match if relay.is_ok() { repl.console.at_prompt(edit) } else { edit() } {
             Ok(entry) => entry,
             Err(ReadlineError::Interrupted) => {
                 repl.program = None;
@@ -63,23 +58,6 @@ pub fn converse(repl: &mut Repl) -> Result<(), String> {
             return Ok(());
         }
     }
-}
-
-fn history_file() -> Option<PathBuf> {
-    let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let folder = state.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("gol");
-    fs::create_dir_all(&folder).ok().map(|()| folder.join("history"))
-}
-
-fn load_history(history: &mut FileHistory, file: &Path) -> rustyline::Result<()> {
-    history.load(file)?;
-    if history.len() > 2 * HISTORY {
-        let newest: Vec<String> = history.iter().skip(history.len() - HISTORY).cloned().collect();
-        history.clear()?;
-        newest.into_iter().try_for_each(|entry| history.add_owned(entry).map(drop))?;
-        history.save(file)?;
-    }
-    Ok(())
 }
 
 struct Assistant {

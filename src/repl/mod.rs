@@ -4,6 +4,7 @@ mod commands;
 mod completion;
 mod console;
 mod editor;
+mod history;
 mod pipe;
 mod session;
 mod views;
@@ -60,7 +61,14 @@ impl Repl {
             (Some(command), _) => return commands::obey(self, command),
             (None, Opening::Nothing) => {}
             (None, Opening::LonePackage) => self.program = Some([entry, b"\n"].concat()),
-            (None, _) => _ = self.session.evaluate(entry),
+            (None, _) => {
+                let is_refused = self.session.evaluate(entry).is_none();
+                if is_refused
+                    && matches!(text.trim(), "exit" | "exit()" | "quit" | "quit()" | "help")
+                {
+                    self.console.warn("note: :help lists the commands, and :quit leaves\n");
+                }
+            }
         }
         Next::Continue
     }

@@ -12,6 +12,12 @@ use gol_runtime::library::parse_duration;
 use crate::cli::schedules::Schedules;
 use crate::cli::trace::Tracing;
 
+/// Flags of `go test` that gol lacks. They go to the tests, which refuse them by name unless they
+/// define them, but the words after them are still packages.
+const LACKING_SWITCHES: &[&str] = &["race", "cover", "json", "fullpath", "trimpath"];
+const LACKING_OPTIONS: &[&str] =
+    &["coverprofile", "covermode", "cpu", "shuffle", "tags", "fuzz", "vet"];
+
 #[derive(Args)]
 #[command(args_override_self = true)]
 #[command(
@@ -41,13 +47,13 @@ pub struct Test {
     parallel: Option<u32>,
     /// Start no test after a failure
     #[arg(long)]
-    failfast: bool,
+    pub failfast: bool,
     /// Ask long tests to be brief
     #[arg(long)]
     short: bool,
     /// Fail, and show every goroutine, after this much real time; 0 for no limit
     #[arg(long, value_name = "DURATION", default_value = "10m0s", value_parser = timeout)]
-    pub timeout: (Duration, String),
+    timeout: Timeout,
     /// Run the benchmarks that match
     #[arg(long, value_name = "REGEXP", conflicts_with_all = ["seed", "explore"])]
     pub bench: Option<String>,
@@ -65,7 +71,25 @@ pub struct Test {
     own: Vec<OsString>,
 }
 
+#[derive(Clone)]
+struct Timeout {
+    limit: Duration,
+    /// As it was given.
+    text: String,
+}
+
 impl Test {
+    /// `go test` says less about packages that are named than about the one in the working directory.
+    pub fn names_packages(&self) -> bool {
+        !self.paths.is_empty()
+    }
+
+    /// How long a run may take, and what to say after that.
+    pub fn time_limit(&self) -> Option<(Duration, String)> {
+        let Timeout { limit, text } = &self.timeout;
+        (!limit.is_zero()).then(|| (*limit, format!("panic: test timed out after {text}")))
+    }
+
     /// A search always looks for leaks, and so must a run from a seed that it has reported.
     pub fn schedules(&self) -> Schedules {
         let Schedules { seed, explore, leaks, .. } = self.schedules;
@@ -85,7 +109,7 @@ impl Test {
             ("parallel", self.parallel.map(|count| count.to_string())),
             ("failfast", switch(self.failfast)),
             ("short", switch(self.short)),
-            ("timeout", Some(self.timeout.1.clone())),
+            ("timeout", Some(self.timeout.text.clone())),
             ("bench", self.bench.clone()),
             ("benchtime", self.benchtime.clone()),
             ("leaks", switch(self.schedules().leaks)),
@@ -99,10 +123,10 @@ impl Test {
     }
 }
 
-fn timeout(text: &str) -> Result<(Duration, String), String> {
+fn timeout(text: &str) -> Result<Timeout, String> {
     let nanoseconds =
         parse_duration(text.as_bytes()).map_err(|_| "write a duration such as 30s")?;
-    Ok((Duration::from_nanos(nanoseconds.max(0) as u64), text.to_owned()))
+    Ok(Timeout { limit: Duration::from_nanos(nanoseconds.max(0) as u64), text: text.to_owned() })
 }
 
 /// Rewrites the command line of `gol test` for clap: `-run` becomes `--run`, and what is meant for
@@ -113,11 +137,10 @@ pub fn respell(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
         return known.into_iter().chain(words).collect();
     }
     let grammar = Test::augment_args(Command::new("test"));
-    let mut own = Vec::new();
+    let (mut own, mut takes_paths) = (Vec::new(), true);
     while let Some(word) = words.next() {
         let Some(flag) = word.to_str().and_then(|word| word.strip_prefix('-')) else {
-            // It may be the value of the tests' own flag.
-            if own.is_empty() { &mut known } else { &mut own }.push(word);
+            if takes_paths { &mut known } else { &mut own }.push(word);
             continue;
         };
         let bare = flag.trim_start_matches('-').trim_start_matches("test.");
@@ -137,7 +160,14 @@ pub fn respell(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
             (Some(_), _) => known.push(format!("--{name}").into()),
             (None, _) if matches!(name, "h" | "help") => known.push("--help".into()),
             (None, _) if matches!(name, "" | "args") => own.extend(words.by_ref()),
-            (None, _) => own.push(word),
+            (None, None) if LACKING_OPTIONS.contains(&name) => {
+                own.extend([word].into_iter().chain(words.next()))
+            }
+            (None, _) => {
+                // The next word may be the value of the tests' own flag.
+                takes_paths &= LACKING_SWITCHES.contains(&name) || LACKING_OPTIONS.contains(&name);
+                own.push(word);
+            }
         }
     }
     known.into_iter().chain((!own.is_empty()).then(|| "--".into())).chain(own).collect()

@@ -1,0 +1,151 @@
+//! Runs the tests of one package: all together, or each in a search of its own.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+use std::{env, mem};
+
+use gol_runtime::instance::Output;
+use gol_runtime::{Options, Supervision};
+use rustc_hash::FxHashSet;
+
+use super::{Test, respell};
+use crate::cli::Executable;
+use crate::cli::output::{Reported, print, write_now};
+use crate::cli::search::search;
+
+const NO_TESTS: &[u8] = b"testing: warning: no tests to run\n";
+
+pub struct Runner<'a> {
+    pub executable: Executable,
+    pub flags: &'a Test,
+    /// The package's import path.
+    pub path: &'a str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Passed,
+    NoTests,
+    Failed,
+}
+
+/// What becomes of a run's output, of both kinds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Delivery {
+    /// It is printed at once, and only [`NO_TESTS`] is kept.
+    Live,
+    Held,
+}
+
+/// What one search runs.
+struct Subject {
+    title: String,
+    /// For `-run`.
+    pattern: String,
+}
+
+impl Runner<'_> {
+    /// As with `go test`, a package that was named shows its output only if it fails, unless the
+    /// output is what was asked for.
+    pub fn run(&self, options: Options) -> Result<Verdict, Reported> {
+        let flags = self.flags;
+        let is_asked_for = flags.verbose || flags.bench.is_some() || flags.list.is_some();
+        let delivery =
+            if flags.names_packages() && !is_asked_for { Delivery::Held } else { Delivery::Live };
+        let supervision = Some(Supervision { limit: flags.time_limit() });
+        let (status, mut kept) = self.run_once(Options { supervision, ..options }, delivery);
+        if status != 0 {
+            if delivery == Delivery::Held {
+                kept.extend(kept.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+                print(kept)?;
+            }
+            if !flags.names_packages() || flags.bench.is_some() {
+                print(format!("exit status {status}\n"))?;
+            }
+            return Ok(Verdict::Failed);
+        }
+        // Leaks are judged after package testing has finished, so it leaves the last word to us.
+        if delivery == Delivery::Live && flags.schedules().leaks && flags.list.is_none() {
+            print("PASS\n")?;
+        }
+        let ran_none = flags.names_packages() && memchr::memmem::find(&kept, NO_TESTS).is_some();
+        Ok(if ran_none { Verdict::NoTests } else { Verdict::Passed })
+    }
+
+    /// Returns the exit status, and the output that was kept.
+    fn run_once(&self, options: Options, delivery: Delivery) -> (i32, Vec<u8>) {
+        let kept = Arc::new(Mutex::new(Vec::new()));
+        let shared = kept.clone();
+        let output: Output = Box::new(move |_, bytes| {
+            if delivery == Delivery::Held || bytes == NO_TESTS {
+                shared.lock().unwrap().extend_from_slice(bytes);
+            }
+            if delivery == Delivery::Live { write_now(bytes) } else { Ok(()) }
+        });
+        let options = Options { output: Some(output), ..options };
+        let status = self.flags.schedules().run_once(&self.executable, options);
+        (status, mem::take(&mut kept.lock().unwrap()))
+    }
+
+    /// Searches the schedules of each test apart, so that each gets the whole search, and one's
+    /// failure hides no other's.
+    pub fn explore(&self, names: &[String]) -> Result<Verdict, Reported> {
+        let (flags, subjects) = (self.flags, self.subjects(names));
+        let mut verdict = if subjects.is_empty() { Verdict::NoTests } else { Verdict::Passed };
+        for Subject { title, pattern } in &subjects {
+            if flags.verbose {
+                print(format!("=== RUN   {title}\n"))?;
+            }
+            let start = Instant::now();
+            let has_failed = self.search(pattern).is_err();
+            if has_failed || flags.verbose {
+                let word = if has_failed { "FAIL" } else { "PASS" };
+                print(format!("--- {word}: {title} ({:.2}s)\n", start.elapsed().as_secs_f64()))?;
+            }
+            if has_failed {
+                verdict = Verdict::Failed;
+                if flags.failfast {
+                    break;
+                }
+            }
+        }
+        if verdict == Verdict::Failed {
+            print("FAIL\n")?;
+        } else if flags.verbose || !flags.names_packages() {
+            print("PASS\n")?;
+        }
+        Ok(verdict)
+    }
+
+    fn search(&self, pattern: &str) -> Result<(), Reported> {
+        let flags = self.flags;
+        let mut command = respell(env::args_os());
+        if flags.run.as_deref() != Some(pattern) {
+            let own = command.iter().position(|word| word == "--").unwrap_or(command.len());
+            command.splice(own..own, ["--run".into(), pattern.into()]);
+        }
+        let args = flags.program_args(self.path, Some(pattern));
+        let passed = search(&self.executable, &flags.schedules(), args, &command)?;
+        if flags.verbose || passed.bounded > 0 {
+            passed.announce();
+        }
+        Ok(())
+    }
+
+    /// Package testing says what `-run` matches. A pattern that it refuses, or that picks among
+    /// subtests, makes a single search.
+    fn subjects(&self, names: &[String]) -> Vec<Subject> {
+        let alone = |name: &String| Subject { title: name.clone(), pattern: format!("^{name}$") };
+        let Some(pattern) = self.flags.run.as_ref().filter(|pattern| !pattern.is_empty()) else {
+            return names.iter().map(alone).collect();
+        };
+        let mut args = self.flags.program_args(self.path, None);
+        args.insert(1, format!("-test.list={pattern}").into_bytes());
+        let (status, list) = self.run_once(Options { args, ..Options::default() }, Delivery::Held);
+        if status != 0 || pattern.contains('/') {
+            return vec![Subject { title: pattern.clone(), pattern: pattern.clone() }];
+        }
+        let listed: FxHashSet<&[u8]> = list.split(|&byte| byte == b'\n').collect();
+        names.iter().filter(|name| listed.contains(name.as_bytes())).map(alone).collect()
+    }
+}
