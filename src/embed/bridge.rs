@@ -5,7 +5,7 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::value::{Pointer, Slice};
@@ -16,6 +16,8 @@ use super::instance::Fate;
 use super::value::sealed::List;
 use crate::jit::Callee;
 use crate::lower::HostNatives;
+use crate::syntax::lexer;
+use crate::syntax::partial::{self, Class};
 
 /// What the host and one instance share.
 #[derive(Default)]
@@ -49,10 +51,11 @@ pub fn natives(functions: &BTreeMap<String, Binding>) -> HostNatives {
     own.chain(bound).collect()
 }
 
+/// The Go function that scripts call, and the declaration of the native behind it.
 fn wrapper(name: &str, binding: &Binding) -> Result<String, String> {
-    if !name.starts_with(char::is_uppercase)
-        || !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
-    {
+    let is_name = partial::classify(name).eq([(Class::Name, 0..name.len())])
+        && lexer::foreign_character(name).is_none();
+    if !is_name || !name.starts_with(char::is_uppercase) {
         return Err(format!("host function {name:?} needs a Go name that starts with a capital"));
     }
     let list = |prefix: &str, types: &[String]| -> (String, String) {
@@ -107,13 +110,13 @@ impl Exchange {
     }
 }
 
-fn call(g: &Goroutine) -> std::sync::MutexGuard<'_, Call> {
+fn posted(g: &Goroutine) -> MutexGuard<'_, Call> {
     g.state::<Exchange>().call.lock().unwrap()
 }
 
 gol_runtime::natives! {
     fn receive(g: &Goroutine) -> (usize, usize, Slice<Pointer>, Pointer) {
-        let (callee, store) = call(g).request.take().expect("a call is posted before it is served");
+        let (callee, store) = posted(g).request.take().expect("a call is posted before it is served");
         let types = callee.parameters().iter().chain(callee.results());
         let count = callee.parameters().len() + callee.results().len();
         let slots = g.build_slice(count, types.map(|ty| Pointer(g.allocate(ty.layout))));
@@ -123,11 +126,11 @@ gol_runtime::natives! {
     }
 
     fn reply(g: &Goroutine, slots: Slice<Pointer>) {
-        let mut call = call(g);
+        let mut call = posted(g);
         call.reply = call.load.take().map(|load| Ok(load(&slots)));
     }
 
     fn refuse(g: &Goroutine, text: &[u8]) {
-        call(g).reply = Some(Err(String::from_utf8_lossy(text).into_owned()));
+        posted(g).reply = Some(Err(String::from_utf8_lossy(text).into_owned()));
     }
 }

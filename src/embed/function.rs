@@ -23,6 +23,9 @@ const HIDDEN_WORDS: usize = 2;
 const FAILURE_WORDS: usize = <(Str, bool) as Results>::WORDS;
 
 /// A function or closure that takes up to eight [`Value`](super::Value)s and has a [`HostResult`].
+#[diagnostic::on_unimplemented(
+    note = "it must be `Fn + Send + Sync + 'static`, and take and return owned `gol::Value`s: String, not &str; i64, not usize"
+)]
 pub trait HostFunction<Parameters>: Apply<Parameters> {}
 impl<T: Apply<P>, P> HostFunction<P> for T {}
 

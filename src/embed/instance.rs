@@ -41,11 +41,12 @@ impl Instance {
         let (fate, time_limit) = (Arc::<Fate>::default(), settings.time_limit);
         let options = settings.into_options(fate.clone());
         let observed = fate.clone();
-        let host = Host::start(program.jit.clone(), options, move |outcome| match outcome {
-            // The next call finds out why.
-            Outcome::Exited(_) => {}
-            failure => error_of(failure).into_iter().for_each(|error| _ = observed.end(error)),
-        });
+        let host =
+            Host::start(program.jit.clone(), options, move |outcome| match error_of(outcome) {
+                // An exit may stand for the heap limit, which the next call finds out.
+                None | Some(Error::Exit(_)) => {}
+                Some(failure) => _ = observed.end(failure),
+            });
         fate.stopper.get_or_init(|| host.stopper());
         host.state::<Exchange>().fate.get_or_init(|| fate.clone());
         Instance { host, program, fate, time_limit, has_run: false, callees: FxHashMap::default() }

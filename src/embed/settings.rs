@@ -89,7 +89,8 @@ impl Settings {
     pub(super) fn into_options(self, fate: Arc<Fate>) -> Options {
         let writers = self.writers.map(Mutex::new);
         let output = move |descriptor, bytes: &[u8]| {
-            let mut writer = writers[usize::from(descriptor == 2)].lock().unwrap();
+            let mut writer =
+                writers[usize::from(descriptor == libc::STDERR_FILENO)].lock().unwrap();
             let write = AssertUnwindSafe(|| writer.write_all(bytes).and_then(|()| writer.flush()));
             catch_unwind(write).unwrap_or_else(|payload| {
                 fate.end(Error::of_host_panic(payload));

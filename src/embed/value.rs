@@ -11,24 +11,14 @@ use gol_runtime::types::{Kind, Shape, Type};
 use gol_runtime::value::{Pointer, Slice, Str};
 use sealed::{Convert, IntoList, IntoValue, List};
 
-/// A type that can pass between Rust and a script, in either direction.
-///
-/// | Rust | Go |
-/// |---|---|
-/// | `bool`, `f32`, `f64` | `bool`, `float32`, `float64` |
-/// | `i64` | `int`, or `int64` |
-/// | `u64` | `uint64`, or `uint` |
-/// | `i8`, `i16`, `i32`, `u8`, `u16`, `u32` | the integer of that size and sign |
-/// | `String` | `string`; bytes that are not UTF-8 become U+FFFD |
-/// | `Vec<T>` | `[]T` |
-/// | `HashMap<K, V>`, `BTreeMap<K, V>` | `map[K]V`, where `K` is no slice or map |
-///
-/// A host function has the first Go type of a row. A script's function may have either, or a type
-/// that is defined as one.
+/// A type that can pass between Rust and a script, in either direction: see [the table](crate#values).
 pub trait Value: Convert {}
 impl<T: Convert> Value for T {}
 
 /// The results of a function: `()`, one [`Value`], or a tuple of up to eight.
+#[diagnostic::on_unimplemented(
+    note = "results are `()`, a `gol::Value` such as i64, or a tuple of those"
+)]
 pub trait Values: List {}
 impl<T: List> Values for T {}
 
@@ -37,12 +27,19 @@ pub trait Argument: IntoValue {}
 impl<T: IntoValue> Argument for T {}
 
 /// A tuple of up to eight [`Argument`]s.
+#[diagnostic::on_unimplemented(
+    note = "arguments are a tuple: write one as `(x,)`, and none as `()`"
+)]
 pub trait Arguments: IntoList {}
 impl<T: IntoList> Arguments for T {}
 
 pub(super) mod sealed {
     use super::*;
 
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot pass between Rust and a script",
+        note = "use bool, a number of fixed size (i64 for Go's int), String, or a Vec or map of those"
+    )]
     pub trait Convert: Sized + Send + 'static {
         /// The value as Go lays it out.
         type Raw: Element + bind::Argument + Results;
