@@ -3,9 +3,10 @@
 //!     cargo run --example embed
 
 use std::collections::HashMap;
+use std::thread;
 use std::time::Duration;
 
-use gol::{Capture, Compiler, Settings};
+use gol::{Capture, Compiler, Error, Settings};
 
 const RULES: &str = r#"
 var orders int
@@ -37,22 +38,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         prices.get(&*item).copied().ok_or_else(|| format!("we sell no {item}"))
     });
 
-    if let Err(refusal) = compiler.compile("nosy.gol", "fmt.Println(os.Environ())") {
-        let first = &refusal.diagnostics[0];
-        println!("refused at {}:{}: {}", first.line, first.column, first.message);
-    }
+    let refusal = compiler.compile("nosy.gol", "fmt.Println(os.Environ())").unwrap_err();
+    let first = &refusal.diagnostics[0];
+    println!("refused at {}:{}: {}", first.line, first.column, first.message);
 
     let log = Capture::new();
-    let settings = Settings::new().time_limit(Duration::from_secs(1)).heap_limit(16 << 20);
+    let settings = Settings::new().time_limit(Duration::from_secs(60)).heap_limit(16 << 20);
     let mut rules = compiler.compile("rules.gol", RULES)?.instance(settings.stdout(log.clone()));
 
     let basket = |item: &str| HashMap::from([(item.to_owned(), 3_i64)]);
     let cents: i64 = rules.call("total", (basket("tea"),))?;
+    assert_eq!(cents, 700);
     print!("{cents} cents; the script said: {}", log.take());
 
-    // An error, a panic and a loop without end all come back as values.
+    // An error and a panic come back as values, and the rules go on working.
     println!("{}", rules.call::<i64>("total", (basket("gin"),)).unwrap_err());
     println!("{}", rules.call::<i64>("share", (cents, 0_i64)).unwrap_err());
-    println!("{}", rules.call::<()>("bestDeal", ()).unwrap_err());
+
+    // Another thread can end a loop that would never end, without waiting for the time limit.
+    let canceller = rules.canceller();
+    thread::spawn(move || canceller.cancel());
+    assert_eq!(rules.call::<()>("bestDeal", ()), Err(Error::Cancelled));
+    println!("the search for the best deal was cancelled");
     Ok(())
 }

@@ -1,32 +1,26 @@
 //! The `gol` command, as a user calls it.
 
-use std::fs::{self, File};
-use std::process::Command;
+mod support;
 
-/// The exit status, standard output and standard error of gol, run beside a file `a b.gol` that holds
-/// `source` and is also its standard input.
-fn gol(args: &[&str], source: impl AsRef<[u8]>) -> (i32, String, String) {
+use std::fs;
+
+use support::{Run, gol};
+
+/// Runs gol beside a file `a b.gol` that holds `source`, which is also its standard input.
+fn run(args: &[&str], source: impl AsRef<[u8]>) -> Run {
     let dir = tempfile::tempdir().unwrap();
-    let file = dir.path().join("a b.gol");
-    fs::write(&file, source).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
-    let output =
-        command.args(args).current_dir(&dir).stdin(File::open(file).unwrap()).output().unwrap();
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.code().unwrap(), stdout, stderr)
+    fs::write(dir.path().join("a b.gol"), &source).unwrap();
+    Run::with_input(gol(args).current_dir(&dir), source)
 }
 
 fn output(args: &[&str]) -> String {
-    let (status, stdout, stderr) = gol(args, "");
-    assert_eq!((status, stderr.as_str()), (0, ""));
-    stdout
+    run(args, "").output()
 }
 
 fn errors(args: &[&str], source: impl AsRef<[u8]>) -> String {
-    let (status, stdout, stderr) = gol(args, source);
-    assert_eq!((status, stdout.as_str()), (1, ""));
-    stderr
+    let run = run(args, source).ended_with(1);
+    assert_eq!(run.stdout, "");
+    run.stderr
 }
 
 #[test]
@@ -64,6 +58,15 @@ fn a_file_that_cannot_be_read_is_named() {
 }
 
 #[test]
+fn the_habits_of_go_get_advice() {
+    let several = errors(&["run", "a b.gol", "a b.gol"], "package main\nfunc helper() {}");
+    assert!(several.starts_with("gol: there is nothing to run"), "{several}");
+    assert!(several.ends_with("to run several files, name their directory\n"), "{several}");
+    assert!(errors(&["build", "."], "").ends_with("`gol --help` lists the commands\n"));
+    assert_eq!(errors(&["absent.gol", "absent.gol"], "").lines().count(), 1);
+}
+
+#[test]
 fn line_endings_and_a_byte_order_mark_change_nothing() {
     let clean = "#!/usr/bin/env gol\nx := `a\nb`\ny := )\n";
     let expected = errors(&["check", "-"], clean);
@@ -97,7 +100,7 @@ fn the_command_describes_itself() {
     assert_eq!(output(&["--version"]), format!("gol {}\n", env!("CARGO_PKG_VERSION")));
     assert!(output(&["--help"]).contains("Usage: gol"));
     assert!(output(&["completions", "bash"]).contains("--clif"));
-    assert_eq!(gol(&["dump", "--ir", "--asm", "-"], "").0, 2);
+    run(&["dump", "--ir", "--asm", "-"], "").ended_with(2).says("cannot be used with");
 }
 
 #[test]
@@ -113,6 +116,21 @@ fn doc_shows_exported_declarations_without_bodies() {
     assert!(!output(&["doc", "strings.Builder.Len"]).contains('{'));
     assert!(
         errors(&["doc", "strings.Absent"], "")
-            .starts_with("gol: gol's library has no strings.Absent")
+            .starts_with("gol: the library has no strings.Absent")
     );
+}
+
+#[test]
+fn doc_finds_a_name_as_go_doc_does() {
+    assert_eq!(output(&["doc", "strings", "Cut"]), output(&["doc", "strings.Cut"]));
+    assert!(output(&["doc", "rand.Intn"]).starts_with("package rand // import \"math/rand\"\n"));
+    assert!(output(&["doc", "rand.IntN"]).starts_with("package rand // import \"math/rand/v2\"\n"));
+    assert!(errors(&["doc", "./mine"], "").starts_with("gol: the library has no ./mine\n"));
+}
+
+#[test]
+fn doc_keeps_the_comments_of_fields() {
+    let command = output(&["doc", "exec.Cmd"]);
+    let (before, _) = command.split_once("\tWaitDelay ").unwrap();
+    assert!(before.lines().last().unwrap().starts_with("\t// "), "{command}");
 }

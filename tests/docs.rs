@@ -1,75 +1,153 @@
-//! Runs every Go program in the README and the manual, and follows every link between files.
+//! Keeps the README and the manual true. The blocks of a page run in order in one folder, which has
+//! `examples/` in it, and the words on a block's fence say how:
 //!
-//! A fence marked `go` must succeed under `gol run`. Words after `go` change that: `test` runs it by
-//! `gol test`, `refused` expects a compile error, and `fails` expects a schedule search to find its bug.
+//! | Fence | Test |
+//! |---|---|
+//! | `go` | It runs and succeeds. |
+//! | `go refused` | It has a compile error. |
+//! | `go NAME` | It is saved for the blocks below, one of which names it. |
+//! | `sh` | If it uses gol and not cargo, each command succeeds. |
+//! | `console` | The lines after `$ `, or after `gol> ` at the REPL, print the others. `...` is any lines. |
+//! | `console varies` | The same, but any number will do for another. |
+//!
+//! The Rust in docs/embedding.md is the crate's doctest.
+
+mod support;
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-fn pages() -> Vec<(PathBuf, String)> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+use support::{ROOT, Run, fits, gol, shell};
+
+struct Page {
+    path: PathBuf,
+    text: String,
+}
+
+impl Page {
+    fn read(path: PathBuf) -> Page {
+        let text = fs::read_to_string(&path);
+        Page { text: text.unwrap_or_else(|error| panic!("{}: {error}", path.display())), path }
+    }
+
+    /// The fence and the body of each.
+    fn blocks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+    }
+
+    fn prose(&self) -> String {
+        self.text.split("```").step_by(2).collect()
+    }
+
+    fn has_anchor(&self, anchor: &str) -> bool {
+        let slug = |heading: &str| {
+            let kept = |c: &char| c.is_alphanumeric() || " -_".contains(*c);
+            String::from_iter(heading.trim().to_lowercase().chars().filter(kept)).replace(' ', "-")
+        };
+        self.prose()
+            .lines()
+            .any(|line| line.starts_with('#') && slug(line.trim_matches('#')) == anchor)
+    }
+}
+
+fn pages() -> impl Iterator<Item = Page> {
+    let root = Path::new(ROOT);
     let manual = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = manual
-        .filter(|path| path.extension().is_some_and(|it| it == "md"))
-        .chain([root.join("README.md")]);
-    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    let manual = manual.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    manual.chain(["README.md", "CHANGELOG.md"].map(|name| root.join(name))).map(Page::read)
 }
 
 #[test]
 fn every_program_does_what_its_page_says() {
-    let mut count = 0;
-    for (page, text) in pages() {
-        for (fence, source) in
-            text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
-        {
-            let (file, command, status): (_, &[_], _) = match fence {
-                "go" => ("program.gol", &["run"], 0),
-                "go test" => ("program_test.go", &["test"], 0),
-                "go refused" => ("program.gol", &["check"], 1),
-                "go fails" => ("program.gol", &["run", "--explore", "1000"], 1),
-                _ => continue,
-            };
-            let folder = tempfile::tempdir().unwrap();
-            fs::write(folder.path().join(file), source).unwrap();
-            let mut gol = Command::new(env!("CARGO_BIN_EXE_gol"));
-            let output = gol
-                .args(command)
-                .arg(file)
-                .current_dir(&folder)
-                .stdin(Stdio::null())
-                .output()
-                .unwrap();
-            let report = String::from_utf8_lossy(&output.stderr);
-            assert_eq!(
-                output.status.code(),
-                Some(status),
-                "{}:\n{source}\n{report}",
-                page.display()
-            );
-            assert!(
-                fence != "go fails" || report.contains("--seed"),
-                "{}: {report}",
-                page.display()
-            );
-            count += 1;
+    for page in pages() {
+        let folder = tempfile::tempdir().unwrap();
+        symlink(Path::new(ROOT).join("examples"), folder.path().join("examples")).unwrap();
+        for (fence, body) in page.blocks() {
+            println!("{}: {fence}", page.path.display());
+            match Vec::from_iter(fence.split_whitespace())[..] {
+                ["go"] => _ = Run::of(gol(&["-e", body]).current_dir(&folder)).passed(),
+                ["go", "refused"] => _ = Run::of(&mut gol(&["check", "-e", body])).ended_with(1),
+                ["go", name] => {
+                    let is_used = |(fence, body): (&str, &str)| {
+                        fence.starts_with("console") && body.contains(name)
+                    };
+                    assert!(page.blocks().any(is_used), "nothing runs {name}");
+                    fs::write(folder.path().join(name), body).unwrap();
+                }
+                ["sh"] if body.contains("gol ") && !body.contains("cargo ") => {
+                    Run::of(shell(&format!("set -e\n{body}")).current_dir(&folder)).passed();
+                }
+                ["console"] => play(body, folder.path(), str::to_owned),
+                ["console", "varies"] => play(body, folder.path(), without_numbers),
+                ["sh" | "text" | "rust" | "toml"] => {}
+                _ => panic!("what is to be done with this block?"),
+            }
         }
     }
-    assert!(count >= 3, "only {count} programs were found");
+}
+
+fn play(transcript: &str, folder: &Path, blur: fn(&str) -> String) {
+    let prompt = if transcript.starts_with("gol> ") { "gol> " } else { "$ " };
+    let (mut typed, mut expected) = (String::new(), String::new());
+    for line in transcript.split_inclusive('\n') {
+        match line.strip_prefix(prompt) {
+            Some(command) => typed += command,
+            None => expected += if line.trim() == "..." { "…" } else { line },
+        }
+    }
+    let printed = match prompt {
+        "$ " => Run::of(shell(&typed).current_dir(folder)).stdout,
+        _ => Run::with_input(shell("gol repl").current_dir(folder), typed).stdout,
+    };
+    assert!(
+        fits(&blur(&printed), &blur(&expected), "…"),
+        "{transcript}\nbut it prints:\n{printed}"
+    );
+}
+
+fn without_numbers(text: &str) -> String {
+    let mut letters =
+        Vec::from_iter(text.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }));
+    letters.dedup_by(|a, b| (*a, *b) == ('0', '0'));
+    String::from_iter(letters)
+}
+
+/// A link whose text is a name, such as [`rt0`](…), must lead to a Rust file that has the name.
+#[test]
+fn every_link_leads_where_it_says() {
+    for page in pages() {
+        let prose = page.prose();
+        for (at, _) in prose.match_indices("](") {
+            let (before, target) = (&prose[..at], prose[at + 2..].split(')').next().unwrap());
+            let is_in_code = before.matches('`').count() % 2 == 1;
+            if is_in_code || target.contains("://") {
+                continue;
+            }
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let path =
+                if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };
+            let name = before.strip_suffix('`').and_then(|rest| rest.rsplit('`').next());
+            let is_sound =
+                match name.filter(|name| file.ends_with(".rs") && !name.contains(['.', '/'])) {
+                    _ if !path.exists() => false,
+                    Some(name) => Page::read(path).text.contains(name),
+                    None => anchor.is_empty() || Page::read(path).has_anchor(anchor),
+                };
+            assert!(is_sound, "{}: {name:?} at {target}", page.path.display());
+        }
+    }
 }
 
 #[test]
-fn every_link_leads_to_a_file() {
-    for (page, text) in pages() {
-        let prose: String =
-            text.split("```").step_by(2).flat_map(|prose| prose.split('`').step_by(2)).collect();
-        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.contains("://")) {
-            assert!(
-                page.with_file_name(target).exists() || target.is_empty(),
-                "{}: {target}",
-                page.display()
-            );
+fn every_path_that_is_quoted_exists() {
+    let folders = ["src/", "runtime/src/", "runtime/lib/", "tests/", "examples/", "benches/"];
+    for page in pages() {
+        for code in page.prose().split('`').skip(1).step_by(2) {
+            let is_pattern = code.contains(|c: char| c.is_uppercase() || " *{".contains(c));
+            if folders.iter().any(|folder| code.starts_with(folder)) && !is_pattern {
+                assert!(Path::new(ROOT).join(code).exists(), "{}: {code}", page.path.display());
+            }
         }
     }
 }

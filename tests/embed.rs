@@ -41,8 +41,10 @@ fn compile_errors_are_data() {
     for source in ["import \"internal/raw\"", "import \"a.b/c\"", "host.serve()", "func f()"] {
         assert_eq!(mistakes(&compiler, source).len(), 1, "{source}");
     }
-    let message = "host function \"lower\" needs a Go name that starts with a capital";
-    assert_eq!(mistakes(&compiler.function("lower", || ()), ""), [(0, 0, message.to_owned())]);
+    for name in ["lower", "", "Two words", "Square²"] {
+        let message = format!("host function {name:?} needs a Go name that starts with a capital");
+        assert_eq!(mistakes(&Compiler::new().function(name, || ()), ""), [(0, 0, message)]);
+    }
 }
 
 #[test]
@@ -160,6 +162,17 @@ fn the_script_calls_rust_closures() {
         "12 <nil>\n0 invalid digit found in string\ntrue false\n5.5 [4] c 2.5 -1\nmap[1:[a] 2:[b]]\n"
     );
     assert_eq!(*notes.lock().unwrap(), ["by value", "deferred"]);
+}
+
+#[test]
+fn a_host_function_can_call_another_instance() {
+    let inner = Mutex::new(start(Compiler::new(), "func square(n int) int { return n * n }"));
+    let square = move |n: i64| inner.lock().unwrap().call::<i64>("square", (n,));
+    let mut outer = start(
+        Compiler::new().function("Square", square),
+        "func f() (int, error) { return host.Square(7) }",
+    );
+    assert_eq!(outer.call("f", ()), Ok(49_i64));
 }
 
 #[test]

@@ -2,14 +2,16 @@
 //!
 //! `PROGRAMS=10000 cargo test --test embed_process` makes and drops that many.
 
+mod support;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_int;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
-use std::{env, fs, mem, ptr, thread};
+use std::{env, fs, mem, ptr};
 
 use gol::{Capture, Compiler, Error, Settings};
+use support::eventually;
 
 #[test]
 fn the_process_stays_the_hosts() {
@@ -128,13 +130,8 @@ struct Usage {
     malloc_bytes: usize,
 }
 
-/// Waits for gol's threads to leave.
 fn usage_at_rest(threads: usize) -> Usage {
-    let start = Instant::now();
-    while entries("/proc/self/task") > threads {
-        assert!(start.elapsed() < Duration::from_secs(60), "threads are left");
-        thread::sleep(Duration::from_millis(1));
-    }
+    eventually("gol's threads have left", || entries("/proc/self/task") <= threads);
     let mappings = fs::read_to_string("/proc/self/maps").unwrap().lines().count();
     // SAFETY: it only reads the allocator's counts, which include goroutine stacks.
     let malloc = unsafe { libc::mallinfo2() };

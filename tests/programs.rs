@@ -3,14 +3,13 @@
 //! Every program runs as it is and without the optimiser. The examples also run under collector stress,
 //! on one P and on several.
 
+mod support;
+
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-
-/// So that a hang is a failure, and not the end of the run.
-const PATIENCE: &str = "120s";
+use support::{GOL, PATIENCE, ROOT, command};
 
 type Settings = &'static [(&'static str, &'static str)];
 
@@ -22,7 +21,7 @@ const STRESS: &[(&str, Settings)] = &[
 ];
 
 fn main() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let root = Path::new(ROOT);
     let mut trials = Vec::new();
     for (folder, modes) in
         [("tests/programs", ALWAYS.to_vec()), ("examples", [ALWAYS, STRESS].concat())]
@@ -52,12 +51,11 @@ fn programs(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn run(program: &Path, settings: Settings) -> Result<(), Failed> {
-    let output = Command::new("timeout")
-        .args([PATIENCE, env!("CARGO_BIN_EXE_gol")])
-        .args(["run".as_ref(), program.file_name().unwrap()])
+    let output = command("timeout")
+        .args([&PATIENCE.as_secs().to_string(), GOL, "run"])
+        .arg(program.file_name().unwrap())
         .current_dir(program.parent().unwrap())
         .envs(settings.iter().copied())
-        .stdin(Stdio::null())
         .output()?;
     let expected = fs::read(program.with_extension("out"))?;
     if output.status.success() && output.stdout == expected {

@@ -1,52 +1,36 @@
 //! gol as a scripting tool: processes that have arguments, pipes, signals and an exit status.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Write};
+mod support;
+
+use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use expect_test::expect;
-
-const GOL: &str = env!("CARGO_BIN_EXE_gol");
-const SIGINT: i32 = 2;
-const SIGPIPE: i32 = 13;
-
-fn gol(args: &[&str]) -> Command {
-    let mut command = Command::new(GOL);
-    command.args(args).stdin(Stdio::piped());
-    command
-}
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use support::{ROOT, Run, command, eventually, gol};
 
 /// Runs it by its `#!` line.
 fn example(name: &str, args: &[&str]) -> Command {
-    let path = format!(
-        "{}:{}",
-        Path::new(GOL).parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
-    let mut command = Command::new(format!("{}/examples/{name}.gol", env!("CARGO_MANIFEST_DIR")));
-    command.args(args).env("PATH", path).stdin(Stdio::piped());
-    command
+    let mut example = command(format!("{ROOT}/examples/{name}.gol"));
+    example.args(args);
+    example
 }
 
 /// The exit status, standard output and standard error.
 fn run(command: &mut Command, input: &str) -> (i32, String, String) {
-    let mut running = Running::start(command);
-    running.send(input);
-    let (status, stdout, stderr) = running.finish();
-    (status.code().unwrap(), stdout, stderr)
+    let Run { status, stdout, stderr } = Run::with_input(command, input);
+    (status, stdout, stderr)
 }
 
 fn output(command: &mut Command, input: &str) -> String {
-    let (status, stdout, stderr) = run(command, input);
-    assert_eq!((status, stderr.as_str()), (0, ""));
-    stdout
+    Run::with_input(command, input).output()
 }
 
 fn line(reader: &mut impl BufRead) -> String {
@@ -74,15 +58,14 @@ impl Running {
     }
 
     fn interrupt(&self) {
-        let script = format!("kill -INT {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        kill(Pid::from_raw(self.child.id() as i32), Signal::SIGINT).unwrap();
     }
 
-    fn finish(mut self) -> (ExitStatus, String, String) {
+    fn finish(mut self) -> Run {
         drop(self.child.stdin.take());
-        let stdout = std::io::read_to_string(&mut self.stdout).unwrap();
-        let stderr = std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap();
-        (self.child.wait().unwrap(), stdout, stderr)
+        let stdout = io::read_to_string(&mut self.stdout).unwrap().into();
+        let stderr = io::read_to_string(self.child.stderr.take().unwrap()).unwrap().into();
+        Output { status: self.child.wait().unwrap(), stdout, stderr }.into()
     }
 }
 
@@ -98,6 +81,13 @@ fn a_script_runs_in_order_and_main_last() {
     let script = "#!/usr/bin/env gol\nn, unused := 1, 0\nfunc main() { fmt.Println(twice()) }\n\
                   func twice() int { return 2 * n }\nfmt.Println(twice())\nn = 5\n";
     assert_eq!(output(&mut gol(&["run", "-"]), script), "2\n10\n");
+}
+
+#[test]
+fn the_statements_of_a_script_are_one_function_that_returns_before_main() {
+    let script =
+        "func main() { fmt.Print(3) }; defer fmt.Print(2); fmt.Print(1); return; fmt.Print(0)";
+    assert_eq!(output(&mut gol(&["-e", script]), ""), "123");
 }
 
 #[test]
@@ -142,15 +132,15 @@ fn an_interrupt_kills_unless_it_is_caught() {
         let mut running = Running::start(&mut gol(&["-e", code]));
         running.line();
         running.interrupt();
-        let (status, stdout, _) = running.finish();
-        (status.signal(), stdout)
+        let Run { status, stdout, .. } = running.finish();
+        (status, stdout)
     };
-    let killed = (Some(SIGINT), String::new());
+    let killed = (-libc::SIGINT, String::new());
     assert_eq!(interrupted("fmt.Println(); for {}"), killed);
     assert_eq!(interrupted(&format!("{listen}; signal.Stop(c); fmt.Println(); <-c")), killed);
     assert_eq!(
         interrupted(&format!("{listen}; fmt.Println(); fmt.Print(<-c)")),
-        (None, "interrupt".into())
+        (0, "interrupt".into())
     );
 }
 
@@ -160,16 +150,16 @@ fn a_closed_pipe_ends_the_program_quietly() {
         let mut child =
             gol(&["-e", code]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         line(&mut BufReader::new(child.stdout.take().unwrap()));
-        let output = child.wait_with_output().unwrap();
-        (output.status.signal(), String::from_utf8(output.stderr).unwrap())
+        let Run { status, stderr, .. } = child.wait_with_output().unwrap().into();
+        (status, stderr)
     };
     for print in ["fmt.Println(1)", r#"os.Stdout.WriteString("1\n")"#] {
         let flood = format!(
             "for range 1 << 24 {{ if _, err := {print}; err != nil {{ print(err.Error()); break }} }}"
         );
-        assert_eq!(after_one_line(&flood), (Some(SIGPIPE), String::new()));
+        assert_eq!(after_one_line(&flood), (-libc::SIGPIPE, String::new()));
         let ignoring = format!("signal.Ignore(syscall.SIGPIPE); {flood}");
-        assert_eq!(after_one_line(&ignoring), (None, "write /dev/stdout: broken pipe".into()));
+        assert_eq!(after_one_line(&ignoring), (0, "write /dev/stdout: broken pipe".into()));
     }
 }
 
@@ -177,7 +167,7 @@ fn a_closed_pipe_ends_the_program_quietly() {
 #[test]
 fn a_blocked_call_stops_no_other_goroutine() {
     let dir = tempfile::tempdir().unwrap();
-    assert!(Command::new("mkfifo").arg(dir.path().join("fifo")).status().unwrap().success());
+    Run::of(command("mkfifo").arg(dir.path().join("fifo"))).passed();
     for (call, by_fifo) in [
         ("os.Stdin.Read(make([]byte, 1))", false),
         ("c := exec.Command(`head`, `-1`); c.Stdin = os.Stdin; c.Run()", false),
@@ -186,15 +176,16 @@ fn a_blocked_call_stops_no_other_goroutine() {
         let code = format!(
             "go func() {{ time.Sleep(20 * time.Millisecond); fmt.Println(`alive`) }}(); {call}; fmt.Print(`done`)"
         );
-        let mut running =
-            Running::start(gol(&["-e", &code]).env("GOMAXPROCS", "1").current_dir(&dir));
+        let mut running = Running::start(
+            gol(&["-e", &code]).env("GOMAXPROCS", "1").current_dir(&dir).stdin(Stdio::piped()),
+        );
         assert_eq!(running.line(), "alive");
         if by_fifo {
             fs::write(dir.path().join("fifo"), "x").unwrap()
         } else {
             running.send("x\n")
         }
-        assert_eq!(running.finish().1, "done");
+        assert_eq!(running.finish().stdout, "done");
     }
 }
 
@@ -213,7 +204,7 @@ fn standard_input_keeps_its_flags() {
         ours.write_all(b"text\n").unwrap();
         assert_eq!(running.line(), "text");
         drop(ours);
-        assert_eq!(running.finish().1, "5 <nil>");
+        assert_eq!(running.finish().stdout, "5 <nil>");
         assert_eq!(flags(), before);
     }
 }
@@ -224,19 +215,16 @@ fn a_waiting_server_sleeps() {
     server.line();
     let activity = || {
         let threads = fs::read_dir(format!("/proc/{}/task", server.child.id())).unwrap();
-        let mut text = String::new();
-        for thread in threads.map(|thread| thread.unwrap().path()) {
-            File::open(thread.join("status")).unwrap().read_to_string(&mut text).unwrap();
-        }
+        let status = |thread: fs::DirEntry| fs::read_to_string(thread.path().join("status"));
+        let text: String = threads.flatten().flat_map(status).collect();
         let telling = |line: &&str| line.contains("ctxt_switches") || line.starts_with("State");
         text.lines().filter(telling).collect::<String>()
     };
-    let is_still = |_| {
+    eventually("no thread of the server stirs", || {
         let before = activity();
         thread::sleep(Duration::from_millis(100));
         activity() == before && !before.contains("running")
-    };
-    assert!((0..100).any(is_still));
+    });
 }
 
 #[test]
@@ -260,7 +248,7 @@ fn chat_relays_and_says_goodbye() {
     );
     server.interrupt();
     assert_eq!(line(&mut first), "* the server is closing");
-    assert!(server.finish().0.success());
+    server.finish().passed();
 }
 
 #[test]

@@ -1,18 +1,15 @@
 //! `gol test`, on the module in `tests/testing`. `UPDATE_EXPECT=1` rewrites the transcript.
 
-use std::process::Command;
+mod support;
 
 use expect_test::expect_file;
+use support::{ROOT, Run};
 
-/// The status and the output, of both kinds, of a shell command in which `gol` is the one built.
+/// The status and the output, of both kinds.
 fn shell(command: &str) -> (i32, String) {
-    let output = Command::new("sh")
-        .args(["-c", &format!("gol() {{ \"$GOL\" \"$@\"; }}; {command} 2>&1")])
-        .envs([("GOL", env!("CARGO_BIN_EXE_gol")), ("GOMAXPROCS", "2")])
-        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/testing"))
-        .output()
-        .unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    let mut shell = support::shell(command);
+    let run = Run::of(shell.env("GOMAXPROCS", "2").current_dir(format!("{ROOT}/tests/testing")));
+    (run.status, run.stdout)
 }
 
 /// Without tracebacks, and what depends on the clock or the machine.
@@ -100,4 +97,20 @@ fn a_search_fails_each_faulty_test_and_says_how_to_repeat_it() {
 fn a_search_finds_nothing_in_package_testing_itself() {
     let (status, output) = shell("gol test --explore 100 -run 'Sum|Parallel|Example' ./basics");
     assert!(status == 0 && output.contains("ok  \texample.com/fixture/basics"), "{output}");
+}
+
+#[test]
+fn failfast_ends_a_search_at_the_first_faulty_test() {
+    let (status, output) = shell("gol test --explore 300 -failfast ./racy");
+    assert_eq!((status, output.matches("repeat it with:").count()), (1, 1), "{output}");
+}
+
+#[test]
+fn a_flag_of_go_test_that_gol_lacks_is_refused_by_name() {
+    for flag in ["-race", "-tags extra", "-shuffle=on"] {
+        let (status, output) = shell(&format!("gol test {flag} ./basics"));
+        let refusal =
+            format!("flag provided but not defined: {}\n", flag.split([' ', '=']).next().unwrap());
+        assert!(status == 1 && output.starts_with(&refusal), "{output}");
+    }
 }

@@ -1,32 +1,24 @@
 //! `--trace`, `GODEBUG=schedtrace` and SIGQUIT.
 
+mod support;
+
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Output};
+use std::process::Command;
+
+use support::{ROOT, Run};
 
 fn gol(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
-    command.args(args).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/trace"));
+    let mut command = support::gol(args);
+    command.current_dir(format!("{ROOT}/tests/trace"));
     command
 }
 
-fn stderr(output: &Output) -> &str {
-    str::from_utf8(&output.stderr).unwrap()
-}
-
 /// Traces `busy.gol`, and checks that the file is sound and holds each of `wanted`.
-fn trace(file: &str, options: &[&str], ending: &str, wanted: &[&str]) -> (Output, String) {
+fn trace(file: &str, options: &[&str], ending: &str, wanted: &[&str]) -> (Run, String) {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join(file);
-    let run = gol(&["run", "--trace"])
-        .arg(&path)
-        .args(options)
-        .args(["busy.gol", ending])
-        .output()
-        .unwrap();
-    let audit = gol(&["audit.gol"]).arg(&path).output().unwrap();
-    assert_eq!(stderr(&audit), "", "{ending}");
-    let kinds = String::from_utf8(audit.stdout).unwrap();
+    let run = Run::of(gol(&["run", "--trace"]).arg(&path).args(options).args(["busy.gol", ending]));
+    let kinds = Run::of(gol(&["audit.gol"]).arg(&path)).output();
     for kind in wanted {
         assert!(kinds.lines().any(|line| line == *kind), "{ending}: no {kind} in {kinds}");
     }
@@ -38,8 +30,7 @@ fn the_trace_is_written_however_the_program_ends() {
     for (ending, status) in
         [("return", 0), ("exit", 3), ("panic", 2), ("deadlock", 2), ("signal", -libc::SIGTERM)]
     {
-        let (run, _) = trace("t.json", &[], ending, &["G1 main.main", "GC", "wake"]);
-        assert_eq!(run.status.code().or(run.status.signal().map(|signal| -signal)), Some(status));
+        trace("t.json", &[], ending, &["G1 main.main", "GC", "wake"]).0.ended_with(status);
     }
 }
 
@@ -62,7 +53,7 @@ fn a_seed_gives_the_same_trace_every_time() {
 #[test]
 fn a_long_trace_is_cut_with_a_notice() {
     let (run, _) = trace("t.html", &[], "long", &["cut true"]);
-    assert!(stderr(&run).ends_with("t.html is cut after the first 100000 events\n"));
+    run.passed().says("t.html is cut after the first 100000 events\n");
 }
 
 #[test]
@@ -70,10 +61,8 @@ fn a_bad_path_is_refused_before_the_run() {
     for (path, error) in
         [("t.txt", "must end in .html or .json"), ("absent/t.json", "cannot write absent/t.json")]
     {
-        let run = gol(&["--trace", path, "-e", "fmt.Print(1)"]).output().unwrap();
-        assert!(
-            stderr(&run).contains(error) && run.stdout.is_empty() && run.status.code() == Some(1)
-        );
+        let run = Run::of(&mut gol(&["--trace", path, "-e", "fmt.Print(1)"]));
+        assert_eq!(run.ended_with(1).says(error).stdout, "");
     }
 }
 
@@ -86,22 +75,18 @@ fn sigquit_shows_every_goroutine() {
         syscall.Kill(os.Getpid(), syscall.SIGQUIT)
         for {}";
     for options in [&[][..], &["--seed", "1"]] {
-        let run = gol(options).args(["-e", script]).output().unwrap();
-        let report = stderr(&run);
+        let run = Run::of(gol(options).args(["-e", script]));
+        let report = run.ended_with(2).stderr;
         assert!(report.starts_with("SIGQUIT: quit\n\ngoroutine 1 ["), "{report}");
-        assert_eq!(
-            (run.status.code(), report.matches("\ngoroutine ").count()),
-            (Some(2), 3),
-            "{report}"
-        );
+        assert_eq!(report.matches("\ngoroutine ").count(), 3, "{report}");
     }
 }
 
 #[test]
 fn schedtrace_describes_each_processor() {
     let mut command = gol(&["-e", "time.Sleep(time.Millisecond)"]);
-    let run = command.envs([("GODEBUG", "schedtrace=1"), ("GOMAXPROCS", "3")]).output().unwrap();
-    let first = stderr(&run).lines().next().unwrap().split_once("ms: ").unwrap().1;
+    let run = Run::of(command.envs([("GODEBUG", "schedtrace=1"), ("GOMAXPROCS", "3")]));
+    let first = run.stderr.lines().next().unwrap().split_once("ms: ").unwrap().1;
     assert_eq!(
         first,
         "gomaxprocs=3 idleprocs=2 threads=1 spinningthreads=0 idlethreads=0 runqueue=0 [ 0 0 0 ]"

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{Run, gol};
+use crate::{Run, gol, repeat};
 
 fn explore_each(schedules: &str, arguments: &[&str], check: impl Fn(&str, Run)) {
     for entry in
@@ -12,17 +12,15 @@ fn explore_each(schedules: &str, arguments: &[&str], check: impl Fn(&str, Run)) 
         println!("{}", path.display());
         let source = fs::read_to_string(&path).unwrap();
         let (kind, _) = source.trim_start_matches("// ").split_once(':').unwrap();
-        let mut command = gol();
-        command.args(["run", "--leaks", "--explore", schedules]).arg(&path).args(arguments);
-        check(kind, Run::of(&mut command, ""));
+        let mut command = gol(&["run", "--leaks", "--explore", schedules]);
+        check(kind, Run::of(command.arg(&path).args(arguments)));
     }
 }
 
 #[test]
 fn each_bug_is_found_and_repeats() {
     explore_each("5000", &[], |kind, search| {
-        assert_eq!(search.status, 1, "{}", search.stderr);
-        search.says(&format!("gol: {kind} in schedule ")).repeat();
+        repeat(&search.ended_with(1).says(&format!("gol: {kind} in schedule ")));
     });
 }
 

@@ -1,3 +1,5 @@
+//! Which goroutines count as leaked.
+
 use crate::run;
 
 const MODES: [&str; 2] = ["--leaks", "--leaks --seed 1"];
@@ -8,10 +10,14 @@ fn a_leak_says_where_it_waits_and_where_it_began() {
         <-c
     }
     go wait(make(chan int))
-    go func() { for { time.Sleep(time.Hour) } }()";
+    go func() { for { time.Sleep(time.Hour) } }()
+    // However busy the machine is, it has parked when main returns.
+    for all := make([]byte, 4096); !bytes.Contains(all[:runtime.Stack(all, true)], []byte(`receive`)); {
+        runtime.Gosched()
+    }";
     for mode in MODES {
         let run = run(mode, code).says("leak: 1 goroutine can never wake").says("[chan receive]");
-        assert_eq!(run.says("-e:2\ncreated by main.script in goroutine 1\n\t-e:4").status, 1);
+        run.says("-e:2\ncreated by main.script in goroutine 1\n\t-e:4").ended_with(1);
     }
     run("--seed 1", code).passed();
 }

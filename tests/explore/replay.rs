@@ -1,3 +1,5 @@
+//! What a seed fixes.
+
 use std::collections::HashSet;
 
 use crate::{Run, run, script};
@@ -37,7 +39,7 @@ fn a_seed_fixes_the_run_whatever_the_compiler_and_collector_do() {
     for seed in ["--seed 0", "--seed 1", "--seed 10000000001", "--seed 18446744073709551615"] {
         let first = run(seed, EVERYTHING).passed().stdout;
         for (name, value) in [("GOLDEBUG", "noopt"), ("GODEBUG", "gcstress=1")] {
-            let again = Run::of(script(seed, EVERYTHING).env(name, value), "");
+            let again = Run::of(script(seed, EVERYTHING).env(name, value));
             assert_eq!(first, again.stdout, "{seed} {name}");
         }
         assert!(outputs.insert(first));
@@ -50,9 +52,8 @@ fn seeds_differ_in_their_schedules_on_any_number_of_ps() {
         for i := range 4 { wg.Go(func() { for range 8 { fmt.Print(i) } }) }
         wg.Wait()";
     for procs in ["1", "8"] {
-        let output = |seed| {
-            Run::of(script(&format!("--seed {seed}"), code).env("GOMAXPROCS", procs), "").stdout
-        };
+        let output =
+            |seed| Run::of(script(&format!("--seed {seed}"), code).env("GOMAXPROCS", procs)).stdout;
         assert!((1..=6).map(output).collect::<HashSet<_>>().len() >= 4);
     }
 }

@@ -1,4 +1,6 @@
-use crate::{Run, run, script};
+//! What a search tries, and what it reports.
+
+use crate::{Run, repeat, run, script};
 
 #[test]
 fn only_the_failing_run_is_shown() {
@@ -8,10 +10,10 @@ fn only_the_failing_run_is_shown() {
         fmt.Println("it's", seen, os.Args[1:])
         if seen == 1 { os.Exit(3) }"#;
     let mut command = script("--seed=2 --max-steps 999 --explore=100", code);
-    let search = Run::of(command.args(["--explore", "a b"]), "");
+    let search = Run::of(command.args(["--explore", "a b"]));
     assert_eq!((search.status, &*search.stdout), (1, "it's 1 [--explore a b]\n"));
     let search = search.says("gol: exit status 3 in schedule ").says("G2 is created by G1 at -e:2");
-    assert_eq!(search.repeat().status, 3);
+    repeat(&search).ended_with(3);
     assert_eq!(run("--explore 20", "fmt.Println(1)").passed().stdout, "");
 }
 
@@ -43,7 +45,7 @@ fn the_clock_drifts_only_a_little_and_no_timer_is_early() {
 #[test]
 fn every_run_reads_the_same_input() {
     let code = r#"if text, _ := io.ReadAll(os.Stdin); string(text) != "input" { panic(text) }"#;
-    Run::of(&mut script("--explore 20", code), "input").passed();
+    Run::with_input(&mut script("--explore 20", code), "input").passed();
 }
 
 #[test]
@@ -53,7 +55,7 @@ fn effects_are_announced_and_runs_do_not_see_each_other() {
         exec.Command("true").Run()
         if back, _ := os.ReadFile("file"); string(back) != name { panic("overwritten") }"#;
     let dir = tempfile::tempdir().unwrap();
-    let search = Run::of(script("--explore 20", code).current_dir(&dir), "").passed();
+    let search = Run::of(script("--explore 20", code).current_dir(&dir)).passed();
     search.says("the program writes files").says("the program starts commands");
     assert!(!run("--explore 2", r#"os.ReadFile("Cargo.toml")"#).stderr.contains("note"));
 }
@@ -61,6 +63,6 @@ fn effects_are_announced_and_runs_do_not_see_each_other() {
 #[test]
 fn bad_options_are_refused() {
     for options in ["--explore 0", "--seed x", "--max-steps 5", "--explore 1 --max-steps 0"] {
-        assert_eq!(run(options, "").says("error: ").status, 2);
+        run(options, "").ended_with(2).says("error: ");
     }
 }

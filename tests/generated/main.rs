@@ -12,6 +12,8 @@ mod lures;
 mod places;
 mod scope;
 mod statements;
+#[path = "../support/mod.rs"]
+mod support;
 mod types;
 mod unit;
 
@@ -19,6 +21,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
+
+use support::{GOL, Run, command};
 
 const QUICK: Range<u64> = 0..100;
 /// Units in one file, since Go takes a while to build even the smallest.
@@ -66,8 +70,8 @@ fn compare(source: &str, units: usize) -> Result<(), String> {
     let file = folder.path().join("main.go");
     fs::write(&file, source).unwrap();
     let gol = |options: &[&str], setting: Option<(&str, &str)>| {
-        let binary = env::var_os("GOL").unwrap_or(env!("CARGO_BIN_EXE_gol").into());
-        output(Command::new(binary).arg("run").args(options).arg(&file).envs(setting))
+        let binary = env::var_os("GOL").unwrap_or(GOL.into());
+        output(command(binary).arg("run").args(options).arg(&file).envs(setting))
     };
     let expected =
         gol(&[], Some(("GOLDEBUG", "noopt"))).map_err(|why| format!("unoptimised: {why}"))?;
@@ -87,9 +91,8 @@ fn compare(source: &str, units: usize) -> Result<(), String> {
 }
 
 fn output(command: &mut Command) -> Result<String, String> {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    match Run::of(command) {
+        Run { status: 0, stdout, .. } => Ok(stdout),
+        Run { status, stderr, .. } => Err(format!("status {status}\n{stderr:.600}")),
     }
-    Err(format!("{}\n{:.600}", output.status, String::from_utf8_lossy(&output.stderr)))
 }

@@ -9,6 +9,8 @@ use gol::load::{self, Input};
 use gol_runtime::host::Outcome;
 use gol_runtime::{Host, Options};
 
+use crate::support::eventually;
+
 fn compile(jit: &Jit, text: &str) -> usize {
     let input = Input::Text { name: "entry".into(), text: text.into() };
     let mut compiler = jit.compiler();
@@ -42,7 +44,5 @@ fn outcomes_are_values_and_dropping_the_host_frees_the_instance() {
 
     drop(host);
     assert!(observed.recv().is_err(), "the observer goes with the instance");
-    while Arc::strong_count(&jit) > 1 {
-        thread::yield_now();
-    }
+    eventually("the instance is freed", || Arc::strong_count(&jit) == 1);
 }

@@ -5,12 +5,14 @@ use std::io::{Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Child;
 
-use nix::poll::{PollFd, PollFlags, poll};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{Winsize, openpty};
 use nix::sys::termios::{LocalFlags, tcgetattr};
 use tempfile::TempDir;
+
+use crate::support::{PATIENCE, gol};
 
 const CTRL_C: &str = "\x03";
 const CTRL_D: &str = "\x04";
@@ -18,8 +20,6 @@ const UP: &str = "\x1b[A";
 /// The editor turns bracketed paste on when it takes the terminal, and off when it gives it back.
 const EDITING: &str = "\x1b[?2004h";
 const EDITED: &str = "\x1b[?2004l";
-/// Only a test that fails waits this long.
-const GIVE_UP_MS: u16 = 60_000;
 
 struct Terminal {
     master: File,
@@ -33,7 +33,7 @@ impl Terminal {
         let size = Winsize { ws_row: 40, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 };
         let pty = openpty(&size, None).unwrap();
         let slave = || pty.slave.try_clone().unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
+        let mut command = gol(&[]);
         command.env("TERM", "xterm").env("XDG_STATE_HOME", state).env("NO_COLOR", no_colour);
         command.stdin(slave()).stdout(slave()).stderr(slave());
         let take_terminal = || {
@@ -69,8 +69,10 @@ impl Terminal {
                 self.unread = after.to_owned();
                 return before;
             }
-            let ready =
-                poll(&mut [PollFd::new(self.master.as_fd(), PollFlags::POLLIN)], GIVE_UP_MS);
+            let ready = poll(
+                &mut [PollFd::new(self.master.as_fd(), PollFlags::POLLIN)],
+                PollTimeout::try_from(PATIENCE).unwrap(),
+            );
             let mut bytes = [0; 4096];
             let count = if ready == Ok(1) { self.master.read(&mut bytes).unwrap_or(0) } else { 0 };
             assert!(count > 0, "no {text:?} in {:?}", self.unread);
@@ -197,8 +199,25 @@ fn history_outlives_the_process() {
     let (mut terminal, state) = Terminal::plain();
     terminal.enter("len([]int{\r1, 2,\r})");
     assert_eq!(terminal.press(":quit\r").status(), Some(0));
-    assert!(state.path().join("gol/history").is_file());
     assert_eq!(Terminal::open(state.path(), "1").enter(&UP.repeat(2)), "2");
+}
+
+/// Later versions of gol must go on reading this.
+#[test]
+fn the_history_file_keeps_its_format() {
+    let state = TempDir::new().unwrap();
+    let file = state.path().join("gol/history");
+    let stored = concat!("#V2\n", r"len(`a\\\nb`)", "\n");
+    fs::create_dir(state.path().join("gol")).and_then(|()| fs::write(&file, stored)).unwrap();
+    let mut terminal = Terminal::open(state.path(), "1");
+    assert_eq!(terminal.enter(UP), "4");
+    terminal.enter("len(`\\\r`)");
+    assert_eq!(fs::read_to_string(&file).unwrap(), format!("{stored}{}\n", r"len(`\\\n`)"));
+
+    let lines = |range: std::ops::Range<u32>| String::from_iter(range.map(|n| format!("{n}\n")));
+    fs::write(&file, format!("#V2\n{}", lines(0..2001))).unwrap();
+    drop(Terminal::open(state.path(), "1"));
+    assert_eq!(fs::read_to_string(&file).unwrap(), format!("#V2\n{}", lines(1001..2001)));
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The REPL, driven through a pipe and through a pseudo-terminal.
 
-#[path = "repl/host.rs"]
 mod host;
-#[path = "repl/terminal.rs"]
+#[path = "../support/mod.rs"]
+mod support;
 mod terminal;
 
 use std::fs;
@@ -11,28 +11,38 @@ use std::process::{Child, Command, Stdio};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use support::{ROOT, Run, eventually, fits, gol};
 
-fn start(dir: &str, environment: &[(&str, &str)]) -> Child {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
-    command.arg("repl").current_dir(dir).envs(environment.iter().copied());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+fn repl(environment: &[(&str, &str)]) -> Command {
+    let mut command = gol(&["repl"]);
+    command.current_dir(format!("{ROOT}/tests/repl")).envs(environment.iter().copied());
+    command
+}
+
+fn start(environment: &[(&str, &str)]) -> Child {
+    repl(environment)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 /// Plays a transcript. A line after `> ` is typed, and one after `! ` is part of the next line of
 /// standard error that has it. The other lines are all of standard output, with `…` for any text.
 fn play(transcript: &str, environment: &[(&str, &str)]) {
     let marked = |mark| transcript.lines().filter_map(move |line| line.strip_prefix(mark));
-    let mut repl = start("tests/repl", environment);
     let typed: String = marked(">").flat_map(|line| [line.get(1..).unwrap_or(""), "\n"]).collect();
-    repl.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
-    let output = repl.wait_with_output().unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let Run { stdout, stderr, .. } = Run::with_input(&mut repl(environment), typed).passed();
     let context = format!("with {environment:?}\n--- stdout\n{stdout}--- stderr\n{stderr}");
 
     let mut printed = stdout.lines();
     for wanted in transcript.lines().filter(|it| !it.is_empty() && !it.starts_with(['>', '!', '#']))
     {
-        assert!(printed.next().is_some_and(|line| fits(line, wanted)), "no {wanted:?} {context}");
+        assert!(
+            printed.next().is_some_and(|line| fits(line, wanted, "…")),
+            "no {wanted:?} {context}"
+        );
     }
     assert_eq!(printed.next(), None, "{context}");
     let mut errors = stderr.lines();
@@ -40,21 +50,14 @@ fn play(transcript: &str, environment: &[(&str, &str)]) {
         assert!(errors.any(|line| line.contains(wanted)), "no {wanted:?} {context}");
     }
     assert_eq!(stderr.is_empty(), marked("! ").next().is_none(), "{context}");
-    assert!(output.status.success() && !context.contains('\x1b'), "{context}");
-}
-
-fn fits(line: &str, pattern: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('…') else { return line == pattern };
-    line.strip_prefix(start).is_some_and(|line| {
-        (0..=line.len()).any(|at| line.get(at..).is_some_and(|tail| fits(tail, rest)))
-    })
+    assert!(!context.contains('\x1b'), "{context}");
 }
 
 macro_rules! transcripts {
     ($($name:ident)*) => {$(
         #[test]
         fn $name() {
-            let transcript = include_str!(concat!("repl/", stringify!($name), ".txt"));
+            let transcript = include_str!(concat!(stringify!($name), ".txt"));
             play(transcript, &[("GOMAXPROCS", "1")]);
             play(transcript, &[("GOMAXPROCS", "4"), ("GODEBUG", "gcstress=1")]);
         }
@@ -76,16 +79,13 @@ goroutines: 20 (0 waiting), Ms: 1";
 
 #[test]
 fn bad_bytes_are_an_error_and_exit_gives_the_status() {
-    let mut repl = start(".", &[]);
-    repl.stdin.take().unwrap().write_all(b"1\n\xff\nos.Exit(3)\n2\n").unwrap();
-    let output = repl.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(3), &b"1\n"[..]));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("UTF-8"));
+    let run = Run::with_input(&mut repl(&[]), b"1\n\xff\nos.Exit(3)\n2\n");
+    assert_eq!(run.ended_with(3).says("UTF-8").stdout, "1\n");
 }
 
 #[test]
 fn a_pipe_is_answered_entry_by_entry_and_a_signal_interrupts() {
-    let mut repl = start(".", &[]);
+    let mut repl = start(&[]);
     let (mut input, output) = (repl.stdin.take().unwrap(), repl.stdout.take().unwrap());
     let mut lines = BufReader::new(output).lines().map(Result::unwrap);
     let mut ask = |entry: &str| {
@@ -102,14 +102,12 @@ fn a_pipe_is_answered_entry_by_entry_and_a_signal_interrupts() {
 
 #[test]
 fn reset_frees_the_threads_of_the_old_instance() {
-    let mut repl = start(".", &[("GOMAXPROCS", "2")]);
+    let mut repl = start(&[("GOMAXPROCS", "2")]);
     let mut input = repl.stdin.take().unwrap();
     writeln!(input, "{}1", "go func() { for {} }()\n:reset\n".repeat(20)).unwrap();
     BufReader::new(repl.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-    // The last of them may still be leaving.
-    while fs::read_dir(format!("/proc/{}/task", repl.id())).unwrap().count() > 8 {
-        std::thread::yield_now();
-    }
+    let threads = || fs::read_dir(format!("/proc/{}/task", repl.id())).unwrap().count();
+    eventually("the old threads have left", || threads() <= 8);
     drop(input);
     assert!(repl.wait().unwrap().success());
 }
@@ -124,9 +122,7 @@ fn help_doc_and_dump_answer() {
         (":dump --asm for {}", "jmp"),
     ];
     for (entries, wanted) in answers {
-        let mut repl = start(".", &[]);
-        repl.stdin.take().unwrap().write_all(entries.as_bytes()).unwrap();
-        let output = repl.wait_with_output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains(wanted), "{output:?}");
+        let answer = Run::with_input(&mut repl(&[]), entries).output();
+        assert!(answer.contains(wanted), "{answer}");
     }
 }
