@@ -114,3 +114,11 @@ fn a_flag_of_go_test_that_gol_lacks_is_refused_by_name() {
         assert!(status == 1 && output.starts_with(&refusal), "{output}");
     }
 }
+
+#[test]
+fn a_switch_takes_the_values_that_go_gives_it() {
+    for (flags, is_verbose) in [("-v=1", true), ("-v -v=F", false)] {
+        let (status, output) = shell(&format!("gol test {flags} script_test.gol"));
+        assert_eq!((status, output.contains("=== RUN")), (0, is_verbose), "{flags}: {output}");
+    }
+}

@@ -151,13 +151,17 @@ pub fn respell(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
             (Some(option), None) if option.get_action().takes_values() => {
                 known.extend([format!("--{name}").into()].into_iter().chain(words.next()));
             }
-            (Some(option), Some(value))
-                if option.get_action().takes_values() || value.parse::<bool>().is_err() =>
-            {
+            (Some(option), Some(value)) if option.get_action().takes_values() => {
                 known.push(format!("--{name}={value}").into());
             }
-            (Some(_), Some("false")) => {}
-            (Some(_), _) => known.push(format!("--{name}").into()),
+            (Some(_), None | Some("1" | "t" | "T" | "true" | "True" | "TRUE")) => {
+                known.push(format!("--{name}").into())
+            }
+            (Some(_), Some("0" | "f" | "F" | "false" | "False" | "FALSE")) => {
+                known.retain(|word| *word != *format!("--{name}"))
+            }
+            // clap refuses it.
+            (Some(_), Some(value)) => known.push(format!("--{name}={value}").into()),
             (None, _) if matches!(name, "h" | "help") => known.push("--help".into()),
             (None, _) if matches!(name, "" | "args") => own.extend(words.by_ref()),
             (None, None) if LACKING_OPTIONS.contains(&name) => {
