@@ -91,8 +91,7 @@ impl Stop<'_> {
         let after_newline = previous.is_some_and(Lexeme::is_automatic_semicolon);
         Some(match (previous.map(|previous| previous.token), token) {
             (_, Token::Invalid(fault)) => self.fault(fault),
-            (_, Token::Name) if !text.is_ascii() => {
-                let (offset, character) = foreign_character(text)?;
+            (_, Token::Name) if let Some((offset, character)) = foreign_character(text) => {
                 invalid_character(span.start + offset as u32, character)
             }
             (_, Token::OpenBrace) if after_newline => brace_on_next_line(span),

@@ -220,6 +220,9 @@ fn unicode_name(lexer: &mut Lexer<Token>) {
 /// The first character that may not be in the name, and its offset.
 pub fn foreign_character(name: &str) -> Option<(usize, char)> {
     use GeneralCategory::*;
+    if name.is_ascii() {
+        return None;
+    }
     name.char_indices().filter(|(_, c)| !c.is_ascii()).find(|&(offset, c)| {
         match get_general_category(c) {
             UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter => {

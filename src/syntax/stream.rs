@@ -1,6 +1,7 @@
 //! Feeds tokens to the parser, and marks the three whose role one token of lookahead cannot settle:
 //!
-//! - a `func` that starts a declaration, where a script could also start a function literal;
+//! - a `func` that starts a declaration, where a script could also start a function literal, or
+//!   where a missing brace has left it inside other code;
 //! - the `[` of `type T[P any] …`, as against that of `type T [N]E`;
 //! - a `(` straight after the parameters of a function type, which opens results and never a conversion.
 
@@ -87,6 +88,9 @@ impl<'a> Stream<'a> {
 
     fn role(&self, index: usize) -> Token {
         let token = self.lexemes[index].token;
+        if !self.open.is_empty() && !token.opens() && !matches!(token, Token::Func) {
+            return token;
+        }
         let starts_item =
             self.open.is_empty() && (index == self.start || self.is(index - 1, Token::Semicolon));
         match token {

@@ -175,14 +175,9 @@ impl Checker {
         name: Ident,
         is_implicit: bool,
     ) -> Option<Operand<'a>> {
-        let member = self.package_member(id, name.name).or_else(|| {
-            // What a constructor makes would not fit the types of the package that the name stands for.
-            let may_borrow = is_implicit && !name.name.as_str().starts_with("New");
-            let (path, member) = self.member_of_namesake(id, name.name).filter(|_| may_borrow)?;
-            self.object(member).as_func()?;
-            self.require_allowed(path, expr.span);
-            Some(member)
-        });
+        let member = self
+            .package_member(id, name.name)
+            .or_else(|| is_implicit.then(|| self.borrowed_function(id, name))?);
         if let Some(member) = member.filter(|_| name.name.is_exported()) {
             self.info.node_mut(name.id).object = Some(member);
             return self.use_object(expr, member);
@@ -210,6 +205,15 @@ impl Checker {
             names.filter(|name| name.starts_with(char::is_uppercase)),
         );
         self.fail_with(error)
+    }
+
+    /// A package that a script has not imported also has the functions of its namesakes, but for
+    /// their constructors, whose results would not fit its own types.
+    fn borrowed_function(&mut self, package: PackageId, name: Ident) -> Option<ObjectId> {
+        let (path, member) = self.member_of_namesake(package, name.name)?;
+        self.object(member).as_func().filter(|_| !name.name.as_str().starts_with("New"))?;
+        self.require_allowed(path, name.span);
+        Some(member)
     }
 
     /// An exported member of another standard package of the same name, and that package's path.
