@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use gol::load::{Input, load};
+use gol::load::{Input, load, tests};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 
@@ -179,4 +179,13 @@ fn embedding_needs_a_plain_variable_and_files_that_fit_it() {
         let files = [("main.go", main.as_str()), ("a.txt", ""), ("b.txt", "")];
         assert_eq!(load_tree("main.go", &files), [format!("go:embed: {problem}")]);
     }
+}
+
+#[test]
+fn a_directory_of_any_name_can_be_tested() {
+    let dir = tempfile::Builder::new().prefix("my (tests) ").tempdir().unwrap();
+    fs::write(dir.path().join("a_test.go"), "package a\nfunc TestA(t *testing.T) {}").unwrap();
+    let target = tests::Target::Directory(dir.path().to_owned());
+    let suite = tests::load(&target, &mut SourceMap::new(), &mut NodeIds::default());
+    assert_eq!((suite.errors, suite.names), (vec![], vec!["TestA".to_owned()]));
 }

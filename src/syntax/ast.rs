@@ -71,6 +71,14 @@ pub struct Import {
     pub path_span: Span,
 }
 
+impl Import {
+    /// Whether a path may have this character.
+    pub fn allows(character: char) -> bool {
+        const FORBIDDEN: &str = "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}";
+        !(character.is_control() || character.is_whitespace() || FORBIDDEN.contains(character))
+    }
+}
+
 /// What stands at the top level of a file.
 #[derive(Debug)]
 pub enum Item {

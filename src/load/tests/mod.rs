@@ -132,6 +132,7 @@ impl Loader<'_> {
                         (format!("_{}", absolute.display()), GoVersion::LATEST)
                     }
                 };
+                let path = path.replace(|character| !Import::allows(character), "_");
                 (path, self.reader.members(dir, constraints::suits, version, Span::default()))
             }
         }

@@ -38,12 +38,9 @@ impl Builder<'_> {
 
     pub fn import(&mut self, name: Option<Ident>, path_span: Span) -> Import {
         let path = String::from_utf8_lossy(&self.string(path_span)).into_owned();
-        let is_foreign = |c: char| {
-            c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c)
-        };
         if path.is_empty() {
             self.error(path_span, "import path is empty");
-        } else if let Some(character) = path.chars().find(|&c| is_foreign(c)) {
+        } else if let Some(character) = path.chars().find(|&c| !Import::allows(c)) {
             self.error(
                 path_span,
                 format_args!("import path contains invalid character {character:?}"),
