@@ -5,11 +5,19 @@ use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::Kind;
-use crate::value::Interface;
+use crate::value::{Interface, Slice};
 
 natives! {
-    fn isComparable(error: Interface) -> bool {
-        error.ty().is_some_and(|ty| ty.comparable)
+    fn withoutNil(g: &Goroutine, errors: &mut [Interface]) -> Slice<Interface> {
+        let present = || errors.iter().copied().filter(|error| error.tab.is_some());
+        match present().count() {
+            0 => Slice::NIL,
+            count => g.build_slice(count, present()),
+        }
+    }
+
+    fn same(error: Interface, target: Interface) -> Result<bool, Panic> {
+        Ok(error.ty() == target.ty() && target.ty().is_some_and(|ty| ty.comparable) && error.equal(&target)?)
     }
 
     fn checkTarget(g: &Goroutine, target: Interface) -> Result<(), Panic> {

@@ -4,6 +4,8 @@
 
 mod base64;
 mod big;
+mod binary;
+mod bufio;
 mod context;
 mod digest;
 mod errors;
@@ -22,6 +24,7 @@ mod regexp;
 pub(crate) mod runtime;
 pub(crate) mod signal;
 mod sorting;
+mod stdio;
 pub(crate) mod strconv;
 mod support;
 pub(crate) mod sync;
@@ -69,7 +72,7 @@ macro_rules! packages {
 
 // Import path, files, modules of natives.
 packages! {
-    "bufio" ["reader", "scanner", "writer"] [text::words];
+    "bufio" ["reader", "scanner", "writer"] [bufio];
     "bytes" ["bytes", "buffer", "reader"] [text::bytes];
     "cmp" ["cmp"] [];
     "container/heap" ["heap"] [];
@@ -85,13 +88,13 @@ packages! {
     "embed" ["embed"] [];
     "encoding" ["encoding"] [];
     "encoding/base64" ["base64"] [base64];
-    "encoding/binary" ["order", "fixed", "varint"] [];
+    "encoding/binary" ["order", "fixed", "varint"] [binary];
     "encoding/csv" ["reader", "writer"] [];
     "encoding/hex" ["hex"] [];
     "encoding/json" ["json", "errors", "steps", "stream"] [json];
     "errors" ["errors"] [errors];
     "flag" ["flag", "commandline", "usage", "values"] [];
-    "fmt" ["print", "errors", "methods", "scan", "scanstate"] [fmt, fmt::scan];
+    "fmt" ["print", "errors", "methods", "scan", "scanstate"] [fmt, fmt::scan, fmt::stdout];
     "hash" ["hash"] [];
     "hash/crc32" ["crc32"] [digest];
     "hash/fnv" ["fnv"] [];
@@ -100,7 +103,7 @@ packages! {
     "internal/prompt" ["prompt"] [];
     "internal/raw" ["raw"] [];
     "internal/sorting" ["unstable", "stable"] [sorting];
-    "internal/stdio" ["stdio"] [];
+    "internal/stdio" ["stdio"] [stdio];
     "internal/testrun" ["testrun"] [];
     "internal/text" ["text", "cursor"] [];
     "internal/variates" ["variates"] [rand];
@@ -129,7 +132,7 @@ packages! {
     "sort" ["sort"] [sorting];
     "regexp" ["regexp", "find", "replace"] [regexp];
     "strconv" ["number", "quote"] [strconv];
-    "strings" ["strings", "builder", "reader", "replacer"] [text::strings, text::search, text::replacer];
+    "strings" ["strings", "builder", "reader", "replacer"] [text::strings, text::builder, text::search, text::replacer];
     "sync" ["mutex", "rwmutex", "waitgroup", "once", "cond", "pool", "map"] [sync];
     "sync/atomic" ["atomic", "types", "value"] [];
     "syscall" ["syscall", "process", "constants"] [syscall];

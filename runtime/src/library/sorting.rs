@@ -1,7 +1,8 @@
-//! Sorts that need no comparison from the program.
+//! The natives of `internal/sorting` and `sort`: whatever needs no comparison from the program.
 
 use std::slice;
 
+use super::reflect::kind_name;
 use crate::panic::Panic;
 use crate::types::{Kind, Type};
 use crate::value::{Interface, Lent, Pointer, Slice, Str};
@@ -72,6 +73,16 @@ crate::natives! {
         }
     }
 
+    fn scattered(len: usize, turn: usize) -> (usize, usize) {
+        let xorshift = |mut state: usize, _| {
+            state ^= state << 13;
+            state ^= state >> 7;
+            state ^ state << 17
+        };
+        let random = (0..=turn).fold(len, xorshift) & usize::MAX >> len.leading_zeros();
+        (len / 4 * 2 - 1 + turn, random % len)
+    }
+
     /// The first element, the length and the size of an element.
     fn elements(boxed: Interface) -> Result<(Pointer, usize, usize), Panic> {
         let misuse = |kind: &str| Err(Panic::Text(format!("reflect: call of Swapper on {kind} Value")));
@@ -81,8 +92,7 @@ crate::natives! {
                 let slice = unsafe { value.cast::<Slice<u8>>().read() };
                 Ok((Pointer(slice.data), slice.len, ty.elem().size))
             }
-            Some((ty, _)) if ty.kind == Kind::Pointer => misuse("ptr"),
-            Some((ty, _)) => misuse(&format!("{:?}", ty.kind).to_lowercase()),
+            Some((ty, _)) => misuse(&kind_name(ty.kind as usize)),
             None => misuse("zero"),
         }
     }

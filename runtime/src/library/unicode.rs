@@ -4,6 +4,7 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 use unicode_general_category::GeneralCategory::{self, *};
 use unicode_general_category::get_general_category;
 
+use super::utf8;
 use crate::natives;
 use crate::scheduler::Goroutine;
 use crate::value::Slice;
@@ -62,9 +63,21 @@ fn only(mut chars: impl ExactSizeIterator<Item = char>) -> Option<char> {
     if chars.len() == 1 { chars.next() } else { None }
 }
 
-/// One character for all those that differ from `c` only in case.
+/// Whether two texts differ only in case.
 #[inline]
-pub fn fold(c: char) -> char {
+pub fn equal_fold(a: &[u8], b: &[u8]) -> bool {
+    let agree = |(x, y): &(&u8, &u8)| x.is_ascii() && x.eq_ignore_ascii_case(y);
+    let agreed = std::iter::zip(a, b).take_while(agree).count();
+    let folded = |text| utf8::runes(text).map(|(c, _)| fold(c));
+    match (&a[agreed..], &b[agreed..]) {
+        ([], rest) | (rest, []) => rest.is_empty(),
+        ([0..0x80, ..], [0..0x80, ..]) => false,
+        (a, b) => folded(a).eq(folded(b)),
+    }
+}
+
+/// One character for all those that differ from `c` only in case.
+fn fold(c: char) -> char {
     match c {
         ..='\x7f' | 'İ' | 'ı' => c.to_ascii_lowercase(),
         _ => Case::Lower.map(Case::Upper.map(c)),

@@ -24,6 +24,9 @@ pub fn first(text: &[u8]) -> Option<(char, usize)> {
 /// The last character and its length.
 #[inline]
 pub fn last(text: &[u8]) -> Option<(char, usize)> {
+    if let Some(&byte) = text.last().filter(|byte| byte.is_ascii()) {
+        return Some((byte.into(), 1));
+    }
     let trailing = text.iter().rev().take(3).take_while(|&&byte| is_continuation(byte)).count();
     let tail = &text[text.len().saturating_sub(trailing + 1)..];
     first(tail)

@@ -23,10 +23,7 @@ pub fn compare<'a>(mut a: View<'a>, mut b: View<'a>) -> Ordering {
                 a.is_some().cmp(&b.is_some())
             }
             (Content::List(Some(a)), Content::List(Some(b))) => defer(&mut pending, a.zip(b)),
-            (Content::Struct, _) => {
-                let fields = |whole: View<'a>| (0..).map_while(move |i| Some(whole.field(i)?.1));
-                defer(&mut pending, fields(a).zip(fields(b)))
-            }
+            (Content::Struct, _) => defer(&mut pending, a.fields().zip(b.fields())),
             _ => a.pointer().cmp(&b.pointer()),
         };
         match pending.pop() {

@@ -4,9 +4,9 @@
 
 use smallvec::SmallVec;
 
-use super::holes::Hole;
-use super::order;
+use super::draft::Hole;
 use super::spec::Spec;
+use super::{order, template};
 use crate::library::strconv::float::Width;
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, List, View};
@@ -21,7 +21,7 @@ pub struct Printer<'g> {
     pub out: Scratch,
     pub holes: SmallVec<[Hole; 2]>,
     /// The operands of `%w`, where that verb is allowed.
-    pub wrapped: Option<Vec<usize>>,
+    pub wrapped: Option<SmallVec<[usize; 2]>>,
 }
 
 /// A value to print, and how it was reached.
@@ -62,6 +62,33 @@ impl<'g> Printer<'g> {
         Printer { g, out: Scratch::take(), holes: SmallVec::new(), wrapped: None }
     }
 
+    pub fn print(&mut self, operands: &[Interface]) -> Result<(), Panic> {
+        let is_string =
+            |operand: &Interface| operand.ty().is_some_and(|ty| ty.kind == Kind::String);
+        for (index, operand) in operands.iter().enumerate() {
+            if index > 0 && !operands[index - 1..=index].iter().any(is_string) {
+                self.write(b" ");
+            }
+            self.operand(operand, &Spec::plain())?;
+        }
+        Ok(())
+    }
+
+    pub fn println(&mut self, operands: &[Interface]) -> Result<(), Panic> {
+        for (index, operand) in operands.iter().enumerate() {
+            if index > 0 {
+                self.write(b" ");
+            }
+            self.operand(operand, &Spec::plain())?;
+        }
+        self.write(b"\n");
+        Ok(())
+    }
+
+    pub fn printf(&mut self, format: &[u8], operands: &[Interface]) -> Result<(), Panic> {
+        template::print(self, format, operands)
+    }
+
     #[inline]
     pub fn write(&mut self, text: &[u8]) {
         self.out.extend_from_slice(text);
@@ -89,10 +116,11 @@ impl<'g> Printer<'g> {
             ('p', None) => self.bad_verb(view, spec)?,
             _ if !view.ty.has_methods && self.scalar(view, spec) => {}
             _ if reflect::is_value(view.ty) => match reflect::held(view) {
-                Some((view, open)) => self.whole(view, open, spec)?,
+                Some(held) if held.is_exported => self.whole(held.view, Access::Open, spec)?,
+                Some(held) => self.whole(held.view, Access::Hidden, spec)?,
                 None => self.write(b"<invalid reflect.Value>"),
             },
-            _ => self.whole(view, true, spec)?,
+            _ => self.whole(view, Access::Open, spec)?,
         }
         Ok(())
     }
@@ -119,8 +147,7 @@ impl<'g> Printer<'g> {
         true
     }
 
-    fn whole(&mut self, view: View, with_methods: bool, spec: &Spec) -> Result<(), Panic> {
-        let access = if with_methods { Access::Open } else { Access::Hidden };
+    fn whole(&mut self, view: View, access: Access, spec: &Spec) -> Result<(), Panic> {
         let item = Item { view, access, outermost: true };
         let mut stack: SmallVec<[Frame; 4]> = self.open(item, spec)?.into_iter().collect();
         while let Some(top) = stack.last_mut() {
@@ -274,7 +301,7 @@ impl<'g> Printer<'g> {
     fn bad_verb(&mut self, view: View, spec: &Spec) -> Result<(), Panic> {
         self.complain(spec.verb, &view.ty.name);
         self.write(b"=");
-        self.whole(view, false, &spec.with_verb('v'))?;
+        self.whole(view, Access::Hidden, &spec.with_verb('v'))?;
         self.write(b")");
         Ok(())
     }

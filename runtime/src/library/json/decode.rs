@@ -109,6 +109,8 @@ struct Entry {
     variables: MapEntry,
     /// If one is being built, how many steps there were when it began.
     begun: Option<usize>,
+    /// Once one entry waits for a call the later ones do, so that the last of equal keys wins.
+    waits: bool,
 }
 
 /// The types that an `any` receives.
@@ -123,15 +125,14 @@ struct Natural {
 
 impl Natural {
     fn of(g: &Goroutine) -> &Natural {
-        let cell = g.state::<OnceLock<Natural>>();
-        cell.get().unwrap_or_else(|| {
+        g.state::<OnceLock<Natural>>().get_or_init(|| {
             let program = g.program();
             let [bool, float, string, any] =
                 ["bool", "float64", "string", "any"].map(|name| program.library_type("", name));
             let number = program.library_type("encoding/json", "Number");
             let array = program.composite_type(Composite::Slice(any));
             let object = program.composite_type(Composite::Map(string, any));
-            cell.get_or_init(|| Natural { bool, float, number, string, array, object })
+            Natural { bool, float, number, string, array, object }
         })
     }
 }
@@ -160,7 +161,8 @@ impl<'a> Decoder<'a> {
                 match *current {
                     Some(index) => self.field(whole, &plan.members[index]),
                     None if self.options.strict_fields => {
-                        self.fail(format!("unknown field {}", quoted(&key)))
+                        self.fail(format!("unknown field {}", quoted(&key)));
+                        None
                     }
                     None => None,
                 }
@@ -168,7 +170,7 @@ impl<'a> Decoder<'a> {
             Parts::Entries(entry) => {
                 entry.begun = Some(self.steps.len());
                 let entry = *entry;
-                let slot = self.key(entry.variables.key).map(|()| entry.variables.elem.into());
+                let slot = self.key(entry.variables.key).then(|| entry.variables.elem.into());
                 if slot.is_none() {
                     self.stack[top].parts = Parts::Entries(Entry { begun: None, ..entry });
                 }
@@ -185,8 +187,8 @@ impl<'a> Decoder<'a> {
             if place.ty.kind == Kind::Pointer {
                 if !exported && place.view().is_zero() {
                     let name = &place.ty.elem().name;
-                    return self
-                        .fail(format!("cannot set embedded pointer to unexported struct: {name}"));
+                    self.fail(format!("cannot set embedded pointer to unexported struct: {name}"));
+                    return None;
                 }
                 place = place.target(self.g);
             }
@@ -196,7 +198,8 @@ impl<'a> Decoder<'a> {
         Some(Slot { quoted: member.quoted, ..place.into() })
     }
 
-    fn key(&mut self, place: Place) -> Option<()> {
+    /// Reads the next key, and says whether it fits the place.
+    fn key(&mut self, place: Place) -> bool {
         let node = take(&mut self.tape);
         let key = string(self.text, node);
         let plan = self
@@ -211,10 +214,11 @@ impl<'a> Decoder<'a> {
             );
         } else if place.ty.kind == Kind::String {
             place.set_string(self.g.new_string(&key));
-        } else if set_number(place, &key).is_none() {
-            return self.bad_number(&key, place.ty, node.start + 1);
+        } else if !set_number(place, &key) {
+            self.bad_number(&key, place.ty, node.start + 1);
+            return false;
         }
-        Some(())
+        true
     }
 
     /// Reads the next value, or only the start of one that has parts. With no slot, it skips it.
@@ -224,13 +228,13 @@ impl<'a> Decoder<'a> {
         match slot {
             Some(slot) if slot.quoted => self.quoted_value(slot, node),
             Some(slot) => self.assign(slot, &self.text[node.start..node.end], node),
-            None => None,
-        };
+            None => {}
+        }
         self.tape = &self.tape[if self.stack.len() > depth { 1 } else { node.span as usize }..];
     }
 
     /// Reads a value that is written inside a string.
-    fn quoted_value(&mut self, slot: Slot, node: Node) -> Option<()> {
+    fn quoted_value(&mut self, slot: Slot, node: Node) {
         let inner = match self.text[node.start] {
             b'n' => b"null".into(),
             b'"' => string(self.text, node),
@@ -255,7 +259,8 @@ impl<'a> Decoder<'a> {
         };
         if inner.is_empty() {
             return self.misquoted("\"\"", slot.place.ty);
-        } else if !suits {
+        }
+        if !suits {
             if slot.place.ty.kind == Kind::Pointer && inner[0] != b'n' {
                 slot.place.target(self.g);
             }
@@ -267,7 +272,7 @@ impl<'a> Decoder<'a> {
         self.assign(slot, &inner, Node { count: 1, ..node })
     }
 
-    fn misquoted(&mut self, what: &str, ty: &Type) -> Option<()> {
+    fn misquoted(&mut self, what: &str, ty: &Type) {
         self.fail(format!(
             "invalid use of ,string struct tag, trying to unmarshal {what} into {}",
             ty.name
@@ -276,7 +281,7 @@ impl<'a> Decoder<'a> {
 
     /// Follows pointers, making those that are nil, to a method or to a place for `literal`.
     #[inline]
-    fn assign(&mut self, slot: Slot, literal: &[u8], node: Node) -> Option<()> {
+    fn assign(&mut self, slot: Slot, literal: &[u8], node: Node) {
         let Slot { mut place, mut pointer, .. } = slot;
         let is_null = literal[0] == b'n';
         for _ in 0..MAX_INDIRECTIONS {
@@ -313,13 +318,7 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    fn fill(
-        &mut self,
-        place: Place,
-        plan: Option<&'a Plan>,
-        literal: &[u8],
-        node: Node,
-    ) -> Option<()> {
+    fn fill(&mut self, place: Place, plan: Option<&'a Plan>, literal: &[u8], node: Node) {
         let (g, ty, count) = (self.g, place.ty, node.count as usize);
         let is_number = plan.is_some_and(|plan| plan.is_number);
         let unquoted = || {
@@ -329,12 +328,12 @@ impl<'a> Decoder<'a> {
         match (literal[0], ty.kind) {
             (b'n', Kind::Interface | Kind::Map | Kind::Pointer | Kind::Slice) => place.clear(),
             (b'n', _) => {}
-            (_, Kind::Interface) if place.is_any() => return self.fill_any(place, literal, node),
+            (_, Kind::Interface) if place.is_any() => self.fill_any(place, literal, node),
             (b't' | b'f', Kind::Bool) => place.set_bits((literal[0] == b't').into()),
             (b'"', Kind::String) if is_number && !scan::is_number(&unquoted()) => {
                 let literal = quoted(literal);
                 self.abandon();
-                return self.fail(format!(
+                self.fail(format!(
                     "invalid number literal, trying to unmarshal {literal} into Number"
                 ));
             }
@@ -344,7 +343,7 @@ impl<'a> Decoder<'a> {
                 match base64::STANDARD.decode(&mut bytes, &unquoted()) {
                     Ok(()) => place.set_bytes(g.new_slice(&bytes)),
                     Err(offset) => {
-                        return self.record(Step { offset, ..Step::new(Action::BadBase64) });
+                        self.record(Step { offset, ..Step::new(Action::BadBase64) });
                     }
                 }
             }
@@ -352,29 +351,30 @@ impl<'a> Decoder<'a> {
                 place.set_string(g.new_string(literal))
             }
             (b'-' | b'0'..=b'9', kind) if Kind::Bool < kind && kind <= Kind::Float64 => {
-                return set_number(place, literal)
-                    .or_else(|| self.bad_number(literal, ty, node.end));
+                if !set_number(place, literal) {
+                    self.bad_number(literal, ty, node.end);
+                }
             }
             (b'[', Kind::Array | Kind::Slice) => open(Parts::Elements(place.elements(g, count))),
             (b'{', Kind::Struct) => {
-                open(Parts::Members { whole: place, plan: plan?, current: None })
+                let plan = plan.expect("every struct has a plan");
+                open(Parts::Members { whole: place, plan, current: None })
             }
             (b'{', Kind::Map) => {
-                let Shape::Map { key, .. } = *ty.shape() else { return None };
+                let Shape::Map { key, .. } = *ty.shape() else { return };
                 let unmarshaler =
                     self.plans.get(key).and_then(|plan| plan.by_address(Known::TextUnmarshaler));
                 if unmarshaler.is_none() && !super::is_plain_key(key) {
                     return self.wrong_kind(literal, ty, node);
                 }
                 let variables = place.map_entry(g, count);
-                open(Parts::Entries(Entry { variables, begun: None }));
+                open(Parts::Entries(Entry { variables, begun: None, waits: false }));
             }
-            _ => return self.wrong_kind(literal, ty, node),
+            _ => self.wrong_kind(literal, ty, node),
         }
-        Some(())
     }
 
-    fn fill_any(&mut self, place: Place, literal: &[u8], node: Node) -> Option<()> {
+    fn fill_any(&mut self, place: Place, literal: &[u8], node: Node) {
         let natural = *self.natural.get_or_insert_with(|| Natural::of(self.g));
         let ty = match literal[0] {
             b't' | b'f' => natural.bool,
@@ -386,18 +386,16 @@ impl<'a> Decoder<'a> {
                 let (number, None) = float::parse(literal, Width::Double) else {
                     return self.bad_number(literal, natural.float, node.end + 1);
                 };
-                place.hold(self.g, natural.float).set_float(number);
-                return Some(());
+                return place.hold(self.g, natural.float).set_float(number);
             }
         };
         let plan = self.plans.get(ty);
         self.fill(place.hold(self.g, ty), plan, literal, node)
     }
 
-    fn call(&mut self, method: Known, receiver: Interface, argument: &[u8]) -> Option<()> {
+    fn call(&mut self, method: Known, receiver: Interface, argument: &[u8]) {
         let call = Step { context: self.context(), ..Step::call(method, receiver) };
         self.steps.push(call.saying(self.g, argument));
-        Some(())
     }
 
     /// The name of the innermost struct being filled, and the path of fields to here.
@@ -415,7 +413,7 @@ impl<'a> Decoder<'a> {
         [self.g.new_string(name.as_bytes()), self.g.new_string(&path)]
     }
 
-    fn wrong_kind(&mut self, literal: &[u8], ty: &'static Type, node: Node) -> Option<()> {
+    fn wrong_kind(&mut self, literal: &[u8], ty: &'static Type, node: Node) {
         match literal[0] {
             b'[' => self.mismatch("array", ty, node.start + 1),
             b'{' => self.mismatch("object", ty, node.start + 1),
@@ -425,21 +423,21 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn bad_number(&mut self, literal: &[u8], ty: &'static Type, offset: usize) -> Option<()> {
+    fn bad_number(&mut self, literal: &[u8], ty: &'static Type, offset: usize) {
         self.mismatch(&format!("number {}", String::from_utf8_lossy(literal)), ty, offset)
     }
 
     #[cold]
-    fn mismatch(&mut self, what: &str, ty: &'static Type, offset: usize) -> Option<()> {
+    fn mismatch(&mut self, what: &str, ty: &'static Type, offset: usize) {
         if self.fault.is_some() {
-            return None;
+            return;
         }
         let step = Step { offset, context: self.context(), ..Step::new(Action::WrongType) };
         self.record(step.about(ty).saying(self.g, what))
     }
 
     #[cold]
-    fn fail<T>(&mut self, message: String) -> Option<T> {
+    fn fail(&mut self, message: String) {
         self.record(Step::new(Action::Fail).saying(self.g, format!("json: {message}")))
     }
 
@@ -449,9 +447,8 @@ impl<'a> Decoder<'a> {
     }
 
     /// Keeps the first fault. Decoding goes on.
-    fn record<T>(&mut self, fault: Step) -> Option<T> {
+    fn record(&mut self, fault: Step) {
         self.fault.get_or_insert(fault);
-        None
     }
 }
 
@@ -476,8 +473,9 @@ fn unmarshaler(place: Place, is_null: bool, plan: &Plan) -> Option<(Known, Inter
     Some((method, Interface { tab: Some(tab), data: place.address() as usize }))
 }
 
+/// Whether the number fits.
 #[inline]
-fn set_number(place: Place, text: &[u8]) -> Option<()> {
+fn set_number(place: Place, text: &[u8]) -> bool {
     let size = place.ty.size * 8;
     let (bits, failure) = if place.ty.kind <= Kind::Int64 {
         let (number, failure) = integer::parse_signed(text, 10, size as i64);
@@ -486,16 +484,17 @@ fn set_number(place: Place, text: &[u8]) -> Option<()> {
         integer::parse_unsigned(text, 10, size as i64)
     } else {
         let (number, failure) = float::parse(text, Width::of_bits(size));
-        return failure.is_none().then(|| place.set_float(number));
+        return failure.is_none().then(|| place.set_float(number)).is_some();
     };
-    failure.is_none().then(|| place.set_bits(bits))
+    failure.is_none().then(|| place.set_bits(bits)).is_some()
 }
 
 /// Stores the entry just built, now or after the calls that it waits for.
 fn store(g: &Goroutine, entry: &mut Entry, steps: &mut Vec<Step>) {
     let Some(steps_before) = entry.begun.take() else { return };
     let MapEntry { key, elem, .. } = entry.variables;
-    if steps.len() == steps_before {
+    entry.waits |= steps.len() > steps_before;
+    if !entry.waits {
         // With no calls, the key is a string or an integer, which cannot fail to hash.
         _ = entry.variables.store(g);
         elem.clear();

@@ -2,7 +2,6 @@
 
 mod decode;
 mod encode;
-
 mod plan;
 mod scan;
 mod step;
@@ -17,6 +16,7 @@ use self::step::{Action, Step};
 use super::strconv::quote::{self, Show};
 use crate::heap::Owned;
 use crate::library::support::scratch::Scratch;
+use crate::library::support::slice_or_nil;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
@@ -38,7 +38,7 @@ natives! {
     fn decodeWhole(g: &Goroutine, text: &[u8], target: Interface) -> Slice<Step> {
         let options = Options { use_number: false, strict_fields: false };
         match scan::scan_whole(text) {
-            Ok(tape) => steps(g, &decode::decode(g, text, &tape, target, options)),
+            Ok(tape) => slice_or_nil(g, &decode::decode(g, text, &tape, target, options)),
             Err(error) => bad_syntax(g, error),
         }
     }
@@ -55,7 +55,7 @@ natives! {
         let result = match scanner.value(text, last) {
             Ok(end) => {
                 let options = Options { use_number, strict_fields };
-                (end, steps(g, &decode::decode(g, text, &scanner.tape, target, options)))
+                (end, slice_or_nil(g, &decode::decode(g, text, &scanner.tape, target, options)))
             }
             Err(Stop::Incomplete(_)) => return (0, Slice::NIL),
             Err(stop) => (0, bad_syntax(g, stop.describe(text))),
@@ -83,10 +83,6 @@ natives! {
     fn escapeHTML(source: &[u8]) -> Scratch {
         Scratch::with(|out| text::escape_html(out, source))
     }
-}
-
-fn steps(g: &Goroutine, list: &[Step]) -> Slice<Step> {
-    if list.is_empty() { Slice::NIL } else { g.new_slice(list) }
 }
 
 fn bad_syntax(g: &Goroutine, SyntaxError { message, offset }: SyntaxError) -> Slice<Step> {

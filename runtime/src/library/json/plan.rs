@@ -6,10 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 use super::text;
-use crate::library::reflect::quoted_tag;
+use crate::library::reflect::tag::quoted_value;
 use crate::library::strconv::quote;
 use crate::library::support::interfaces::Known;
-use crate::library::{unicode, utf8};
+use crate::library::support::is_declared;
+use crate::library::unicode;
 use crate::program::Composite;
 use crate::scheduler::Goroutine;
 use crate::types::{Field, Kind, Tab, Type};
@@ -21,6 +22,14 @@ const METHODS: [Known; 5] = [
     Known::Unmarshaler,
     Known::TextUnmarshaler,
 ];
+
+#[inline]
+fn position(known: Known) -> usize {
+    METHODS
+        .iter()
+        .position(|&method| method == known)
+        .expect("JSON asks only about its own methods")
+}
 
 pub struct Plan {
     ty: &'static Type,
@@ -56,31 +65,27 @@ impl Plan {
             ty,
             by_value: METHODS.map(|known| known.tab(g, ty)),
             by_address: METHODS.map(|known| known.tab(g, pointer?)),
-            is_number: ty
-                .declared
-                .as_ref()
-                .is_some_and(|(path, name)| path == "encoding/json" && name == "Number"),
+            is_number: is_declared(ty, "encoding/json", "Number"),
             members: members(ty),
         }
     }
 
     pub fn by_value(&self, known: Known) -> Option<Tab> {
-        self.by_value[known as usize - METHODS[0] as usize]
+        self.by_value[position(known)]
     }
 
     pub fn by_address(&self, known: Known) -> Option<Tab> {
-        self.by_address[known as usize - METHODS[0] as usize]
+        self.by_address[position(known)]
     }
 
     /// The number of the member that a key names, exactly or else in another case. Keys mostly
     /// come in order, so the search starts at `likely`.
     #[inline]
     pub fn find(&self, key: &[u8], likely: usize) -> Option<usize> {
-        let folded = |text| utf8::runes(text).map(|(c, _)| unicode::fold(c));
         let name = |index: usize| self.members[index].name.as_bytes();
         let count = self.members.len();
         let exact = (likely..count).chain(0..likely).find(|&index| name(index) == key);
-        exact.or_else(|| (0..count).find(|&index| folded(name(index)).eq(folded(key))))
+        exact.or_else(|| (0..count).find(|&index| unicode::equal_fold(name(index), key)))
     }
 }
 
@@ -88,15 +93,17 @@ impl Plan {
 #[derive(Default)]
 struct AllPlans(Mutex<FxHashMap<(u32, u32), Box<Plan>>>);
 
+const RECENT: usize = 32;
+
 /// Finds plans for one call, mostly without a lock.
 pub struct Plans<'g> {
     g: &'g Goroutine,
-    recent: [Option<&'g Plan>; 32],
+    recent: [Option<&'g Plan>; RECENT],
 }
 
 impl<'g> Plans<'g> {
     pub fn new(g: &'g Goroutine) -> Plans<'g> {
-        Plans { g, recent: [None; 32] }
+        Plans { g, recent: [None; RECENT] }
     }
 
     /// The plan of a type that may have fields or methods.
@@ -108,7 +115,7 @@ impl<'g> Plans<'g> {
         {
             return None;
         }
-        let slot = &mut self.recent[ty.id as usize % 32];
+        let slot = &mut self.recent[ty.id as usize % RECENT];
         if !slot.is_some_and(|plan| plan.ty == ty) {
             *slot = Some(shared(self.g, ty));
         }
@@ -207,6 +214,6 @@ fn member(field: &Field, target: &Type, tag: &str, outer: &Embedded, index: usiz
 
 fn json_tag(tag: &[u8]) -> Option<String> {
     let mut value = Vec::new();
-    quote::unquote(&mut value, quoted_tag(tag, b"json")?)?;
+    quote::unquote(&mut value, quoted_value(tag, b"json")?)?;
     String::from_utf8(value).ok()
 }

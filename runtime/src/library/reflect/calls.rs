@@ -1,4 +1,5 @@
-//! The functions and methods of package `reflect`. The compiler describes each type once an instance.
+//! The natives by which `reflect` lists methods and makes calls. The compiler is asked about each
+//! type once in an instance.
 
 use std::sync::{Arc, Mutex};
 

@@ -2,14 +2,14 @@
 //! type and an address.
 
 pub mod calls;
-
-use rustc_hash::FxHashSet;
+mod deep_equal;
+pub mod tag;
 
 use crate::heap::Layout;
-use crate::library::support::view::{Content, List, View};
+use crate::library::support::is_declared;
+use crate::library::support::view::{Content, View};
 use crate::map::Map;
 use crate::natives;
-use crate::operations::compare::same_bytes;
 use crate::panic::Panic;
 use crate::program::Composite;
 use crate::scheduler::Goroutine;
@@ -22,7 +22,7 @@ const KINDS: &str = "invalid bool int int8 int16 int32 int64 uint uint8 uint16 u
 
 natives! {
     fn Kind_String(kind: usize) -> String {
-        KINDS.split(' ').nth(kind).map_or_else(|| format!("kind{kind}"), str::to_owned)
+        kind_name(kind)
     }
 
     fn rtype_String(ty: &'static Type) -> Str {
@@ -117,7 +117,7 @@ natives! {
     }
 
     fn quotedTag(tag: Str, key: &[u8]) -> Str {
-        tag.part(quoted_tag(&tag, key).unwrap_or_default())
+        tag.part(tag::quoted_value(&tag, key).unwrap_or_default())
     }
 
     /// The type in an interface that is not nil, and an address where its value will stay.
@@ -141,8 +141,8 @@ natives! {
         Pointer(g.new_slice(&[Interface { tab, ..boxed }]).data.cast())
     }
 
-    fn allocate(g: &Goroutine, ty: &'static Type, count: usize) -> Pointer {
-        Pointer(g.allocate_array(ty.layout, count))
+    fn allocate(g: &Goroutine, ty: &'static Type) -> Pointer {
+        Pointer(g.allocate(ty.layout))
     }
 
     fn copyOf(g: &Goroutine, ty: &'static Type, at: Lent) -> Pointer {
@@ -172,10 +172,14 @@ natives! {
 
     fn DeepEqual(x: Interface, y: Interface) -> Result<bool, Panic> {
         match (View::of(&x), View::of(&y)) {
-            (Some(x), Some(y)) => DeepComparison::default().run(x, y),
+            (Some(x), Some(y)) => deep_equal::deep_equal(x, y),
             (x, y) => Ok(x.is_none() && y.is_none()),
         }
     }
+}
+
+pub(super) fn kind_name(kind: usize) -> String {
+    KINDS.split(' ').nth(kind).map_or_else(|| format!("kind{kind}"), str::to_owned)
 }
 
 fn constant(text: &'static [u8]) -> Str {
@@ -207,122 +211,33 @@ fn same_underlying(a: &Type, b: &Type) -> bool {
         }
 }
 
-/// The value under `key` in a tag of the form `key:"value" key:"value"`, with its quotes.
-pub(super) fn quoted_tag<'a>(mut tag: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
-    loop {
-        tag = &tag[tag.iter().position(|&byte| byte != b' ')?..];
-        let name_len = tag.iter().position(|byte| matches!(byte, 0..=b' ' | b':' | b'"' | 0x7f))?;
-        let (name, rest) = tag.split_at(name_len);
-        let rest =
-            rest.strip_prefix(b":").filter(|rest| name_len > 0 && rest.starts_with(b"\""))?;
-        let mut end = 1;
-        while *rest.get(end)? != b'"' {
-            end += 1 + usize::from(rest[end] == b'\\');
-        }
-        if name == key {
-            return Some(&rest[..=end]);
-        }
-        tag = &rest[end + 1..];
-    }
+/// Laid out as `Value` in the gol source.
+#[repr(C)]
+struct Value {
+    ty: Option<&'static Type>,
+    at: *const u8,
+    flag: u8,
 }
 
-fn fields<'a>(value: View<'a>) -> impl Iterator<Item = (&'static Field, View<'a>)> {
-    (0..).map_while(move |index| value.field(index))
+/// The one bit of a `Value`'s flag that does not mark it as unexported.
+const VARIABLE: u8 = 1;
+
+pub(super) struct Held<'a> {
+    pub view: View<'a>,
+    /// Whether no unexported field led to it, so that its methods may be called.
+    pub is_exported: bool,
 }
 
-/// What a `reflect.Value` holds, unless it is the zero one, and whether its methods may be called.
-pub(super) fn held(value: View) -> Option<(View, bool)> {
+/// What a `reflect.Value` holds, unless it is the zero one.
+pub(super) fn held(value: View) -> Option<Held> {
     assert!(is_value(value.ty));
-    // SAFETY: a `reflect.Value` is a type, the address of a value of that type, and flags.
+    // SAFETY: it is a `reflect.Value`, which points at a value of its type.
     unsafe {
-        let words = value.address().cast::<*const u8>();
-        let (ty, flags) = (words.read().cast::<Type>().as_ref()?, words.add(2).cast::<u8>().read());
-        Some((View::new(ty, words.add(1).read()), flags <= 1))
+        let Value { ty, at, flag } = value.address().cast::<Value>().read();
+        Some(Held { view: View::new(ty?, at), is_exported: flag & !VARIABLE == 0 })
     }
 }
 
 pub(super) fn is_value(ty: &Type) -> bool {
-    ty.declared.as_ref().is_some_and(|(path, name)| path == "reflect" && name == "Value")
-}
-
-/// It keeps its own stack, since a linked list can be longer than a thread's.
-#[derive(Default)]
-struct DeepComparison<'a> {
-    values: Vec<(View<'a>, View<'a>)>,
-    lists: Vec<(List<'a>, List<'a>)>,
-    /// Pairs of references that are being compared or have been, which ends cycles.
-    followed: FxHashSet<(*const u8, *const u8, u32)>,
-}
-
-impl<'a> DeepComparison<'a> {
-    fn run(&mut self, x: View<'a>, y: View<'a>) -> Result<bool, Panic> {
-        self.values.push((x, y));
-        while let Some((x, y)) = self.next_pair() {
-            if x.ty != y.ty || !self.compare(x, y)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    fn next_pair(&mut self) -> Option<(View<'a>, View<'a>)> {
-        self.values.pop().or_else(|| {
-            loop {
-                let (xs, ys) = self.lists.last_mut()?;
-                match xs.next().zip(ys.next()) {
-                    None => self.lists.pop(),
-                    pair => return pair,
-                };
-            }
-        })
-    }
-
-    /// Compares two values of one type, leaving their parts for later.
-    fn compare(&mut self, x: View<'a>, y: View<'a>) -> Result<bool, Panic> {
-        let contents = (x.content(), y.content());
-        let same_length = match &contents {
-            (Content::List(Some(xs)), Content::List(Some(ys))) => xs.len() == ys.len(),
-            (Content::Map(xs), Content::Map(ys)) => xs.len() == ys.len(),
-            _ => true,
-        };
-        if !same_length {
-            return Ok(false);
-        }
-        if let Some((a, b)) = x.pointer().zip(y.pointer()) {
-            if a == 0 || b == 0 || matches!(x.ty.kind, Kind::Func | Kind::Chan) {
-                return Ok(a == b && (a == 0 || x.ty.kind == Kind::Chan));
-            }
-            let may_cycle = x.ty.elem().layout.has_pointers();
-            if a == b || may_cycle && !self.followed.insert((x.address(), y.address(), x.ty.id)) {
-                return Ok(true);
-            }
-        }
-        match contents {
-            (Content::List(Some(xs)), Content::List(Some(ys))) => {
-                match xs.bytes().zip(ys.bytes()) {
-                    Some((xs, ys)) => return Ok(same_bytes(xs, ys)),
-                    None => self.lists.push((xs, ys)),
-                }
-            }
-            (Content::Pointer(x), Content::Pointer(y)) => self.values.extend(x.zip(y)),
-            (Content::Interface(x), Content::Interface(y)) => {
-                self.values.extend(x.zip(y));
-                return Ok(x.is_none() == y.is_none());
-            }
-            (Content::Struct, _) => {
-                self.values.extend(fields(x).zip(fields(y)).map(|((_, x), (_, y))| (x, y)));
-            }
-            (_, Content::Map(other)) => {
-                for (key, elem) in x.entries() {
-                    // SAFETY: the two maps have one type.
-                    let Some(at) = (unsafe { other.get(key.address()) })? else { return Ok(false) };
-                    // SAFETY: as above.
-                    self.values.push((elem, unsafe { View::new(elem.ty, at) }));
-                }
-            }
-            // SAFETY: what is left is a pair of scalars or strings.
-            _ => return Ok(unsafe { x.ty.equal(x.address(), y.address()) }?),
-        }
-        Ok(true)
-    }
+    is_declared(ty, "reflect", "Value")
 }

@@ -7,10 +7,12 @@ mod parse;
 use smallvec::SmallVec;
 
 use self::engine::Engine;
+use super::text::Text;
 use super::text::search::first_where;
 use super::unicode;
 use crate::heap::Owned;
 use crate::library::support::scratch::Scratch;
+use crate::library::support::slice_or_nil;
 use crate::natives;
 use crate::scheduler::Goroutine;
 use crate::value::{Pointer, Slice, Str};
@@ -47,7 +49,15 @@ natives! {
         let mut all = SmallVec::<[i64; 32]>::new();
         let limit = limit.try_into().unwrap_or(usize::MAX);
         engine.each_match(text, limit, groups, |bounds| all.extend_from_slice(bounds));
-        if all.is_empty() { Slice::NIL } else { g.new_slice(&all) }
+        slice_or_nil(g, &all)
+    }
+
+    fn searchStrings(g: &Goroutine, engine: Owned<Engine>, text: Str, limit: i64, groups: bool) -> Slice<Str> {
+        matched_texts(g, &engine, text, limit, groups)
+    }
+
+    fn searchBytes(g: &Goroutine, engine: Owned<Engine>, text: Slice<u8>, limit: i64, groups: bool) -> Slice<Slice<u8>> {
+        matched_texts(g, &engine, text, limit, groups)
     }
 
     fn replace(g: &Goroutine, engine: Owned<Engine>, text: &[u8], with: &[u8], expands: bool) -> Slice<u8> {
@@ -62,12 +72,29 @@ natives! {
             copied = bounds[1] as usize;
         });
         out.extend_from_slice(&text[copied..]);
-        if out.is_empty() { Slice::NIL } else { g.new_slice(&out) }
+        slice_or_nil(g, &out)
     }
 
     fn expand(engine: Owned<Engine>, template: &[u8], text: &[u8], bounds: Slice<i64>) -> Scratch {
         Scratch::with(|out| expand_into(out, &engine.names, template, text, &bounds))
     }
+}
+
+fn matched_texts<T: Text>(
+    g: &Goroutine,
+    engine: &Engine,
+    text: T,
+    limit: i64,
+    groups: bool,
+) -> Slice<T> {
+    let mut all = SmallVec::<[T; 16]>::new();
+    engine.each_match(&text, limit.try_into().unwrap_or(usize::MAX), groups, |bounds| {
+        all.extend(bounds.as_chunks().0.iter().map(|&[start, end]| match start {
+            -1 => T::ZERO,
+            _ => text.piece(start as usize..end as usize),
+        }));
+    });
+    slice_or_nil(g, &all)
 }
 
 /// Appends `template`, with the text of the group for each `$1`, `$name` or `${name}`.

@@ -5,13 +5,14 @@ use super::Failure;
 /// Room for the digits of a `u64` in any base, and a sign.
 pub struct Digits {
     decimal: itoa::Buffer,
-    other: [u8; 65],
+    /// Made only for a base other than ten, since it has to be filled.
+    other: Option<[u8; 65]>,
 }
 
 impl Default for Digits {
     #[inline]
     fn default() -> Digits {
-        Digits { decimal: itoa::Buffer::new(), other: [0; 65] }
+        Digits { decimal: itoa::Buffer::new(), other: None }
     }
 }
 
@@ -22,8 +23,7 @@ impl Digits {
         if base == 10 {
             return self.decimal.format(number).as_bytes();
         }
-        let start = self.fill(number, base);
-        &self.other[start..]
+        self.in_base(number, base, false)
     }
 
     #[inline]
@@ -31,23 +31,22 @@ impl Digits {
         if base == 10 {
             return self.decimal.format(number).as_bytes();
         }
-        let start = self.fill(number.unsigned_abs(), base);
-        self.other[start - 1] = b'-';
-        &self.other[start - usize::from(number < 0)..]
+        self.in_base(number.unsigned_abs(), base, number < 0)
     }
 
-    fn fill(&mut self, mut number: u64, base: u32) -> usize {
-        let (base, mut start) = (u64::from(base), self.other.len());
+    fn in_base(&mut self, mut number: u64, base: u32, negative: bool) -> &[u8] {
+        let text = self.other.insert([b'-'; 65]);
+        let (base, mut start) = (u64::from(base), text.len());
         loop {
             let (rest, digit) = match base.is_power_of_two() {
                 true => (number >> base.trailing_zeros(), number & (base - 1)),
                 false => (number / base, number % base),
             };
             start -= 1;
-            self.other[start] = b"0123456789abcdefghijklmnopqrstuvwxyz"[digit as usize];
+            text[start] = b"0123456789abcdefghijklmnopqrstuvwxyz"[digit as usize];
             number = rest;
             if number == 0 {
-                return start;
+                return &text[start - usize::from(negative)..];
             }
         }
     }

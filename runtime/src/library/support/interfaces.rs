@@ -5,52 +5,65 @@ use std::sync::OnceLock;
 use crate::scheduler::Goroutine;
 use crate::types::{Tab, Type};
 
-/// The interfaces that natives ask about.
+/// The interfaces that natives ask about. The first four are numbered as `method` in `fmt`'s source.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Known {
     Error,
     Stringer,
     GoStringer,
     Formatter,
+    Scanner,
     Marshaler,
     TextMarshaler,
     Zeroer,
     Unmarshaler,
     TextUnmarshaler,
-    Scanner,
 }
-
-const DECLARATIONS: [(&str, &str); 10] = [
-    ("", "error"),
-    ("fmt", "Stringer"),
-    ("fmt", "GoStringer"),
-    ("fmt", "Formatter"),
-    ("encoding/json", "Marshaler"),
-    ("encoding", "TextMarshaler"),
-    ("encoding/json", "zeroer"),
-    ("encoding/json", "Unmarshaler"),
-    ("encoding", "TextUnmarshaler"),
-    ("fmt", "Scanner"),
-];
 
 /// Each is looked up once, since that takes the compiler's lock.
 #[derive(Default)]
-struct Found([OnceLock<&'static Type>; DECLARATIONS.len()]);
+struct Found([OnceLock<&'static Type>; Known::TextUnmarshaler as usize + 1]);
 
 impl Known {
     /// The first word of a value of this interface that holds a `ty`.
+    #[inline]
     pub fn tab(self, g: &Goroutine, ty: &'static Type) -> Option<Tab> {
+        Known::first_of(&[self], g, ty).map(|(_, tab)| tab)
+    }
+
+    /// The first of `candidates` that `ty` implements, and its [`Known::tab`].
+    #[inline]
+    pub fn first_of(
+        candidates: &[Known],
+        g: &Goroutine,
+        ty: &'static Type,
+    ) -> Option<(Known, Tab)> {
         if !ty.has_methods {
             return None;
         }
-        let found = &g.state::<Found>().0[self as usize];
-        // Not `get_or_init`: an M must not wait for another that waits for the collector.
-        let interface = found.get().copied().unwrap_or_else(|| {
-            let (package, name) = DECLARATIONS[self as usize];
-            let interface = g.program().library_type(package, name);
-            _ = found.set(interface);
-            interface
-        });
-        ty.itab(interface, g.program()).ok()
+        let (found, program) = (g.state::<Found>(), g.program());
+        candidates.iter().find_map(|&known| {
+            let interface = found.0[known as usize].get_or_init(|| {
+                let (package, name) = known.declaration();
+                program.library_type(package, name)
+            });
+            Some((known, ty.itab(interface, program).ok()?))
+        })
+    }
+
+    fn declaration(self) -> (&'static str, &'static str) {
+        match self {
+            Known::Error => ("", "error"),
+            Known::Stringer => ("fmt", "Stringer"),
+            Known::GoStringer => ("fmt", "GoStringer"),
+            Known::Formatter => ("fmt", "Formatter"),
+            Known::Scanner => ("fmt", "Scanner"),
+            Known::Marshaler => ("encoding/json", "Marshaler"),
+            Known::TextMarshaler => ("encoding", "TextMarshaler"),
+            Known::Zeroer => ("encoding/json", "zeroer"),
+            Known::Unmarshaler => ("encoding/json", "Unmarshaler"),
+            Known::TextUnmarshaler => ("encoding", "TextUnmarshaler"),
+        }
     }
 }

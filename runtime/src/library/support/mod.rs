@@ -4,3 +4,20 @@ pub mod interfaces;
 pub mod place;
 pub mod scratch;
 pub mod view;
+
+use crate::heap::Element;
+use crate::scheduler::Goroutine;
+use crate::types::Type;
+use crate::value::Slice;
+
+/// Whether `ty` is the type that the package at `path` declares under `name`.
+#[inline]
+pub fn is_declared(ty: &Type, path: &str, name: &str) -> bool {
+    ty.declared.as_ref().is_some_and(|declared| declared.0 == path && declared.1 == name)
+}
+
+/// A `[]T` that holds copies of `items`, and is nil if there are none.
+#[inline]
+pub fn slice_or_nil<T: Element>(g: &Goroutine, items: &[T]) -> Slice<T> {
+    if items.is_empty() { Slice::NIL } else { g.new_slice(items) }
+}

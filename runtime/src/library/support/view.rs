@@ -111,8 +111,7 @@ impl<'a> View<'a> {
             Content::Complex(real, imaginary) => real == 0.0 && imaginary == 0.0,
             Content::String(text) => text.is_empty(),
             Content::List(Some(mut list)) if self.ty.kind == Kind::Array => list.all(View::is_zero),
-            Content::Struct => (0..)
-                .map_while(|i| self.field(i))
+            Content::Struct => std::iter::zip(self.ty.fields(), self.fields())
                 .all(|(field, view)| field.name == "_" || view.is_zero()),
             Content::Interface(content) => content.is_none(),
             _ => self.pointer() == Some(0),
@@ -124,6 +123,11 @@ impl<'a> View<'a> {
     pub fn field(self, index: usize) -> Option<(&'static Field, View<'a>)> {
         let field = self.ty.fields().get(index)?;
         Some((field, View { ty: field.ty, at: self.at.wrapping_add(field.offset), ..self }))
+    }
+
+    /// A struct's fields in order. Other values have none.
+    pub fn fields(self) -> impl Iterator<Item = View<'a>> {
+        (0..).map_while(move |index| Some(self.field(index)?.1))
     }
 
     /// A map's keys and elements, in no order. Other values have none.

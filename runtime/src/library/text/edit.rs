@@ -36,6 +36,9 @@ pub fn repeat<T: Text>(g: &Goroutine, text: T, count: i64) -> Result<T, &'static
     }
     let len = count.checked_mul(text.len() as i64).ok_or("Repeat output length overflow")? as usize;
     Ok(T::build(g, len, |room| {
+        if let [byte] = *text {
+            return room.fill(byte);
+        }
         let mut filled = text.len().min(len);
         room[..filled].copy_from_slice(&text[..filled]);
         while filled < len {

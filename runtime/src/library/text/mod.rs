@@ -1,11 +1,11 @@
 //! The natives of `strings` and `bytes`. Those that return text are written once, over [`Text`];
 //! for the others, `bytes` calls `strings`.
 
+pub mod builder;
 mod edit;
 pub mod replacer;
 pub mod search;
 mod split;
-pub mod words;
 
 use std::ops::{Deref, Range};
 
@@ -14,7 +14,9 @@ use crate::scheduler::Goroutine;
 use crate::value::{Slice, Str};
 
 /// A `string` or a `[]byte`.
-trait Text: Element + Deref<Target = [u8]> {
+pub trait Text: Element + Deref<Target = [u8]> {
+    const ZERO: Self;
+
     /// `self[start..]`, or nil if that is empty.
     fn without_first(self, start: usize) -> Self;
 
@@ -35,6 +37,8 @@ trait Text: Element + Deref<Target = [u8]> {
 }
 
 impl Text for Str {
+    const ZERO: Str = Str::EMPTY;
+
     fn without_first(self, start: usize) -> Str {
         self.piece(start..self.len())
     }
@@ -57,6 +61,8 @@ impl Text for Str {
 }
 
 impl Text for Slice<u8> {
+    const ZERO: Self = Slice::NIL;
+
     fn without_first(self, start: usize) -> Self {
         match self.piece(start..self.len) {
             Slice { len: 0, .. } => Slice::NIL,
@@ -90,6 +96,7 @@ impl Text for Slice<u8> {
 macro_rules! package {
     ($package:ident, $text:ty) => {
         pub mod $package {
+            use super::split::Separator;
             use super::*;
             use crate::library::unicode::Case;
             use crate::panic::Panic;
@@ -98,15 +105,15 @@ macro_rules! package {
 
             crate::natives! {
                 fn Split(g: &Goroutine, text: $text, separator: $text) -> Slice<$text> {
-                    split::split(g, text, &separator, false, -1)
+                    split::split(g, text, &separator, Separator::Dropped, -1)
                 }
 
                 fn SplitN(g: &Goroutine, text: $text, separator: $text, limit: i64) -> Slice<$text> {
-                    split::split(g, text, &separator, false, limit)
+                    split::split(g, text, &separator, Separator::Dropped, limit)
                 }
 
                 fn SplitAfterN(g: &Goroutine, text: $text, separator: $text, limit: i64) -> Slice<$text> {
-                    split::split(g, text, &separator, true, limit)
+                    split::split(g, text, &separator, Separator::Kept, limit)
                 }
 
                 fn Fields(g: &Goroutine, text: $text) -> Slice<$text> {

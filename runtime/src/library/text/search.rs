@@ -2,23 +2,44 @@
 
 use std::ops::Range;
 
+use memchr::arch::all::packedpair::Pair;
+use memchr::arch::x86_64::sse2::packedpair::Finder as PairFinder;
 use memchr::memmem;
 
 use crate::library::{unicode, utf8};
 use crate::natives;
+use crate::operations::compare::same_bytes;
 
-/// Up to this length, a text is searched sooner than a searcher is built.
-const SHORT: usize = 64;
+/// Up to this length, a text is searched sooner than `memmem` chooses how to search it.
+const SHORT: usize = 255;
+/// Below this length, a text is searched sooner than `memchr` is reached.
+const TINY: usize = 16;
 
 #[inline]
-pub fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
+    if text.len() < TINY {
+        return text.iter().position(|&other| other == byte);
+    }
+    memchr::memchr(byte, text)
+}
+
+#[inline]
+fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
     match *needle {
         [] => Some(0),
-        [byte] => memchr::memchr(byte, text),
-        [first, ..] if text.len() <= SHORT => {
-            memchr::memchr_iter(first, text).find(|&at| text[at..].starts_with(needle))
+        [byte] => find_byte(text, byte),
+        _ if text.len() > SHORT => memmem::find(text, needle),
+        [first, ..] => {
+            let ends = Pair::with_indices(needle, 0, (needle.len() - 1).try_into().ok()?)?;
+            match PairFinder::with_pair(needle, ends) {
+                Some(finder) if text.len() >= finder.min_haystack_len() => {
+                    finder.find(text, needle)
+                }
+                _ => text
+                    .windows(needle.len())
+                    .position(|it| it[0] == first && same_bytes(it, needle)),
+            }
         }
-        _ => memmem::find(text, needle),
     }
 }
 
@@ -49,10 +70,10 @@ pub fn each_match(text: &[u8], needle: &[u8], limit: usize, mut visit: impl FnMu
 /// Tests for the characters of `set`.
 #[inline]
 pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool {
-    let ascii =
-        set.iter().filter(|byte| byte.is_ascii()).fold(0u128, |bits, byte| bits | 1 << byte);
+    let mut bytes = [0u64; 4];
+    set.iter().for_each(|&byte| bytes[usize::from(byte / 64)] |= 1 << (byte % 64));
     move |c| match c.is_ascii() {
-        true => ascii >> u32::from(c) & 1 == 1,
+        true => bytes[c as usize / 64] >> (c as usize % 64) & 1 == 1,
         false => utf8::runes(set).any(|(member, _)| member == c),
     }
 }
@@ -83,6 +104,14 @@ pub fn last_where(text: &[u8], test: impl Fn(char) -> bool) -> Option<Range<usiz
     }
 }
 
+/// The first word at or after `from`. White space separates words.
+#[inline]
+pub fn next_word(text: &[u8], from: usize) -> Option<Range<usize>> {
+    let start = from + first_where(&text[from..], |c| !c.is_whitespace())?;
+    let len = first_where(&text[start..], char::is_whitespace);
+    Some(start..len.map_or(text.len(), |len| start + len))
+}
+
 fn index(found: Option<usize>) -> i64 {
     found.map_or(-1, |at| at as i64)
 }
@@ -97,11 +126,14 @@ natives! {
     }
 
     fn LastIndex(text: &[u8], needle: &[u8]) -> i64 {
-        index(memmem::rfind(text, needle))
+        index(match *needle {
+            [byte] => memchr::memrchr(byte, text),
+            _ => memmem::rfind(text, needle),
+        })
     }
 
     fn IndexByte(text: &[u8], byte: u8) -> i64 {
-        index(memchr::memchr(byte, text))
+        index(find_byte(text, byte))
     }
 
     fn LastIndexByte(text: &[u8], byte: u8) -> i64 {
@@ -110,6 +142,7 @@ natives! {
 
     fn IndexRune(text: &[u8], rune: u32) -> i64 {
         index(char::from_u32(rune).and_then(|wanted| match wanted {
+            ..='\x7f' => find_byte(text, wanted as u8),
             char::REPLACEMENT_CHARACTER => first_where(text, |c| c == wanted),
             _ => find(text, wanted.encode_utf8(&mut [0; 4]).as_bytes()),
         }))
@@ -137,7 +170,6 @@ natives! {
     }
 
     fn EqualFold(a: &[u8], b: &[u8]) -> bool {
-        let folded = |text| utf8::runes(text).map(|(c, _)| unicode::fold(c));
-        folded(a).eq(folded(b))
+        unicode::equal_fold(a, b)
     }
 }

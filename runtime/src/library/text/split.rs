@@ -3,19 +3,25 @@
 use smallvec::SmallVec;
 
 use super::Text;
-use super::search::{each_match, first_where, last_where};
-use super::words::next_word;
+use super::search::{each_match, first_where, last_where, next_word};
 use crate::scheduler::Goroutine;
 use crate::value::Slice;
 
 type Pieces<T> = SmallVec<[T; 32]>;
+
+/// Whether a piece ends with the separator that follows it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Separator {
+    Dropped,
+    Kept,
+}
 
 /// At most `limit` pieces, unless that is negative.
 pub fn split<T: Text>(
     g: &Goroutine,
     text: T,
     separator: &[u8],
-    keep: bool,
+    kept: Separator,
     limit: i64,
 ) -> Slice<T> {
     if limit == 0 {
@@ -27,7 +33,8 @@ pub fn split<T: Text>(
     let exploding = separator.is_empty();
     each_match(&text, separator, cuts.saturating_add(exploding.into()), |found| {
         if !exploding || found.start > 0 {
-            pieces.push(text.piece(start..if keep { found.end } else { found.start }));
+            let end = if kept == Separator::Kept { found.end } else { found.start };
+            pieces.push(text.piece(start..end));
             start = found.end;
         }
     });

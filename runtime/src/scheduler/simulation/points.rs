@@ -31,7 +31,8 @@ pub fn around(native: &Native) -> [Option<&'static Native>; 2] {
     let among = |natives: &[&Native]| natives.iter().any(|&other| ptr::eq(other, native));
     let observers = [
         &[&chanlen, &runtime::NumGoroutine, &os::process::exit][..],
-        &[&printvalues, &fmt::printDirectly, &fmt::writeDirectly],
+        &[&printvalues],
+        fmt::stdout::NATIVES,
         sync::NATIVES,
         timer::natives::NATIVES,
         os::descriptor::NATIVES,

@@ -70,22 +70,27 @@ pub struct Input<'a> {
     pub rest: &'a [u8],
     /// How many more characters a directive's width allows.
     pub allowance: usize,
+    /// Whether the first character of `rest` has been looked at.
+    pub looked_ahead: bool,
     complete: bool,
     newline_is_space: bool,
 }
 
 impl<'a> Input<'a> {
     pub fn new(rest: &'a [u8], complete: bool, newline_is_space: bool) -> Input<'a> {
-        Input { rest, allowance: usize::MAX, complete, newline_is_space }
+        Input { rest, allowance: usize::MAX, looked_ahead: false, complete, newline_is_space }
     }
 
     /// The next character, which may continue `run`, and its size.
     #[inline(always)]
-    fn look(&self, run: Run) -> Result<Option<(char, usize)>, Stop> {
+    fn look(&mut self, run: Run) -> Result<Option<(char, usize)>, Stop> {
         match utf8::first(self.rest) {
             _ if self.allowance == 0 => Ok(None),
             None if !self.complete => Err(Stop::Needs(run)),
-            next => Ok(next),
+            next => {
+                self.looked_ahead = true;
+                Ok(next)
+            }
         }
     }
 
@@ -93,12 +98,13 @@ impl<'a> Input<'a> {
     fn next_if(&mut self, run: Run, test: impl FnOnce(char) -> bool) -> Result<Option<char>, Stop> {
         Ok(self.look(run)?.filter(|&(c, _)| test(c)).map(|(c, size)| {
             (self.rest, self.allowance) = (&self.rest[size..], self.allowance - 1);
+            self.looked_ahead = false;
             c
         }))
     }
 
     #[inline]
-    pub fn peek(&self) -> Result<Option<char>, Stop> {
+    pub fn peek(&mut self) -> Result<Option<char>, Stop> {
         Ok(self.look(Run::None)?.map(|(c, _)| c))
     }
 

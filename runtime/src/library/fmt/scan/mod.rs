@@ -3,12 +3,14 @@
 //! A reader can take back one rune at most, so gol feeds runes only as they are asked for. No Rust
 //! state is kept in between: a piece of the format that runs out of text is tried again from its
 //! start. It says what [`Run`] it was in, and is not tried again until that ends.
+//!
+//! Most calls on a `bufio.Reader` are answered from its buffer, with no runes fed at all.
 
 mod input;
 mod value;
 
 use self::input::{Input, Run, Stop, fail};
-use super::{FORMATTED, JOINED, LINE};
+use crate::library::bufio;
 use crate::library::support::interfaces::Known;
 use crate::library::utf8;
 use crate::natives;
@@ -29,13 +31,22 @@ struct Scanner {
     /// Of the directive in hand; -1 is none.
     width: i64,
     verb: u32,
-    style: u8,
+    style: Style,
     complete: bool,
     after_literal: bool,
     run: Run,
     /// An error's text, or the token and the `strconv` function that refused it.
     message: Str,
     function: Str,
+}
+
+/// Numbered as `style` in the gol source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+enum Style {
+    Spaced,
+    Line,
+    Formatted,
 }
 
 /// Numbered as `status` in the gol source.
@@ -56,6 +67,22 @@ natives! {
         unsafe { &mut *scanner.0.cast::<Scanner>() }.resume(g) as u8
     }
 
+    fn scanBuffered(g: &Goroutine, source: Interface, style: u8, format: Str, operands: Slice<Interface>) -> bool {
+        // SAFETY: this goroutine is reading from `source`, so no other may use it.
+        let Some(reader) = (unsafe { bufio::Reader::behind(source) }) else { return false };
+        // What follows the last ASCII byte may be the start of a character.
+        let unread = reader.unread();
+        let text = &unread[..unread.iter().rposition(u8::is_ascii).map_or(0, |last| last + 1)];
+        let style = [Style::Spaced, Style::Line, Style::Formatted][usize::from(style)];
+        let mut scanner = Scanner::new(style, format, operands);
+        let mut input = Input::new(text, false, style == Style::Spaced);
+        let is_done = matches!(scanner.advance(g, &mut input), Stop::Done);
+        if is_done {
+            reader.pass_runes(text.len() - input.rest.len(), input.looked_ahead);
+        }
+        is_done
+    }
+
     fn feed(g: &Goroutine, scanner: Lent, rune: u32) -> u8 {
         // SAFETY: the gol declaration passes a `*scanner` that only this goroutine has.
         let (scanner, c) = (unsafe { &mut *scanner.0.cast::<Scanner>() }, utf8::scalar(rune));
@@ -70,19 +97,44 @@ natives! {
 }
 
 impl Scanner {
+    fn new(style: Style, format: Str, operands: Slice<Interface>) -> Scanner {
+        Scanner {
+            format,
+            operands,
+            text: Slice::NIL,
+            at: 0,
+            scanned: 0,
+            allowance: 0,
+            width: 0,
+            verb: 0,
+            style,
+            complete: false,
+            after_literal: false,
+            run: Run::None,
+            message: Str::EMPTY,
+            function: Str::EMPTY,
+        }
+    }
+
+    /// Scans as far as it can, and moves `at` past each piece that it finishes.
+    fn advance(&mut self, g: &Goroutine, input: &mut Input) -> Stop {
+        loop {
+            let before = input.rest.len();
+            let scanned = match self.style {
+                Style::Formatted => self.piece(g, input),
+                Style::Spaced | Style::Line => self.operand(g, input),
+            };
+            match scanned {
+                Ok(()) => self.at += before - input.rest.len(),
+                Err(stop) => return stop,
+            }
+        }
+    }
+
     fn resume(&mut self, g: &Goroutine) -> Status {
         let text = self.text;
-        let mut input = Input::new(&text[self.at..], self.complete, self.style == JOINED);
-        let stop = loop {
-            match if self.style == FORMATTED {
-                self.piece(g, &mut input)
-            } else {
-                self.operand(g, &mut input)
-            } {
-                Ok(()) => self.at = text.len - input.rest.len(),
-                Err(stop) => break stop,
-            }
-        };
+        let mut input = Input::new(&text[self.at..], self.complete, self.style == Style::Spaced);
+        let stop = self.advance(g, &mut input);
         if let Stop::Needs(run) = stop {
             (self.run, self.allowance) = (run, input.allowance);
             return Status::NeedsRune;
@@ -110,7 +162,7 @@ impl Scanner {
         if self.scanned < self.operands.len {
             return self.value(g, input, 'v', None);
         }
-        if self.style == LINE && !input.end_line()? {
+        if self.style == Style::Line && !input.end_line()? {
             return fail("expected newline");
         }
         Err(Stop::Done)

@@ -1,0 +1,20 @@
+//! Struct tags.
+
+/// The value under `key` in a tag of the form `key:"value" key:"value"`, with its quotes.
+pub fn quoted_value<'a>(mut tag: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
+    loop {
+        tag = &tag[tag.iter().position(|&byte| byte != b' ')?..];
+        let name_len = tag.iter().position(|byte| matches!(byte, 0..=b' ' | b':' | b'"' | 0x7f))?;
+        let (name, rest) = tag.split_at(name_len);
+        let rest =
+            rest.strip_prefix(b":").filter(|rest| name_len > 0 && rest.starts_with(b"\""))?;
+        let mut end = 1;
+        while *rest.get(end)? != b'"' {
+            end += 1 + usize::from(rest[end] == b'\\');
+        }
+        if name == key {
+            return Some(&rest[..=end]);
+        }
+        tag = &rest[end + 1..];
+    }
+}
