@@ -40,6 +40,11 @@ impl Case {
     /// The simple mapping: one character to one. Rust has the full mappings, which agree with it
     /// but for the characters named here.
     pub fn map(self, c: char) -> char {
+        // Most of the world's letters have no case, and Rust's tables are slow to say so. They may
+        // also be of a later Unicode than the categories.
+        if matches!(get_general_category(c), OtherLetter | Unassigned) {
+            return c;
+        }
         let shifted = |by: u32| char::from_u32(u32::from(c) + by);
         let mapped = match (self, c) {
             (Case::Lower, 'İ') => Some('i'),
@@ -53,9 +58,7 @@ impl Case {
             (_, 'ᾳ' | 'ῃ' | 'ῳ') => shifted(9),
             _ => only(c.to_uppercase()),
         };
-        // Rust's tables may be of a later Unicode than the categories.
-        let assigned = |c| get_general_category(c) != Unassigned;
-        mapped.filter(|&mapped| assigned(c) && assigned(mapped)).unwrap_or(c)
+        mapped.filter(|&mapped| get_general_category(mapped) != Unassigned).unwrap_or(c)
     }
 }
 

@@ -11,6 +11,10 @@ pub fn span(low: u32, high: u32) -> ClassUnicode {
     ClassUnicode::new((low <= high).then(|| ClassUnicodeRange::new(low, high)))
 }
 
+pub fn newline() -> ClassUnicode {
+    span('\n'.into(), '\n'.into())
+}
+
 pub fn contains(class: &ClassUnicode, c: char) -> bool {
     class.iter().any(|range| (range.start()..=range.end()).contains(&c))
 }

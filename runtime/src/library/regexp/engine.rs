@@ -1,4 +1,4 @@
-//! Matches as Go does, on `regex-automata`.
+//! Matches as Go does.
 //!
 //! Go reads each invalid byte as U+FFFD. Where that matters, the search runs on a copy of the text
 //! with [`INVALID_BYTE`] for each, so offsets are unchanged, by a second automaton that knows it.
@@ -6,17 +6,13 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use regex_automata::meta::Regex;
-use regex_automata::util::primitives::NonMaxUsize;
-use regex_automata::{Anchored, Input, MatchKind};
-use regex_syntax::hir::{Hir, HirKind, Look};
+use regex_syntax::hir::{HirKind, Look};
 use smallvec::{SmallVec, smallvec};
 
 use super::INVALID_BYTE;
+use super::automata::Automata;
 use super::parse::{Error, parse};
 use crate::library::utf8;
-
-const LARGEST_AUTOMATON: usize = 128 << 20;
 
 pub struct Engine {
     pattern: String,
@@ -28,40 +24,8 @@ pub struct Engine {
     for_invalid: OnceLock<Option<Automata>>,
 }
 
-struct Automata {
-    /// Finds the leftmost match, preferring earlier alternatives.
-    first: Regex,
-    /// Finds the longest match from a given start, if that is wanted.
-    longest: Option<Regex>,
-}
-
 /// The start and end of each group, or -1 twice.
 type Bounds = SmallVec<[i64; 16]>;
-
-impl Automata {
-    fn new(hir: &Hir, longest: bool) -> Option<Automata> {
-        let build = |kind| {
-            // A full DFA takes longer to build than most programs spend matching.
-            let config = Regex::config().match_kind(kind).utf8_empty(false).dfa(false);
-            let config = config.nfa_size_limit(Some(LARGEST_AUTOMATON));
-            Regex::builder().configure(config).build_from_hir(hir).ok()
-        };
-        let longest = if longest { Some(build(MatchKind::All)?) } else { None };
-        Some(Automata { first: build(MatchKind::LeftmostFirst)?, longest })
-    }
-
-    fn search(&self, text: &[u8], from: usize, slots: &mut [Option<NonMaxUsize>]) -> Option<()> {
-        let input = Input::new(text).range(from..);
-        match &self.longest {
-            None => self.first.search_slots(&input, slots),
-            Some(longest) => {
-                let start = self.first.search(&input)?.start();
-                longest.search_slots(&input.range(start..).anchored(Anchored::Yes), slots)
-            }
-        }
-        .map(drop)
-    }
-}
 
 impl Engine {
     pub fn new(pattern: &str, posix: bool, longest: bool) -> Result<Engine, Error<'_>> {
@@ -72,15 +36,15 @@ impl Engine {
             names: parsed.names,
             matches_invalid: parsed.matches_invalid,
             matches_empty: parsed.hir.properties().minimum_len().is_none_or(|len| len == 0),
-            automata: Automata::new(&parsed.hir, longest)
+            automata: Automata::new(parsed.hir, longest)
                 .ok_or(Error("expression too large", pattern))?,
             for_invalid: OnceLock::new(),
         })
     }
 
     pub fn memory_usage(&self) -> usize {
-        // The caches that searches fill are most of it.
-        self.automata.first.memory_usage() + (16 << 10)
+        // The rest is a guess at the expression, the second tier and its caches.
+        self.automata.memory_usage() + (8 << 10)
     }
 
     fn prepare<'t>(&self, text: &'t [u8]) -> (&Automata, Cow<'t, [u8]>) {
@@ -89,7 +53,7 @@ impl Engine {
         }
         let automata = self.for_invalid.get_or_init(|| {
             let hir = parse(&self.pattern, self.posix, true).ok()?.hir;
-            Automata::new(&hir, self.automata.longest.is_some())
+            Automata::new(hir, self.automata.longest)
         });
         let marked = text.utf8_chunks().flat_map(|chunk| {
             chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| INVALID_BYTE))
@@ -104,7 +68,7 @@ impl Engine {
             return found;
         }
         let (automata, text) = self.prepare(text);
-        automata.first.is_match(&*text)
+        automata.is_match(&text)
     }
 
     /// Visits at most `limit` matches. An empty one just after another does not count.
@@ -119,8 +83,7 @@ impl Engine {
         let mut slots: SmallVec<[_; 16]> =
             smallvec![None; if groups { 2 * self.names.len() } else { 2 }];
         let (mut from, mut last_end) = (0, None);
-        while limit > 0 && from <= text.len() && automata.search(&text, from, &mut slots).is_some()
-        {
+        while limit > 0 && from <= text.len() && automata.search(&text, from, &mut slots) {
             let bounds: Bounds =
                 slots.iter().map(|slot| slot.map_or(-1, |at| at.get() as i64)).collect();
             let (start, end) = (bounds[0] as usize, bounds[1] as usize);
@@ -135,10 +98,7 @@ impl Engine {
 
     /// The text that every match starts with, and whether it is the whole of each.
     pub fn literal_prefix(&self) -> (Vec<u8>, bool) {
-        let Ok(parsed) = parse(&self.pattern, self.posix, false) else {
-            return (Vec::new(), false);
-        };
-        let (mut prefix, mut pending) = (Vec::new(), vec![&parsed.hir]);
+        let (mut prefix, mut pending) = (Vec::new(), vec![&self.automata.hir]);
         let mut anchored = false;
         while let Some(hir) = pending.pop() {
             match hir.kind() {

@@ -1,5 +1,6 @@
 //! The natives of `regexp`.
 
+mod automata;
 mod classes;
 mod engine;
 mod parse;

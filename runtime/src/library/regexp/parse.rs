@@ -5,10 +5,12 @@ use regex_syntax::hir::{
 };
 
 use super::INVALID_BYTE;
-use super::classes::{self, contains, span};
+use super::classes::{self, contains, newline, span};
 
 /// The most copies of anything that counted repetitions may ask for, and the deepest nesting.
 const LIMIT: u32 = 1000;
+const CONTROLS: [(char, u32); 6] = [('a', 7), ('t', 9), ('n', 10), ('v', 11), ('f', 12), ('r', 13)];
+const BAD_RANGE: &str = "invalid character class range";
 
 /// What is wrong, and the part of the pattern that shows it.
 pub struct Error<'a>(pub &'static str, pub &'a str);
@@ -104,7 +106,7 @@ impl<'a> Parser<'a> {
             '$' => Hir::look(if self.flags.multiline { Look::EndLF } else { Look::End }),
             '.' => {
                 let mut class =
-                    if self.flags.dot_newline { ClassUnicode::empty() } else { span(10, 10) };
+                    if self.flags.dot_newline { ClassUnicode::empty() } else { newline() };
                 class.negate();
                 self.class(class)
             }
@@ -133,7 +135,12 @@ impl<'a> Parser<'a> {
     }
 
     fn literal(&mut self, code: u32) -> Hir {
-        self.class(self.cased(span(code, code), false))
+        match char::from_u32(code) {
+            Some(c) if c != char::REPLACEMENT_CHARACTER && !self.flags.fold_case => {
+                Hir::literal(c.encode_utf8(&mut [0; 4]).as_bytes())
+            }
+            _ => self.class(self.cased(span(code, code), false)),
+        }
     }
 
     fn class(&mut self, class: ClassUnicode) -> Hir {
@@ -352,7 +359,7 @@ impl<'a> Parser<'a> {
     fn bracketed(&mut self, opening: &'a str) -> Result<'a, ClassUnicode> {
         let negated = self.eat("^");
         let mut ranges =
-            if negated && self.posix { span(10, 10).ranges().to_vec() } else { Vec::new() };
+            if negated && self.posix { newline().ranges().to_vec() } else { Vec::new() };
         let mut first = true;
         while first || !self.eat("]") {
             let start = self.rest;
@@ -408,7 +415,7 @@ impl<'a> Parser<'a> {
             }
             'x' => self.hexadecimal(),
             c if c.is_ascii() && !c.is_ascii_alphanumeric() => Some(c.into()),
-            c => "a.tnvfr".find(c).map(|index| 7 + index as u32),
+            c => CONTROLS.iter().find(|&&(letter, _)| letter == c).map(|&(_, code)| code),
         };
         code.ok_or(self.error("invalid escape sequence", start))
     }
@@ -442,5 +449,3 @@ impl<'a> Parser<'a> {
         Error(what, self.since(start))
     }
 }
-
-const BAD_RANGE: &str = "invalid character class range";
