@@ -70,6 +70,10 @@ crate::natives! {
         unsafe { state.0.cast::<State>().read_unaligned() }.finish(sum);
     }
 
+    fn updateCastagnoli(crc: u32, data: &[u8]) -> u32 {
+        crc32c::crc32c_append(crc, data)
+    }
+
     fn updateIEEE(crc: u32, data: &[u8]) -> u32 {
         let mut hasher = crc32fast::Hasher::new_with_initial(crc);
         hasher.update(data);

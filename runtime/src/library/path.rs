@@ -1,13 +1,20 @@
-//! Package `path`.
+//! Package `path`. The glob crates differ from Go in syntax and on text that is not UTF-8.
 
 use std::ops::RangeInclusive;
 
+use super::support::scratch::Scratch;
 use super::utf8;
 use crate::scheduler::Goroutine;
 use crate::value::Str;
 
-fn clean(path: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(path.len());
+/// It shares the path's bytes if cleaning only shortens it.
+fn cleaned(g: &Goroutine, path: Str) -> Str {
+    let clean = clean(&path);
+    if path.starts_with(&clean) { path.part(&path[..clean.len()]) } else { g.new_string(&clean) }
+}
+
+fn clean(path: &[u8]) -> Scratch {
+    let mut out = Scratch::take();
     let rooted = path.starts_with(b"/");
     out.extend(rooted.then_some(b'/'));
     // What comes before `fixed` is the root or a run of "..", which no ".." removes.
@@ -16,10 +23,13 @@ fn clean(path: &[u8]) -> Vec<u8> {
         match element {
             b"" | b"." => {}
             b".." if out.len() > fixed || rooted => {
-                out.truncate(memchr::memrchr(b'/', &out).unwrap_or(0).max(fixed));
+                let parent = memchr::memrchr(b'/', &out).unwrap_or(0);
+                out.truncate(parent.max(fixed));
             }
             _ => {
-                out.extend((out.len() > usize::from(rooted)).then_some(b'/'));
+                if out.len() > usize::from(rooted) {
+                    out.push(b'/');
+                }
                 out.extend(element);
                 if element == b".." {
                     fixed = out.len();
@@ -27,10 +37,14 @@ fn clean(path: &[u8]) -> Vec<u8> {
             }
         }
     }
-    if out.is_empty() { b".".to_vec() } else { out }
+    if out.is_empty() {
+        out.push(b'.');
+    }
+    out
 }
 
-fn split(path: &[u8]) -> (&[u8], &[u8]) {
+/// Cuts a path after its last slash.
+pub(super) fn split(path: &[u8]) -> (&[u8], &[u8]) {
     path.split_at(memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1))
 }
 
@@ -52,7 +66,7 @@ fn skip(text: &mut &[u8], byte: u8) -> bool {
 }
 
 fn parse_pattern(mut pattern: &[u8]) -> Option<Vec<Term>> {
-    let mut terms = Vec::new();
+    let mut terms = Vec::with_capacity(pattern.len());
     while let Some(&byte) = pattern.split_off_first() {
         terms.push(match byte {
             b'*' => Term::Star,
@@ -118,17 +132,16 @@ pub fn matches_pattern(pattern: &[u8], name: &[u8]) -> Option<bool> {
 
 crate::natives! {
     fn Clean(g: &Goroutine, path: Str) -> Str {
-        let cleaned = clean(&path);
-        if *cleaned == *path { path } else { g.new_string(&cleaned) }
+        cleaned(g, path)
     }
 
-    fn Join(elements: &mut [Str]) -> Vec<u8> {
+    fn Join(elements: &mut [Str]) -> Scratch {
         let mut joined = Vec::with_capacity(elements.iter().map(|element| element.len() + 1).sum());
         for element in elements.iter().filter(|element| !element.is_empty()) {
             joined.extend_from_slice(element);
             joined.push(b'/');
         }
-        if joined.is_empty() { joined } else { clean(&joined) }
+        if joined.is_empty() { Scratch::take() } else { clean(&joined) }
     }
 
     fn Split(path: Str) -> (Str, Str) {
@@ -141,6 +154,10 @@ crate::natives! {
             Some(last) => path.part(last),
             None => g.new_string(if path.is_empty() { b"." } else { b"/" }),
         }
+    }
+
+    fn Dir(g: &Goroutine, path: Str) -> Str {
+        cleaned(g, path.part(split(&path).0))
     }
 
     fn Ext(path: Str) -> Str {

@@ -26,6 +26,13 @@ impl Default for Polling {
 }
 
 impl Descriptor {
+    pub fn check_deadline(&self, g: &Goroutine, direction: Direction) -> Result<(), Errno> {
+        if g.instance().seam.reached(self.polling.deadlines[direction as usize].load(SeqCst)) {
+            return self.acquire().and(Err(Errno::EXPIRED));
+        }
+        Ok(())
+    }
+
     /// A descriptor joins the poller when it first has to wait, which many never do.
     fn registered_poller(&self, g: &Goroutine) -> Result<&'static Poller, Errno> {
         let poller = g.instance().scheduler.netpoll.open()?;
@@ -39,12 +46,9 @@ impl Descriptor {
 
 crate::natives! {
     fn prepare(g: &Goroutine, file: Owned<Descriptor>, direction: usize) -> Result<u32, Errno> {
-        let instance = g.instance();
-        let ticket = instance.scheduler.netpoll.open()?.ticket(file.number, Direction::BOTH[direction]);
-        if instance.seam.reached(file.polling.deadlines[direction].load(SeqCst)) {
-            return file.acquire().and(Err(Errno::EXPIRED));
-        }
-        Ok(ticket)
+        let direction = Direction::BOTH[direction];
+        let ticket = g.instance().scheduler.netpoll.open()?.ticket(file.number, direction);
+        file.check_deadline(g, direction).map(|()| ticket)
     }
 
     fn wait(g: &Goroutine, file: Owned<Descriptor>, direction: usize, ticket: u32) -> Switch {

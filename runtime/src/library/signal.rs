@@ -13,7 +13,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{io, mem, ptr};
 
 use super::os::Errno;
-use super::os::descriptor::{Descriptor, Fd, Handle};
+use super::os::descriptor::{Fd, Handle};
 use crate::confinement::is_confined;
 use crate::netpoll;
 use crate::scheduler::Goroutine;
@@ -149,7 +149,7 @@ fn share_bell() -> io::Result<File> {
 crate::natives! {
     /// A descriptor that has an edge whenever a signal arrives. It is never read.
     fn openBell(g: &Goroutine) -> Result<Handle, Errno> {
-        Ok(Descriptor::adopt(g, Fd(share_bell()?.into_raw_fd())))
+        Ok(Handle::new(g, Fd(share_bell()?.into_raw_fd())))
     }
 
     /// A confined program gets no signals: they are the host's.

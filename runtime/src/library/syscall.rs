@@ -1,10 +1,13 @@
 //! Package `syscall`: identities, `kill`, `exec`, and the texts of errors and signals.
 
 use std::ffi::CStr;
+use std::os::fd::AsFd;
 
-use super::os::child::{c_strings, pointers};
-use super::os::paths::{WorkingDirectory, c_string};
-use super::os::{Errno, retry};
+use rustix::fs::{self, Access, AtFlags};
+
+use super::os::child::{c_string, c_strings, pointers};
+use super::os::paths::WorkingDirectory;
+use super::os::{Errno, retry, retry_c};
 use super::signal::Subscriptions;
 use crate::scheduler::Goroutine;
 use crate::value::Str;
@@ -37,7 +40,7 @@ identities! {
 
     fn kill(pid: i32, signal: i32) -> Result<(), Errno> {
         // SAFETY: it takes only numbers.
-        retry(|| unsafe { libc::kill(pid, signal) }).map(drop)
+        retry_c(|| unsafe { libc::kill(pid, signal) }).map(drop)
     }
 
     /// A program that shares its process with a host may not replace it.
@@ -51,21 +54,20 @@ identities! {
         // SAFETY: the lists are of C strings, and end with null.
         unsafe {
             if let Some(directory) = g.state::<WorkingDirectory>().get() {
-                retry(|| libc::fchdir(directory.0))?;
+                retry_c(|| libc::fchdir(directory.0))?;
             }
             // Rust's start-up code ignores SIGPIPE, which the new program would inherit.
             let before = (!diverted).then(|| libc::signal(libc::SIGPIPE, libc::SIG_DFL));
-            let failure = retry(|| libc::execve(path.as_ptr(), arguments.as_ptr().cast(), environment.as_ptr().cast()));
+            let failure = retry_c(|| libc::execve(path.as_ptr(), arguments.as_ptr().cast(), environment.as_ptr().cast()));
             before.map(|handler| libc::signal(libc::SIGPIPE, handler));
             failure.map(drop)
         }
     }
 
-    fn access(g: &Goroutine, path: &[u8], mode: i32) -> Result<(), Errno> {
-        let (path, directory) = (c_string(path)?, g.state::<WorkingDirectory>().get());
-        let at = directory.as_ref().map_or(libc::AT_FDCWD, |fd| fd.0);
-        // SAFETY: the path is a C string.
-        g.blocking(|| retry(|| unsafe { libc::faccessat(at, path.as_ptr(), mode, 0) })).map(drop)
+    fn access(g: &Goroutine, path: &[u8], mode: u32) -> Result<(), Errno> {
+        let (directory, mode) = (g.state::<WorkingDirectory>().get(), Access::from_bits_retain(mode));
+        let at = directory.as_ref().map_or(fs::CWD, AsFd::as_fd);
+        g.blocking(|| retry(|| fs::accessat(at, path, mode, AtFlags::empty())))
     }
 
     fn Errno_Error(errno: usize) -> Vec<u8> {

@@ -1,7 +1,9 @@
 //! The natives of package `testing`.
 
 use std::arch::x86_64::__cpuid;
-use std::io;
+use std::os::fd::IntoRawFd;
+
+use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::panic::Panic;
 
@@ -10,12 +12,9 @@ const BRAND_LEAVES: [u32; 3] = [0x8000_0002, 0x8000_0003, 0x8000_0004];
 
 crate::natives! {
     /// The descriptor of a new file that has no path.
-    fn memoryFile() -> Result<usize, Panic> {
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"example".as_ptr(), libc::MFD_CLOEXEC) };
-        usize::try_from(descriptor).map_err(|_| {
-            Panic::Text(format!("testing: cannot capture output: {}", io::Error::last_os_error()))
-        })
+    fn memoryFile() -> Result<i32, Panic> {
+        let file = memfd_create(c"example", MemfdFlags::CLOEXEC).map(IntoRawFd::into_raw_fd);
+        file.map_err(|error| Panic::Text(format!("testing: cannot capture output: {error}")))
     }
 
     fn cpuName() -> String {

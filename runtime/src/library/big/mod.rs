@@ -6,6 +6,7 @@
 
 pub mod linear;
 pub mod primes;
+pub mod rational;
 pub mod text;
 
 use std::ptr;
@@ -19,7 +20,7 @@ use dashu_int::{IBig, UBig};
 use crate::heap::Layout;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
-use crate::value::Slice;
+use crate::value::{Pointer, Slice};
 
 /// No result may have more bits: Rust's allocator would end the host.
 const MOST_BITS: u128 = 1 << 33;
@@ -63,7 +64,7 @@ impl Int {
             _ if value.negative => None,
             [] => Some(0),
             [low] => Some(low.into()),
-            [low, high] => Some(u128::from(high) << 64 | u128::from(low)),
+            [low, high] => Some(pair(high, low)),
             _ => None,
         })
     }
@@ -120,6 +121,10 @@ impl Int {
     fn set_unless_nil(self, g: &Goroutine, value: IBig) -> Outcome {
         if self.0.is_null() { Ok(()) } else { self.set(g, value) }
     }
+}
+
+fn pair(high: u64, low: u64) -> u128 {
+    u128::from(high) << 64 | u128::from(low)
 }
 
 fn affordable(bits: u128) -> Outcome {
@@ -183,27 +188,16 @@ crate::natives! {
         remainder.set_unless_nil(g, rest)
     }
 
-    /// `operator` is '&', '|', '^', or '-' for and-not.
-    fn bitwise(g: &Goroutine, z: Int, x: Int, operator: u8, y: Int) -> Outcome {
-        let (x, y) = (x.get()?, y.get()?);
-        z.set(g, match operator {
-            b'&' => x & y,
-            b'|' => x | y,
-            b'^' => x ^ y,
-            _ => x & !y,
-        })
-    }
-
-    fn shiftLeft(g: &Goroutine, z: Int, x: Int, bits: usize) -> Outcome {
-        let x = x.get()?;
-        if x.is_zero() { z.set(g, x) } else { affordable(bits as u128).and_then(|()| z.set(g, x << bits)) }
-    }
-
-    fn shiftRight(g: &Goroutine, z: Int, x: Int, bits: usize) -> Outcome {
-        match x.small()? {
-            Some(x) if bits < 128 => z.set_small(g, x >> bits),
-            _ => z.set(g, x.get()? >> bits),
+    /// Its one word comes in the same allocation.
+    fn NewInt(g: &Goroutine, value: i64) -> Pointer {
+        let memory = g.allocate_array(&Layout::conservative(size_of::<(Value, u64)>()), 1).cast::<Value>();
+        // SAFETY: the memory is new, with room for a word after the `Value`.
+        unsafe {
+            let data = memory.add(1).cast::<u64>();
+            data.write(value.unsigned_abs());
+            memory.write(Value { negative: value < 0, words: Slice { data, len: (value != 0).into(), cap: 1 } });
         }
+        Pointer(memory.cast())
     }
 
     fn squareRoot(g: &Goroutine, z: Int, x: Int) -> Outcome {
@@ -232,17 +226,6 @@ crate::natives! {
         x.set_unless_nil(g, of_a)?;
         y.set_unless_nil(g, of_b)?;
         z.set(g, divisor)
-    }
-
-    /// Puts a fraction in lowest terms, with its sign on top.
-    fn reduce(g: &Goroutine, numerator: Int, denominator: Int) -> Outcome {
-        let (top, bottom) = (numerator.get()?, nonzero(denominator.get()?)?);
-        let common = IBig::from_parts(bottom.sign(), (&top).gcd(&bottom));
-        if !common.is_one() {
-            numerator.set(g, top / &common)?;
-            denominator.set(g, bottom / common)?;
-        }
-        Ok(())
     }
 
     fn multiplyRange(g: &Goroutine, z: Int, low: i64, high: i64) -> Outcome {

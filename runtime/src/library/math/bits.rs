@@ -1,5 +1,7 @@
 //! The one function of `math/bits` that is no intrinsic.
 
+use std::arch::asm;
+
 use crate::panic::Panic;
 
 crate::natives! {
@@ -7,7 +9,12 @@ crate::natives! {
         if high >= divisor {
             return Err(Panic::Runtime(if divisor == 0 { "integer divide by zero" } else { "integer overflow" }.into()));
         }
-        let quotient = ((u128::from(high) << 64 | u128::from(low)) / u128::from(divisor)) as u64;
-        Ok((quotient, low.wrapping_sub(quotient.wrapping_mul(divisor))))
+        let (quotient, remainder);
+        // Rust's `u128` division is a call, which tests for this case all over again.
+        // SAFETY: the quotient fits a word, so the instruction does not trap.
+        unsafe {
+            asm!("div {}", in(reg) divisor, inout("rax") low => quotient, inout("rdx") high => remainder, options(pure, nomem, nostack));
+        }
+        Ok((quotient, remainder))
     }
 }

@@ -77,6 +77,10 @@ functions! {
         }
     }
 
+    fn Sincos(x: f64) -> (f64, f64) {
+        (sin(x), cos(x))
+    }
+
     fn Atan2(y: f64, x: f64) -> f64 {
         atan2(y, x)
     }

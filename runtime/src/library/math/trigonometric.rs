@@ -66,11 +66,13 @@ const FOUR_OVER_PI: [u64; 20] = [
     0xac06608df8f6d757,
 ];
 
+#[inline]
 pub fn sin(x: f64) -> f64 {
     let (quarters, rest) = reduce(x.abs());
     x.signum() * turned_sine(quarters, rest)
 }
 
+#[inline]
 pub fn cos(x: f64) -> f64 {
     let (quarters, rest) = reduce(x.abs());
     turned_sine(quarters + 1, rest)

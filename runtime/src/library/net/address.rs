@@ -1,114 +1,125 @@
-//! Socket addresses as the kernel takes them.
+//! Networks and socket addresses, between gol's form and the kernel's.
 
-use std::ffi::{CStr, CString};
-use std::{mem, slice};
+use std::ffi::{CStr, CString, OsStr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::os::unix::ffi::OsStrExt;
 
-use libc::{sockaddr, sockaddr_in, sockaddr_in6, sockaddr_storage, sockaddr_un};
+use socket2::{Domain, SockAddr, Type};
 
+use crate::bind::{Argument, Escape, Words};
 use crate::library::os::Errno;
-use crate::library::os::descriptor::Fd;
+use crate::library::os::paths::WorkingDirectory;
+use crate::scheduler::Goroutine;
 
-const PATH_OFFSET: usize = mem::offset_of!(sockaddr_un, sun_path);
 /// There is no `bindat`, so a name reaches the instance's working directory through here.
 const DESCRIPTORS: &str = "/proc/self/fd//";
 
-pub struct SocketAddress {
-    storage: sockaddr_storage,
-    pub length: u32,
+/// An address that a network such as "tcp4" is to use: a `string` and then an `address`.
+pub struct Endpoint<'a> {
+    pub network: &'a [u8],
+    /// A path, the bytes of an IP address, or nothing for any address.
+    name: &'a [u8],
+    port: u16,
+    zone: &'a [u8],
 }
 
-impl SocketAddress {
-    /// One for the kernel to fill in.
-    pub fn room() -> SocketAddress {
-        // SAFETY: it is plain numbers.
-        let storage = unsafe { mem::zeroed() };
-        SocketAddress { storage, length: size_of::<sockaddr_storage>() as u32 }
-    }
+impl Argument for Endpoint<'_> {
+    const WORDS: usize = 7;
+    const ESCAPE: Escape = Escape::Nothing;
 
-    /// `ip` has 4 bytes or 16.
-    pub fn ip(ip: &[u8], port: u16, zone: &[u8]) -> SocketAddress {
-        match <[u8; 4]>::try_from(ip) {
-            Ok(ip) => SocketAddress::holding(sockaddr_in {
-                sin_family: libc::AF_INET as u16,
-                sin_port: port.to_be(),
-                sin_addr: libc::in_addr { s_addr: u32::from_ne_bytes(ip) },
-                sin_zero: [0; 8],
-            }),
-            Err(_) => SocketAddress::holding(sockaddr_in6 {
-                sin6_family: libc::AF_INET6 as u16,
-                sin6_port: port.to_be(),
-                sin6_flowinfo: 0,
-                sin6_addr: libc::in6_addr { s6_addr: ip.try_into().unwrap_or_default() },
-                sin6_scope_id: zone_index(zone),
-            }),
+    unsafe fn take(g: &Goroutine, words: &mut Words) -> Self {
+        // SAFETY: the caller's promise covers each field in turn.
+        unsafe {
+            Endpoint {
+                network: Argument::take(g, words),
+                name: Argument::take(g, words),
+                port: Argument::take(g, words),
+                zone: Argument::take(g, words),
+            }
+        }
+    }
+}
+
+impl Endpoint<'_> {
+    pub fn kind(&self) -> Type {
+        match self.network {
+            [b'u', b'd', b'p', ..] | b"unixgram" => Type::DGRAM,
+            b"unixpacket" => Type::SEQPACKET,
+            _ => Type::STREAM,
         }
     }
 
-    /// A name that starts with `@` is in the abstract namespace, and an empty one asks for any there.
-    pub fn unix(name: &[u8], directory: Option<&Fd>) -> Result<SocketAddress, Errno> {
-        let path = match (name, directory) {
-            ([], _) => Vec::new(),
-            ([b'@' | 0, rest @ ..], _) => [b"\0", rest].concat(),
-            ([b'/', ..], _) | (_, None) => [name, b"\0"].concat(),
-            (_, Some(fd)) => [format!("{DESCRIPTORS}{}/", fd.0).as_bytes(), name, b"\0"].concat(),
-        };
-        let mut address = sockaddr_un { sun_family: libc::AF_UNIX as u16, sun_path: [0; _] };
-        let room = address.sun_path.get_mut(..path.len()).ok_or(Errno::new(libc::EINVAL))?;
-        room.iter_mut().zip(&path).for_each(|(slot, &byte)| *slot = byte as i8);
-        let length = (PATH_OFFSET + path.len()) as u32;
-        Ok(SocketAddress { length, ..SocketAddress::holding(address) })
+    pub fn domain(&self) -> Domain {
+        match ip(self.name) {
+            _ if self.network.starts_with(b"unix") => Domain::UNIX,
+            Some(IpAddr::V6(_)) => Domain::IPV6,
+            None if self.network.ends_with(b"6") => Domain::IPV6,
+            _ => Domain::IPV4,
+        }
     }
 
-    pub fn as_ptr(&self) -> *const sockaddr {
-        (&raw const self.storage).cast()
+    /// Whether it stands for all of the machine's addresses, in both versions of IP.
+    pub fn is_everywhere(&self) -> bool {
+        matches!(self.network, b"tcp" | b"udp")
+            && ip(self.name).is_none_or(|ip| ip.is_unspecified())
     }
 
-    pub fn as_out(&mut self) -> (*mut sockaddr, *mut u32) {
-        ((&raw mut self.storage).cast(), &raw mut self.length)
-    }
-
-    /// The IP address or path, the port and the zone.
-    pub fn parts(&self) -> (Vec<u8>, u16, Vec<u8>) {
-        // SAFETY: the storage holds an address of its family and length.
-        unsafe { parts(self.as_ptr(), self.length) }
-    }
-
-    fn holding<T>(address: T) -> SocketAddress {
-        const { assert!(size_of::<T>() <= size_of::<sockaddr_storage>()) };
-        let mut holder = SocketAddress { length: size_of::<T>() as u32, ..SocketAddress::room() };
-        // SAFETY: the storage has the size and alignment for any address.
-        unsafe { (&raw mut holder.storage).cast::<T>().write(address) };
-        holder
+    /// The address for a socket of this domain.
+    pub fn address(&self, g: &Goroutine, domain: Domain) -> Result<SockAddr, Errno> {
+        let v6 = |ip| SocketAddrV6::new(ip, self.port, 0, zone_index(self.zone)).into();
+        Ok(match ip(self.name).filter(|ip| !ip.is_unspecified()) {
+            _ if domain == Domain::UNIX => unix(g, self.name)?,
+            Some(IpAddr::V4(ip)) => SocketAddrV4::new(ip, self.port).into(),
+            Some(IpAddr::V6(ip)) => v6(ip),
+            None if domain == Domain::IPV6 => v6(Ipv6Addr::UNSPECIFIED),
+            None => SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, self.port).into(),
+        })
     }
 }
 
+/// A `net.IP`, in which an IPv4 address may have either length.
+pub fn ip(bytes: &[u8]) -> Option<IpAddr> {
+    let long = || <[u8; 16]>::try_from(bytes).map(|long| Ipv6Addr::from(long).to_canonical());
+    <[u8; 4]>::try_from(bytes).map(IpAddr::from).or_else(|_| long()).ok()
+}
+
+/// A name that starts with `@` is in the abstract namespace, and an empty one asks for any there.
+fn unix(g: &Goroutine, name: &[u8]) -> Result<SockAddr, Errno> {
+    let path = match (name, g.state::<WorkingDirectory>().get()) {
+        ([b'@' | 0, rest @ ..], _) => [b"\0", rest].concat(),
+        ([] | [b'/', ..], _) | (_, None) => name.to_vec(),
+        (_, Some(fd)) => [format!("{DESCRIPTORS}{}/", fd.0).as_bytes(), name].concat(),
+    };
+    SockAddr::unix(OsStr::from_bytes(&path)).map_err(|_| Errno::INVALID)
+}
+
+/// An `address`: the IP address or path, the port and the zone.
+pub type Parts = (Vec<u8>, u16, Vec<u8>);
+
+pub fn parts(address: &SockAddr) -> Parts {
+    match (address.as_socket(), address.as_pathname()) {
+        (Some(SocketAddr::V4(at)), _) => (at.ip().octets().into(), at.port(), Vec::new()),
+        (Some(SocketAddr::V6(at)), _) => {
+            (at.ip().octets().into(), at.port(), zone_name(at.scope_id()))
+        }
+        (_, Some(path)) => (without_detour(path.as_os_str().as_bytes()).into(), 0, Vec::new()),
+        _ => ([b"@", address.as_abstract_namespace().unwrap_or_default()].concat(), 0, Vec::new()),
+    }
+}
+
+/// The bytes of the IP address in one of the C library's lists, or none if it is of another family.
+///
 /// # Safety
-/// `address` points at `length` bytes, which are a whole address of the family that they name.
-pub unsafe fn parts(address: *const sockaddr, length: u32) -> (Vec<u8>, u16, Vec<u8>) {
+/// `address` is a whole address of the family that it names.
+pub unsafe fn listed_ip(address: *const libc::sockaddr) -> Vec<u8> {
     // SAFETY: the caller's promise.
     unsafe {
         match i32::from((*address).sa_family) {
             libc::AF_INET => {
-                let sockaddr_in { sin_addr, sin_port, .. } = *address.cast();
-                (sin_addr.s_addr.to_ne_bytes().to_vec(), u16::from_be(sin_port), Vec::new())
+                (*address.cast::<libc::sockaddr_in>()).sin_addr.s_addr.to_ne_bytes().into()
             }
-            libc::AF_INET6 => {
-                let sockaddr_in6 { sin6_addr, sin6_port, sin6_scope_id, .. } = *address.cast();
-                (sin6_addr.s6_addr.to_vec(), u16::from_be(sin6_port), zone_name(sin6_scope_id))
-            }
-            libc::AF_UNIX => {
-                let name = match &slice::from_raw_parts(address.cast(), length as usize)
-                    [PATH_OFFSET..]
-                {
-                    [] => b"@".to_vec(),
-                    [0, rest @ ..] => [b"@", rest].concat(),
-                    path => {
-                        without_detour(path).iter().copied().take_while(|&byte| byte != 0).collect()
-                    }
-                };
-                (name, 0, Vec::new())
-            }
-            _ => Default::default(),
+            libc::AF_INET6 => (*address.cast::<libc::sockaddr_in6>()).sin6_addr.s6_addr.into(),
+            _ => Vec::new(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{iter, ptr};
 
 use super::address;
 use crate::library::os::environment::new_strings;
-use crate::library::os::{Errno, retry};
+use crate::library::os::{Errno, retry_c};
 use crate::scheduler::Goroutine;
 use crate::value::{Slice, Str};
 
@@ -14,18 +14,16 @@ fn list() -> Result<Vec<Vec<u8>>, Errno> {
     let (mut first, mut fields) = (ptr::null_mut(), Vec::new());
     // SAFETY: the list is read before it is freed, and each address is of the family that it names.
     unsafe {
-        retry(|| libc::getifaddrs(&mut first))?;
+        retry_c(|| libc::getifaddrs(&mut first))?;
         for entry in iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
             let [address, mask] = [entry.ifa_addr, entry.ifa_netmask].map(|at| {
                 match at.as_ref().map(|address| i32::from(address.sa_family)) {
-                    Some(libc::AF_INET | libc::AF_INET6) => {
-                        address::parts(at, size_of::<libc::sockaddr_in>() as u32).0
-                    }
                     Some(libc::AF_PACKET) => {
                         let link = at.cast::<libc::sockaddr_ll>().read();
                         link.sll_addr.into_iter().take(link.sll_halen.into()).collect()
                     }
-                    _ => Vec::new(),
+                    Some(_) => address::listed_ip(at),
+                    None => Vec::new(),
                 }
             });
             let name = CStr::from_ptr(entry.ifa_name).to_bytes().to_vec();

@@ -4,142 +4,195 @@ mod address;
 pub mod interfaces;
 pub mod names;
 
-use std::os::fd::RawFd;
-use std::ptr;
+use std::io;
+use std::mem::MaybeUninit;
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::Duration;
 
-use address::SocketAddress;
+use address::{Endpoint, Parts, parts};
+use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 
-use super::os::descriptor::{Descriptor, Fd, Handle};
-use super::os::paths::WorkingDirectory;
+use super::os::descriptor::{Descriptor, Handle};
 use super::os::{Errno, retry};
 use crate::heap::Owned;
 use crate::scheduler::Goroutine;
 use crate::scheduler::simulation::Contact;
 
-const FLAGS: i32 = libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
 /// What a socket counts for in pacing. A file's weight would let a server's garbage pile up.
 const WEIGHT: usize = 256;
+/// Go's time before the first probe of an idle connection, and between probes.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// A `socket` in gol.
-type Socket = Owned<Descriptor>;
+type Open = Owned<Descriptor>;
 
-fn call<T: Copy + PartialEq + From<i8>>(
-    socket: &Socket,
-    mut call: impl FnMut(RawFd) -> T,
-) -> Result<T, Errno> {
+fn call<T>(socket: &Open, mut call: impl FnMut(&Socket) -> io::Result<T>) -> Result<T, Errno> {
     let fd = socket.acquire()?;
-    retry(|| call(fd.0))
+    retry(|| call(&SockRef::from(&*fd)))
 }
 
-fn set_option<T>(socket: &Socket, level: i32, name: i32, value: T) -> Result<(), Errno> {
-    let (value, size) = ((&raw const value).cast(), size_of::<T>() as u32);
-    // SAFETY: the range is `value`.
-    call(socket, |fd| unsafe { libc::setsockopt(fd, level, name, value, size) }).map(drop)
+fn adopt(g: &Goroutine, socket: Socket) -> Handle {
+    Handle::weighing(g, OwnedFd::from(socket).into(), WEIGHT)
 }
 
-/// Calls `bind` or `connect`. `name` is an IP address or a path.
-fn attach(
-    g: &Goroutine,
-    socket: &Socket,
-    (family, name, port, zone): (i32, &[u8], u16, &[u8]),
-    attach: unsafe extern "C" fn(RawFd, *const libc::sockaddr, u32) -> i32,
-) -> Result<(), Errno> {
-    let directory = g.state::<WorkingDirectory>().get();
-    let address = match family {
-        libc::AF_UNIX => SocketAddress::unix(name, directory.as_deref())?,
-        _ => SocketAddress::ip(name, port, zone),
+/// A socket with the options that Go gives one. Those of a listener pass to what it accepts.
+fn open(g: &Goroutine, domain: Domain, kind: Type, idle: i64) -> Result<Socket, Errno> {
+    let socket = retry(|| Socket::new(domain, kind.nonblocking(), None))?;
+    g.contact(Contact::OpensSocket);
+    if domain != Domain::UNIX && kind == Type::DGRAM {
+        socket.set_broadcast(true)?;
+    } else if domain != Domain::UNIX {
+        socket.set_tcp_nodelay(true)?;
+        if let Some(probes) = keep_alive(idle) {
+            // The kernel refuses a time of over nine hours, and then keeps its own.
+            _ = socket.set_tcp_keepalive(&probes.with_interval(KEEP_ALIVE));
+        }
+    }
+    Ok(socket)
+}
+
+/// By the nanoseconds before the first probe: zero is the default, and less is never.
+fn keep_alive(idle: i64) -> Option<TcpKeepalive> {
+    let seconds = u64::try_from(idle).ok()?.div_ceil(1_000_000_000);
+    let idle = if seconds == 0 { KEEP_ALIVE } else { Duration::from_secs(seconds) };
+    Some(TcpKeepalive::new().with_time(idle))
+}
+
+/// A failure comes with the name of its system call.
+fn listen(g: &Goroutine, at: &Endpoint, idle: i64) -> Result<Socket, (&'static str, Errno)> {
+    let open_in = |domain| open(g, domain, at.kind(), idle).map(|socket| (socket, domain));
+    let (socket, domain) =
+        match open_in(if at.is_everywhere() { Domain::IPV6 } else { at.domain() }) {
+            Err(errno) if errno == Errno::new(libc::EAFNOSUPPORT) => open_in(at.domain()),
+            opened => opened,
+        }
+        .map_err(|errno| ("socket", errno))?;
+    let bind = || {
+        if domain == Domain::IPV6 {
+            socket.set_only_v6(at.network.ends_with(b"6"))?;
+        }
+        if domain != Domain::UNIX && at.kind() == Type::STREAM {
+            socket.set_reuse_address(true)?;
+        }
+        Ok(socket.bind(&at.address(g, domain)?)?)
     };
-    // SAFETY: the range is the address.
-    call(socket, |fd| unsafe { attach(fd, address.as_ptr(), address.length) }).map(drop)
+    bind().map_err(|errno| ("bind", errno))?;
+    if at.kind() != Type::DGRAM {
+        g.contact(Contact::MatchesSocket);
+        // The kernel lowers the backlog to its `somaxconn`.
+        socket.listen(i32::MAX).map_err(|error| ("listen", error.into()))?;
+    }
+    Ok(socket)
 }
 
 crate::natives! {
-    fn openSocket(g: &Goroutine, family: i32) -> Result<Handle, Errno> {
-        g.contact(Contact::OpensSocket);
-        // SAFETY: it takes only numbers.
-        let fd = retry(|| unsafe { libc::socket(family, libc::SOCK_STREAM | FLAGS, 0) })?;
-        Ok(Descriptor::adopt_weighing(g, Fd(fd), WEIGHT))
+    fn listenAt(g: &Goroutine, at: Endpoint, idle: i64) -> (Handle, String, Errno) {
+        match listen(g, &at, idle) {
+            Ok(socket) => (adopt(g, socket), String::new(), Errno::NONE),
+            Err((call, errno)) => (Handle::default(), call.into(), errno),
+        }
     }
 
-    fn socket_bind(g: &Goroutine, socket: Socket, family: i32, name: &[u8], port: u16, zone: &[u8]) -> Result<(), Errno> {
-        attach(g, &socket, (family, name, port, zone), libc::bind)
+    fn openTowards(g: &Goroutine, peer: Endpoint, idle: i64) -> Result<Handle, Errno> {
+        open(g, peer.domain(), peer.kind(), idle).map(|socket| adopt(g, socket))
     }
 
-    /// A second call tells how the first has turned out.
-    fn socket_connect(g: &Goroutine, socket: Socket, family: i32, name: &[u8], port: u16, zone: &[u8]) -> Result<(), Errno> {
-        attach(g, &socket, (family, name, port, zone), libc::connect).or_else(|errno| match errno.0 as i32 {
-            libc::EISCONN => Ok(()),
-            libc::EINPROGRESS | libc::EALREADY => Err(Errno::new(libc::EAGAIN)),
-            _ => Err(errno),
-        })
+    fn socket_bind(g: &Goroutine, socket: Open, at: Endpoint) -> Result<(), Errno> {
+        let address = at.address(g, call(&socket, Socket::domain)?)?;
+        call(&socket, |socket| socket.bind(&address))
     }
 
-    fn socket_listen(g: &Goroutine, socket: Socket) -> Result<(), Errno> {
-        g.contact(Contact::MatchesSocket);
-        // SAFETY: it takes only numbers. The kernel lowers the backlog to its `somaxconn`.
-        call(&socket, |fd| unsafe { libc::listen(fd, i32::MAX) }).map(drop)
+    /// Returns the peer's address. After `EAGAIN`, a second call tells how the first has turned out.
+    fn socket_connect(g: &Goroutine, socket: Open, to: Endpoint) -> Result<Parts, Errno> {
+        let target = to.address(g, to.domain())?;
+        match call(&socket, |socket| socket.connect(&target)).map_err(|errno| errno.0 as i32) {
+            Ok(()) | Err(libc::EISCONN) => {}
+            Err(libc::EINPROGRESS | libc::EALREADY) => return Err(Errno::AGAIN),
+            Err(code) => return Err(Errno::new(code)),
+        }
+        // The kernel forgets a peer that has already reset the connection.
+        let peer = call(&socket, Socket::peer_addr).unwrap_or(target);
+        // If nothing listens at a local port, the kernel may pick that very port to connect from.
+        if to.network.starts_with(b"tcp") && call(&socket, Socket::local_addr)? == peer {
+            return Err(Errno::new(libc::ECONNREFUSED));
+        }
+        Ok(parts(&peer))
     }
 
-    fn socket_accept(g: &Goroutine, socket: Socket) -> Result<Handle, Errno> {
-        // SAFETY: it takes no address.
-        let fd = call(&socket, |fd| unsafe { libc::accept4(fd, ptr::null_mut(), ptr::null_mut(), FLAGS) })?;
-        g.contact(Contact::MatchesSocket);
-        Ok(Descriptor::adopt_weighing(g, Fd(fd), WEIGHT))
-    }
-
-    fn socket_address(socket: Socket, peer: bool) -> (Vec<u8>, u16, Vec<u8>) {
-        let mut address = SocketAddress::room();
-        let (at, length) = address.as_out();
-        // `getpeername` forgets a peer that has reset the connection, and this option does not.
-        // SAFETY: the range is the address. If a call fails, it stays of no family.
-        _ = call(&socket, |fd| unsafe {
-            let own = libc::getsockname(fd, at, length);
-            match (peer, i32::from((*at).sa_family)) {
-                (false, _) => own,
-                (true, libc::AF_UNIX) => {
-                    *length = size_of::<libc::sockaddr_un>() as u32;
-                    libc::getpeername(fd, at, length)
+    fn socket_accept(g: &Goroutine, socket: Open) -> Result<(Handle, Parts), Errno> {
+        loop {
+            match call(&socket, |socket| socket.accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)) {
+                Ok((accepted, peer)) => {
+                    g.contact(Contact::MatchesSocket);
+                    return Ok((adopt(g, accepted), parts(&peer)));
                 }
-                (true, _) => libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_PEERNAME, at.cast(), length),
+                Err(errno) if errno == Errno::new(libc::ECONNABORTED) => {}
+                Err(errno) => return Err(errno),
             }
-        });
-        address.parts()
+        }
     }
 
-    fn socket_receive(socket: Socket, buffer: &mut [u8]) -> Result<usize, Errno> {
-        // SAFETY: the range is the buffer.
-        call(&socket, |fd| match buffer.len() {
-            0 => 0,
-            room => unsafe { libc::recv(fd, buffer.as_mut_ptr().cast(), room, 0) },
+    fn socket_local(socket: Open) -> Parts {
+        call(&socket, Socket::local_addr).map(|address| parts(&address)).unwrap_or_default()
+    }
+
+    fn socket_receive(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
+        call(&socket, |socket| if buffer.is_empty() { Ok(0) } else { socket.recv(buffer) })
+    }
+
+    fn socket_receiveFrom(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<(usize, Parts), Errno> {
+        call(&socket, |socket| socket.recv_from(buffer)).map(|(count, sender)| (count, parts(&sender)))
+    }
+
+    fn socket_send(socket: Open, bytes: &[u8]) -> Result<usize, Errno> {
+        call(&socket, |socket| socket.send_with_flags(bytes, libc::MSG_NOSIGNAL))
+    }
+
+    fn socket_sendTo(g: &Goroutine, socket: Open, bytes: &[u8], to: Endpoint) -> Result<usize, Errno> {
+        let address = to.address(g, to.domain())?;
+        call(&socket, |socket| socket.send_to_with_flags(bytes, &address, libc::MSG_NOSIGNAL))
+    }
+
+    fn socket_shutdown(socket: Open, writing: bool) -> Result<(), Errno> {
+        call(&socket, |socket| socket.shutdown(if writing { Shutdown::Write } else { Shutdown::Read }))
+    }
+
+    fn socket_setReadBuffer(socket: Open, bytes: usize) -> Result<(), Errno> {
+        call(&socket, |socket| socket.set_recv_buffer_size(bytes))
+    }
+
+    fn socket_setWriteBuffer(socket: Open, bytes: usize) -> Result<(), Errno> {
+        call(&socket, |socket| socket.set_send_buffer_size(bytes))
+    }
+
+    fn socket_setNoDelay(socket: Open, on: bool) -> Result<(), Errno> {
+        call(&socket, |socket| socket.set_tcp_nodelay(on))
+    }
+
+    fn socket_setKeepAlive(socket: Open, on: bool) -> Result<(), Errno> {
+        call(&socket, |socket| socket.set_keepalive(on))
+    }
+
+    /// It leaves probing on or off, as it was.
+    fn socket_setKeepAlivePeriod(socket: Open, idle: i64) -> Result<(), Errno> {
+        let Some(probes) = keep_alive(idle) else { return Ok(()) };
+        call(&socket, |socket| {
+            let was_on = socket.keepalive()?;
+            socket.set_tcp_keepalive(&probes).and(socket.set_keepalive(was_on))
         })
-        .map(|n| n as usize)
     }
 
-    fn socket_send(socket: Socket, bytes: &[u8]) -> Result<usize, Errno> {
-        // SAFETY: the range is `bytes`.
-        call(&socket, |fd| unsafe { libc::send(fd, bytes.as_ptr().cast(), bytes.len(), libc::MSG_NOSIGNAL) })
-            .map(|n| n as usize)
-    }
-
-    fn socket_shutdown(socket: Socket, how: i32) -> Result<(), Errno> {
-        // SAFETY: it takes only numbers.
-        call(&socket, |fd| unsafe { libc::shutdown(fd, how) }).map(drop)
-    }
-
-    fn socket_setOption(socket: Socket, level: i32, name: i32, value: i32) -> Result<(), Errno> {
-        set_option(&socket, level, name, value)
-    }
-
-    fn socket_setLinger(socket: Socket, seconds: i32) -> Result<(), Errno> {
-        let linger = libc::linger { l_onoff: (seconds >= 0).into(), l_linger: seconds.max(0) };
-        set_option(&socket, libc::SOL_SOCKET, libc::SO_LINGER, linger)
+    fn socket_setLinger(socket: Open, seconds: i64) -> Result<(), Errno> {
+        call(&socket, |socket| socket.set_linger(seconds.try_into().ok().map(Duration::from_secs)))
     }
 
     /// Its address is free when this returns: calls under way on other Ms end at once, and it waits for them.
-    fn socket_close(g: &Goroutine, socket: Socket) -> Result<(), Errno> {
+    fn socket_close(g: &Goroutine, socket: Open) -> Result<(), Errno> {
         let mut fd = socket.revoke(g)?;
         loop {
-            match std::sync::Arc::try_unwrap(fd) {
+            match Arc::try_unwrap(fd) {
                 Ok(last) => return g.blocking(|| last.close()),
                 Err(shared) => fd = shared,
             }

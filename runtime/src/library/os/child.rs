@@ -6,8 +6,8 @@ use std::os::fd::RawFd;
 use std::ptr;
 
 use super::descriptor::Fd;
-use super::paths::{WorkingDirectory, c_string};
-use super::{Errno, retry};
+use super::paths::WorkingDirectory;
+use super::{Errno, retry_c};
 use crate::library::signal::Subscriptions;
 use crate::scheduler::Goroutine;
 use crate::scheduler::simulation::Contact;
@@ -33,8 +33,9 @@ impl Launch {
         for (place, source) in (0..).zip(&mut sources) {
             if (0..place).contains(source) {
                 // SAFETY: it takes only numbers.
-                *source =
-                    retry(|| unsafe { libc::fcntl(*source, libc::F_DUPFD_CLOEXEC, place.max(3)) })?;
+                *source = retry_c(|| unsafe {
+                    libc::fcntl(*source, libc::F_DUPFD_CLOEXEC, place.max(3))
+                })?;
                 lifted.push(Fd(*source));
             }
         }
@@ -94,6 +95,10 @@ impl Launch {
     }
 }
 
+pub fn c_string(bytes: &[u8]) -> Result<CString, Errno> {
+    CString::new(bytes).map_err(|_| Errno::INVALID)
+}
+
 pub fn c_strings(strings: &[Str]) -> Result<Vec<CString>, Errno> {
     strings.iter().map(|string| c_string(string)).collect()
 }
@@ -130,16 +135,16 @@ crate::natives! {
         let flags = libc::WEXITED | libc::WNOWAIT | g.instance().simulation().map_or(0, |_| libc::WNOHANG);
         // SAFETY: there is room for one `siginfo_t`, which stays zero unless the child has ended.
         let ended = unsafe {
-            g.blocking(|| retry(|| libc::waitid(libc::P_PID, pid, details.as_mut_ptr(), flags)))?;
+            g.blocking(|| retry_c(|| libc::waitid(libc::P_PID, pid, details.as_mut_ptr(), flags)))?;
             details.assume_init().si_pid() != 0
         };
-        if ended { Ok(()) } else { Err(Errno::new(libc::EAGAIN)) }
+        if ended { Ok(()) } else { Err(Errno::AGAIN) }
     }
 
     fn reap(g: &Goroutine, pid: i32, usage: Lent) -> Result<i32, Errno> {
         g.contact(Contact::Reaped);
         let mut status = 0;
         // SAFETY: `usage` is a `*syscall.Rusage`, which has the kernel's layout.
-        retry(|| unsafe { libc::wait4(pid, &mut status, libc::WNOHANG, usage.0.cast()) }).map(|_| status)
+        retry_c(|| unsafe { libc::wait4(pid, &mut status, libc::WNOHANG, usage.0.cast()) }).map(|_| status)
     }
 }

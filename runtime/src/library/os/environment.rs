@@ -42,7 +42,16 @@ pub fn new_strings(g: &Goroutine, strings: &[Vec<u8>]) -> Slice<Str> {
     g.build_slice(strings.len(), strings.iter().map(|string| g.new_string(string)))
 }
 
+pub fn temporary_directory(g: &Goroutine) -> Vec<u8> {
+    let chosen = g.state::<Environment>().get(b"TMPDIR").filter(|path| !path.is_empty());
+    chosen.unwrap_or_else(|| b"/tmp".into())
+}
+
 crate::natives! {
+    fn TempDir(g: &Goroutine) -> Vec<u8> {
+        temporary_directory(g)
+    }
+
     fn Getenv(g: &Goroutine, name: &[u8]) -> Vec<u8> {
         g.state::<Environment>().get(name).unwrap_or_default()
     }

@@ -1,10 +1,15 @@
-//! Package `os`. Its natives report failure as an [`Errno`], and gol adds the operation and the path.
+//! Package `os`. An operation on an open file reports failure as an [`Errno`], and one on a name as a
+//! [`paths::Fault`]. The gol side makes an error of either, and is compiled only if that happens.
 
 pub mod child;
 pub mod descriptor;
+pub mod directory;
 pub mod environment;
+pub mod file;
 pub mod paths;
 pub mod process;
+mod root;
+pub mod status;
 
 use std::{io, mem};
 
@@ -21,11 +26,17 @@ crate::words!(Nothing: [Errno]);
 
 impl Errno {
     pub const NONE: Errno = Errno(0);
-    /// Failures that are no system call's, numbered as in `os/error.gol`.
+    pub const AGAIN: Errno = Errno::new(libc::EAGAIN);
+    pub const INVALID: Errno = Errno::new(libc::EINVAL);
+    pub const MISSING: Errno = Errno::new(libc::ENOENT);
+    pub const NOT_DIRECTORY: Errno = Errno::new(libc::ENOTDIR);
+
+    // Failures that are no system call's, numbered as in `internal/poll` and `os/error.gol`.
     pub const CLOSED: Errno = Errno(1 << 16);
-    pub const ESCAPES_ROOT: Errno = Errno((1 << 16) + 1);
-    pub const EMPTY_PATH: Errno = Errno((1 << 16) + 2);
-    pub const EXPIRED: Errno = Errno((1 << 16) + 3);
+    pub const EXPIRED: Errno = Errno(Errno::CLOSED.0 + 1);
+    const ESCAPES_ROOT: Errno = Errno(Errno::CLOSED.0 + 2);
+    const EMPTY_PATH: Errno = Errno(Errno::CLOSED.0 + 3);
+    const SEPARATOR_IN_PATTERN: Errno = Errno(Errno::CLOSED.0 + 4);
 
     pub const fn new(code: i32) -> Errno {
         Errno(code as usize)
@@ -35,6 +46,12 @@ impl Errno {
 impl From<io::Error> for Errno {
     fn from(error: io::Error) -> Errno {
         Errno::new(error.raw_os_error().unwrap_or(libc::EIO))
+    }
+}
+
+impl From<rustix::io::Errno> for Errno {
+    fn from(errno: rustix::io::Errno) -> Errno {
+        Errno::new(errno.raw_os_error())
     }
 }
 
@@ -52,24 +69,30 @@ impl<T: Results + Default> Results for Result<T, Errno> {
     }
 }
 
-/// Makes a system call that returns -1 on failure, again if a signal interrupts it or it needs more
-/// descriptors than the soft limit allows.
-pub fn retry<T: Copy + PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Result<T, Errno> {
+/// Makes a system call, again if a signal interrupts it or it needs more descriptors than the soft
+/// limit allows.
+pub fn retry<T, E: Into<Errno>>(mut call: impl FnMut() -> Result<T, E>) -> Result<T, Errno> {
     let mut raised = false;
     loop {
-        let result = call();
-        if result != T::from(-1) {
-            return Ok(result);
-        }
-        let error = io::Error::last_os_error();
-        match error.raw_os_error() {
-            Some(libc::EINTR) if !crate::signal::is_broken() => {}
-            Some(libc::EMFILE) if !is_confined() && !mem::replace(&mut raised, true) => {
+        let errno = match call() {
+            Ok(result) => return Ok(result),
+            Err(error) => error.into(),
+        };
+        match errno.0 as i32 {
+            libc::EINTR if !crate::signal::is_broken() => {}
+            libc::EMFILE if !is_confined() && !mem::replace(&mut raised, true) => {
                 raise_descriptor_limit()
             }
-            _ => return Err(error.into()),
+            _ => return Err(errno),
         }
     }
+}
+
+/// [`retry`] for a function of the C library, which returns -1 on failure.
+pub fn retry_c<T: PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Result<T, Errno> {
+    retry(|| {
+        Some(call()).filter(|result| *result != T::from(-1)).ok_or_else(io::Error::last_os_error)
+    })
 }
 
 /// Go does this at start-up, and undoes it for each child.
@@ -79,10 +102,8 @@ fn raise_descriptor_limit() {
     // SAFETY: both pointers are to one `rlimit`.
     unsafe {
         if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            libc::setrlimit(
-                libc::RLIMIT_NOFILE,
-                &libc::rlimit { rlim_cur: limit.rlim_max, ..limit },
-            );
+            limit.rlim_cur = limit.rlim_max;
+            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
         }
     }
 }

@@ -1,19 +1,27 @@
-//! Operations on names.
+//! Operations on one or two names.
 //!
-//! A name is relative to a `Root`, which it may not leave, or else to the instance's own working
-//! directory: `Chdir` never moves the host.
+//! They are methods of `Root`. The package's functions use one that has no descriptor, which starts
+//! at the working directory and confines nothing.
 
-use std::ffi::{CString, c_char};
-use std::mem;
-use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStringExt;
+use std::ptr;
 use std::sync::{Arc, RwLock};
 
-use super::descriptor::{Descriptor, Fd, Handle, deliver};
+use rustix::buffer::spare_capacity;
+use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
+use rustix::io;
+
+use super::descriptor::{Fd, Handle};
+use super::environment::temporary_directory;
+use super::file::{Fields, File, write_all};
+use super::root::{Link, Root, alias, join};
+use super::status::{Status, file_type, owner, permissions};
 use super::{Errno, retry};
+use crate::bind::{Results, Words};
+use crate::heap::Layout;
 use crate::scheduler::Goroutine;
-use crate::scheduler::simulation::Contact;
-use crate::value::{Lent, Slice};
+use crate::scheduler::simulation::Contact::{self, ReadsFiles, WritesFiles};
+use crate::value::{Pointer, Slice, Str};
 
 /// Where the program has moved to, if it has.
 #[derive(Default)]
@@ -25,253 +33,289 @@ impl WorkingDirectory {
     }
 }
 
-/// The directory that names start from.
-struct Base {
-    directory: Option<Arc<Fd>>,
-    confines: bool,
+/// A failure with its operation and its path.
+pub struct Fault {
+    pub operation: String,
+    pub path: Vec<u8>,
+    pub errno: Errno,
 }
 
-/// Whether an operation applies to a symbolic link or to what it leads to.
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    Itself,
-    Followed,
+impl Fault {
+    pub fn new(operation: &str, path: &[u8], errno: Errno) -> Fault {
+        Fault { operation: operation.into(), path: path.into(), errno }
+    }
 }
 
-impl Base {
-    /// Runs system calls that may block.
-    fn with<T>(
+pub type Outcome<T = ()> = Result<T, Fault>;
+
+/// The value, or its zero on failure, and then a `*fault` or nil.
+impl<T: Results + Default> Results for Outcome<T> {
+    const WORDS: usize = T::WORDS + 1;
+
+    unsafe fn put(self, g: &Goroutine, words: &mut Words) {
+        #[repr(C)]
+        struct InHeap(Str, Str, Errno);
+        // SAFETY: the caller's promise; the copy is of a whole `InHeap`.
+        unsafe {
+            match self {
+                Ok(value) => (value, Pointer(ptr::null_mut())).put(g, words),
+                Err(Fault { operation, path, errno }) => {
+                    let fault =
+                        InHeap(g.new_string(operation.as_bytes()), g.new_string(&path), errno);
+                    let layout = Layout::conservative(size_of::<InHeap>());
+                    let copy = g.allocate_copy(&layout, (&raw const fault).cast());
+                    (T::default(), Pointer(copy)).put(g, words)
+                }
+            }
+        }
+    }
+}
+
+impl File {
+    /// Runs system calls with this directory as their root.
+    pub fn as_root<T>(
+        self,
         g: &Goroutine,
-        root: Handle,
-        calls: impl FnOnce(&Base) -> Result<T, Errno>,
+        contact: Contact,
+        calls: impl FnOnce(&Root) -> Result<T, Errno>,
     ) -> Result<T, Errno> {
-        g.contact(Contact::ReadsFiles);
-        let base = match root.0 {
-            Some(root) => Base { directory: Some(root.acquire()?), confines: true },
-            None => Base { directory: g.state::<WorkingDirectory>().get(), confines: false },
+        g.contact(contact);
+        let root = match self.fields()?.handle.get() {
+            Some(descriptor) => Root { directory: Some(descriptor.acquire()?), confines: true },
+            None => Root { directory: g.state::<WorkingDirectory>().get(), confines: false },
         };
-        g.blocking(move || calls(&base))
+        g.blocking(move || calls(&root))
     }
 
-    fn fd(&self) -> RawFd {
-        self.directory.as_ref().map_or(libc::AT_FDCWD, |fd| fd.0)
+    /// The root's own name, if it confines.
+    pub fn confinement(&self) -> Option<&[u8]> {
+        self.fields().ok().filter(|root| root.handle.get().is_some()).map(|root| &*root.name)
     }
 
-    fn open(&self, name: &[u8], flags: i32, mode: u32) -> Result<Fd, Errno> {
-        let flags = flags | libc::O_CLOEXEC;
-        if !self.confines || flags & libc::O_NOFOLLOW != 0 {
-            // SAFETY: `at` passes a C string.
-            return self
-                .at(name, Link::Itself, |at, name| unsafe { libc::openat(at, name, flags, mode) })
-                .map(Fd);
-        }
-        if name.is_empty() {
-            return Err(Errno::EMPTY_PATH);
-        }
-        let name = c_string(name)?;
-        let mode = if flags & libc::O_CREAT == 0 { 0 } else { mode };
-        let how: [u64; 3] = [flags as u64, mode.into(), libc::RESOLVE_BENEATH];
-        // SAFETY: `how` is an `open_how`.
-        match retry(|| unsafe {
-            libc::syscall(libc::SYS_openat2, self.fd(), name.as_ptr(), &how, size_of_val(&how))
-        }) {
-            Ok(fd) => Ok(Fd(fd as RawFd)),
-            Err(errno) if errno == Errno::new(libc::EXDEV) => Err(Errno::ESCAPES_ROOT),
-            Err(errno) => Err(errno),
+    /// How a name is known outside the root.
+    pub fn full_name(self, g: &Goroutine, name: Str) -> Str {
+        self.confinement().map_or(name, |root| g.new_string(&join(root, &name)))
+    }
+
+    /// Within a root, Go names an operation after its `*at` system call.
+    pub fn fault(self, operation: &str, name: &[u8], errno: Errno) -> Fault {
+        match (self.confinement(), operation) {
+            (None, _) => Fault::new(operation, name, errno),
+            (_, "lstat") => Fault::new("statat", name, errno),
+            _ => Fault::new(&format!("{operation}at"), name, errno),
         }
     }
 
-    /// Makes one of the `*at` system calls.
-    fn at<T: Copy + PartialEq + From<i8>>(
-        &self,
+    /// [`File::as_root`] for an operation that reads one name.
+    pub fn inspect<T>(
+        self,
+        g: &Goroutine,
+        operation: &str,
         name: &[u8],
-        link: Link,
-        mut call: impl FnMut(RawFd, *const c_char) -> T,
-    ) -> Result<T, Errno> {
-        let (held, name) = self.resolve(name, link)?;
-        retry(|| call(held.as_ref().map_or(self.fd(), |fd| fd.0), name.as_ptr()))
+        calls: impl FnOnce(&Root) -> Result<T, Errno>,
+    ) -> Outcome<T> {
+        self.as_root(g, ReadsFiles, calls).map_err(|errno| self.fault(operation, name, errno))
     }
 
-    /// A directory, if not the base itself, and a name that stays within the base when looked up there.
-    fn resolve(&self, name: &[u8], link: Link) -> Result<(Option<Fd>, CString), Errno> {
-        if !self.confines {
-            return Ok((None, c_string(name)?));
-        }
-        let trimmed =
-            &name[..name.iter().rposition(|&byte| byte != b'/').map_or(0, |last| last + 1)];
-        let (parent, last) =
-            trimmed.split_at(memchr::memrchr(b'/', trimmed).map_or(0, |slash| slash + 1));
-        if link == Link::Followed || matches!(last, b"" | b"..") {
-            let target = self.open(name, libc::O_PATH, 0)?;
-            let name = c_string(alias(&target).as_bytes())?;
-            return Ok((Some(target), name));
-        }
-        let parent =
-            (!parent.is_empty()).then(|| self.open(parent, libc::O_PATH, 0)).transpose()?;
-        Ok((parent, c_string(last)?))
-    }
-
-    /// Makes a system call that takes two names.
-    fn between(
-        &self,
-        from: &[u8],
-        to: &[u8],
-        call: impl Fn(RawFd, *const c_char, RawFd, *const c_char) -> i32,
-    ) -> Result<(), Errno> {
-        let (held, from) = self.resolve(from, Link::Itself)?;
-        let from_at = held.as_ref().map_or(self.fd(), |fd| fd.0);
-        self.at(to, Link::Itself, |to_at, to| call(from_at, from.as_ptr(), to_at, to)).map(drop)
-    }
-
-    fn read_link(&self, name: &[u8]) -> Result<Vec<u8>, Errno> {
-        let mut target = vec![0u8; libc::PATH_MAX as usize];
-        // SAFETY: the range is `target`.
-        let n = self.at(name, Link::Itself, |at, name| unsafe {
-            libc::readlinkat(at, name, target.as_mut_ptr().cast(), target.len())
-        })?;
-        target.truncate(n as usize);
-        Ok(target)
+    /// The same for one that changes it.
+    fn change<T>(
+        self,
+        g: &Goroutine,
+        operation: &str,
+        name: &[u8],
+        calls: impl FnOnce(&Root) -> Result<T, Errno>,
+    ) -> Outcome<T> {
+        self.as_root(g, WritesFiles, calls).map_err(|errno| self.fault(operation, name, errno))
     }
 }
 
-/// A name for an open file.
-fn alias(fd: &Fd) -> String {
-    format!("/proc/self/fd/{}", fd.0)
-}
-
-pub fn c_string(bytes: &[u8]) -> Result<CString, Errno> {
-    CString::new(bytes).map_err(|_| Errno::new(libc::EINVAL))
-}
-
-/// Makes a system call on one name that has no result.
-fn command(
-    g: &Goroutine,
-    root: Handle,
-    name: &[u8],
-    link: Link,
-    call: impl FnMut(RawFd, *const c_char) -> i32,
-) -> Result<(), Errno> {
-    Base::with(g, root, |base| base.at(name, link, call).map(drop))
-}
-
-fn link_and_flag(follow: bool) -> (Link, i32) {
-    if follow { (Link::Followed, 0) } else { (Link::Itself, libc::AT_SYMLINK_NOFOLLOW) }
+/// Opens a file into `new`. A pipe is polled, so that it has deadlines and holds no thread.
+fn open(g: &Goroutine, root: File, new: File, name: Str, flags: OFlags, mode: Mode) -> Outcome {
+    let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC);
+    let opened = root.as_root(g, if writes { WritesFiles } else { ReadsFiles }, |root| {
+        let fd = root.open(&name, flags, mode)?;
+        let is_pipe = fs::fstat(&fd).is_ok_and(|stat| file_type(&stat) == FileType::Fifo);
+        let polled = is_pipe && io::ioctl_fionbio(&fd, true).is_ok();
+        Ok((fd, polled))
+    });
+    let (fd, polled) = opened.map_err(|errno| root.fault("open", &name, errno))?;
+    let (name, appending) = (root.full_name(g, name), flags.contains(OFlags::APPEND));
+    new.fill(Fields { handle: Handle::new(g, fd), name, appending, polled });
+    Ok(())
 }
 
 fn read_to_end(fd: &Fd, contents: &mut Vec<u8>) -> Result<(), Errno> {
+    const LEAST_ROOM: usize = 512;
     let out_of_memory = |_| Errno::new(libc::ENOMEM);
     // With a byte to spare, the read that finds the end needs no more room.
-    let size = fd.status().map_or(0, |status| status.st_size as usize);
-    contents.try_reserve_exact(size.max(511) + 1).map_err(out_of_memory)?;
-    loop {
+    let size = fs::fstat(fd).map_or(0, |stat| stat.st_size as usize);
+    contents.try_reserve_exact(LEAST_ROOM.max(size + 1)).map_err(out_of_memory)?;
+    while retry(|| io::read(fd, spare_capacity(contents)))? > 0 {
         contents.try_reserve(1).map_err(out_of_memory)?;
-        let room = contents.spare_capacity_mut();
-        match fd.read(room.as_mut_ptr().cast(), room.len())? {
-            0 => return Ok(()),
-            // SAFETY: the kernel has filled that many bytes.
-            n => unsafe { contents.set_len(contents.len() + n) },
-        }
     }
+    Ok(())
+}
+
+/// Calls `create` with random names until one is new.
+fn create_unique<T>(
+    g: &Goroutine,
+    operation: &str,
+    directory: &[u8],
+    pattern: &[u8],
+    create: impl Fn(&[u8]) -> Outcome<T>,
+) -> Outcome<T> {
+    const TRIES: usize = 10_000;
+    if pattern.contains(&b'/') {
+        return Err(Fault::new(operation, pattern, Errno::SEPARATOR_IN_PATTERN));
+    }
+    let directory = if directory.is_empty() { &temporary_directory(g) } else { directory };
+    let (prefix, suffix) = memchr::memrchr(b'*', pattern)
+        .map_or((pattern, &[][..]), |star| (&pattern[..star], &pattern[star + 1..]));
+    let name = |middle: &str| join(directory, &[prefix, middle.as_bytes(), suffix].concat());
+    let taken = Errno::new(libc::EEXIST);
+    (0..TRIES)
+        .map(|_| create(&name(&(g.random() as u32).to_string())))
+        .find(|outcome| !outcome.as_ref().is_err_and(|fault| fault.errno == taken))
+        .unwrap_or_else(|| Err(Fault::new(operation, &name("*"), taken)))
+}
+
+/// Unlike the kernel, Go never replaces a directory.
+fn rename(root: &Root, from: &[u8], to: &[u8]) -> Result<(), Errno> {
+    if let Ok(target) = root.stat(to, Link::Itself)
+        && file_type(&target) == FileType::Directory
+        && let Ok(source) = root.stat(from, Link::Itself)
+        && (from == to || (source.st_dev, source.st_ino) != (target.st_dev, target.st_ino))
+    {
+        return Err(Errno::new(libc::EEXIST));
+    }
+    root.between([from, to], |a, from, b, to| fs::renameat(a, from, b, to))
 }
 
 crate::natives! {
-    fn descriptor_open(g: &Goroutine, root: Handle, name: &[u8], flags: i32, mode: u32) -> Result<Handle, Errno> {
-        if flags & (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) != 0 {
-            g.contact(Contact::WritesFiles);
-        }
-        Base::with(g, root, |base| base.open(name, flags, mode)).map(|fd| Descriptor::adopt(g, fd))
+    fn Root_open(g: &Goroutine, root: File, new: File, name: Str, flags: u32, mode: u32) -> Outcome {
+        open(g, root, new, name, OFlags::from_bits_retain(flags), permissions(mode))
     }
 
-    /// The contents are nil only if the file did not open.
-    fn descriptor_readFile(g: &Goroutine, root: Handle, name: &[u8]) -> (Slice<u8>, Errno) {
-        let mut contents = None;
-        let outcome = Base::with(g, root, |base| {
-            read_to_end(&base.open(name, libc::O_RDONLY, 0)?, contents.insert(Vec::new()))
+    fn Root_createTemp(g: &Goroutine, root: File, new: File, directory: &[u8], pattern: &[u8]) -> Outcome {
+        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
+        create_unique(g, "createtemp", directory, pattern, |name| {
+            let fd = root.change(g, "open", name, |root| root.open(name, flags, Mode::RUSR | Mode::WUSR))?;
+            new.fill(Fields { handle: Handle::new(g, fd), name: g.new_string(name), appending: false, polled: false });
+            Ok(())
+        })
+    }
+
+    fn Root_mkdirTemp(g: &Goroutine, root: File, directory: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
+        create_unique(g, "mkdirtemp", directory, pattern, |name| {
+            root.change(g, "mkdir", name, |root| root.mkdir(name, Mode::RWXU)).map(|()| name.to_vec())
+        })
+        .or_else(|fault| {
+            if fault.errno == Errno::MISSING && !directory.is_empty() {
+                root.inspect(g, "stat", directory, |root| root.stat(directory, Link::Followed))?;
+            }
+            Err(fault)
+        })
+    }
+
+    fn Root_readFile(g: &Goroutine, root: File, name: Str) -> (Slice<u8>, Outcome) {
+        let mut contents = Vec::new();
+        let opened = root.inspect(g, "open", &name, |root| {
+            Ok(read_to_end(&root.open(&name, OFlags::RDONLY, Mode::empty())?, &mut contents))
         });
-        (contents.map_or(Slice::NIL, |contents| g.new_slice(&contents)), outcome.err().unwrap_or(Errno::NONE))
+        match opened {
+            Ok(read) => (g.new_slice(&contents), read.map_err(|errno| Fault::new("read", &root.full_name(g, name), errno))),
+            Err(fault) => (Slice::NIL, Err(fault)),
+        }
     }
 
-    fn descriptor_statAt(g: &Goroutine, root: Handle, name: &[u8], follow: bool, into: Lent) -> Result<(), Errno> {
-        let (link, flag) = link_and_flag(follow);
-        // SAFETY: a `stat` is plain numbers.
-        let mut status = unsafe { mem::zeroed() };
-        // SAFETY: the name is a C string, and `fstatat` writes one `stat`.
-        command(g, root, name, link, |at, name| unsafe { libc::fstatat(at, name, &mut status, flag) })?;
-        deliver(status, into);
-        Ok(())
+    fn Root_writeFile(g: &Goroutine, root: File, name: Str, data: &mut [u8], mode: u32) -> Outcome {
+        let finished = root.change(g, "open", &name, |root| {
+            let fd = root.open(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC, permissions(mode))?;
+            Ok(match write_all(data.len(), |done| io::write(&fd, &data[done..])) {
+                (_, Errno::NONE) => fd.close().map_err(|errno| ("close", errno)),
+                (_, errno) => Err(("write", errno)),
+            })
+        })?;
+        finished.map_err(|(operation, errno)| Fault::new(operation, &root.full_name(g, name), errno))
     }
 
-    fn descriptor_mkdir(g: &Goroutine, root: Handle, name: &[u8], mode: u32) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        // SAFETY: the name is a C string.
-        command(g, root, name, Link::Itself, |at, name| unsafe { libc::mkdirat(at, name, mode) })
+    fn Root_truncate(g: &Goroutine, root: File, name: &[u8], size: u64) -> Outcome {
+        root.change(g, "truncate", name, |root| {
+            let fd = root.open(name, OFlags::WRONLY | OFlags::NONBLOCK, Mode::empty())?;
+            retry(|| fs::ftruncate(&fd, size))
+        })
     }
 
-    fn descriptor_unlink(g: &Goroutine, root: Handle, name: &[u8], directory: bool) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        let flag = if directory { libc::AT_REMOVEDIR } else { 0 };
-        // SAFETY: the name is a C string.
-        command(g, root, name, Link::Itself, |at, name| unsafe { libc::unlinkat(at, name, flag) })
+    fn Root_stat(g: &Goroutine, root: File, name: &[u8], follow: bool, into: Status) -> Outcome {
+        let operation = if follow { "stat" } else { "lstat" };
+        root.inspect(g, operation, name, |root| root.stat(name, Link::followed_if(follow))).map(|stat| into.fill(stat))
     }
 
-    fn descriptor_chmodAt(g: &Goroutine, root: Handle, name: &[u8], mode: u32) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        // SAFETY: the name is a C string.
-        command(g, root, name, Link::Followed, |at, name| unsafe { libc::fchmodat(at, name, mode, 0) })
+    fn Root_mkdir(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+        root.change(g, "mkdir", name, |root| root.mkdir(name, permissions(mode)))
     }
 
-    fn descriptor_chownAt(g: &Goroutine, root: Handle, name: &[u8], follow: bool, user: u32, group: u32) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        let (link, flag) = link_and_flag(follow);
-        // SAFETY: the name is a C string.
-        command(g, root, name, link, |at, name| unsafe { libc::fchownat(at, name, user, group, flag) })
+    fn Root_remove(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
+        root.change(g, "remove", name, |root| root.remove(name))
     }
 
-    /// `times` is two pairs of seconds and nanoseconds: of access, then of modification.
-    fn descriptor_chtimes(g: &Goroutine, root: Handle, name: &[u8], times: Lent) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        // SAFETY: the name is a C string, and the pairs are `timespec`s.
-        command(g, root, name, Link::Followed, |at, name| unsafe { libc::utimensat(at, name, times.0.cast(), 0) })
+    fn Root_chmod(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+        root.change(g, "chmod", name, |root| {
+            root.at(name, Link::Followed, |at, name| fs::chmodat(at, name, permissions(mode), AtFlags::empty()))
+        })
     }
 
-    fn descriptor_symlink(g: &Goroutine, root: Handle, target: &[u8], name: &[u8]) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        let target = c_string(target)?;
-        // SAFETY: both are C strings.
-        command(g, root, name, Link::Itself, |at, name| unsafe { libc::symlinkat(target.as_ptr(), at, name) })
+    fn Root_chown(g: &Goroutine, root: File, name: &[u8], follow: bool, user: u32, group: u32) -> Outcome {
+        let (link, (user, group)) = (Link::followed_if(follow), owner(user, group));
+        root.change(g, if follow { "chown" } else { "lchown" }, name, |root| {
+            root.at(name, link, |at, name| fs::chownat(at, name, user, group, link.flag()))
+        })
     }
 
-    fn descriptor_link(g: &Goroutine, root: Handle, from: &[u8], to: &[u8]) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        // SAFETY: both are C strings.
-        Base::with(g, root, |base| base.between(from, to, |a, from, b, to| unsafe { libc::linkat(a, from, b, to, 0) }))
+    fn Root_chtimes(
+        g: &Goroutine, root: File, name: &[u8], accessed: i64, accessed_nanoseconds: i64, modified: i64,
+        modified_nanoseconds: i64,
+    ) -> Outcome {
+        let times = Timestamps {
+            last_access: Timespec { tv_sec: accessed, tv_nsec: accessed_nanoseconds },
+            last_modification: Timespec { tv_sec: modified, tv_nsec: modified_nanoseconds },
+        };
+        root.change(g, "chtimes", name, |root| {
+            root.at(name, Link::Followed, |at, name| fs::utimensat(at, name, &times, AtFlags::empty()))
+        })
     }
 
-    fn descriptor_rename(g: &Goroutine, root: Handle, from: &[u8], to: &[u8]) -> Result<(), Errno> {
-        g.contact(Contact::WritesFiles);
-        // SAFETY: both are C strings.
-        Base::with(g, root, |base| base.between(from, to, |a, from, b, to| unsafe { libc::renameat(a, from, b, to) }))
+    fn Root_symlink(g: &Goroutine, root: File, target: &[u8], name: &[u8]) -> Outcome {
+        root.change(g, "symlink", target, |root| root.at(name, Link::Itself, |at, name| fs::symlinkat(target, at, name)))
     }
 
-    fn descriptor_readlink(g: &Goroutine, root: Handle, name: &[u8]) -> Result<Vec<u8>, Errno> {
-        Base::with(g, root, |base| base.read_link(name))
+    fn Root_link(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
+        root.change(g, "link", from, |root| {
+            root.between([from, to], |a, from, b, to| fs::linkat(a, from, b, to, AtFlags::empty()))
+        })
     }
 
-    fn descriptor_chdir(g: &Goroutine, root: Handle, name: &[u8]) -> Result<(), Errno> {
-        let directory = Base::with(g, root, |base| {
-            let directory = base.open(name, libc::O_PATH | libc::O_DIRECTORY, 0)?;
-            // SAFETY: the name is a C string.
-            retry(|| unsafe { libc::faccessat(directory.0, c".".as_ptr(), libc::X_OK, 0) })?;
-            Ok(directory)
+    fn Root_rename(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
+        root.change(g, "rename", from, |root| rename(root, from, to))
+    }
+
+    fn Root_readlink(g: &Goroutine, root: File, name: &[u8]) -> Outcome<Vec<u8>> {
+        root.inspect(g, "readlink", name, |root| root.read_link(name))
+    }
+
+    fn File_chdir(g: &Goroutine, root: File, name: &[u8]) -> Result<(), Errno> {
+        let directory = root.as_root(g, ReadsFiles, |root| {
+            let directory = root.open(name, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
+            retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty())).map(|()| directory)
         })?;
         *g.state::<WorkingDirectory>().0.write().unwrap() = Some(Arc::new(directory));
         Ok(())
     }
 
-    fn getwd(g: &Goroutine) -> Result<Vec<u8>, Errno> {
-        Base::with(g, Handle(None), |base| match &base.directory {
-            Some(removed) if removed.status()?.st_nlink == 0 => Err(Errno::new(libc::ENOENT)),
-            Some(directory) => base.read_link(alias(directory).as_bytes()),
+    fn Root_getwd(g: &Goroutine, root: File) -> Result<Vec<u8>, Errno> {
+        root.as_root(g, ReadsFiles, |root| match &root.directory {
+            Some(removed) if fs::fstat(removed)?.st_nlink == 0 => Err(Errno::MISSING),
+            Some(directory) => root.read_link(alias(directory).as_bytes()),
             None => Ok(std::env::current_dir()?.into_os_string().into_vec()),
         })
     }

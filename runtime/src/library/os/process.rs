@@ -3,16 +3,16 @@
 use std::ffi::CStr;
 
 use super::environment::new_strings;
-use super::{Errno, retry};
+use super::{Errno, retry_c};
 use crate::scheduler::{Goroutine, Switch};
 use crate::value::{Slice, Str};
 
 fn groups() -> Result<Vec<libc::gid_t>, Errno> {
     // SAFETY: with no room it only counts.
-    let count = retry(|| unsafe { libc::getgroups(0, std::ptr::null_mut()) })?;
+    let count = retry_c(|| unsafe { libc::getgroups(0, std::ptr::null_mut()) })?;
     let mut groups = vec![0; count as usize];
     // SAFETY: there is room for `count`.
-    let count = retry(|| unsafe { libc::getgroups(count, groups.as_mut_ptr()) })?;
+    let count = retry_c(|| unsafe { libc::getgroups(count, groups.as_mut_ptr()) })?;
     groups.truncate(count as usize);
     Ok(groups)
 }
@@ -40,11 +40,7 @@ crate::natives! {
     fn hostname() -> Result<Vec<u8>, Errno> {
         let mut name = [0u8; 256];
         // SAFETY: the range is `name`, less a byte that stays NUL.
-        retry(|| unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) })?;
+        retry_c(|| unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) })?;
         Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_bytes().to_vec())
-    }
-
-    fn random(g: &Goroutine) -> u32 {
-        g.random() as u32
     }
 }

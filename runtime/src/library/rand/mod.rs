@@ -1,6 +1,7 @@
 //! The bulk work of `math/rand` and `math/rand/v2`. A seeded generator gives the sequence that Go's does.
 
 use crate::library::math::{exp, log};
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 
 /// The additive generator's state before a seed is mixed in, as 607 little-endian words. It is data:
@@ -69,6 +70,26 @@ fn chacha8(key: &[u32], first_block: u32) -> [[u32; 4]; 16] {
     state
 }
 
+/// Lemire's method: the high half of a product, unless the low half shows it to be biased.
+#[inline]
+fn below(g: &Goroutine, limit: u64) -> u64 {
+    loop {
+        let (low, high) = g.random().carrying_mul(limit, 0);
+        if low >= limit || low >= limit.wrapping_neg() % limit {
+            return high;
+        }
+    }
+}
+
+#[inline]
+fn positive(limit: i64, function: &str) -> Result<u64, Panic> {
+    if limit > 0 {
+        Ok(limit as u64)
+    } else {
+        Err(Panic::Text(format!("invalid argument to {function}")))
+    }
+}
+
 crate::natives! {
     /// Bytes from the kernel, even in a seeded run: a secret must never repeat.
     fn fillSecret(bytes: &mut [u8]) -> bool {
@@ -79,13 +100,37 @@ crate::natives! {
         g.random()
     }
 
-    /// Lemire's method: the high half of a product, unless the low half shows it to be biased.
-    fn ChanceBelow(g: &Goroutine, limit: u64) -> u64 {
-        loop {
-            let product = u128::from(g.random()) * u128::from(limit);
-            if product as u64 >= limit || product as u64 >= limit.wrapping_neg() % limit {
-                return (product >> 64) as u64;
-            }
+    fn chanceBelow(g: &Goroutine, limit: u64) -> u64 {
+        below(g, limit)
+    }
+
+    fn Intn(g: &Goroutine, limit: i64) -> Result<u64, Panic> {
+        positive(limit, "Intn").map(|limit| below(g, limit))
+    }
+
+    fn IntN(g: &Goroutine, limit: i64) -> Result<u64, Panic> {
+        positive(limit, "IntN").map(|limit| below(g, limit))
+    }
+
+    fn Float64(g: &Goroutine) -> f64 {
+        (g.random() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    fn Float32(g: &Goroutine) -> f32 {
+        (g.random() >> 40) as f32 / (1 << 24) as f32
+    }
+
+    fn fillByChance(g: &Goroutine, bytes: &mut [u8]) {
+        for word in bytes.chunks_mut(8) {
+            word.copy_from_slice(&g.random().to_le_bytes()[..word.len()]);
+        }
+    }
+
+    /// Fills `order` with its own indices.
+    fn permute(g: &Goroutine, order: &mut [usize]) {
+        for next in 0..order.len() {
+            order[next] = next;
+            order.swap(next, below(g, next as u64 + 1) as usize);
         }
     }
 

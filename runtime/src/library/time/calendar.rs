@@ -1,12 +1,16 @@
-//! The Gregorian calendar, extended to every year.
+//! The Gregorian calendar, extended to every year. The calendar crates stop far short of the 292
+//! billion that a `Time` can reach.
 //!
 //! Counting from March puts the leap day at a year's end, and then the months' lengths follow one
 //! line: month `m` starts on day `(153m + 2) / 5`.
 
 use super::zone::Zone;
 use super::{NANOSECONDS, Time, UNIX_EPOCH};
+use crate::scheduler::Goroutine;
+use crate::value::Str;
 
 pub const DAY: i64 = 86_400;
+const DAYS_IN_4_YEARS: u32 = 1461;
 const DAYS_IN_400_YEARS: i64 = 146_097;
 /// From 1 March of year 0 to 1 January 1970.
 const DAYS_TO_1970: i64 = 719_468;
@@ -39,17 +43,18 @@ pub fn days(year: i64, month: i64, day: i64) -> i64 {
 }
 
 /// The year, month and day at a count of days since 1970.
+#[inline]
 pub fn date(days: i64) -> (i64, i64, i64) {
-    let days = days + DAYS_TO_1970;
-    let (era, day) = (days.div_euclid(DAYS_IN_400_YEARS), days.rem_euclid(DAYS_IN_400_YEARS));
-    let year = (day - day / 1460 + day / 36_524 - day / 146_096) / 365;
-    let day = day - (365 * year + year / 4 - year / 100);
-    let month = (5 * day + 2) / 153;
-    (
-        400 * era + year + i64::from(month >= 10),
-        (month + 2) % 12 + 1,
-        day - (153 * month + 2) / 5 + 1,
-    )
+    // Enough that no time lies before their start, since unsigned division is the cheaper.
+    const ERAS: i64 = 1 << 30;
+    // In quarter days, centuries and years have whole lengths.
+    let quarters = 4 * (days + DAYS_TO_1970 + ERAS * DAYS_IN_400_YEARS) as u64 + 3;
+    let century = (quarters / DAYS_IN_400_YEARS as u64) as i64 - 4 * ERAS;
+    let quarters = (quarters % DAYS_IN_400_YEARS as u64) as u32 | 3;
+    let (year, day) = (quarters / DAYS_IN_4_YEARS, quarters % DAYS_IN_4_YEARS / 4);
+    let (month, day) = ((5 * day + 2) / 153, (5 * day + 2) % 153 / 5 + 1);
+    let (year, month) = if month < 10 { (year, month + 3) } else { (year + 1, month - 9) };
+    (100 * century + i64::from(year), month.into(), day.into())
 }
 
 /// What a wall clock shows, as seconds since it showed the start of 1970.
@@ -71,8 +76,8 @@ impl Wall {
     }
 
     pub fn clock(self) -> (i64, i64, i64) {
-        let second = self.0.rem_euclid(DAY);
-        (second / 3600, second / 60 % 60, second % 60)
+        let second = self.0.rem_euclid(DAY) as u32;
+        ((second / 3600).into(), (second / 60 % 60).into(), (second % 60).into())
     }
 
     pub fn weekday(self) -> i64 {
@@ -86,14 +91,19 @@ impl Wall {
 }
 
 impl Time<'_> {
+    #[inline]
     pub fn wall(&self) -> Wall {
         Wall(self.unix.wrapping_add(self.zone.at(self.unix).offset))
     }
 }
 
-fn name(names: &[&str], first: i64, number: i64, ty: &str) -> String {
+fn name(g: &Goroutine, names: &[&'static str], first: i64, number: i64, ty: &str) -> Str {
     let known = usize::try_from(number.wrapping_sub(first)).ok().and_then(|index| names.get(index));
-    known.map_or_else(|| format!("%!{ty}({})", number as u64), |name| name.to_string())
+    match known {
+        // SAFETY: the name is static.
+        Some(name) => unsafe { Str::from_raw(name.as_ptr(), name.len()) },
+        None => g.new_string(format!("%!{ty}({})", number as u64).as_bytes()),
+    }
 }
 
 crate::natives! {
@@ -103,6 +113,30 @@ crate::natives! {
 
     fn Time_Clock(time: Time) -> (i64, i64, i64) {
         time.wall().clock()
+    }
+
+    fn Time_Year(time: Time) -> i64 {
+        time.wall().date().0
+    }
+
+    fn Time_Month(time: Time) -> i64 {
+        time.wall().date().1
+    }
+
+    fn Time_Day(time: Time) -> i64 {
+        time.wall().date().2
+    }
+
+    fn Time_Hour(time: Time) -> i64 {
+        time.wall().clock().0
+    }
+
+    fn Time_Minute(time: Time) -> i64 {
+        time.wall().clock().1
+    }
+
+    fn Time_Second(time: Time) -> i64 {
+        time.wall().clock().2
     }
 
     fn Time_Weekday(time: Time) -> i64 {
@@ -138,11 +172,19 @@ crate::natives! {
         (zone.instant(Wall::new(days(year, month, day), hour, minute, second)), nanosecond.rem_euclid(NANOSECONDS))
     }
 
-    fn Month_String(month: i64) -> String {
-        name(&MONTHS, 1, month, "Month")
+    /// The Unix seconds of the same time of day at another date.
+    fn Time_moved(time: Time, more_years: i64, more_months: i64, more_days: i64) -> i64 {
+        let wall = time.wall();
+        let ((year, month, day), (hour, minute, second)) = (wall.date(), wall.clock());
+        let days = days(year.wrapping_add(more_years), month.wrapping_add(more_months), day.wrapping_add(more_days));
+        time.zone.instant(Wall::new(days, hour, minute, second))
     }
 
-    fn Weekday_String(day: i64) -> String {
-        name(&WEEKDAYS, 0, day, "Weekday")
+    fn Month_String(g: &Goroutine, month: i64) -> Str {
+        name(g, &MONTHS, 1, month, "Month")
+    }
+
+    fn Weekday_String(g: &Goroutine, day: i64) -> Str {
+        name(g, &WEEKDAYS, 0, day, "Weekday")
     }
 }

@@ -3,6 +3,7 @@
 use super::format::{fraction, number};
 use super::layout::Padding;
 use super::parse::quoted;
+use crate::library::support::scratch::Scratch;
 
 const MICROSECOND: u64 = 1000;
 const MILLISECOND: u64 = 1000 * MICROSECOND;
@@ -10,12 +11,14 @@ const SECOND: u64 = 1000 * MILLISECOND;
 const MINUTE: u64 = 60 * SECOND;
 const HOUR: u64 = 60 * MINUTE;
 
-fn format(duration: i64) -> Vec<u8> {
+pub fn format(out: &mut Vec<u8>, duration: i64) {
     let size = duration.unsigned_abs();
-    let mut out = Vec::from_iter((duration < 0).then_some(b'-'));
+    out.extend((duration < 0).then_some(b'-'));
     let mut write = |amount: u64, unit: u64, symbol: &str| {
-        number(&mut out, (amount / unit) as i64, 0, Padding::None);
-        fraction(&mut out, b'.', (amount % unit * (SECOND / unit)) as i64, 9, true);
+        number(out, (amount / unit) as i64, 0, Padding::None);
+        if unit > 1 {
+            fraction(out, b'.', (amount % unit * (SECOND / unit)) as i64, 9, true);
+        }
         out.extend(symbol.as_bytes());
     };
     match size {
@@ -32,7 +35,6 @@ fn format(duration: i64) -> Vec<u8> {
             write(size % MINUTE, SECOND, "s");
         }
     }
-    out
 }
 
 /// The error is the start of a message that ends with the quoted text.
@@ -92,8 +94,8 @@ fn part_of(unit: u64, places: &[u8]) -> u64 {
 }
 
 crate::natives! {
-    fn Duration_String(duration: i64) -> Vec<u8> {
-        format(duration)
+    fn Duration_String(duration: i64) -> Scratch {
+        Scratch::with(|out| format(out, duration))
     }
 
     /// The duration, or a message.

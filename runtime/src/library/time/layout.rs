@@ -59,7 +59,7 @@ pub struct Piece<'a> {
     pub field: Option<(Field, &'a [u8])>,
 }
 
-pub fn pieces(layout: &[u8]) -> impl Iterator<Item = Piece<'_>> {
+pub fn pieces(layout: &[u8]) -> impl Iterator<Item = Piece<'_>> + Clone {
     let mut remaining = Some(layout);
     std::iter::from_fn(move || {
         let text = remaining.take()?;
@@ -74,7 +74,8 @@ pub fn pieces(layout: &[u8]) -> impl Iterator<Item = Piece<'_>> {
 }
 
 /// The field that `text` starts with, and its length.
-fn field(text: &[u8]) -> Option<(Field, usize)> {
+#[inline(always)]
+pub fn field(text: &[u8]) -> Option<(Field, usize)> {
     const BY_DIGIT: [Unit; 5] = [Unit::Month, Unit::Day, Unit::Hour12, Unit::Minute, Unit::Second];
     let numbered =
         |digit: &u8, padding| Field::Number(BY_DIGIT[usize::from(digit - b'1')], padding);

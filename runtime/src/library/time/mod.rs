@@ -23,6 +23,12 @@ pub struct Time<'a> {
     zone: Zone<'a>,
 }
 
+impl Time<'_> {
+    pub fn in_utc(self) -> Self {
+        Time { zone: Zone::UTC, ..self }
+    }
+}
+
 impl Argument for Time<'_> {
     const WORDS: usize = 4;
     const ESCAPE: Escape = Escape::Nothing;

@@ -6,6 +6,7 @@ use super::calendar::{self, MONTHS, WEEKDAYS, Wall};
 use super::format::name;
 use super::layout::{Field, Padding, Unit, pieces};
 use super::zone::Zone;
+use crate::scheduler::Goroutine;
 use crate::value::{Lent, Str};
 
 /// What the text has said so far.
@@ -52,7 +53,7 @@ enum Place {
 impl<'a> Reading<'a> {
     fn read(layout: &'a [u8], text: &'a [u8]) -> Result<(Self, Wall), Failure<'a>> {
         let mut reading = Reading { rest: text, ..Reading::default() };
-        let mut pieces = pieces(layout).peekable();
+        let mut pieces = pieces(layout);
         while let Some(piece) = pieces.next() {
             if !reading.literal(piece.literal) {
                 return Err(Failure {
@@ -72,9 +73,10 @@ impl<'a> Reading<'a> {
                 },
             })?;
             // Seconds may have a fraction that the layout does not mention.
-            let next = pieces.peek().and_then(|next| next.field);
+            let next = || pieces.clone().next().and_then(|next| next.field);
             if matches!(field, Field::Number(Unit::Second, _))
-                && !matches!(next, Some((Field::Fraction { .. }, _)))
+                && matches!(reading.rest, [b'.' | b',', ..])
+                && !matches!(next(), Some((Field::Fraction { .. }, _)))
             {
                 reading.any_fraction();
             }
@@ -97,14 +99,13 @@ impl<'a> Reading<'a> {
     fn literal(&mut self, literal: &[u8]) -> bool {
         literal.chunk_by(|a, b| [*a, *b] == *b"  ").all(|run| match run[0] {
             b' ' => {
-                self.skip_while(usize::MAX, |byte| byte == b' ').len()
-                    + usize::from(self.rest.is_empty())
-                    > 0
+                self.rest.is_empty() || !self.skip_while(usize::MAX, |byte| byte == b' ').is_empty()
             }
-            _ => self.skip(run),
+            byte => self.skip(&[byte]),
         })
     }
 
+    #[inline]
     fn skip(&mut self, prefix: &[u8]) -> bool {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
@@ -121,9 +122,11 @@ impl<'a> Reading<'a> {
         self.rest.split_off(..length).ok_or(Flaw::Malformed)
     }
 
+    #[inline]
     fn digits(&mut self, count: RangeInclusive<usize>) -> Result<i64, Flaw> {
         let digits = self.skip_while(*count.end(), |byte| byte.is_ascii_digit());
-        if count.contains(&digits.len()) { signed(digits) } else { Err(Flaw::Malformed) }
+        let value = digits.iter().fold(0, |value, digit| 10 * value + i64::from(digit - b'0'));
+        if count.contains(&digits.len()) { Ok(value) } else { Err(Flaw::Malformed) }
     }
 
     fn one_of(&mut self, names: &[&str], short: bool) -> Result<i64, Flaw> {
@@ -233,7 +236,7 @@ impl<'a> Reading<'a> {
         let Some(year_day) = self.year_day else {
             let (month, day) = (self.month.unwrap_or(1), self.day.unwrap_or(1));
             let days = calendar::days(self.year, month, day);
-            return if calendar::date(days).1 == month {
+            return if (1..=28).contains(&day) || calendar::date(days).1 == month {
                 Ok(days)
             } else {
                 Err(": day out of range")
@@ -320,7 +323,7 @@ pub fn quoted(text: &[u8]) -> Vec<u8> {
 crate::natives! {
     /// The Unix time and its nanoseconds, its [`Place`], and a fixed zone's name and offset.
     /// On failure the place is zero, and `failure` has the last three fields of a `ParseError`.
-    fn read(g: &crate::scheduler::Goroutine, layout: Str, text: Str, default: Zone, local: Zone, failure: Lent) -> (i64, i64, u8, Str, i64) {
+    fn read(g: &Goroutine, layout: Str, text: Str, default: Zone, local: Zone, failure: Lent) -> (i64, i64, u8, Str, i64) {
         match Reading::read(&layout, &text) {
             Ok((reading, wall)) => {
                 let (unix, place, offset) = reading.place(wall, default, local);

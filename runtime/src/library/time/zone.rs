@@ -59,8 +59,9 @@ impl<'a> From<&'a LocalTimeType> for Setting<'a> {
 }
 
 impl<'a> Zone<'a> {
-    const UTC: Zone<'static> = Zone::Fixed { name: b"UTC", offset: 0 };
+    pub const UTC: Zone<'static> = Zone::Fixed { name: b"UTC", offset: 0 };
 
+    #[inline]
     pub fn new(g: &'a Goroutine, location: Option<&'a Location>) -> Zone<'a> {
         match location {
             None => Zone::UTC,
@@ -72,18 +73,11 @@ impl<'a> Zone<'a> {
         }
     }
 
+    #[inline]
     pub fn at(self, unix: i64) -> Setting<'a> {
         match self {
             Zone::Fixed { name, offset } => Setting { name, offset, is_dst: false },
-            Zone::Ruled(rules) => {
-                // Where the rules give no answer, the last change stands.
-                let last = || {
-                    let rules = rules.as_ref();
-                    &rules.local_time_types()
-                        [rules.transitions().last().map_or(0, |last| last.local_time_type_index())]
-                };
-                rules.find_local_time_type(unix).unwrap_or_else(|_| last()).into()
-            }
+            Zone::Ruled(rules) => by_rules(rules, unix).into(),
         }
     }
 
@@ -133,6 +127,13 @@ impl<'a> Zone<'a> {
         }
         Some(other)
     }
+}
+
+/// Where the rules give no answer, the last change stands.
+fn by_rules(rules: &TimeZone, unix: i64) -> &LocalTimeType {
+    let (changes, settings) = (rules.as_ref().transitions(), rules.as_ref().local_time_types());
+    let last = || &settings[changes.last().map_or(0, |last| last.local_time_type_index())];
+    rules.find_local_time_type(unix).unwrap_or_else(|_| last())
 }
 
 /// The machine's zone, as `TZ` or else `/etc/localtime` has it when first asked for.
@@ -195,9 +196,7 @@ crate::natives! {
 
     /// Nil if the data is malformed.
     fn parseRules(g: &Goroutine, data: &[u8]) -> Pointer {
-        TimeZone::from_tz_data(data).map_or(Pointer(std::ptr::null_mut()), |rules| {
-            // SAFETY: an `Owned` is a pointer into the heap.
-            unsafe { std::mem::transmute::<Owned<TimeZone>, Pointer>(g.adopt(rules, 2 * data.len())) }
-        })
+        let adopt = |rules: TimeZone| g.adopt(rules, 2 * data.len()).pointer();
+        TimeZone::from_tz_data(data).map_or(Pointer(std::ptr::null_mut()), adopt)
     }
 }

@@ -35,7 +35,8 @@ pub fn around(native: &Native) -> [Option<&'static Native>; 2] {
         fmt::stdout::NATIVES,
         sync::NATIVES,
         timer::natives::NATIVES,
-        os::descriptor::NATIVES,
+        os::directory::NATIVES,
+        os::file::NATIVES,
         os::paths::NATIVES,
         net::NATIVES,
     ];

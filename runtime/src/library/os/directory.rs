@@ -1,0 +1,193 @@
+//! Lists directories, and makes and removes whole trees of them.
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir};
+
+use super::descriptor::Fd;
+use super::file::File;
+use super::paths::{Fault, Outcome};
+use super::root::{Link, Root, join, without_trailing_slashes};
+use super::status::{Status, file_type, permissions, type_bits};
+use super::{Errno, retry};
+use crate::heap::{Element, Layout};
+use crate::library::path::split;
+use crate::scheduler::Goroutine;
+use crate::scheduler::simulation::Contact;
+use crate::value::{Slice, Str};
+
+struct Entry {
+    name: Vec<u8>,
+    kind: FileType,
+}
+
+/// A `unixDirent`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Dirent {
+    parent: Str,
+    name: Str,
+    kind: u32,
+}
+
+// SAFETY: the layout has its size, and takes any word for a pointer.
+unsafe impl Element for Dirent {
+    const LAYOUT: Layout = Layout::conservative(size_of::<Dirent>());
+}
+
+/// Adds the directory's remaining entries, but for "." and "..".
+fn list(directory: &Fd, entries: &mut Vec<Entry>) -> Result<(), Errno> {
+    let mut buffer = [MaybeUninit::uninit(); 8 << 10];
+    let mut records = RawDir::new(directory, &mut buffer);
+    retry(|| {
+        while let Some(record) = records.next().transpose()? {
+            let name = record.file_name();
+            // Some file systems keep the type only in the file.
+            let kind = match record.file_type() {
+                FileType::Unknown => fs::statat(directory, name, AtFlags::SYMLINK_NOFOLLOW)
+                    .map_or(FileType::Unknown, |stat| file_type(&stat)),
+                kind => kind,
+            };
+            if name != c"." && name != c".." {
+                entries.push(Entry { name: name.to_bytes().into(), kind });
+            }
+        }
+        rustix::io::Result::Ok(())
+    })
+}
+
+fn dirents(g: &Goroutine, parent: Str, entries: &[Entry]) -> Slice<Dirent> {
+    let dirent = |entry: &Entry| Dirent {
+        parent,
+        name: g.new_string(&entry.name),
+        kind: type_bits(entry.kind),
+    };
+    g.build_slice(entries.len(), entries.iter().map(dirent))
+}
+
+/// Climbs to the deepest directory that exists, and makes the others on the way back. `missing`
+/// starts as the one wanted, and on failure ends with the one that could not be made.
+fn make_all(root: &Root, missing: &mut Vec<&[u8]>, mode: Mode) -> Result<(), Errno> {
+    let make = |name| match root.mkdir(name, mode) {
+        Err(errno) if errno != Errno::MISSING => match root.stat(name, Link::Followed) {
+            Ok(stat) if file_type(&stat) == FileType::Directory => Ok(()),
+            Ok(_) => Err(Errno::NOT_DIRECTORY),
+            Err(_) => Err(errno),
+        },
+        outcome => outcome,
+    };
+    let mut is_climbing = true;
+    while let Some(&name) = missing.last() {
+        match (make(name), split(without_trailing_slashes(name)).0) {
+            (Ok(()), _) => {
+                is_climbing = false;
+                missing.pop();
+            }
+            (Err(Errno::MISSING | Errno::NOT_DIRECTORY), [parent @ .., _])
+                if is_climbing && !parent.is_empty() =>
+            {
+                missing.push(parent)
+            }
+            (failure, _) => return failure,
+        }
+    }
+    Ok(())
+}
+
+/// A directory that is being emptied.
+struct Level {
+    root: Root,
+    name: Vec<u8>,
+    left: Vec<Entry>,
+}
+
+/// Removes all that it can, and returns the first failure. It works from descriptors, so that
+/// swapping a directory for a link cannot lead it astray.
+fn remove_all(root: &Root, name: &[u8]) -> Outcome {
+    let (mut levels, mut first) = (Vec::<Level>::new(), Ok(()));
+    let mut name = name.to_vec();
+    let mut outcome = remove_or_enter(root, &name);
+    loop {
+        match outcome {
+            Ok(entered) => levels.extend(entered),
+            Err(errno) if errno != Errno::MISSING && first.is_ok() => {
+                let path = levels.iter().rfold(name, |rest, level| join(&level.name, &rest));
+                first = Err(Fault::new("unlinkat", &path, errno));
+            }
+            Err(_) => {}
+        }
+        let Some(mut level) = levels.pop() else { return first };
+        if let Some(entry) = level.left.pop() {
+            name = entry.name;
+            outcome = remove_or_enter(&level.root, &name);
+            levels.push(level);
+        } else {
+            name = level.name;
+            outcome = levels.last().map_or(root, |parent| &parent.root).rmdir(&name).map(|()| None);
+        }
+    }
+}
+
+fn remove_or_enter(parent: &Root, name: &[u8]) -> Result<Option<Level>, Errno> {
+    let Err(refusal) = parent.remove(name) else { return Ok(None) };
+    let directory = parent
+        .open(name, OFlags::DIRECTORY | OFlags::NOFOLLOW, Mode::empty())
+        .map_err(|errno| {
+            let is_directory = matches!(errno.0 as i32, libc::EACCES | libc::EMFILE | libc::ENFILE);
+            if is_directory { errno } else { refusal }
+        })?;
+    let mut left = Vec::new();
+    // What a failure hides keeps the directory from being removed, and that is reported.
+    _ = list(&directory, &mut left);
+    let root = Root { directory: Some(Arc::new(directory)), confines: false };
+    Ok(Some(Level { root, name: name.into(), left }))
+}
+
+crate::natives! {
+    fn File_list(g: &Goroutine, file: File) -> (Slice<Dirent>, Errno) {
+        let mut entries = Vec::new();
+        match file.with(g, |fd| list(fd, &mut entries)).and(file.fields()) {
+            Ok(fields) => (dirents(g, fields.name, &entries), Errno::NONE),
+            Err(errno) => (Slice::NIL, errno),
+        }
+    }
+
+    fn File_statEntry(g: &Goroutine, file: File, name: &[u8], into: Status) -> Result<(), Errno> {
+        file.with(g, |fd| retry(|| fs::statat(fd, name, AtFlags::SYMLINK_NOFOLLOW))).map(|stat| into.fill(stat))
+    }
+
+    /// In order of name.
+    fn Root_list(g: &Goroutine, root: File, name: Str) -> (Slice<Dirent>, Outcome) {
+        let mut entries = Vec::new();
+        let opened = root.inspect(g, "open", &name, |root| {
+            Ok(list(&root.open(&name, OFlags::DIRECTORY, Mode::empty())?, &mut entries))
+        });
+        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let parent = root.full_name(g, name);
+        match opened {
+            Ok(listed) => (dirents(g, parent, &entries), listed.map_err(|errno| Fault::new("readdirent", &parent, errno))),
+            Err(fault) => (Slice::NIL, Err(fault)),
+        }
+    }
+
+    fn Root_mkdirAll(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+        let mut missing = vec![name];
+        root.as_root(g, Contact::WritesFiles, |root| make_all(root, &mut missing, permissions(mode)))
+            .map_err(|errno| root.fault("mkdir", missing.last().unwrap_or(&name), errno))
+    }
+
+    fn Root_removeAll(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
+        // A trailing slash would follow a symbolic link.
+        let trimmed = Some(without_trailing_slashes(name)).filter(|rest| !rest.is_empty()).unwrap_or(name);
+        let refused = |errno| Fault::new("RemoveAll", name, errno);
+        if split(name).1 == b"." {
+            return Err(refused(Errno::INVALID));
+        }
+        let removed = root.as_root(g, Contact::WritesFiles, |root| Ok(remove_all(root, trimmed))).map_err(refused)?;
+        removed.map_err(|fault| match root.confinement() {
+            Some(_) => Fault { operation: "RemoveAll".into(), ..fault },
+            None => fault,
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! Operations on open files. Each is one system call, more or less.
+
+use std::mem::ManuallyDrop;
+use std::os::fd::{IntoRawFd, RawFd};
+use std::sync::Arc;
+
+use rustix::fs::{self, OFlags};
+use rustix::io;
+
+use super::descriptor::{Descriptor, Fd, Handle};
+use super::status::{self, Status};
+use super::{Errno, retry, retry_c};
+use crate::confinement::is_confined;
+use crate::netpoll::Direction;
+use crate::scheduler::Goroutine;
+use crate::value::Str;
+
+/// The first fields of an `os.File`, which never change once the program has it.
+#[repr(C)]
+pub struct Fields {
+    pub handle: Handle,
+    pub name: Str,
+    pub appending: bool,
+    pub polled: bool,
+}
+
+/// An `*os.File`, or an `*os.Root`, which holds one. It may be nil.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct File(*mut Fields);
+
+crate::words!(Contents: [File]);
+
+impl File {
+    pub fn fields(&self) -> Result<&Fields, Errno> {
+        // SAFETY: it is nil, or an argument of the native that is running.
+        unsafe { self.0.as_ref() }.ok_or(Errno::INVALID)
+    }
+
+    /// Fills in a `new(File)`.
+    pub fn fill(self, Fields { handle, name, appending, polled }: Fields) {
+        // SAFETY: nothing else has seen the file yet. Its later fields lie in what is padding here,
+        // so these are written one by one.
+        let new = unsafe { &mut *self.0 };
+        (new.handle, new.name, new.appending, new.polled) = (handle, name, appending, polled);
+    }
+
+    fn descriptor(&self) -> Result<&Descriptor, Errno> {
+        self.fields()?.handle.get().ok_or(Errno::INVALID)
+    }
+
+    /// Runs system calls that may block.
+    pub fn with<T>(
+        self,
+        g: &Goroutine,
+        calls: impl FnOnce(&Fd) -> Result<T, Errno>,
+    ) -> Result<T, Errno> {
+        let fd = self.descriptor()?.acquire()?;
+        g.blocking(move || calls(&fd))
+    }
+
+    fn call<T>(
+        self,
+        g: &Goroutine,
+        mut call: impl FnMut(&Fd) -> io::Result<T>,
+    ) -> Result<T, Errno> {
+        self.with(g, |fd| retry(|| call(fd)))
+    }
+}
+
+/// Calls `write` with the count so far until all of `total` is out. Returns how much went.
+pub fn write_all(total: usize, write: impl Fn(usize) -> io::Result<usize>) -> (usize, Errno) {
+    let mut done = 0;
+    loop {
+        match retry(|| write(done)) {
+            Ok(more) if done + more == total => return (total, Errno::NONE),
+            Ok(0) => return (done, Errno::new(libc::EIO)),
+            Ok(more) => done += more,
+            Err(errno) => return (done, errno),
+        }
+    }
+}
+
+crate::natives! {
+    /// A confined program gets a copy, since the descriptor may be the host's.
+    fn adopt(g: &Goroutine, number: RawFd) -> Handle {
+        if number <= libc::STDERR_FILENO || !is_confined() {
+            return Handle::new(g, Fd(number));
+        }
+        const NEVER_OPEN: RawFd = RawFd::MAX;
+        let copy = io::fcntl_dupfd_cloexec(&*ManuallyDrop::new(Fd(number)), libc::STDERR_FILENO + 1);
+        Handle::new(g, Fd(copy.map_or(NEVER_OPEN, IntoRawFd::into_raw_fd)))
+    }
+
+    fn pipe(g: &Goroutine) -> (Handle, Handle, Errno) {
+        let mut ends = [0; 2];
+        // SAFETY: `pipe2` writes two descriptors.
+        match retry_c(|| unsafe { libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) }) {
+            Ok(_) => (Handle::new(g, Fd(ends[0])), Handle::new(g, Fd(ends[1])), Errno::NONE),
+            Err(errno) => (Handle::default(), Handle::default(), errno),
+        }
+    }
+
+    fn File_number(file: File) -> i64 {
+        file.descriptor().and_then(Descriptor::acquire).map_or(-1, |fd| fd.0.into())
+    }
+
+    fn File_flags(g: &Goroutine, file: File) -> u32 {
+        file.call(g, |fd| fs::fcntl_getfl(fd)).unwrap_or(OFlags::empty()).bits()
+    }
+
+    fn File_makeBlocking(g: &Goroutine, file: File) {
+        _ = file.call(g, |fd| io::ioctl_fionbio(fd, false));
+    }
+
+    fn File_close(g: &Goroutine, file: File) -> Result<(), Errno> {
+        let fd = file.descriptor()?.revoke(g)?;
+        Arc::into_inner(fd).map_or(Ok(()), |last| g.blocking(|| last.close()))
+    }
+
+    fn File_read(g: &Goroutine, file: File, buffer: &mut [u8]) -> Result<usize, Errno> {
+        file.descriptor()?.check_deadline(g, Direction::Read)?;
+        file.with(g, |fd| match g.instance().simulation() {
+            _ if buffer.is_empty() => Ok(0),
+            Some(simulation) if fd.0 == libc::STDIN_FILENO => Ok(simulation.read_input(buffer)?),
+            _ => retry(|| io::read(fd, &mut *buffer)),
+        })
+    }
+
+    fn File_write(g: &Goroutine, file: File, bytes: &[u8]) -> (usize, Errno) {
+        let written = file.with(g, |fd| match fd.0 {
+            libc::STDOUT_FILENO | libc::STDERR_FILENO => {
+                g.instance().write(fd.0, bytes)?;
+                Ok((bytes.len(), Errno::NONE))
+            }
+            _ => {
+                let _alone = file.descriptor()?.writing.lock();
+                Ok(write_all(bytes.len(), |done| io::write(fd, &bytes[done..])))
+            }
+        });
+        written.unwrap_or_else(|errno| (0, errno))
+    }
+
+    fn File_readAt(g: &Goroutine, file: File, buffer: &mut [u8], offset: u64) -> Result<usize, Errno> {
+        file.call(g, |fd| io::pread(fd, &mut *buffer, offset))
+    }
+
+    fn File_writeAt(g: &Goroutine, file: File, bytes: &[u8], offset: u64) -> (usize, Errno) {
+        file.with(g, |fd| Ok(write_all(bytes.len(), |done| io::pwrite(fd, &bytes[done..], offset + done as u64))))
+            .unwrap_or_else(|errno| (0, errno))
+    }
+
+    fn File_seek(g: &Goroutine, file: File, offset: i64, whence: i32) -> Result<i64, Errno> {
+        // SAFETY: it takes only numbers.
+        file.with(g, |fd| retry_c(|| unsafe { libc::lseek(fd.0, offset, whence) }))
+    }
+
+    fn File_stat(g: &Goroutine, file: File, into: Status) -> Result<(), Errno> {
+        file.call(g, |fd| fs::fstat(fd)).map(|stat| into.fill(stat))
+    }
+
+    fn File_sync(g: &Goroutine, file: File) -> Result<(), Errno> {
+        file.call(g, |fd| fs::fsync(fd))
+    }
+
+    fn File_truncate(g: &Goroutine, file: File, size: u64) -> Result<(), Errno> {
+        file.call(g, |fd| fs::ftruncate(fd, size))
+    }
+
+    fn File_chmod(g: &Goroutine, file: File, mode: u32) -> Result<(), Errno> {
+        file.call(g, |fd| fs::fchmod(fd, status::permissions(mode)))
+    }
+
+    fn File_chown(g: &Goroutine, file: File, user: u32, group: u32) -> Result<(), Errno> {
+        let (user, group) = status::owner(user, group);
+        file.call(g, |fd| fs::fchown(fd, user, group))
+    }
+}
