@@ -123,7 +123,7 @@ packages! {
     "math/rand/v2" ["rand", "shared", "sources"] [rand];
     "net" ["net", "address", "conn", "dial", "error", "interface", "ip", "listen", "lookup", "packet", "pipe", "socket"] [net, net::interfaces, net::names];
     "os" ["file", "child", "pipe", "dir", "env", "error", "fs", "path", "process", "root", "stat"] [os::child, os::directory, os::environment, os::file, os::paths, os::process, os::status];
-    "os/exec" ["exec", "lookpath", "streams"] [];
+    "os/exec" ["exec", "lookpath", "streams"] [os::environment];
     "os/signal" ["signal"] [signal];
     "path" ["path"] [path];
     "path/filepath" ["path", "walk"] [];

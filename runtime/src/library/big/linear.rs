@@ -1,4 +1,4 @@
-//! The operations that take one pass over the words.
+//! The operations that take one pass over the words, or a few.
 //!
 //! The result may be in an operand's words. So these use raw pointers, and read each position before
 //! they write it.
@@ -10,7 +10,7 @@ use crate::scheduler::Goroutine;
 use crate::value::Slice;
 
 /// For a product of up to this many words, copying to dashu and back would cost more than multiplying.
-const SHORT: usize = 32;
+const SHORT: usize = 16;
 
 fn compare_sizes(x: &[u64], y: &[u64]) -> Ordering {
     x.len().cmp(&y.len()).then_with(|| x.iter().rev().cmp(y.iter().rev()))

@@ -195,7 +195,8 @@ crate::natives! {
         unsafe {
             let data = memory.add(1).cast::<u64>();
             data.write(value.unsigned_abs());
-            memory.write(Value { negative: value < 0, words: Slice { data, len: (value != 0).into(), cap: 1 } });
+            let words = if value == 0 { Slice::NIL } else { Slice { data, len: 1, cap: 1 } };
+            memory.write(Value { negative: value < 0, words });
         }
         Pointer(memory.cast())
     }

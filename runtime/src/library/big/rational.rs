@@ -1,9 +1,11 @@
 //! The arithmetic of `big.Rat`.
 
+use std::ops::{Add, Mul, Sub};
+
 use dashu_base::{Gcd, Signed, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::{Int, Outcome, affordable, nonzero};
+use super::{Int, Outcome, Value, affordable, nonzero};
 use crate::scheduler::Goroutine;
 
 /// A `*big.Rat`: a numerator, and after it a denominator that is positive, or zero for 1.
@@ -19,16 +21,46 @@ impl Rat {
         Int(self.0.0.wrapping_add(1))
     }
 
+    #[inline]
     fn get(self) -> Outcome<(IBig, IBig)> {
-        Ok((self.0.get()?, self.denominator().get()?.max(IBig::ONE)))
+        let (top, bottom) = (self.0.get()?, self.denominator().get()?);
+        Ok((top, if bottom.is_zero() { IBig::ONE } else { bottom }))
+    }
+
+    /// The parts, if the processor can multiply them and add two products.
+    #[inline]
+    fn small(self) -> Outcome<Option<(i128, i128)>> {
+        let part = |Value { negative, words }| match words[..] {
+            [] => Some(0),
+            [size] if size < 1 << 63 => {
+                Some(if negative { -i128::from(size) } else { size.into() })
+            }
+            _ => None,
+        };
+        let (top, bottom) = (self.0.value()?, self.denominator().value()?);
+        Ok(part(top).zip(part(bottom).map(|bottom| bottom.max(1))))
     }
 
     /// Stores a fraction in lowest terms, with its sign on top.
     fn set(self, g: &Goroutine, top: IBig, bottom: IBig) -> Outcome {
         let bottom = nonzero(bottom)?;
         let common = IBig::from_parts(bottom.sign(), (&top).gcd(&bottom));
-        self.0.set(g, top / &common)?;
-        self.denominator().set(g, bottom / common)
+        let (top, bottom) =
+            if common.is_one() { (top, bottom) } else { (top / &common, bottom / common) };
+        self.0.set(g, top)?;
+        self.denominator().set(g, bottom)
+    }
+}
+
+fn apply<N>((a, b): (N, N), operator: u8, (c, d): (N, N)) -> (N, N)
+where
+    N: Add<Output = N> + Sub<Output = N> + for<'a> Mul<&'a N, Output = N>,
+{
+    match operator {
+        b'+' => (a * &d + c * &b, b * &d),
+        b'-' => (a * &d - c * &b, b * &d),
+        b'*' => (a * &c, b * &d),
+        _ => (a * &d, b * &c),
     }
 }
 
@@ -43,13 +75,14 @@ crate::natives! {
 
     /// `operator` is '+', '-', '*' or '/'.
     fn calculate(g: &Goroutine, z: Rat, x: Rat, operator: u8, y: Rat) -> Outcome {
-        let ((a, b), (c, d)) = (x.get()?, y.get()?);
-        match operator {
-            b'+' => z.set(g, a * &d + c * &b, b * d),
-            b'-' => z.set(g, a * &d - c * &b, b * d),
-            b'*' => z.set(g, a * c, b * d),
-            _ => z.set(g, a * d, b * c),
-        }
+        let (top, bottom) = match (x.small()?, y.small()?) {
+            (Some(x), Some(y)) => {
+                let (top, bottom) = apply(x, operator, y);
+                (top.into(), bottom.into())
+            }
+            _ => apply(x.get()?, operator, y.get()?),
+        };
+        z.set(g, top, bottom)
     }
 
     fn Rat_Cmp(x: Rat, y: Rat) -> Outcome<i64> {

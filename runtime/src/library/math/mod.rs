@@ -58,7 +58,6 @@ functions! {
     Log10(x) = log(x) * LOG10_E;
     Log1p(x) = exponential::log1p(x);
     Cbrt(x) = special::cbrt(x);
-    Round(x) = x.round();
     Erf(x) = libm::erf(x);
     Erfc(x) = libm::erfc(x);
     Erfinv(x) = special::erfinv(x);

@@ -160,7 +160,7 @@ crate::natives! {
     /// In order of name.
     fn Root_list(g: &Goroutine, root: File, name: Str) -> (Slice<Dirent>, Outcome) {
         let mut entries = Vec::new();
-        let opened = root.inspect(g, "open", &name, |root| {
+        let opened = root.operate(g, Contact::ReadsFiles, "open", &name, |root| {
             Ok(list(&root.open(&name, OFlags::DIRECTORY, Mode::empty())?, &mut entries))
         });
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));

@@ -1,5 +1,6 @@
 //! The instance's environment: a copy of the host's, made on first use.
 
+use std::collections::HashSet;
 use std::os::unix::ffi::OsStringExt;
 use std::sync::RwLock;
 
@@ -62,6 +63,17 @@ crate::natives! {
 
     fn Environ(g: &Goroutine) -> Slice<Str> {
         new_strings(g, &g.state::<Environment>().assignments())
+    }
+
+    /// For `os/exec`: the last value of each name, and nothing that is empty or has a NUL.
+    fn latest(g: &Goroutine, variables: &mut [Str]) -> Slice<Str> {
+        let (mut seen, mut kept) = (HashSet::new(), Vec::new());
+        for variable in variables.iter().rev().filter(|text| !text.is_empty() && !text.contains(&0)) {
+            if memchr::memchr(b'=', variable).is_none_or(|end| seen.insert(&variable[..end])) {
+                kept.push(*variable);
+            }
+        }
+        g.build_slice(kept.len(), kept.into_iter().rev())
     }
 
     fn Clearenv(g: &Goroutine) {

@@ -11,12 +11,13 @@ use rustix::buffer::spare_capacity;
 use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
 use rustix::io;
 
+use super::child::c_string;
 use super::descriptor::{Fd, Handle};
 use super::environment::temporary_directory;
 use super::file::{Fields, File, write_all};
 use super::root::{Link, Root, alias, join};
 use super::status::{Status, file_type, owner, permissions};
-use super::{Errno, retry};
+use super::{Errno, retry, retry_c};
 use crate::bind::{Results, Words};
 use crate::heap::Layout;
 use crate::scheduler::Goroutine;
@@ -106,39 +107,29 @@ impl File {
         }
     }
 
-    /// [`File::as_root`] for an operation that reads one name.
-    pub fn inspect<T>(
+    /// [`File::as_root`] for an operation on one name.
+    pub fn operate<T>(
         self,
         g: &Goroutine,
+        contact: Contact,
         operation: &str,
         name: &[u8],
         calls: impl FnOnce(&Root) -> Result<T, Errno>,
     ) -> Outcome<T> {
-        self.as_root(g, ReadsFiles, calls).map_err(|errno| self.fault(operation, name, errno))
-    }
-
-    /// The same for one that changes it.
-    fn change<T>(
-        self,
-        g: &Goroutine,
-        operation: &str,
-        name: &[u8],
-        calls: impl FnOnce(&Root) -> Result<T, Errno>,
-    ) -> Outcome<T> {
-        self.as_root(g, WritesFiles, calls).map_err(|errno| self.fault(operation, name, errno))
+        self.as_root(g, contact, calls).map_err(|errno| self.fault(operation, name, errno))
     }
 }
 
 /// Opens a file into `new`. A pipe is polled, so that it has deadlines and holds no thread.
 fn open(g: &Goroutine, root: File, new: File, name: Str, flags: OFlags, mode: Mode) -> Outcome {
     let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC);
-    let opened = root.as_root(g, if writes { WritesFiles } else { ReadsFiles }, |root| {
-        let fd = root.open(&name, flags, mode)?;
-        let is_pipe = fs::fstat(&fd).is_ok_and(|stat| file_type(&stat) == FileType::Fifo);
-        let polled = is_pipe && io::ioctl_fionbio(&fd, true).is_ok();
-        Ok((fd, polled))
-    });
-    let (fd, polled) = opened.map_err(|errno| root.fault("open", &name, errno))?;
+    let (fd, polled) =
+        root.operate(g, if writes { WritesFiles } else { ReadsFiles }, "open", &name, |root| {
+            let fd = root.open(&name, flags, mode)?;
+            let is_pipe = fs::fstat(&fd).is_ok_and(|stat| file_type(&stat) == FileType::Fifo);
+            let polled = is_pipe && io::ioctl_fionbio(&fd, true).is_ok();
+            Ok((fd, polled))
+        })?;
     let (name, appending) = (root.full_name(g, name), flags.contains(OFlags::APPEND));
     new.fill(Fields { handle: Handle::new(g, fd), name, appending, polled });
     Ok(())
@@ -183,7 +174,7 @@ fn create_unique<T>(
 fn rename(root: &Root, from: &[u8], to: &[u8]) -> Result<(), Errno> {
     if let Ok(target) = root.stat(to, Link::Itself)
         && file_type(&target) == FileType::Directory
-        && let Ok(source) = root.stat(from, Link::Itself)
+        && let source = root.stat(from, Link::Itself)?
         && (from == to || (source.st_dev, source.st_ino) != (target.st_dev, target.st_ino))
     {
         return Err(Errno::new(libc::EEXIST));
@@ -199,7 +190,7 @@ crate::natives! {
     fn Root_createTemp(g: &Goroutine, root: File, new: File, directory: &[u8], pattern: &[u8]) -> Outcome {
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
         create_unique(g, "createtemp", directory, pattern, |name| {
-            let fd = root.change(g, "open", name, |root| root.open(name, flags, Mode::RUSR | Mode::WUSR))?;
+            let fd = root.operate(g, WritesFiles, "open", name, |root| root.open(name, flags, Mode::RUSR | Mode::WUSR))?;
             new.fill(Fields { handle: Handle::new(g, fd), name: g.new_string(name), appending: false, polled: false });
             Ok(())
         })
@@ -207,11 +198,11 @@ crate::natives! {
 
     fn Root_mkdirTemp(g: &Goroutine, root: File, directory: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
         create_unique(g, "mkdirtemp", directory, pattern, |name| {
-            root.change(g, "mkdir", name, |root| root.mkdir(name, Mode::RWXU)).map(|()| name.to_vec())
+            root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, Mode::RWXU)).map(|()| name.to_vec())
         })
         .or_else(|fault| {
             if fault.errno == Errno::MISSING && !directory.is_empty() {
-                root.inspect(g, "stat", directory, |root| root.stat(directory, Link::Followed))?;
+                root.operate(g, ReadsFiles, "stat", directory, |root| root.stat(directory, Link::Followed))?;
             }
             Err(fault)
         })
@@ -219,7 +210,7 @@ crate::natives! {
 
     fn Root_readFile(g: &Goroutine, root: File, name: Str) -> (Slice<u8>, Outcome) {
         let mut contents = Vec::new();
-        let opened = root.inspect(g, "open", &name, |root| {
+        let opened = root.operate(g, ReadsFiles, "open", &name, |root| {
             Ok(read_to_end(&root.open(&name, OFlags::RDONLY, Mode::empty())?, &mut contents))
         });
         match opened {
@@ -229,7 +220,7 @@ crate::natives! {
     }
 
     fn Root_writeFile(g: &Goroutine, root: File, name: Str, data: &mut [u8], mode: u32) -> Outcome {
-        let finished = root.change(g, "open", &name, |root| {
+        let finished = root.operate(g, WritesFiles, "open", &name, |root| {
             let fd = root.open(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC, permissions(mode))?;
             Ok(match write_all(data.len(), |done| io::write(&fd, &data[done..])) {
                 (_, Errno::NONE) => fd.close().map_err(|errno| ("close", errno)),
@@ -239,35 +230,37 @@ crate::natives! {
         finished.map_err(|(operation, errno)| Fault::new(operation, &root.full_name(g, name), errno))
     }
 
-    fn Root_truncate(g: &Goroutine, root: File, name: &[u8], size: u64) -> Outcome {
-        root.change(g, "truncate", name, |root| {
-            let fd = root.open(name, OFlags::WRONLY | OFlags::NONBLOCK, Mode::empty())?;
-            retry(|| fs::ftruncate(&fd, size))
+    /// Only for the root that confines nothing.
+    fn Root_truncate(g: &Goroutine, root: File, name: &[u8], size: i64) -> Outcome {
+        root.operate(g, WritesFiles, "truncate", name, |root| {
+            let path = c_string(&root.for_host(name))?;
+            // SAFETY: the path is a C string.
+            retry_c(|| unsafe { libc::truncate(path.as_ptr(), size) }).map(drop)
         })
     }
 
     fn Root_stat(g: &Goroutine, root: File, name: &[u8], follow: bool, into: Status) -> Outcome {
         let operation = if follow { "stat" } else { "lstat" };
-        root.inspect(g, operation, name, |root| root.stat(name, Link::followed_if(follow))).map(|stat| into.fill(stat))
+        root.operate(g, ReadsFiles, operation, name, |root| root.stat(name, Link::followed_if(follow))).map(|stat| into.fill(stat))
     }
 
     fn Root_mkdir(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
-        root.change(g, "mkdir", name, |root| root.mkdir(name, permissions(mode)))
+        root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, permissions(mode)))
     }
 
     fn Root_remove(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
-        root.change(g, "remove", name, |root| root.remove(name))
+        root.operate(g, WritesFiles, "remove", name, |root| root.remove(name))
     }
 
     fn Root_chmod(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
-        root.change(g, "chmod", name, |root| {
+        root.operate(g, WritesFiles, "chmod", name, |root| {
             root.at(name, Link::Followed, |at, name| fs::chmodat(at, name, permissions(mode), AtFlags::empty()))
         })
     }
 
     fn Root_chown(g: &Goroutine, root: File, name: &[u8], follow: bool, user: u32, group: u32) -> Outcome {
         let (link, (user, group)) = (Link::followed_if(follow), owner(user, group));
-        root.change(g, if follow { "chown" } else { "lchown" }, name, |root| {
+        root.operate(g, WritesFiles, if follow { "chown" } else { "lchown" }, name, |root| {
             root.at(name, link, |at, name| fs::chownat(at, name, user, group, link.flag()))
         })
     }
@@ -280,27 +273,27 @@ crate::natives! {
             last_access: Timespec { tv_sec: accessed, tv_nsec: accessed_nanoseconds },
             last_modification: Timespec { tv_sec: modified, tv_nsec: modified_nanoseconds },
         };
-        root.change(g, "chtimes", name, |root| {
+        root.operate(g, WritesFiles, "chtimes", name, |root| {
             root.at(name, Link::Followed, |at, name| fs::utimensat(at, name, &times, AtFlags::empty()))
         })
     }
 
     fn Root_symlink(g: &Goroutine, root: File, target: &[u8], name: &[u8]) -> Outcome {
-        root.change(g, "symlink", target, |root| root.at(name, Link::Itself, |at, name| fs::symlinkat(target, at, name)))
+        root.operate(g, WritesFiles, "symlink", target, |root| root.at(name, Link::Itself, |at, name| fs::symlinkat(target, at, name)))
     }
 
     fn Root_link(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
-        root.change(g, "link", from, |root| {
+        root.operate(g, WritesFiles, "link", from, |root| {
             root.between([from, to], |a, from, b, to| fs::linkat(a, from, b, to, AtFlags::empty()))
         })
     }
 
     fn Root_rename(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
-        root.change(g, "rename", from, |root| rename(root, from, to))
+        root.operate(g, WritesFiles, "rename", from, |root| rename(root, from, to))
     }
 
     fn Root_readlink(g: &Goroutine, root: File, name: &[u8]) -> Outcome<Vec<u8>> {
-        root.inspect(g, "readlink", name, |root| root.read_link(name))
+        root.operate(g, ReadsFiles, "readlink", name, |root| root.read_link(name))
     }
 
     fn File_chdir(g: &Goroutine, root: File, name: &[u8]) -> Result<(), Errno> {

@@ -111,7 +111,15 @@ impl Root {
         self.at(name, Link::Itself, |at, name| fs::readlinkat(at, name, Vec::new())).map(Into::into)
     }
 
-    pub fn fd(&self) -> BorrowedFd<'_> {
+    /// The name for a system call that has no `*at` form. It is not confined.
+    pub fn for_host(&self, name: &[u8]) -> Vec<u8> {
+        match (&self.directory, name) {
+            (None, _) | (_, [] | [b'/', ..]) => name.into(),
+            (Some(directory), _) => join(alias(directory).as_bytes(), name),
+        }
+    }
+
+    fn fd(&self) -> BorrowedFd<'_> {
         self.directory.as_ref().map_or(fs::CWD, AsFd::as_fd)
     }
 }

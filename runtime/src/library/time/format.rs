@@ -65,7 +65,7 @@ impl<'a> Shown<'a> {
                 number(out, value, unit.width(), padding);
             }
             Field::Year => number(out, year, 4, Padding::Zeros),
-            Field::ShortYear => number(out, year.max(0) % 100, 2, Padding::Zeros),
+            Field::ShortYear => number(out, year.abs() % 100, 2, Padding::Zeros),
             Field::MonthName { short } => out.extend(name(MONTHS[month as usize - 1], short)),
             Field::Weekday { short } => out.extend(name(WEEKDAYS[wall.weekday() as usize], short)),
             Field::Meridiem { upper: true } => out.extend(if hour < 12 { b"AM" } else { b"PM" }),

@@ -53,7 +53,7 @@ enum Place {
 impl<'a> Reading<'a> {
     fn read(layout: &'a [u8], text: &'a [u8]) -> Result<(Self, Wall), Failure<'a>> {
         let mut reading = Reading { rest: text, ..Reading::default() };
-        let mut pieces = pieces(layout);
+        let mut pieces = pieces(reading.iso_start(layout).unwrap_or(layout));
         while let Some(piece) = pieces.next() {
             if !reading.literal(piece.literal) {
                 return Err(Failure {
@@ -95,6 +95,37 @@ impl<'a> Reading<'a> {
         Ok((reading, wall))
     }
 
+    /// Most layouts start in ISO 8601's order. This reads that as far as the seconds at once, if
+    /// nothing is amiss, and returns the rest of the layout.
+    fn iso_start(&mut self, layout: &'a [u8]) -> Option<&'a [u8]> {
+        let (between, clock) = layout.strip_prefix(b"2006-01-02")?.split_first()?;
+        let (layout, (text, rest)) = (
+            clock.strip_prefix(b"15:04:").filter(|rest| rest.starts_with(b"05"))?,
+            self.rest.split_first_chunk::<17>()?,
+        );
+        let number = |digits: &[u8]| digits.iter().all(u8::is_ascii_digit).then(|| value(digits));
+        let marks = [text[4], text[7], text[10], text[13], text[16]];
+        if !matches!(between, b'T' | b' ') || marks != [b'-', b'-', *between, b':', b':'] {
+            return None;
+        }
+        let (year, day) = (number(&text[..4])?, number(&text[8..10])?);
+        let (month @ 1..=12, hour @ ..24, minute @ ..60) =
+            (number(&text[5..7])?, number(&text[11..13])?, number(&text[14..16])?)
+        else {
+            return None;
+        };
+        *self = Reading {
+            rest,
+            year,
+            month: Some(month),
+            day: Some(day),
+            hour,
+            minute,
+            ..Reading::default()
+        };
+        Some(layout)
+    }
+
     /// A run of spaces in the layout matches any run in the text, or its end.
     fn literal(&mut self, literal: &[u8]) -> bool {
         literal.chunk_by(|a, b| [*a, *b] == *b"  ").all(|run| match run[0] {
@@ -125,8 +156,7 @@ impl<'a> Reading<'a> {
     #[inline]
     fn digits(&mut self, count: RangeInclusive<usize>) -> Result<i64, Flaw> {
         let digits = self.skip_while(*count.end(), |byte| byte.is_ascii_digit());
-        let value = digits.iter().fold(0, |value, digit| 10 * value + i64::from(digit - b'0'));
-        if count.contains(&digits.len()) { Ok(value) } else { Err(Flaw::Malformed) }
+        if count.contains(&digits.len()) { Ok(value(digits)) } else { Err(Flaw::Malformed) }
     }
 
     fn one_of(&mut self, names: &[&str], short: bool) -> Result<i64, Flaw> {
@@ -273,6 +303,10 @@ impl<'a> Reading<'a> {
             (wall.0, Place::Fixed, hours.unwrap_or(0) * 3600)
         }
     }
+}
+
+fn value(digits: &[u8]) -> i64 {
+    digits.iter().fold(0, |value, digit| 10 * value + i64::from(digit - b'0'))
 }
 
 fn signed(text: &[u8]) -> Result<i64, Flaw> {

@@ -1,7 +1,8 @@
 //! Time zones, from the system's zone database.
 
 use std::ffi::OsStr;
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -163,11 +164,19 @@ impl Local {
 fn read(name: &[u8], preferred: Option<&[u8]>) -> io::Result<Vec<u8>> {
     let path = |bytes| Path::new(OsStr::from_bytes(bytes));
     let databases = preferred.into_iter().chain(DATABASES.map(str::as_bytes));
-    let mut files = databases.map(|database| std::fs::File::open(path(database).join(path(name))));
-    let mut data = Vec::new();
-    let file =
-        files.find_map(Result::ok).ok_or_else(|| io::Error::from_raw_os_error(libc::ENOENT))?;
-    file.take(LARGEST_FILE).read_to_end(&mut data).map(|_| data)
+    let mut failure = io::Error::from_raw_os_error(libc::ENOENT);
+    for database in databases {
+        match File::open(path(database).join(path(name))) {
+            Ok(file) => {
+                let mut data = Vec::new();
+                return file.take(LARGEST_FILE).read_to_end(&mut data).map(|_| data);
+            }
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
 }
 
 crate::natives! {
