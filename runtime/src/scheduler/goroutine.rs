@@ -275,7 +275,7 @@ impl Goroutine {
     #[inline]
     pub(super) fn attach(&self, p: &Processor) {
         self.caches.set(p.caches.as_ptr());
-        self.solo.set(p.solo());
+        self.solo.set(p.solo.get());
     }
 
     /// Asks it to visit the scheduler at its next poll or prologue. The goroutine may overwrite

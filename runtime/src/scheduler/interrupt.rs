@@ -54,7 +54,7 @@ pub extern "C" fn first_call(g: &Goroutine) -> Switch {
     let m = g.machine();
     let function = m.registers.get().operand() as u32;
     m.trace(g, || What::Compile { place: Place::of(g) });
-    let absence = m.processor().go_away(false);
+    let absence = m.processor().away.begin(false);
     let code = g.program().compile(function);
     m.come_back(absence, Some(g));
     m.safepoint(Some(g));

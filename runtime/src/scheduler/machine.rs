@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::idle::{Sleeper, Wake};
 use super::search::Record;
-use super::{NEVER, Processor, Scheduler, Switch};
+use super::{Goroutine, NEVER, Processor, Scheduler, Switch};
 use crate::arch::{self, Registers};
 use crate::bind::ARGUMENT_REGISTERS;
 use crate::netpoll::Poller;
@@ -132,7 +132,7 @@ impl Machine {
 
     #[inline]
     pub fn solo(&self) -> bool {
-        self.processor().solo()
+        self.processor().solo.get()
     }
 
     #[inline]
@@ -170,6 +170,24 @@ impl Machine {
         let p = self.processor.take()?;
         p.vacate();
         Some(p.id)
+    }
+
+    /// Returns once no other P runs [solo](super::solo).
+    pub(crate) fn recall_solo(&self) {
+        let (scheduler, own) = (self.scheduler(), self.processor().id);
+        if scheduler.procs() == 1 {
+            return scheduler.loan.grant(own);
+        }
+        scheduler.loan.recall();
+        let holds_up = |p: &Processor| p.id != own && p.solo.holds_up_recall(&p.away);
+        self.prod_others_until(|| !scheduler.processors().any(holds_up));
+    }
+
+    /// Takes up or gives back the loan, and tells the goroutine that the M is in a native for.
+    pub(super) fn settle_solo(&self, g: Option<&Goroutine>) {
+        let p = self.processor();
+        p.solo.settle(&self.scheduler().loan, p.id);
+        g.inspect(|g| g.attach(p));
     }
 
     /// Notes that the P was taken while the M was away.

@@ -16,6 +16,7 @@
 //! Lock order: channels by address or one wait queue, then a P's timers, then the idle lists, then
 //! the global queue.
 
+mod absence;
 mod crew;
 mod goroutine;
 pub mod host;

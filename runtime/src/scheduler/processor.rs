@@ -3,10 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU32};
 
+use super::absence::Away;
 use super::run_queue::RunQueue;
 use super::seam::Dice;
+use super::solo::Solo;
 use super::{Goroutine, Seam};
 use crate::heap::{Caches, CachesBox};
 use crate::timer::Timers;
@@ -17,7 +19,7 @@ pub const RING_SIZE: usize = 256;
 #[repr(C, align(64))]
 pub struct Processor {
     pub id: usize,
-    pub(super) solo: AtomicBool,
+    pub(super) solo: Solo,
     /// Set by `sysmon` when the time slice has run out.
     pub(super) slice_over: AtomicBool,
     pub(super) schedtick: Cell<u32>,
@@ -36,9 +38,7 @@ pub struct Processor {
     pub(super) queue: RunQueue<Goroutine, RING_SIZE>,
     pub(super) free: RefCell<Vec<&'static Goroutine>>,
     pub timers: Timers,
-    /// The [`Absence`] of its M, or zero.
-    away: AtomicU64,
-    absences: Cell<u64>,
+    pub(super) away: Away,
 }
 
 // SAFETY: only the holder uses the cells, and a P changes hands under a lock or through `away`.
@@ -46,21 +46,11 @@ unsafe impl Sync for Processor {}
 // SAFETY: as above.
 unsafe impl Send for Processor {}
 
-/// One spell during which an M keeps off the heap. No two of a P's are equal.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Absence(u64);
-
-impl Absence {
-    pub fn in_syscall(self) -> bool {
-        self.0 & 1 != 0
-    }
-}
-
 impl Processor {
     pub(super) fn new(id: usize, seam: &Seam) -> Processor {
         Processor {
             id,
-            solo: AtomicBool::new(false),
+            solo: Solo::default(),
             slice_over: AtomicBool::new(false),
             schedtick: Cell::new(0),
             expired_at: Cell::new(None),
@@ -74,14 +64,8 @@ impl Processor {
             queue: RunQueue::new(),
             free: RefCell::default(),
             timers: Timers::new(),
-            away: AtomicU64::new(0),
-            absences: Cell::new(0),
+            away: Away::default(),
         }
-    }
-
-    #[inline]
-    pub(super) fn solo(&self) -> bool {
-        self.solo.load(Relaxed)
     }
 
     /// The goroutine that runs here, or did a moment ago.
@@ -99,7 +83,7 @@ impl Processor {
     /// For whoever is about to part with it.
     pub(super) fn vacate(&self) {
         self.set_current(None);
-        self.stop_solo();
+        self.solo.stop();
     }
 
     #[inline]
@@ -111,22 +95,5 @@ impl Processor {
     #[inline]
     pub(super) fn count_goroutines(&self, change: isize) {
         self.live.store(self.live.load(Relaxed) + change, Relaxed);
-    }
-
-    /// From here on the world can stop, and the P can be taken, without the M's help.
-    pub(super) fn go_away(&self, in_syscall: bool) -> Absence {
-        self.absences.set(self.absences.get() + 2);
-        let absence = self.absences.get() + u64::from(in_syscall);
-        self.away.store(absence, Release);
-        Absence(absence)
-    }
-
-    pub(super) fn absence(&self) -> Option<Absence> {
-        Some(self.away.load(SeqCst)).filter(|&away| away != 0).map(Absence)
-    }
-
-    /// The M and whoever would take its P race to end an absence. The winner holds the P.
-    pub(super) fn end_absence(&self, absence: Absence) -> bool {
-        self.away.compare_exchange(absence.0, 0, SeqCst, SeqCst).is_ok()
     }
 }

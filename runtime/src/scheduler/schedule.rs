@@ -45,7 +45,7 @@ impl Machine {
     pub(super) fn look_for_runnable(&self) -> Option<&'static Goroutine> {
         self.safepoint(None);
         let p = self.processor();
-        let solo = p.solo();
+        let solo = p.solo.get();
         if p.slice_over.load(Relaxed) {
             self.end_slice(p);
         }
@@ -80,7 +80,7 @@ impl Machine {
         if p.expired_at.replace(tick) == tick {
             self.run_timers(p);
         }
-        if let Some(g) = p.queue.take_next(p.solo()) {
+        if let Some(g) = p.queue.take_next(p.solo.get()) {
             self.runqput(g, false);
         }
     }
@@ -140,7 +140,7 @@ impl Machine {
         let mut displaced = Some(g);
         if next {
             note(g, What::Put(Queue::Next));
-            displaced = p.queue.put_next(g, p.solo());
+            displaced = p.queue.put_next(g, p.solo.get());
         }
         if let Some(g) = displaced {
             note(g, What::Put(Queue::Ring));

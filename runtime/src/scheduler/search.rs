@@ -127,7 +127,7 @@ impl Machine {
             self.searching.set(true);
             idle.start_searching();
         }
-        self.processor().stop_solo();
+        self.processor().solo.stop();
         let (seam, record) = (&self.instance.seam, &self.record);
         let now = seam.now();
         let saturated = record.collided_lately(now) && record.collisions.get() >= SATURATED;
@@ -177,8 +177,8 @@ impl<'a> Search<'a> {
                 }
             } else if watches {
                 match hectic {
-                    Some(p) if scheduler.loan.is_with(p) => {}
-                    Some(p) => self.has_lent |= m.lend_solo(p),
+                    Some(p) if scheduler.loan.is_with(p.id) => {}
+                    Some(p) => self.lend(p),
                     None => self.recall(),
                 }
                 idle.nap(NAP);
@@ -245,6 +245,15 @@ impl<'a> Search<'a> {
             victim.queue.take_next(false)
         } else {
             None
+        }
+    }
+
+    /// Lets `p` run solo if no other P is held but this M's, which from now on only looks.
+    fn lend(&mut self, p: &Processor) {
+        let scheduler = self.m.scheduler();
+        if scheduler.idle.if_idle(scheduler.procs() - 2, || scheduler.loan.grant(p.id)) {
+            self.has_lent = true;
+            p.current().inspect(|g| g.poison());
         }
     }
 

@@ -7,18 +7,19 @@
 //! next safepoint:
 //!
 //! ```text
-//!     borrower: set `p.solo`      is the loan still there?
-//!     recaller: clear the loan    is any `p.solo` set?
+//!     borrower: set `p.solo`, or end an absence     is the loan still there?
+//!     recaller: clear the loan                      is any P solo, and not away?
 //! ```
 //!
-//! All four are SeqCst, so one side sees the other. A P that is away need not be waited for, since its
-//! M passes a safepoint on its return. A long native does hold up the recall, so only a P that has just
-//! been switching quickly gets a loan, and only for as long as it is watched.
+//! All of these are SeqCst, so one side sees the other. No new loan can come between a recall and the
+//! recaller's work: one is granted only under the lock of the idle Ps, while just two are held.
+//!
+//! A long native does hold up the recall, so only a P that has just been switching quickly gets a loan,
+//! and only for as long as it is watched.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Release, SeqCst};
-
-use super::{Goroutine, Machine, Processor};
+use super::absence::Away;
+use super::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use super::sync::atomic::{AtomicBool, AtomicUsize};
 
 const NOBODY: usize = usize::MAX;
 
@@ -27,51 +28,48 @@ const NOBODY: usize = usize::MAX;
 pub struct Loan(AtomicUsize);
 
 impl Loan {
-    pub fn grant(&self, p: &Processor) {
-        self.0.store(p.id, SeqCst);
+    pub fn grant(&self, p: usize) {
+        self.0.store(p, SeqCst);
+    }
+
+    /// The caller then waits until no P [holds up the recall](Solo::holds_up_recall).
+    pub fn recall(&self) {
+        self.0.store(NOBODY, SeqCst);
     }
 
     #[inline]
-    pub fn is_with(&self, p: &Processor) -> bool {
-        self.0.load(SeqCst) == p.id
+    pub fn is_with(&self, p: usize) -> bool {
+        self.0.load(SeqCst) == p
     }
 }
 
-impl Machine {
-    /// Lets `p` run solo if no other P is held but this M's, which from now on only looks.
-    pub(super) fn lend_solo(&self, p: &Processor) -> bool {
-        let scheduler = self.scheduler();
-        let lend = || scheduler.loan.grant(p);
-        let lent = scheduler.idle.if_idle(scheduler.procs() - 2, lend);
-        p.current().filter(|_| lent).inspect(|g| g.poison());
-        lent
+/// Whether a P runs solo. Only its holder changes it.
+#[derive(Default)]
+pub struct Solo(AtomicBool);
+
+impl Solo {
+    #[inline]
+    pub fn get(&self) -> bool {
+        self.0.load(Relaxed)
     }
 
-    /// Returns once no other P runs solo.
-    pub(crate) fn recall_solo(&self) {
-        let scheduler = self.scheduler();
-        scheduler.loan.0.store(if scheduler.procs() == 1 { 0 } else { NOBODY }, SeqCst);
-        let own = self.processor().id;
-        let runs_solo = |p: &Processor| p.id != own && p.solo.load(SeqCst) && p.absence().is_none();
-        self.prod_others_until(|| !scheduler.processors().any(runs_solo));
-    }
-
-    /// Takes up or gives back the loan, and tells the goroutine that the M is in a native for.
-    pub(super) fn settle_solo(&self, g: Option<&Goroutine>) {
-        let (p, loan) = (self.processor(), &self.scheduler().loan);
+    /// Takes up or gives back the loan, at a safepoint of P `p`.
+    pub fn settle(&self, loan: &Loan, p: usize) {
         if loan.is_with(p) {
-            p.solo.store(true, SeqCst);
+            self.0.store(true, SeqCst);
         }
         if !loan.is_with(p) {
-            p.stop_solo();
+            self.stop();
         }
-        g.inspect(|g| g.attach(p));
     }
-}
 
-impl Processor {
-    /// For its holder, before it waits for another M. Release hands over what it wrote without locks.
-    pub(super) fn stop_solo(&self) {
-        self.solo.store(false, Release);
+    /// Comes before waiting for another M. Release hands over what was written without locks.
+    pub fn stop(&self) {
+        self.0.store(false, Release);
+    }
+
+    /// A P that is away need not be waited for, since its M passes a safepoint on its return.
+    pub fn holds_up_recall(&self, away: &Away) -> bool {
+        self.0.load(SeqCst) && away.current().is_none()
     }
 }

@@ -78,7 +78,7 @@ impl Instance {
     fn quit(&self, headline: &str) {
         let (scheduler, start) = (&self.scheduler, Instant::now());
         let is_still = || {
-            let away = scheduler.processors().filter(|p| p.absence().is_some()).count();
+            let away = scheduler.processors().filter(|p| p.away.current().is_some()).count();
             scheduler.idle.idle_processors() + away == scheduler.procs()
                 // A seeded run's one M stands for every P.
                 || away > 0 && self.simulation().is_some()

@@ -4,7 +4,7 @@
 //! another M. If the P is gone when it comes back and none is idle, the goroutine queues *bound* to
 //! its M, and the M that reaches it in the queue hands over its own P.
 
-use super::processor::Absence;
+use super::absence::Absence;
 use super::{Chore, Goroutine, Machine, Status};
 use crate::trace::{Place, Queue, What};
 
@@ -15,7 +15,7 @@ impl Goroutine {
         let m = self.machine();
         self.casgstatus(Status::Running, Status::Syscall);
         m.trace(self, move || What::Syscall { place: Place::of(self) });
-        let absence = m.processor().go_away(true);
+        let absence = m.processor().away.begin(true);
         let result = call();
         if self.instance().has_ended() {
             drop(result);
@@ -34,7 +34,7 @@ impl Machine {
     /// Ends an absence, with the same P or another. The world may be stopping, so a safepoint must
     /// follow before the heap is touched.
     pub(super) fn come_back(&self, absence: Absence, g: Option<&Goroutine>) {
-        if self.processor().end_absence(absence) {
+        if self.processor().away.end(absence) {
             return;
         }
         self.forget_processor();

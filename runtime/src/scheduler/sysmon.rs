@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use super::processor::Absence;
+use super::absence::Absence;
 use super::{MAX_PROCS, Machine, Processor};
 use crate::Instance;
 use crate::trace::What;
@@ -98,7 +98,7 @@ fn sysmon(instance: &Instance) {
         state.asleep.store(false, SeqCst);
     }
     // A goroutine can miss the request to stop.
-    while scheduler.processors().any(|p| p.current().is_some() && p.absence().is_none()) {
+    while scheduler.processors().any(|p| p.current().is_some() && p.away.current().is_none()) {
         scheduler.preempt_all();
         thread::sleep(LONGEST_PAUSE);
     }
@@ -115,7 +115,7 @@ fn retake(instance: &Instance, p: &Processor, watch: &mut Watch, now: i64) -> bo
         p.slice_over.store(true, Relaxed);
         g.poison();
     }
-    let absence = p.absence().filter(|absence| absence.in_syscall());
+    let absence = p.away.current().filter(|absence| absence.in_syscall());
     let taken = std::mem::replace(&mut watch.absence, absence) == absence
         && absence.is_some_and(|absence| instance.scheduler.handoffp(p, absence));
     if taken {

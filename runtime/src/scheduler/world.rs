@@ -11,7 +11,7 @@ use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 use std::{hint, iter, thread};
 
-use super::processor::Absence;
+use super::absence::Absence;
 use super::{Goroutine, MAX_PROCS, Machine, Processor, Scheduler, Seam};
 use crate::Instance;
 use crate::heap::Caches;
@@ -100,7 +100,7 @@ impl Scheduler {
     /// Takes a P from an M that is away, and says whether it got there first.
     pub(super) fn handoffp(&self, p: &Processor, absence: Absence) -> bool {
         self.idle.retake(p.id, || {
-            let won = p.end_absence(absence);
+            let won = p.away.end(absence);
             if won {
                 p.vacate();
             }
@@ -115,7 +115,7 @@ impl Machine {
     #[inline]
     pub(super) fn safepoint(&self, g: Option<&Goroutine>) {
         let (scheduler, p) = (self.scheduler(), self.processor());
-        if scheduler.stops.pending() || scheduler.loan.is_with(p) != p.solo() {
+        if scheduler.stops.pending() || scheduler.loan.is_with(p.id) != p.solo.get() {
             self.serve_requests(g);
         }
     }
@@ -138,7 +138,7 @@ impl Machine {
                     });
                 }
                 _ => {
-                    let absence = self.processor().go_away(false);
+                    let absence = self.processor().away.begin(false);
                     drop(stops.hold_off(self));
                     self.come_back(absence, g);
                 }
@@ -171,8 +171,8 @@ impl Machine {
             return None;
         }
         let start = seam.now();
-        self.processor().stop_solo();
-        self.wait_for_others(|| scheduler.processors().filter_map(Processor::absence).count());
+        self.processor().solo.stop();
+        self.wait_for_others(|| scheduler.processors().filter_map(|p| p.away.current()).count());
 
         let result = action(&mut World { instance: self.instance, m: self });
 
@@ -278,7 +278,7 @@ impl Goroutine {
         self.stop_the_world(|_| {
             m.wait_for_others(|| {
                 for p in scheduler.processors() {
-                    p.absence().map(|absence| scheduler.handoffp(p, absence));
+                    p.away.current().map(|absence| scheduler.handoffp(p, absence));
                 }
                 0
             });

@@ -242,9 +242,9 @@ impl Instance {
 impl Machine {
     /// Leaves one P as it is, perhaps in the middle of a goroutine, and takes up another.
     pub(super) fn hop(&self, id: usize) {
-        self.processor().stop_solo();
+        self.processor().solo.stop();
         self.take_processor(id);
-        self.scheduler().loan.grant(self.processor());
+        self.scheduler().loan.grant(id);
         self.settle_solo(None);
     }
 

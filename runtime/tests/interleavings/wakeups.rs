@@ -1,88 +1,13 @@
-//! Runs the real run queue and the real sleep and wake of Ms under every interleaving that loom finds.
+//! No work is left without an M.
 
-// The models use only part of each module.
-#[allow(dead_code)]
-#[path = "../src/scheduler/idle.rs"]
-mod idle;
-#[allow(dead_code)]
-#[path = "../src/scheduler/run_queue.rs"]
-mod run_queue;
-
-mod sync {
-    pub use std::sync::Arc;
-
-    pub use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
-}
-
-use std::iter;
 use std::sync::Arc;
 
-use idle::{Idle, Sleeper, Wake};
 use loom::sync::atomic::AtomicUsize;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::{self, JoinHandle};
 
-type Queue = run_queue::RunQueue<u8, 4>;
-
-static ITEMS: [u8; 7] = [0, 1, 2, 3, 4, 5, 6];
-
-fn model(body: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(3);
-    builder.check(body);
-}
-
-fn drain(queue: &Queue) -> impl Iterator<Item = u8> {
-    iter::from_fn(|| queue.take_next(false).or_else(|| queue.take(false))).copied()
-}
-
-fn thief(victim: &Arc<Queue>) -> JoinHandle<Vec<u8>> {
-    let victim = victim.clone();
-    thread::spawn(move || {
-        let own = Queue::new();
-        let first = own.steal(&victim).or_else(|| victim.take_next(false));
-        first.copied().into_iter().chain(drain(&own)).collect()
-    })
-}
-
-/// Lets `owner` work on a queue that starts with `queued` items while thieves rob it. Each of the
-/// first `total` items must come out exactly once.
-fn check_queue(queued: usize, total: usize, thieves: usize, owner: fn(&Queue, &mut Vec<u8>)) {
-    model(move || {
-        let (queue, mut taken) = (Arc::new(Queue::new()), Vec::new());
-        ITEMS[..queued].iter().for_each(|item| queue.put(item, |_| unreachable!()));
-        let thieves: Vec<_> = (0..thieves).map(|_| thief(&queue)).collect();
-        owner(&queue, &mut taken);
-        taken.extend(thieves.into_iter().flat_map(|thief| thief.join().unwrap()));
-        taken.extend(drain(&queue));
-        taken.sort_unstable();
-        assert_eq!(taken, ITEMS[..total]);
-    });
-}
-
-#[test]
-fn the_owner_takes_while_two_thieves_steal() {
-    check_queue(3, 3, 2, |queue, taken| taken.extend(queue.take(false)));
-}
-
-#[test]
-fn the_ring_overflows_and_wraps_while_a_thief_steals() {
-    check_queue(4, 7, 1, |queue, taken| {
-        ITEMS[4..].iter().for_each(|item| queue.put(item, |batch| taken.extend(batch)));
-    });
-}
-
-#[test]
-fn runnext_is_displaced_while_a_thief_steals() {
-    check_queue(0, 2, 1, |queue, taken| {
-        for item in &ITEMS[..2] {
-            if let Some(displaced) = queue.put_next(item, false) {
-                queue.put(displaced, |_| unreachable!());
-            }
-        }
-        taken.extend(queue.take_next(false));
-    });
-}
+use crate::idle::{Idle, Sleeper, Wake};
+use crate::model;
 
 /// Ms that follow the protocol over a count of runnable work. Whoever does the last of it dismisses
 /// the others, so a lost wake-up leaves every thread asleep, which loom reports.
