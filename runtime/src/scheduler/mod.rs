@@ -17,6 +17,7 @@
 //! the global queue.
 
 mod absence;
+mod bell;
 mod crew;
 mod goroutine;
 pub mod host;
@@ -53,7 +54,7 @@ pub(crate) use goroutine::{Chore, Status};
 pub use goroutine::{Goroutine, Switch, WaitReason};
 pub(crate) use machine::{G0_STACK, Machine};
 pub(crate) use processor::Processor;
-pub(crate) use seam::{NEVER, Seam};
+pub(crate) use seam::{NEVER, Seam, timespec};
 pub use spawn::newproc;
 pub(crate) use spawn::{discard, goexit};
 pub use world::World;

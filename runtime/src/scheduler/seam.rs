@@ -1,6 +1,7 @@
 //! The clock, chance and the decision to preempt: all that makes one run differ from the next.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use super::simulation::{Replay, Simulation};
 
@@ -78,6 +79,10 @@ fn read(clock: libc::clockid_t) -> i64 {
     // SAFETY: the pointer is to a `timespec`.
     unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec * SECOND + time.tv_nsec
+}
+
+pub fn timespec(duration: Duration) -> libc::timespec {
+    libc::timespec { tv_sec: duration.as_secs() as i64, tv_nsec: duration.subsec_nanos().into() }
 }
 
 pub struct Dice(Cell<u64>);

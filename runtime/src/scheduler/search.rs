@@ -74,7 +74,7 @@ impl Machine {
             return self.steal_at_once();
         }
         self.processor().set_current(None);
-        if self.netpoll() {
+        if self.netpoll() || self.await_next_call() {
             return None;
         }
         match self.search() {

@@ -4,12 +4,12 @@
 //! handlers only ring it. A program that asks `os/signal` for one of these signals replaces them.
 
 use std::ffi::c_int;
-use std::ptr;
+use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicI32, AtomicU32};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::bell::Bell;
 use super::{Goroutine, Status};
 use crate::library::signal::{calling, exchange};
 use crate::{Instance, traceback};
@@ -18,9 +18,9 @@ const STACK: usize = 1 << 20;
 /// How long a goroutine gets to reach a safepoint, before it is listed without its stack.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// The last signal caught, and a futex that changes whenever there is news.
+/// The last signal caught.
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
-static BELL: AtomicU32 = AtomicU32::new(0);
+static BELL: Bell = Bell::new();
 
 /// For a host that gives the process's signals to its runs.
 #[derive(Clone, Default)]
@@ -57,7 +57,7 @@ impl Instance {
     ) {
         let mut next_line = period;
         loop {
-            let (rung, now) = (BELL.load(SeqCst), start.elapsed());
+            let (rung, now) = (BELL.count(), start.elapsed());
             match (SIGNAL.load(SeqCst), &limit) {
                 _ if self.has_ended() => return,
                 (libc::SIGQUIT, _) => return self.quit("SIGQUIT: quit"),
@@ -70,7 +70,7 @@ impl Instance {
                 next_line = period.map(|period| now + period);
             }
             let due = next_line.into_iter().chain(limit.as_ref().map(|&(limit, _)| limit)).min();
-            await_bell(rung, due.map(|due| due - now));
+            BELL.wait(rung, due.map(|due| due - now));
         }
     }
 
@@ -135,18 +135,5 @@ extern "C" fn on_signal(signal: c_int) {
 }
 
 pub(crate) fn ring_supervisors() {
-    BELL.fetch_add(1, SeqCst);
-    // SAFETY: the word is static. A handler may make this call, which cannot fail and set `errno`.
-    unsafe { libc::syscall(libc::SYS_futex, BELL.as_ptr(), libc::FUTEX_WAKE, c_int::MAX) };
-}
-
-/// Sleeps while the bell is as it was, and may return early.
-fn await_bell(rung: u32, timeout: Option<Duration>) {
-    let timeout = timeout.map(|timeout| libc::timespec {
-        tv_sec: timeout.as_secs() as i64,
-        tv_nsec: timeout.subsec_nanos().into(),
-    });
-    let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
-    // SAFETY: the word is static, and the timeout is null or a `timespec`.
-    unsafe { libc::syscall(libc::SYS_futex, BELL.as_ptr(), libc::FUTEX_WAIT, rung, timeout) };
+    BELL.ring();
 }

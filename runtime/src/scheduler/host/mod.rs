@@ -10,8 +10,8 @@
 //! that it held stay held.
 
 mod abandon;
-mod bell;
 mod snapshot;
+mod spinner;
 mod stuck;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -20,10 +20,11 @@ use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
-use bell::Bell;
 pub use snapshot::{GoroutineState, ProcessorState, Snapshot};
+use spinner::Spinner;
 
-use super::{Goroutine, Status, World};
+use super::bell::Bell;
+use super::{Goroutine, Machine, Status, World};
 use crate::{Abortion, Instance, Options, Program, signal, traceback};
 
 /// A goroutine can miss a request to stop, so the host repeats it this often.
@@ -75,6 +76,10 @@ pub(crate) struct Hosting {
     /// Nanoseconds that the last test for a stuck call took.
     test_time: AtomicU64,
     bell: Bell,
+    /// Whether a call has ended since an M last ran out of work.
+    has_answered: AtomicBool,
+    for_outcome: Spinner,
+    for_next_call: Spinner,
     observer: Box<dyn Fn(Outcome) + Send + Sync>,
 }
 
@@ -109,7 +114,10 @@ impl Host {
                 call: Mutex::new(Call::None),
                 is_interrupted: AtomicBool::new(false),
                 test_time: AtomicU64::new(0),
-                bell: Bell::default(),
+                bell: Bell::new(),
+                has_answered: AtomicBool::new(false),
+                for_outcome: Spinner::new(),
+                for_next_call: Spinner::new(),
                 observer: Box::new(observer),
             })
         });
@@ -125,7 +133,7 @@ impl Host {
 
     /// The same, but at the deadline it ends the instance and returns nothing.
     pub fn call_until(&mut self, entry: usize, deadline: Option<Instant>) -> Option<Outcome> {
-        let hosting = &self.hosting;
+        let (hosting, rung) = (&self.hosting, self.hosting.bell.count());
         match &mut *hosting.call.lock().unwrap() {
             Call::Over(status) => return Some(Outcome::Exited(*status)),
             call => *call = Call::Posted,
@@ -137,7 +145,13 @@ impl Host {
                 *call = Call::Running(g);
             }
         });
-        let started = Instant::now();
+        hosting.for_outcome.spin_until(|| hosting.bell.count() != rung);
+        hosting.take_outcome().or_else(|| self.watch_call(deadline))
+    }
+
+    /// Sleeps until the call ends, and meanwhile sees to interruptions and to its being stuck.
+    fn watch_call(&self, deadline: Option<Instant>) -> Option<Outcome> {
+        let (hosting, started) = (&self.hosting, Instant::now());
         let mut tested = started;
         loop {
             let rung = hosting.bell.count();
@@ -153,7 +167,7 @@ impl Host {
             let wait = ((tested - started) / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT)
                 + RUN_PER_TEST * Duration::from_nanos(hosting.test_time.load(Relaxed));
             if hosting.hurry_out() {
-                hosting.bell.wait(rung, REMINDER);
+                hosting.bell.wait(rung, Some(REMINDER));
                 continue;
             }
             if hosting.is_interrupted.swap(false, SeqCst) {
@@ -213,7 +227,7 @@ impl Host {
 
     fn sleep(&self, rung: u32, longest: Duration) {
         let has_errand = self.instance.scheduler.stops.has_errand();
-        self.hosting.bell.wait(rung, if has_errand { REMINDER } else { longest });
+        self.hosting.bell.wait(rung, Some(if has_errand { REMINDER } else { longest }));
         self.remind();
     }
 }
@@ -263,6 +277,7 @@ impl Hosting {
             }
         });
         drop(call);
+        self.has_answered.store(true, Relaxed);
         self.bell.ring();
     }
 
@@ -305,6 +320,17 @@ impl Hosting {
             Call::Running(g) => Some(g),
             _ => None,
         }
+    }
+}
+
+impl Machine {
+    /// For an M with nothing to run. If a call has just ended, it keeps its P for a moment, and says
+    /// whether another has come.
+    pub(super) fn await_next_call(&self) -> bool {
+        self.instance.hosting.get().is_some_and(|hosting| {
+            hosting.has_answered.swap(false, Relaxed)
+                && hosting.for_next_call.spin_until(|| self.scheduler().stops.pending())
+        })
     }
 }
 
