@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, thread};
 
+use crate::heap::keeping_spares;
 use crate::scheduler::simulation::Surroundings;
 pub use crate::scheduler::simulation::{Effects, Ending, FIRST_HOSTILE_SEED, Replay};
 use crate::scheduler::{G0_STACK, Goroutine};
@@ -85,7 +86,9 @@ pub fn explore(
         for index in 0..cores.min(search.schedules) {
             let (explorer, at_work) = (&explorer, at_work.clone());
             let worker = thread::Builder::new().name("gol-explore".into()).stack_size(G0_STACK);
-            match worker.spawn_scoped(scope, move || (explorer.work(), drop(at_work))) {
+            match worker
+                .spawn_scoped(scope, move || (keeping_spares(|| explorer.work()), drop(at_work)))
+            {
                 Err(error) if index == 0 => return Err(error),
                 _ => {}
             }

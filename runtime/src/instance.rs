@@ -154,7 +154,7 @@ impl Instance {
 
     /// The package-level variables.
     pub fn globals(&self) -> *mut u8 {
-        self.globals.as_ref().expect("a program that runs has globals").start.as_ptr()
+        self.globals.as_ref().expect("a program that runs has globals").start()
     }
 
     /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
@@ -293,6 +293,16 @@ impl Instance {
     ) {
         if let Err(error) = self.try_thread(name, stack, body) {
             self.abort(&format!("runtime: failed to create new OS thread: {error}"));
+        }
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // Only a search keeps spares, and asking for the size may wait for the compiler.
+        if let (Some(globals), Some(_)) = (&mut self.globals, &self.options.replay) {
+            // SAFETY: no M is left, and code writes only the variables that it has been given room for.
+            unsafe { globals.recycle(&[(globals.start(), self.program.globals_size())]) };
         }
     }
 }

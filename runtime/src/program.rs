@@ -54,6 +54,9 @@ pub trait Program: Send + Sync {
     /// [`Layouts::at_offset`](crate::heap::Layouts::at_offset). An instance asks once for each pattern.
     fn layout_at_offset(&self, offset: usize) -> Layout;
 
+    /// How many bytes the package-level variables take. It grows as code is compiled.
+    fn globals_size(&self) -> usize;
+
     /// The package-level variables that hold pointers, by offset. It grows as code is compiled.
     fn globals(&self) -> Vec<(usize, &'static Layout)>;
 

@@ -243,6 +243,10 @@ impl gol_runtime::Program for Jit {
             .expect("the function defers a call that can recover")
     }
 
+    fn globals_size(&self) -> usize {
+        self.compiler().module.globals_size()
+    }
+
     fn globals(&self) -> Vec<(usize, &'static Layout)> {
         self.compiler().module.globals_with_pointers()
     }

@@ -55,6 +55,10 @@ impl Globals {
 }
 
 impl Module {
+    pub fn globals_size(&self) -> usize {
+        self.globals.size
+    }
+
     pub fn globals_with_pointers(&self) -> Vec<(usize, &'static Layout)> {
         self.globals.with_pointers.iter().map(|(&offset, &layout)| (offset, layout)).collect()
     }

@@ -43,6 +43,24 @@ fn the_clock_drifts_only_a_little_and_no_timer_is_early() {
 }
 
 #[test]
+fn every_run_starts_with_zeroed_memory() {
+    let code = r#"var runs int
+        func count() int { runs++; return runs }
+        func main() {
+            for size := 8; size < 100_000; size *= 2 {
+                done := make(chan []byte)
+                go func() { done <- make([]byte, size) }()
+                fresh := <-done
+                if bytes.Count(fresh, []byte{0}) != size { panic("dirty heap") }
+                for i := range fresh { fresh[i] = 1 }
+                if rand.Intn(9) == 0 { debug.FreeOSMemory() }
+            }
+            if count() != 1 { panic("dirty variable") }
+        }"#;
+    run("--explore 20", code).passed();
+}
+
+#[test]
 fn every_run_reads_the_same_input() {
     let code = r#"if text, _ := io.ReadAll(os.Stdin); string(text) != "input" { panic(text) }"#;
     Run::with_input(&mut script("--explore 20", code), "input").passed();

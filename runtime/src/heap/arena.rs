@@ -8,11 +8,13 @@
 //! The tables start as untouched zero pages, so a small program pays only for what it uses. A
 //! page's entries belong to whoever holds the page.
 
+use std::cell::Cell;
 use std::ops::Range;
-use std::ptr::{self, NonNull};
+use std::ptr;
 
 use super::classes::PAGE;
 use super::layout::Layout;
+use super::mapping::{Mapping, OutOfMemory};
 use super::span::{MAX_SLOTS, Span};
 
 /// A huge page, and the grain of the [`Index`].
@@ -23,38 +25,12 @@ const SYSTEM_PAGE: usize = 4 << 10;
 /// milliseconds to fault in, which a short program never earns back.
 const SMALL_PAGED: usize = 32 << 20;
 
-/// The system refused to map more memory.
-#[derive(Debug)]
-pub struct OutOfMemory;
-
-/// Zeroed memory from the system, returned when dropped.
-pub struct Mapping {
-    pub start: NonNull<u8>,
-    size: usize,
-}
-
-impl Mapping {
-    pub fn new(size: usize) -> Result<Mapping, OutOfMemory> {
-        let (access, kind) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping overlaps nothing.
-        let start = unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) };
-        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
-        Ok(Mapping { start: start.ok_or(OutOfMemory)?, size })
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: `new` mapped this range, and its owner is done with it.
-        unsafe { libc::munmap(self.start.as_ptr().cast(), self.size) };
-    }
-}
-
 pub struct Arena {
-    _mapping: Mapping,
+    mapping: Mapping,
     base: usize,
     pub pages: usize,
+    /// No page from this one on has ever been taken. The page allocator's lock guards it.
+    pub reach: Cell<usize>,
     /// Room for a mark for every slot. Spans are lent only what they need, from the front.
     marks: usize,
     /// The span that each page is part of, or null.
@@ -72,7 +48,7 @@ impl Arena {
         let per_page =
             PAGE + size_of::<*mut Span>() + size_of::<bool>() + size_of::<Span>() + MAX_SLOTS;
         let mapping = Mapping::new(pages.saturating_mul(per_page).saturating_add(CHUNK))?;
-        let base = (mapping.start.as_ptr() as usize).next_multiple_of(CHUNK);
+        let base = (mapping.start() as usize).next_multiple_of(CHUNK);
         let marks = base + pages * PAGE;
         let owners = marks + pages * MAX_SLOTS;
         let dirty = owners + pages * size_of::<*mut Span>();
@@ -81,9 +57,10 @@ impl Arena {
             advise(if first { base + SMALL_PAGED } else { base }..marks, libc::MADV_HUGEPAGE)
         };
         Ok(Arena {
-            _mapping: mapping,
+            mapping,
             base,
             pages,
+            reach: Cell::new(0),
             marks,
             owners: owners as *mut _,
             dirty: dirty as *mut _,
@@ -194,6 +171,21 @@ impl Arena {
                 self.dirty(&pages).fill(false);
             }
         }
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        let parts = [
+            (self.base as *mut u8, PAGE),
+            (self.marks as *mut u8, MAX_SLOTS),
+            (self.owners.cast(), size_of::<*mut Span>()),
+            (self.dirty.cast(), size_of::<bool>()),
+            (self.spans.cast(), size_of::<Span>()),
+        ];
+        let written = parts.map(|(start, per_page)| (start, per_page * self.reach.get()));
+        // SAFETY: only pages that were taken were written, with their entries and their share of marks.
+        unsafe { self.mapping.recycle(&written) };
     }
 }
 

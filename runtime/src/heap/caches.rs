@@ -3,14 +3,15 @@
 //! When the run is used up, the P takes the span's next free run, then another span that the last
 //! sweep left with free slots, then pages from its own batch. Only a new batch takes a lock.
 
+use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Heap;
-use super::arena::{Mapping, OutOfMemory};
 use super::classes::{CLASSES, PAGE, class_of, slot_size};
 use super::layout::{CACHE_SIZE, Layout, MAX_PATTERNS, Pattern};
+use super::mapping::{Mapping, OutOfMemory};
 use super::pages::Run;
 use super::span::{Span, pages_for};
 use crate::abi::ZERO_BASE;
@@ -28,6 +29,8 @@ pub struct Caches {
     kinds: [Cache; MAX_PATTERNS * CLASSES],
     /// The kinds that have a span.
     active: Vec<usize>,
+    /// No kind from this one on has ever had one.
+    reach: usize,
     batch: Run,
     /// Every run and large object taken since the last collection.
     taken: Tally,
@@ -165,6 +168,7 @@ impl Caches {
         let mut span = self.kinds[kind].span;
         if span.is_null() {
             self.active.push(kind);
+            self.reach = self.reach.max(kind + 1);
         }
         let run = loop {
             // SAFETY: the span in a cache, or one just taken off a list, is this P's alone.
@@ -255,13 +259,18 @@ unsafe impl Sync for CachesBox {}
 
 impl CachesBox {
     pub fn as_ptr(&self) -> *mut Caches {
-        self.0.start.as_ptr().cast()
+        self.0.start().cast()
     }
 }
 
 impl Drop for CachesBox {
     fn drop(&mut self) {
-        // SAFETY: `Caches::new` made one here.
-        unsafe { self.as_ptr().drop_in_place() };
+        let (caches, kinds) = (self.as_ptr(), offset_of!(Caches, active));
+        // SAFETY: `Caches::new` made one here. Generated code writes only caches that have a span.
+        unsafe {
+            let used = (caches.cast(), (*caches).reach * CACHE_SIZE);
+            caches.drop_in_place();
+            self.0.recycle(&[used, (caches.byte_add(kinds).cast(), size_of::<Caches>() - kinds)]);
+        }
     }
 }

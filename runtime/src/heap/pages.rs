@@ -7,8 +7,9 @@
 
 use std::ops::Range;
 
-use super::arena::{Arena, Index, OutOfMemory};
+use super::arena::{Arena, Index};
 use super::classes::PAGE;
+use super::mapping::OutOfMemory;
 use super::span::Span;
 
 const MIN_ARENA_PAGES: usize = (32 << 20) / PAGE;
@@ -56,9 +57,14 @@ impl Run {
         Run { arena: self.arena, pages: self.pages.start - count..self.pages.start }
     }
 
+    fn arena(&self) -> &Arena {
+        // SAFETY: an arena is unmapped only once all its runs are gone.
+        unsafe { &*self.arena }
+    }
+
     fn dirty(&mut self) -> &mut [bool] {
-        // SAFETY: the run holds its pages, and an arena is unmapped only once all runs are gone.
-        unsafe { (*self.arena).dirty(&self.pages) }
+        // SAFETY: the run holds its pages.
+        unsafe { self.arena().dirty(&self.pages) }
     }
 
     fn count_dirty(&mut self) -> usize {
@@ -88,6 +94,7 @@ impl Pages {
         }
         let free = &mut self.free[found];
         let mut run = free.split(most.min(free.pages.len()));
+        run.arena().reach.update(|reach| reach.max(run.pages.end));
         self.used += run.pages.len();
         self.idle -= run.count_dirty();
         if least >= CROWDING_PAGES {
@@ -162,14 +169,12 @@ impl Pages {
             let (first, before) = (run.pages.start, run.count_dirty());
             let dirty = run.dirty().iter().enumerate().filter(|&(_, &dirty)| dirty);
             let Some((start, _)) = dirty.rev().take(excess).last() else { continue };
-            // SAFETY: a free run is ours, and its arena is mapped.
-            let arena = unsafe { &*run.arena };
-            // SAFETY: as above.
-            unsafe { arena.release(first + start..run.pages.end) };
+            // SAFETY: a free run is ours.
+            unsafe { run.arena().release(first + start..run.pages.end) };
             let after = run.count_dirty();
             excess -= before - after;
             self.idle -= before - after;
-            if after == 0 && run.pages.len() == arena.pages && self.arenas.len() > 1 {
+            if after == 0 && run.pages.len() == run.arena().pages && self.arenas.len() > 1 {
                 let unused = self.free.remove(index).arena;
                 self.arenas.retain(|arena| !std::ptr::eq(&**arena, unused));
                 self.hints = [0; HINTS];

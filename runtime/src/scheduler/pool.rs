@@ -34,7 +34,7 @@ struct Slab {
 
 impl Slab {
     fn blocks(&self) -> *mut Block {
-        self.memory.start.as_ptr().cast()
+        self.memory.start().cast()
     }
 
     fn is_full(&self) -> bool {
@@ -61,6 +61,8 @@ impl Drop for Slab {
             // SAFETY: `cut` made it, and no M is left.
             unsafe { self.blocks().add(index).drop_in_place() };
         }
+        // SAFETY: only the blocks that were cut have been written.
+        unsafe { self.memory.recycle(&[(self.memory.start(), self.len * BLOCK_SIZE)]) };
     }
 }
 
@@ -85,7 +87,7 @@ impl Pool {
             let Ok(memory) = Mapping::new(size) else { return };
             if size == LARGEST_SLAB {
                 // SAFETY: the range is the mapping's, and the advice changes no contents.
-                unsafe { libc::madvise(memory.start.as_ptr().cast(), size, libc::MADV_HUGEPAGE) };
+                unsafe { libc::madvise(memory.start().cast(), size, libc::MADV_HUGEPAGE) };
             }
             slabs.push(Slab { memory, size, len: 0 });
         }
