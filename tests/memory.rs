@@ -74,6 +74,20 @@ func fill() { for range 3000 { kept = append(kept, touched(100000)) } }
 }
 
 #[test]
+fn a_resting_program_returns_its_memory() {
+    let script = r#"
+//go:noinline
+func fill() { for range 3 { kept = append(kept, touched(40 << 20)) } }
+        fill()
+        kept = nil
+        for start := time.Now(); time.Since(start) < 5*time.Minute && resident("VmRSS") > 80; {
+            time.Sleep(100 * time.Millisecond)
+        }
+        fmt.Println(resident("VmRSS"))"#;
+    assert!(number(":", script) < 100);
+}
+
+#[test]
 fn running_out_of_memory_is_a_fatal_error() {
     for script in [
         "for { kept = append(kept, make([]byte, 50<<20)) }",

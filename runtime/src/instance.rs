@@ -61,7 +61,7 @@ impl Exit {
 /// Each of its threads owns a share, so it is freed when the last has left its system call.
 pub struct Instance {
     pub(crate) scheduler: Scheduler,
-    /// The deadline of the sleeping M that keeps watch for timers.
+    /// The deadline of the sleeping M that keeps watch for timers and the scavenger.
     pub(crate) alarm: AtomicI64,
     pub(crate) seam: Seam,
     /// Zero until main has returned in a run that looks for leaks.

@@ -10,6 +10,7 @@ use super::classes::{PAGE, class_of};
 use super::mark::{Marker, Pool};
 use super::pacer::Basis;
 use super::pages::Pages;
+use super::scavenger::Watch;
 use crate::scheduler::World;
 
 /// With less than this to scan, waking other threads costs more than they save.
@@ -28,12 +29,13 @@ pub struct History {
     pub paused: Duration,
     /// The length and end of recent pauses. Collection n is at n modulo [`REMEMBERED_PAUSES`].
     pub pauses: Vec<(Duration, SystemTime)>,
+    pub watch: Watch,
 }
 
 impl Heap {
     pub fn collect(&self, world: &mut World) {
         let (start, began) = (Instant::now(), world.instance.seam.now());
-        let mut history = self.history.lock().unwrap();
+        let mut history = self.history();
         world.caches().for_each(|caches| history.allocated += caches.flush());
         let before = self.pacer.size.load(Relaxed);
         let likely_work = (history.scanned + history.basis.stacks).max(before / 64);
@@ -62,6 +64,7 @@ impl Heap {
         world.enforce_heap_limit(history.basis.live + history.basis.stacks);
         // When the pacer collects is no part of a seeded run's schedule.
         if world.instance.simulation().is_none() {
+            self.plan_scavenge(world, &mut history, pause);
             self.start_finalizers(world);
         }
     }

@@ -21,16 +21,13 @@ natives! {
         let heap = g.heap();
         g.stop_the_world(|world| {
             heap.collect(world);
-            heap.history.lock().unwrap().forced += 1;
+            heap.history().forced += 1;
             if let Some(simulation) = g.instance().simulation() {
                 simulation.collections.update(|count| count + 1);
                 heap.start_finalizers(world);
             }
             if release {
-                let mut pages = heap.pages();
-                let retained = std::mem::take(&mut pages.retained);
-                pages.release_excess();
-                pages.retained = retained.min(heap.pacer.goal.load(Relaxed) / PAGE);
+                heap.release_idle_pages();
             }
         });
     }
@@ -108,7 +105,7 @@ natives! {
 /// Changes one of the pacer's settings, and returns what it was.
 fn adjust(g: &Goroutine, setting: &AtomicI64, value: i64) -> i64 {
     let heap = g.heap();
-    let history = heap.history.lock().unwrap();
+    let history = heap.history();
     let before = setting.swap(value, Relaxed);
     heap.pacer.set_goal(history.basis);
     g.collect_if_due();
@@ -148,7 +145,7 @@ struct MemStats {
 
 impl MemStats {
     fn of(g: &Goroutine, world: &mut World) -> MemStats {
-        let (history, pages) = (g.heap().history.lock().unwrap(), g.heap().pages());
+        let (history, pages) = (g.heap().history(), g.heap().pages());
         let (mut total, mut present) = (history.allocated, history.survived);
         for recent in world.caches().map(|caches| caches.allocated()) {
             total += recent;
@@ -162,7 +159,7 @@ impl MemStats {
         let pause = |index: usize| history.pauses.get(index).copied();
         let pause_end =
             std::array::from_fn(|n| pause(n).map_or(0, |p| unix(p.1).as_nanos() as u64));
-        let (inuse, resident) = (pages.used * PAGE, (pages.used + pages.idle) * PAGE);
+        let (inuse, resident) = (pages.used * PAGE, pages.resident() * PAGE);
         let heap_sys = resident.max(pages.peak * PAGE);
         let span_sys = heap_sys / PAGE * size_of::<Span>();
         MemStats {

@@ -25,6 +25,7 @@ mod mapping;
 mod mark;
 mod pacer;
 mod pages;
+mod scavenger;
 mod span;
 #[cfg(test)]
 mod tests;
@@ -33,7 +34,7 @@ mod values;
 
 use std::cell::UnsafeCell;
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicPtr, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
@@ -49,6 +50,8 @@ use span::Span;
 pub(crate) use tracer::Tracer;
 pub use values::{Element, Owned};
 
+use crate::scheduler::NEVER;
+
 /// Go's bound on one allocation. A larger request is a panic, not a shortage of memory.
 pub const MAX_ALLOCATION: usize = 1 << 48;
 
@@ -62,6 +65,7 @@ pub struct Heap {
     partial: UnsafeCell<Vec<AtomicPtr<Span>>>,
     born: Instant,
     collections: AtomicU64,
+    next_scavenge: AtomicI64,
     history: Mutex<History>,
     pages: Mutex<Pages>,
     finalizers: Mutex<Finalizers>,
@@ -80,6 +84,7 @@ impl Heap {
             partial: UnsafeCell::default(),
             born: Instant::now(),
             collections: AtomicU64::new(0),
+            next_scavenge: AtomicI64::new(NEVER),
             history: Mutex::default(),
             finalizers: Mutex::default(),
         }
@@ -120,6 +125,10 @@ impl Heap {
     /// What finalizers and cleanups will have in hand when they run.
     pub(crate) fn finalizer_roots(&self) -> Vec<usize> {
         self.finalizers().pending().collect()
+    }
+
+    fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap()
     }
 
     fn pages(&self) -> MutexGuard<'_, Pages> {

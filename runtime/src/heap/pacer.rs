@@ -66,6 +66,11 @@ impl Pacer {
         self.size.load(Relaxed) >= self.goal.load(Relaxed)
     }
 
+    /// Whether `GOGC` lets anything but a limit or the program start a collection.
+    pub fn is_on(&self) -> bool {
+        self.percent.load(Relaxed) >= 0
+    }
+
     /// The most that the heap may occupy beside these stacks and its own tables.
     pub fn ceiling(&self, stacks: usize) -> usize {
         let room = (self.limit.load(Relaxed) as usize).min(self.bound).saturating_sub(stacks);

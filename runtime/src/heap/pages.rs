@@ -77,6 +77,10 @@ impl Pages {
         Pages { retained, ..Pages::default() }
     }
 
+    pub fn resident(&self) -> usize {
+        self.used + self.idle
+    }
+
     /// At least `least` pages, and up to `most` if the first run that fits has them.
     pub fn take(&mut self, least: usize, most: usize) -> Result<Run, OutOfMemory> {
         if self.bound.is_some_and(|bound| self.used.saturating_add(least) > bound) {
@@ -100,7 +104,7 @@ impl Pages {
         if least >= CROWDING_PAGES {
             self.release_excess();
         }
-        self.peak = self.peak.max(self.used + self.idle);
+        self.peak = self.peak.max(self.resident());
         Ok(run)
     }
 
@@ -160,7 +164,7 @@ impl Pages {
     /// Releases idle pages, last first, until no more than `retained` are resident, and unmaps the
     /// arenas that this leaves with nothing.
     pub fn release_excess(&mut self) {
-        let mut excess = (self.used + self.idle).saturating_sub(self.retained).min(self.idle);
+        let mut excess = self.resident().saturating_sub(self.retained).min(self.idle);
         for index in (0..self.free.len()).rev() {
             if excess == 0 {
                 break;

@@ -25,7 +25,7 @@ impl Fixture {
 
     /// Returns how many objects survive.
     fn collect(&self, roots: &[usize], threads: usize) -> usize {
-        let mut history = self.heap.history.lock().unwrap();
+        let mut history = self.heap.history();
         let mark = |index: &_| {
             let pool = Pool::default();
             std::thread::scope(|scope| {

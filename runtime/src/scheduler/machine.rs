@@ -80,11 +80,16 @@ impl Instance {
         if scheduler.idle.wants_searcher()
             && (scheduler.has_runnable()
                 || scheduler.stops.has_errand()
-                || scheduler.next_timer() < self.alarm.load(SeqCst)
+                || self.next_deadline() < self.alarm.load(SeqCst)
                 || scheduler.netpoll.lacks_watcher())
         {
             self.wakep();
         }
+    }
+
+    /// What a sleeping M should set its alarm for.
+    fn next_deadline(&self) -> i64 {
+        self.scheduler.next_timer().min(self.heap().next_scavenge())
     }
 
     fn allocm(&self) -> &'static Machine {
@@ -202,7 +207,7 @@ impl Machine {
     }
 
     /// Gives up the P, if the M has one, and sleeps until it is given another. One sleeping M sets
-    /// its alarm for the earliest timer, and one watches the poller.
+    /// its alarm for the earliest deadline, and one watches the poller.
     pub(super) fn stopm(&self) {
         let (instance, scheduler) = (self.instance, self.scheduler());
         let deadlocked = |idle| {
@@ -217,7 +222,7 @@ impl Machine {
             instance.finish(2, traceback::deadlock(instance).as_bytes());
             self.leave();
         }
-        let deadline = scheduler.next_timer();
+        let deadline = instance.next_deadline();
         let alarm = (deadline < instance.alarm.fetch_min(deadline, SeqCst)).then_some(deadline);
         let poller = scheduler.netpoll.take_watch();
         instance.wakep_if_needed();

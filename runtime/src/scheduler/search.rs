@@ -77,6 +77,11 @@ impl Machine {
         if self.netpoll() || self.await_next_call() {
             return None;
         }
+        let heap = self.instance.heap();
+        if self.instance.seam.reached(heap.next_scavenge()) {
+            self.stop_the_world(None, |world| heap.scavenge(world));
+            return None;
+        }
         match self.search() {
             Outcome::Found(g) => return Some(g),
             Outcome::Return => {}
