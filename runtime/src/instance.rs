@@ -72,6 +72,8 @@ pub struct Instance {
     pub(crate) recorder: Option<Recorder>,
     /// Set before the start, if a [`crate::Host`] drives it.
     pub(crate) hosting: OnceLock<Arc<Hosting>>,
+    /// The code of `runtime.sigpanic`, once a check or a native has failed.
+    pub(crate) sigpanic: OnceLock<usize>,
     pub options: Options,
     heap: Heap,
     globals: Option<Mapping>,
@@ -110,6 +112,7 @@ impl Instance {
             machines: Mutex::default(),
             recorder: options.trace.map(Recorder::new),
             hosting: OnceLock::new(),
+            sigpanic: OnceLock::new(),
             options,
             heap: Heap::new(|name| std::env::var(name).ok()).bounded(heap_limit),
             globals: Mapping::new(GLOBALS_SIZE).ok(),

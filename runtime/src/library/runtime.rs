@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::host::Outcome;
-use crate::panic::unwind::DRIVER;
+use crate::panic::DRIVER;
 use crate::program::Frame;
 use crate::scheduler::{Goroutine, Switch};
 use crate::trace::{Place, What};

@@ -1,8 +1,12 @@
 //! Panics and fatal errors: how the runtime raises them. [`unwind`] runs the deferred calls.
 
 mod report;
+mod sites;
 pub(crate) mod unwind;
 
+use std::fmt;
+
+pub(crate) use sites::{DRIVER, Sites};
 pub(crate) use unwind::Panics;
 pub use unwind::gorecover;
 
@@ -41,26 +45,41 @@ enum ErrorType {
 const SEGV_MAPERR: usize = 1;
 const SEGV_ACCERR: usize = 2;
 
+/// A memory fault, as its signal describes it.
+#[derive(Clone, Copy)]
+struct Segv {
+    code: usize,
+    address: usize,
+    pc: usize,
+}
+
+impl Segv {
+    fn line(self) -> String {
+        let Segv { code, address, pc } = self;
+        format!(
+            "[signal SIGSEGV: segmentation violation code={code:#x} addr={address:#x} pc={pc:#x}]\n"
+        )
+    }
+}
+
 natives! {
     /// What the signal handler has a trapping instruction call.
     fn trapped(g: &Goroutine, signal: i32, code: usize, address: usize) -> Switch {
         let pc = g.context().frame.return_address - 1;
-        let segv = |code: usize, address: usize| {
-            // A seeded run prints the same every time.
-            let pc = if g.instance().simulation().is_some() { 0 } else { pc };
-            format!("[signal SIGSEGV: segmentation violation code={code:#x} addr={address:#x} pc={pc:#x}]\n")
-        };
-        let (fault, code, address) = match signal {
-            libc::SIGILL => (g.program().fault(pc), SEGV_MAPERR, 0),
-            libc::SIGFPE => (Fault::Divide, code, address),
-            _ if address < NIL_PAGE && code <= SEGV_ACCERR => (Fault::Nil, code, address),
-            _ => g.die(Outcome::Fatal, format!(
-                "unexpected fault address {address:#x}\nfatal error: fault\n{}",
-                segv(code, address)
-            )),
+        // A seeded run prints the same every time.
+        let shown_pc = if g.instance().simulation().is_some() { 0 } else { pc };
+        let segv = Segv { code, address, pc: shown_pc };
+        let (fault, segv) = match signal {
+            libc::SIGILL => (g.fault_at(pc), Segv { code: SEGV_MAPERR, address: 0, ..segv }),
+            libc::SIGFPE => (Fault::Divide, segv),
+            _ if address < NIL_PAGE && code <= SEGV_ACCERR => (Fault::Nil, segv),
+            _ => g.die(
+                Outcome::Fatal,
+                format!("unexpected fault address {address:#x}\nfatal error: fault\n{}", segv.line()),
+            ),
         };
         let (ty, text) = describe(fault, g.result.get());
-        g.call_sigpanic(ty, text, (fault == Fault::Nil).then(|| segv(code, address)));
+        g.call_sigpanic(ty, text, (fault == Fault::Nil).then_some(segv));
         g.resume()
     }
 }
@@ -105,9 +124,10 @@ impl Goroutine {
         self.machine().leave()
     }
 
-    fn call_sigpanic(&self, ty: ErrorType, text: String, signal: Option<String>) {
+    fn call_sigpanic(&self, ty: ErrorType, text: String, signal: Option<Segv>) {
         self.rare().panics.set_pending(ty, text, signal);
-        self.divert.set(self.program().library_function("runtime", "sigpanic"));
+        let look_up = || self.program().library_function("runtime", "sigpanic");
+        self.divert.set(*self.instance().sigpanic.get_or_init(look_up));
     }
 }
 
@@ -124,26 +144,23 @@ fn describe(fault: Fault, operands: [usize; 2]) -> (ErrorType, String) {
 }
 
 fn describe_bounds(kind: Bounds, signed: bool, [x, y]: [usize; 2]) -> String {
+    use Bounds::*;
     let x = if signed { i128::from(x as i64) } else { x as i128 };
     // A negative number is wrong whatever the limit, so Go leaves that out.
-    let (limit, length, capacity) = match x {
-        ..0 => Default::default(),
-        _ => (y.to_string(), format!(" with length {y}"), format!(" with capacity {y}")),
-    };
-    let bounds = match kind {
-        Bounds::Index => return format!("index out of range [{x}]{length}"),
-        Bounds::Convert => {
-            return format!(
-                "cannot convert slice with length {y} to array or pointer to array with length {x}"
-            );
-        }
-        Bounds::HighLength => format!("[:{x}]{length}"),
-        Bounds::HighCapacity => format!("[:{x}]{capacity}"),
-        Bounds::Low => format!("[{x}:{limit}]"),
-        Bounds::MaxLength => format!("[::{x}]{length}"),
-        Bounds::MaxCapacity => format!("[::{x}]{capacity}"),
-        Bounds::HighOfThree => format!("[:{x}:{limit}]"),
-        Bounds::LowOfThree => format!("[{x}:{limit}:]"),
-    };
-    format!("slice bounds out of range {bounds}")
+    let limit = |words| fmt::from_fn(move |f| if x < 0 { Ok(()) } else { write!(f, "{words}{y}") });
+    let (bare, length, capacity) = (limit(""), limit(" with length "), limit(" with capacity "));
+    let slice = "slice bounds out of range";
+    match kind {
+        Index => format!("index out of range [{x}]{length}"),
+        HighLength => format!("{slice} [:{x}]{length}"),
+        HighCapacity => format!("{slice} [:{x}]{capacity}"),
+        Low => format!("{slice} [{x}:{bare}]"),
+        MaxLength => format!("{slice} [::{x}]{length}"),
+        MaxCapacity => format!("{slice} [::{x}]{capacity}"),
+        HighOfThree => format!("{slice} [:{x}:{bare}]"),
+        LowOfThree => format!("{slice} [{x}:{bare}:]"),
+        Convert => format!(
+            "cannot convert slice with length {y} to array or pointer to array with length {x}"
+        ),
+    }
 }

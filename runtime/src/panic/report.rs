@@ -1,5 +1,6 @@
 //! How a panic that nothing recovered is printed.
 
+use super::Segv;
 use super::unwind::Unwinding;
 use crate::operations::print::print_value;
 use crate::types::{Kind, Type};
@@ -22,9 +23,8 @@ pub fn panics(active: &[Unwinding]) -> Vec<u8> {
             (true, _) => b" [recovered, repanicked]\n",
         });
     }
-    lines.extend(
-        active.iter().rev().find_map(|panic| panic.signal.as_deref()).unwrap_or("").bytes(),
-    );
+    let signal = active.iter().rev().find_map(|panic| panic.signal);
+    lines.extend(signal.map(Segv::line).unwrap_or_default().bytes());
     lines
 }
 

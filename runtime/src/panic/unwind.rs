@@ -9,7 +9,7 @@
 
 use std::ptr;
 
-use super::{ErrorType, report};
+use super::{ErrorType, Segv, report};
 use crate::arch::{Context, FrameRecord};
 use crate::host::Outcome;
 use crate::natives;
@@ -17,15 +17,13 @@ use crate::scheduler::{Goroutine, Switch};
 use crate::traceback::records;
 use crate::value::Interface;
 
-pub const DRIVER: &str = "runtime.unwind";
-
 /// One goroutine's panics.
 #[derive(Default)]
 pub struct Panics {
     /// Raised, and not yet taken by `sigpanic`.
     pending: Option<(ErrorType, String)>,
-    /// The line about the signal that caused the next panic.
-    signal: Option<String>,
+    /// The signal that caused the next panic.
+    signal: Option<Segv>,
     /// Oldest first.
     active: Vec<Unwinding>,
 }
@@ -36,7 +34,7 @@ pub(super) struct Unwinding {
     pub recovered: bool,
     /// What the value's `Error` or `String` method said.
     pub text: Option<Vec<u8>>,
-    pub signal: Option<String>,
+    pub signal: Option<Segv>,
     /// The driver's `rbp`.
     driver: *const FrameRecord,
     /// The `rbp` of the function whose deferred call is running.
@@ -44,7 +42,7 @@ pub(super) struct Unwinding {
 }
 
 impl Panics {
-    pub(super) fn set_pending(&mut self, ty: ErrorType, text: String, signal: Option<String>) {
+    pub(super) fn set_pending(&mut self, ty: ErrorType, text: String, signal: Option<Segv>) {
         (self.pending, self.signal) = (Some((ty, text)), signal);
     }
 
@@ -99,8 +97,8 @@ natives! {
             return Interface::NIL;
         };
         let between = records(g).take_while(|record| record.caller != newest.driver);
-        let frames = between.flat_map(|record| g.program().frames(record.return_address - 1));
-        newest.recovered = frames.filter(|frame| !frame.wrapper).take(2).count() == 1;
+        let calls = between.flat_map(|record| 0..g.calls_at(record.return_address - 1).written);
+        newest.recovered = calls.take(2).count() == 1;
         if newest.recovered { value } else { Interface::NIL }
     }
 
@@ -168,15 +166,12 @@ natives! {
 
 /// The native's caller, unless a call to it was left in a function of its own.
 fn find_driver(g: &Goroutine) -> *const FrameRecord {
-    let is_driver = |record: &&FrameRecord| {
-        let frames = g.program().frames(record.return_address - 1);
-        frames.last().is_some_and(|frame| frame.function == DRIVER)
-    };
+    let is_driver = |record: &&FrameRecord| g.calls_at(record.return_address - 1).is_in_driver;
     records(g).find(is_driver).expect("only the driver asks for deferred calls").caller
 }
 
 fn resume_frame(g: &Goroutine, frame: *const FrameRecord, pc: usize) -> Switch {
-    let recovery = g.program().recovery(pc - 1);
+    let recovery = g.recovery_at(pc - 1);
     g.stack.unwind_to(frame as usize);
     g.reset_guard();
     // SAFETY: the frames below this one are abandoned, and it passed its stack check.

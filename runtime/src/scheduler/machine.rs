@@ -12,6 +12,7 @@ use super::{Goroutine, NEVER, Processor, Scheduler, Switch};
 use crate::arch::{self, Registers};
 use crate::bind::ARGUMENT_REGISTERS;
 use crate::netpoll::Poller;
+use crate::panic::Sites;
 use crate::{Instance, signal, traceback};
 
 /// The compiler runs on g0 too.
@@ -35,6 +36,7 @@ pub struct Machine {
     pub(super) thread: libc::pthread_t,
     /// Those of the interrupted goroutine.
     pub(crate) registers: Cell<Registers>,
+    pub(crate) sites: Sites,
 }
 
 // SAFETY: another thread reads the cells only while the world is stopped.
@@ -107,6 +109,7 @@ impl Instance {
             // SAFETY: it has no preconditions.
             thread: unsafe { libc::pthread_self() },
             registers: Cell::default(),
+            sites: Sites::default(),
         });
         let address = &raw const *m;
         self.machines.lock().unwrap().push(m);
