@@ -13,6 +13,12 @@ use crate::{natives, traceback};
 /// A pc from `Callers` says above these bits which of the calls inlined there it means.
 const ADDRESS_BITS: u32 = 48;
 
+/// Go's stacks end in these, the first only on main, and programs count on that: they drop the last
+/// frame, or stop at one of these names. Each has a pc where no code can be.
+const ROOTS: [(usize, &str); 2] =
+    [(NO_CODE + 16, "runtime.main"), (NO_CODE + 32, "runtime.goexit")];
+const NO_CODE: usize = 1 << (ADDRESS_BITS - 1);
+
 /// Frames that Go's runtime has no counterpart of, and that would upset a program's count.
 const PLUMBING: [&str; 2] = ["runtime.callers", DRIVER];
 
@@ -67,11 +73,16 @@ natives! {
             let shown = frames.filter(|(_, frame)| !frame.wrapper && !PLUMBING.contains(&&*frame.function));
             shown.map(move |(depth, _)| pc | depth << ADDRESS_BITS)
         });
+        let calls = calls.chain(ROOTS[usize::from(!g.is_main())..].iter().map(|&(pc, _)| pc));
         pcs.iter_mut().zip(calls.skip(skip.max(0) as usize)).map(|(slot, pc)| *slot = pc).count()
     }
 
     /// The function, file and line of a pc from `callers` or of a func value, or zero values.
     fn locate(g: &Goroutine, pc: usize) -> (String, String, i64) {
+        // A program may step back from a return address.
+        if let Some((_, name)) = ROOTS.into_iter().find(|&(root, _)| pc == root || pc == root - 1) {
+            return (name.to_owned(), "runtime/runtime.gol".to_owned(), 1);
+        }
         let (address, depth) = (pc & ((1 << ADDRESS_BITS) - 1), pc >> ADDRESS_BITS);
         let call = || g.program().frames(address.wrapping_sub(1)).into_iter().nth(depth);
         let frame = g.program().entered_at(address).or_else(call);

@@ -7,7 +7,6 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::simulation::Ending;
-use super::spawn::MAIN_ID;
 use super::{Goroutine, Machine, Status, Switch, WaitReason};
 use crate::arch::{self, Context};
 use crate::trace::What;
@@ -27,7 +26,7 @@ impl Instance {
 
     /// Whether this is main's G, and main has returned.
     pub(crate) fn is_ghost(&self, g: &Goroutine) -> bool {
-        g.id.get() == MAIN_ID && self.is_lingering()
+        g.is_main() && self.is_lingering()
     }
 
     pub(crate) fn living(&self) -> impl Iterator<Item = &'static Goroutine> {
@@ -82,8 +81,7 @@ impl Machine {
         if !self.instance.options.leaks || self.instance.is_lingering() {
             return;
         }
-        let is_main =
-            |g: &&Goroutine| g.id.get() == MAIN_ID && g.reason.get() != WaitReason::SelectNoCases;
+        let is_main = |g: &&Goroutine| g.is_main() && g.reason.get() != WaitReason::SelectNoCases;
         let stuck = self.stop_the_world(None, |world| world.stuck());
         if stuck.iter().any(is_main) {
             self.finish_with(stuck);

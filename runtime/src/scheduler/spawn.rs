@@ -12,7 +12,7 @@ use crate::trace::{Place, What};
 use crate::value::Pointer;
 use crate::{natives, signal};
 
-pub(super) const MAIN_ID: u64 = 1;
+const MAIN_ID: u64 = 1;
 /// A P takes this many ids at a time.
 const ID_BATCH: u64 = 16;
 /// Untouched pages cost nothing, and most programs then never cross a segment on main.
@@ -31,8 +31,8 @@ natives! {
 
 /// Where a goroutine's function returns to.
 pub extern "C" fn goexit(g: &Goroutine) -> Switch {
-    let is_main = g.id.get() == MAIN_ID && g.instance().hosting.get().is_none();
-    if is_main { g.exit_main() } else { g.goexit0() }
+    let ends_program = g.is_main() && g.instance().hosting.get().is_none();
+    if ends_program { g.exit_main() } else { g.goexit0() }
 }
 
 /// Where a goroutine ends that has failed or been abandoned, in an instance that goes on.
@@ -136,9 +136,14 @@ impl Machine {
 }
 
 impl Goroutine {
+    #[inline]
+    pub(crate) fn is_main(&self) -> bool {
+        self.id.get() == MAIN_ID
+    }
+
     /// Ends the program with success, as if main had returned, so that leaks are looked for.
     pub(crate) fn return_from_main(&self) -> Switch {
-        if self.id.get() != MAIN_ID {
+        if !self.is_main() {
             return self.exit(0);
         }
         self.stack.reset();
