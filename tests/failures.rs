@@ -96,6 +96,10 @@ fn fatal_errors_are_not_recovered() {
             ("defer rescue(); new(sync.Mutex).Unlock()", "sync: unlock of unlocked mutex"),
             ("defer rescue(); new(sync.RWMutex).Unlock()", "sync: Unlock of unlocked RWMutex"),
             ("defer rescue(); new(sync.RWMutex).RUnlock()", "sync: RUnlock of unlocked RWMutex"),
+            (
+                "defer rescue(); runtime.SetFinalizer((*int)(nil), nil)",
+                "runtime.SetFinalizer: pointer not in allocated block",
+            ),
             ("defer rescue(); var f func(); go f()", "go of nil func value"),
             ("defer rescue(); n := 1 << 47; fmt.Println(make([]byte, n)[n/2:])", "out of memory"),
             (

@@ -160,6 +160,11 @@ impl Instance {
         self.globals.as_ref().expect("a program that runs has globals").start()
     }
 
+    /// The offset of an address among the package-level variables, if it is one of theirs.
+    pub(crate) fn global_at(&self, address: usize) -> Option<usize> {
+        address.checked_sub(self.globals() as usize).filter(|&offset| offset < GLOBALS_SIZE)
+    }
+
     /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
     /// program, unless that handles SIGPIPE. Natives go through [`Goroutine::write`].
     pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {

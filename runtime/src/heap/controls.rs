@@ -7,6 +7,7 @@ use super::classes::PAGE;
 use super::collect::REMEMBERED_PAUSES;
 use super::finalizers::Call;
 use super::span::Span;
+use crate::abi::ZERO_BASE;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, World};
@@ -58,6 +59,9 @@ natives! {
         if ty.kind != Kind::Pointer {
             return fatal(format!("first argument is {}, not pointer", ty.name));
         }
+        if object.data == 0 {
+            return fatal("pointer not in allocated block".into());
+        }
         let Some(function) = finalizer.ty() else { return Ok((None, 0)) };
         let Some((parameters, results)) = function.signature() else {
             return fatal(format!("second argument is {}, not a function", function.name));
@@ -80,7 +84,8 @@ natives! {
     fn setFinalizer(g: &Goroutine, object: Pointer, finalizer: Pointer) -> Result<(), Panic> {
         let mut finalizers = g.heap().finalizers();
         let call = Call { funcval: finalizer.0 as usize, object: object.0 as usize };
-        if call.funcval == 0 {
+        // Neither a package-level variable nor an object without a size ever dies.
+        if call.funcval == 0 || call.object == ZERO_BASE || g.instance().global_at(call.object).is_some() {
             finalizers.unset(call.object);
         } else if !finalizers.set(call) {
             return Err(Panic::Fatal("runtime.SetFinalizer: finalizer already set".into()));

@@ -11,7 +11,6 @@ use std::ptr;
 
 use rustc_hash::FxHashSet;
 
-use crate::abi::GLOBALS_SIZE;
 use crate::heap::Tracer;
 use crate::scheduler::{Goroutine, Status, WaitReason, World};
 
@@ -66,10 +65,13 @@ impl World<'_> {
             if !search.woken.is_empty() {
                 continue;
             }
-            let (inside, outside): (Vec<usize>, Vec<usize>) = tracer
-                .take_foreign()
-                .partition(|word| (globals..globals + GLOBALS_SIZE).contains(word));
-            let offsets: Vec<usize> = inside.iter().map(|address| address - globals).collect();
+            let (mut offsets, mut outside) = (Vec::new(), Vec::new());
+            for word in tracer.take_foreign() {
+                match instance.global_at(word) {
+                    Some(offset) => offsets.push(offset),
+                    None => outside.push(word),
+                }
+            }
             can_run = false;
             for (offset, layout) in instance.program().globals_in_reach(&outside, &offsets) {
                 if search.variables.insert(offset) {
