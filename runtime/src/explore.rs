@@ -175,8 +175,8 @@ fn others(instance: &Instance, ending: Ending) -> String {
         Ending::Panic { goroutine } => g.id.get() != goroutine,
         Ending::Deadlock | Ending::Leak | Ending::Bound => false,
     };
-    let mut others: Vec<_> = instance.scheduler.goroutines().filter(is_unreported).collect();
-    others.sort_by_key(|g| g.id.get());
+    let mut others = instance.scheduler.goroutines_by_id();
+    others.retain(is_unreported);
     traceback::some(&others)
 }
 

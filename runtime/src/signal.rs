@@ -66,13 +66,10 @@ pub fn break_system_call(thread: libc::pthread_t) {
     extern "C" fn on_break(_: c_int) {
         IS_BROKEN.set(true);
     }
-    // SAFETY: zeros are a valid `sigaction`, and an M's thread lasts until its instance ends.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        (action.sa_sigaction, action.sa_flags) = (on_break as *const () as usize, libc::SA_ONSTACK);
-        libc::sigaction(libc::SIGRTMAX(), &action, ptr::null_mut());
-        libc::pthread_kill(thread, libc::SIGRTMAX());
-    }
+    let restarting = calling(on_break as *const () as usize);
+    exchange(libc::SIGRTMAX(), Some(libc::sigaction { sa_flags: libc::SA_ONSTACK, ..restarting }));
+    // SAFETY: an M's thread lasts until its instance ends.
+    unsafe { libc::pthread_kill(thread, libc::SIGRTMAX()) };
 }
 
 /// Whether a system call that failed with `EINTR` should be given up, until [`end_break`].
@@ -84,15 +81,24 @@ pub fn end_break() {
     IS_BROKEN.set(false);
 }
 
+/// The action that calls a plain handler, on the signal stack.
+pub fn calling(handler: libc::sighandler_t) -> libc::sigaction {
+    let sa_flags = libc::SA_ONSTACK | libc::SA_RESTART;
+    // SAFETY: zeros are a valid `sigaction`.
+    libc::sigaction { sa_sigaction: handler, sa_flags, ..unsafe { mem::zeroed() } }
+}
+
+/// Returns the signal's action, and sets it if there is a `new` one.
+pub fn exchange(signal: c_int, new: Option<libc::sigaction>) -> libc::sigaction {
+    let mut old = calling(libc::SIG_DFL);
+    // SAFETY: the handlers are ours, or ones that were installed before.
+    unsafe { libc::sigaction(signal, new.as_ref().map_or(ptr::null(), ptr::from_ref), &mut old) };
+    old
+}
+
 fn install(signal: c_int) -> libc::sigaction {
-    // SAFETY: zeros are a valid `sigaction`, and `on_trap` has the signature of SA_SIGINFO.
-    unsafe {
-        let (mut ours, mut theirs): (libc::sigaction, libc::sigaction) = mem::zeroed();
-        ours.sa_sigaction = on_trap as *const () as usize;
-        ours.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        libc::sigaction(signal, &ours, &mut theirs);
-        theirs
-    }
+    let sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+    exchange(signal, Some(libc::sigaction { sa_flags, ..calling(on_trap as *const () as usize) }))
 }
 
 unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {

@@ -36,10 +36,8 @@ pub fn deadlock(instance: &Instance) -> String {
 /// Every goroutine but one, each after a blank line. None of them may be running.
 pub fn all_but(instance: &Instance, except: Option<&Goroutine>) -> String {
     let except = except.map(|g| g.id.get());
-    let mut all: Vec<_> =
-        instance.scheduler.goroutines().filter(|g| Some(g.id.get()) != except).collect();
-    all.sort_by_key(|g| g.id.get());
-    all.into_iter().map(|g| format!("\n{}", goroutine(g))).collect()
+    let all = instance.scheduler.goroutines_by_id().into_iter();
+    all.filter(|g| Some(g.id.get()) != except).map(|g| format!("\n{}", goroutine(g))).collect()
 }
 
 /// The first of these goroutines, each after a blank line, and how many more there are.

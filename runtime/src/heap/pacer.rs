@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 
+use crate::godebug;
+
 /// What even a small heap may grow by at `GOGC=100`: few collections, yet it stays in the cache.
 const HEADROOM: usize = 8 << 20;
 /// The least growth between collections, so that a heap over its limit still makes progress.
@@ -43,10 +45,7 @@ impl Pacer {
             }),
         };
         let debug = variable("GODEBUG").unwrap_or_default();
-        let enabled = |name: &str| {
-            let mut settings = debug.split(',').filter_map(|setting| setting.split_once('='));
-            settings.rfind(|&(key, _)| key == name).is_some_and(|(_, value)| value != "0")
-        };
+        let enabled = |name| godebug::value(&debug, name).is_some_and(|value| value != "0");
         let pacer = Pacer {
             size: AtomicUsize::new(0),
             goal: AtomicUsize::new(0),

@@ -10,13 +10,14 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, OnceLock};
-use std::{io, mem, ptr};
+use std::{io, mem};
 
 use super::os::Errno;
 use super::os::descriptor::{Fd, Handle};
 use crate::confinement::is_confined;
 use crate::netpoll;
 use crate::scheduler::Goroutine;
+use crate::signal::{calling, exchange};
 
 /// One more than the highest signal.
 const SIGNALS: usize = 65;
@@ -125,20 +126,6 @@ extern "C" fn on_signal(signal: c_int) {
         // SAFETY: a handler may call `write`. This one cannot fail, and so leaves `errno` alone.
         unsafe { libc::eventfd_write(bell.as_raw_fd(), 1) };
     }
-}
-
-pub fn calling(handler: libc::sighandler_t) -> libc::sigaction {
-    let sa_flags = libc::SA_ONSTACK | libc::SA_RESTART;
-    // SAFETY: zeros are a valid `sigaction`.
-    libc::sigaction { sa_sigaction: handler, sa_flags, ..unsafe { mem::zeroed() } }
-}
-
-/// Returns the signal's action, and sets it if there is a `new` one.
-pub fn exchange(signal: c_int, new: Option<libc::sigaction>) -> libc::sigaction {
-    let mut old = calling(libc::SIG_DFL);
-    // SAFETY: the handlers are ours, or ones that were installed before.
-    unsafe { libc::sigaction(signal, new.as_ref().map_or(ptr::null(), ptr::from_ref), &mut old) };
-    old
 }
 
 fn share_bell() -> io::Result<File> {

@@ -124,6 +124,13 @@ impl Scheduler {
         all.filter(|g| !matches!(g.status(), Status::Idle | Status::Dead))
     }
 
+    /// The same, in order of id.
+    pub fn goroutines_by_id(&self) -> Vec<&'static Goroutine> {
+        let mut all: Vec<_> = self.goroutines().collect();
+        all.sort_unstable_by_key(|g| g.id.get());
+        all
+    }
+
     pub fn goroutine_count(&self) -> usize {
         let counts = self.all_processors().map(|p| p.live.load(Ordering::Relaxed));
         counts.sum::<isize>().max(1) as usize

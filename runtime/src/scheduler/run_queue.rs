@@ -127,7 +127,7 @@ impl<T, const SIZE: usize> RunQueue<T, SIZE> {
         }
     }
 
-    /// The ring's entries, oldest first. For the owner; a thief may be taking some.
+    /// The ring's entries, oldest first. Nobody may be putting; a thief may be taking some.
     pub fn entries(&self) -> impl Iterator<Item = &'static T> {
         let (head, tail) = (self.head.load(Acquire), self.tail.load(Relaxed));
         (0..tail.wrapping_sub(head)).filter_map(move |offset| self.read(head.wrapping_add(offset)))
@@ -139,13 +139,10 @@ impl<T, const SIZE: usize> RunQueue<T, SIZE> {
         Glimpse { runnext, head: self.head.load(Relaxed), tail: self.tail.load(Relaxed) }
     }
 
-    /// `runnext`, and the ring from its oldest entry. Nobody may be using the queue.
-    pub fn contents(&self) -> (Option<&'static T>, impl Iterator<Item = &'static T>) {
-        let Glimpse { head, tail, .. } = self.glimpse();
-        let ring =
-            (0..tail.wrapping_sub(head)).filter_map(move |at| self.read(head.wrapping_add(at)));
+    /// `runnext`, which a thief may be taking.
+    pub fn peek_next(&self) -> Option<&'static T> {
         // SAFETY: it is null or was put as a `&'static T`.
-        (unsafe { self.runnext.load(Relaxed).as_ref() }, ring)
+        unsafe { self.runnext.load(Acquire).as_ref() }
     }
 
     #[inline]

@@ -106,6 +106,12 @@ impl Dice {
         self.draw(|generator| generator.usize(..limit))
     }
 
+    /// Each number below `limit`, going round from a random one.
+    pub fn round(&self, limit: usize) -> impl Iterator<Item = usize> + use<> {
+        let first = self.below(limit);
+        (first..limit).chain(0..first)
+    }
+
     #[inline]
     fn draw<T>(&self, draw: impl FnOnce(&mut fastrand::Rng) -> T) -> T {
         let mut generator = fastrand::Rng::with_seed(self.0.get());

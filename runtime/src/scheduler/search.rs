@@ -202,9 +202,8 @@ impl<'a> Search<'a> {
     }
 
     fn look(&mut self, now: i64) -> ControlFlow<Outcome, Survey<'a>> {
-        let (m, procs) = (self.m, self.seen.len());
-        let (first, mut survey) = (m.processor().dice.below(procs), Survey::default());
-        for id in (first..procs).chain(0..first) {
+        let (m, mut survey) = (self.m, Survey::default());
+        for id in m.processor().dice.round(self.seen.len()) {
             let Some(p) = m.scheduler().processors[id].get() else { continue };
             if p.timers.earliest() <= now {
                 self.recall();

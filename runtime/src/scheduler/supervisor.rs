@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use super::bell::Bell;
 use super::{Goroutine, Status};
-use crate::library::signal::{calling, exchange};
-use crate::{Instance, traceback};
+use crate::signal::{calling, exchange};
+use crate::{Instance, godebug, traceback};
 
 const STACK: usize = 1 << 20;
 /// How long a goroutine gets to reach a safepoint, before it is listed without its stack.
@@ -90,15 +90,14 @@ impl Instance {
             thread::sleep(Duration::from_millis(1));
             still = has_stopped && is_still();
         }
-        let mut all: Vec<_> = self.living().collect();
-        all.sort_by_key(|g| g.id.get());
+        let living = scheduler.goroutines_by_id().into_iter().filter(|g| !self.is_ghost(g));
         let entry = |g: &Goroutine| match g.status() {
             Status::Running if !still => {
                 format!("\ngoroutine {} [running]:\n\tstack unavailable\n", g.id.get())
             }
             _ => format!("\n{}", traceback::goroutine(g)),
         };
-        let goroutines: String = all.into_iter().map(entry).collect();
+        let goroutines: String = living.map(entry).collect();
         self.finish(2, format!("{headline}\n{goroutines}").as_bytes());
     }
 
@@ -125,8 +124,8 @@ impl Instance {
 
 fn schedtrace_period() -> Option<Duration> {
     let settings = std::env::var("GODEBUG").ok()?;
-    let value = settings.rsplit(',').find_map(|setting| setting.strip_prefix("schedtrace="))?;
-    value.parse::<u32>().ok().filter(|&ms| ms > 0).map(|ms| Duration::from_millis(ms.into()))
+    let milliseconds: u32 = godebug::value(&settings, "schedtrace")?.parse().ok()?;
+    (milliseconds > 0).then(|| Duration::from_millis(milliseconds.into()))
 }
 
 extern "C" fn on_signal(signal: c_int) {

@@ -44,12 +44,10 @@ pub struct ProcessorState {
 impl Snapshot {
     pub(super) fn of(world: &World) -> Snapshot {
         let scheduler = &world.instance.scheduler;
-        let mut goroutines: Vec<_> = scheduler.goroutines().map(GoroutineState::of).collect();
-        goroutines.sort_by_key(|g| g.id);
         let processors = scheduler.processors[..scheduler.procs()].iter();
         let state = |p: &Processor| ProcessorState::of(p, world);
         Snapshot {
-            goroutines,
+            goroutines: scheduler.goroutines_by_id().into_iter().map(GoroutineState::of).collect(),
             processors: processors.map(|p| p.get().map(|p| state(p)).unwrap_or_default()).collect(),
             global_queue: scheduler.global.with(|queue| queue.iter().map(|g| g.id.get()).collect()),
             machines: world.instance.machines.lock().unwrap().len(),
@@ -80,12 +78,11 @@ impl ProcessorState {
         let running = p.current().filter(is_here).and_then(|g| {
             Some((machines.iter().position(|m| ptr::eq(&**m, g.machine()))?, g.id.get()))
         });
-        let (runnext, ring) = p.queue.contents();
         ProcessorState {
             running,
             schedtick: p.schedtick.get(),
-            runnext: runnext.map(|g| g.id.get()),
-            ring: ring.map(|g| g.id.get()).collect(),
+            runnext: p.queue.peek_next().map(|g| g.id.get()),
+            ring: p.queue.entries().map(|g| g.id.get()).collect(),
         }
     }
 }

@@ -251,9 +251,7 @@ impl Machine {
     /// Steals at first sight: here, moving a goroutine costs nothing.
     pub(super) fn steal_at_once(&self) -> Option<&'static Goroutine> {
         let (scheduler, own) = (self.scheduler(), self.processor());
-        let first = own.dice.below(scheduler.procs());
-        let mut victims = (first..scheduler.procs()).chain(0..first);
-        victims.find_map(|id| {
+        own.dice.round(scheduler.procs()).find_map(|id| {
             let victim = scheduler.processors[id].get()?;
             let stolen = own.queue.steal(&victim.queue).or_else(|| victim.queue.take_next(true));
             stolen.inspect(|g| self.trace_theft(g, id))

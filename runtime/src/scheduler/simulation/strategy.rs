@@ -121,8 +121,7 @@ fn interleave(
         }
     }
     let (procs, has_runnable) = (m.scheduler().procs(), m.scheduler().has_runnable());
-    let first = dice.below(procs);
-    (first..procs).chain(0..first).find_map(|id| {
+    dice.round(procs).find_map(|id| {
         let paused = m.scheduler().processors[id].get().and_then(|p| p.current());
         if paused.is_none() && !has_runnable {
             return None;
