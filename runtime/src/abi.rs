@@ -16,7 +16,7 @@
 //! | Stub in [`crate::arch`] | Entered by | Contract |
 //! |---|---|---|
 //! | `systemstack` | System V call `(shim, w0..w4) -> (rax, rdx)` | Runs a [`Native`] on g0 and returns to the same goroutine. |
-//! | `move_bytes`, `compare_bytes` | the same | `systemstack` for `memmove` and `memequal`, with a shortcut for a few bytes. |
+//! | [`stub_for`](crate::arch::stub_for) a native | the same | `systemstack`, `mcall`, or a shortcut for the native's easy cases. |
 //! | `detour` | call with the address of `[shim, w0..w4]` in `rdi` | Like `systemstack` for a native that never blocks, but the results replace the first two words. Preserves every register. |
 //! | `mcall` | the same | The native picks the goroutine to resume, which gets its `result` in `rax, rdx`. |
 //! | `fail` | call, just before a `ud2` | Has that trap's effect. A leaf function may call it. |
@@ -77,6 +77,11 @@ pub mod entries {
     };
     pub use crate::panic::gorecover;
     pub use crate::scheduler::newproc;
+
+    /// Whether it stands behind a fast path in generated code. A loop calls it by `detour`.
+    pub fn is_rare(native: &crate::bind::Native) -> bool {
+        [&growslice, &decoderune].into_iter().any(|rare| std::ptr::eq(rare, native))
+    }
 }
 
 /// One pending deferred call, in its function's frame or on the heap.

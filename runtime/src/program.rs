@@ -13,7 +13,7 @@ pub trait Program: Send + Sync {
     fn code(&self) -> Range<usize>;
 
     /// Compiles the function whose thunk carries this number, if need be, and returns its address.
-    fn compile(&self, function: u32) -> usize;
+    fn compile(&self, function: u32) -> Result<usize, String>;
 
     /// The address of a function that the library declares in gol, such as `runtime.sigpanic`.
     fn library_function(&self, package: &str, name: &str) -> usize;

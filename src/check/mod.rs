@@ -66,6 +66,8 @@ pub struct Checker {
     files: Vec<scope::File>,
     /// The package-level variables that more than a script's top level can reach.
     shared_globals: FxHashSet<ObjectId>,
+    /// Those that are assigned, or whose address is taken.
+    changed_globals: FxHashSet<ObjectId>,
     /// The files whose loops share their variables.
     old_files: Vec<Span>,
     named: Vec<decl::NamedDecl>,

@@ -19,6 +19,11 @@ impl Checker {
         !self.shared_globals.contains(&variable) && self.is_in_program(variable)
     }
 
+    /// Whether the code checked so far assigns a package-level variable, or takes its address.
+    pub fn may_change(&self, variable: ObjectId) -> bool {
+        self.changed_globals.contains(&variable)
+    }
+
     /// Whether a function is one of those that the runtime calls: `main`, an `init` or a script.
     pub fn is_entry_point(&self, function: ObjectId) -> bool {
         let Some(func) = self.object(function).as_func() else { return false };

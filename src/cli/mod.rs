@@ -133,9 +133,12 @@ impl Executable {
     fn new(checker: Checker, program: &Program, schedules: &Schedules) -> Result<Self, Reported> {
         let seeded = schedules.is_seeded();
         let options = lower::Options { seeded, ..lower::Options::from_environment() };
-        let jit = Jit::new(checker, options).map_err(fail)?;
+        let jit = Arc::new(Jit::new(checker, options).map_err(fail)?);
+        if !seeded {
+ jit.compile_ahead();
+}
         let entry = jit.entry(program);
         allocator::exit_on_failure();
-        Ok(Executable { jit: Arc::new(jit), entry })
+        Ok(Executable { jit, entry })
     }
 }

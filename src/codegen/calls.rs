@@ -8,6 +8,7 @@ use cranelift_codegen::isa::CallConv;
 use gol_runtime::abi::entries;
 use gol_runtime::arch;
 use gol_runtime::bind::{ARGUMENT_REGISTERS, Native, in_registers};
+use smallvec::smallvec;
 
 use super::Symbol;
 use super::convention::{Convention, machine_type};
@@ -81,7 +82,7 @@ impl Translator<'_> {
         let mut params = &self.function[call].args[..];
         let code = match callee {
             Callee::Native(native) => {
-                let words = match self.in_loop && is_rare(native.0) {
+                let words = match self.in_loop && entries::is_rare(native.0) {
                     true => self.call_rare_native(native.0, &args),
                     false => self.call_native(native.0, &args, results.len()),
                 };
@@ -134,7 +135,7 @@ impl Translator<'_> {
         self.out.is_leaf = false;
         let buffer = (!in_registers(args.len(), native.result_words))
             .then(|| self.buffer(8 * args.len().max(native.result_words)));
-        let mut words: Values = [self.word(native.shim as usize)][..].into();
+        let mut words: Values = smallvec![self.word(native.shim as usize)];
         match buffer {
             Some(buffer) => {
                 self.store_words(buffer, args);
@@ -148,7 +149,7 @@ impl Translator<'_> {
             words.len(),
             if buffer.is_some() { 0 } else { results },
         ));
-        let stub = self.word(stub_for(native) as usize);
+        let stub = self.word(arch::stub_for(native) as usize);
         let inst = self.cursor.ins().call_indirect(signature, stub, &words);
         match buffer {
             Some(buffer) => {
@@ -204,20 +205,6 @@ impl Translator<'_> {
         }
         imported
     }
-}
-
-fn stub_for(native: &Native) -> unsafe extern "C" fn() {
-    match native {
-        _ if native.switches => arch::mcall,
-        _ if std::ptr::eq(native, &entries::memmove) => arch::move_bytes,
-        _ if std::ptr::eq(native, &entries::memequal) => arch::compare_bytes,
-        _ => arch::systemstack,
-    }
-}
-
-/// The natives that stand behind a fast path in generated code.
-fn is_rare(native: &Native) -> bool {
-    [&entries::growslice, &entries::decoderune].into_iter().any(|rare| std::ptr::eq(rare, native))
 }
 
 fn words_signature(call_conv: CallConv, params: usize, results: usize) -> Signature {

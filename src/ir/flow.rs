@@ -91,6 +91,11 @@ impl Flow {
         self.node(block).innermost
     }
 
+    /// A loop and those around it, innermost first. The whole function is not among them.
+    pub fn enclosing(&self, id: LoopId) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(Some(id), |&id| Some(self.loops[id].parent)).take_while(|&id| id != 0)
+    }
+
     /// The innermost loop that contains both.
     pub fn common_loop(&self, mut a: LoopId, mut b: LoopId) -> LoopId {
         while a != b {

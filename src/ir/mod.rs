@@ -194,6 +194,19 @@ impl Function {
         &self[Function::ENTRY].params
     }
 
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
+        (0..self.blocks.len()).map(Block::at)
+    }
+
+    /// Puts a new, empty block on the edge between two blocks.
+    pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
+        let between = self.add_block();
+        let edge = self[from].exit.edges_mut().iter_mut().find(|edge| edge.to == to);
+        let edge = std::mem::replace(edge.expect("it is a predecessor"), between.into());
+        self[between].exit = Exit::Jump(edge);
+        between
+    }
+
     pub fn add_block(&mut self) -> Block {
         self.blocks.push(BlockData::default());
         Block::at(self.blocks.len() - 1)

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use gol_runtime::abi::Fault;
+use gol_runtime::abi::{Fault, entries};
 use gol_runtime::bind::Native;
 use gol_runtime::heap::Layout;
 
@@ -277,6 +277,14 @@ impl Op {
             Op::Load(access) | Op::Store(access) => access.checks_nil,
             Op::Result | Op::Slot(_) => false,
             _ => !self.is_pure(),
+        }
+    }
+
+    /// Whether it is a call that, even in a loop, saves only the registers that it must.
+    pub fn clobbers_registers(self) -> bool {
+        match self {
+            Op::Call(Callee::Native(native)) => !entries::is_rare(native.0),
+            op => matches!(op, Op::Call(_)),
         }
     }
 

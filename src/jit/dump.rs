@@ -6,8 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Compiler, Jit};
 use crate::check::Program;
-use crate::ir::{Callee, FuncId, Function, Op};
-use crate::optimize::Context;
+use crate::ir::FuncId;
 
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -30,33 +29,21 @@ impl Compiler {
     pub fn dump(&mut self, mut functions: Vec<FuncId>, form: Form) -> Result<String, String> {
         let (mut text, mut seen, mut next) =
             (String::new(), FxHashSet::from_iter(functions.clone()), 0);
+        let mut generator = self.generator()?;
         while let Some(&id) = functions.get(next) {
             let function = self.module.finished(id);
             let name = self.module.name(id);
             let written = match form {
                 Form::Ir => function.write(&mut text, name, &self.module),
-                Form::Clif => write!(text, "; {name}\n{}", self.generator.clif(&function)),
-                Form::Assembly => write!(text, "{name}:\n{}", self.generator.assembly(&function)?),
+                Form::Clif => write!(text, "; {name}\n{}", generator.clif(&function)),
+                Form::Assembly => write!(text, "{name}:\n{}", generator.assembly(&function)?),
             };
             written.and_then(|()| writeln!(text)).map_err(|error| error.to_string())?;
-            let used = self
-                .functions_used_by(&function)
-                .into_iter()
-                .filter(|&used| !self.module.is_library(used));
+            let named = self.module.functions_named(&function, function.block_ids());
+            let used = named.into_iter().filter(|&used| !self.module.is_library(used));
             functions.extend(used.filter(|&used| seen.insert(used)));
             next += 1;
         }
         Ok(text)
-    }
-
-    fn functions_used_by(&self, function: &Function) -> Vec<FuncId> {
-        let used = function.listed().filter_map(|value| match function[value].op {
-            Op::Call(Callee::Direct(code)) | Op::Code(code) | Op::Funcval { code, .. } => {
-                Some(code)
-            }
-            Op::Const(address) => self.module.code_at(address as usize),
-            _ => None,
-        });
-        used.collect()
     }
 }

@@ -9,6 +9,7 @@ use gol_runtime::arch::{self, emit};
 use gol_runtime::program::Recovery;
 use rustc_hash::FxHashMap;
 
+use super::Statics;
 use super::memory::CodeMemory;
 use crate::codegen::{Compiled, Symbol};
 use crate::ir::{FuncId, Site, SiteId};
@@ -130,11 +131,13 @@ impl Linker {
         }
     }
 
-    /// Keeps the function's best address in a word of data.
-    pub fn link_word(&mut self, word: &'static AtomicUsize, function: FuncId) {
-        word.store(self.address(function), Ordering::Release);
-        if let Link::Waiting { words, .. } = self.link(function) {
-            words.push(word);
+    /// Keeps each function's best address in the words of data that name it.
+    pub fn link_data(&mut self, statics: &mut Statics) {
+        for (word, function) in statics.unlinked.drain(..) {
+            word.store(self.address(function), Ordering::Release);
+            if let Link::Waiting { words, .. } = self.link(function) {
+                words.push(word);
+            }
         }
     }
 
@@ -145,7 +148,8 @@ impl Linker {
         mut compiled: Compiled,
         sites: Vec<Site>,
         is_replaceable: bool,
-    ) -> Range<usize> {
+    ) -> Result<Range<usize>, String> {
+        self.memory.admit(compiled.code.len())?;
         let thunk = is_replaceable.then(|| self.address(id));
         let frame = compiled.frame_size + 8;
         let prologue =
@@ -195,7 +199,7 @@ impl Linker {
             displacements.into_iter().for_each(|at| self.memory.repoint(at, entry));
             words.into_iter().for_each(|word| word.store(entry, Ordering::Release));
         }
-        entry..body + compiled.code.len()
+        Ok(entry..body + compiled.code.len())
     }
 
     /// The function whose thunk or code is at `address`.

@@ -8,7 +8,9 @@ use std::os::fd::FromRawFd;
 use gol_runtime::arch::emit;
 
 /// Address space; only what is written takes memory.
-const SIZE: usize = 64 << 20;
+const SIZE: usize = MAX_CODE + (8 << 20);
+/// The rest is for thunks, which are made where nothing can fail.
+const MAX_CODE: usize = 64 << 20;
 
 pub struct CodeMemory {
     writable: Mapping,
@@ -37,11 +39,19 @@ impl CodeMemory {
         self.executable.0..self.executable.0 + SIZE
     }
 
+    /// Whether there is room for a function's body.
+    pub fn admit(&self, size: usize) -> Result<(), String> {
+        match self.used + size <= MAX_CODE {
+            true => Ok(()),
+            false => Err(format!("the program's code is larger than {} MB", MAX_CODE >> 20)),
+        }
+    }
+
     /// The address of room for `size` bytes, of which the one at `aligned` starts on a multiple of `alignment`.
     pub fn reserve(&mut self, size: usize, aligned: usize, alignment: usize) -> usize {
         let start = (self.used + aligned).next_multiple_of(alignment) - aligned;
         self.used = start + size;
-        assert!(self.used <= SIZE, "the program's code is larger than {} MB", SIZE >> 20);
+        assert!(self.used <= SIZE, "the room for thunks is spent");
         self.executable.0 + start
     }
 

@@ -2,19 +2,24 @@
 //!
 //! Until then a call goes to the function's thunk, which enters the runtime's `first_call` stub. Once the
 //! code exists, the thunk, the calls and the itab words that lead to it are each repointed with one store.
-//! One lock covers the checker, the IR and the code, and running code never takes it.
+//!
+//! One lock covers the checker, the IR and the linker, and running code never takes it. Cranelift needs
+//! none of those, so it runs without the lock, on as many threads as want a function.
 
+mod ahead;
 mod callee;
 mod dump;
 mod linker;
 mod memory;
 mod observe;
 mod session;
+mod statics;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Condvar, Mutex, MutexGuard};
 
+use ahead::{Assistant, Need};
 pub use callee::Callee;
 pub use dump::Form;
 use gol_runtime::abi::Fault;
@@ -23,23 +28,35 @@ use gol_runtime::program::{Composite, Frame, Method, Recovery};
 use gol_runtime::types::{Itab, Type};
 use linker::Linker;
 use observe::Observers;
+use rustc_hash::FxHashSet;
+pub(crate) use statics::Statics;
 
 use crate::check::{self, Checker};
 use crate::codegen::Generator;
-use crate::ir::FuncId;
+use crate::ir::{FuncId, Function};
 use crate::lower::{Adapter, Key, Module, Options};
 use crate::source::Span;
 use crate::types::{Basic, TypeId, TypeKind};
 
+const POISONED: &str = "the compiler does not panic";
+
 pub struct Jit {
     code: Range<usize>,
     compiler: Mutex<Compiler>,
+    /// A function has left [`Compiler::generating`].
+    generated: Condvar,
+    /// The assistant has work.
+    guessed: Condvar,
     revision: AtomicU32,
 }
 
 pub struct Compiler {
     pub module: Module,
-    generator: Generator,
+    /// Those that no thread is using.
+    generators: Vec<Generator>,
+    /// The functions that Cranelift is working on.
+    generating: FxHashSet<FuncId>,
+    assistant: Assistant,
     linker: Linker,
     observers: Observers,
     /// The interfaces and types whose published itabs say that a method is missing.
@@ -52,7 +69,9 @@ impl Jit {
             Linker::new().map_err(|error| format!("cannot map memory for code: {error}"))?;
         let compiler = Compiler {
             module: Module::new(checker, options),
-            generator: Generator::new(options.seeded)?,
+            generators: vec![Generator::new(options.seeded)?],
+            generating: FxHashSet::default(),
+            assistant: Assistant::default(),
             observers: Observers::new(options)?,
             linker,
             refusals: Vec::new(),
@@ -60,12 +79,14 @@ impl Jit {
         Ok(Jit {
             code: compiler.linker.range(),
             compiler: Mutex::new(compiler),
+            generated: Condvar::new(),
+            guessed: Condvar::new(),
             revision: AtomicU32::new(0),
         })
     }
 
     pub fn compiler(&self) -> MutexGuard<'_, Compiler> {
-        self.compiler.lock().expect("the compiler does not panic")
+        self.compiler.lock().expect(POISONED)
     }
 
     /// What [`gol_runtime::Instance::run`] takes to run the program.
@@ -73,6 +94,56 @@ impl Jit {
         let compiler = &mut *self.compiler();
         let entry = compiler.module.entry(program);
         compiler.linker.address(entry)
+    }
+
+    /// The address of the function's code.
+    fn compile(&self, id: FuncId) -> Result<usize, String> {
+        let mut compiler = self.compiler();
+        compiler.assistant.waiting += 1;
+        let is_generating = |compiler: &mut Compiler| compiler.generating.contains(&id);
+        compiler = self.generated.wait_while(compiler, is_generating).expect(POISONED);
+        let (mut compiler, address) = match compiler.linker.compiled(id) {
+            Some(address) => (compiler, Ok(address)),
+            None => self.build(compiler, id, Need::Now),
+        };
+        compiler.assistant.waiting -= 1;
+        address.map_err(|cause| format!("cannot compile {}: {cause}", compiler.module.name(id)))
+    }
+
+    /// Compiles a function that no thread has begun, and lets go of the lock meanwhile.
+    fn build<'a>(
+        &'a self,
+        mut compiler: MutexGuard<'a, Compiler>,
+        id: FuncId,
+        need: Need,
+    ) -> (MutexGuard<'a, Compiler>, Result<usize, String>) {
+        let started = std::time::Instant::now();
+        let mut generator = match compiler.generator() {
+            Ok(generator) => generator,
+            Err(cause) => return (compiler, Err(cause)),
+        };
+        let function = compiler.module.finished(id);
+        let has_guesses = compiler.guess_callees(&function, need);
+        compiler.generating.insert(id);
+        drop(compiler);
+        if has_guesses {
+            self.guessed.notify_one();
+        }
+
+        let compiled = generator.compile(&function);
+
+        let mut compiler = self.compiler();
+        let Compiler { module, linker, observers, generators, generating, .. } = &mut *compiler;
+        generators.push(generator);
+        generating.remove(&id);
+        self.generated.notify_all();
+        linker.link_data(&mut module.statics);
+        let placed = compiled
+            .and_then(|compiled| {
+                linker.add(id, compiled, function.sites, module.is_replaceable(id))
+            })
+            .inspect(|code| observers.compiled(module.name(id), code.len(), code.start, started));
+        (compiler, placed.map(|code| code.start))
     }
 }
 
@@ -87,35 +158,25 @@ impl Drop for Jit {
 }
 
 impl Compiler {
-    fn compile(&mut self, id: FuncId) -> usize {
-        if let Some(address) = self.linker.compiled(id) {
-            return address;
-        }
-        let started = std::time::Instant::now();
-        let function = self.module.finished(id);
-        let compiled = self.generator.compile(&function);
-        let compiled = compiled
-            .unwrap_or_else(|error| panic!("cannot compile {}: {error}", self.module.name(id)));
-        self.link_data();
-        let code = self.linker.add(id, compiled, function.sites, self.module.is_replaceable(id));
-        self.observers.compiled(self.module.name(id), code.clone(), started);
-        code.start
+    fn generator(&mut self) -> Result<Generator, String> {
+        self.generators.pop().map_or_else(|| Generator::new(self.module.options.seeded), Ok)
+    }
+
+    fn is_begun(&self, id: FuncId) -> bool {
+        self.generating.contains(&id) || self.linker.compiled(id).is_some()
+    }
+
+    fn guess_callees(&mut self, function: &Function, need: Need) -> bool {
+        let warm = function.block_ids().filter(|&block| !function[block].cold);
+        self.assistant.guess(function, need, || self.module.functions_named(function, warm))
     }
 
     fn publish_itab(&mut self, interface: TypeId, ty: TypeId) -> &'static Itab {
         let itab = self.module.tab(interface, ty);
-        self.link_data();
+        self.linker.link_data(&mut self.module.statics);
         let itab = self.module.statics.publish(itab);
         self.refusals.extend((itab.missing != 0).then_some((interface, ty)));
         itab
-    }
-
-    fn link_data(&mut self) {
-        self.module
-            .statics
-            .unlinked
-            .drain(..)
-            .for_each(|(word, function)| self.linker.link_word(word, function));
     }
 }
 
@@ -124,8 +185,8 @@ impl gol_runtime::Program for Jit {
         self.code.clone()
     }
 
-    fn compile(&self, function: u32) -> usize {
-        self.compiler().compile(FuncId(function))
+    fn compile(&self, function: u32) -> Result<usize, String> {
+        Jit::compile(self, FuncId(function))
     }
 
     fn library_function(&self, package: &str, name: &str) -> usize {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::ops::Range;
 use std::time::Instant;
 
 use crate::lower::Options;
@@ -25,17 +24,16 @@ impl Observers {
     }
 
     /// Neither report is worth stopping the program for, if it cannot be written.
-    pub fn compiled(&mut self, name: &str, code: Range<usize>, started: Instant) {
+    pub fn compiled(&mut self, name: &str, size: usize, address: usize, started: Instant) {
         if self.traces {
             _ = writeln!(
                 std::io::stderr(),
-                "compiled {name}: {} bytes, {} µs",
-                code.len(),
+                "compiled {name}: {size} bytes, {} µs",
                 started.elapsed().as_micros()
             );
         }
         if let Some(map) = &mut self.perf_map {
-            _ = map.write_all(format!("{:x} {:x} {name}\n", code.start, code.len()).as_bytes());
+            _ = map.write_all(format!("{address:x} {size:x} {name}\n").as_bytes());
         }
     }
 }

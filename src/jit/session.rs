@@ -3,10 +3,11 @@
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Compiler, Form, Jit};
+use super::{Compiler, Form, Jit, POISONED};
 use crate::check::{Entry, ObjectId};
 use crate::diagnostics::Diagnostic;
 use crate::load;
+use crate::source::Span;
 
 impl Jit {
     /// Checks an entry and makes it part of the program. Returns it with the address of a `func()` that
@@ -16,7 +17,10 @@ impl Jit {
         packages: Vec<load::Package>,
         shows_values: bool,
     ) -> Result<(Entry, usize), Vec<Diagnostic>> {
-        let compiler = &mut *self.compiler();
+        // What is being compiled may be about to go stale.
+        let is_generating = |compiler: &mut Compiler| !compiler.generating.is_empty();
+        let mut compiler =
+            self.generated.wait_while(self.compiler(), is_generating).expect(POISONED);
         let mut entry = compiler.module.checker.check_entry(packages, shows_values)?;
         compiler.module.checker.commit_entry(&mut entry);
         for stale in compiler.module.redefine(&entry) {
@@ -27,15 +31,19 @@ impl Jit {
             self.revision.fetch_add(1, Relaxed);
         }
         let function = compiler.module.session_entry(&entry);
-        Ok((entry, compiler.compile(function)))
+        drop(compiler);
+        let too_large = |cause| vec![Diagnostic::new(Span::default(), cause)];
+        Ok((entry, self.compile(function).map_err(too_large)?))
     }
 
     /// Compiles what most entries need, so that the first does not wait for it.
     pub fn warm_up(&self) {
-        let compiler = &mut *self.compiler();
+        let mut compiler = self.compiler();
         let show = compiler.module.checker.show_function();
         let show = compiler.module.declared(show);
-        compiler.compile(show);
+        drop(compiler);
+        // A failure is reported when the function is called.
+        _ = self.compile(show);
     }
 }
 

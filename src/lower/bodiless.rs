@@ -8,6 +8,7 @@ use gol_runtime::abi::steps;
 use gol_runtime::bind::Native;
 use gol_runtime::library;
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
 use super::{Lowerer, Operand};
 use crate::check::{ObjectId, ObjectKind};
@@ -116,7 +117,7 @@ impl Lowerer<'_> {
             }
             _ => return None,
         };
-        Some([value][..].into())
+        Some(smallvec![value])
     }
 
     /// `name` begins with the operation's.
@@ -144,6 +145,6 @@ impl Lowerer<'_> {
             Atomic::CompareAndSwap => self.b.compare(Compare::Eq, old, args[1]),
             _ => old,
         };
-        Some([result][..].into())
+        Some(smallvec![result])
     }
 }

@@ -1,6 +1,7 @@
 //! The built-in functions.
 
 use gol_runtime::abi::entries;
+use smallvec::smallvec;
 
 use super::{Lowerer, Operand};
 use crate::check::{Builtin, Mode};
@@ -25,12 +26,12 @@ impl Lowerer<'_> {
             }
             Builtin::New if self.m.checker.info.mode(args[0].id) == Mode::Type => {
                 let elem = self.elem(ty);
-                [self.allocate(elem)][..].into()
+                smallvec![self.allocate(elem)]
             }
             Builtin::Len | Builtin::Cap => {
                 let len = self.array_length(&args[0])?;
                 self.discard(&args[0]);
-                [self.b.int(len as i64)][..].into()
+                smallvec![self.b.int(len as i64)]
             }
             Builtin::Append if spread.is_some() => {
                 let [slice, more] = &self.values(args)[..] else {
@@ -68,7 +69,7 @@ impl Lowerer<'_> {
     ) -> Option<Operand> {
         let parts: Values = match builtin {
             Builtin::Len | Builtin::Cap => {
-                [self.measure(&args[0], builtin == Builtin::Cap)][..].into()
+                smallvec![self.measure(&args[0], builtin == Builtin::Cap)]
             }
             Builtin::Complex => args.iter().map(Operand::scalar).collect(),
             Builtin::Real => args[0].parts[..1].into(),
@@ -76,7 +77,7 @@ impl Lowerer<'_> {
             Builtin::Min | Builtin::Max => {
                 args.into_iter().reduce(|a, b| self.extreme(a, b, builtin == Builtin::Max))?.parts
             }
-            Builtin::New => [self.allocate_copy(&args[0])][..].into(),
+            Builtin::New => smallvec![self.allocate_copy(&args[0])],
             Builtin::Append => {
                 let slice = args.remove(0);
                 self.append(&slice, args)
@@ -86,7 +87,7 @@ impl Lowerer<'_> {
                 let is_shorter = self.b.compare(Compare::Lt, from[1], to[1]);
                 let count = self.b.select(is_shorter, from[1], to[1]);
                 self.move_elements(args[0].ty, to[0], from[0], count);
-                [count][..].into()
+                smallvec![count]
             }
             Builtin::Clear if matches!(self.kind(args[0].ty), TypeKind::Map(..)) => {
                 self.native(&entries::mapclear, &args[0].parts, &[])
@@ -175,7 +176,7 @@ impl Lowerer<'_> {
                         self.native(&entries::makeslice, &[layout, first, cap], &[Scalar::Ptr])[0]
                     }
                 };
-                [data, first, cap][..].into()
+                smallvec![data, first, cap]
             }
         }
     }
@@ -211,7 +212,7 @@ impl Lowerer<'_> {
             &[Scalar::Ptr, Scalar::I64],
         );
         let (array, size) = (self.b.join(done, &grown), self.size_of(elem));
-        ([array[0], needed, array[1]][..].into(), self.b.index(array[0], len, size))
+        (smallvec![array[0], needed, array[1]], self.b.index(array[0], len, size))
     }
 
     fn move_elements(&mut self, slice: TypeId, to: Value, from: Value, count: Value) {

@@ -158,9 +158,8 @@ impl Lowerer<'_> {
             args.into_iter().flat_map(|arg| self.snapshot(arg).parts).collect();
         let callee = match target {
             Target::Direct(function) => {
-                let name = self.m.name(function);
-                self.b.function[self.b.block].cold |=
-                    name == "os.Exit" || name.starts_with("log.Fatal");
+                let is_cold = self.m.functions[function.index()].directives.cold;
+                self.b.function[self.b.block].cold |= is_cold;
                 Callee::Direct(function)
             }
             Target::Interface(index) => {

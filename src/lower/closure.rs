@@ -1,5 +1,7 @@
 //! Func values: literals, declared functions and methods.
 
+use smallvec::smallvec;
+
 use super::call::Target;
 use super::place::Storage;
 use super::{Key, Lowerer, Operand};
@@ -83,7 +85,7 @@ impl Lowerer<'_> {
     /// The scalars that let a closure have the value later.
     pub(super) fn pack_operand(&mut self, value: &Operand) -> Values {
         if self.m.repr(value.ty).in_memory() {
-            [self.allocate_copy(value)][..].into()
+            smallvec![self.allocate_copy(value)]
         } else {
             value.parts.clone()
         }

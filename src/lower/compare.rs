@@ -157,6 +157,14 @@ impl Lowerer<'_> {
     }
 
     fn require_equal_interfaces(&mut self, left: Operand, right: Operand, differ: Block) {
+        let holds_known_word = |value: &Operand| {
+            let tab = self.b.function.constant(value.scalar());
+            let held = tab.and_then(|tab| self.m.statics.type_at(tab as usize));
+            held.is_some_and(|held| held.direct && held.plain)
+        };
+        if left.ty == right.ty && (holds_known_word(&left) || holds_known_word(&right)) {
+            return (0..2).for_each(|i| self.require_same(left.parts[i], right.parts[i], differ));
+        }
         let equal = self.b.new_block();
         let ty = self.dynamic_type(&left);
         let (a, b) = if left.ty == right.ty {

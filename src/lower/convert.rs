@@ -1,6 +1,7 @@
 //! Conversions, implicit and written.
 
 use gol_runtime::abi::{Bounds, Fault, entries};
+use smallvec::smallvec;
 
 use super::{Lowerer, Operand};
 use crate::check::Mode;
@@ -48,11 +49,11 @@ impl Lowerer<'_> {
             }
             (TypeKind::Basic(_), TypeKind::Slice(elem)) if is_bytes(self, elem) => {
                 let made = self.native(&entries::stringtobytes, &value.parts, TWO_WORDS);
-                [made[0], value.parts[1], made[1]][..].into()
+                smallvec![made[0], value.parts[1], made[1]]
             }
             (TypeKind::Basic(_), TypeKind::Slice(_)) => {
                 let made = self.native(&entries::stringtorunes, &value.parts, TWO_WORDS);
-                [made[0], made[1], made[1]][..].into()
+                smallvec![made[0], made[1], made[1]]
             }
             (TypeKind::Slice(_), TypeKind::Array(..)) => {
                 self.check_length(&value, to);
@@ -158,7 +159,7 @@ impl Lowerer<'_> {
             None => {
                 let copy = self.temporary(to);
                 self.b.effect(Op::Copy(into.size), &[copy, memory]);
-                [copy][..].into()
+                smallvec![copy]
             }
         };
         Operand { ty: to, parts }

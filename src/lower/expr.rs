@@ -4,6 +4,8 @@
 //! have come to rely on what its compiler does, which is to read them last: `return x, f()` gives the `x`
 //! that `f` left. So the operands with effects are *hoisted*: evaluated first, and kept for the rest.
 
+use smallvec::smallvec;
+
 use super::place::Place;
 use super::{Lowerer, Operand};
 use crate::check::{MemberKind, Mode};
@@ -108,7 +110,7 @@ impl Lowerer<'_> {
         }
         let parts = match &expr.kind {
             ExprKind::Paren(inner) => self.expr(inner).parts,
-            ExprKind::Func(literal) => [self.function_literal(expr, literal).0][..].into(),
+            ExprKind::Func(literal) => smallvec![self.function_literal(expr, literal).0],
             ExprKind::Composite { elements, .. } => self.composite(ty, elements).parts,
             ExprKind::Slice { base, low, high, max } => {
                 self.slice(expr, base, [low, high, max].map(Option::as_deref))
@@ -138,7 +140,7 @@ impl Lowerer<'_> {
                 if let Some(selection) = self.m.checker.info.selection(expr.id).cloned()
                     && !matches!(selection.member.kind, MemberKind::Field(_)) =>
             {
-                [self.method_value(expr, base, &selection)][..].into()
+                smallvec![self.method_value(expr, base, &selection)]
             }
             _ => {
                 let place = self.place(expr);

@@ -45,26 +45,8 @@ impl Module {
             Key::Value(target, ty) => lowerer.value_wrapper(target, ty),
             Key::Method(ty, method) => lowerer.method_wrapper(ty, method),
             Key::Reflect(adapter) => lowerer.adapter(adapter),
-            Key::Package(package) => {
-                lowerer
-                    .m
-                    .checker
-                    .package(package)
-                    .initializers
-                    .clone()
-                    .iter()
-                    .for_each(|each| lowerer.initializer(each));
-                lowerer.give(Vec::new());
-            }
-            Key::Variable(variable) => {
-                lowerer.parameter(Scalar::Ptr);
-                if let ObjectKind::Global(Some(initializer)) =
-                    lowerer.m.checker.object(variable).kind.clone()
-                {
-                    lowerer.initializer(&initializer);
-                }
-                lowerer.give(Vec::new());
-            }
+            Key::Package(package) => lowerer.package_initializer(package),
+            Key::Variable(variable) => lowerer.lazy_initializer(variable),
         }
         lowerer.b.function
     }

@@ -1,7 +1,4 @@
-//! Package-level variables: where they are, and when they are initialised.
-//!
-//! The program's own are initialised in order before `main`. The library's wait for their first use, so
-//! that a program pays only for those it touches.
+//! Package-level variables: where they are, and how the program's own are initialised before `main`.
 
 use std::ops::Range;
 
@@ -10,21 +7,17 @@ use gol_runtime::heap::Layout;
 use rustc_hash::FxHashMap;
 
 use super::place::Place;
-use super::{Key, Lowerer, Module};
-use crate::check::{Initializer, ObjectId, ObjectKind};
-use crate::ir::{Callee, Compare, Exit, FuncId, Op, Region, Scalar, Value};
-use crate::types::TypeId;
+use super::{Lowerer, Module};
+use crate::check::{Initializer, ObjectId};
+use crate::ir::{Callee, Exit, FuncId, Op, Region, Scalar, Value};
+use crate::types::{PackageId, TypeId};
 
 /// A larger variable is on the heap, and the globals hold a pointer to it.
 const MAX_INLINE: usize = 64 << 10;
-/// What `runtime.initOnce` leaves in a variable's state.
-const INITIALIZED: u64 = 2;
 
 #[derive(Default)]
 pub struct Globals {
     variables: FxHashMap<ObjectId, Global>,
-    /// Where the state of each lazy initialiser is, by its first variable.
-    states: FxHashMap<ObjectId, usize>,
     with_pointers: FxHashMap<usize, &'static Layout>,
     size: usize,
 }
@@ -43,7 +36,7 @@ impl Globals {
         self.reserve(8);
     }
 
-    fn reserve(&mut self, size: usize) -> usize {
+    pub(super) fn reserve(&mut self, size: usize) -> usize {
         let offset = self.size;
         self.size += size.next_multiple_of(8);
         assert!(
@@ -129,17 +122,7 @@ impl Module {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn global(&mut self, variable: ObjectId) -> Place {
-        let object = self.m.checker.object(variable);
-        if let ObjectKind::Global(Some(initializer)) = &object.kind
-            && object.package.is_some_and(|package| self.m.checker.package(package).is_library())
-        {
-            self.initialize_once(initializer.targets[0]);
-        }
-        self.global_as_it_is(variable)
-    }
-
-    fn global_as_it_is(&mut self, variable: ObjectId) -> Place {
+    pub(super) fn global_as_it_is(&mut self, variable: ObjectId) -> Place {
         if let Some(session) = &mut self.m.session {
             session.mention(self.id, variable);
         }
@@ -155,24 +138,16 @@ impl Lowerer<'_> {
         Place::memory(ty, address)
     }
 
-    fn in_globals(&mut self, offset: usize) -> Value {
+    pub(super) fn in_globals(&mut self, offset: usize) -> Value {
         let globals = self.b.pointer(Op::Globals, &[]);
         self.b.offset(globals, offset)
     }
 
-    fn initialize_once(&mut self, variable: ObjectId) {
-        let globals = &mut self.m.globals;
-        let offset = globals.states.get(&variable).copied().unwrap_or_else(|| globals.reserve(4));
-        globals.states.insert(variable, offset);
-        let (first_use, ready) = (self.b.cold_block(), self.b.new_block());
-        let address = self.in_globals(offset);
-        let state = self.b.load(Scalar::I32, address, 0, Region::Volatile);
-        let is_ready = self.b.compare_with(Compare::Eq, state, INITIALIZED);
-        self.b.exit_to(Exit::Branch(is_ready, [ready.into(), first_use.into()]), first_use);
-        let code = self.m.function(Key::Variable(variable));
-        let funcval = self.funcval(code, &[]);
-        self.call_runtime("initOnce", &[address, funcval]);
-        self.b.enter(ready);
+    pub(super) fn package_initializer(&mut self, package: PackageId) {
+        for initializer in self.m.checker.package(package).initializers.clone() {
+            self.initializer(&initializer);
+        }
+        self.give(Vec::new());
     }
 
     pub(super) fn initializer(&mut self, initializer: &Initializer) {

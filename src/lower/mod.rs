@@ -20,16 +20,18 @@ mod function;
 mod globals;
 mod index;
 mod interface;
+mod lazy;
+mod lookahead;
 mod map;
 mod module;
 mod operator;
+mod options;
 mod place;
 mod range;
 mod range_func;
 mod reflect;
 mod repr;
 mod session;
-mod statics;
 mod stmt;
 mod switch;
 mod table;
@@ -39,7 +41,8 @@ use std::sync::Arc;
 pub use bodiless::HostNatives;
 use gol_runtime::abi::steps;
 use gol_runtime::bind::Native;
-pub use module::{Key, Module, Options};
+pub use module::{Key, Module};
+pub use options::Options;
 pub use reflect::Adapter;
 use rustc_hash::FxHashMap;
 
@@ -69,9 +72,11 @@ impl Operand {
 
 /// Lowers one function. A closure inside it has a lowerer of its own.
 struct Lowerer<'m> {
+    /// Nearly every line names these two, so they are a letter each.
     m: &'m mut Module,
     b: Builder,
     id: FuncId,
+    /// Each type parameter, and its argument in this instance.
     bindings: Arc<[(TypeId, TypeId)]>,
     locals: FxHashMap<ObjectId, place::Storage>,
     /// The package-level variables that it keeps in registers.

@@ -5,71 +5,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::HostNatives;
 use super::globals::Globals;
+use super::lazy::LazyVariables;
 use super::repr::Repr;
 use super::session::Session;
-use super::statics::Statics;
+use super::{HostNatives, Options};
 use crate::check::{Checker, ObjectId, ObjectKind, Program};
-use crate::ir::{FuncId, Function, Names};
-use crate::optimize::{self, Optimized, Polls, Purpose};
+use crate::ir::{Block, Callee, FuncId, Function, Names, Op};
+use crate::jit::Statics;
+use crate::optimize::Optimized;
 use crate::source::Span;
 use crate::types::{Method, PackageId, TypeId};
-
-/// A callee's source is lowered on the chance of being inlined if it has at most this many bytes for each
-/// instruction allowed.
-const BYTES_PER_INSTRUCTION: u32 = 16;
-/// The most that is lowered on the chance that a pointer does not escape.
-const ESCAPE_SOURCE: u32 = 5000;
-/// The library's longer functions do too much for an allocation to matter.
-const LIBRARY_ESCAPE_SOURCE: u32 = 400;
-/// How many functions may be waiting for what their callees turn out to be.
-const LOOKAHEAD: u32 = 8;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// Without it, only what code generation cannot do without.
-    pub optimize: bool,
-    /// Report each function as it is compiled.
-    pub trace: bool,
-    /// Name the code for `perf`.
-    pub perf_map: bool,
-    /// For seeded runs: loops burn fuel, and what other goroutines can observe is a step.
-    pub seeded: bool,
-    /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
-    /// one slice's length with another's elements, even on one P.
-    pub tolerate_races: bool,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options {
-            optimize: true,
-            trace: false,
-            perf_map: false,
-            seeded: false,
-            tolerate_races: false,
-        }
-    }
-}
-
-impl Options {
-    fn polls_source_loops(self) -> bool {
-        self.seeded || self.tolerate_races
-    }
-
-    /// `GOLDEBUG` is a list of words, with commas between.
-    pub fn from_environment() -> Options {
-        let settings = std::env::var("GOLDEBUG").unwrap_or_default();
-        let has = |setting| settings.split(',').any(|word| word == setting);
-        Options {
-            optimize: !has("noopt"),
-            trace: has("compile"),
-            perf_map: has("perfmap"),
-            ..Options::default()
-        }
-    }
-}
 
 pub struct Module {
     pub checker: Checker,
@@ -77,12 +23,14 @@ pub struct Module {
     pub host_natives: HostNatives,
     pub(crate) statics: Statics,
     pub(super) globals: Globals,
+    pub(super) lazy: LazyVariables,
     pub(super) reprs: FxHashMap<TypeId, Arc<Repr>>,
-    functions: Vec<Entry>,
+    pub(super) functions: Vec<Entry>,
     pub(super) ids: FxHashMap<Key, FuncId>,
     /// Present if entries can be added.
     pub(super) session: Option<Session>,
-    lookahead: u32,
+    /// How many functions are in the optimiser, each waiting for the next.
+    pub(super) depth: u32,
 }
 
 /// A function that can be lowered on its own. Closures are lowered with the function around them.
@@ -101,15 +49,27 @@ pub enum Key {
     Reflect(super::Adapter),
 }
 
-struct Entry {
+pub(super) struct Entry {
     name: String,
     is_wrapper: bool,
+    /// Whether it is lowered with the function around it.
+    pub is_closure: bool,
+    pub directives: Directives,
     /// Empty if it has no source of its own.
-    source: Span,
-    state: State,
+    pub source: Span,
+    pub state: State,
 }
 
-enum State {
+/// What the comment before a function asks for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Directives {
+    /// `//go:noinline`
+    pub noinline: bool,
+    /// `//go:cold`, which is for the library: the code that leads to a call of it seldom runs.
+    pub cold: bool,
+}
+
+pub(super) enum State {
     Pending(Key),
     Lowered(Box<Function>),
     Busy,
@@ -118,18 +78,20 @@ enum State {
 
 impl Module {
     pub fn new(checker: Checker, options: Options) -> Module {
-        let (statics, globals, reprs, functions, ids, session, host_natives) = Default::default();
+        let (statics, globals, lazy, reprs, functions, ids, session, host_natives) =
+            Default::default();
         Module {
             checker,
             options,
             host_natives,
             statics,
             globals,
+            lazy,
             reprs,
             functions,
             ids,
             session,
-            lookahead: 0,
+            depth: 0,
         }
     }
 
@@ -190,7 +152,12 @@ impl Module {
                 (format!("{}·init", self.declared_name(*object, false)), true, none)
             }
         };
-        let id = self.add(Entry { name, is_wrapper, source, state: State::Pending(key.clone()) });
+        let directives = match key {
+            Key::Variable(_) => Directives { noinline: true, cold: true },
+            _ => self.directives_before(source),
+        };
+        let state = State::Pending(key.clone());
+        let id = self.add(Entry { name, is_wrapper, is_closure: false, directives, source, state });
         self.enrol(id, &key);
         self.ids.insert(key, id);
         id
@@ -212,7 +179,8 @@ impl Module {
 
     /// Names a function whose IR will be given to [`Module::define`].
     pub(super) fn reserve(&mut self, name: String, is_wrapper: bool, source: Span) -> FuncId {
-        self.add(Entry { name, is_wrapper, source, state: State::Busy })
+        let (directives, state) = (Directives::default(), State::Busy);
+        self.add(Entry { name, is_wrapper, is_closure: true, directives, source, state })
     }
 
     pub(super) fn define(&mut self, id: FuncId, function: Function) {
@@ -249,10 +217,12 @@ impl Module {
         file.is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
     }
 
-    fn is_marked_noinline(&self, source: Span) -> bool {
-        self.checker.sources.file(source).is_some_and(|file| {
-            file.text[..file.range(source).start].trim_end().ends_with("//go:noinline")
-        })
+    fn directives_before(&self, source: Span) -> Directives {
+        let file = self.checker.sources.file(source);
+        let before = file.map_or("", |file| &file.text[..file.range(source).start]);
+        let comment = before.lines().rev().map(str::trim).take_while(|it| it.starts_with("//"));
+        let has = |directive| comment.clone().any(|line| line == directive);
+        Directives { noinline: has("//go:noinline"), cold: has("//go:cold") }
     }
 
     pub fn name(&self, id: FuncId) -> &str {
@@ -277,52 +247,23 @@ impl Module {
         self.functions[id.index()].is_wrapper
     }
 
-    /// The function, ready for code generation.
-    pub fn finished(&mut self, id: FuncId) -> Function {
-        let mut function = self
-            .optimized(id)
-            .expect("nothing is compiled in the midst of optimising")
-            .function
-            .clone();
-        let polls = match self.options {
-            _ if self.options.polls_source_loops() => Polls::None,
-            Options { optimize: true, .. } => Polls::LongLoops,
-            _ => Polls::EveryLoop,
-        };
-        optimize::finish(&mut function, polls);
-        function
-    }
-
-    /// Nothing while it is being worked on.
-    fn optimized(&mut self, id: FuncId) -> Option<Arc<Optimized>> {
-        let mut function =
-            match std::mem::replace(&mut self.functions[id.index()].state, State::Busy) {
-                State::Busy => return None,
-                State::Done(done) => {
-                    self.functions[id.index()].state = State::Done(done.clone());
-                    return Some(done);
+    /// The functions that these blocks call, or make func values or interface values of.
+    pub fn functions_named(
+        &self,
+        function: &Function,
+        blocks: impl IntoIterator<Item = Block>,
+    ) -> Vec<FuncId> {
+        let mut named = Vec::new();
+        for &value in blocks.into_iter().flat_map(|block| &function[block].insts) {
+            match function[value].op {
+                Op::Call(Callee::Direct(code)) | Op::Code(code) | Op::Funcval { code, .. } => {
+                    named.push(code)
                 }
-                State::Lowered(function) => *function,
-                State::Pending(mut key) => {
-                    if let (Some(session), Key::Declared(object, _)) = (&self.session, &mut key) {
-                        *object = session.latest(*object);
-                    }
-                    self.lower(id, key)
-                }
-            };
-        if self.options.polls_source_loops() {
-            optimize::poll_source_loops(&mut function);
+                Op::Const(address) => named.extend(self.statics.functions_at(address as usize)),
+                _ => {}
+            }
         }
-        self.lookahead += 1;
-        let done = if self.options.optimize {
-            optimize::optimize(function, id, self.is_wrapper(id), self)
-        } else {
-            optimize::unoptimized(function)
-        };
-        self.lookahead -= 1;
-        let done = Arc::new(done);
-        self.functions[id.index()].state = State::Done(done.clone());
-        Some(done)
+        named
     }
 
     /// As in Go's tracebacks: `main.(*list[...]).push`.
@@ -348,37 +289,6 @@ impl Module {
     pub(super) fn package_path(&self, package: PackageId) -> &str {
         let package = self.checker.package(package);
         if package.name.as_str() == "main" { "main" } else { &package.path }
-    }
-}
-
-impl optimize::Context for Module {
-    fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>> {
-        let limit = match purpose {
-            Purpose::Inline(size) => 40 + size as u32 * BYTES_PER_INSTRUCTION,
-            Purpose::Escape if self.is_library(id) => LIBRARY_ESCAPE_SOURCE,
-            Purpose::Escape => ESCAPE_SOURCE,
-        };
-        let entry = &self.functions[id.index()];
-        let is_worth_it = match entry.state {
-            _ if self.is_replaceable(id) => false,
-            State::Pending(Key::Declared(..)) | State::Done(_)
-                if self.is_marked_noinline(entry.source) =>
-            {
-                purpose == Purpose::Escape && !self.is_library(id) && self.lookahead < LOOKAHEAD
-            }
-            State::Done(_) => true,
-            State::Lowered(_) => self.lookahead < LOOKAHEAD,
-            _ => entry.source.end - entry.source.start <= limit && self.lookahead < LOOKAHEAD,
-        };
-        is_worth_it.then(|| self.optimized(id)).flatten()
-    }
-
-    fn code_at(&self, address: usize) -> Option<FuncId> {
-        self.statics.code_at(address)
-    }
-
-    fn type_at(&self, address: usize) -> Option<usize> {
-        self.statics.type_at(address)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Unary and arithmetic operators.
 
 use gol_runtime::abi::{Fault, entries};
+use smallvec::smallvec;
 
 use super::{Lowerer, Operand};
 use crate::check::Mode;
@@ -14,11 +15,11 @@ impl Lowerer<'_> {
         let value = match (op, &operand.unparen().kind) {
             (UnaryOp::Address, ExprKind::Composite { elements, .. }) => {
                 let ty = self.type_of(operand.id);
-                return [self.new_composite(ty, elements)][..].into();
+                return smallvec![self.new_composite(ty, elements)];
             }
             (UnaryOp::Address, _) => {
                 let place = self.place(operand);
-                return [self.address(&place)][..].into();
+                return smallvec![self.address(&place)];
             }
             (UnaryOp::Recv, _) => {
                 let channel = self.evaluate(operand);
@@ -45,7 +46,7 @@ impl Lowerer<'_> {
         ty: TypeId,
     ) -> Values {
         if op.is_comparison() {
-            return [self.comparison(op, at, left, right)][..].into();
+            return smallvec![self.comparison(op, at, left, right)];
         }
         if self.is_string(ty) {
             return self.concatenation(left, right);
@@ -191,7 +192,7 @@ impl Lowerer<'_> {
         } else {
             let [ac, bd, ad, bc] =
                 [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| self.b.binary(Binary::Mul, x, y));
-            [self.b.binary(Binary::Sub, ac, bd), self.b.binary(Binary::Add, ad, bc)][..].into()
+            smallvec![self.b.binary(Binary::Sub, ac, bd), self.b.binary(Binary::Add, ad, bc)]
         };
         parts.into_iter().map(|part| self.resize_float(part, ty)).collect()
     }

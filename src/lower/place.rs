@@ -1,7 +1,7 @@
 //! Where values are kept, and how they get there and back.
 
 use gol_runtime::abi::ZERO_BASE;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Operand};
 use crate::check::{Local, ObjectId, ObjectKind};
@@ -183,7 +183,7 @@ impl Lowerer<'_> {
                     .iter()
                     .map(|part| self.b.load(part.scalar, address, part.offset, part.region))
                     .collect(),
-                None => [address][..].into(),
+                None => smallvec![address],
             },
         };
         Operand { ty: place.ty, parts }
@@ -283,7 +283,7 @@ impl Lowerer<'_> {
         let repr = self.m.repr(ty);
         let parts = match &repr.parts {
             Some(parts) => parts.iter().map(|part| self.b.constant(part.scalar, 0)).collect(),
-            None => [self.zeros(repr.size)][..].into(),
+            None => smallvec![self.zeros(repr.size)],
         };
         Operand { ty, parts }
     }

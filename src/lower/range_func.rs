@@ -4,6 +4,7 @@
 //! rules, and says which jump out of the loop the body wants made once the iterator has returned.
 
 use gol_runtime::abi::entries;
+use smallvec::smallvec;
 
 use super::call::{Call, Target};
 use super::closure::Role;
@@ -149,7 +150,7 @@ impl Lowerer<'_> {
     fn answer(&mut self, state: u64) {
         self.set_state(self.state(), state);
         let wants_more = self.b.bool(state == READY);
-        self.b.exit(Exit::Return([wants_more][..].into()));
+        self.b.exit(Exit::Return(smallvec![wants_more]));
     }
 
     fn state(&self) -> Value {

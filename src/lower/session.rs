@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Key, Module};
 use crate::check::{Entry, MemberKind, ObjectId};
-use crate::ir::{Callee, FuncId, Op};
+use crate::ir::FuncId;
 use crate::syntax::Symbol;
 use crate::types::{MemberName, TypeId};
 
@@ -155,14 +155,9 @@ impl Module {
             let Some(session) = &self.session else { break };
             let sources = function.sites.iter().filter_map(|it| session.mentions.get(&it.function));
             used.extend(sources.flatten().copied());
-            for value in function.listed() {
-                match function[value].op {
-                    Op::Call(Callee::Direct(code)) | Op::Code(code) | Op::Funcval { code, .. } => {
-                        functions.push(code)
-                    }
-                    Op::Const(address) => self.functions_at(address as usize, &mut functions),
-                    _ => {}
-                }
+            functions.extend(self.functions_named(&function, function.block_ids()));
+            for address in function.listed().filter_map(|value| function.constant(value)) {
+                self.functions_at(address as usize, &mut functions);
             }
         }
         self.globals_where(|this, variable, place| {

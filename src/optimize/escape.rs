@@ -6,6 +6,7 @@
 
 use gol_runtime::bind::Escape;
 
+use super::inline::{IN_LOOP, SMALL};
 use super::{Context, Purpose};
 use crate::ir::{
     Access, Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Region, Scalar, Value,
@@ -77,15 +78,17 @@ pub fn analyse(function: &mut Function, id: FuncId, context: &mut dyn Context) -
 }
 
 /// The pointers that may lead to a caller's or this function's allocations. Only for those is it worth
-/// looking into a callee.
+/// looking into a callee, and not for an allocation that happens once.
 fn relevant_pointers(function: &Function, flow: &Flow) -> Vec<bool> {
     let mut relevant = vec![false; function.insts.len()];
     for &block in &flow.order {
+        let repeats = !function.runs_once || flow.innermost(block) != 0;
         for &value in function[block].params.iter().chain(&function[block].insts) {
             let inst = &function[value];
+            let is_root =
+                matches!(inst.op, Op::Param | Op::Slot(_) | Op::Alloc(_) | Op::Funcval { .. });
             relevant[value.index()] =
-                matches!(inst.op, Op::Param | Op::Slot(_) | Op::Alloc(_) | Op::Funcval { .. })
-                    || inst.args.iter().any(|&arg| relevant[arg.index()]);
+                (is_root && repeats) || inst.args.iter().any(|&arg| relevant[arg.index()]);
             relevant[value.index()] &= inst.ty == Scalar::Ptr || matches!(inst.op, Op::Call(_));
         }
     }
@@ -161,7 +164,7 @@ impl Analysis<'_> {
                 Op::Unary(_) => self.require(args[0], Need::FOREVER),
                 Op::Funcval { code, .. } => self.visit_funcval(value, code),
                 Op::Call(callee) => {
-                    self.visit_call(callee, args, function.call_results(block, index))
+                    self.visit_call(value, callee, function.call_results(block, index))
                 }
                 _ => {}
             }
@@ -173,8 +176,9 @@ impl Analysis<'_> {
         let captures = &self.function[funcval].args;
         let is_relevant = captures.iter().any(|capture| self.relevant[capture.index()]);
         let held = Need::all(self.contents(funcval));
+        let purpose = self.purpose(funcval);
         let callee = (is_relevant && held != Need::FOREVER)
-            .then(|| self.context.callee(code, Purpose::Escape))
+            .then(|| self.context.callee(code, purpose))
             .flatten();
         let needs = callee.as_ref().and_then(|callee| callee.leaks.captures.as_ref());
         for (index, &capture) in captures.iter().enumerate() {
@@ -185,7 +189,8 @@ impl Analysis<'_> {
         }
     }
 
-    fn visit_call(&mut self, callee: Callee, args: &[Value], results: &[Value]) {
+    fn visit_call(&mut self, call: Value, callee: Callee, results: &[Value]) {
+        let (args, purpose) = (&self.function[call].args, self.purpose(call));
         match callee {
             Callee::Native(native) => {
                 let escapes = native
@@ -211,7 +216,7 @@ impl Analysis<'_> {
                     self.relevant[arg.index()] && self.needs[arg.index()] != Need::FOREVER
                 };
                 let callee = (id != self.id && args.iter().any(is_open))
-                    .then(|| self.context.callee(id, Purpose::Escape));
+                    .then(|| self.context.callee(id, purpose));
                 for (index, &arg) in args.iter().enumerate() {
                     let need = match &callee {
                         Some(Some(callee)) => callee.leaks.params.get(index).copied(),
@@ -224,6 +229,11 @@ impl Analysis<'_> {
                 }
             }
         }
+    }
+
+    fn purpose(&self, call: Value) -> Purpose {
+        let in_loop = self.flow.innermost(self.homes[call.index()]) != 0;
+        Purpose::Escape(if in_loop { IN_LOOP } else { SMALL })
     }
 
     /// How long what is stored at an address has to last.

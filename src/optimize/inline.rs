@@ -10,8 +10,8 @@ use crate::ir::{
 
 /// The largest callees that are inlined: anywhere, in a loop, and where the call is to or passes a
 /// known closure, which inlining may dissolve.
-const SMALL: usize = 30;
-const IN_LOOP: usize = 90;
+pub const SMALL: usize = 30;
+pub const IN_LOOP: usize = 90;
 const WITH_CLOSURE: usize = 250;
 /// A recursive function up to this size is inlined into itself once.
 const RECURSIVE: usize = 40;

@@ -303,14 +303,7 @@ fn hoist_invariants(function: &mut Function) {
             !moves
         });
         function[header].insts = insts;
-        let preheader = function.add_block();
-        let mut exit = std::mem::take(&mut function[entry].exit);
-        let edge = exit
-            .edges_mut()
-            .iter_mut()
-            .find(|edge| edge.to == header)
-            .expect("it is a predecessor");
-        function[preheader].exit = Exit::Jump(std::mem::replace(edge, preheader.into()));
-        (function[preheader].insts, function[entry].exit) = (hoisted, exit);
+        let preheader = function.split_edge(entry, header);
+        function[preheader].insts = hoisted;
     }
 }

@@ -8,6 +8,7 @@ mod escape;
 mod facts;
 mod fold;
 mod inline;
+mod live_ranges;
 mod loops;
 mod mirrors;
 mod nil_checks;
@@ -49,7 +50,8 @@ pub trait Context {
 pub enum Purpose {
     /// To inline it, if it has no more instructions than this.
     Inline(usize),
-    Escape,
+    /// To see what it does with its arguments, at a call where this much could be inlined.
+    Escape(usize),
 }
 
 /// How many times over a call may turn out to be worth inlining.
@@ -64,6 +66,7 @@ pub fn optimize(
 ) -> Optimized {
     ssa::construct(&mut function);
     simplify::simplify(&mut function, context);
+    tidy::spread_cold(&mut function);
     let mut inliner = inline::Inliner::new(id, is_wrapper);
     let mut leaks = None;
     for _ in 0..ROUNDS {
@@ -109,6 +112,7 @@ pub fn finish(function: &mut Function, polls: Polls) {
     selects::replace_branches(function);
     loops::prepare(function, polls);
     mirrors::sink_stores(function);
+    live_ranges::split_at_loops(function);
     nil_checks::merge_into_accesses(function);
     tidy::skip_empty_blocks(function);
 }

@@ -95,6 +95,18 @@ fn retain_params(function: &mut Function, keep: impl Fn(Value) -> bool) {
     function.blocks[1..].iter_mut().for_each(|block| block.params.retain(|param| keep(*param)));
 }
 
+/// Marks the blocks from which every way leads to a cold block or a panic.
+pub fn spread_cold(function: &mut Function) {
+    if function.blocks.len() == 1 {
+        return;
+    }
+    for &block in Flow::of(function).order[1..].iter().rev() {
+        let exit = &function[block].exit;
+        let leads_to_cold = exit.edges().iter().all(|edge| function[edge.to].cold);
+        function[block].cold |= leads_to_cold && !matches!(exit, Exit::Return(_));
+    }
+}
+
 /// Forgets the blocks and instructions that are no longer in use.
 pub fn compact(function: &mut Function) {
     let order = Flow::of(function).order;

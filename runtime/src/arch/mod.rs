@@ -1,12 +1,12 @@
 //! Everything that is particular to x86-64.
 
-mod bytes;
 mod context;
 pub mod emit;
+mod shortcuts;
 mod switch;
 
-pub use bytes::{compare_bytes, move_bytes};
 pub(crate) use context::{Context, FrameRecord, Registers, Trap};
+pub use shortcuts::stub_for;
 pub(crate) use switch::{
     abandon_native, abandoned, leave, mstart, no_code, recheck_stack, restore_registers,
 };

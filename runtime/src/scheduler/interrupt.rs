@@ -60,7 +60,7 @@ pub extern "C" fn first_call(g: &Goroutine) -> Switch {
     m.safepoint(Some(g));
     m.trace(g, || What::Return);
     m.processor().start_slice();
-    continue_at(g, code);
+    continue_at(g, code.unwrap_or_else(|cause| g.fatal(&cause)));
     g.resume()
 }
 

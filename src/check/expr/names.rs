@@ -342,15 +342,18 @@ impl Checker {
         let Some(variable) = self.variable_holding(expr) else { return };
         match &mut self.object_mut(variable).kind {
             ObjectKind::Local(local) => local.address_taken = true,
-            _ => _ = self.shared_globals.insert(variable),
+            _ => {
+ self.shared_globals.insert(variable);
+ self.changed_globals.insert(variable);
+}
         }
     }
 
     pub(crate) fn note_reassigned(&mut self, expr: &Expr) {
-        if let Some(variable) = self.variable_holding(expr)
-            && let ObjectKind::Local(local) = &mut self.object_mut(variable).kind
-        {
-            local.reassigned = true;
+        let Some(variable) = self.variable_holding(expr) else { return };
+        match &mut self.object_mut(variable).kind {
+            ObjectKind::Local(local) => local.reassigned = true,
+            _ => _ = self.changed_globals.insert(variable),
         }
     }
 

@@ -17,14 +17,14 @@ use crate::types::TypeId;
 
 #[derive(Default)]
 pub struct Statics {
-    pub(crate) layouts: Layouts,
-    pub(super) type_layouts: FxHashMap<TypeId, &'static Layout>,
-    pub(super) descriptors: FxHashMap<TypeId, &'static Type>,
+    pub layouts: Layouts,
+    pub type_layouts: FxHashMap<TypeId, &'static Layout>,
+    pub descriptors: FxHashMap<TypeId, &'static Type>,
     /// By [`Type::id`].
-    pub(super) type_ids: Vec<TypeId>,
-    pub(super) itabs: FxHashMap<(TypeId, TypeId), usize>,
+    pub type_ids: Vec<TypeId>,
+    pub itabs: FxHashMap<(TypeId, TypeId), usize>,
     /// The words that should hold a function's address and do not yet.
-    pub(crate) unlinked: Vec<(&'static AtomicUsize, FuncId)>,
+    pub unlinked: Vec<(&'static AtomicUsize, FuncId)>,
     kept: Vec<Arc<dyn Send + Sync>>,
     bytes: FxHashMap<Arc<[u8]>, usize>,
     bytes_at: FxHashMap<usize, Arc<[u8]>>,
@@ -33,10 +33,12 @@ pub struct Statics {
     code_words: FxHashMap<usize, FuncId>,
     /// The dynamic type of each itab, and of each type as its own itab.
     tabs: FxHashMap<usize, &'static Type>,
+    /// How many methods each itab holds.
+    itab_sizes: FxHashMap<usize, usize>,
 }
 
 impl Statics {
-    pub(super) fn keep<T: Send + Sync + 'static>(&mut self, value: T) -> &'static T {
+    pub fn keep<T: Send + Sync + 'static>(&mut self, value: T) -> &'static T {
         let value = Arc::new(value);
         let address = Arc::as_ptr(&value);
         self.kept.push(value);
@@ -49,7 +51,7 @@ impl Statics {
     }
 
     /// The address of constant bytes, which is aligned for any value.
-    pub(super) fn bytes(&mut self, bytes: &Arc<[u8]>) -> usize {
+    pub fn bytes(&mut self, bytes: &Arc<[u8]>) -> usize {
         *self.bytes.entry(bytes.clone()).or_insert_with(|| {
             self.bytes_at.insert(bytes.as_ptr() as usize, bytes.clone());
             bytes.as_ptr() as usize
@@ -57,13 +59,13 @@ impl Statics {
     }
 
     /// Up to eight of the constant bytes that begin at `address`, as an integer.
-    pub(super) fn read(&self, address: usize, offset: usize, size: usize) -> Option<u64> {
+    pub fn read(&self, address: usize, offset: usize, size: usize) -> Option<u64> {
         let bytes = self.bytes_at.get(&address)?.get(offset..offset + size)?;
         Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
 
     /// The address of at least `size` zero bytes.
-    pub(super) fn zeros(&mut self, size: usize) -> usize {
+    pub fn zeros(&mut self, size: usize) -> usize {
         if self.zeros.1 < size.max(1) {
             let size = size.next_power_of_two().max(256);
             self.zeros = (self.keep(vec![0u64; size / 8]).as_ptr() as usize, size);
@@ -71,7 +73,7 @@ impl Statics {
         self.zeros.0
     }
 
-    pub(crate) fn funcval(&mut self, code: FuncId) -> usize {
+    pub fn funcval(&mut self, code: FuncId) -> usize {
         if let Some(&address) = self.funcvals.get(&code) {
             return address;
         }
@@ -81,7 +83,7 @@ impl Statics {
         word.as_ptr() as usize
     }
 
-    pub(super) fn add_type(&mut self, id: TypeId, descriptor: Type) -> &'static Type {
+    pub fn add_type(&mut self, id: TypeId, descriptor: Type) -> &'static Type {
         let descriptor = self.keep(descriptor);
         descriptor.this.store(ptr::from_ref(descriptor).cast_mut(), Ordering::Relaxed);
         self.descriptors.insert(id, descriptor);
@@ -91,7 +93,7 @@ impl Statics {
     }
 
     /// An itab that the runtime cannot find until it is [published](Statics::publish).
-    pub(super) fn add_itab(
+    pub fn add_itab(
         &mut self,
         ty: &'static Type,
         interface: &'static Type,
@@ -111,11 +113,12 @@ impl Statics {
         };
         words[header..].iter().zip(methods).for_each(|(word, &method)| self.link(word, method));
         self.tabs.insert(words.as_ptr() as usize, ty);
+        self.itab_sizes.insert(words.as_ptr() as usize, methods.len());
         words.as_ptr() as usize
     }
 
     /// Adds an itab, whose methods have been linked, to its type's list.
-    pub(crate) fn publish(&mut self, address: usize) -> &'static Itab {
+    pub fn publish(&mut self, address: usize) -> &'static Itab {
         let (list, itab) = (&self.tabs[&address].itabs, address as *mut Itab);
         // SAFETY: `tabs` knows the address, so it is an itab's. Only the holder of `self` writes `next`,
         // and only before the Release that shows it to `Type::itab`.
@@ -136,19 +139,29 @@ impl Statics {
         self.unlinked.push((word, function));
     }
 
-    pub(super) fn code_at(&self, address: usize) -> Option<FuncId> {
+    pub fn code_at(&self, address: usize) -> Option<FuncId> {
         self.code_words.get(&address).copied()
     }
 
-    pub(super) fn type_at(&self, address: usize) -> Option<usize> {
-        self.tabs.get(&address).map(|&ty| ptr::from_ref(ty) as usize)
+    /// The code of the funcval at `address`, or the methods of the itab there.
+    pub fn functions_at(&self, address: usize) -> impl Iterator<Item = FuncId> {
+        let (first, count) = match self.itab_sizes.get(&address) {
+            Some(&methods) => (address + size_of::<Itab>(), methods),
+            None => (address, 1),
+        };
+        (0..count).filter_map(move |index| self.code_at(first + 8 * index))
     }
 
-    pub(super) fn describe(&self, address: usize, names: &dyn Names) -> Option<String> {
+    /// The dynamic type that a tab stands for.
+    pub fn type_at(&self, address: usize) -> Option<&'static Type> {
+        self.tabs.get(&address).copied()
+    }
+
+    pub fn describe(&self, address: usize, names: &dyn Names) -> Option<String> {
         if let Some(ty) = self.tabs.get(&address) {
             return Some(format!(
                 "{}({})",
-                if self.type_at(address) == Some(address) { "type" } else { "itab" },
+                if self.itab_sizes.contains_key(&address) { "itab" } else { "type" },
                 ty.name
             ));
         }

@@ -1,0 +1,141 @@
+//! The easy cases of a few natives, for which the trip to g0 would cost more than the work.
+//!
+//! Each shortcut is entered as `systemstack` would be, with the native's arguments from `rsi` on, and goes
+//! on there with them intact if the case is not easy. Only generated code may call one.
+
+use std::arch::naked_asm;
+use std::mem::offset_of;
+
+use super::{mcall, systemstack};
+use crate::abi::entries;
+use crate::bind::Native;
+use crate::types::{Itab, Type};
+
+type Stub = unsafe extern "C" fn();
+
+/// What generated code calls in order to run the native.
+pub fn stub_for(native: &Native) -> Stub {
+    let shortcuts: [(&Native, Stub); _] = [
+        (&entries::memmove, move_bytes),
+        (&entries::memequal, equal_bytes),
+        (&entries::cmpstring, order_strings),
+        (&entries::ifaceeq, equal_words),
+        (&entries::getitab, find_itab),
+    ];
+    let shortcut = shortcuts.into_iter().find(|&(known, _)| std::ptr::eq(known, native));
+    shortcut.map_or(if native.switches { mcall } else { systemstack }, |(_, stub)| stub)
+}
+
+/// For `memmove(to, from, count)`. Both ends are loaded before either is stored.
+#[unsafe(naked)]
+unsafe extern "C" fn move_bytes() {
+    naked_asm!(
+        "cmp rcx, 32; ja {systemstack}",
+        "cmp ecx, 8; jb 3f",
+        "cmp ecx, 16; ja 2f",
+        "mov rax, [rdx]; mov rdi, [rdx + rcx - 8]",
+        "mov [rsi], rax; mov [rsi + rcx - 8], rdi",
+        "ret",
+        "2: movups xmm0, [rdx]; movups xmm1, [rdx + rcx - 16]",
+        "movups [rsi], xmm0; movups [rsi + rcx - 16], xmm1",
+        "ret",
+        "3: cmp ecx, 4; jb 4f",
+        "mov eax, [rdx]; mov edi, [rdx + rcx - 4]",
+        "mov [rsi], eax; mov [rsi + rcx - 4], edi",
+        "ret",
+        // The first, middle and last of up to three.
+        "4: test ecx, ecx; jz 5f",
+        "mov r8d, ecx; shr r8d, 1",
+        "movzx eax, byte ptr [rdx]; movzx edi, byte ptr [rdx + r8]; movzx r9d, byte ptr [rdx + rcx - 1]",
+        "mov [rsi], al; mov [rsi + r8], dil; mov [rsi + rcx - 1], r9b",
+        "5: ret",
+        systemstack = sym systemstack,
+    )
+}
+
+/// For `memequal(a, b, count)`.
+#[unsafe(naked)]
+unsafe extern "C" fn equal_bytes() {
+    naked_asm!(
+        "cmp rcx, 16; ja {systemstack}",
+        "cmp ecx, 8; jb 2f",
+        "mov rax, [rsi]; xor rax, [rdx]",
+        "mov rdi, [rsi + rcx - 8]; xor rdi, [rdx + rcx - 8]",
+        "or rax, rdi; sete al",
+        "ret",
+        "2: cmp ecx, 4; jb 3f",
+        "mov eax, [rsi]; xor eax, [rdx]",
+        "mov edi, [rsi + rcx - 4]; xor edi, [rdx + rcx - 4]",
+        "or eax, edi; sete al",
+        "ret",
+        "3: test ecx, ecx; jz 4f",
+        "mov r8d, ecx; shr r8d, 1",
+        "movzx eax, byte ptr [rsi]; xor al, [rdx]",
+        "movzx edi, byte ptr [rsi + r8]; xor dil, [rdx + r8]; or eax, edi",
+        "movzx edi, byte ptr [rsi + rcx - 1]; xor dil, [rdx + rcx - 1]; or eax, edi",
+        "4: sete al",
+        "ret",
+        systemstack = sym systemstack,
+    )
+}
+
+/// For `cmpstring(a, a_len, b, b_len)`, where the first eight bytes tell.
+#[unsafe(naked)]
+unsafe extern "C" fn order_strings() {
+    naked_asm!(
+        "mov r9, rdx; cmp r8, rdx; cmovb r9, r8",
+        "cmp r9, 8; jb 2f",
+        "mov rax, [rsi]; mov r10, [rcx]",
+        "cmp rax, r10; je {systemstack}",
+        "bswap rax; bswap r10; jmp 5f",
+        "2: cmp r9d, 4; jb 3f",
+        "mov eax, [rsi + r9 - 4]; mov r11d, [rsi]; shl rax, 32; or rax, r11; bswap rax",
+        "mov r10d, [rcx + r9 - 4]; mov r11d, [rcx]; shl r10, 32; or r10, r11; bswap r10",
+        "jmp 4f",
+        // The first, middle and last of up to three.
+        "3: xor eax, eax; xor r10d, r10d; test r9d, r9d; jz 4f",
+        "mov edi, r9d; shr edi, 1",
+        "mov al, [rsi]; shl eax, 8; mov al, [rsi + rdi]; shl eax, 8; mov al, [rsi + r9 - 1]",
+        "mov r10b, [rcx]; shl r10d, 8; mov r10b, [rcx + rdi]; shl r10d, 8; mov r10b, [rcx + r9 - 1]",
+        // If one begins with the other, the lengths decide.
+        "4: cmp rax, r10; cmove rax, rdx; cmove r10, r8",
+        "5: xor edx, edx; cmp rax, r10; seta dl; sbb rdx, 0; mov rax, rdx",
+        "ret",
+        systemstack = sym systemstack,
+    )
+}
+
+/// For `ifaceeq(type, a, b)`, where the words are the values themselves.
+#[unsafe(naked)]
+unsafe extern "C" fn equal_words() {
+    naked_asm!(
+        "movzx eax, byte ptr [rsi + {direct}]; test al, [rsi + {plain}]; jz {systemstack}",
+        "cmp rdx, rcx; sete al",
+        "ret",
+        direct = const offset_of!(Type, direct),
+        plain = const offset_of!(Type, plain),
+        systemstack = sym systemstack,
+    )
+}
+
+/// For `getitab(interface, type)`, where the answer has been worked out before.
+#[unsafe(naked)]
+unsafe extern "C" fn find_itab() {
+    naked_asm!(
+        "test rdx, rdx; jz 3f",
+        "cmp byte ptr [rdx + {has_methods}], 0; je 3f",
+        "lea rax, [rdx + {itabs} - {next}]",
+        "2: mov rax, [rax + {next}]; test rax, rax; jz {systemstack}",
+        "cmp rsi, [rax + {interface}]; jne 2b",
+        "cmp qword ptr [rax + {missing}], 0; jne 3f",
+        "ret",
+        "3: xor eax, eax",
+        "ret",
+        has_methods = const offset_of!(Type, has_methods),
+        itabs = const offset_of!(Type, itabs),
+        interface = const offset_of!(Itab, interface),
+        next = const offset_of!(Itab, next),
+        missing = const offset_of!(Itab, missing),
+        systemstack = sym systemstack,
+    )
+}

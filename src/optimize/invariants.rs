@@ -1,0 +1,88 @@
+//! Moves out of an innermost loop what each turn computes, loads or checks with the same outcome.
+//!
+//! Cranelift moves only arithmetic, and gives up at the first way out of the loop that it meets, such as
+//! a bounds check. It also sinks arithmetic to its first use, so what is moved here is pinned.
+
+use gol_runtime::abi::Fault;
+
+use super::loops::written_classes;
+use super::simplify::{Classes, class};
+use crate::ir::{Block, Flow, Function, LoopId, Op, Region, Scalar, Value};
+
+pub fn hoist(function: &mut Function) {
+    let flow = Flow::of(function);
+    let (written, mut homes) = (written_classes(function, &flow), function.homes());
+    for id in flow.innermost_loops() {
+        let header = flow.loops[id].header;
+        let Some(entry) = flow.only_entry(header) else { continue };
+        let mut hoisted = take_invariants(function, &flow, id, entry, written[id], &mut homes);
+        let spine = flow.spine(header);
+        let users = spine.iter().flat_map(|&block| &function[block].insts);
+        let mut pinned: Vec<Value> = users.flat_map(|&user| function[user].args.clone()).collect();
+        pinned.retain(|&it| homes[it.index()] == entry && is_worth_a_register(function[it].op));
+        pinned.sort_unstable();
+        pinned.dedup();
+        for value in pinned {
+            hoisted.push(function.add_inst(Op::Pin, &[value], Scalar::Void, function[value].site));
+        }
+        let preheader = function.split_edge(entry, header);
+        function[preheader].insts = hoisted;
+    }
+}
+
+fn take_invariants(
+    function: &mut Function,
+    flow: &Flow,
+    id: LoopId,
+    entry: Block,
+    written: Classes,
+    homes: &mut [Block],
+) -> Vec<Value> {
+    // Around a call, what is kept would only be spilled.
+    let spine = flow.spine(flow.loops[id].header);
+    let mut insts = spine.iter().flat_map(|&block| &function[block].insts);
+    if insts.any(|&value| function[value].op.clobbers_registers()) {
+        return Vec::new();
+    }
+    // Once something that can fail or has an effect stays, later checks must stay behind it, and so
+    // must the loads that rely on any check.
+    let (mut hoisted, mut in_order) = (Vec::new(), true);
+    for block in spine {
+        let mut insts = std::mem::take(&mut function[block].insts);
+        insts.retain(|&value| {
+            let inst = &function[value];
+            let moves = inst.args.iter().all(|arg| !flow.contains(id, homes[arg.index()]))
+                && may_move(function, value, written, in_order);
+            if moves {
+                homes[value.index()] = entry;
+                hoisted.push(value);
+            }
+            in_order &= moves || inst.op.is_removable();
+            !moves
+        });
+        function[block].insts = insts;
+        in_order = false;
+    }
+    hoisted
+}
+
+fn may_move(function: &Function, value: Value, written: Classes, in_order: bool) -> bool {
+    let inst = &function[value];
+    match inst.op {
+        Op::Load(access) => {
+            access.region != Region::Volatile
+                && written & 1 << class(access, inst.ty) == 0
+                && (in_order || matches!(function[inst.args[0]].op, Op::Globals | Op::Slot(_)))
+        }
+        Op::Binary(op) if op.divides() && !inst.ty.is_float() => {
+            in_order || function.constant(inst.args[1]).is_some_and(|divisor| divisor != 0)
+        }
+        Op::Capture(_) | Op::NilCheck | Op::Check(Fault::Bounds { .. } | Fault::Divide) => in_order,
+        op => op.is_pure(),
+    }
+}
+
+/// Comparisons fuse with their branches, and offsets with their accesses.
+fn is_worth_a_register(op: Op) -> bool {
+    matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Index { .. })
+}
