@@ -70,6 +70,7 @@ pub const SELECT_CASE_SIZE: usize = 48;
 /// The natives that generated code calls by name.
 #[allow(ambiguous_glob_reexports, reason = "each module has a list called NATIVES")]
 pub mod entries {
+    use crate::bind::Native;
     pub use crate::channel::entries::*;
     pub use crate::map::entries::*;
     pub use crate::operations::{
@@ -79,8 +80,14 @@ pub mod entries {
     pub use crate::scheduler::newproc;
 
     /// Whether it stands behind a fast path in generated code. A loop calls it by `detour`.
-    pub fn is_rare(native: &crate::bind::Native) -> bool {
-        [&growslice, &decoderune].into_iter().any(|rare| std::ptr::eq(rare, native))
+    pub fn is_rare(native: &Native) -> bool {
+        native.is_among(&[&growslice, &decoderune])
+    }
+
+    /// Whether it changes nothing that the program can load, and no result points into an argument's bytes.
+    pub fn only_reads(native: &Native) -> bool {
+        native.is_among(&[&memequal, &cmpstring, &equal, &ifaceeq, &getitab, &decoderune])
+            || native.is_among(&[&mapaccess, &mapaccess_word, &mapaccess_string])
     }
 }
 

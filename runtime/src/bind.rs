@@ -51,6 +51,10 @@ pub enum Escape {
 }
 
 impl Native {
+    pub fn is_among(&self, natives: &[&Native]) -> bool {
+        natives.iter().any(|&other| std::ptr::eq(other, self))
+    }
+
     pub fn argument_words(&self) -> usize {
         self.parameters.iter().map(|&(words, _)| words).sum()
     }

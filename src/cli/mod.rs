@@ -135,8 +135,8 @@ impl Executable {
         let options = lower::Options { seeded, ..lower::Options::from_environment() };
         let jit = Arc::new(Jit::new(checker, options).map_err(fail)?);
         if !seeded {
- jit.compile_ahead();
-}
+            jit.compile_ahead();
+        }
         let entry = jit.entry(program);
         allocator::exit_on_failure();
         Ok(Executable { jit, entry })

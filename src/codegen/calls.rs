@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 use gol_runtime::abi::entries;
-use gol_runtime::arch;
+use gol_runtime::arch::{self, Stub};
 use gol_runtime::bind::{ARGUMENT_REGISTERS, Native, in_registers};
 use smallvec::smallvec;
 
@@ -14,6 +14,11 @@ use super::Symbol;
 use super::convention::{Convention, machine_type};
 use super::translate::{Translator, Values};
 use crate::ir::{Callee, FuncId, Scalar, Value};
+
+enum Target {
+    Named(FuncId),
+    At(clif::Value),
+}
 
 impl Translator<'_> {
     pub fn receive_parameters(&mut self) {
@@ -49,14 +54,12 @@ impl Translator<'_> {
         places: &[Option<i32>],
         buffer: Option<clif::Value>,
     ) {
-        let mut places = places.iter();
-        values.retain(|&mut value| {
-            places
-                .next()
-                .and_then(|place| buffer.zip(*place))
-                .map(|(buffer, offset)| self.store(value, buffer, offset))
-                .is_none()
-        });
+        for (value, &place) in std::mem::take(values).into_iter().zip(places) {
+            match buffer.zip(place) {
+                Some((buffer, offset)) => self.store(value, buffer, offset),
+                None => values.push(value),
+            }
+        }
     }
 
     fn gather(
@@ -80,7 +83,7 @@ impl Translator<'_> {
     pub fn call(&mut self, callee: Callee, call: Value, mut args: Values, results: &[Value]) {
         self.out.is_leaf = false;
         let mut params = &self.function[call].args[..];
-        let code = match callee {
+        let target = match callee {
             Callee::Native(native) => {
                 let words = match self.in_loop && entries::is_rare(native.0) {
                     true => self.call_rare_native(native.0, &args),
@@ -91,14 +94,14 @@ impl Translator<'_> {
                     .zip(words)
                     .for_each(|(result, word)| self.values[result.index()] = word);
             }
-            Callee::Direct(function) => Err(function),
+            Callee::Direct(function) => Target::Named(function),
             // This load is the check for nil.
             Callee::Funcval => {
-                Ok(self.cursor.ins().load(I64, clif::MemFlagsData::new(), args[0], 0))
+                Target::At(self.cursor.ins().load(I64, clif::MemFlagsData::new(), args[0], 0))
             }
             Callee::Indirect => {
                 params = &params[1..];
-                Ok(args.remove(0))
+                Target::At(args.remove(0))
             }
         };
         let types = |values: &[Value]| -> Vec<Scalar> {
@@ -108,12 +111,12 @@ impl Translator<'_> {
         let buffer = (convention.buffer_size != 0).then(|| self.buffer(convention.buffer_size));
         self.scatter(&mut args, &convention.params, buffer);
         args.extend(buffer);
-        let inst = match code {
-            Ok(address) => {
+        let inst = match target {
+            Target::At(address) => {
                 let signature = self.cursor.func.import_signature(convention.signature);
                 self.cursor.ins().call_indirect(signature, address, &args)
             }
-            Err(function) => {
+            Target::Named(function) => {
                 let function = self.import(Symbol::Function(function), Some(convention.signature));
                 self.cursor.ins().call(function, &args)
             }
@@ -166,14 +169,17 @@ impl Translator<'_> {
         let (buffer, shim) =
             (self.cursor.ins().stack_addr(I64, slot, 0), self.word(native.shim as usize));
         self.store_words(buffer, [&shim].into_iter().chain(args));
-        self.call_stub(Symbol::Detour, &[buffer]);
+        self.call_stub(arch::detour_for(native), &[buffer]);
         [0, 8].map(|offset| self.load(I64, buffer, offset))[..].into()
     }
 
     /// Calls a stub that leaves every register as it was.
-    pub fn call_stub(&mut self, stub: Symbol, args: &[clif::Value]) {
-        self.out.is_leaf &= stub == Symbol::Fail;
-        let stub = self.import(stub, Some(words_signature(CallConv::PreserveAll, args.len(), 0)));
+    pub fn call_stub(&mut self, stub: Stub, args: &[clif::Value]) {
+        self.out.is_leaf &= stub as usize == arch::fail as Stub as usize;
+        let stub = self.import(
+            Symbol::Stub(stub as usize),
+            Some(words_signature(CallConv::PreserveAll, args.len(), 0)),
+        );
         self.cursor.ins().call(stub, args);
     }
 

@@ -9,9 +9,9 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 use gol_runtime::abi::{Fault, G_FUEL, G_PREEMPT, G_RESULT};
+use gol_runtime::arch;
 use smallvec::SmallVec;
 
-use super::Symbol;
 use super::translate::Translator;
 use crate::ir::{Edge, Exit};
 
@@ -151,7 +151,7 @@ impl Translator<'_> {
             .step_by(8)
             .zip(&args[1..])
             .for_each(|(offset, &operand)| self.store(operand, g, G_RESULT as i32 + offset));
-        self.call_stub(Symbol::Fail, &[]);
+        self.call_stub(arch::fail, &[]);
         self.cursor.ins().trap(code);
         self.start(passed, false);
     }
@@ -168,7 +168,7 @@ impl Translator<'_> {
         }
         self.cursor.ins().brif(asked, yields, &[], next, &[]);
         self.start(yields, true);
-        self.call_stub(Symbol::Preempt, &[]);
+        self.call_stub(arch::preempt, &[]);
         self.cursor.ins().jump(next, &[]);
         self.start(next, false);
     }

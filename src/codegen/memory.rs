@@ -6,9 +6,9 @@ use cranelift_codegen::ir::{
     self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind,
 };
 use gol_runtime::abi::{G_CACHES, G_SOLO, entries};
+use gol_runtime::arch;
 use gol_runtime::heap::Layout;
 
-use super::Symbol;
 use super::translate::Translator;
 use crate::ir::{Access, Atomic, FuncId, Slot};
 
@@ -83,7 +83,7 @@ impl Translator<'_> {
 
         self.start(refill, true);
         let cache = self.word(offset);
-        self.call_stub(Symbol::Refill, &[cache]);
+        self.call_stub(arch::refill, &[cache]);
         let (cursor, next) = take(self);
         self.cursor.ins().jump(done, &[cursor.into(), next.into()]);
 

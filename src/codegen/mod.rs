@@ -41,10 +41,8 @@ pub struct Compiled {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Function(FuncId),
-    Detour,
-    Fail,
-    Preempt,
-    Refill,
+    /// The address of one of the runtime's stubs.
+    Stub(usize),
 }
 
 impl Generator {

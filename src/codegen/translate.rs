@@ -67,7 +67,7 @@ pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Functio
     };
     let flow = Flow::of(function);
     flow.order.iter().for_each(|&block| translator.declare(block));
-    translator.out.has_loops = flow.loops.len() > 1 || flow.irreducible;
+    translator.out.has_loops = flow.has_loops();
     translator.receive_parameters();
     for &block in &flow.order {
         translator.in_loop = flow.innermost(block) != 0;
@@ -145,6 +145,13 @@ impl Translator<'_> {
             {
                 self.wrapping_divide(args[0], args[1], ty)
             }
+            Op::Binary(Binary::Mul)
+                if ty.is_int()
+                    && let Some(factor) = self.function.constant(inst.args[1])
+                    && let Some(product) = self.multiply_by_shift(args[0], factor) =>
+            {
+                product
+            }
             Op::Binary(op) => self.binary(op, args[0], args[1], ty),
             Op::Compare(op) => self.compare(op, args[0], args[1], operand),
             Op::Select => self.cursor.ins().select(args[0], args[1], args[2]),
@@ -156,6 +163,7 @@ impl Translator<'_> {
                 let bytes = self.cursor.ins().imul_imm_s(index, stride as i64);
                 self.cursor.ins().iadd(args[0], bytes)
             }
+            Op::Layout(layout) => self.word(std::ptr::from_ref(layout.0) as usize),
             Op::Goroutine => self.g(),
             Op::Globals => self.load_from_g(I64, G_GLOBALS),
             Op::Frame => self.cursor.ins().get_frame_pointer(I64),
@@ -264,6 +272,17 @@ impl Translator<'_> {
             Binary::UnsignedShr => ins.ushr(x, y),
             Binary::RotateLeft => ins.rotl(x, y),
         }
+    }
+
+    /// For a factor next to a power of two, as hashes have, this takes a cycle or two less.
+    fn multiply_by_shift(&mut self, x: clif::Value, factor: u64) -> Option<clif::Value> {
+        let near = [factor.checked_sub(1)?, factor.checked_add(1)?];
+        let power = near.into_iter().find(|power| power.is_power_of_two() && factor > 2)?;
+        (power.ilog2() < self.cursor.func.dfg.value_type(x).bits()).then(|| {
+            let shifted = self.cursor.ins().ishl_imm_u(x, i64::from(power.ilog2()));
+            let ins = self.cursor.ins();
+            if power < factor { ins.iadd(shifted, x) } else { ins.isub(shifted, x) }
+        })
     }
 
     /// The least integer over -1 wraps around in Go, where the processor would trap.

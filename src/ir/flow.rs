@@ -54,6 +54,10 @@ impl Flow {
         &self.nodes[block.index()]
     }
 
+    pub fn has_loops(&self) -> bool {
+        self.loops.len() > 1 || self.irreducible
+    }
+
     pub fn is_reachable(&self, block: Block) -> bool {
         self.node(block).rank != 0
     }

@@ -257,6 +257,27 @@ impl Function {
         &after[..after.iter().take_while(|&&value| self[value].op == Op::Result).count()]
     }
 
+    /// Removes the call at `index` in `block`, which then has no exit. What followed is in a new block,
+    /// whose parameters are the call's results.
+    pub fn cut_out_call(&mut self, block: Block, index: usize) -> (Inst, Block) {
+        let params: Values = self.call_results(block, index).into();
+        for &result in &params {
+            self[result].op = Op::Param;
+            self[result].args.clear();
+        }
+        let (call, after) = (self[self[block].insts[index]].clone(), self.add_block());
+        let BlockData { insts: before, exit, cold, .. } = &mut self[block];
+        let insts = before.split_off(index + 1 + params.len());
+        before.truncate(index);
+        self[after] = BlockData { params, insts, exit: std::mem::take(exit), cold: *cold };
+        (call, after)
+    }
+
+    /// The addresses of the slots that need not stay in memory.
+    pub fn unpinned_slots(&self) -> impl Iterator<Item = Value> {
+        self.listed().filter(|&it| matches!(self[it].op, Op::Slot(slot) if !self[slot].pinned))
+    }
+
     /// The instructions that are in use. Unreachable blocks count until they are emptied.
     pub fn listed(&self) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|block| &block.insts).copied()

@@ -97,6 +97,8 @@ pub enum Op {
     Slot(Slot),
     /// A function's code address.
     Code(FuncId),
+    /// A layout's address, for the runtime to allocate by.
+    Layout(Shared<Layout>),
 
     /// New zeroed memory, on the heap unless escape analysis makes it a slot.
     Alloc(Shared<Layout>),
@@ -267,6 +269,7 @@ impl Op {
                 | Globals
                 | Frame
                 | Code(_)
+                | Layout(_)
                 | Capture(_)
         )
     }
@@ -278,6 +281,12 @@ impl Op {
             Op::Result | Op::Slot(_) => false,
             _ => !self.is_pure(),
         }
+    }
+
+    /// Whether it has the runtime allocate the elements of a slice.
+    pub fn makes_array(self) -> bool {
+        let calls = |native| self == Op::Call(Callee::Native(Shared(native)));
+        calls(&entries::makeslice) || calls(&entries::growslice)
     }
 
     /// Whether it is a call that, even in a loop, saves only the registers that it must.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gol_runtime::abi::{Fault, LEAF_FRAME};
-use gol_runtime::arch::{self, emit};
+use gol_runtime::arch::{self, Stub, emit};
 use gol_runtime::program::Recovery;
 use rustc_hash::FxHashMap;
 
@@ -19,22 +19,13 @@ const BODY_ALIGNMENT: usize = 32;
 
 pub struct Linker {
     memory: CodeMemory,
-    stubs: Stubs,
+    /// By the address of a stub of the runtime's, which is too far for a displacement.
+    trampolines: FxHashMap<usize, usize>,
     links: FxHashMap<FuncId, Link>,
     /// In the order of their addresses.
     placed: Vec<Placed>,
     /// Where each thunk and each body begins, in order.
     owners: Vec<(usize, FuncId)>,
-}
-
-/// Trampolines, since the runtime's stubs are too far for a displacement.
-struct Stubs {
-    first_call: usize,
-    morestack: usize,
-    detour: usize,
-    fail: usize,
-    preempt: usize,
-    refill: usize,
 }
 
 enum Link {
@@ -69,23 +60,9 @@ pub struct Placed {
 
 impl Linker {
     pub fn new() -> io::Result<Linker> {
-        let mut memory = CodeMemory::new()?;
-        let mut trampoline = |stub: *const ()| {
-            let address = memory.reserve(emit::STUB_SIZE, 0, emit::ALIGNMENT);
-            memory.write(address, &emit::trampoline(stub as usize));
-            address
-        };
-        let stubs = Stubs {
-            first_call: trampoline(arch::first_call as _),
-            morestack: trampoline(arch::morestack as _),
-            detour: trampoline(arch::detour as _),
-            fail: trampoline(arch::fail as _),
-            preempt: trampoline(arch::preempt as _),
-            refill: trampoline(arch::refill as _),
-        };
         Ok(Linker {
-            memory,
-            stubs,
+            memory: CodeMemory::new()?,
+            trampolines: FxHashMap::default(),
             links: FxHashMap::default(),
             placed: Vec::new(),
             owners: Vec::new(),
@@ -114,11 +91,20 @@ impl Linker {
     }
 
     fn link(&mut self, function: FuncId) -> &mut Link {
+        let first_call = self.trampoline(arch::first_call as Stub as usize);
         self.links.entry(function).or_insert_with(|| {
             let thunk = self.memory.reserve(emit::THUNK_SIZE, 0, 8);
             self.owners.push((thunk, function));
-            self.memory.write(thunk, &emit::thunk(thunk, function.0, self.stubs.first_call));
+            self.memory.write(thunk, &emit::thunk(thunk, function.0, first_call));
             Link::waiting(thunk)
+        })
+    }
+
+    fn trampoline(&mut self, stub: usize) -> usize {
+        *self.trampolines.entry(stub).or_insert_with(|| {
+            let address = self.memory.reserve(emit::STUB_SIZE, 0, emit::ALIGNMENT);
+            self.memory.write(address, &emit::trampoline(stub));
+            address
         })
     }
 
@@ -151,6 +137,7 @@ impl Linker {
     ) -> Result<Range<usize>, String> {
         self.memory.admit(compiled.code.len())?;
         let thunk = is_replaceable.then(|| self.address(id));
+        let morestack = self.trampoline(arch::morestack as Stub as usize);
         let frame = compiled.frame_size + 8;
         let prologue =
             if compiled.is_leaf && frame as usize <= LEAF_FRAME { 0 } else { emit::PROLOGUE_SIZE };
@@ -158,16 +145,13 @@ impl Linker {
         self.owners.push((start, id));
         let body = start + prologue;
         let entry = if prologue == 0 { body } else { start + emit::PROLOGUE_ENTRY };
-        self.memory.write(start, &emit::prologue(start, frame, self.stubs.morestack)[..prologue]);
+        self.memory.write(start, &emit::prologue(start, frame, morestack)[..prologue]);
 
         let waiting = self.links.insert(id, Link::Compiled(entry));
         for &(offset, symbol) in &compiled.references {
             let at = body + offset as usize;
             let target = match symbol {
-                Symbol::Detour => self.stubs.detour,
-                Symbol::Fail => self.stubs.fail,
-                Symbol::Preempt => self.stubs.preempt,
-                Symbol::Refill => self.stubs.refill,
+                Symbol::Stub(stub) => self.trampoline(stub),
                 Symbol::Function(function) => {
                     if let Link::Waiting { displacements, .. } = self.link(function) {
                         displacements.push(at);

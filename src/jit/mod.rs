@@ -168,6 +168,10 @@ impl Compiler {
 
     fn guess_callees(&mut self, function: &Function, need: Need) -> bool {
         let warm = function.block_ids().filter(|&block| !function[block].cold);
+        // What the library calls and has not inlined is mostly for rare cases.
+        if need == Need::Guessed && self.module.has_library_source(function.sites[0].function) {
+            return false;
+        }
         self.assistant.guess(function, need, || self.module.functions_named(function, warm))
     }
 

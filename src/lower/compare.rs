@@ -4,13 +4,13 @@ use gol_runtime::abi::entries;
 
 use super::{Lowerer, Operand};
 use crate::check::Mode;
-use crate::ir::{Block, Compare, Region, Scalar, Value};
+use crate::ir::{Binary, Block, Compare, Op, Scalar, Value};
 use crate::source::Span;
 use crate::syntax::ast::{BinaryOp, Expr};
 use crate::types::{Basic, TypeKind};
 
-/// A string is compared with a constant of up to this length in line.
-const SHORT_STRING: u64 = 24;
+/// A larger struct is compared by the runtime, and not field by field.
+const INLINE_STRUCT: usize = 256;
 
 impl Lowerer<'_> {
     pub(super) fn comparison(
@@ -67,11 +67,24 @@ impl Lowerer<'_> {
             TypeKind::Basic(_) | TypeKind::Pointer(_) | TypeKind::Chan(..)
         );
         if let (true, &[a], &[b]) = (is_scalar, &left.parts[..], &right.parts[..]) {
+            let a = self.remainder_as_mask(a, b).unwrap_or(a);
             return self.b.compare(Compare::Eq, a, b);
         }
         let (differ, done) = (self.b.new_block(), self.b.new_block());
         self.require_equal(left, right, differ);
         self.boolean_from(differ, done)[0]
+    }
+
+    /// `x % 2 == 0` needs only the low bits, whatever the sign.
+    fn remainder_as_mask(&mut self, remainder: Value, compared: Value) -> Option<Value> {
+        let function = &self.b.function;
+        let (Op::Binary(Binary::Rem), &[x, divisor], Some(0)) =
+            (function[remainder].op, &function[remainder].args[..], function.constant(compared))
+        else {
+            return None;
+        };
+        let divisor = function.constant(divisor).filter(|divisor| divisor.is_power_of_two())?;
+        Some(self.b.binary_with(Binary::And, x, divisor - 1))
     }
 
     /// Goes on if the values are equal, and to `differ` if not.
@@ -94,6 +107,9 @@ impl Lowerer<'_> {
                     &[left.scalar(), right.scalar(), size],
                     differ,
                 );
+            }
+            TypeKind::Struct(_) if repr.size <= INLINE_STRUCT => {
+                (self.place_of(left), self.place_of(right))
             }
             _ if repr.in_memory() => {
                 let descriptor = self.descriptor(ty);
@@ -181,32 +197,14 @@ impl Lowerer<'_> {
 
     fn require_equal_strings(&mut self, left: &[Value], right: &[Value], differ: Block) {
         self.require_same(left[1], right[1], differ);
-        let Some(len) = [left[1], right[1]]
-            .into_iter()
-            .find_map(|len| self.b.function.constant(len))
-            .filter(|&len| len <= SHORT_STRING)
-        else {
-            let (equal, is_elsewhere) =
-                (self.b.new_block(), self.b.compare(Compare::Ne, left[0], right[0]));
-            self.b.guard(is_elsewhere, equal);
-            self.require_native(&entries::memequal, &[left[0], right[0], left[1]], differ);
-            return self.b.enter(equal);
-        };
-        let mut offset = 0;
-        while offset < len as usize {
-            let ty = Scalar::integer(1 << (len as usize - offset).min(8).ilog2());
-            let [a, b] = [left[0], right[0]].map(|data| {
-                let known =
-                    self.b.function.constant(data).and_then(|address| {
-                        self.m.statics.read(address as usize, offset, ty.size())
-                    });
-                // Not `Data`: a word of bytes overlaps the bytes, which are of another class.
-                known
-                    .map(|bits| self.b.constant(ty, bits))
-                    .unwrap_or_else(|| self.b.load(ty, data, offset, Region::Volatile))
-            });
-            self.require_same(a, b, differ);
-            offset += ty.size();
+        let is_constant = |len: &Value| self.b.function.constant(*len).is_some();
+        if let Some(len) = [left[1], right[1]].into_iter().find(is_constant) {
+            return self.require_native(&entries::memequal, &[left[0], right[0], len], differ);
         }
+        let (equal, is_elsewhere) =
+            (self.b.new_block(), self.b.compare(Compare::Ne, left[0], right[0]));
+        self.b.guard(is_elsewhere, equal);
+        self.require_native(&entries::memequal, &[left[0], right[0], right[1]], differ);
+        self.b.enter(equal);
     }
 }

@@ -33,7 +33,7 @@ impl Module {
             Polls::EveryLoop
         };
         let mut function = optimized.function.clone();
-        optimize::finish(&mut function, polls);
+        optimize::finish(&mut function, id, polls, self);
         function
     }
 
@@ -71,7 +71,7 @@ impl Module {
     fn is_worth_a_look(&self, id: FuncId, purpose: Purpose) -> bool {
         let (entry, is_library) = (&self.functions[id.index()], self.is_library(id));
         let limit = match purpose {
-            _ if self.is_replaceable(id) => return false,
+            _ if self.is_replaceable(id) || !self.options.optimize => return false,
             Purpose::Escape(_) if !is_library => ESCAPE_SOURCE,
             _ if entry.directives.noinline => return false,
             _ if entry.is_closure => return true,
@@ -100,5 +100,9 @@ impl optimize::Context for Module {
 
     fn type_at(&self, address: usize) -> Option<usize> {
         self.statics.type_at(address).map(|ty| std::ptr::from_ref(ty) as usize)
+    }
+
+    fn bytes_at(&self, address: usize, offset: usize, size: usize) -> Option<u64> {
+        self.statics.read(address, offset, size)
     }
 }

@@ -212,7 +212,7 @@ impl Module {
         self.functions[id.index()].source == Span::default() || self.has_library_source(id)
     }
 
-    pub(super) fn has_library_source(&self, id: FuncId) -> bool {
+    pub fn has_library_source(&self, id: FuncId) -> bool {
         let file = self.checker.sources.file(self.functions[id.index()].source);
         file.is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
     }

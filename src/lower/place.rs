@@ -76,6 +76,9 @@ impl Lowerer<'_> {
         }
         let storage = if self.needs_cell(variable) {
             let cell = match value {
+                Some(value) if self.is_temporary(&value) && !self.is_shared(variable) => {
+                    value.scalar()
+                }
                 Some(value) => self.allocate_copy(&value),
                 None => self.allocate(ty),
             };
@@ -245,11 +248,17 @@ impl Lowerer<'_> {
 
     /// The value as it is now, whatever is assigned later.
     pub(super) fn snapshot(&mut self, value: Operand) -> Operand {
-        let is_private = |this: &Self| matches!(this.b.function[value.scalar()].op, Op::Slot(slot) if !this.b.function[slot].pinned);
-        if !self.m.repr(value.ty).in_memory() || is_private(self) {
+        if !self.m.repr(value.ty).in_memory() || self.is_temporary(&value) {
             return value;
         }
         Operand::new(value.ty, &[self.temporary_copy(&value)])
+    }
+
+    /// Whether the value is in memory that is no variable's.
+    fn is_temporary(&mut self, value: &Operand) -> bool {
+        let function = &self.b.function;
+        self.m.repr(value.ty).in_memory()
+            && matches!(function[value.scalar()].op, Op::Slot(slot) if !function[slot].pinned)
     }
 
     fn temporary_copy(&mut self, value: &Operand) -> Value {

@@ -56,25 +56,24 @@ pub fn analyse(function: &mut Function, id: FuncId, context: &mut dyn Context) -
     if flow.irreducible {
         return Leaks::default();
     }
-    let mut analysis = Analysis {
-        needs: vec![Need::default(); function.insts.len()],
-        homes: function.homes(),
-        relevant: relevant_pointers(function, &flow),
-        too_large: too_large(function),
-        changed: true,
-        function,
-        flow: &flow,
-        id,
-        context,
-    };
-    while std::mem::take(&mut analysis.changed) {
-        flow.order.iter().rev().for_each(|&block| analysis.visit(block));
-    }
+    let analysis = Analysis::run(function, &flow, id, context);
     let leaks = analysis.leaks();
     let local: Vec<Value> =
         analysis.function.listed().filter(|&value| analysis.stays(value)).collect();
     make_slots(function, &local);
     leaks
+}
+
+/// For each pointer, the loop (or the call) within one turn of which it is last needed, if there is one.
+pub fn scopes(
+    function: &Function,
+    flow: &Flow,
+    id: FuncId,
+    context: &mut dyn Context,
+    pointers: impl Iterator<Item = Value>,
+) -> Vec<Option<LoopId>> {
+    let analysis = (!flow.irreducible).then(|| Analysis::run(function, flow, id, context));
+    pointers.map(|pointer| analysis.as_ref()?.scope(pointer)).collect()
 }
 
 /// The pointers that may lead to a caller's or this function's allocations. Only for those is it worth
@@ -86,7 +85,8 @@ fn relevant_pointers(function: &Function, flow: &Flow) -> Vec<bool> {
         for &value in function[block].params.iter().chain(&function[block].insts) {
             let inst = &function[value];
             let is_root =
-                matches!(inst.op, Op::Param | Op::Slot(_) | Op::Alloc(_) | Op::Funcval { .. });
+                matches!(inst.op, Op::Param | Op::Slot(_) | Op::Alloc(_) | Op::Funcval { .. })
+                    || inst.op.makes_array();
             relevant[value.index()] =
                 (is_root && repeats) || inst.args.iter().any(|&arg| relevant[arg.index()]);
             relevant[value.index()] &= inst.ty == Scalar::Ptr || matches!(inst.op, Op::Call(_));
@@ -119,7 +119,30 @@ struct Analysis<'a> {
     changed: bool,
 }
 
-impl Analysis<'_> {
+impl<'a> Analysis<'a> {
+    fn run(
+        function: &'a Function,
+        flow: &'a Flow,
+        id: FuncId,
+        context: &'a mut dyn Context,
+    ) -> Self {
+        let mut analysis = Analysis {
+            needs: vec![Need::default(); function.insts.len()],
+            homes: function.homes(),
+            relevant: relevant_pointers(function, flow),
+            too_large: too_large(function),
+            changed: true,
+            function,
+            flow,
+            id,
+            context,
+        };
+        while std::mem::take(&mut analysis.changed) {
+            flow.order.iter().rev().for_each(|&block| analysis.visit(block));
+        }
+        analysis
+    }
+
     fn visit(&mut self, block: Block) {
         let function = self.function;
         if let Exit::Return(values) = &function[block].exit {
@@ -258,9 +281,16 @@ impl Analysis<'_> {
         let (Op::Alloc(_) | Op::Funcval { slot: None, .. }) = self.function[value].op else {
             return false;
         };
-        let scope = Lifetime::Within(self.flow.innermost(self.homes[value.index()]));
         !self.too_large[value.index()]
-            && self.longer(scope, self.needs[value.index()].referent) == scope
+            && self.scope(value) == Some(self.flow.innermost(self.homes[value.index()]))
+    }
+
+    fn scope(&self, pointer: Value) -> Option<LoopId> {
+        let own = Lifetime::Within(self.flow.innermost(self.homes[pointer.index()]));
+        match self.longer(own, self.needs[pointer.index()].referent) {
+            Lifetime::Within(scope) => Some(scope),
+            _ => None,
+        }
     }
 
     fn require(&mut self, value: Value, need: Need) {

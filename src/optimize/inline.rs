@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::{Context, Optimized, Purpose};
 use crate::ir::{
     Block, BlockData, Callee, Edge, Exit, Flow, FuncId, Function, Op, Site, SiteId, Slot, Value,
-    Values,
 };
 
 /// The largest callees that are inlined: anywhere, in a loop, and where the call is to or passes a
@@ -90,16 +89,16 @@ impl Inliner {
             op => matches!(op, Op::Funcval { .. }),
         };
         let is_cold = function[block].cold || matches!(function[block].exit, Exit::Unreachable);
-        let limit = match () {
-            _ if is_cold || self.growth > GROWTH => CALL,
-            _ if function[call].args.iter().any(is_closure) => WITH_CLOSURE,
-            _ if self.is_wrapper
-                && function.sites[function[call].site.index()].caller.is_none() =>
-            {
-                WITH_CLOSURE
-            }
-            _ if flow.innermost(block) != 0 => IN_LOOP,
-            _ => SMALL,
+        let is_wrapped =
+            self.is_wrapper && function.sites[function[call].site.index()].caller.is_none();
+        let limit = if is_cold || self.growth > GROWTH {
+            CALL
+        } else if is_wrapped || function[call].args.iter().any(is_closure) {
+            WITH_CLOSURE
+        } else if flow.innermost(block) != 0 {
+            IN_LOOP
+        } else {
+            SMALL
         };
         // A callee that recurs would otherwise be unrolled once more in every round.
         let mut sites = std::iter::successors(Some(function[call].site), |site| {
@@ -122,6 +121,7 @@ impl Inliner {
 pub fn size(function: &Function) -> usize {
     let cost = |value: Value| match function[value].op {
         Op::Const(_)
+        | Op::Layout(_)
         | Op::Offset(_)
         | Op::Result
         | Op::NilCheck
@@ -136,22 +136,8 @@ pub fn size(function: &Function) -> usize {
 }
 
 fn splice(function: &mut Function, block: Block, index: usize, callee: &Function) {
-    let results: Values = function.call_results(block, index).into();
-    let rest = function[block].insts.split_off(index + 1 + results.len());
-    let call = function[function[block].insts[index]].clone();
-    function[block].insts.truncate(index);
-    for &result in &results {
-        function[result].op = Op::Param;
-        function[result].args.clear();
-    }
+    let (call, after) = function.cut_out_call(block, index);
     let cold = function[block].cold;
-    let after = function.add_block();
-    function[after] = BlockData {
-        params: results,
-        insts: rest,
-        exit: std::mem::take(&mut function[block].exit),
-        cold,
-    };
 
     let (first_site, first_slot) = (function.sites.len() as u32, function.slots.len() as u32);
     let site = |site: SiteId| SiteId(site.0 + first_site);

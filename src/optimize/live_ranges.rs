@@ -37,7 +37,10 @@ pub fn split_at_loops(function: &mut Function) {
         blocks.sort_by_key(|&block| Reverse(flow.innermost(block)));
         let is_worth_a_copy = |function: &Function, value: Value| {
             matches!(function[value].ty, Scalar::I64 | Scalar::Ptr)
-                && !matches!(function[value].op, Op::Const(_) | Op::Slot(_) | Op::Goroutine)
+                && !matches!(
+                    function[value].op,
+                    Op::Const(_) | Op::Layout(_) | Op::Slot(_) | Op::Goroutine
+                )
                 && crosses_call.get(value.index()) == Some(&true)
                 && !flow.contains(id, homes[value.index()])
         };

@@ -1,4 +1,4 @@
-//! Loops: their counters, their polls, and the shape in which they run fastest.
+//! Loops: their counters, and the shape in which they run fastest.
 
 use gol_runtime::abi::Fault;
 use rustc_hash::FxHashMap;
@@ -6,14 +6,48 @@ use rustc_hash::FxHashMap;
 use super::simplify::{self, Classes};
 use super::{ssa, tidy};
 use crate::ir::{
-    Access, Binary, Block, Compare, Edge, Exit, Flow, Function, LoopId, Op, Region, Scalar, Value,
+    Access, Binary, Block, Compare, Exit, Flow, Function, Inst, LoopId, Op, Region, Scalar, Value,
     Values, Var,
 };
 
-/// A loop that is known to run no more often than this needs no poll.
-const SHORT: u64 = 1 << 16;
 /// The longest loop test that is copied to the loop's entry.
 const ROTATED_SIZE: usize = 12;
+
+/// A parameter of a loop's header that changes by the same constant in every turn.
+pub struct Induction {
+    pub start: Value,
+    /// Never zero.
+    pub step: i64,
+}
+
+impl Induction {
+    pub fn of(function: &Function, flow: &Flow, header: Block, param: Value) -> Option<Induction> {
+        let index = function[header].params.iter().position(|&it| it == param)?;
+        let step_to = |next: Value| {
+            let Inst { op, args, ty, .. } = &function[next];
+            let amount =
+                || function.constant(args[1]).filter(|_| args[0] == param && !ty.is_float());
+            match op {
+                Op::Binary(Binary::Add) => Some(ty.sign_extend(amount()?)),
+                Op::Binary(Binary::Sub) => ty.sign_extend(amount()?).checked_neg(),
+                _ => None,
+            }
+        };
+        let (mut start, mut step) = (None, None);
+        for &from in flow.predecessors(header) {
+            for edge in function[from].exit.edges().iter().filter(|edge| edge.to == header) {
+                let is_regular = if flow.is_back_edge(from, header) {
+                    let this = step_to(edge.args[index])?;
+                    *step.get_or_insert(this) == this
+                } else {
+                    start.replace(edge.args[index]).is_none()
+                };
+                is_regular.then_some(())?;
+            }
+        }
+        Some(Induction { start: start?, step: step.filter(|&step| step != 0)? })
+    }
+}
 
 /// A parameter of a loop's header that the header tests, and that moves by one towards failing the test.
 /// So it never wraps around.
@@ -21,7 +55,6 @@ const ROTATED_SIZE: usize = 12;
 pub struct Counter {
     pub value: Value,
     pub start: Value,
-    pub limit: Value,
     pub rises: bool,
     /// Where the test has passed.
     pub body: Block,
@@ -41,41 +74,20 @@ impl Counter {
         {
             return None;
         }
-        let position = |value| function[header].params.iter().position(|&param| param == value);
-        let (index, limit, rises) = match (op, position(left), position(right)) {
-            (Compare::Lt, Some(index), _) => (index, right, true),
-            (Compare::Lt, _, Some(index)) => (index, left, false),
-            (Compare::Le, _, Some(index)) if function.constant(left) == Some(0) => {
-                (index, left, false)
-            }
+        let is_param = |value| function[header].params.contains(&value);
+        let (value, rises) = match op {
+            Compare::Lt if is_param(left) => (left, true),
+            Compare::Lt => (right, false),
+            Compare::Le if function.constant(left) == Some(0) => (right, false),
             _ => return None,
         };
-        let value = function[header].params[index];
-        let step = Op::Binary(if rises { Binary::Add } else { Binary::Sub });
-        let mut start = None;
-        for &from in flow.predecessors(header) {
-            for arg in function[from]
-                .exit
-                .edges()
-                .iter()
-                .filter(|edge| edge.to == header)
-                .map(|edge| edge.args[index])
-            {
-                let inst = &function[arg];
-                let is_regular = match flow.is_back_edge(from, header) {
-                    true => {
-                        inst.op == step
-                            && inst.args[0] == value
-                            && function.constant(inst.args[1]) == Some(1)
-                    }
-                    false => start.replace(arg).is_none(),
-                };
-                if !is_regular {
-                    return None;
-                }
-            }
-        }
-        Some(Counter { value, start: start?, limit, rises, body: stay.to })
+        let Induction { start, step } = Induction::of(function, flow, header, value)?;
+        (step == if rises { 1 } else { -1 }).then_some(Counter {
+            value,
+            start,
+            rises,
+            body: stay.to,
+        })
     }
 
     /// Whether it falls from `length - 1` or less. A length is never negative.
@@ -85,7 +97,7 @@ impl Counter {
             && start.op == Op::Binary(Binary::Sub)
             && start.args[0] == length
             && is_length(function, length)
-            && function.constant(start.args[1]).is_some_and(|less| (1..SHORT).contains(&less))
+            && function.constant(start.args[1]).is_some_and(|less| (1..1 << 16).contains(&less))
     }
 }
 
@@ -105,57 +117,9 @@ pub fn written_classes(function: &Function, flow: &Flow) -> Vec<Classes> {
     written
 }
 
-/// Which loops `prepare` gives a poll.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Polls {
-    LongLoops,
-    EveryLoop,
-    /// They have theirs from [`poll_source_loops`].
-    None,
-}
-
-/// Starts each loop of a function that has just been lowered with a poll. A seeded run counts these,
-/// so how many it meets must not depend on what the optimiser makes of the loop. The optimiser then
-/// also sees each place where another goroutine can write.
-pub fn poll_source_loops(function: &mut Function) {
-    let flow = Flow::of(function);
-    for &header in flow.order.iter().filter(|&&block| flow.is_header(block)) {
-        let site = function[header].insts.first().map(|&first| function[first].site);
-        let poll = function.add_inst(Op::Poll, &[], Scalar::Void, site.unwrap_or_default());
-        function[header].insts.insert(0, poll);
-    }
-}
-
-/// Adds polls, then moves the tests of innermost loops to their ends, and what they keep computing
-/// to before their starts.
-pub fn prepare(function: &mut Function, polls: Polls) {
-    let flow = Flow::of(function);
-    if flow.loops.len() == 1 && !flow.irreducible {
-        return;
-    }
-    let innermost = innermost_loops(&flow);
-    let mut polled = vec![polls != Polls::None; flow.loops.len()];
-    if polls == Polls::LongLoops {
-        innermost.iter().for_each(|&id| polled[id] = !is_short(function, &flow, id));
-        // A collection that an allocation asks for starts at the next poll.
-        let may_allocate = |&value: &Value| {
-            matches!(function[value].op, Op::Call(_) | Op::Alloc(_) | Op::Funcval { .. })
-        };
-        flow.order.iter().for_each(|&block| {
-            polled[flow.innermost(block)] |= function[block].insts.iter().any(may_allocate)
-        });
-    }
-    for &block in &flow.order {
-        let closes =
-            |edge: &Edge| flow.is_back_edge(block, edge.to) && polled[flow.innermost(edge.to)];
-        if function[block].exit.edges().iter().any(closes) {
-            let site =
-                function[block].insts.last().map(|&last| function[last].site).unwrap_or_default();
-            let poll = function.add_inst(Op::Poll, &[], Scalar::Void, site);
-            function[block].insts.push(poll);
-        }
-    }
-    rotate(function, &flow, &innermost);
+/// Moves the tests of innermost loops to their ends, and what they keep computing to before their starts.
+pub fn reshape(function: &mut Function, flow: &Flow) {
+    rotate(function, flow, &innermost_loops(flow));
     hoist_invariants(function);
 }
 
@@ -163,26 +127,6 @@ pub fn innermost_loops(flow: &Flow) -> Vec<LoopId> {
     let mut is_outer = vec![flow.irreducible; flow.loops.len()];
     flow.loops.iter().for_each(|inner| is_outer[inner.parent] = true);
     (0..flow.loops.len()).filter(|&id| !is_outer[id]).collect()
-}
-
-/// Whether a loop ends within the time that it takes to walk one array.
-fn is_short(function: &Function, flow: &Flow, id: LoopId) -> bool {
-    let header = flow.loops[id].header;
-    let Some(counter) = Counter::of(function, flow, header) else { return false };
-    let is_small = |value| function.constant(value).is_some_and(|bits| bits <= SHORT);
-    let latches =
-        || flow.predecessors(header).iter().filter(|&&from| flow.is_back_edge(from, header));
-    let indexes = |value: &Value| {
-        matches!(function[*value].op, Op::Index { stride: 1.., .. })
-            && function[*value].args[1] == counter.value
-    };
-    // Blocks that dominate every latch run in every iteration.
-    let mut always = std::iter::successors(latches().next().copied(), |&block| {
-        (block != header).then(|| flow.dominator(block))
-    })
-    .filter(|&block| latches().all(|&latch| flow.dominates(block, latch)));
-    (is_small(counter.start) && is_small(counter.limit))
-        || always.any(|block| function[block].insts.iter().any(indexes))
 }
 
 /// Gives the entry of each loop a copy of the header's test. The header is then reached only from the

@@ -4,6 +4,9 @@
 //! in turn; then the closure is dead, the variables that it captured no longer escape, and they move
 //! from the heap to the frame and from there to registers.
 
+mod buffers;
+mod comparisons;
+mod copies;
 mod escape;
 mod facts;
 mod fold;
@@ -12,6 +15,7 @@ mod live_ranges;
 mod loops;
 mod mirrors;
 mod nil_checks;
+mod polls;
 mod promote;
 mod remainders;
 mod selects;
@@ -22,9 +26,9 @@ mod tidy;
 use std::sync::Arc;
 
 pub use escape::Leaks;
-pub use loops::{Polls, poll_source_loops};
+pub use polls::{Polls, poll_source_loops};
 
-use crate::ir::{FuncId, Function, Value};
+use crate::ir::{Flow, FuncId, Function, Value};
 
 /// A function as its callers see it.
 pub struct Optimized {
@@ -44,6 +48,9 @@ pub trait Context {
 
     /// This word of an itab or a type, if it is the dynamic type.
     fn type_at(&self, address: usize) -> Option<usize>;
+
+    /// Up to eight of the constant bytes that begin at `address`, as an integer.
+    fn bytes_at(&self, address: usize, offset: usize, size: usize) -> Option<u64>;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,12 +99,19 @@ fn move_to_frame(
     leaks: &mut Option<Leaks>,
 ) -> bool {
     *leaks = Some(escape::analyse(function, id, context));
-    let promoted = promote::promote_slots(function);
-    if promoted {
-        ssa::construct(function);
+    let mut changed = false;
+    // A slot that is copied to another can follow once that one has gone.
+    for _ in 0..ROUNDS {
+        let promoted = promote::promote_slots(function);
+        if promoted {
+            ssa::construct(function);
+        } else if !copies::forward(function) {
+            break;
+        }
         simplify::simplify(function, context);
+        changed = true;
     }
-    promoted
+    changed
 }
 
 /// The least that code generation needs, as a baseline against which to test the optimiser.
@@ -107,12 +121,18 @@ pub fn unoptimized(mut function: Function) -> Optimized {
 }
 
 /// The last steps before code generation, which would only be in the way of inlining.
-pub fn finish(function: &mut Function, polls: Polls) {
+pub fn finish(function: &mut Function, id: FuncId, polls: Polls, context: &mut dyn Context) {
+    buffers::provide(function, id, context);
+    comparisons::expand(function, context);
     remainders::share_divisions(function);
     selects::replace_branches(function);
-    loops::prepare(function, polls);
-    mirrors::sink_stores(function);
-    live_ranges::split_at_loops(function);
+    let flow = Flow::of(function);
+    if flow.has_loops() {
+        polls::insert(function, &flow, polls);
+        loops::reshape(function, &flow);
+        mirrors::sink_stores(function);
+        live_ranges::split_at_loops(function);
+    }
     nil_checks::merge_into_accesses(function);
     tidy::skip_empty_blocks(function);
 }

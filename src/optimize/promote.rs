@@ -1,16 +1,27 @@
-//! Turns slots into variables, where nothing but loads and stores at fixed offsets sees them.
+//! Turns slots into variables, where nothing reads them but loads at fixed offsets. A copy into such a
+//! slot becomes loads of the fields that are used.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Function, Op, Scalar, Value, Var};
+use crate::ir::{Access, Builder, Function, Inst, Op, Region, Scalar, Value, Var};
 
 /// More fields than this are better off in memory.
 const MAX_FIELDS: usize = 24;
 
 struct Field {
-    offset: i32,
+    bytes: Range<usize>,
     ty: Scalar,
+    region: Region,
     var: Var,
+}
+
+#[derive(Default)]
+struct Fields {
+    fields: Vec<Field>,
+    /// What each copy or zeroing covers.
+    filled: Vec<Range<usize>>,
 }
 
 /// Tells whether it found any.
@@ -19,99 +30,123 @@ pub fn promote_slots(function: &mut Function) -> bool {
     if slots.is_empty() {
         return false;
     }
-    let promoted: Vec<Value> =
-        function.listed().filter(|value| slots.contains_key(value)).collect();
-    for value in promoted {
-        slots
-            .entry(value)
-            .or_default()
-            .iter_mut()
-            .for_each(|field| field.var = function.add_var(field.ty));
-        if let Op::Slot(slot) = function[value].op {
-            function.frame_size -= function[slot].size;
+    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    for value in b.function.listed().collect::<Vec<_>>() {
+        if let (Op::Slot(slot), Some(found)) = (b.function[value].op, slots.get_mut(&value)) {
+            b.function.frame_size -= b.function[slot].size;
+            found.fields.iter_mut().for_each(|field| field.var = b.function.add_var(field.ty));
         }
     }
-    for index in 0..function.blocks.len() {
-        let mut insts = Vec::new();
-        for value in std::mem::take(&mut function.blocks[index].insts) {
-            let inst = function[value].clone();
-            let Some(fields) = slots.get(inst.args.first().unwrap_or(&value)) else {
-                insts.push(value);
-                continue;
-            };
-            let var_at = |offset| {
-                fields
-                    .iter()
-                    .find(|field| field.offset == offset)
-                    .expect("every access has a field")
-                    .var
-            };
-            match inst.op {
-                Op::Load(access) => function[value].op = Op::Get(var_at(access.offset)),
-                Op::Store(access) => function[value].op = Op::Set(var_at(access.offset)),
-                // The slot itself, or its zeroing.
-                _ => {
-                    for field in fields {
-                        let zero = function.add_inst(Op::Const(0), &[], field.ty, inst.site);
-                        insts.extend([
-                            zero,
-                            function.add_inst(Op::Set(field.var), &[zero], Scalar::Void, inst.site),
-                        ]);
-                    }
-                    continue;
-                }
+    for block in b.function.block_ids() {
+        b.block = block;
+        for value in std::mem::take(&mut b.function[block].insts) {
+            let address = *b.function[value].args.first().unwrap_or(&value);
+            let (slot, start) = split_address(&b.function, address);
+            match slots.get(&slot) {
+                Some(found) => rewrite(&mut b, value, &found.fields, start),
+                None => b.function[block].insts.push(value),
             }
-            function[value].args.remove(0);
-            insts.push(value);
         }
-        function.blocks[index].insts = insts;
     }
+    *function = b.function;
     true
 }
 
-fn find_fields(function: &Function) -> FxHashMap<Value, Vec<Field>> {
-    let is_candidate =
-        |&value: &Value| matches!(function[value].op, Op::Slot(slot) if !function[slot].pinned);
-    let mut slots: FxHashMap<Value, Vec<Field>> =
-        function.listed().filter(is_candidate).map(|slot| (slot, Vec::new())).collect();
+fn split_address(function: &Function, address: Value) -> (Value, usize) {
+    match function[address].op {
+        Op::Offset(bytes) => (function[address].args[0], bytes as usize),
+        _ => (address, 0),
+    }
+}
+
+/// The instruction's address is `start` bytes into the slot.
+fn rewrite(b: &mut Builder, value: Value, fields: &[Field], start: usize) {
+    let Inst { op, args, site, .. } = b.function[value].clone();
+    b.site = site;
+    let within =
+        |size| fields.iter().filter(move |it| (start..start + size).contains(&it.bytes.start));
+    let var_at = |access: Access| {
+        let field = fields.iter().find(|field| field.bytes.start == access.offset as usize);
+        field.expect("every access has a field").var
+    };
+    let zero = |b: &mut Builder, field: &Field| {
+        let zero = b.constant(field.ty, 0);
+        b.set(field.var, zero);
+    };
+    match op {
+        Op::Load(access) => {
+            b.function[value].op = Op::Get(var_at(access));
+            b.function[value].args.clear();
+            b.function[b.block].insts.push(value);
+        }
+        Op::Store(access) => b.set(var_at(access), args[1]),
+        Op::Copy(size) => {
+            for field in within(size) {
+                let copied = b.load(field.ty, args[1], field.bytes.start - start, field.region);
+                b.set(field.var, copied);
+            }
+        }
+        Op::Zero(size) => within(size).for_each(|field| zero(b, field)),
+        Op::Slot(_) => fields.iter().for_each(|field| zero(b, field)),
+        _ => {}
+    }
+}
+
+fn find_fields(function: &Function) -> FxHashMap<Value, Fields> {
+    let mut slots: FxHashMap<Value, Fields> =
+        function.unpinned_slots().map(|slot| (slot, Fields::default())).collect();
     if slots.is_empty() {
         return slots;
     }
     for inst in function.listed().map(|value| &function[value]) {
-        for (position, arg) in inst.args.iter().enumerate() {
-            let (Some(fields), Op::Slot(slot)) = (slots.get_mut(arg), function[*arg].op) else {
-                continue;
-            };
-            let fits = match (inst.op, position) {
-                (Op::Load(access), 0) => add_field(fields, access.offset, inst.ty),
-                (Op::Store(access), 0) => {
-                    add_field(fields, access.offset, function[inst.args[1]].ty)
+        for (position, &arg) in inst.args.iter().enumerate() {
+            let (slot, start) = split_address(function, arg);
+            let Some(found) = slots.get_mut(&slot) else { continue };
+            let fits = match (inst.op, position, start) {
+                (Op::Offset(bytes), 0, 0) => i32::try_from(bytes).is_ok() && arg == slot,
+                (Op::Load(access), 0, 0) => found.add(access, inst.ty),
+                (Op::Store(access), 0, 0) => found.add(access, function[inst.args[1]].ty),
+                (Op::Zero(size) | Op::Copy(size), 0, _) => {
+                    found.filled.push(start..start.saturating_add(size));
+                    true
                 }
-                (Op::Zero(size), 0) => size == function[slot].size,
                 _ => false,
             };
             if !fits {
-                slots.remove(arg);
+                slots.remove(&slot);
             }
         }
     }
     for used in function.blocks.iter().flat_map(|block| block.exit.uses()) {
-        slots.remove(&used);
+        slots.remove(&split_address(function, used).0);
     }
+    slots.retain(|_, found| found.is_filled_by_whole_fields());
     slots
 }
 
-/// Fails if the access overlaps another without matching it.
-fn add_field(fields: &mut Vec<Field>, offset: i32, ty: Scalar) -> bool {
-    let end = |offset: i32, ty: Scalar| i64::from(offset) + ty.size() as i64;
-    let overlaps = |field: &&Field| {
-        i64::from(field.offset) < end(offset, ty) && i64::from(offset) < end(field.offset, field.ty)
-    };
-    match fields.iter().find(overlaps) {
-        Some(field) => field.offset == offset && field.ty == ty,
-        None => {
-            fields.push(Field { offset, ty, var: Var::default() });
-            fields.len() <= MAX_FIELDS
+impl Fields {
+    /// Fails if the access overlaps another without matching it.
+    fn add(&mut self, access: Access, ty: Scalar) -> bool {
+        let Ok(start) = usize::try_from(access.offset) else { return false };
+        let bytes = start..start + ty.size();
+        let overlaps = |it: &&mut Field| it.bytes.start < bytes.end && bytes.start < it.bytes.end;
+        match self.fields.iter_mut().find(overlaps) {
+            Some(field) => {
+                if field.region != access.region {
+                    field.region = Region::Volatile;
+                }
+                field.bytes == bytes && field.ty == ty
+            }
+            None => {
+                self.fields.push(Field { bytes, ty, region: access.region, var: Var::default() });
+                self.fields.len() <= MAX_FIELDS
+            }
         }
+    }
+
+    fn is_filled_by_whole_fields(&self) -> bool {
+        let cuts =
+            |at: usize| self.fields.iter().any(|it| it.bytes.start < at && at < it.bytes.end);
+        !self.filled.iter().any(|range| cuts(range.start) || cuts(range.end))
     }
 }

@@ -1,12 +1,13 @@
 //! One walk over a function that folds constants and branches, reuses values and loads that are
 //! already at hand, and drops checks that cannot fail.
 
+use gol_runtime::abi::entries;
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use super::{Aliases, Context, fold, loops, tidy};
 use crate::ir::{
-    Access, Binary, Block, Compare, Exit, Flow, Function, Op, Region, Scalar, Value, Values,
+    Access, Binary, Block, Callee, Compare, Exit, Flow, Function, Op, Region, Scalar, Value, Values,
 };
 
 const ROUNDS: usize = 3;
@@ -46,6 +47,7 @@ pub fn written_classes(function: &Function, value: Value) -> Classes {
         Op::Store(access) if access.region != Region::Volatile => {
             1 << class(access, function[inst.args[1]].ty)
         }
+        Op::Call(Callee::Native(native)) if entries::only_reads(native.0) => 0,
         Op::Store(_) | Op::Copy(_) | Op::Zero(_) | Op::Atomic(_) | Op::Call(_) | Op::Poll => {
             Classes::MAX
         }

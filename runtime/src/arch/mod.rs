@@ -6,7 +6,7 @@ mod shortcuts;
 mod switch;
 
 pub(crate) use context::{Context, FrameRecord, Registers, Trap};
-pub use shortcuts::stub_for;
+pub use shortcuts::{Stub, detour_for, stub_for};
 pub(crate) use switch::{
     abandon_native, abandoned, leave, mstart, no_code, recheck_stack, restore_registers,
 };

@@ -6,12 +6,12 @@
 use std::arch::naked_asm;
 use std::mem::offset_of;
 
-use super::{mcall, systemstack};
+use super::{detour, mcall, systemstack};
 use crate::abi::entries;
 use crate::bind::Native;
 use crate::types::{Itab, Type};
 
-type Stub = unsafe extern "C" fn();
+pub type Stub = unsafe extern "C" fn();
 
 /// What generated code calls in order to run the native.
 pub fn stub_for(native: &Native) -> Stub {
@@ -24,6 +24,11 @@ pub fn stub_for(native: &Native) -> Stub {
     ];
     let shortcut = shortcuts.into_iter().find(|&(known, _)| std::ptr::eq(known, native));
     shortcut.map_or(if native.switches { mcall } else { systemstack }, |(_, stub)| stub)
+}
+
+/// The same, for a call that has to preserve every register.
+pub fn detour_for(native: &Native) -> Stub {
+    if native.is_among(&[&entries::decoderune]) { decode_rune } else { detour }
 }
 
 /// For `memmove(to, from, count)`. Both ends are loaded before either is stored.
@@ -137,5 +142,36 @@ unsafe extern "C" fn find_itab() {
         next = const offset_of!(Itab, next),
         missing = const offset_of!(Itab, missing),
         systemstack = sym systemstack,
+    )
+}
+
+/// For `decoderune(data, len, at)`, where two or three bytes are well formed. It is entered as `detour` is.
+#[unsafe(naked)]
+unsafe extern "C" fn decode_rune() {
+    macro_rules! shift_in_next_byte {
+        () => {
+            "inc rdx; cmp rdx, [rdi + 16]; jae 3f
+            movzx ecx, byte ptr [rsi + rdx]; xor ecx, 0x80; cmp ecx, 0x40; jae 3f
+            shl eax, 6; or eax, ecx"
+        };
+    }
+    naked_asm!(
+        "push rax; push rcx; push rdx; push rsi",
+        "mov rsi, [rdi + 8]; mov rdx, [rdi + 24]",
+        "movzx eax, byte ptr [rsi + rdx]; sub eax, 0xc0; cmp eax, 0x30; jae 3f",
+        shift_in_next_byte!(),
+        "cmp eax, 0x80; jb 3f",
+        "cmp eax, 0x800; jb 2f",
+        "sub eax, 0x800",
+        shift_in_next_byte!(),
+        "cmp eax, 0x800; jb 3f",
+        // Surrogates are no characters.
+        "lea ecx, [rax - 0xd800]; cmp ecx, 0x800; jb 3f",
+        "2: inc rdx; mov [rdi], rax; mov [rdi + 8], rdx",
+        "pop rsi; pop rdx; pop rcx; pop rax",
+        "ret",
+        "3: pop rsi; pop rdx; pop rcx; pop rax",
+        "jmp {detour}",
+        detour = sym detour,
     )
 }

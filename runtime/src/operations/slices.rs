@@ -83,7 +83,13 @@ impl Goroutine {
     /// The slice's length and capacity count elements of this layout, which has a size.
     #[inline]
     unsafe fn regrow(&self, elem: &Layout, old: Slice<u8>, needed: usize) -> Slice<u8> {
-        let cap = usable_size(grown(old.cap, needed) * elem.size, elem.has_pointers()) / elem.size;
+        let bytes = usable_size(grown(old.cap, needed) * elem.size, elem.has_pointers());
+        // Dividing is slow beside the rest of a short slice's growth.
+        let cap = if elem.size.is_power_of_two() {
+            bytes >> elem.size.trailing_zeros()
+        } else {
+            bytes / elem.size
+        };
         let kept = old.len * elem.size;
         let data = self.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
         // SAFETY: the caller's promise, and the new array is larger.

@@ -343,9 +343,9 @@ impl Checker {
         match &mut self.object_mut(variable).kind {
             ObjectKind::Local(local) => local.address_taken = true,
             _ => {
- self.shared_globals.insert(variable);
- self.changed_globals.insert(variable);
-}
+                self.shared_globals.insert(variable);
+                self.changed_globals.insert(variable);
+            }
         }
     }
 

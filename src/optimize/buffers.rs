@@ -1,0 +1,111 @@
+//! Starts short-lived slices in the frame, although their sizes are known only at run time.
+//!
+//! Each `make` or `append` whose array does not escape gets a small buffer, and calls the runtime only for
+//! what does not fit. If the array outlives a turn of its loop, the buffer serves the first one alone.
+
+use gol_runtime::abi::entries;
+
+use super::{Context, escape};
+use crate::ir::{
+    Block, Builder, Callee, Compare, Flow, FuncId, Function, LoopId, Op, Region, Scalar, Slot,
+    Value,
+};
+
+/// As in Go, since `cap` shows it.
+const APPEND_BYTES: usize = 32;
+const MAKE_BYTES: usize = 64;
+
+#[derive(Clone, Copy)]
+struct Request {
+    block: Block,
+    index: usize,
+    is_append: bool,
+    elem_size: usize,
+}
+
+impl Request {
+    fn at(function: &Function, block: Block, index: usize) -> Option<Request> {
+        let call = &function[function[block].insts[index]];
+        let Op::Call(Callee::Native(native)) = call.op else { return None };
+        let is_append = std::ptr::eq(native.0, &entries::growslice);
+        let Op::Layout(elem) = function[*call.args.first()?].op else { return None };
+        let request = Request { block, index, is_append, elem_size: elem.size };
+        (call.op.makes_array() && (1..=request.bytes()).contains(&elem.size)).then_some(request)
+    }
+
+    fn bytes(self) -> usize {
+        if self.is_append { APPEND_BYTES } else { MAKE_BYTES }
+    }
+}
+
+pub fn provide(function: &mut Function, id: FuncId, context: &mut dyn Context) {
+    let requests: Vec<Request> = function
+        .block_ids()
+        .flat_map(|block| (0..function[block].insts.len()).map(move |index| (block, index)))
+        .filter_map(|(block, index)| Request::at(function, block, index))
+        .collect();
+    if requests.is_empty() {
+        return;
+    }
+    let flow = Flow::of(function);
+    let arrays = requests.iter().map(|it| function.call_results(it.block, it.index)[0]);
+    let scopes = escape::scopes(function, &flow, id, context, arrays);
+    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    let mut flagged: Vec<(LoopId, Slot)> = Vec::new();
+    // Last first, so that splitting a block leaves the indices of its earlier calls alone.
+    for (request, scope) in requests.into_iter().zip(scopes).rev() {
+        let Some(scope) = scope else { continue };
+        let is_outlived = scope != flow.innermost(request.block);
+        let taken = is_outlived.then(|| b.function.add_slot(1, false));
+        flagged.extend(taken.map(|taken| (scope, taken)));
+        try_buffer(&mut b, request, taken);
+    }
+    for (scope, taken) in flagged {
+        b.block = flow.loops[scope].header;
+        let rest = std::mem::take(&mut b.function[b.block].insts);
+        let (flag, no) = (b.pointer(Op::Slot(taken), &[]), b.bool(false));
+        b.store(no, flag, 0, Region::Data);
+        b.function[b.block].insts.extend(rest);
+    }
+    *function = b.function;
+}
+
+fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
+    let (call, after) = b.function.cut_out_call(request.block, request.index);
+    let (slow, first_block) = (b.cold_block(), b.function.blocks.len());
+    (b.block, b.site) = (request.block, call.site);
+    let require = |b: &mut Builder, op, left: Value, right: Value| {
+        let holds = b.compare(op, left, right);
+        b.guard(holds, slow);
+    };
+    let (capacity, zero) = (b.int((request.bytes() / request.elem_size) as i64), b.int(0));
+    match call.args[..] {
+        [_, _, len, _, needed] => {
+            require(b, Compare::Eq, len, zero);
+            require(b, Compare::UnsignedLe, needed, capacity);
+        }
+        [_, len, cap] => {
+            require(b, Compare::UnsignedLe, cap, capacity);
+            require(b, Compare::UnsignedLe, len, cap);
+        }
+        _ => unreachable!("neither growslice nor makeslice"),
+    }
+    if let Some(taken) = taken {
+        let (flag, no, yes) = (b.pointer(Op::Slot(taken), &[]), b.bool(false), b.bool(true));
+        let is_taken = b.load(Scalar::I8, flag, 0, Region::Volatile);
+        require(b, Compare::Eq, is_taken, no);
+        b.store(yes, flag, 0, Region::Data);
+    }
+    let buffer = b.slot(request.bytes());
+    b.effect(Op::Zero(request.bytes()), &[buffer]);
+    let types: Vec<Scalar> = b.function[after].params.iter().map(|&it| b.type_of(it)).collect();
+    b.join(after, &[buffer, capacity][..types.len()]);
+    let is_cold = b.function[request.block].cold;
+    b.function.blocks[first_block..].iter_mut().for_each(|block| block.cold = is_cold);
+
+    b.block = slow;
+    b.function[slow].cold = is_cold;
+    let Op::Call(callee) = call.op else { unreachable!("it is a call") };
+    let results = b.call(callee, &call.args, &types);
+    b.join(after, &results);
+}

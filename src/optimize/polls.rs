@@ -1,0 +1,119 @@
+//! Where loops let the scheduler in. One that is sure to end soon need not.
+
+use super::loops::Induction;
+use crate::ir::{Binary, Block, Compare, Edge, Exit, Flow, Function, LoopId, Op, Scalar, Value};
+
+/// A nest of loops that is known to turn no more often than this needs no poll.
+const SHORT: u64 = 1 << 16;
+
+/// Which loops [`insert`] gives a poll.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Polls {
+    LongLoops,
+    EveryLoop,
+    /// They have theirs from [`poll_source_loops`].
+    None,
+}
+
+/// Starts each loop of a function that has just been lowered with a poll. A seeded run counts these,
+/// so how many it meets must not depend on what the optimiser makes of the loop. The optimiser then
+/// also sees each place where another goroutine can write.
+pub fn poll_source_loops(function: &mut Function) {
+    let flow = Flow::of(function);
+    for &header in flow.order.iter().filter(|&&block| flow.is_header(block)) {
+        let site = function[header].insts.first().map(|&first| function[first].site);
+        let poll = function.add_inst(Op::Poll, &[], Scalar::Void, site.unwrap_or_default());
+        function[header].insts.insert(0, poll);
+    }
+}
+
+/// Puts a poll before each jump back to the start of a loop.
+pub fn insert(function: &mut Function, flow: &Flow, polls: Polls) {
+    let polled = match polls {
+        Polls::None => return,
+        Polls::LongLoops if !flow.irreducible => long_loops(function, flow),
+        _ => vec![true; flow.loops.len()],
+    };
+    for &block in &flow.order {
+        let closes =
+            |edge: &Edge| flow.is_back_edge(block, edge.to) && polled[flow.innermost(edge.to)];
+        if function[block].exit.edges().iter().any(closes) {
+            let site = function[block].insts.last().map(|&last| function[last].site);
+            let poll = function.add_inst(Op::Poll, &[], Scalar::Void, site.unwrap_or_default());
+            function[block].insts.push(poll);
+        }
+    }
+}
+
+fn long_loops(function: &Function, flow: &Flow) -> Vec<bool> {
+    // For each loop, how many turns the loops within it take in one of its own.
+    let mut inner_turns = vec![0u64; flow.loops.len()];
+    // A collection that an allocation asks for starts at the next poll.
+    let may_allocate = |&value: &Value| {
+        matches!(function[value].op, Op::Call(_) | Op::Alloc(_) | Op::Funcval { .. })
+    };
+    for &block in flow.order.iter().filter(|&&it| function[it].insts.iter().any(may_allocate)) {
+        inner_turns[flow.innermost(block)] = u64::MAX;
+    }
+    let (mut is_long, homes) = (vec![true; flow.loops.len()], function.homes());
+    for id in (1..flow.loops.len()).rev() {
+        let own = constant_turns(function, flow, id).unwrap_or(u64::MAX);
+        let turns = own.saturating_mul(inner_turns[id].saturating_add(1));
+        is_long[id] =
+            turns > SHORT && !(inner_turns[id] == 0 && walks_array(function, flow, &homes, id));
+        let outer = &mut inner_turns[flow.loops[id].parent];
+        *outer = outer.saturating_add(turns);
+    }
+    is_long
+}
+
+/// At most how often a loop turns that counts from one constant to another.
+fn constant_turns(function: &Function, flow: &Flow, id: LoopId) -> Option<u64> {
+    let header = flow.loops[id].header;
+    let Exit::Branch(condition, [_, leave]) = &function[header].exit else { return None };
+    let (Op::Compare(Compare::Lt | Compare::Le), &[left, right]) =
+        (function[*condition].op, &function[*condition].args[..])
+    else {
+        return None;
+    };
+    let rises = function.constant(left).is_none();
+    let (counter, limit) = if rises { (left, right) } else { (right, left) };
+    let Induction { start, step } = Induction::of(function, flow, header, counter)?;
+    // Numbers this small cannot wrap around, in 32 bits or more.
+    let ty = function[counter].ty;
+    let small =
+        |number: i64| Some(number).filter(|it| it.unsigned_abs() <= SHORT && ty.bits() >= 32);
+    let [start, limit] = [start, limit].map(|it| small(ty.sign_extend(function.constant(it)?)));
+    let ends = !flow.contains(id, leave.to) && (small(step)? > 0) == rises;
+    ends.then_some(limit?.abs_diff(start?) / step.unsigned_abs() + 1)
+}
+
+/// Whether each turn goes to a new element of an array, so that there are no more turns than elements.
+fn walks_array(function: &Function, flow: &Flow, homes: &[Block], id: LoopId) -> bool {
+    let header = flow.loops[id].header;
+    let moves = |value: Value| {
+        function[value].ty == Scalar::I64
+            && Induction::of(function, flow, header, value)
+                .is_some_and(|it| it.step.unsigned_abs() <= SHORT)
+    };
+    let stays = |value: Value| {
+        function.constant(value).is_some() || !flow.contains(id, homes[value.index()])
+    };
+    let is_step = |&value: &Value| {
+        let Op::Index { stride: 1.., .. } = function[value].op else { return false };
+        let index = function[value].args[1];
+        match (function[index].op, &function[index].args[..]) {
+            (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) => {
+                (moves(a) && stays(b)) || (stays(a) && moves(b))
+            }
+            _ => moves(index),
+        }
+    };
+    let latches =
+        || flow.predecessors(header).iter().filter(|&&from| flow.is_back_edge(from, header));
+    let above = |&block: &Block| (block != header).then(|| flow.dominator(block));
+    // Blocks that dominate every latch run in every turn.
+    std::iter::successors(latches().next().copied(), above)
+        .filter(|&block| latches().all(|&latch| flow.dominates(block, latch)))
+        .any(|block| function[block].insts.iter().any(is_step))
+}
