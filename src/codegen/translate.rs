@@ -197,10 +197,20 @@ impl Translator<'_> {
             Op::Zero(size) => self.zero(args[0], size),
             Op::NilCheck => self.check(Fault::Nil, args),
             Op::Check(fault) => self.check(fault, args),
+            Op::Pin => self.pin(args[0]),
             Op::Poll => self.poll(),
             Op::Result => {}
             _ => unreachable!("{op:?} is gone by now"),
         }
+    }
+
+    /// Cranelift leaves an instruction with two results where it is, and emits nothing if neither is used.
+    fn pin(&mut self, mut value: clif::Value) {
+        let ty = self.cursor.func.dfg.value_type(value);
+        if ty.is_float() {
+            value = self.cursor.ins().bitcast(ty.as_int(), MemFlagsData::new(), value);
+        }
+        self.cursor.ins().uadd_overflow(value, value);
     }
 
     fn unary(

@@ -95,6 +95,23 @@ impl Flow {
         self.node(block).innermost
     }
 
+    /// Those that hold no other.
+    pub fn innermost_loops(&self) -> Vec<LoopId> {
+        let mut is_outer = vec![self.irreducible; self.loops.len()];
+        self.loops.iter().for_each(|inner| is_outer[inner.parent] = true);
+        (0..self.loops.len()).filter(|&id| !is_outer[id]).collect()
+    }
+
+    /// The blocks that run in every whole turn of a loop, from its header on.
+    pub fn spine(&self, header: Block) -> Vec<Block> {
+        let latches = self.predecessors(header).iter().filter(|&&it| self.is_back_edge(it, header));
+        let last = latches.copied().reduce(|a, b| self.common_dominator(a, b));
+        let above = |&block: &Block| (block != header).then(|| self.dominator(block));
+        let mut spine: Vec<Block> = std::iter::successors(last, above).collect();
+        spine.reverse();
+        spine
+    }
+
     /// A loop and those around it, innermost first. The whole function is not among them.
     pub fn enclosing(&self, id: LoopId) -> impl Iterator<Item = LoopId> {
         std::iter::successors(Some(id), |&id| Some(self.loops[id].parent)).take_while(|&id| id != 0)

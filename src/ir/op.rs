@@ -127,6 +127,8 @@ pub enum Op {
     NilCheck,
     /// `[condition]` must hold. A bounds check adds the two numbers that its message shows.
     Check(Fault),
+    /// `[value]` is computed here, and not later where it is used.
+    Pin,
     /// Lets the scheduler in.
     Poll,
 
@@ -227,6 +229,12 @@ pub enum Compare {
     UnsignedLe,
 }
 
+impl Binary {
+    pub fn divides(self) -> bool {
+        matches!(self, Binary::Div | Binary::Rem | Binary::UnsignedDiv | Binary::UnsignedRem)
+    }
+}
+
 impl Compare {
     /// For integers, `a self b` is false exactly when `b self.converse() a` is true.
     pub fn converse(self) -> Compare {
@@ -278,7 +286,7 @@ impl Op {
     pub fn can_stop(self) -> bool {
         match self {
             Op::Load(access) | Op::Store(access) => access.checks_nil,
-            Op::Result | Op::Slot(_) => false,
+            Op::Result | Op::Slot(_) | Op::Pin => false,
             _ => !self.is_pure(),
         }
     }

@@ -28,6 +28,10 @@ impl Lowerer<'_> {
                 let elem = self.elem(ty);
                 smallvec![self.allocate(elem)]
             }
+            Builtin::Len if let Some(text) = self.string_as_slice(&args[0], TypeId::RUNE) => {
+                let text = self.evaluate(text);
+                self.native(&entries::countrunes, &text.parts, &[Scalar::I64])
+            }
             Builtin::Len | Builtin::Cap => {
                 let len = self.array_length(&args[0])?;
                 self.discard(&args[0]);

@@ -167,14 +167,26 @@ impl Lowerer<'_> {
 
     /// A value that is only looked at, and at once. So `string(bytes)` needs no copy.
     pub(super) fn lookup_key(&mut self, expr: &Expr) -> Operand {
-        if let ExprKind::Call { callee, args, .. } = &expr.kind
-            && self.m.checker.info.mode(callee.id) == Mode::Type
-            && !self.evaluated.contains_key(&expr.id)
-            && let (to, from) = (self.type_of(expr.id), self.type_of(args[0].id))
+        let to = self.type_of(expr.id);
+        if let Some((operand, from)) = self.conversion(expr)
             && let (true, TypeKind::Slice(TypeId::BYTE)) = (self.is_string(to), self.kind(from))
         {
-            return Operand::new(to, &self.expr(&args[0]).parts[..2]);
+            return Operand::new(to, &self.expr(operand).parts[..2]);
         }
         self.expr(expr)
+    }
+
+    /// The `s` of `[]elem(s)`, if that is a string. Some uses of the slice can do without it.
+    pub(super) fn string_as_slice<'a>(&mut self, expr: &'a Expr, elem: TypeId) -> Option<&'a Expr> {
+        let ((operand, from), to) = (self.conversion(expr)?, self.type_of(expr.id));
+        (self.is_string(from) && self.kind(to) == TypeKind::Slice(elem)).then_some(operand)
+    }
+
+    /// The operand of a conversion that has yet to be evaluated, and its type.
+    fn conversion<'a>(&mut self, expr: &'a Expr) -> Option<(&'a Expr, TypeId)> {
+        let ExprKind::Call { callee, args, .. } = &expr.kind else { return None };
+        (self.m.checker.info.mode(callee.id) == Mode::Type
+            && !self.evaluated.contains_key(&expr.id))
+        .then(|| (&args[0], self.type_of(args[0].id)))
     }
 }

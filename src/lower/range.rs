@@ -34,7 +34,8 @@ impl Lowerer<'_> {
             let len = Operand::new(TypeId::INT, &[self.b.int(len as i64)]);
             return self.count(each, len, |_, _| None);
         }
-        let subject = self.evaluate(&range.subject);
+        let bytes = self.string_as_slice(&range.subject, TypeId::BYTE);
+        let subject = self.evaluate(bytes.unwrap_or(&range.subject));
         self.at(statement.span);
         match self.kind(ty) {
             TypeKind::Slice(_) if self.only_clears(range) => {

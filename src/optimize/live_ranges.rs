@@ -67,7 +67,11 @@ fn copy_into(
                     b.block = b.function.split_edge(entry, header);
                     opaque_zero(b)
                 });
-                copies.entry(arg).or_insert_with(|| b.binary(Binary::Or, arg, zero));
+                copies.entry(arg).or_insert_with(|| {
+                    let copy = b.binary(Binary::Or, arg, zero);
+                    b.effect(Op::Pin, &[copy]);
+                    copy
+                });
             }
             b.function[inst].args[index] = copies.get(&arg).copied().unwrap_or(arg);
         }

@@ -1,13 +1,12 @@
 //! Loops: their counters, and the shape in which they run fastest.
 
-use gol_runtime::abi::Fault;
 use rustc_hash::FxHashMap;
 
 use super::simplify::{self, Classes};
 use super::{ssa, tidy};
 use crate::ir::{
-    Access, Binary, Block, Compare, Exit, Flow, Function, Inst, LoopId, Op, Region, Scalar, Value,
-    Values, Var,
+    Access, Binary, Block, Compare, Exit, Flow, Function, Inst, Op, Region, Scalar, Value, Values,
+    Var,
 };
 
 /// The longest loop test that is copied to the loop's entry.
@@ -117,25 +116,13 @@ pub fn written_classes(function: &Function, flow: &Flow) -> Vec<Classes> {
     written
 }
 
-/// Moves the tests of innermost loops to their ends, and what they keep computing to before their starts.
-pub fn reshape(function: &mut Function, flow: &Flow) {
-    rotate(function, flow, &innermost_loops(flow));
-    hoist_invariants(function);
-}
-
-pub fn innermost_loops(flow: &Flow) -> Vec<LoopId> {
-    let mut is_outer = vec![flow.irreducible; flow.loops.len()];
-    flow.loops.iter().for_each(|inner| is_outer[inner.parent] = true);
-    (0..flow.loops.len()).filter(|&id| !is_outer[id]).collect()
-}
-
-/// Gives the entry of each loop a copy of the header's test. The header is then reached only from the
+/// Gives the entry of each innermost loop a copy of the header's test. The header is then reached only from the
 /// loop's end, and an iteration takes one branch, not two.
-fn rotate(function: &mut Function, flow: &Flow, loops: &[LoopId]) {
+pub fn rotate(function: &mut Function, flow: &Flow) {
     let homes = function.homes();
     let mut vars: FxHashMap<Value, Var> = FxHashMap::default();
     let mut rotated = Vec::new();
-    for &id in loops {
+    for id in flow.innermost_loops() {
         let header = flow.loops[id].header;
         let data = &function[header];
         let is_plain = |&value: &Value| {
@@ -201,53 +188,4 @@ fn rotate(function: &mut Function, flow: &Flow, loops: &[LoopId]) {
     ssa::construct(function);
     tidy::straighten(function);
     tidy::remove_dead_code(function);
-}
-
-/// Moves out of an innermost loop the loads and checks with which each iteration begins, where the loop
-/// cannot change their outcome. Cranelift moves only arithmetic.
-fn hoist_invariants(function: &mut Function) {
-    let flow = Flow::of(function);
-    let written = written_classes(function, &flow);
-    let mut homes = function.homes();
-    for id in innermost_loops(&flow) {
-        let header = flow.loops[id].header;
-        let Some(entry) = flow.only_entry(header) else { continue };
-        if written[id] == Classes::MAX {
-            continue;
-        }
-        let mut hoisted = Vec::new();
-        // Once something that can fail or has an effect stays, later checks must stay behind it, and so
-        // must the loads that rely on any check: all but those of globals and slots.
-        let mut in_order = true;
-        let mut insts = std::mem::take(&mut function[header].insts);
-        insts.retain(|&value| {
-            let inst = &function[value];
-            let is_invariant = inst.args.iter().all(|arg| !flow.contains(id, homes[arg.index()]));
-            let moves = is_invariant
-                && match inst.op {
-                    Op::Load(access) => {
-                        access.region != Region::Volatile
-                            && written[id] & 1 << simplify::class(access, inst.ty) == 0
-                            && (in_order
-                                || matches!(function[inst.args[0]].op, Op::Globals | Op::Slot(_)))
-                    }
-                    Op::Binary(
-                        Binary::Div | Binary::Rem | Binary::UnsignedDiv | Binary::UnsignedRem,
-                    )
-                    | Op::Capture(_)
-                    | Op::NilCheck
-                    | Op::Check(Fault::Bounds { .. } | Fault::Divide) => in_order,
-                    op => op.is_pure(),
-                };
-            if moves {
-                homes[value.index()] = entry;
-                hoisted.push(value);
-            }
-            in_order &= moves || inst.op.is_removable();
-            !moves
-        });
-        function[header].insts = insts;
-        let preheader = function.split_edge(entry, header);
-        function[preheader].insts = hoisted;
-    }
 }

@@ -25,7 +25,7 @@ pub fn sink_stores(function: &mut Function) {
     }
     let flow = Flow::of(function);
     let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
-    super::loops::innermost_loops(&flow).into_iter().for_each(|id| sink(&mut b, &flow, id));
+    flow.innermost_loops().into_iter().for_each(|id| sink(&mut b, &flow, id));
     *function = b.function;
     ssa::construct(function);
 }

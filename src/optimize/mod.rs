@@ -11,6 +11,7 @@ mod escape;
 mod facts;
 mod fold;
 mod inline;
+mod invariants;
 mod live_ranges;
 mod loops;
 mod mirrors;
@@ -129,7 +130,8 @@ pub fn finish(function: &mut Function, id: FuncId, polls: Polls, context: &mut d
     let flow = Flow::of(function);
     if flow.has_loops() {
         polls::insert(function, &flow, polls);
-        loops::reshape(function, &flow);
+        loops::rotate(function, &flow);
+        invariants::hoist(function);
         mirrors::sink_stores(function);
         live_ranges::split_at_loops(function);
     }

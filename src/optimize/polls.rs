@@ -109,11 +109,5 @@ fn walks_array(function: &Function, flow: &Flow, homes: &[Block], id: LoopId) ->
             _ => moves(index),
         }
     };
-    let latches =
-        || flow.predecessors(header).iter().filter(|&&from| flow.is_back_edge(from, header));
-    let above = |&block: &Block| (block != header).then(|| flow.dominator(block));
-    // Blocks that dominate every latch run in every turn.
-    std::iter::successors(latches().next().copied(), above)
-        .filter(|&block| latches().all(|&latch| flow.dominates(block, latch)))
-        .any(|block| function[block].insts.iter().any(is_step))
+    flow.spine(header).into_iter().any(|block| function[block].insts.iter().any(is_step))
 }

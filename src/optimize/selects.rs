@@ -1,7 +1,7 @@
 //! Turns a branch that only chooses between cheap values into selects, which cannot be mispredicted.
 
 use super::tidy;
-use crate::ir::{Binary, Block, Edge, Exit, Flow, Function, Op, Value, Values};
+use crate::ir::{Block, Edge, Exit, Flow, Function, Op, Value, Values};
 
 /// The most that is computed in vain on either side, and the most values chosen.
 const SPECULATED: usize = 2;
@@ -85,9 +85,7 @@ fn look_through(function: &Function, flow: &Flow, edge: &Edge) -> (Option<Block>
     let side = &function[edge.to];
     let cost = |&value: &Value| match function[value].op {
         Op::Const(_) => 0,
-        Op::Binary(Binary::Div | Binary::Rem | Binary::UnsignedDiv | Binary::UnsignedRem) => {
-            SPECULATED + 1
-        }
+        Op::Binary(op) if op.divides() => SPECULATED + 1,
         Op::Binary(_) | Op::Unary(_) | Op::Compare(_) | Op::Select
             if !function[value].ty.is_float() =>
         {

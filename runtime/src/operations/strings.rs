@@ -69,6 +69,10 @@ natives! {
         };
         (Pointer(runes.data.cast()), runes.len)
     }
+
+    fn countrunes(s: &[u8]) -> usize {
+        utf8::count(s)
+    }
 }
 
 #[inline(always)]
