@@ -95,7 +95,7 @@ packages! {
     "encoding/hex" ["hex"] [];
     "encoding/json" ["json", "errors", "steps", "stream"] [json];
     "errors" ["errors"] [errors];
-    "flag" ["flag", "commandline", "usage", "values"] [flag];
+    "flag" ["flag", "commandline", "usage", "values"] [flag, os::process];
     "fmt" ["print", "errors", "methods", "scan", "scanstate"] [fmt, fmt::scan, fmt::stdout];
     "hash" ["hash"] [];
     "hash/crc32" ["crc32"] [digest];
