@@ -20,9 +20,13 @@ func touched(size int) []byte {
 
 /// The exit status, standard output and standard error of a script, run after a shell command.
 fn run(setup: &str, script: &str) -> (i32, String, String) {
+    run_source(setup, &format!("{MEASURE}{script}"))
+}
+
+fn run_source(setup: &str, source: &str) -> (i32, String, String) {
     let output = Command::new("sh")
         .args(["-c", &format!("{setup}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_gol"), "-e"])
-        .arg(format!("{MEASURE}{script}"))
+        .arg(source)
         .envs([("GOMAXPROCS", "2"), ("GOGC", ""), ("GOMEMLIMIT", ""), ("GODEBUG", "")])
         .output()
         .unwrap();
@@ -52,6 +56,23 @@ fmt.Println(resident("VmHWM"))"#;
 #[test]
 fn garbage_stays_bounded_even_in_a_small_address_space() {
     assert!(number("ulimit -v 2000000", GARBAGE) < 100);
+}
+
+#[test]
+fn a_huge_table_costs_only_what_is_touched() {
+    let source = r#"package main
+        import ("os"; "strings")
+        var table [4000][20000]int
+        var garbage []byte
+        func main() {
+            for i := range table { table[i][0] = i }
+            for range 10000 { garbage = make([]byte, 20000); garbage[0], garbage[9000] = 1, 1 }
+            status, _ := os.ReadFile("/proc/self/status")
+            _, peak, _ := strings.Cut(string(status), "VmHWM:")
+            os.Stdout.WriteString(strings.Fields(peak)[0])
+        }"#;
+    let (_, kilobytes, errors) = run_source(":", source);
+    assert!(kilobytes.parse::<usize>().expect(&errors) < 100_000, "{kilobytes}");
 }
 
 #[test]

@@ -108,7 +108,7 @@ impl Module {
             let (ty, offset) =
                 (lowerer.object_type(variable), lowerer.m.globals.variables[&variable].offset);
             let (layout, at) = (lowerer.layout_of(ty), lowerer.in_globals(offset));
-            let memory = lowerer.native(&entries::newobject, &[layout], &[Scalar::Ptr])[0];
+            let memory = lowerer.native(&entries::newvariable, &[layout], &[Scalar::Ptr])[0];
             lowerer.b.store(memory, at, 0, Region::Data);
         }
         for &function in calls {

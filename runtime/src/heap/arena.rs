@@ -189,6 +189,12 @@ impl Drop for Arena {
     }
 }
 
+/// Keeps huge pages from making more of a span resident than the program touches.
+pub fn keep_small_pages(span: &Span) {
+    // SAFETY: a span is whole pages, and the advice changes no contents.
+    unsafe { advise(span.base..span.base + span.pages * PAGE, libc::MADV_NOHUGEPAGE) };
+}
+
 /// # Safety
 /// The range is of whole system pages, and can bear the advice.
 unsafe fn advise(range: Range<usize>, advice: i32) -> bool {

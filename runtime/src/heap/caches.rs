@@ -9,6 +9,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Heap;
+use super::arena::{CHUNK, keep_small_pages};
 use super::classes::{CLASSES, PAGE, class_of, slot_size};
 use super::layout::{CACHE_SIZE, Layout, MAX_PATTERNS, Pattern};
 use super::mapping::{Mapping, OutOfMemory};
@@ -75,6 +76,21 @@ impl Goroutine {
         // SAFETY: a running goroutine has its P's caches to itself.
         let cached = unsafe { (*self.caches.get()).bump(layout) };
         cached.unwrap_or_else(|| self.slowly(|caches, heap| caches.allocate(heap, layout, filled)))
+    }
+
+    /// A package-level variable that has no room among the others. A huge table without pointers is
+    /// often sized for the worst case and barely used, so as in Go only its touched pages cost memory,
+    /// and it earns the heap no growth.
+    pub fn allocate_variable(&self, layout: &Layout) -> *mut u8 {
+        if layout.has_pointers() || layout.size < CHUNK {
+            return self.allocate(layout);
+        }
+        self.slowly(|caches, heap| {
+            let span = caches.allocate_large(heap, layout, 0)?;
+            span.is_static = true;
+            keep_small_pages(span);
+            Ok(span.base as *mut u8)
+        })
     }
 
     /// Makes room for one object in the cache at `offset`: the body of the `refill` stub.
@@ -146,21 +162,22 @@ impl Caches {
             }
             match class_of(layout.size) {
                 Some(class) => self.refill(heap, layout.pattern.kind(class), layout)?,
-                None => return self.allocate_large(heap, layout, filled),
+                None => return Ok(self.allocate_large(heap, layout, filled)?.base as *mut u8),
             }
         }
     }
 
-    fn allocate_large(
+    #[allow(clippy::mut_from_ref, reason = "each call makes another span")]
+    fn allocate_large<'heap>(
         &mut self,
-        heap: &Heap,
+        heap: &'heap Heap,
         layout: &Layout,
         filled: usize,
-    ) -> Result<*mut u8, OutOfMemory> {
+    ) -> Result<&'heap mut Span, OutOfMemory> {
         let span = self.new_span(heap, layout, filled)?;
         span.take_run(0);
         self.count(heap, Tally { objects: 1, bytes: span.pages * PAGE });
-        Ok(span.base as *mut u8)
+        Ok(span)
     }
 
     fn refill(&mut self, heap: &Heap, kind: usize, layout: &Layout) -> Result<(), OutOfMemory> {

@@ -48,7 +48,7 @@ impl Heap {
         world.trace_collection(began);
         self.collections.fetch_add(1, Relaxed);
         if self.pacer.trace {
-            let Basis { live, stacks, collections } = history.basis;
+            let Basis { live, stacks, collections, .. } = history.basis;
             let line = format!(
                 "gc {collections}: {:.3} ms, {}->{} KB, {} KB goal, {} KB stacks, {} P\n",
                 pause.as_secs_f64() * 1e3,
@@ -93,10 +93,10 @@ impl Heap {
         drop(finalizers.settle(&index));
         let foreign: usize = finalizers.foreign.iter().map(|foreign| foreign.size).sum();
         // SAFETY: the caller's promise.
-        unsafe { self.sweep(&mut pages, history) };
+        let statics = unsafe { self.sweep(&mut pages, history) };
 
         let live = history.survived.bytes + foreign;
-        history.basis = Basis { live, stacks, collections: history.basis.collections + 1 };
+        history.basis = Basis { live, statics, stacks, collections: history.basis.collections + 1 };
         self.pacer.size.store(live, Relaxed);
         self.pacer.set_goal(history.basis);
 
@@ -108,9 +108,12 @@ impl Heap {
         pages.release_excess();
     }
 
+    /// Returns how many bytes survive in static spans.
+    ///
     /// # Safety
     /// As for [`Self::mark_and_sweep`].
-    unsafe fn sweep(&self, pages: &mut Pages, history: &mut History) {
+    unsafe fn sweep(&self, pages: &mut Pages, history: &mut History) -> usize {
+        let mut statics = 0;
         (history.survived, history.scanned) = (Tally::default(), 0);
         // SAFETY: the caller's promise.
         let partial = unsafe { &mut *self.partial.get() };
@@ -121,6 +124,7 @@ impl Heap {
             let bytes = objects * if class.is_some() { span.slot_size } else { span.pages * PAGE };
             history.survived += Tally { objects, bytes };
             history.scanned += if span.has_pointers { bytes } else { 0 };
+            statics += if span.is_static { bytes } else { 0 };
             if let Some(class) = class.filter(|_| 0 < objects && objects < span.slots()) {
                 let kind = span.pattern.kind(class);
                 partial.resize_with(partial.len().max(kind + 1), AtomicPtr::default);
@@ -131,6 +135,7 @@ impl Heap {
         };
         // SAFETY: the caller's promise.
         unsafe { pages.sweep(keep) };
+        statics
     }
 }
 

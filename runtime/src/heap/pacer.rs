@@ -28,6 +28,8 @@ pub struct Pacer {
 #[derive(Clone, Copy, Default)]
 pub struct Basis {
     pub live: usize,
+    /// The part of `live` in [static](super::Span::is_static) spans.
+    pub statics: usize,
     pub stacks: usize,
     pub collections: usize,
 }
@@ -76,14 +78,13 @@ impl Pacer {
         room - room / 16
     }
 
-    pub fn set_goal(&self, Basis { live, stacks, collections }: Basis) {
+    pub fn set_goal(&self, Basis { live, statics, stacks, collections }: Basis) {
+        let weight = live - statics + stacks;
         let growth = match usize::try_from(self.percent.load(Relaxed)) {
             // Collections grow rarer as they grow dearer and as the run goes on, so that their
             // number is at most the square root of what the program allocates.
-            Ok(_) if self.stress => (live + stacks) / 8 + collections * 8,
-            Ok(percent) => {
-                ((live + stacks).max(HEADROOM) / 100).saturating_mul(percent).max(MIN_GROWTH)
-            }
+            Ok(_) if self.stress => weight / 8 + collections * 8,
+            Ok(percent) => (weight.max(HEADROOM) / 100).saturating_mul(percent).max(MIN_GROWTH),
             Err(_) => usize::MAX,
         };
         let room = self.ceiling(stacks).saturating_sub(live).max(MIN_GROWTH + live / 16);

@@ -38,6 +38,8 @@ pub struct Span {
     /// How many slots the allocator has walked past.
     passed: u16,
     pub has_pointers: bool,
+    /// Whether it holds one package-level variable without pointers.
+    pub is_static: bool,
     pub pages: usize,
     /// Links the spans of one kind that have free slots.
     pub next: *mut Span,
@@ -70,6 +72,7 @@ impl Span {
             slots: slots as u16,
             passed: 0,
             has_pointers,
+            is_static: false,
             marks: ptr::null(),
             survivors: Default::default(),
         }

@@ -19,6 +19,10 @@ natives! {
         Pointer(g.allocate(layout))
     }
 
+    fn newvariable(g: &Goroutine, layout: &'static Layout) -> Pointer {
+        Pointer(g.allocate_variable(layout))
+    }
+
     fn makeslice(g: &Goroutine, elem: &'static Layout, len: i64, cap: i64) -> Result<Pointer, Panic> {
         if 0 <= len && len <= cap && fits(elem, cap as usize) {
             return Ok(Pointer(g.allocate_array(elem, cap as usize)));
