@@ -156,10 +156,8 @@ impl MemStats {
             total += recent;
             present += recent;
         }
-        let mut stacks = 0;
-        for job in 0..world.root_jobs() {
-            world.scan_roots(job, |words| stacks += size_of_val(words));
-        }
+        // Adding up every stack would take as long as a collection.
+        let stacks = history.basis.stacks.max(g.instance().scheduler.goroutine_bytes());
         let unix = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
         let pause = |index: usize| history.pauses.get(index).copied();
         let pause_end =
