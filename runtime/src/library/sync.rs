@@ -5,6 +5,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 use std::hint;
+use std::mem::replace;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicU32};
 
@@ -16,7 +17,7 @@ use crate::operations::compare::Uncomparable;
 use crate::panic::Panic;
 use crate::scheduler::waiter::Waiter;
 use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
-use crate::value::Interface;
+use crate::value::{Interface, Pointer};
 
 const UNLOCKED: u32 = 0;
 const LOCKED: u32 = 1;
@@ -33,6 +34,14 @@ const PAUSES_PER_SPIN: u32 = 16;
 
 /// A `WaitGroup`'s state when the count is zero and someone waits.
 const WAITED_FOR: i64 = 1;
+
+/// A `Pool`'s `spare`: the value that one P keeps to itself.
+#[repr(C)]
+struct Spare {
+    value: Interface,
+    collections: u64,
+    padding: [usize; 5],
+}
 
 natives! {
     /// For `Map`, whose order does not depend on it.
@@ -149,13 +158,31 @@ natives! {
 
     /// The number of the current P, and of collections so far.
     fn whereAndWhen(g: &Goroutine) -> (usize, u64) {
-        let seeded = g.instance().simulation().map(|simulation| simulation.collections.get());
-        (g.machine().processor().id, seeded.unwrap_or_else(|| g.heap().collections()))
+        (g.machine().processor().id, collections(g))
+    }
+
+    /// Leaves `value` as this P's spare, and returns the last one unless two collections have passed.
+    /// A P past the last of `count` spares gets its value back.
+    fn swapSpare(g: &Goroutine, spares: Pointer, count: usize, value: Interface) -> Interface {
+        let (p, now) = (g.machine().processor().id, collections(g));
+        if p >= count {
+            return value;
+        }
+        // SAFETY: there are `count` spares, and only a P's holder uses that P's.
+        let spare = unsafe { &mut *spares.0.cast::<Spare>().add(p) };
+        let (last, then) = (replace(&mut spare.value, value), replace(&mut spare.collections, now));
+        if now - then < 2 { last } else { Interface::NIL }
     }
 
     fn fatal(g: &Goroutine, message: &[u8]) {
         g.fatal(&String::from_utf8_lossy(message))
     }
+}
+
+/// How many collections there have been, as far as the program may know.
+fn collections(g: &Goroutine) -> u64 {
+    let seeded = g.instance().simulation().map(|simulation| simulation.collections.get());
+    seeded.unwrap_or_else(|| g.heap().collections())
 }
 
 /// Tries for a mutex whose holder may be about to let go on another P.
