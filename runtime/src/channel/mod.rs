@@ -204,6 +204,7 @@ impl Channel {
     /// The lock is held.
     #[inline(always)]
     fn attempt(&self, g: &Goroutine, element: *mut u8, sends: bool) -> Attempt {
+        g.machine().processor().count_operation();
         if sends {
             self.attempt_send(element, g.solo.get())
         } else if self.timed {

@@ -69,6 +69,7 @@ natives! {
             PARKED_ONCE => g.now() as usize + PARKED_ONCE,
             since => since,
         };
+        g.machine().note_lock_wait();
         waiters.park(g, WaitReason::Mutex, note, history != ACQUIRED)
     }
 
@@ -96,6 +97,7 @@ natives! {
         let waiters = g.waiters_at(permits);
         let Some(left) = permits.load(Relaxed).checked_sub(1) else {
             let reason = if writer { WaitReason::WriteLock } else { WaitReason::ReadLock };
+            g.machine().note_lock_wait();
             return waiters.park(g, reason, 0, false);
         };
         permits.store(left, Relaxed);

@@ -1,4 +1,4 @@
-//! Panics and fatal errors: how the runtime raises them. [`unwind`] runs the deferred calls.
+//! Panics and fatal errors: how the runtime raises them. `unwind` runs the deferred calls.
 
 mod report;
 mod sites;

@@ -8,7 +8,7 @@
 //! - A goroutine is owned by one party at a time: its M, a run queue, or what it waits on. Each
 //!   hand-over synchronises, so its fields are plain cells.
 //! - Only an M that holds a P touches the heap, channels, timers or wait queues. While only one can
-//!   ([`solo`]), their locks and the run queue need no atomic instruction.
+//!   (`solo`), their locks and the run queue need no atomic instruction.
 //! - A P is held, idle, or *away*: its M has promised to keep off the heap. The world is stopped
 //!   when no P is held but the stopper's.
 //! - `&'static` means "as long as the instance". Gs, Ps and Ms are never freed before it.
@@ -20,6 +20,7 @@ mod absence;
 mod bell;
 mod crew;
 mod goroutine;
+mod grain;
 pub mod host;
 mod idle;
 pub(crate) mod interrupt;

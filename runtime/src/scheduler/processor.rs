@@ -29,6 +29,8 @@ pub struct Processor {
     pub(super) slices: AtomicU32,
     /// Counts the goroutines that have been resumed here.
     pub(super) switches: AtomicU32,
+    /// Counts the operations on channels here.
+    pub(super) operations: AtomicU32,
     current: AtomicPtr<Goroutine>,
     pub(super) caches: CachesBox,
     pub(crate) dice: Dice,
@@ -56,6 +58,7 @@ impl Processor {
             expired_at: Cell::new(None),
             slices: AtomicU32::new(0),
             switches: AtomicU32::new(0),
+            operations: AtomicU32::new(0),
             current: AtomicPtr::default(),
             caches: Caches::new(),
             dice: seam.dice(),
@@ -90,6 +93,11 @@ impl Processor {
     pub(super) fn start_slice(&self) {
         self.slices.store(self.slices.load(Relaxed).wrapping_add(1), Relaxed);
         self.slice_over.store(false, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn count_operation(&self) {
+        self.operations.store(self.operations.load(Relaxed).wrapping_add(1), Relaxed);
     }
 
     #[inline]

@@ -5,17 +5,21 @@
 //! row. While other Ps keep switching, one searcher stays on, napping between looks: as long as it
 //! counts as searching, a `goready` costs them one load and never a system call.
 //!
+//! Where the work is [coarse](super::grain), even a short wait for a core is a loss, and a nap would hide
+//! every goroutine that waits for less. So the searcher first *stalks*: it looks in quick succession.
+//!
 //! Go steals at first sight and then sleeps, so a pair of goroutines that pass a value back and forth
 //! keep waking a thread that finds nothing.
 
-use std::cell::Cell;
-use std::hint;
+use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
+use std::{hint, thread};
 
 use smallvec::{SmallVec, smallvec};
 
+use super::grain::Grain;
 use super::run_queue::Glimpse;
 use super::{Goroutine, Machine, Processor};
 use crate::trace::What;
@@ -25,8 +29,12 @@ const PATIENCE: i64 = 4_000;
 const SPINNING_LOOKS: u64 = 4;
 /// Between later looks. The kernel's timer slack adds 50 µs.
 const NAP: Duration = Duration::from_micros(5);
+/// While work is coarse: between looks, and how long they go on at first and after each nap.
+const GLANCE: i64 = 400;
+const FIRST_STALK: i64 = 30_000;
+const LATER_STALK: i64 = 3_000;
 /// A P that switches more often than this spends much of its time on atomic instructions.
-const FINE_GRAIN: i64 = 5_000;
+const HECTIC: i64 = 5_000;
 /// A theft that keeps its M busy for less was not worth it.
 const WORTHWHILE: i64 = 10_000;
 /// A collision at a mutex scores a point if it comes this soon after the M's last one. A later one
@@ -40,6 +48,7 @@ pub struct Record {
     last_theft: Cell<i64>,
     last_collision: Cell<i64>,
     collisions: Cell<u32>,
+    grain: RefCell<Grain>,
 }
 
 impl Record {
@@ -114,6 +123,11 @@ impl Machine {
         record.collisions.get() >= SATURATED
     }
 
+    #[inline]
+    pub(crate) fn note_lock_wait(&self) {
+        self.record.grain.borrow_mut().note_lock_wait();
+    }
+
     pub(crate) fn end_collision(&self) {
         self.record.last_collision.set(self.instance.seam.now());
     }
@@ -138,7 +152,7 @@ impl Machine {
         let saturated = record.collided_lately(now) && record.collisions.get() >= SATURATED;
         let wary = saturated || now - record.last_theft.get() < WORTHWHILE;
         let mut search = Search { m: self, seen: smallvec![None; procs], wary, has_lent: false };
-        let outcome = search.run();
+        let outcome = search.run().break_value().unwrap_or(Outcome::Nothing);
         search.recall();
         if let Outcome::Found(_) = outcome {
             record.last_theft.set(seam.now());
@@ -165,21 +179,20 @@ struct Survey<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn run(&mut self) -> Outcome {
+    fn run(&mut self) -> ControlFlow<Outcome> {
         let (m, scheduler) = (self.m, self.m.scheduler());
         let (idle, seam) = (&scheduler.idle, &m.instance.seam);
         for look in 1_u64.. {
             let now = seam.now();
-            let Survey { lively, hectic } = match self.look(now) {
-                ControlFlow::Break(outcome) => return outcome,
-                ControlFlow::Continue(survey) => survey,
-            };
-            let alone = idle.idle_processors() + idle.searching() >= scheduler.procs();
+            let Survey { mut lively, hectic } = self.look(now)?;
+            let is_coarse = m.record.grain.borrow_mut().is_coarse(scheduler, now);
+            if is_coarse {
+                lively |= self.stalk(now, look == 1)?;
+            }
             let watches = lively && idle.searching() == 1;
-            if look < SPINNING_LOOKS && (lively || !alone) && !(self.wary && watches) {
-                while seam.now() < now + PATIENCE {
-                    hint::spin_loop();
-                }
+            let spins = !is_coarse && look < SPINNING_LOOKS && !(self.wary && watches);
+            if spins && (lively || !self.is_alone()) {
+                self.spin_until(now + PATIENCE);
             } else if watches {
                 match hectic {
                     Some(p) if scheduler.loan.is_with(p.id) => {}
@@ -190,15 +203,50 @@ impl<'a> Search<'a> {
             } else {
                 break;
             }
-            if scheduler.stops.pending() || m.netpoll() {
-                return Outcome::Return;
-            }
-            if !scheduler.global.is_empty() {
-                self.recall();
-                return m.globrunqget(usize::MAX).map_or(Outcome::Return, Outcome::Found);
-            }
+            self.look_elsewhere()?;
         }
-        Outcome::Nothing
+        ControlFlow::Continue(())
+    }
+
+    /// Looks in quick succession for a while, and says whether any P was lively.
+    fn stalk(&mut self, mut now: i64, is_first: bool) -> ControlFlow<Outcome, bool> {
+        let (mut lively, end) = (false, now + if is_first { FIRST_STALK } else { LATER_STALK });
+        while now < end && !self.is_alone() {
+            // If the victim's thread shares this core, a long spin would only hold it up.
+            if is_first {
+                thread::yield_now();
+            }
+            self.spin_until(now + GLANCE);
+            now = self.m.instance.seam.now();
+            self.look_elsewhere()?;
+            lively |= self.look(now)?.lively;
+        }
+        ControlFlow::Continue(lively)
+    }
+
+    /// Whether no P runs a goroutine.
+    fn is_alone(&self) -> bool {
+        let scheduler = self.m.scheduler();
+        scheduler.idle.idle_processors() + scheduler.idle.searching() >= scheduler.procs()
+    }
+
+    fn spin_until(&self, end: i64) {
+        while self.m.instance.seam.now() < end {
+            hint::spin_loop();
+        }
+    }
+
+    /// Looks at requests to stop, the poller and the global queue.
+    fn look_elsewhere(&mut self) -> ControlFlow<Outcome> {
+        let (m, scheduler) = (self.m, self.m.scheduler());
+        if scheduler.stops.pending() || m.netpoll() {
+            return ControlFlow::Break(Outcome::Return);
+        }
+        if scheduler.global.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        self.recall();
+        ControlFlow::Break(m.globrunqget(usize::MAX).map_or(Outcome::Return, Outcome::Found))
     }
 
     fn look(&mut self, now: i64) -> ControlFlow<Outcome, Survey<'a>> {
@@ -225,7 +273,7 @@ impl<'a> Search<'a> {
             let lively = switches > 0 || !sighting.queue.is_empty();
             survey.lively |= lively;
             if lively
-                && (self.wary || switches * FINE_GRAIN > now - earlier.when)
+                && (self.wary || switches * HECTIC > now - earlier.when)
                 && p.current().is_some()
             {
                 survey.hectic = Some(p);
