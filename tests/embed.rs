@@ -333,6 +333,27 @@ fn the_directory_the_environment_and_descriptors_stay_the_hosts() {
     file.write_all(b"still open").unwrap();
 }
 
+/// Each side spins or sleeps, as the pace changes.
+#[test]
+fn calls_in_quick_succession_leave_other_goroutines_their_turns() {
+    let source = "var ticks int
+        go func() { for range time.Tick(time.Millisecond) { ticks++ } }()
+        func next(n int) (int, int) {
+            if n%500 == 0 { time.Sleep(100 * time.Microsecond) }
+            return n + 1, ticks
+        }";
+    let mut script = start(Compiler::new(), source);
+    let (mut count, mut ticks) = (0_i64, 0_i64);
+    while count < 3000 || ticks < 5 {
+        let expected = count + 1;
+        (count, ticks) = script.call("next", (count,)).unwrap();
+        assert_eq!(count, expected);
+        if count % 700 == 0 {
+            thread::sleep(Duration::from_micros(100));
+        }
+    }
+}
+
 #[test]
 fn instances_run_side_by_side() {
     const COUNT: usize = 4;
