@@ -133,12 +133,9 @@ impl Executable {
     fn new(checker: Checker, program: &Program, schedules: &Schedules) -> Result<Self, Reported> {
         let seeded = schedules.is_seeded();
         let options = lower::Options { seeded, ..lower::Options::from_environment() };
-        let jit = Arc::new(Jit::new(checker, options).map_err(fail)?);
-        if !seeded {
-            jit.compile_ahead();
-        }
+        let jit = Jit::new(checker, options).map_err(fail)?;
         let entry = jit.entry(program);
         allocator::exit_on_failure();
-        Ok(Executable { jit, entry })
+        Ok(Executable { jit: Arc::new(jit), entry })
     }
 }

@@ -29,17 +29,16 @@ impl Compiler {
     pub fn dump(&mut self, mut functions: Vec<FuncId>, form: Form) -> Result<String, String> {
         let (mut text, mut seen, mut next) =
             (String::new(), FxHashSet::from_iter(functions.clone()), 0);
-        let mut generator = self.generator()?;
         while let Some(&id) = functions.get(next) {
             let function = self.module.finished(id);
             let name = self.module.name(id);
             let written = match form {
                 Form::Ir => function.write(&mut text, name, &self.module),
-                Form::Clif => write!(text, "; {name}\n{}", generator.clif(&function)),
-                Form::Assembly => write!(text, "{name}:\n{}", generator.assembly(&function)?),
+                Form::Clif => write!(text, "; {name}\n{}", self.generator.clif(&function)),
+                Form::Assembly => write!(text, "{name}:\n{}", self.generator.assembly(&function)?),
             };
             written.and_then(|()| writeln!(text)).map_err(|error| error.to_string())?;
-            let named = self.module.functions_named(&function, function.block_ids());
+            let named = self.module.functions_named(&function);
             let used = named.into_iter().filter(|&used| !self.module.is_library(used));
             functions.extend(used.filter(|&used| seen.insert(used)));
             next += 1;

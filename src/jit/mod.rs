@@ -2,11 +2,8 @@
 //!
 //! Until then a call goes to the function's thunk, which enters the runtime's `first_call` stub. Once the
 //! code exists, the thunk, the calls and the itab words that lead to it are each repointed with one store.
-//!
-//! One lock covers the checker, the IR and the linker, and running code never takes it. Cranelift needs
-//! none of those, so it runs without the lock, on as many threads as want a function.
+//! One lock covers the checker, the IR and the code, and running code never takes it.
 
-mod ahead;
 mod callee;
 mod dump;
 mod linker;
@@ -17,9 +14,8 @@ mod statics;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
-use ahead::{Assistant, Need};
 pub use callee::Callee;
 pub use dump::Form;
 use gol_runtime::abi::Fault;
@@ -28,35 +24,24 @@ use gol_runtime::program::{Composite, Frame, Method, Recovery};
 use gol_runtime::types::{Itab, Type};
 use linker::Linker;
 use observe::Observers;
-use rustc_hash::FxHashSet;
 pub(crate) use statics::Statics;
 
 use crate::check::{self, Checker};
 use crate::codegen::Generator;
-use crate::ir::{FuncId, Function};
+use crate::ir::FuncId;
 use crate::lower::{Adapter, Key, Module, Options};
 use crate::source::Span;
 use crate::types::{Basic, TypeId, TypeKind};
 
-const POISONED: &str = "the compiler does not panic";
-
 pub struct Jit {
     code: Range<usize>,
     compiler: Mutex<Compiler>,
-    /// A function has left [`Compiler::generating`].
-    generated: Condvar,
-    /// The assistant has work.
-    guessed: Condvar,
     revision: AtomicU32,
 }
 
 pub struct Compiler {
     pub module: Module,
-    /// Those that no thread is using.
-    generators: Vec<Generator>,
-    /// The functions that Cranelift is working on.
-    generating: FxHashSet<FuncId>,
-    assistant: Assistant,
+    generator: Generator,
     linker: Linker,
     observers: Observers,
     /// The interfaces and types whose published itabs say that a method is missing.
@@ -69,9 +54,7 @@ impl Jit {
             Linker::new().map_err(|error| format!("cannot map memory for code: {error}"))?;
         let compiler = Compiler {
             module: Module::new(checker, options),
-            generators: vec![Generator::new(options.seeded)?],
-            generating: FxHashSet::default(),
-            assistant: Assistant::default(),
+            generator: Generator::new(options.seeded)?,
             observers: Observers::new(options)?,
             linker,
             refusals: Vec::new(),
@@ -79,14 +62,12 @@ impl Jit {
         Ok(Jit {
             code: compiler.linker.range(),
             compiler: Mutex::new(compiler),
-            generated: Condvar::new(),
-            guessed: Condvar::new(),
             revision: AtomicU32::new(0),
         })
     }
 
     pub fn compiler(&self) -> MutexGuard<'_, Compiler> {
-        self.compiler.lock().expect(POISONED)
+        self.compiler.lock().expect("the compiler does not panic")
     }
 
     /// What [`gol_runtime::Instance::run`] takes to run the program.
@@ -94,56 +75,6 @@ impl Jit {
         let compiler = &mut *self.compiler();
         let entry = compiler.module.entry(program);
         compiler.linker.address(entry)
-    }
-
-    /// The address of the function's code.
-    fn compile(&self, id: FuncId) -> Result<usize, String> {
-        let mut compiler = self.compiler();
-        compiler.assistant.waiting += 1;
-        let is_generating = |compiler: &mut Compiler| compiler.generating.contains(&id);
-        compiler = self.generated.wait_while(compiler, is_generating).expect(POISONED);
-        let (mut compiler, address) = match compiler.linker.compiled(id) {
-            Some(address) => (compiler, Ok(address)),
-            None => self.build(compiler, id, Need::Now),
-        };
-        compiler.assistant.waiting -= 1;
-        address.map_err(|cause| format!("cannot compile {}: {cause}", compiler.module.name(id)))
-    }
-
-    /// Compiles a function that no thread has begun, and lets go of the lock meanwhile.
-    fn build<'a>(
-        &'a self,
-        mut compiler: MutexGuard<'a, Compiler>,
-        id: FuncId,
-        need: Need,
-    ) -> (MutexGuard<'a, Compiler>, Result<usize, String>) {
-        let started = std::time::Instant::now();
-        let mut generator = match compiler.generator() {
-            Ok(generator) => generator,
-            Err(cause) => return (compiler, Err(cause)),
-        };
-        let function = compiler.module.finished(id);
-        let has_guesses = compiler.guess_callees(&function, need);
-        compiler.generating.insert(id);
-        drop(compiler);
-        if has_guesses {
-            self.guessed.notify_one();
-        }
-
-        let compiled = generator.compile(&function);
-
-        let mut compiler = self.compiler();
-        let Compiler { module, linker, observers, generators, generating, .. } = &mut *compiler;
-        generators.push(generator);
-        generating.remove(&id);
-        self.generated.notify_all();
-        linker.link_data(&mut module.statics);
-        let placed = compiled
-            .and_then(|compiled| {
-                linker.add(id, compiled, function.sites, module.is_replaceable(id))
-            })
-            .inspect(|code| observers.compiled(module.name(id), code.len(), code.start, started));
-        (compiler, placed.map(|code| code.start))
     }
 }
 
@@ -158,21 +89,21 @@ impl Drop for Jit {
 }
 
 impl Compiler {
-    fn generator(&mut self) -> Result<Generator, String> {
-        self.generators.pop().map_or_else(|| Generator::new(self.module.options.seeded), Ok)
-    }
-
-    fn is_begun(&self, id: FuncId) -> bool {
-        self.generating.contains(&id) || self.linker.compiled(id).is_some()
-    }
-
-    fn guess_callees(&mut self, function: &Function, need: Need) -> bool {
-        let warm = function.block_ids().filter(|&block| !function[block].cold);
-        // What the library calls and has not inlined is mostly for rare cases.
-        if need == Need::Guessed && self.module.has_library_source(function.sites[0].function) {
-            return false;
+    /// The address of the function's code.
+    fn compile(&mut self, id: FuncId) -> Result<usize, String> {
+        let Compiler { module, generator, linker, observers, .. } = self;
+        if let Some(address) = linker.compiled(id) {
+            return Ok(address);
         }
-        self.assistant.guess(function, need, || self.module.functions_named(function, warm))
+        let started = std::time::Instant::now();
+        let function = module.finished(id);
+        linker.link_data(&mut module.statics);
+        let code = generator
+            .compile(&function)
+            .and_then(|code| linker.add(id, code, function.sites, module.is_replaceable(id)))
+            .map_err(|cause| format!("cannot compile {}: {cause}", module.name(id)))?;
+        observers.compiled(module.name(id), code.len(), code.start, started);
+        Ok(code.start)
     }
 
     fn publish_itab(&mut self, interface: TypeId, ty: TypeId) -> &'static Itab {
@@ -190,7 +121,7 @@ impl gol_runtime::Program for Jit {
     }
 
     fn compile(&self, function: u32) -> Result<usize, String> {
-        Jit::compile(self, FuncId(function))
+        self.compiler().compile(FuncId(function))
     }
 
     fn library_function(&self, package: &str, name: &str) -> usize {

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Compiler, Form, Jit, POISONED};
+use super::{Compiler, Form, Jit};
 use crate::check::{Entry, ObjectId};
 use crate::diagnostics::Diagnostic;
 use crate::load;
@@ -17,10 +17,7 @@ impl Jit {
         packages: Vec<load::Package>,
         shows_values: bool,
     ) -> Result<(Entry, usize), Vec<Diagnostic>> {
-        // What is being compiled may be about to go stale.
-        let is_generating = |compiler: &mut Compiler| !compiler.generating.is_empty();
-        let mut compiler =
-            self.generated.wait_while(self.compiler(), is_generating).expect(POISONED);
+        let compiler = &mut *self.compiler();
         let mut entry = compiler.module.checker.check_entry(packages, shows_values)?;
         compiler.module.checker.commit_entry(&mut entry);
         for stale in compiler.module.redefine(&entry) {
@@ -31,19 +28,17 @@ impl Jit {
             self.revision.fetch_add(1, Relaxed);
         }
         let function = compiler.module.session_entry(&entry);
-        drop(compiler);
         let too_large = |cause| vec![Diagnostic::new(Span::default(), cause)];
-        Ok((entry, self.compile(function).map_err(too_large)?))
+        Ok((entry, compiler.compile(function).map_err(too_large)?))
     }
 
     /// Compiles what most entries need, so that the first does not wait for it.
     pub fn warm_up(&self) {
-        let mut compiler = self.compiler();
+        let compiler = &mut *self.compiler();
         let show = compiler.module.checker.show_function();
         let show = compiler.module.declared(show);
-        drop(compiler);
         // A failure is reported when the function is called.
-        _ = self.compile(show);
+        _ = compiler.compile(show);
     }
 }
 

@@ -1,5 +1,5 @@
-//! The library's functions without bodies: machine instructions, or calls of Rust. Either is small, and
-//! is inlined like any other function.
+//! The library's functions without bodies: machine instructions, or calls of Rust. Either is small, so it
+//! is put in the place of each call.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -10,62 +10,83 @@ use gol_runtime::library;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use super::{Lowerer, Operand};
-use crate::check::{ObjectId, ObjectKind};
-use crate::ir::{Atomic, Binary, Compare, Op, Scalar, Unary, Value, Values};
+use super::{Lowerer, Module, Operand};
+use crate::check::ObjectId;
+use crate::ir::{Atomic, Binary, Compare, FuncId, Op, Scalar, Site, SiteId, Unary, Value, Values};
 use crate::load::HOST_PACKAGE;
 use crate::types::TypeId;
 
 /// The natives of the host's package by name, each with what must live as long as calls to it.
 pub type HostNatives = FxHashMap<String, (&'static Native, Option<Arc<dyn Any + Send + Sync>>)>;
 
+/// A function, and its type arguments.
+pub type Instance = (ObjectId, Arc<[TypeId]>);
+
+impl Module {
+    /// The package of a function without a body, unless that is the host's, and the name of its native.
+    fn binding(&self, function: ObjectId) -> (Option<&'static library::Package>, String) {
+        let (checker, object) = (&self.checker, self.checker.object(function));
+        let package = checker.package(object.package.expect("a function is in a package"));
+        let receiver = object.as_func().and_then(|func| func.receiver);
+        let base = receiver.map(|ty| checker.types.pointee(ty).unwrap_or(ty));
+        let name = match base.and_then(|ty| checker.type_name_object(ty)) {
+            Some(ty) => format!("{}_{}", checker.object(ty).name, object.name),
+            None => object.name.to_string(),
+        };
+        (library::package(&package.path), name)
+    }
+}
+
 impl Lowerer<'_> {
+    /// What the function does with these arguments, attributed to it as if it had been inlined.
+    pub(super) fn call_bodiless(
+        &mut self,
+        id: FuncId,
+        (function, type_args): Instance,
+        args: &[Operand],
+        results: &[TypeId],
+    ) -> Vec<Operand> {
+        let caller = self.b.site;
+        self.b.site = SiteId::at(self.b.function.sites.len());
+        let position = self.m.source(id).start;
+        self.b.function.sites.push(Site { function: id, position, caller: Some(caller) });
+        let results = self.bodiless(function, &type_args, args, results);
+        self.b.site = caller;
+        results
+    }
+
     pub(super) fn bodiless(
         &mut self,
         function: ObjectId,
         type_args: &[TypeId],
-        params: Vec<Operand>,
-    ) {
-        let checker = &self.m.checker;
-        let object = checker.object(function);
-        let package = object.package.expect("a function is in a package");
-        let package = library::package(&checker.package(package).path);
-        let path = package.map_or(HOST_PACKAGE, |package| package.path);
-        let receiver = if let ObjectKind::Func(func) = &object.kind { func.receiver } else { None };
-        let name = match receiver
-            .and_then(|ty| checker.type_name_object(checker.types.pointee(ty).unwrap_or(ty)))
-        {
-            Some(ty) => format!("{}_{}", checker.object(ty).name, object.name),
-            None => object.name.to_string(),
+        args: &[Operand],
+        results: &[TypeId],
+    ) -> Vec<Operand> {
+        let (package, name) = self.m.binding(function);
+        let (path, native) = match package {
+            Some(package) => (package.path, package.native(&name)),
+            None => (HOST_PACKAGE, self.m.host_natives.get(&name).map(|&(native, _)| native)),
         };
-
-        let native = match package {
-            Some(package) => package.native(&name),
-            None => self.m.host_natives.get(&name).map(|&(native, _)| native),
-        };
-
-        let mut results: Vec<Operand> =
-            self.returns.types.iter().map(|&ty| Operand::new(ty, &[])).collect();
+        if let ("internal/raw", "Cast") = (path, &*name) {
+            return vec![self.reinterpret(&args[0], results[0])];
+        }
+        let args: Values = args.iter().flat_map(|arg| arg.parts.clone()).collect();
+        let reprs: Vec<_> = results.iter().map(|&ty| self.m.repr(ty)).collect();
+        let words: Vec<Scalar> = reprs.iter().flat_map(|repr| repr.scalars()).collect();
         let scalars = if let Some(native) = native {
-            let args: Values = params.iter().flat_map(|param| param.parts.clone()).collect();
-            let words = self.b.function.results.clone();
             let matches = args.len() == native.argument_words()
-                && (native.switches || words.len() == native.result_words);
-            assert!(
-                matches && self.returns.pointers.is_empty(),
-                "{path}.{name} does not match its native"
-            );
+                && (native.switches || words.len() == native.result_words)
+                && !reprs.iter().any(|repr| repr.in_memory());
+            assert!(matches, "{path}.{name} does not match its native");
             self.native(native, &args, &words)
-        } else if let ("internal/raw", "Cast") = (path, &*name) {
-            let result = self.reinterpret(&params[0], results[0].ty);
-            return self.give(vec![result]);
         } else {
-            let args: Values = params.iter().flat_map(|param| param.parts.clone()).collect();
-            let scalars = self.intrinsic(path, &name, type_args, &args);
+            let result = words.first().copied().unwrap_or(Scalar::Void);
+            let scalars = self.intrinsic(path, &name, type_args, &args, result);
             scalars.unwrap_or_else(|| panic!("{path}.{name} has no body, and no native"))
         };
+        let mut results: Vec<Operand> = results.iter().map(|&ty| Operand::new(ty, &[])).collect();
         self.distribute(scalars, results.iter_mut());
-        self.give(results);
+        results
     }
 
     fn intrinsic(
@@ -74,8 +95,8 @@ impl Lowerer<'_> {
         name: &str,
         type_args: &[TypeId],
         args: &[Value],
+        result: Scalar,
     ) -> Option<Values> {
-        let result = self.b.function.results.first().copied().unwrap_or(Scalar::Void);
         let unary = |this: &mut Self, op| {
             let value = this.b.unary(op, args[0]);
             this.b.reinterpret(value, result)
@@ -90,8 +111,10 @@ impl Lowerer<'_> {
                 let size = self.size_of(type_args[0]);
                 self.b.int(size as i64)
             }
-            ("internal/raw", name) => return self.atomic(name.strip_prefix("Atomic")?, args),
-            ("sync/atomic", name) => return self.atomic(name, args),
+            ("internal/raw", name) => {
+                return self.atomic(name.strip_prefix("Atomic")?, args, result);
+            }
+            ("sync/atomic", name) => return self.atomic(name, args, result),
             ("math", "Float64bits" | "Float64frombits" | "Float32bits" | "Float32frombits") => {
                 self.b.reinterpret(args[0], result)
             }
@@ -121,7 +144,7 @@ impl Lowerer<'_> {
     }
 
     /// `name` begins with the operation's.
-    fn atomic(&mut self, name: &str, args: &[Value]) -> Option<Values> {
+    fn atomic(&mut self, name: &str, args: &[Value], result: Scalar) -> Option<Values> {
         const OPERATIONS: [(&str, Atomic); 7] = [
             ("Load", Atomic::Load),
             ("Store", Atomic::Swap),
@@ -132,9 +155,7 @@ impl Lowerer<'_> {
             ("CompareAndSwap", Atomic::CompareAndSwap),
         ];
         let &(verb, op) = OPERATIONS.iter().find(|(verb, _)| name.starts_with(verb))?;
-        let ty = args
-            .get(1)
-            .map_or_else(|| self.b.function.results[0], |&operand| self.b.type_of(operand));
+        let ty = args.get(1).map_or(result, |&operand| self.b.type_of(operand));
         self.b.effect(Op::NilCheck, &args[..1]);
         self.step(Some(&steps::step));
         let old = self.b.emit(Op::Atomic(op), args, ty);

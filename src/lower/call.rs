@@ -2,6 +2,7 @@
 
 use gol_runtime::types::Itab;
 
+use super::module::Entry;
 use super::place::Place;
 use super::{Key, Lowerer, Operand};
 use crate::check::{Builtin, Member, MemberKind, Mode, ObjectKind, Selection};
@@ -154,14 +155,17 @@ impl Lowerer<'_> {
         if let Target::Builtin(builtin) = target {
             return Vec::from_iter(self.builtin(builtin, args, results.first().copied()));
         }
+        if let Target::Direct(function) = target {
+            let Entry { directives, bodiless, .. } = &self.m.functions[function.index()];
+            self.b.function[self.b.block].cold |= directives.cold;
+            if let Some(instance) = bodiless.clone().filter(|_| !directives.noinline) {
+                return self.call_bodiless(function, instance, &args, &results);
+            }
+        }
         let mut scalars: Values =
             args.into_iter().flat_map(|arg| self.snapshot(arg).parts).collect();
         let callee = match target {
-            Target::Direct(function) => {
-                let is_cold = self.m.functions[function.index()].directives.cold;
-                self.b.function[self.b.block].cold |= is_cold;
-                Callee::Direct(function)
-            }
+            Target::Direct(function) => Callee::Direct(function),
             Target::Interface(index) => {
                 self.b.effect(Op::NilCheck, &scalars[..1]);
                 scalars[0] = self.b.load(

@@ -197,14 +197,18 @@ impl Lowerer<'_> {
 
     fn require_equal_strings(&mut self, left: &[Value], right: &[Value], differ: Block) {
         self.require_same(left[1], right[1], differ);
-        let is_constant = |len: &Value| self.b.function.constant(*len).is_some();
-        if let Some(len) = [left[1], right[1]].into_iter().find(is_constant) {
-            return self.require_native(&entries::memequal, &[left[0], right[0], len], differ);
+        let (equal, function) = (self.b.new_block(), &self.b.function);
+        let constant =
+            [left[1], right[1]].into_iter().find(|&len| function.constant(len).is_some());
+        if constant.is_some_and(|len| function.constant(len) == Some(0)) {
+            return;
         }
-        let (equal, is_elsewhere) =
-            (self.b.new_block(), self.b.compare(Compare::Ne, left[0], right[0]));
-        self.b.guard(is_elsewhere, equal);
-        self.require_native(&entries::memequal, &[left[0], right[0], right[1]], differ);
+        if constant.is_none() {
+            let is_elsewhere = self.b.compare(Compare::Ne, left[0], right[0]);
+            self.b.guard(is_elsewhere, equal);
+        }
+        let len = constant.unwrap_or(right[1]);
+        self.require_native(&entries::memequal, &[left[0], right[0], len], differ);
         self.b.enter(equal);
     }
 }

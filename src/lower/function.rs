@@ -67,7 +67,11 @@ impl Lowerer<'_> {
         params.extend(self.parameters(ty));
         match &decl.body {
             Some(body) => self.body(&variables, params, body, |_| {}),
-            None => self.bodiless(object, type_args, params),
+            None => {
+                let results =
+                    self.bodiless(object, type_args, &params, &self.returns.types.clone());
+                self.give(results);
+            }
         }
     }
 

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::module::State;
-use super::{Key, Module};
+use super::{Key, Module, Options};
 use crate::ir::{FuncId, Function};
 use crate::optimize::{self, Optimized, Polls, Purpose};
 
@@ -25,12 +25,11 @@ impl Module {
     /// The function, ready for code generation.
     pub fn finished(&mut self, id: FuncId) -> Function {
         let optimized = self.optimized(id).expect("nothing is compiled in the midst of optimising");
-        let polls = if self.options.polls_source_loops() {
-            Polls::None
-        } else if self.options.optimize {
-            Polls::LongLoops
-        } else {
-            Polls::EveryLoop
+        let polls = match self.options {
+            Options { seeded: true, .. } => Polls::SourceLoops,
+            Options { tolerate_races: true, .. } => Polls::LongSourceLoops,
+            Options { optimize: true, .. } => Polls::LongLoops,
+            Options { optimize: false, .. } => Polls::EveryLoop,
         };
         let mut function = optimized.function.clone();
         optimize::finish(&mut function, id, polls, self);

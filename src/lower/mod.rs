@@ -83,6 +83,8 @@ struct Lowerer<'m> {
     mirrors: FxHashMap<ObjectId, smallvec::SmallVec<[crate::ir::Var; 3]>>,
     /// Operands that were evaluated ahead of the expression around them.
     evaluated: FxHashMap<NodeId, Operand>,
+    /// The allocations that stand for zero values too large to be constants, in order.
+    large_zeros: Vec<Value>,
     returns: function::Returns,
     jumps: stmt::Jumps,
     defers: defer::Defers,
@@ -99,7 +101,8 @@ impl<'m> Lowerer<'m> {
         position: u32,
         bindings: Arc<[(TypeId, TypeId)]>,
     ) -> Lowerer<'m> {
-        let (locals, mirrors, evaluated, returns, jumps, defers, closures) = Default::default();
+        let (locals, mirrors, evaluated, large_zeros, returns, jumps, defers, closures) =
+            Default::default();
         let b = Builder::new(id, position);
         Lowerer {
             m,
@@ -109,6 +112,7 @@ impl<'m> Lowerer<'m> {
             locals,
             mirrors,
             evaluated,
+            large_zeros,
             returns,
             jumps,
             defers,

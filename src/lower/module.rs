@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::bodiless::Instance;
 use super::globals::Globals;
 use super::lazy::LazyVariables;
 use super::repr::Repr;
 use super::session::Session;
 use super::{HostNatives, Options};
 use crate::check::{Checker, ObjectId, ObjectKind, Program};
-use crate::ir::{Block, Callee, FuncId, Function, Names, Op};
+use crate::ir::{Callee, FuncId, Function, Names, Op};
 use crate::jit::Statics;
 use crate::optimize::Optimized;
 use crate::source::Span;
@@ -55,9 +56,17 @@ pub(super) struct Entry {
     /// Whether it is lowered with the function around it.
     pub is_closure: bool,
     pub directives: Directives,
+    pub bodiless: Option<Instance>,
     /// Empty if it has no source of its own.
     pub source: Span,
     pub state: State,
+}
+
+impl Entry {
+    fn new(name: String, is_wrapper: bool, state: State) -> Entry {
+        let (is_closure, directives, bodiless, source) = Default::default();
+        Entry { name, is_wrapper, is_closure, directives, bodiless, source, state }
+    }
 }
 
 /// What the comment before a function asks for.
@@ -134,33 +143,38 @@ impl Module {
         if let Some(&id) = self.ids.get(&key) {
             return id;
         }
-        let none = Span::default();
-        let (name, is_wrapper, source) = match &key {
-            Key::Declared(object, type_args) => {
-                let ObjectKind::Func(func) = &self.checker.object(*object).kind else {
-                    unreachable!("not a function")
-                };
-                (self.declared_name(*object, !type_args.is_empty()), false, func.decl.span)
-            }
-            Key::Value(target, _) => (format!("{}·f", self.name(*target)), true, none),
-            Key::Method(ty, Method { name, .. }) => {
-                (format!("({}).{}", self.checker.runtime_type_string(*ty), name.symbol), true, none)
-            }
-            Key::Reflect(_) => ("reflect.call".to_owned(), true, none),
-            Key::Package(package) => (format!("{}.init", self.package_path(*package)), false, none),
-            Key::Variable(object) => {
-                (format!("{}·init", self.declared_name(*object, false)), true, none)
-            }
-        };
-        let directives = match key {
-            Key::Variable(_) => Directives { noinline: true, cold: true },
-            _ => self.directives_before(source),
-        };
-        let state = State::Pending(key.clone());
-        let id = self.add(Entry { name, is_wrapper, is_closure: false, directives, source, state });
+        let id = self.add(self.describe(&key));
         self.enrol(id, &key);
         self.ids.insert(key, id);
         id
+    }
+
+    fn describe(&self, key: &Key) -> Entry {
+        let pending = |name, is_wrapper| Entry::new(name, is_wrapper, State::Pending(key.clone()));
+        match key {
+            Key::Declared(object, type_args) => {
+                let func = self.checker.object(*object).as_func().expect("it is a function");
+                Entry {
+                    source: func.decl.span,
+                    directives: self.directives_before(func.decl.span),
+                    bodiless: func.decl.body.is_none().then(|| (*object, type_args.clone())),
+                    ..pending(self.declared_name(*object, !type_args.is_empty()), false)
+                }
+            }
+            Key::Value(target, _) => pending(format!("{}·f", self.name(*target)), true),
+            Key::Method(ty, Method { name, .. }) => pending(
+                format!("({}).{}", self.checker.runtime_type_string(*ty), name.symbol),
+                true,
+            ),
+            Key::Reflect(_) => pending("reflect.call".to_owned(), true),
+            Key::Package(package) => {
+                pending(format!("{}.init", self.package_path(*package)), false)
+            }
+            Key::Variable(object) => Entry {
+                directives: Directives { noinline: true, cold: true },
+                ..pending(format!("{}·init", self.declared_name(*object, false)), true)
+            },
+        }
     }
 
     /// Forgets what a function was lowered to.
@@ -179,8 +193,7 @@ impl Module {
 
     /// Names a function whose IR will be given to [`Module::define`].
     pub(super) fn reserve(&mut self, name: String, is_wrapper: bool, source: Span) -> FuncId {
-        let (directives, state) = (Directives::default(), State::Busy);
-        self.add(Entry { name, is_wrapper, is_closure: true, directives, source, state })
+        self.add(Entry { is_closure: true, source, ..Entry::new(name, is_wrapper, State::Busy) })
     }
 
     pub(super) fn define(&mut self, id: FuncId, function: Function) {
@@ -212,7 +225,7 @@ impl Module {
         self.functions[id.index()].source == Span::default() || self.has_library_source(id)
     }
 
-    pub fn has_library_source(&self, id: FuncId) -> bool {
+    pub(super) fn has_library_source(&self, id: FuncId) -> bool {
         let file = self.checker.sources.file(self.functions[id.index()].source);
         file.is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
     }
@@ -247,14 +260,10 @@ impl Module {
         self.functions[id.index()].is_wrapper
     }
 
-    /// The functions that these blocks call, or make func values or interface values of.
-    pub fn functions_named(
-        &self,
-        function: &Function,
-        blocks: impl IntoIterator<Item = Block>,
-    ) -> Vec<FuncId> {
+    /// The functions that it calls, or makes func values or interface values of.
+    pub fn functions_named(&self, function: &Function) -> Vec<FuncId> {
         let mut named = Vec::new();
-        for &value in blocks.into_iter().flat_map(|block| &function[block].insts) {
+        for value in function.listed() {
             match function[value].op {
                 Op::Call(Callee::Direct(code)) | Op::Code(code) | Op::Funcval { code, .. } => {
                     named.push(code)

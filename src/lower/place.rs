@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Operand};
 use crate::check::{Local, ObjectId, ObjectKind};
-use crate::ir::{Function, MAX_SLOT, Op, Scalar, Shared, Value, Values, Var};
+use crate::ir::{Function, Inst, MAX_SLOT, Op, Shared, Value, Values, Var};
 use crate::types::{TypeId, TypeKind};
 
 #[derive(Clone)]
@@ -71,6 +71,9 @@ impl Lowerer<'_> {
         }
         // The top level of a script declares package-level variables.
         if let ObjectKind::Global(_) = object.kind {
+            if value.is_none() && self.size_of(ty) > MAX_SLOT && self.is_first_to_run() {
+                return;
+            }
             let (place, value) = (self.mirror(variable), value.unwrap_or_else(|| self.zero(ty)));
             return self.store(&place, &value);
         }
@@ -88,6 +91,12 @@ impl Lowerer<'_> {
             self.vars_holding(&value.parts)
         };
         self.locals.insert(variable, storage);
+    }
+
+    /// Whether nothing can have written a variable before this point, its declaration.
+    fn is_first_to_run(&self) -> bool {
+        let calls = |inst: &Inst| matches!(inst.op, Op::Call(_));
+        self.jumps.labels.is_empty() && !self.b.function.insts.iter().any(calls)
     }
 
     pub(super) fn vars_holding(&mut self, parts: &[Value]) -> Storage {
@@ -301,18 +310,16 @@ impl Lowerer<'_> {
     pub(super) fn zeros(&mut self, size: usize) -> Value {
         if size > MAX_SLOT {
             let layout = self.m.statics.layouts.get(size, size, &[]);
-            return self.b.pointer(Op::Alloc(Shared(layout)), &[]);
+            let zeros = self.b.pointer(Op::Alloc(Shared(layout)), &[]);
+            self.large_zeros.push(zeros);
+            return zeros;
         }
         let address = self.m.statics.zeros(size);
         self.b.address(address)
     }
 
     fn is_zeros(&mut self, address: Value) -> bool {
-        self.b.type_of(address) == Scalar::Ptr
-            && self
-                .b
-                .function
-                .constant(address)
-                .is_some_and(|at| at as usize == self.m.statics.zeros(0))
+        self.large_zeros.binary_search(&address).is_ok()
+            || self.b.function.constant(address) == Some(self.m.statics.zeros(0) as u64)
     }
 }

@@ -155,7 +155,7 @@ impl Module {
             let Some(session) = &self.session else { break };
             let sources = function.sites.iter().filter_map(|it| session.mentions.get(&it.function));
             used.extend(sources.flatten().copied());
-            functions.extend(self.functions_named(&function, function.block_ids()));
+            functions.extend(self.functions_named(&function));
             for address in function.listed().filter_map(|value| function.constant(value)) {
                 self.functions_at(address as usize, &mut functions);
             }

@@ -127,7 +127,10 @@ pub fn rotate(function: &mut Function, flow: &Flow) {
         let data = &function[header];
         let is_plain = |&value: &Value| {
             function[value].op.is_pure()
-                || matches!(function[value].op, Op::Load(_) | Op::NilCheck | Op::Check(_))
+                || matches!(
+                    function[value].op,
+                    Op::Load(_) | Op::NilCheck | Op::Check(_) | Op::Poll
+                )
         };
         if let (Some(entry), Exit::Branch(_, edges)) = (flow.only_entry(header), &data.exit)
             && edges.iter().any(|edge| !flow.contains(id, edge.to))

@@ -72,9 +72,9 @@ pub fn optimize(
     is_wrapper: bool,
     context: &mut dyn Context,
 ) -> Optimized {
-    ssa::construct(&mut function);
+    let flow = ssa::construct(&mut function);
+    tidy::spread_cold(&mut function, &flow);
     simplify::simplify(&mut function, context);
-    tidy::spread_cold(&mut function);
     let mut inliner = inline::Inliner::new(id, is_wrapper);
     let mut leaks = None;
     for _ in 0..ROUNDS {
@@ -123,6 +123,9 @@ pub fn unoptimized(mut function: Function) -> Optimized {
 
 /// The last steps before code generation, which would only be in the way of inlining.
 pub fn finish(function: &mut Function, id: FuncId, polls: Polls, context: &mut dyn Context) {
+    if polls == Polls::LongSourceLoops && polls::remove_from_short_loops(function) {
+        simplify::simplify(function, context);
+    }
     buffers::provide(function, id, context);
     comparisons::expand(function, context);
     remainders::share_divisions(function);

@@ -6,13 +6,15 @@ use crate::ir::{Binary, Block, Compare, Edge, Exit, Flow, Function, LoopId, Op, 
 /// A nest of loops that is known to turn no more often than this needs no poll.
 const SHORT: u64 = 1 << 16;
 
-/// Which loops [`insert`] gives a poll.
+/// Which loops end up with a poll.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Polls {
     LongLoops,
     EveryLoop,
-    /// They have theirs from [`poll_source_loops`].
-    None,
+    /// Those that have one from [`poll_source_loops`].
+    SourceLoops,
+    /// The same, less those that have turned out to be short.
+    LongSourceLoops,
 }
 
 /// Starts each loop of a function that has just been lowered with a poll. A seeded run counts these,
@@ -30,7 +32,7 @@ pub fn poll_source_loops(function: &mut Function) {
 /// Puts a poll before each jump back to the start of a loop.
 pub fn insert(function: &mut Function, flow: &Flow, polls: Polls) {
     let polled = match polls {
-        Polls::None => return,
+        Polls::SourceLoops | Polls::LongSourceLoops => return,
         Polls::LongLoops if !flow.irreducible => long_loops(function, flow),
         _ => vec![true; flow.loops.len()],
     };
@@ -43,6 +45,21 @@ pub fn insert(function: &mut Function, flow: &Flow, polls: Polls) {
             function[block].insts.push(poll);
         }
     }
+}
+
+/// Tells whether it found any.
+pub fn remove_from_short_loops(function: &mut Function) -> bool {
+    let flow = Flow::of(function);
+    if flow.irreducible {
+        return false;
+    }
+    let (is_long, before) = (long_loops(function, &flow), function.listed().count());
+    for &block in flow.order.iter().filter(|&&block| !is_long[flow.innermost(block)]) {
+        let mut insts = std::mem::take(&mut function[block].insts);
+        insts.retain(|&value| function[value].op != Op::Poll);
+        function[block].insts = insts;
+    }
+    function.listed().count() != before
 }
 
 fn long_loops(function: &Function, flow: &Flow) -> Vec<bool> {

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::Aliases;
 use crate::ir::{Block, BlockData, Flow, Function, Op, Value, Var};
 
-pub fn construct(function: &mut Function) {
+/// Returns the function's flow, which it does not change.
+pub fn construct(function: &mut Function) -> Flow {
     let flow = Flow::of(function);
     for index in 0..function.blocks.len() {
         if !flow.is_reachable(Block::at(index)) {
@@ -20,6 +21,7 @@ pub fn construct(function: &mut Function) {
         rename(function, &flow, &joins);
         function.vars.clear();
     }
+    flow
 }
 
 /// For each block, the variables that its last parameters stand for.

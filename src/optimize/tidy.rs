@@ -96,11 +96,8 @@ fn retain_params(function: &mut Function, keep: impl Fn(Value) -> bool) {
 }
 
 /// Marks the blocks from which every way leads to a cold block or a panic.
-pub fn spread_cold(function: &mut Function) {
-    if function.blocks.len() == 1 {
-        return;
-    }
-    for &block in Flow::of(function).order[1..].iter().rev() {
+pub fn spread_cold(function: &mut Function, flow: &Flow) {
+    for &block in flow.order[1..].iter().rev() {
         let exit = &function[block].exit;
         let leads_to_cold = exit.edges().iter().all(|edge| function[edge.to].cold);
         function[block].cold |= leads_to_cold && !matches!(exit, Exit::Return(_));
