@@ -1,6 +1,6 @@
 //! The standard library: gol sources under `lib/`, and the Rust that their bodiless functions name.
 //!
-//! Each module here is named for the package that it serves, except [`support`], which they share.
+//! Each module here is named for the package that it serves, except `support`, which they share.
 
 mod base64;
 mod big;

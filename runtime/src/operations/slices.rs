@@ -69,7 +69,7 @@ natives! {
 
 impl Goroutine {
     /// `append(to, bytes...)`.
-    #[inline]
+    #[inline(always)]
     pub fn append_bytes(&self, mut to: Slice<u8>, bytes: &[u8]) -> Slice<u8> {
         let len = to.len + bytes.len();
         if len > to.cap {

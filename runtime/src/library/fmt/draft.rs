@@ -10,6 +10,7 @@ use crate::library::support::interfaces::Known;
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, View};
 use crate::scheduler::Goroutine;
+use crate::types::Tab;
 use crate::value::{Interface, Lent, Pointer, Slice, Str};
 
 /// Laid out as `draft` in the gol source.
@@ -31,8 +32,11 @@ impl Draft {
 
     /// A `*draft` of what has been printed.
     pub fn of(g: &Goroutine, printer: &Printer) -> Pointer {
-        let (text, holes) = (g.new_string(&printer.out), g.new_slice(&printer.holes));
-        Pointer(g.new_slice(&[Draft { text, holes, filled: 0 }]).data.cast())
+        let (text, holes) = (
+            g.new_string(&printer.out),
+            g.build_slice(printer.holes.len(), printer.holes.iter().copied()),
+        );
+        Pointer(g.build_slice(1, [Draft { text, holes, filled: 0 }].into_iter()).data.cast())
     }
 
     /// # Safety
@@ -76,27 +80,11 @@ unsafe impl Element for Hole {
 }
 
 impl Hole {
-    /// The hole at `at`, if the value has a method that prints it for this verb.
-    pub fn for_method(
-        g: &Goroutine,
-        view: View,
-        spec: &Spec,
-        at: usize,
-        wraps: bool,
-    ) -> Option<Hole> {
-        let mut spec = *spec;
-        if spec.verb == 'w' {
-            Known::Error.tab(g, view.ty).filter(|_| wraps)?;
-            spec.verb = 'v';
-        }
-        let candidates: &[Known] = match () {
-            () if spec.go_syntax => &[Known::Formatter, Known::GoStringer],
-            () if spec.suits_text() => &[Known::Formatter, Known::Error, Known::Stringer],
-            () => &[Known::Formatter],
-        };
-        let (method, tab) = Known::first_of(candidates, g, view.ty)?;
-        let nil_receiver = matches!(view.content(), Content::Pointer(None));
-        let receiver = view.behind(tab);
-        Some(Hole { at, receiver, result: Str::EMPTY, spec, method, nil_receiver, verbatim: false })
+    /// A hole at `at`, for the method of this interface.
+    #[inline]
+    pub fn new(at: usize, view: View, spec: Spec, (method, tab): (Known, Tab)) -> Hole {
+        let (receiver, nil_receiver) =
+            (view.behind(tab), matches!(view.content(), Content::Pointer(None)));
+        Hole { at, receiver, result: Str::EMPTY, spec, method, nil_receiver, verbatim: false }
     }
 }

@@ -1,6 +1,7 @@
 //! The natives of `fmt` that make text. [`stdout`] has those that also write it.
 
 mod draft;
+mod familiar;
 mod order;
 mod printer;
 pub mod scan;
@@ -8,12 +9,9 @@ mod spec;
 pub mod stdout;
 mod template;
 
-use smallvec::SmallVec;
-
 use self::draft::Draft;
 use self::printer::Printer;
 use crate::library::support::interfaces::Known;
-use crate::library::support::slice_or_nil;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
@@ -52,8 +50,8 @@ natives! {
             let tab = Known::Error.tab(g, operands[index].ty()?)?;
             Some(Interface { tab: Some(tab), ..operands[index] })
         });
-        let causes = slice_or_nil(g, &errors.collect::<SmallVec<[_; 2]>>());
-        Ok((text_or_draft(g, &printer), wraps, causes))
+        let causes = g.build_slice(wrapped.len(), errors);
+        Ok((text_or_draft(g, &printer), wraps, if causes.is_empty() { Slice::NIL } else { causes }))
     }
 
     fn draft_assemble(g: &Goroutine, draft: Lent) -> Str {

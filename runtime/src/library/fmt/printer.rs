@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::draft::Hole;
 use super::spec::Spec;
-use super::{order, template};
+use super::{familiar, order, template};
 use crate::library::strconv::float::Width;
+use crate::library::support::interfaces::Known;
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, List, View};
 use crate::library::{reflect, utf8};
@@ -175,14 +176,10 @@ impl<'g> Printer<'g> {
     fn open<'a>(&mut self, item: Item<'a>, spec: &Spec) -> Result<Option<Frame<'a>>, Panic> {
         let Item { view, access, outermost } = item;
         let inner = |view| Item { view, access, outermost: false };
-        if access == Access::Open && view.ty.has_methods && view.ty.kind != Kind::Interface {
-            let wraps = self.wrapped.is_some();
-            if let Some(hole) = Hole::for_method(self.g, view, spec, self.out.len(), wraps) {
-                self.holes.push(hole);
-                return Ok(None);
-            }
-        }
-        if self.scalar(view, spec) {
+        let has_methods = view.ty.has_methods && view.ty.kind != Kind::Interface;
+        if has_methods && access == Access::Open && self.by_method(view, *spec)
+            || self.scalar(view, spec)
+        {
             return Ok(None);
         }
         let is_bytes = || {
@@ -231,6 +228,28 @@ impl<'g> Printer<'g> {
         }
         self.write(if spec.go_syntax { b"{" } else { bracket.as_bytes() });
         Ok(Some(Frame { whole: view, access, printed: 0, parts }))
+    }
+
+    /// Leaves a hole, if the value has a method that prints it for this verb.
+    fn by_method(&mut self, view: View, mut spec: Spec) -> bool {
+        if spec.verb == 'w' {
+            if self.wrapped.is_none() || Known::Error.tab(self.g, view.ty).is_none() {
+                return false;
+            }
+            spec.verb = 'v';
+        }
+        let candidates: &[Known] = if spec.go_syntax {
+            &[Known::Formatter, Known::GoStringer]
+        } else if !spec.suits_text() {
+            &[Known::Formatter]
+        } else if familiar::print(&mut self.out, view, &spec) {
+            return true;
+        } else {
+            &[Known::Formatter, Known::Error, Known::Stringer]
+        };
+        let Some(method) = Known::first_of(candidates, self.g, view.ty) else { return false };
+        self.holes.push(Hole::new(self.out.len(), view, spec, method));
+        true
     }
 
     fn nil<'a>(&mut self, type_name: &str, plain: &str, spec: &Spec) -> Option<Frame<'a>> {

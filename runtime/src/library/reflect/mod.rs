@@ -6,8 +6,8 @@ mod deep_equal;
 pub mod tag;
 
 use crate::heap::Layout;
-use crate::library::support::is_declared;
 use crate::library::support::view::{Content, View};
+use crate::library::support::{constant, is_declared};
 use crate::map::Map;
 use crate::natives;
 use crate::panic::Panic;
@@ -180,11 +180,6 @@ natives! {
 
 pub(super) fn kind_name(kind: usize) -> String {
     KINDS.split(' ').nth(kind).map_or_else(|| format!("kind{kind}"), str::to_owned)
-}
-
-fn constant(text: &'static [u8]) -> Str {
-    // SAFETY: a descriptor's texts live as long as the program, and never change.
-    unsafe { Str::from_raw(text.as_ptr(), text.len()) }
 }
 
 /// Descriptors do not say enough to tell for channels, which count as different.

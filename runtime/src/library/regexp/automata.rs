@@ -51,14 +51,13 @@ impl Automata {
     }
 
     pub fn is_match(&self, text: &[u8]) -> bool {
-        let input = Input::new(text);
-        self.backtrack(&input, &mut []).unwrap_or_else(|| self.tuned().first.is_match(input))
+        self.backtrack(text, 0, &mut []).unwrap_or_else(|| self.tuned().first.is_match(text))
     }
 
     /// Fills `slots` from the leftmost match at or after `from`, if there is one.
     pub fn search(&self, text: &[u8], from: usize, slots: &mut Slots) -> bool {
         let input = Input::new(text).range(from..);
-        self.backtrack(&input, slots).unwrap_or_else(|| match self.tuned() {
+        self.backtrack(text, from, slots).unwrap_or_else(|| match self.tuned() {
             Tuned { first, longest: None } => first.search_slots(&input, slots).is_some(),
             Tuned { first, longest: Some(longest) } => first.search(&input).is_some_and(|found| {
                 let input = input.range(found.start()..).anchored(Anchored::Yes);
@@ -69,16 +68,16 @@ impl Automata {
 
     /// Whether there is a match, unless that is for the second tier to say.
     #[inline]
-    fn backtrack(&self, input: &Input, slots: &mut Slots) -> Option<bool> {
-        let cost = input.get_span().len() + SEARCH_COST;
+    fn backtrack(&self, text: &[u8], from: usize, slots: &mut Slots) -> Option<bool> {
+        let cost = text.len() - from + SEARCH_COST;
         if self.longest
             || self.tuned.get().is_some()
             || self.searched.fetch_add(cost, Ordering::Relaxed) + cost > PATIENCE
         {
             return None;
         }
-        let cache = &mut self.backtracker.create_cache();
-        Some(self.backtracker.try_search_slots(cache, input, slots).ok()?.is_some())
+        let (cache, input) = (&mut self.backtracker.create_cache(), Input::new(text).range(from..));
+        Some(self.backtracker.try_search_slots(cache, &input, slots).ok()?.is_some())
     }
 
     fn tuned(&self) -> &Tuned {

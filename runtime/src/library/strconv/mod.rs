@@ -8,6 +8,7 @@ use self::float::Width;
 use self::integer::Digits;
 use self::quote::{Show, Unit};
 use super::utf8;
+use crate::library::support::constant;
 use crate::library::support::scratch::Scratch;
 use crate::natives;
 use crate::panic::Panic;
@@ -23,9 +24,22 @@ pub enum Failure {
     BitSize,
 }
 
+/// So that small numbers allocate nothing.
+static TWO_DIGITS: [[u8; 2]; 100] = {
+    let (mut pairs, mut number) = ([[0; 2]; 100], 0);
+    while number < 100 {
+        pairs[number as usize] = [b'0' + number / 10, b'0' + number % 10];
+        number += 1;
+    }
+    pairs
+};
+
 natives! {
     fn Itoa(g: &Goroutine, number: i64) -> Str {
-        g.new_string(itoa::Buffer::new().format(number).as_bytes())
+        match usize::try_from(number).ok().and_then(|index| TWO_DIGITS.get(index)) {
+            Some(pair) => constant(&pair[usize::from(number < 10)..]),
+            None => g.new_string(itoa::Buffer::new().format(number).as_bytes()),
+        }
     }
 
     fn FormatInt(g: &Goroutine, number: i64, base: i64) -> Result<Str, Panic> {

@@ -8,7 +8,7 @@ pub mod view;
 use crate::heap::Element;
 use crate::scheduler::Goroutine;
 use crate::types::Type;
-use crate::value::Slice;
+use crate::value::{Slice, Str};
 
 /// Whether `ty` is the type that the package at `path` declares under `name`.
 #[inline]
@@ -20,4 +20,11 @@ pub fn is_declared(ty: &Type, path: &str, name: &str) -> bool {
 #[inline]
 pub fn slice_or_nil<T: Element>(g: &Goroutine, items: &[T]) -> Slice<T> {
     if items.is_empty() { Slice::NIL } else { g.new_slice(items) }
+}
+
+/// A `string` that shares static bytes, such as a descriptor's.
+#[inline]
+pub fn constant(text: &'static [u8]) -> Str {
+    // SAFETY: the bytes live as long as the program, and never change.
+    unsafe { Str::from_raw(text.as_ptr(), text.len()) }
 }

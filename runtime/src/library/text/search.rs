@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use memchr::arch::all::packedpair::Pair;
+use memchr::arch::x86_64::sse2::memchr::One as ByteFinder;
 use memchr::arch::x86_64::sse2::packedpair::Finder as PairFinder;
 use memchr::memmem;
 
@@ -12,15 +13,16 @@ use crate::operations::compare::same_bytes;
 
 /// Up to this length, a text is searched sooner than `memmem` chooses how to search it.
 const SHORT: usize = 255;
-/// Below this length, a text is searched sooner than `memchr` is reached.
-const TINY: usize = 16;
+/// This much of a text is searched in line, sooner than `memchr` is reached.
+const NEAR: usize = 64;
 
-#[inline]
+#[inline(always)]
 pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
-    if text.len() < TINY {
-        return text.iter().position(|&other| other == byte);
+    let (near, far) = text.split_at(text.len().min(NEAR));
+    match ByteFinder::new(byte).and_then(|finder| finder.find(near)) {
+        None if !far.is_empty() => Some(NEAR + memchr::memchr(byte, far)?),
+        found => found,
     }
-    memchr::memchr(byte, text)
 }
 
 #[inline]
@@ -56,6 +58,9 @@ pub fn each_match(text: &[u8], needle: &[u8], limit: usize, mut visit: impl FnMu
             });
             std::iter::once(0).chain(ends).take(limit).for_each(found);
         }
+        [byte] if text.len() <= NEAR => {
+            (0..text.len()).filter(|&at| text[at] == byte).take(limit).for_each(found);
+        }
         [byte] => memchr::memchr_iter(byte, text).take(limit).for_each(found),
         _ if text.len() <= SHORT => {
             let next = |from: usize| Some(from + find(&text[from..], needle)?);
@@ -70,10 +75,10 @@ pub fn each_match(text: &[u8], needle: &[u8], limit: usize, mut visit: impl FnMu
 /// Tests for the characters of `set`.
 #[inline]
 pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool {
-    let mut bytes = [0u64; 4];
-    set.iter().for_each(|&byte| bytes[usize::from(byte / 64)] |= 1 << (byte % 64));
+    let ascii =
+        set.iter().filter(|byte| byte.is_ascii()).fold(0u128, |bits, byte| bits | 1 << byte);
     move |c| match c.is_ascii() {
-        true => bytes[c as usize / 64] >> (c as usize % 64) & 1 == 1,
+        true => ascii >> u32::from(c) & 1 == 1,
         false => utf8::runes(set).any(|(member, _)| member == c),
     }
 }
