@@ -6,6 +6,7 @@ mod edit;
 pub mod replacer;
 pub mod search;
 mod split;
+pub mod steps;
 
 use std::ops::{Deref, Range};
 

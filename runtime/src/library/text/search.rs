@@ -26,7 +26,7 @@ pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
 }
 
 #[inline]
-fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+pub fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
     match *needle {
         [] => Some(0),
         [byte] => find_byte(text, byte),
