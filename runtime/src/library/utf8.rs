@@ -33,6 +33,21 @@ pub fn last(text: &[u8]) -> Option<(char, usize)> {
         .map(|found| if found.1 == tail.len() { found } else { (char::REPLACEMENT_CHARACTER, 1) })
 }
 
+/// `text` without a last character that more bytes could still complete.
+#[inline]
+pub fn without_unfinished(text: &[u8]) -> &[u8] {
+    let is_unfinished = |&at: &usize| !text[at].is_ascii() && !starts_with_whole(&text[at..]);
+    &text[..(text.len().saturating_sub(3)..text.len()).find(is_unfinished).unwrap_or(text.len())]
+}
+
+/// Whether more bytes would not change what the first character is.
+fn starts_with_whole(text: &[u8]) -> bool {
+    match str::from_utf8(&text[..text.len().min(4)]) {
+        Ok(start) => !start.is_empty(),
+        Err(error) => error.valid_up_to() > 0 || error.error_len().is_some(),
+    }
+}
+
 fn is_continuation(byte: u8) -> bool {
     byte & 0xc0 == 0x80
 }
@@ -72,10 +87,7 @@ natives! {
     }
 
     fn FullRuneInString(text: &[u8]) -> bool {
-        match str::from_utf8(&text[..text.len().min(4)]) {
-            Ok(start) => !start.is_empty(),
-            Err(error) => error.valid_up_to() > 0 || error.error_len().is_some(),
-        }
+        starts_with_whole(text)
     }
 
     fn RuneCountInString(text: &[u8]) -> usize {

@@ -17,20 +17,23 @@ use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::{Interface, Lent, Pointer, Slice, Str};
 
+/// A `string`, and a `*draft` that stands in its place unless it is nil.
+type TextOrDraft = (Str, Pointer);
+
 natives! {
-    fn render(g: &Goroutine, operands: &mut [Interface]) -> Result<(Str, Pointer), Panic> {
+    fn render(g: &Goroutine, operands: &mut [Interface]) -> Result<TextOrDraft, Panic> {
         let mut printer = Printer::new(g);
         printer.print(operands)?;
         Ok(text_or_draft(g, &printer))
     }
 
-    fn renderln(g: &Goroutine, operands: &mut [Interface]) -> Result<(Str, Pointer), Panic> {
+    fn renderln(g: &Goroutine, operands: &mut [Interface]) -> Result<TextOrDraft, Panic> {
         let mut printer = Printer::new(g);
         printer.println(operands)?;
         Ok(text_or_draft(g, &printer))
     }
 
-    fn renderf(g: &Goroutine, format: &[u8], operands: &mut [Interface]) -> Result<(Str, Pointer), Panic> {
+    fn renderf(g: &Goroutine, format: &[u8], operands: &mut [Interface]) -> Result<TextOrDraft, Panic> {
         let mut printer = Printer::new(g);
         printer.printf(format, operands)?;
         Ok(text_or_draft(g, &printer))
@@ -38,7 +41,7 @@ natives! {
 
     fn renderError(
         g: &Goroutine, format: &[u8], operands: &mut [Interface],
-    ) -> Result<((Str, Pointer), usize, Slice<Interface>), Panic> {
+    ) -> Result<(TextOrDraft, usize, Slice<Interface>), Panic> {
         let mut printer = Printer::new(g);
         printer.wrapped = Some(Default::default());
         printer.printf(format, operands)?;
@@ -61,7 +64,7 @@ natives! {
 }
 
 #[inline]
-fn text_or_draft(g: &Goroutine, printer: &Printer) -> (Str, Pointer) {
+fn text_or_draft(g: &Goroutine, printer: &Printer) -> TextOrDraft {
     if printer.holes.is_empty() {
         (unshared(g, &printer.out), Draft::NONE)
     } else {

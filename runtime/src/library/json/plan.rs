@@ -6,8 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 use super::text;
-use crate::library::reflect::tag::quoted_value;
-use crate::library::strconv::quote;
+use crate::library::reflect::tag;
 use crate::library::support::interfaces::Known;
 use crate::library::support::is_declared;
 use crate::library::unicode;
@@ -159,11 +158,12 @@ fn members(ty: &'static Type) -> Vec<Member> {
                 let is_pointer = field.ty.kind == Kind::Pointer && field.ty.declared.is_none();
                 let target = if is_pointer { field.ty.elem() } else { field.ty };
                 let promotes = field.embedded && target.kind == Kind::Struct;
-                let tag = json_tag(&field.tag).unwrap_or_default();
+                let tag = tag::lookup(&field.tag, b"json").unwrap_or_default();
+                let tag = str::from_utf8(&tag).unwrap_or_default();
                 if tag == "-" || !field.exported && !promotes {
                     continue;
                 }
-                let member = member(field, target, &tag, outer, index);
+                let member = member(field, target, tag, outer, index);
                 if member.tagged || !promotes {
                     candidates.push((member, outer.ambiguous));
                 } else if let Some(twin) = next.iter_mut().find(|inner| inner.ty == target) {
@@ -210,10 +210,4 @@ fn member(field: &Field, target: &Type, tag: &str, outer: &Embedded, index: usiz
         quoted: has("string") && (target.kind <= Kind::Float64 || target.kind == Kind::String),
         tagged,
     }
-}
-
-fn json_tag(tag: &[u8]) -> Option<String> {
-    let mut value = Vec::new();
-    quote::unquote(&mut value, quoted_value(tag, b"json")?)?;
-    String::from_utf8(value).ok()
 }

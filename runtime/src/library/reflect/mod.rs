@@ -5,6 +5,8 @@ pub mod calls;
 mod deep_equal;
 pub mod tag;
 
+use std::borrow::Cow;
+
 use crate::heap::Layout;
 use crate::library::support::view::{Content, View};
 use crate::library::support::{constant, is_declared};
@@ -116,8 +118,12 @@ natives! {
         (constant(field.name.as_bytes()), constant(&field.tag))
     }
 
-    fn quotedTag(tag: Str, key: &[u8]) -> Str {
-        tag.part(tag::quoted_value(&tag, key).unwrap_or_default())
+    fn StructTag_Lookup(g: &Goroutine, tag: Str, key: &[u8]) -> (Str, bool) {
+        match tag::lookup(&tag, key) {
+            Some(Cow::Borrowed(part)) => (tag.part(part), true),
+            Some(Cow::Owned(value)) => (g.new_string(&value), true),
+            None => (Str::EMPTY, false),
+        }
     }
 
     /// The type in an interface that is not nil, and an address where its value will stay.

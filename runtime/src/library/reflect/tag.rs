@@ -1,7 +1,20 @@
 //! Struct tags.
 
-/// The value under `key` in a tag of the form `key:"value" key:"value"`, with its quotes.
-pub fn quoted_value<'a>(mut tag: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
+use std::borrow::Cow;
+
+use crate::library::strconv::quote;
+
+/// The value under `key` in a tag of the form `key:"value" key:"value"`.
+pub fn lookup<'a>(tag: &'a [u8], key: &[u8]) -> Option<Cow<'a, [u8]>> {
+    let literal = quoted_value(tag, key)?;
+    if literal.iter().all(|byte| matches!(byte, b' '..=b'~') && *byte != b'\\') {
+        return Some(literal[1..literal.len() - 1].into());
+    }
+    let mut value = Vec::new();
+    quote::unquote(&mut value, literal).map(|_| value.into())
+}
+
+fn quoted_value<'a>(mut tag: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
     loop {
         tag = &tag[tag.iter().position(|&byte| byte != b' ')?..];
         let name_len = tag.iter().position(|byte| matches!(byte, 0..=b' ' | b':' | b'"' | 0x7f))?;

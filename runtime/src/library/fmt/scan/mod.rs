@@ -70,9 +70,7 @@ natives! {
     fn scanBuffered(g: &Goroutine, source: Interface, style: u8, format: Str, operands: Slice<Interface>) -> bool {
         // SAFETY: this goroutine is reading from `source`, so no other may use it.
         let Some(reader) = (unsafe { bufio::Reader::behind(source) }) else { return false };
-        // What follows the last ASCII byte may be the start of a character.
-        let unread = reader.unread();
-        let text = &unread[..unread.iter().rposition(u8::is_ascii).map_or(0, |last| last + 1)];
+        let text = utf8::without_unfinished(reader.unread());
         let style = [Style::Spaced, Style::Line, Style::Formatted][usize::from(style)];
         let mut scanner = Scanner::new(style, format, operands);
         let mut input = Input::new(text, false, style == Style::Spaced);
