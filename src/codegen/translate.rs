@@ -158,10 +158,15 @@ impl Translator<'_> {
             Op::Offset(bytes) => self.cursor.ins().iadd_imm_s(args[0], bytes as i64),
             Op::Index { stride, .. } => {
                 // Given `p + (i - k)`, Cranelift may keep only `p + i`, which the collector would not know
-                // for a pointer to the object. It does not look through a bitcast.
-                let index = self.cursor.ins().bitcast(I64, MemFlagsData::new(), args[1]);
+                // for a pointer to the object.
+                let index = self.disguise(args[1]);
                 let bytes = self.cursor.ins().imul_imm_s(index, stride as i64);
                 self.cursor.ins().iadd(args[0], bytes)
+            }
+            // The allocator would give the result of any other operation its operand's place.
+            Op::Rename => {
+                let sum = self.cursor.ins().iadd(args[0], args[1]);
+                self.disguise(sum)
             }
             Op::Layout(layout) => self.word(std::ptr::from_ref(layout.0) as usize),
             Op::Goroutine => self.g(),
@@ -202,6 +207,11 @@ impl Translator<'_> {
             Op::Result => {}
             _ => unreachable!("{op:?} is gone by now"),
         }
+    }
+
+    /// The same word, at no cost. Cranelift does not look through a bitcast.
+    fn disguise(&mut self, word: clif::Value) -> clif::Value {
+        self.cursor.ins().bitcast(I64, MemFlagsData::new(), word)
     }
 
     /// Cranelift leaves an instruction with two results where it is, and emits nothing if neither is used.

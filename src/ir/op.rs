@@ -129,6 +129,8 @@ pub enum Op {
     Check(Fault),
     /// `[value]` is computed here, and not later where it is used.
     Pin,
+    /// `[word, zero]`: the word, in a register of its own.
+    Rename,
     /// Lets the scheduler in.
     Poll,
 
@@ -286,7 +288,7 @@ impl Op {
     pub fn can_stop(self) -> bool {
         match self {
             Op::Load(access) | Op::Store(access) => access.checks_nil,
-            Op::Result | Op::Slot(_) | Op::Pin => false,
+            Op::Result | Op::Slot(_) | Op::Pin | Op::Rename => false,
             _ => !self.is_pure(),
         }
     }

@@ -68,7 +68,7 @@ fn copy_into(
                     opaque_zero(b)
                 });
                 copies.entry(arg).or_insert_with(|| {
-                    let copy = b.binary(Binary::Or, arg, zero);
+                    let copy = b.emit(Op::Rename, &[arg, zero], b.type_of(arg));
                     b.effect(Op::Pin, &[copy]);
                     copy
                 });
