@@ -133,7 +133,7 @@ impl Lowerer<'_> {
                     .for_each(|(&a, &b)| self.require_same(a, b, differ));
             }
         };
-        let members: Vec<_> = match self.kind(ty) {
+        let mut members: Vec<_> = match self.kind(ty) {
             TypeKind::Struct(fields) => {
                 let offsets = self.m.checker.field_offsets(ty);
                 let named = fields
@@ -150,6 +150,10 @@ impl Lowerer<'_> {
                     .collect()
             }
         };
+        // Where no comparison can panic, their order does not show, and strings can wait.
+        if members.iter().all(|&(_, ty)| self.basic(ty).is_some() || self.m.repr(ty).is_plain) {
+            members.sort_by_key(|&(_, ty)| self.is_string(ty));
+        }
         for (offset, ty) in members {
             let (left, right) = (self.member(&left, offset, ty), self.member(&right, offset, ty));
             let (left, right) = (self.load(&left), self.load(&right));

@@ -1,16 +1,7 @@
-//! Loops: their counters, and the shape in which they run fastest.
-
-use rustc_hash::FxHashMap;
+//! What loops count with, and what they write.
 
 use super::simplify::{self, Classes};
-use super::{ssa, tidy};
-use crate::ir::{
-    Access, Binary, Block, Compare, Exit, Flow, Function, Inst, Op, Region, Scalar, Value, Values,
-    Var,
-};
-
-/// The longest loop test that is copied to the loop's entry.
-const ROTATED_SIZE: usize = 12;
+use crate::ir::{Access, Binary, Block, Compare, Exit, Flow, Function, Inst, Op, Region, Value};
 
 /// A parameter of a loop's header that changes by the same constant in every turn.
 pub struct Induction {
@@ -114,81 +105,4 @@ pub fn written_classes(function: &Function, flow: &Flow) -> Vec<Classes> {
     }
     (1..written.len()).rev().for_each(|id| written[flow.loops[id].parent] |= written[id]);
     written
-}
-
-/// Gives the entry of each innermost loop a copy of the header's test. The header is then reached only from the
-/// loop's end, and an iteration takes one branch, not two.
-pub fn rotate(function: &mut Function, flow: &Flow) {
-    let homes = function.homes();
-    let mut vars: FxHashMap<Value, Var> = FxHashMap::default();
-    let mut rotated = Vec::new();
-    for id in flow.innermost_loops() {
-        let header = flow.loops[id].header;
-        let data = &function[header];
-        let is_plain = |&value: &Value| {
-            function[value].op.is_pure()
-                || matches!(
-                    function[value].op,
-                    Op::Load(_) | Op::NilCheck | Op::Check(_) | Op::Poll
-                )
-        };
-        if let (Some(entry), Exit::Branch(_, edges)) = (flow.only_entry(header), &data.exit)
-            && edges.iter().any(|edge| !flow.contains(id, edge.to))
-            && edges.iter().all(|edge| !flow.is_header(edge.to))
-            && data.insts.len() <= ROTATED_SIZE
-            && data.insts.iter().all(is_plain)
-        {
-            // What the header defines will have two definitions, so it goes through variables.
-            let defined: Values = data.params.iter().chain(&data.insts).copied().collect();
-            for value in defined {
-                let (ty, site) = (function[value].ty, function[value].site);
-                if ty != Scalar::Void {
-                    let var = function.add_var(ty);
-                    vars.insert(value, var);
-                    let set = function.add_inst(Op::Set(var), &[value], Scalar::Void, site);
-                    function[header].insts.push(set);
-                }
-            }
-            rotated.push((entry, header));
-        }
-    }
-    if rotated.is_empty() {
-        return;
-    }
-    for &block in &flow.order {
-        let mut insts = Vec::new();
-        let read = |function: &mut Function, insts: &mut Vec<Value>, value: Value| match vars
-            .get(&value)
-        {
-            Some(&var) if homes[value.index()] != block => {
-                let (ty, site) = (function[value].ty, function[value].site);
-                let op = function.constant(value).map_or(Op::Get(var), Op::Const);
-                insts.push(function.add_inst(op, &[], ty, site));
-                insts[insts.len() - 1]
-            }
-            _ => value,
-        };
-        for value in std::mem::take(&mut function[block].insts) {
-            let args = function[value].args.clone();
-            function[value].args =
-                args.into_iter().map(|arg| read(function, &mut insts, arg)).collect();
-            insts.push(value);
-        }
-        let mut exit = std::mem::take(&mut function[block].exit);
-        exit.map_uses(|value| read(function, &mut insts, value));
-        (function[block].insts, function[block].exit) = (insts, exit);
-    }
-    for (entry, header) in rotated {
-        let index = function[entry]
-            .exit
-            .edges()
-            .iter()
-            .position(|edge| edge.to == header)
-            .expect("it is a predecessor");
-        let edge = function[entry].exit.edges()[index].clone();
-        function[entry].exit.edges_mut()[index] = tidy::copy_block(function, &edge).into();
-    }
-    ssa::construct(function);
-    tidy::straighten(function);
-    tidy::remove_dead_code(function);
 }

@@ -7,6 +7,7 @@
 mod buffers;
 mod comparisons;
 mod copies;
+mod duplicate;
 mod escape;
 mod facts;
 mod fold;
@@ -133,7 +134,7 @@ pub fn finish(function: &mut Function, id: FuncId, polls: Polls, context: &mut d
     let flow = Flow::of(function);
     if flow.has_loops() {
         polls::insert(function, &flow, polls);
-        loops::rotate(function, &flow);
+        duplicate::rotate_loops(function, &flow);
         invariants::hoist(function);
         mirrors::sink_stores(function);
         live_ranges::split_at_loops(function);

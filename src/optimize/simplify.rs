@@ -5,7 +5,7 @@ use gol_runtime::abi::entries;
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
-use super::{Aliases, Context, fold, loops, tidy};
+use super::{Aliases, Context, duplicate, fold, loops, tidy};
 use crate::ir::{
     Access, Binary, Block, Callee, Compare, Exit, Flow, Function, Op, Region, Scalar, Value, Values,
 };
@@ -21,7 +21,7 @@ pub fn simplify(function: &mut Function, context: &dyn Context) {
         Simplifier::new(function, &flow, context).run();
         let invariant_found = tidy::straighten(function);
         tidy::remove_dead_code(function);
-        if round == ROUNDS || !(tidy::thread_jumps(function) || invariant_found) {
+        if round == ROUNDS || !(duplicate::thread_jumps(function) || invariant_found) {
             break;
         }
     }

@@ -3,10 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Aliases;
-use crate::ir::{Block, BlockData, Edge, Exit, Flow, Function, Op, Value, Values};
-
-/// The most instructions that are copied to spare an edge a test.
-const THREADED_SIZE: usize = 4;
+use crate::ir::{Block, BlockData, Edge, Exit, Flow, Function, Value, Values};
 
 /// Drops unreachable blocks, parameters that only ever get one value, and jumps that a block's only
 /// predecessor makes to it. Tells whether a parameter of a loop went.
@@ -172,97 +169,4 @@ pub fn remove_dead_code(function: &mut Function) {
     }
     retain_params(function, |param| live[param.index()]);
     function.blocks.iter_mut().for_each(|block| block.insts.retain(|value| live[value.index()]));
-}
-
-/// Gives an edge its own copy of a small block that tests a constant which the edge passes, as when a
-/// predicate has been inlined into an `if`. Tells whether there are now such tests to fold.
-pub fn thread_jumps(function: &mut Function) -> bool {
-    let tests_param = |block: &BlockData| {
-        !block.params.is_empty()
-            && matches!(block.exit, Exit::Branch(..))
-            && block.insts.len() <= THREADED_SIZE
-            && block
-                .insts
-                .iter()
-                .all(|&value| matches!(function[value].op, Op::Const(_) | Op::Compare(_)))
-    };
-    let mut candidates: Vec<bool> = function.blocks.iter().map(tests_param).collect();
-    candidates[0] = false;
-    if !candidates.contains(&true) {
-        return false;
-    }
-    // A copy would not dominate what follows, so constants that are used there move to the entry.
-    let (flow, homes) = (Flow::of(function), function.homes());
-    let mut shared_constants = Vec::new();
-    for &block in &flow.order {
-        candidates[block.index()] &= !flow.is_header(block);
-        let args =
-            function[block].insts.iter().flat_map(|&value| function[value].args.iter().copied());
-        for used in
-            args.chain(function[block].exit.uses()).filter(|used| homes[used.index()] != block)
-        {
-            match function.constant(used) {
-                Some(_) => shared_constants.push(used),
-                None => candidates[homes[used.index()].index()] = false,
-            }
-        }
-    }
-    for constant in shared_constants {
-        let home = homes[constant.index()];
-        if candidates[home.index()]
-            && let Some(index) = function[home].insts.iter().position(|&value| value == constant)
-        {
-            function[home].insts.remove(index);
-            function[Function::ENTRY].insts.insert(0, constant);
-        }
-    }
-
-    let mut changed = false;
-    for &block in &flow.order {
-        for index in 0..function[block].exit.edges().len() {
-            let edge = function[block].exit.edges()[index].clone();
-            if candidates[edge.to.index()] && decides_branch(function, &edge) {
-                function[block].exit.edges_mut()[index] = copy_block(function, &edge).into();
-                changed = true;
-            }
-        }
-    }
-    changed
-}
-
-fn decides_branch(function: &Function, edge: &Edge) -> bool {
-    let target = &function[edge.to];
-    let is_known = |value: &Value| {
-        let passed = target
-            .params
-            .iter()
-            .position(|param| param == value)
-            .map_or(*value, |index| edge.args[index]);
-        matches!(function[passed].op, Op::Const(_) | Op::Alloc(_) | Op::Funcval { .. })
-    };
-    let condition = target.exit.operands()[0];
-    target.params.contains(&condition)
-        || (matches!(function[condition].op, Op::Compare(_))
-            && function[condition].args.iter().all(is_known))
-}
-
-/// A new block that does what the edge's target does with the edge's arguments.
-pub fn copy_block(function: &mut Function, edge: &Edge) -> Block {
-    let original = function[edge.to].clone();
-    let mut copies: Vec<(Value, Value)> =
-        original.params.iter().copied().zip(edge.args.iter().copied()).collect();
-    let copy_of = |copies: &[(Value, Value)], value| {
-        copies.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1)
-    };
-    let block = function.add_block();
-    for value in original.insts {
-        let inst = function[value].clone();
-        let args: Values = inst.args.iter().map(|&arg| copy_of(&copies, arg)).collect();
-        let copy = function.add_inst(inst.op, &args, inst.ty, inst.site);
-        function[block].insts.push(copy);
-        copies.push((value, copy));
-    }
-    function[block].exit = original.exit;
-    function[block].exit.map_uses(|value| copy_of(&copies, value));
-    block
 }
