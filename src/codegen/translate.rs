@@ -307,13 +307,17 @@ impl Translator<'_> {
 
     /// The least integer over -1 wraps around in Go, where the processor would trap.
     fn wrapping_divide(&mut self, x: clif::Value, y: clif::Value, ty: clif::Type) -> clif::Value {
-        let negates = self.cursor.ins().icmp_imm_s(IntCC::Equal, y, -1);
-        let (negated, one) = (self.cursor.ins().ineg(x), self.cursor.ins().iconst(ty, 1));
-        let (x, y) = (
-            self.cursor.ins().select(negates, negated, x),
-            self.cursor.ins().select(negates, one, y),
-        );
-        self.cursor.ins().sdiv(x, y)
+        let [negates, divides, done] = [(); 3].map(|()| self.new_block());
+        let is_minus_one = self.cursor.ins().icmp_imm_s(IntCC::Equal, y, -1);
+        self.cursor.ins().brif(is_minus_one, negates, &[], divides, &[]);
+        self.start(negates, true);
+        let negated = self.cursor.ins().ineg(x);
+        self.cursor.ins().jump(done, &[negated.into()]);
+        self.start(divides, false);
+        let quotient = self.cursor.ins().sdiv(x, y);
+        self.cursor.ins().jump(done, &[quotient.into()]);
+        self.start(done, false);
+        self.cursor.func.dfg.append_block_param(done, ty)
     }
 
     fn compare(&mut self, op: Compare, x: clif::Value, y: clif::Value, ty: Scalar) -> clif::Value {

@@ -20,6 +20,11 @@ impl Builder {
         builder
     }
 
+    /// Takes a function to add to. The caller puts it back.
+    pub fn over(function: &mut Function) -> Builder {
+        Builder { function: std::mem::take(function), ..Builder::default() }
+    }
+
     /// Attributes what follows to a place in the source.
     pub fn at(&mut self, position: u32) {
         let sites = &mut self.function.sites;

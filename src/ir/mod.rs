@@ -251,6 +251,14 @@ impl Function {
         address
     }
 
+    /// A pointer, and the constant that an address adds to it.
+    pub fn split_address(&self, address: Value) -> (Value, usize) {
+        match self[address].op {
+            Op::Offset(bytes) => (self[address].args[0], bytes as usize),
+            _ => (address, 0),
+        }
+    }
+
     /// The instructions that yield the results of the call at `index` in `block`. They follow it.
     pub fn call_results(&self, block: Block, index: usize) -> &[Value] {
         let after = &self[block].insts[index + 1..];

@@ -50,7 +50,7 @@ pub fn provide(function: &mut Function, id: FuncId, context: &mut dyn Context) {
     let flow = Flow::of(function);
     let arrays = requests.iter().map(|it| function.call_results(it.block, it.index)[0]);
     let scopes = escape::scopes(function, &flow, id, context, arrays);
-    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    let mut b = Builder::over(function);
     let mut flagged: Vec<(LoopId, Slot)> = Vec::new();
     // Last first, so that splitting a block leaves the indices of its earlier calls alone.
     for (request, scope) in requests.into_iter().zip(scopes).rev() {

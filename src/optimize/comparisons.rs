@@ -19,7 +19,7 @@ pub fn expand(function: &mut Function, context: &dyn Context) {
     if !function.listed().any(|value| size(function, value).is_some()) {
         return;
     }
-    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    let mut b = Builder::over(function);
     for block in b.function.block_ids() {
         b.block = block;
         let mut insts = std::mem::take(&mut b.function[block].insts).into_iter();

@@ -97,7 +97,7 @@ fn copy_targets(function: &mut Function, flow: &Flow, edges: &[EdgeAt]) {
 /// What a copied block defines will have several definitions, so other blocks get it from a variable.
 fn pass_through_variables(function: &mut Function, flow: &Flow, is_copied: &[bool]) -> bool {
     let homes = function.homes();
-    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    let mut b = Builder::over(function);
     let mut vars: FxHashMap<Value, Var> = FxHashMap::default();
     let mut read = |b: &mut Builder, value: Value| {
         let (home, ty) = (homes[value.index()], b.type_of(value));

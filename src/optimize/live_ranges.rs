@@ -1,28 +1,58 @@
-//! Gives each loop that calls nothing its own copies of the words that it only reads.
+//! Shortens the lives of values that would otherwise cross calls.
 //!
 //! Only four registers survive a call. Cranelift's allocator tends to leave a value that is live across
-//! one in the frame for good, and loads it at every use, however hot. A copy is a new value, whose short
-//! life crosses no call.
+//! one in the frame for good, and loads it at every use, however hot. So a loop that calls nothing gets
+//! its own copies of the words that it only reads, and elsewhere the globals are found afresh.
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
+use super::tidy;
 use crate::ir::{Binary, Block, Builder, Exit, Flow, Function, LoopId, Op, Scalar, Value};
 
 /// More would leave the loop's own values no registers.
 const MAX_COPIES: usize = 8;
 
-pub fn split_at_loops(function: &mut Function) {
+pub fn shorten(function: &mut Function) {
+    if function.block_ids().all(|block| calls(function, block) == 0) {
+        return;
+    }
     let flow = Flow::of(function);
     let mut has_call = vec![false; flow.loops.len()];
     for &block in &flow.order {
         has_call[flow.innermost(block)] |= calls(function, block) != 0;
     }
     (1..has_call.len()).rev().for_each(|id| has_call[flow.loops[id].parent] |= has_call[id]);
-    if flow.irreducible || has_call.iter().all(|&it| it == has_call[0]) {
-        return;
+    if !flow.irreducible && has_call.contains(&false) {
+        split_at_loops(function, &flow, &has_call);
     }
+    if function.listed().any(|value| function[value].op == Op::Globals) {
+        let blocks = flow.order.iter().filter(|&&block| has_call[flow.innermost(block)]);
+        let mut b = Builder::over(function);
+        blocks.for_each(|&block| find_globals_afresh(&mut b, block));
+        *function = b.function;
+        tidy::remove_dead_code(function);
+    }
+}
+
+fn find_globals_afresh(b: &mut Builder, block: Block) {
+    b.block = block;
+    let mut found = None;
+    for inst in std::mem::take(&mut b.function[block].insts) {
+        for (index, arg) in b.function[inst].args.clone().into_iter().enumerate() {
+            let (base, offset) = b.function.split_address(arg);
+            if b.function[base].op == Op::Globals {
+                let globals = *found.get_or_insert_with(|| b.pointer(Op::Globals, &[]));
+                b.function[inst].args[index] = b.offset(globals, offset);
+            }
+        }
+        b.function[block].insts.push(inst);
+        found = found.filter(|_| !b.function[inst].op.clobbers_registers());
+    }
+}
+
+fn split_at_loops(function: &mut Function, flow: &Flow, has_call: &[bool]) {
     let mut quiet_loops = vec![Vec::new(); flow.loops.len()];
     for &block in flow.order.iter().filter(|&&block| !function[block].cold) {
         let around = flow.enclosing(flow.innermost(block));
@@ -31,8 +61,8 @@ pub fn split_at_loops(function: &mut Function) {
         }
     }
     let homes = function.homes();
-    let crosses_call = live_across_calls(function, &flow, &homes);
-    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    let crosses_call = live_across_calls(function, flow, &homes);
+    let mut b = Builder::over(function);
     for (id, mut blocks) in quiet_loops.into_iter().enumerate() {
         blocks.sort_by_key(|&block| Reverse(flow.innermost(block)));
         let is_worth_a_copy = |function: &Function, value: Value| {
@@ -44,7 +74,7 @@ pub fn split_at_loops(function: &mut Function) {
                 && crosses_call.get(value.index()) == Some(&true)
                 && !flow.contains(id, homes[value.index()])
         };
-        copy_into(&mut b, &flow, id, &blocks, is_worth_a_copy);
+        copy_into(&mut b, flow, id, &blocks, is_worth_a_copy);
     }
     *function = b.function;
 }

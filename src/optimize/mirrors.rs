@@ -24,7 +24,7 @@ pub fn sink_stores(function: &mut Function) {
         return;
     }
     let flow = Flow::of(function);
-    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    let mut b = Builder::over(function);
     flow.innermost_loops().into_iter().for_each(|id| sink(&mut b, &flow, id));
     *function = b.function;
     ssa::construct(function);

@@ -137,8 +137,8 @@ pub fn finish(function: &mut Function, id: FuncId, polls: Polls, context: &mut d
         duplicate::rotate_loops(function, &flow);
         invariants::hoist(function);
         mirrors::sink_stores(function);
-        live_ranges::split_at_loops(function);
     }
+    live_ranges::shorten(function);
     nil_checks::merge_into_accesses(function);
     tidy::skip_empty_blocks(function);
 }

@@ -30,7 +30,7 @@ pub fn promote_slots(function: &mut Function) -> bool {
     if slots.is_empty() {
         return false;
     }
-    let mut b = Builder { function: std::mem::take(function), ..Builder::default() };
+    let mut b = Builder::over(function);
     for value in b.function.listed().collect::<Vec<_>>() {
         if let (Op::Slot(slot), Some(found)) = (b.function[value].op, slots.get_mut(&value)) {
             b.function.frame_size -= b.function[slot].size;
@@ -41,7 +41,7 @@ pub fn promote_slots(function: &mut Function) -> bool {
         b.block = block;
         for value in std::mem::take(&mut b.function[block].insts) {
             let address = *b.function[value].args.first().unwrap_or(&value);
-            let (slot, start) = split_address(&b.function, address);
+            let (slot, start) = b.function.split_address(address);
             match slots.get(&slot) {
                 Some(found) => rewrite(&mut b, value, &found.fields, start),
                 None => b.function[block].insts.push(value),
@@ -50,13 +50,6 @@ pub fn promote_slots(function: &mut Function) -> bool {
     }
     *function = b.function;
     true
-}
-
-fn split_address(function: &Function, address: Value) -> (Value, usize) {
-    match function[address].op {
-        Op::Offset(bytes) => (function[address].args[0], bytes as usize),
-        _ => (address, 0),
-    }
 }
 
 /// The instruction's address is `start` bytes into the slot.
@@ -100,7 +93,7 @@ fn find_fields(function: &Function) -> FxHashMap<Value, Fields> {
     }
     for inst in function.listed().map(|value| &function[value]) {
         for (position, &arg) in inst.args.iter().enumerate() {
-            let (slot, start) = split_address(function, arg);
+            let (slot, start) = function.split_address(arg);
             let Some(found) = slots.get_mut(&slot) else { continue };
             let fits = match (inst.op, position, start) {
                 (Op::Offset(bytes), 0, 0) => i32::try_from(bytes).is_ok() && arg == slot,
@@ -118,7 +111,7 @@ fn find_fields(function: &Function) -> FxHashMap<Value, Fields> {
         }
     }
     for used in function.blocks.iter().flat_map(|block| block.exit.uses()) {
-        slots.remove(&split_address(function, used).0);
+        slots.remove(&function.split_address(used).0);
     }
     slots.retain(|_, found| found.is_filled_by_whole_fields());
     slots

@@ -1,61 +1,61 @@
-//! Where a block wants both a quotient and its remainder, one division serves: `x % d` is `x - x/d*d`.
+//! Where a quotient and its remainder are both wanted, one division serves: `x % d` is `x - x/d*d`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::ir::{Binary, Function, Op, Value};
-
-pub fn share_divisions(function: &mut Function) {
-    for index in 0..function.blocks.len() {
-        let insts = &function.blocks[index].insts;
-        let (remainders, quotients): (Vec<_>, Vec<_>) =
-            insts.iter().filter_map(|&value| division(function, value)).partition(|found| found.1);
-        let quotients: FxHashSet<Division> = quotients.into_iter().map(|found| found.0).collect();
-        let shared: FxHashSet<Division> = remainders
-            .into_iter()
-            .map(|found| found.0)
-            .filter(|it| quotients.contains(it))
-            .collect();
-        if shared.is_empty() {
-            continue;
-        }
-        let (mut insts, mut made) = (Vec::new(), FxHashMap::default());
-        for value in std::mem::take(&mut function.blocks[index].insts) {
-            if let Some((key @ (op, dividend, divisor), is_remainder)) =
-                division(function, value).filter(|found| shared.contains(&found.0))
-            {
-                let (ty, site) = (function[value].ty, function[value].site);
-                let mut emit = |op, args: [Value; 2]| {
-                    insts.push(function.add_inst(Op::Binary(op), &args, ty, site));
-                    insts[insts.len() - 1]
-                };
-                let quotient = *made.entry(key).or_insert_with(|| emit(op, [dividend, divisor]));
-                let (op, args) = match is_remainder {
-                    true => (Binary::Sub, [dividend, emit(Binary::Mul, [quotient, divisor])]),
-                    // A copy, which Cranelift sees through.
-                    false => (Binary::Or, [quotient, quotient]),
-                };
-                (function[value].op, function[value].args) = (Op::Binary(op), args[..].into());
-            }
-            insts.push(value);
-        }
-        function.blocks[index].insts = insts;
-    }
-}
+use crate::ir::{Binary, Block, Builder, Flow, Function, Op, Value};
 
 /// The operation that gives the quotient, and its operands.
 type Division = (Binary, Value, Value);
 
-/// Also tells whether the instruction wants the remainder. Cranelift needs no help with a constant divisor.
-fn division(function: &Function, value: Value) -> Option<(Division, bool)> {
+pub fn share_divisions(function: &mut Function) {
+    if function.listed().filter_map(|value| division(function, value)).nth(1).is_none() {
+        return;
+    }
+    let flow = Flow::of(function);
+    let mut firsts: FxHashMap<Division, (Value, Block)> = FxHashMap::default();
+    // From each instruction that shares a division to the first of them.
+    let mut sharers = FxHashMap::default();
+    for block in flow.dominator_order() {
+        for &value in &function[block].insts {
+            let Some(division) = division(function, value) else { continue };
+            match firsts.get(&division) {
+                Some(&(first, from)) if flow.dominates(from, block) => {
+                    sharers.extend([(first, first), (value, first)])
+                }
+                _ => _ = firsts.insert(division, (value, block)),
+            }
+        }
+    }
+    let mut b = Builder::over(function);
+    let mut quotients = FxHashMap::default();
+    for &block in &flow.order {
+        b.block = block;
+        for value in std::mem::take(&mut b.function[block].insts) {
+            if let (Some(first), Some((op, x, d))) =
+                (sharers.get(&value), division(&b.function, value))
+            {
+                let quotient = *quotients.entry(first).or_insert_with(|| b.binary(op, x, d));
+                let (op, args) = if b.function[value].op == Op::Binary(op) {
+                    // A copy, which Cranelift sees through.
+                    (Binary::Or, [quotient, quotient])
+                } else {
+                    (Binary::Sub, [x, b.binary(Binary::Mul, quotient, d)])
+                };
+                (b.function[value].op, b.function[value].args) = (Op::Binary(op), args[..].into());
+            }
+            b.function[block].insts.push(value);
+        }
+    }
+    *function = b.function;
+}
+
+/// Cranelift needs no help with a constant divisor.
+fn division(function: &Function, value: Value) -> Option<Division> {
     let inst = &function[value];
-    let (op, is_remainder) = match inst.op {
-        Op::Binary(op @ (Binary::Div | Binary::UnsignedDiv)) => (op, false),
-        Op::Binary(Binary::Rem) => (Binary::Div, true),
-        Op::Binary(Binary::UnsignedRem) => (Binary::UnsignedDiv, true),
+    let op = match inst.op {
+        Op::Binary(Binary::Div | Binary::Rem) if !inst.ty.is_float() => Binary::Div,
+        Op::Binary(Binary::UnsignedDiv | Binary::UnsignedRem) => Binary::UnsignedDiv,
         _ => return None,
     };
-    function
-        .constant(inst.args[1])
-        .is_none()
-        .then_some(((op, inst.args[0], inst.args[1]), is_remainder))
+    function.constant(inst.args[1]).is_none().then_some((op, inst.args[0], inst.args[1]))
 }
