@@ -59,6 +59,14 @@ fn garbage_stays_bounded_even_in_a_small_address_space() {
 }
 
 #[test]
+fn large_slices_cost_only_what_is_touched() {
+    let script = r#"
+        for range 3000 { kept = append(kept, append(make([]byte, 0, 80_000), 1)) }
+        fmt.Println(resident("VmHWM"))"#;
+    assert!(number(":", script) < 80);
+}
+
+#[test]
 fn a_huge_table_costs_only_what_is_touched() {
     let source = r#"package main
         import ("os"; "strings")

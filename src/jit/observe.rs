@@ -15,8 +15,12 @@ pub struct Observers {
 impl Observers {
     pub fn new(options: Options) -> Result<Observers, String> {
         let path = format!("/tmp/perf-{}.map", std::process::id());
-        // Anyone can write to the folder, so a file that is there already may be another's link.
-        let perf_map = options.perf_map.then(|| File::create_new(&path)).transpose();
+        let create = || {
+            // One that is there already is an earlier process's, or another user's link: never to be opened.
+            _ = std::fs::remove_file(&path);
+            File::create_new(&path)
+        };
+        let perf_map = options.perf_map.then(create).transpose();
         Ok(Observers {
             traces: options.trace,
             perf_map: perf_map.map_err(|error| format!("cannot create {path}: {error}"))?,

@@ -23,7 +23,7 @@ const CHUNK_PAGES: usize = CHUNK / PAGE;
 const SYSTEM_PAGE: usize = 4 << 10;
 /// How much of the heap comes before its first huge page. Under a hypervisor one can take
 /// milliseconds to fault in, which a short program never earns back.
-const SMALL_PAGED: usize = 32 << 20;
+pub const SMALL_PAGED: usize = 32 << 20;
 
 pub struct Arena {
     mapping: Mapping,
@@ -189,10 +189,12 @@ impl Drop for Arena {
     }
 }
 
-/// Keeps huge pages from making more of a span resident than the program touches.
+/// Keeps huge pages from making more of a span resident than the program touches. The advice goes to
+/// whole chunks, since each change of it is one more of the process's limited mappings.
 pub fn keep_small_pages(span: &Span) {
-    // SAFETY: a span is whole pages, and the advice changes no contents.
-    unsafe { advise(span.base..span.base + span.pages * PAGE, libc::MADV_NOHUGEPAGE) };
+    let end = (span.base + span.pages * PAGE).next_multiple_of(CHUNK);
+    // SAFETY: an arena is whole chunks, and the advice changes no contents.
+    unsafe { advise(span.base / CHUNK * CHUNK..end, libc::MADV_NOHUGEPAGE) };
 }
 
 /// # Safety

@@ -9,8 +9,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Heap;
-use super::arena::{CHUNK, keep_small_pages};
-use super::classes::{CLASSES, PAGE, class_of, slot_size};
+use super::arena::{CHUNK, SMALL_PAGED, keep_small_pages};
+use super::classes::{CLASSES, MAX_SMALL, PAGE, class_of, slot_size};
 use super::layout::{CACHE_SIZE, Layout, MAX_PATTERNS, Pattern};
 use super::mapping::{Mapping, OutOfMemory};
 use super::pages::Run;
@@ -78,12 +78,27 @@ impl Goroutine {
         cached.unwrap_or_else(|| self.slowly(|caches, heap| caches.allocate(heap, layout, filled)))
     }
 
+    /// For what the program sizes itself, often for the worst case: only the pages that it touches cost memory.
+    #[inline]
+    pub fn allocate_sparse(&self, layout: &Layout) -> *mut u8 {
+        if layout.size <= MAX_SMALL {
+            return self.allocate(layout);
+        }
+        self.slowly(|caches, heap| {
+            let span = caches.allocate_large(heap, layout, 0)?;
+            if heap.pacer.size.load(Relaxed) >= SMALL_PAGED / 2 {
+                keep_small_pages(span);
+            }
+            Ok(span.base as *mut u8)
+        })
+    }
+
     /// A package-level variable that has no room among the others. A huge table without pointers is
     /// often sized for the worst case and barely used, so as in Go only its touched pages cost memory,
     /// and it earns the heap no growth.
     pub fn allocate_variable(&self, layout: &Layout) -> *mut u8 {
         if layout.has_pointers() || layout.size < CHUNK {
-            return self.allocate(layout);
+            return self.allocate_sparse(layout);
         }
         self.slowly(|caches, heap| {
             let span = caches.allocate_large(heap, layout, 0)?;

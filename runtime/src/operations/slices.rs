@@ -16,7 +16,7 @@ const DOUBLING_LIMIT: usize = 256;
 
 natives! {
     fn newobject(g: &Goroutine, layout: &'static Layout) -> Pointer {
-        Pointer(g.allocate(layout))
+        Pointer(g.allocate_sparse(layout))
     }
 
     fn newvariable(g: &Goroutine, layout: &'static Layout) -> Pointer {
@@ -25,7 +25,7 @@ natives! {
 
     fn makeslice(g: &Goroutine, elem: &'static Layout, len: i64, cap: i64) -> Result<Pointer, Panic> {
         if 0 <= len && len <= cap && fits(elem, cap as usize) {
-            return Ok(Pointer(g.allocate_array(elem, cap as usize)));
+            return Ok(Pointer(g.allocate_sparse(&Layout { size: elem.size * cap as usize, ..*elem })));
         }
         Err(out_of_range(if fits(elem, len as usize) { "makeslice: cap" } else { "makeslice: len" }))
     }
