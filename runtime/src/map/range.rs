@@ -17,10 +17,13 @@ pub struct Range {
     table: Table,
     /// Null until the range begins.
     slots: *mut u8,
-    /// How many places the walk has passed. It goes through each group from `start` modulo its size.
+    /// How many slots are in the groups that the walk has entered. It goes through each from `start`
+    /// modulo their size.
     passed: usize,
     start: usize,
     clears: u32,
+    /// The places in the current group that were full when it was entered, and are yet to be visited.
+    ahead: Slots,
 }
 
 const _: () = assert!(size_of::<Range>() <= MAP_ITERATOR_SIZE);
@@ -36,9 +39,7 @@ impl Range {
         if self.slots.is_null() {
             let table = map.table.get();
             let start = g.random() as usize & table.capacity().saturating_sub(1);
-            *self =
-                Range { table, slots: table.slots(), passed: 0, start, clears: map.clears.get() };
-            map.note_range();
+            self.begin(map, table, start, 0);
         }
         // Whatever the map holds after a `clear` was added during the range, and may be skipped.
         if self.clears != map.clears.get() {
@@ -56,14 +57,19 @@ impl Range {
         Ok(None)
     }
 
+    #[inline(always)]
+    fn begin(&mut self, map: &Object, table: Table, start: usize, passed: usize) {
+        let (slots, clears) = (table.slots(), map.clears.get());
+        *self = Range { table, slots, passed, start, clears, ahead: Slots(0) };
+        map.note_range();
+    }
+
     /// Here `start` is the address of the range's stops, and `passed` counts those that are left.
     #[cold]
     fn next_stamped(&mut self, g: &Goroutine, map: &Object) -> Result<Option<*mut u8>, Misuse> {
         if self.slots.is_null() {
             let (table, stops) = (map.table.get(), stamped::plan(g, map));
-            let (passed, start) = (stops.len(), stops.as_ptr() as usize);
-            *self = Range { table, slots: table.slots(), passed, start, clears: map.clears.get() };
-            map.note_range();
+            self.begin(map, table, stops.as_ptr() as usize, stops.len());
         }
         while self.passed > 0 && self.clears == map.clears.get() {
             self.passed -= 1;
@@ -79,16 +85,21 @@ impl Range {
     #[inline(always)]
     fn next_slot(&mut self) -> Option<usize> {
         let turn = self.start % GROUP;
-        while self.passed < self.table.capacity().next_multiple_of(GROUP) {
-            let within = self.passed % GROUP;
-            let (group, first) = self.table.group(self.start - turn + self.passed);
-            if let Some(ahead) = Slots(group.full().0.rotate_right(turn as u32) >> within).next() {
-                self.passed += ahead + 1;
-                return Some(first + (turn + within + ahead) % GROUP);
+        loop {
+            for place in &mut self.ahead {
+                let (group, first) = self.table.group(self.start - turn + self.passed - GROUP);
+                let within = (turn + place) % GROUP;
+                if group.full().0 >> within & 1 != 0 {
+                    return Some(first + within);
+                }
             }
-            self.passed += GROUP - within;
+            if self.passed >= self.table.capacity() {
+                return None;
+            }
+            let (group, _) = self.table.group(self.start - turn + self.passed);
+            self.ahead = Slots(group.full().0.rotate_right(turn as u32));
+            self.passed += GROUP;
         }
-        None
     }
 }
 
