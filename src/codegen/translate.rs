@@ -15,6 +15,10 @@ use crate::ir::{Binary, Block, Compare, Flow, Function, Op, Scalar, Unary, Value
 
 pub type Values = SmallVec<[clif::Value; 4]>;
 
+/// Cranelift sinks arithmetic to its first use, and so keeps every term of a long sum alive until then.
+/// Allocating registers for that takes quadratic time, so a chain is pinned after this many steps.
+const MAX_CHAIN: u8 = 64;
+
 /// What the Cranelift function's numbers mean.
 #[derive(Default)]
 pub struct Translated {
@@ -32,6 +36,8 @@ pub struct Translator<'a> {
     pub out: Translated,
     pub blocks: Vec<clif::Block>,
     pub values: Vec<clif::Value>,
+    /// For each value, how many steps of arithmetic lead to it since the last that was pinned.
+    chains: Vec<u8>,
     pub slots: Vec<Option<clif::StackSlot>>,
     pub imports: FxHashMap<Symbol, clif::FuncRef>,
     pub convention: Convention,
@@ -56,6 +62,7 @@ pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Functio
         out: Translated { is_leaf: true, ..Default::default() },
         blocks: vec![clif::Block::from_u32(0); function.blocks.len()],
         values: vec![clif::Value::from_u32(0); function.insts.len()],
+        chains: vec![0; function.insts.len()],
         slots: vec![None; function.slots.len()],
         imports: FxHashMap::default(),
         convention,
@@ -106,6 +113,7 @@ impl Translator<'_> {
                 self.call(callee, value, args, function.call_results(block, index));
             } else if let Some(result) = self.instruction(value, &args) {
                 self.values[value.index()] = result;
+                self.extend_chain(value);
             }
         }
         self.exit(&function[block].exit);
@@ -212,6 +220,16 @@ impl Translator<'_> {
     /// The same word, at no cost. Cranelift does not look through a bitcast.
     fn disguise(&mut self, word: clif::Value) -> clif::Value {
         self.cursor.ins().bitcast(I64, MemFlagsData::new(), word)
+    }
+
+    fn extend_chain(&mut self, value: Value) {
+        let inst = &self.function[value];
+        if let Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select = inst.op {
+            match inst.args.iter().map(|arg| self.chains[arg.index()]).max().unwrap_or(0) {
+                MAX_CHAIN => self.pin(self.values[value.index()]),
+                steps => self.chains[value.index()] = steps + 1,
+            }
+        }
     }
 
     /// Cranelift leaves an instruction with two results where it is, and emits nothing if neither is used.

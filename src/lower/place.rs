@@ -71,7 +71,7 @@ impl Lowerer<'_> {
         }
         // The top level of a script declares package-level variables.
         if let ObjectKind::Global(_) = object.kind {
-            if value.is_none() && self.size_of(ty) > MAX_SLOT && self.is_first_to_run() {
+            if value.is_none() && self.size_of(ty) > MAX_SLOT && self.is_first_to_run(variable) {
                 return;
             }
             let (place, value) = (self.mirror(variable), value.unwrap_or_else(|| self.zero(ty)));
@@ -94,9 +94,13 @@ impl Lowerer<'_> {
     }
 
     /// Whether nothing can have written a variable before this point, its declaration.
-    fn is_first_to_run(&self) -> bool {
+    fn is_first_to_run(&self, variable: ObjectId) -> bool {
+        let checker = &self.m.checker;
+        let package = checker.object(variable).package.map(|it| checker.package(it));
         let calls = |inst: &Inst| matches!(inst.op, Op::Call(_));
-        self.jumps.labels.is_empty() && !self.b.function.insts.iter().any(calls)
+        package.is_some_and(|it| it.inits.is_empty())
+            && self.jumps.labels.is_empty()
+            && !self.b.function.insts.iter().any(calls)
     }
 
     pub(super) fn vars_holding(&mut self, parts: &[Value]) -> Storage {

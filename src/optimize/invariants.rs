@@ -3,11 +3,11 @@
 //! Cranelift moves only arithmetic, and gives up at the first way out of the loop that it meets, such as
 //! a bounds check. It also sinks arithmetic to its first use, so what is moved here is pinned.
 
-use gol_runtime::abi::Fault;
+use gol_runtime::abi::{Fault, GLOBALS_SIZE};
 
 use super::loops::written_classes;
 use super::simplify::{Classes, class};
-use crate::ir::{Block, Flow, Function, LoopId, Op, Region, Scalar, Value};
+use crate::ir::{Access, Block, Flow, Function, LoopId, Op, Region, Scalar, Value};
 
 pub fn hoist(function: &mut Function) {
     let flow = Flow::of(function);
@@ -72,7 +72,7 @@ fn may_move(function: &Function, value: Value, written: Classes, in_order: bool)
         Op::Load(access) => {
             access.region != Region::Volatile
                 && written & 1 << class(access, inst.ty) == 0
-                && (in_order || matches!(function[inst.args[0]].op, Op::Globals | Op::Slot(_)))
+                && (in_order || cannot_fault(function, inst.args[0], access))
         }
         Op::Binary(op) if op.divides() && !inst.ty.is_float() => {
             in_order || function.constant(inst.args[1]).is_some_and(|divisor| divisor != 0)
@@ -80,6 +80,16 @@ fn may_move(function: &Function, value: Value, written: Classes, in_order: bool)
         Op::Capture(_) | Op::NilCheck | Op::Check(Fault::Bounds { .. } | Fault::Divide) => in_order,
         op => op.is_pure(),
     }
+}
+
+/// An index that has turned out to be constant may still be out of range.
+fn cannot_fault(function: &Function, address: Value, access: Access) -> bool {
+    let size = match function[address].op {
+        Op::Globals => GLOBALS_SIZE,
+        Op::Slot(slot) => function[slot].size,
+        _ => 0,
+    };
+    (access.offset as usize) < size
 }
 
 /// Comparisons fuse with their branches, and offsets with their accesses.

@@ -5,6 +5,8 @@ use crate::ir::{Binary, Block, Compare, Edge, Exit, Flow, Function, LoopId, Op, 
 
 /// A nest of loops that is known to turn no more often than this needs no poll.
 const SHORT: u64 = 1 << 16;
+/// To copy or zero more is too much work for one of those turns.
+const QUICK_BYTES: usize = 1024;
 
 /// Which loops end up with a poll.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,11 +67,13 @@ pub fn remove_from_short_loops(function: &mut Function) -> bool {
 fn long_loops(function: &Function, flow: &Flow) -> Vec<bool> {
     // For each loop, how many turns the loops within it take in one of its own.
     let mut inner_turns = vec![0u64; flow.loops.len()];
-    // A collection that an allocation asks for starts at the next poll.
-    let may_allocate = |&value: &Value| {
-        matches!(function[value].op, Op::Call(_) | Op::Alloc(_) | Op::Funcval { .. })
+    let needs_poll = |&value: &Value| match function[value].op {
+        // A collection that an allocation asks for starts at the next poll.
+        Op::Call(_) | Op::Alloc(_) | Op::Funcval { .. } => true,
+        Op::Copy(size) | Op::Zero(size) => size > QUICK_BYTES,
+        _ => false,
     };
-    for &block in flow.order.iter().filter(|&&it| function[it].insts.iter().any(may_allocate)) {
+    for &block in flow.order.iter().filter(|&&it| function[it].insts.iter().any(needs_poll)) {
         inner_turns[flow.innermost(block)] = u64::MAX;
     }
     let (mut is_long, homes) = (vec![true; flow.loops.len()], function.homes());
