@@ -40,9 +40,12 @@ impl<'a> Scope<'a> {
     fn plain_loop(&self) -> String {
         let mut inner = self.nested();
         let (i, limit) = (inner.declare_counter(&Type::int()), self.few());
-        let header = match self.dice.roll(0..3) {
+        let step = self.dice.roll(2..5);
+        let header = match self.dice.roll(0..5) {
             0 => format!("{i} := 0; {i} < {limit}; {i}++"),
             1 => format!("{i} := {limit}; {i} >= 0; {i}--"),
+            2 => format!("{i} := -2; {i} {} 7; {i} += {step}", self.dice.word("< <=")),
+            3 => format!("{i} := 9; {i} {} 0; {i} -= {step}", self.dice.word("> >=")),
             _ => format!("{i} := 0; {i} < 5 && {}; {i}++", inner.condition()),
         };
         self.looping(&header, "", inner)

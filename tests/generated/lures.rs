@@ -7,11 +7,14 @@ use crate::types::Type;
 impl Scope<'_> {
     /// Whether it panics tends to depend on the integer `number`.
     pub fn lure(&self, number: &str) -> String {
-        match self.dice.roll(0..8) {
+        match self.dice.roll(0..12) {
             0..3 => self.indexing(),
             3 => self.wrapping(),
             4 | 5 => self.guarded(number),
             6 => self.bounded(number),
+            7 => self.constant_text(number),
+            8 => self.copying(),
+            9 => self.short_slices(),
             _ => self.invariant(number),
         }
     }
@@ -126,6 +129,15 @@ impl Scope<'_> {
         self.dice.several(1..4, read).concat()
     }
 
+    /// Compares a constant with a text that differs from it in one byte at most.
+    fn constant_text(&self, number: &str) -> String {
+        let length = self.dice.pick([self.dice.roll(0..18), self.dice.roll(0..70)]);
+        let text = format!("{:?}", &"abcdefghijk".repeat(7)[..length]);
+        let at = self.dice.pick([format!("int({number})"), format!("{length}-int({number})")]);
+        let operator = self.dice.word("== == != < >=");
+        format!("seeBool(string(altered({text}, {at})) {operator} {text})\n")
+    }
+
     /// A loop, perhaps of no turns, around an operation that may fail, and whose operand changes
     /// only if two pointers are one.
     fn invariant(&self, number: &str) -> String {
@@ -138,11 +150,16 @@ impl Scope<'_> {
             format!("&{}", self.place(ty)),
         ]);
         let pointers = format!(
-            "{p}, {q} := {}, {other}\n",
+            "{p}, {q} := {}, {other}\n_ = {p}\n",
             self.dice.pick([format!("pick({number} != 1, {target}, nil)"), target])
         );
         let i = inner.declare_counter(&Type::int());
-        let operand = self.dice.pick([format!("*{p}"), format!("*{p} / {ty}({number})")]);
+        let operand = match self.dice.roll(0..4) {
+            0 => format!("*{p}"),
+            1 => format!("*{p} / {ty}({number})"),
+            2 => format!("{ty}(table[pick(true, {}, 0)])", self.dice.word("0 3 4 1<<27")),
+            _ => self.expression(ty, 2),
+        };
         let written = self.integer_type();
         let mut opening = [
             format!("{total} += {operand}\n"),

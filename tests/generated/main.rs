@@ -5,12 +5,14 @@
 //! `GOL` names another gol to test. A seed always gives the same program. Those that fail are kept.
 
 mod calls;
+mod copies;
 mod dice;
 mod expressions;
 mod loops;
 mod lures;
 mod places;
 mod scope;
+mod slices;
 mod statements;
 #[path = "../support/mod.rs"]
 mod support;

@@ -97,7 +97,7 @@ impl Scope<'_> {
     }
 
     fn compound(&self) -> String {
-        match self.dice.roll(0..20) {
+        match self.dice.roll(0..22) {
             0 | 1 => format!("if {} {{\n{}}}\n", self.condition(), self.block()),
             2 => format!(
                 "if {} {{\n{}}} else {{\n{}}}\n",
@@ -111,6 +111,8 @@ impl Scope<'_> {
             6 | 7 => self.recovering(|inner| inner.block()),
             8 => self.deferred(),
             9 | 10 => self.local_closure(),
+            11 => self.copying(),
+            12 => self.short_slices(),
             _ => self.some_loop(),
         }
     }

@@ -50,7 +50,12 @@ impl Types {
         }
         types.add(Type::Float(dice.word("float32 float64")));
         let element = dice.pick(types.all.iter().filter(|ty| ty.is_integer())).clone();
-        types.add(Type::Slice(element.into()));
+        types.add(Type::Slice(element.clone().into()));
+        let row = Type::Array(dice.pick([5, 6, 24]), element.into());
+        types.add(row.clone());
+        if dice.one_in(2) {
+            types.add(Type::Struct(dice.name("S").into(), [Type::int(), row, Type::Text].into()));
+        }
         types.add_composites(dice, 3);
         let structs = types.all.iter().filter(|ty| matches!(ty, Type::Struct(..)));
         types.receivers.extend(dice.try_pick(structs).cloned());
@@ -158,7 +163,7 @@ impl Type {
     }
 
     /// Roughly, the scalars in a value.
-    fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         let parts: usize = self.parts().iter().map(Type::weight).sum();
         match self {
             Type::Array(length, _) => length * parts,
