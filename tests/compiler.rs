@@ -97,6 +97,41 @@ fn a_pointer_that_a_callee_only_uses_stays_in_the_frame() {
 }
 
 #[test]
+fn a_large_value_that_is_only_read_is_not_copied() {
+    let ir = ir_of_f(
+        "type row struct { n [20]int }
+        func at(r row, i int) int { return r.n[i] }
+        func f(rows []row, i int) (sum int) { for _, r := range rows { sum += at(r, i) }; return }",
+    );
+    assert!(!ir.contains("copy") && !ir.contains("slot"), "{ir}");
+}
+
+#[test]
+fn a_short_lived_slice_starts_in_the_frame() {
+    assert!(
+        ir_of_f("func f(x int) int { var s []int; return append(s, x)[0] }").contains("slot(32)")
+    );
+    assert!(!ir_of_f("func f(x int) []int { var s []int; return append(s, x) }").contains("slot"));
+}
+
+#[test]
+fn a_small_nest_of_loops_has_no_poll() {
+    let nest = |limit| {
+        format!(
+            "func f() (n int) {{ for x := -1; x <= 1; x++ {{ for y := 0; y < {limit}; y += 2 {{ n += x * y }} }}; return }}"
+        )
+    };
+    assert!(!ir_of_f(&nest(9)).contains("poll"));
+    assert!(ir_of_f(&nest(60_000)).contains("poll"));
+}
+
+#[test]
+fn a_test_for_the_end_of_input_is_two_comparisons() {
+    let ir = ir_of_f("func f(err error) bool { return err == io.EOF }");
+    assert!(!ir.contains("call") && !ir.contains("systemstack") && !ir.contains("load"), "{ir}");
+}
+
+#[test]
 fn a_deferred_call_allocates_nothing() {
     let ir = ir_of_f("func f(mu *sync.Mutex, n *int) { mu.Lock(); defer mu.Unlock(); *n++ }");
     assert!(

@@ -176,7 +176,7 @@ impl Translator<'_> {
                 let sum = self.cursor.ins().iadd(args[0], args[1]);
                 self.disguise(sum)
             }
-            Op::Layout(layout) => self.word(std::ptr::from_ref(layout.0) as usize),
+            Op::Elements(layout) => self.word(std::ptr::from_ref(layout.0) as usize),
             Op::Goroutine => self.g(),
             Op::Globals => self.load_from_g(I64, G_GLOBALS),
             Op::Frame => self.cursor.ins().get_frame_pointer(I64),

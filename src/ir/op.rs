@@ -97,8 +97,8 @@ pub enum Op {
     Slot(Slot),
     /// A function's code address.
     Code(FuncId),
-    /// A layout's address, for the runtime to allocate by.
-    Layout(Shared<Layout>),
+    /// The address of the layout of a slice's elements, where the slice is allowed to start in the frame.
+    Elements(Shared<Layout>),
 
     /// New zeroed memory, on the heap unless escape analysis makes it a slot.
     Alloc(Shared<Layout>),
@@ -279,7 +279,7 @@ impl Op {
                 | Globals
                 | Frame
                 | Code(_)
-                | Layout(_)
+                | Elements(_)
                 | Capture(_)
         )
     }

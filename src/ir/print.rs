@@ -110,7 +110,7 @@ impl<'a> Printer<'a> {
             Op::Index { stride, .. } => format!("index({stride})"),
             Op::Slot(slot) => format!("slot({})", self.function[slot].size),
             Op::Alloc(layout) => format!("alloc({})", layout.size),
-            Op::Layout(layout) => format!("layout({})", layout.size),
+            Op::Elements(layout) => format!("elements({})", layout.size),
             Op::Code(id) => format!("code {}", self.names.function(id)),
             Op::Funcval { code, slot, .. } => {
                 format!(

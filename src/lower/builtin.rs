@@ -5,7 +5,7 @@ use smallvec::smallvec;
 
 use super::{Lowerer, Operand};
 use crate::check::{Builtin, Mode};
-use crate::ir::{Binary, Compare, Exit, MAX_SLOT, Scalar, Value, Values};
+use crate::ir::{Binary, Compare, Exit, MAX_SLOT, Op, Scalar, Shared, Value, Values};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::types::{Basic, TypeId, TypeKind};
 
@@ -176,7 +176,7 @@ impl Lowerer<'_> {
                         self.allocate(array)
                     }
                     _ => {
-                        let layout = self.layout_of(elem);
+                        let layout = self.elements(elem);
                         self.native(&entries::makeslice, &[layout, first, cap], &[Scalar::Ptr])[0]
                     }
                 };
@@ -188,19 +188,25 @@ impl Lowerer<'_> {
     fn append(&mut self, slice: &Operand, values: Vec<Operand>) -> Values {
         let (elem, count) = (self.elem(slice.ty), self.b.int(values.len() as i64));
         let values = self.snapshots(values);
-        let (grown, end) = self.extend(slice, count);
+        let (grown, end) = self.extend(slice, count, Self::elements);
         self.store_elements(end, elem, values);
         grown
     }
 
     fn append_all(&mut self, slice: &Operand, more: &Operand) -> Values {
-        let (grown, end) = self.extend(slice, more.parts[1]);
+        // As in Go, this one never starts in the frame.
+        let (grown, end) = self.extend(slice, more.parts[1], Self::layout_of);
         self.move_elements(slice.ty, end, more.scalar(), more.parts[1]);
         grown
     }
 
     /// The slice with `count` more elements, and the address of the first of them.
-    fn extend(&mut self, slice: &Operand, count: Value) -> (Values, Value) {
+    fn extend(
+        &mut self,
+        slice: &Operand,
+        count: Value,
+        layout_of: fn(&mut Self, TypeId) -> Value,
+    ) -> (Values, Value) {
         let (elem, &[data, len, cap]) = (self.elem(slice.ty), &slice.parts[..]) else {
             unreachable!("a slice has three words")
         };
@@ -209,7 +215,7 @@ impl Lowerer<'_> {
         let (fits, as_it_is) =
             (self.b.compare(Compare::UnsignedLe, needed, cap), self.b.edge(done, &[data, cap]));
         self.b.exit_to(Exit::Branch(fits, [as_it_is, grow.into()]), grow);
-        let layout = self.layout_of(elem);
+        let layout = layout_of(self, elem);
         let grown = self.native(
             &entries::growslice,
             &[layout, data, len, cap, needed],
@@ -217,6 +223,11 @@ impl Lowerer<'_> {
         );
         let (array, size) = (self.b.join(done, &grown), self.size_of(elem));
         (smallvec![array[0], needed, array[1]], self.b.index(array[0], len, size))
+    }
+
+    fn elements(&mut self, elem: TypeId) -> Value {
+        let layout = Shared(self.m.layout(elem));
+        self.b.pointer(Op::Elements(layout), &[])
     }
 
     fn move_elements(&mut self, slice: TypeId, to: Value, from: Value, count: Value) {

@@ -13,9 +13,7 @@ use super::closure::Role;
 use super::stmt::visit_statements;
 use super::{Lowerer, Operand};
 use crate::check::{MemberKind, Mode, ObjectKind};
-use crate::ir::{
-    Block, Callee, Compare, Exit, FuncId, MAX_SLOT, Op, Region, Scalar, Shared, Value, Var,
-};
+use crate::ir::{Block, Callee, Compare, Exit, FuncId, MAX_SLOT, Op, Region, Scalar, Value, Var};
 use crate::source::Span;
 use crate::syntax::NodeId;
 use crate::syntax::ast::{self, Expr, ExprKind, StmtKind};
@@ -209,7 +207,7 @@ impl Lowerer<'_> {
             size,
             &[offset_of!(Defer, link) / 8, offset_of!(Defer, funcval) / 8],
         );
-        let layout = self.b.pointer(Op::Layout(Shared(layout)), &[]);
+        let layout = self.b.address(std::ptr::from_ref(layout) as usize);
         let record = self.native(&entries::newobject, &[layout], &[Scalar::Ptr])[0];
         self.link(record, funcval);
         record

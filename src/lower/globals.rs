@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::place::Place;
 use super::{Lowerer, Module};
 use crate::check::{Initializer, ObjectId};
-use crate::ir::{Callee, Exit, FuncId, Op, Region, Scalar, Shared, Value};
+use crate::ir::{Callee, Exit, FuncId, Op, Region, Scalar, Value};
 use crate::types::{PackageId, TypeId};
 
 /// A larger variable is on the heap, and the globals hold a pointer to it.
@@ -163,6 +163,6 @@ impl Lowerer<'_> {
 
     pub(super) fn layout_of(&mut self, ty: TypeId) -> Value {
         let layout = self.m.layout(ty);
-        self.b.pointer(Op::Layout(Shared(layout)), &[])
+        self.b.address(std::ptr::from_ref(layout) as usize)
     }
 }

@@ -28,7 +28,7 @@ impl Request {
         let call = &function[function[block].insts[index]];
         let Op::Call(Callee::Native(native)) = call.op else { return None };
         let is_append = std::ptr::eq(native.0, &entries::growslice);
-        let Op::Layout(elem) = function[*call.args.first()?].op else { return None };
+        let Op::Elements(elem) = function[*call.args.first()?].op else { return None };
         let request = Request { block, index, is_append, elem_size: elem.size };
         (call.op.makes_array() && (1..=request.bytes()).contains(&elem.size)).then_some(request)
     }

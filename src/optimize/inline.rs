@@ -121,7 +121,7 @@ impl Inliner {
 pub fn size(function: &Function) -> usize {
     let cost = |value: Value| match function[value].op {
         Op::Const(_)
-        | Op::Layout(_)
+        | Op::Elements(_)
         | Op::Offset(_)
         | Op::Result
         | Op::NilCheck

@@ -69,7 +69,7 @@ fn split_at_loops(function: &mut Function, flow: &Flow, has_call: &[bool]) {
             matches!(function[value].ty, Scalar::I64 | Scalar::Ptr)
                 && !matches!(
                     function[value].op,
-                    Op::Const(_) | Op::Layout(_) | Op::Slot(_) | Op::Goroutine
+                    Op::Const(_) | Op::Elements(_) | Op::Slot(_) | Op::Goroutine
                 )
                 && crosses_call.get(value.index()) == Some(&true)
                 && !flow.contains(id, homes[value.index()])
