@@ -1,27 +1,27 @@
 #![doc = include_str!("../docs/embedding.md")]
+#![deny(unsafe_code)]
 
+mod codegen;
+#[allow(unsafe_code, reason = "it moves values between Rust and the program's heap")]
 mod embed;
+mod ir;
 mod large_stack;
+mod optimize;
 
-// The compiler is public only for the `gol` command and the tests.
+// The rest is public only for the `gol` command and the tests.
 #[doc(hidden)]
 pub mod check;
-#[doc(hidden)]
-pub mod codegen;
 #[doc(hidden)]
 pub mod diagnostics;
 #[doc(hidden)]
 pub mod doc;
 #[doc(hidden)]
-pub mod ir;
-#[doc(hidden)]
+#[allow(unsafe_code, reason = "it writes code, and the data that code points at")]
 pub mod jit;
 #[doc(hidden)]
 pub mod load;
 #[doc(hidden)]
 pub mod lower;
-#[doc(hidden)]
-pub mod optimize;
 #[doc(hidden)]
 pub mod repl;
 #[doc(hidden)]

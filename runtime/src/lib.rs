@@ -7,6 +7,7 @@
 compile_error!("gol runs on x86-64 Linux only");
 
 pub mod abi;
+pub mod allocator;
 pub mod arch;
 pub mod bind;
 pub mod channel;

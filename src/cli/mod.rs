@@ -1,6 +1,5 @@
 //! The commands of `gol`.
 
-mod allocator;
 mod arguments;
 mod output;
 mod progress;
@@ -135,7 +134,7 @@ impl Executable {
         let options = lower::Options { seeded, ..lower::Options::from_environment() };
         let jit = Jit::new(checker, options).map_err(fail)?;
         let entry = jit.entry(program);
-        allocator::exit_on_failure();
+        gol_runtime::allocator::exit_on_failure();
         Ok(Executable { jit: Arc::new(jit), entry })
     }
 }

@@ -1,18 +1,14 @@
-//! The output that the REPL shares with its goroutines, and Ctrl-C.
+//! The output that the REPL shares with its goroutines.
 //!
 //! While an entry runs, all write straight to their descriptors. While the prompt waits, what is bound
 //! for the terminal is held, and a relay thread has the editor print it above the line being typed. It
 //! passes on whole lines, and the start of one only when the rest is slow to come.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 use std::{mem, process};
 
-use gol_runtime::host::Interrupter;
-use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal};
 use nix::sys::termios::{self, SetArg};
 use rustyline::ExternalPrinter;
 
@@ -24,8 +20,6 @@ pub const STDERR: i32 = 2;
 const MOST_HELD: usize = 16 << 10;
 const PATIENCE: Duration = Duration::from_millis(250);
 const STOP_BRACKETING_PASTES: &str = "\x1b[?2004l";
-
-static INTERRUPTER: AtomicPtr<Interrupter> = AtomicPtr::new(std::ptr::null_mut());
 
 pub struct Console {
     /// Whether each of standard output and error is the terminal that the editor draws on.
@@ -137,19 +131,6 @@ impl Console {
     pub fn exit(&self, status: i32) -> ! {
         self.close();
         process::exit(status)
-    }
-
-    /// Has Ctrl-C, and any other SIGINT, end the entry that is running.
-    pub fn interrupts_go_to(&self, interrupter: Interrupter) {
-        extern "C" fn on_interrupt(_: libc::c_int) {
-            // SAFETY: it is set before this handler is, and what it points at is never freed.
-            unsafe { &*INTERRUPTER.load(SeqCst) }.interrupt();
-        }
-        INTERRUPTER.store(Box::into_raw(Box::new(interrupter)), SeqCst);
-        let flags = SaFlags::SA_ONSTACK | SaFlags::SA_RESTART;
-        let action = SigAction::new(SigHandler::Handler(on_interrupt), flags, SigSet::empty());
-        // SAFETY: the handler does only what a handler may.
-        unsafe { signal::sigaction(Signal::SIGINT, &action) }.expect("SIGINT can be caught");
     }
 
     fn shares(&self, descriptor: i32) -> bool {

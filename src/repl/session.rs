@@ -39,7 +39,7 @@ impl Session {
             ..Default::default()
         };
         let host = Host::start(jit.clone(), options, move |outcome| report(&observer, outcome));
-        console.interrupts_go_to(host.interrupter());
+        host.interrupter().take_over_ctrl_c();
         let cold = jit.clone();
         // Without the thread, the first entry does the same work.
         _ = thread::Builder::new().spawn(move || cold.warm_up());

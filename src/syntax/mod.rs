@@ -8,6 +8,7 @@ pub(crate) mod lexer;
 pub(crate) mod literal;
 pub mod partial;
 mod stream;
+#[allow(unsafe_code, reason = "the names of a host's program are freed with its code")]
 mod symbol;
 
 lalrpop_util::lalrpop_mod!(

@@ -16,7 +16,7 @@ mod stuck;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, Weak, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
 use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
@@ -250,6 +250,20 @@ impl Interrupter {
     pub fn interrupt(&self) {
         self.0.is_interrupted.store(true, SeqCst);
         self.0.bell.ring();
+    }
+
+    /// Has every SIGINT interrupt. Only the first interrupter of a process can ask for that.
+    pub fn take_over_ctrl_c(self) {
+        static CHOSEN: OnceLock<Interrupter> = OnceLock::new();
+        extern "C" fn on_interrupt(_: libc::c_int) {
+            CHOSEN.get().inspect(|chosen| chosen.interrupt());
+        }
+        if CHOSEN.set(self).is_ok() {
+            signal::exchange(
+                libc::SIGINT,
+                Some(signal::calling(on_interrupt as *const () as usize)),
+            );
+        }
     }
 
     /// Withdraws an interruption that has met no call.

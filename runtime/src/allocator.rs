@@ -4,10 +4,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-struct Allocator;
+/// The global allocator of a process that exists to run one program.
+pub struct Allocator;
 
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator;
 static IS_FAILURE_FATAL: AtomicBool = AtomicBool::new(false);
 
 /// For once a program is about to run. Until then, a caller may have a better answer.
@@ -30,18 +29,22 @@ fn checked(block: *mut u8) -> *mut u8 {
 
 // SAFETY: each method passes its caller's promise on to the system's allocator.
 unsafe impl GlobalAlloc for Allocator {
+    #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         checked(unsafe { System.alloc(layout) })
     }
 
+    #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         checked(unsafe { System.alloc_zeroed(layout) })
     }
 
+    #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         checked(unsafe { System.realloc(block, layout, size) })
     }
 
+    #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         unsafe { System.dealloc(block, layout) }
     }
