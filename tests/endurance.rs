@@ -2,19 +2,17 @@
 //!
 //! `ENDURE=20m cargo test --release --test endurance` is the long form.
 
-use std::env;
-use std::process::{Command, Output};
+mod support;
 
-const GOL: &str = env!("CARGO_BIN_EXE_gol");
+use std::env;
+
+use support::{Run, gol, gol_after};
 
 fn endure(procs: &str, stress: &str) {
     let duration = env::var("ENDURE").unwrap_or("1s".to_owned());
-    let output = Command::new(GOL)
-        .args(["run", "tests/endurance", "-for", &duration, "-seed", procs])
-        .envs([("GOMAXPROCS", procs), ("GODEBUG", stress)])
-        .output()
-        .unwrap();
-    assert_eq!(outcome(output), (Some(0), "ok\n".to_owned()));
+    let mut gol = gol(&["run", "tests/endurance", "-for", &duration, "-seed", procs]);
+    let run = Run::of(gol.envs([("GOMAXPROCS", procs), ("GODEBUG", stress)])).passed();
+    assert_eq!(run.stdout + &run.stderr, "ok\n");
 }
 
 macro_rules! endure {
@@ -35,17 +33,10 @@ endure! {
     sixteen_processors_under_stress: "16" "gcstress=1",
 }
 
-/// The status, and standard output followed by standard error.
-fn outcome(output: Output) -> (Option<i32>, String) {
-    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
 /// Runs a script in an empty directory, from a shell that has done `setup`.
-fn after(setup: &str, script: &str) -> (Option<i32>, String) {
-    let (dir, line) = (tempfile::tempdir().unwrap(), format!("{setup} && exec \"$0\" -e \"$1\""));
-    let mut shell = Command::new("sh");
-    shell.args(["-c", &line, GOL, script]).current_dir(&dir).env("GOMAXPROCS", "2");
-    outcome(shell.output().unwrap())
+fn after(setup: &str, script: &str) -> Run {
+    let dir = tempfile::tempdir().unwrap();
+    Run::of(gol_after(setup, script).current_dir(&dir))
 }
 
 #[test]
@@ -57,10 +48,10 @@ fn memory_runs_out() {
             "func down(n int) int { return down(n+1) + n }; down(0)",
             "s := \"x\"; for { s = fmt.Sprint(s, s, 1) }",
         ] {
-            let (status, report) = after(&format!("export MALLOC_ARENA_MAX=1; {limit}"), script);
-            let first = report.lines().next().unwrap_or_default();
+            let run = after(&format!("export MALLOC_ARENA_MAX=1; {limit}"), script);
+            let first = run.stderr.lines().next().unwrap_or_default();
             let is_clear = first.starts_with("fatal error: ") && first.ends_with("out of memory");
-            assert!(status == Some(2) && is_clear, "{limit}; {script}: {status:?}\n{report}");
+            assert!(run.status == 2 && is_clear, "{limit}; {script}: {run:?}");
         }
     }
 }
@@ -72,8 +63,7 @@ fn there_is_too_little_memory_to_start() {
         ("ulimit -d 100000", "address space for the compiler's stack"),
         ("ulimit -v 350000", "cannot map memory for code"),
     ] {
-        let (status, report) = after(limit, "println()");
-        assert!(status == Some(1) && report.contains(cause), "{limit}: {status:?}\n{report}");
+        after(limit, "println()").ended_with(1).says(cause);
     }
 }
 
@@ -81,9 +71,11 @@ fn there_is_too_little_memory_to_start() {
 #[test]
 fn threads_run_out() {
     let script = "println(); for range 1000 { go os.Open(\"fifo\") }; time.Sleep(time.Minute)";
-    let (status, report) = after("mkfifo fifo && ulimit -d 450000", script);
-    let is_clear = report.starts_with("\nfatal error: runtime: failed to create new OS thread");
-    assert!(status == Some(2) && is_clear, "{status:?}\n{report}");
+    let report = after("mkfifo fifo && ulimit -d 450000", script).ended_with(2).stderr;
+    assert!(
+        report.starts_with("\nfatal error: runtime: failed to create new OS thread"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -111,7 +103,7 @@ fn descriptors_run_out_and_come_back() {
         }"#;
     let expected = "open .: too many open files\n\
         listen tcp 127.0.0.1:0: socket: too many open files\nwaits again\n";
-    assert_eq!(after("ulimit -n 20", script), (Some(0), expected.to_owned()));
+    assert_eq!(after("ulimit -n 20", script).output(), expected);
 }
 
 #[test]
@@ -121,7 +113,7 @@ fn the_disk_is_full() {
         _, err = file.WriteString(\"x\"); println(err.Error())";
     let expected =
         "write /dev/stdout: no space left on device\nwrite /dev/full: no space left on device\n";
-    assert_eq!(after("test -c /dev/full && exec >/dev/full", script), (Some(0), expected.into()));
+    assert_eq!(after("test -c /dev/full && exec >/dev/full", script).passed().stderr, expected);
 }
 
 #[test]
@@ -129,17 +121,16 @@ fn time_runs_out() {
     let run = |timeout, script| {
         // Standard input stays open, and nothing comes.
         let (input, _kept) = std::io::pipe().unwrap();
-        let arguments = ["run", "--timeout", timeout, "-e", script];
-        outcome(Command::new(GOL).args(arguments).stdin(input).output().unwrap())
+        Run::of(gol(&["run", "--timeout", timeout, "-e", script]).stdin(input))
     };
     for script in
         ["for {}", "time.Sleep(time.Hour)", "fmt.Scanln()", "go func() { for {} }(); select {}"]
     {
-        let (status, report) = run("0.3s", script);
+        let report = run("0.3s", script).ended_with(2).stderr;
         let is_clear = report.starts_with("fatal error: timed out after 300ms\n\ngoroutine 1 [");
-        assert!(status == Some(2) && is_clear, "{script}: {status:?}\n{report}");
+        assert!(is_clear, "{script}: {report}");
     }
-    assert_eq!(run("1h", "fmt.Print(1)"), (Some(0), "1".to_owned()));
-    assert!(run("1h", "select {}").1.contains("deadlock"));
-    assert!(run("5", "").1.contains("write a positive duration with a unit"));
+    assert_eq!(run("1h", "fmt.Print(1)").output(), "1");
+    run("1h", "select {}").says("deadlock");
+    run("5", "").says("write a positive duration with a unit");
 }

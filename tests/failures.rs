@@ -1,12 +1,15 @@
 //! A program that goes wrong ends as under Go: earlier output kept, the same first line, a traceback,
 //! and status 2.
 
+mod support;
+
 use std::fs;
 use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use expect_test::expect;
+use support::{Run, gol};
 use tempfile::TempDir;
 
 /// `body` is line 4 of `p.gol`, inside `main`, and `declarations` start on line 6.
@@ -23,21 +26,16 @@ fn program(body: &str, declarations: &str) -> (TempDir, Command) {
     );
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("p.gol"), source).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gol"));
-    command.args(["run", "p.gol"]).current_dir(&dir).env("GOMAXPROCS", "2");
+    let mut command = gol(&["run", "p.gol"]);
+    command.current_dir(&dir).env("GOMAXPROCS", "2");
     (dir, command)
 }
 
 fn report(body: &str, declarations: &str) -> String {
     let (_dir, mut command) = program(body, declarations);
-    let output = command.output().unwrap();
-    let report = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(
-        (output.status.code(), &output.stdout[..]),
-        (Some(2), &b"before\n"[..]),
-        "{body}\n{report}"
-    );
-    report
+    let Run { status, stdout, stderr } = Run::of(&mut command);
+    assert_eq!((status, stdout.as_str()), (2, "before\n"), "{body}\n{stderr}");
+    stderr
 }
 
 /// Each body must fail on its own line, with a report that starts as given.

@@ -1,6 +1,8 @@
 //! The heap as the system sees it: how much it takes, and what happens when there is no more.
 
-use std::process::Command;
+mod support;
+
+use support::{Run, gol_after};
 
 /// Lets a script print its process's peak and present memory, in MB.
 const MEASURE: &str = r#"
@@ -18,32 +20,17 @@ func touched(size int) []byte {
 }
 "#;
 
-/// The exit status, standard output and standard error of a script, run after a shell command.
-fn run(setup: &str, script: &str) -> (i32, String, String) {
-    run_source(setup, &format!("{MEASURE}{script}"))
-}
-
-fn run_source(setup: &str, source: &str) -> (i32, String, String) {
-    let output = Command::new("sh")
-        .args(["-c", &format!("{setup}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_gol"), "-e"])
-        .arg(source)
-        .envs([("GOMAXPROCS", "2"), ("GOGC", ""), ("GOMEMLIMIT", ""), ("GODEBUG", "")])
-        .output()
-        .unwrap();
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.code().expect("no signal ends it"), stdout, stderr)
+/// Runs a script after a shell command.
+fn run(setup: &str, script: &str) -> Run {
+    Run::of(&mut gol_after(setup, &format!("{MEASURE}{script}")))
 }
 
 fn number(setup: &str, script: &str) -> usize {
-    let (status, stdout, stderr) = run(setup, script);
-    assert_eq!(status, 0, "{stderr}");
-    stdout.trim().parse().unwrap()
+    run(setup, script).passed().stdout.trim().parse().unwrap()
 }
 
 fn fatal_error(setup: &str, script: &str) -> String {
-    let (status, _, stderr) = run(setup, script);
-    assert_eq!(status, 2, "{stderr}");
+    let stderr = run(setup, script).ended_with(2).stderr;
     let message = stderr.lines().next().and_then(|line| line.strip_prefix("fatal error: "));
     message.unwrap_or(&stderr).to_owned()
 }
@@ -79,8 +66,8 @@ fn a_huge_table_costs_only_what_is_touched() {
             _, peak, _ := strings.Cut(string(status), "VmHWM:")
             os.Stdout.WriteString(strings.Fields(peak)[0])
         }"#;
-    let (_, kilobytes, errors) = run_source(":", source);
-    assert!(kilobytes.parse::<usize>().expect(&errors) < 100_000, "{kilobytes}");
+    let kilobytes = Run::of(&mut gol_after(":", source)).output();
+    assert!(kilobytes.parse::<usize>().unwrap() < 100_000, "{kilobytes}");
 }
 
 #[test]
@@ -134,7 +121,7 @@ fn a_malformed_limit_is_reported() {
 
 #[test]
 fn the_trace_has_a_line_for_each_collection() {
-    let (_, _, trace) = run("export GODEBUG=gctrace=1", "runtime.GC(); runtime.GC()");
+    let trace = run("export GODEBUG=gctrace=1", "runtime.GC(); runtime.GC()").stderr;
     assert_eq!(trace.lines().map(|line| &line[..5]).collect::<Vec<_>>(), ["gc 1:", "gc 2:"]);
 }
 

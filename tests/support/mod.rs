@@ -27,12 +27,19 @@ pub fn shell(script: &str) -> Command {
     shell
 }
 
+/// Runs `source` on two Ps, from a shell that has done `setup`, such as setting a limit.
+pub fn gol_after(setup: &str, source: &str) -> Command {
+    let mut shell = command("sh");
+    shell.args(["-c", &format!("{setup} && exec gol -e \"$0\""), source]).env("GOMAXPROCS", "2");
+    shell
+}
+
 /// It has no input, finds the `gol` under test on its path, and inherits none of gol's settings.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let folder = Path::new(GOL).parent().unwrap().display();
     let mut command = Command::new(program);
     command.env("PATH", format!("{folder}:{}", env::var("PATH").unwrap())).stdin(Stdio::null());
-    for setting in ["GOMAXPROCS", "GOGC", "GODEBUG", "GOLDEBUG"] {
+    for setting in ["GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOLDEBUG"] {
         command.env_remove(setting);
     }
     command
