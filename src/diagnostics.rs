@@ -7,6 +7,8 @@ use ariadne::{Color, Config, Fmt, IndexType, Report, ReportKind};
 
 use crate::source::{SourceMap, Span};
 
+/// Errors beyond these are only counted.
+pub const MAX_ERRORS: usize = 500;
 /// A longer line is left out of a report, which would otherwise be as large as the file.
 const MAX_LINE_SHOWN: usize = 400;
 
@@ -21,6 +23,8 @@ pub struct Diagnostic {
     /// The other places that matter.
     pub secondary: Vec<Label>,
     pub hint: Option<String>,
+    /// It is about a name or method that one more declaration could supply.
+    pub lacks_declaration: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +41,7 @@ impl Diagnostic {
             label: String::new(),
             secondary: Vec::new(),
             hint: None,
+            lacks_declaration: false,
         }
     }
 
@@ -63,6 +68,21 @@ impl Diagnostic {
     pub fn or_hint(self, hint: Option<String>) -> Diagnostic {
         Diagnostic { hint: self.hint.or(hint), ..self }
     }
+
+    #[must_use]
+    pub fn for_lack_of_declaration(self) -> Diagnostic {
+        Diagnostic { lacks_declaration: true, ..self }
+    }
+}
+
+/// Replaces the errors past [`MAX_ERRORS`] with their count.
+pub fn capped(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    if errors.len() > MAX_ERRORS {
+        let rest = errors.drain(MAX_ERRORS..).count();
+        let title = format!("too many errors: {rest} more are left out");
+        errors.push(Diagnostic::new(Span::default(), title));
+    }
+    errors
 }
 
 /// Whether the user has left `NO_COLOR` unset.

@@ -189,3 +189,17 @@ fn a_directory_of_any_name_can_be_tested() {
     let suite = tests::load(&target, &mut SourceMap::new(), &mut NodeIds::default());
     assert_eq!((suite.errors, suite.names), (vec![], vec!["TestA".to_owned()]));
 }
+
+#[test]
+fn a_linked_script_is_at_home_where_the_link_leads() {
+    let (module, bin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let script = "import \"example.com/app/lib\"\n//go:embed go.mod\nvar text string";
+    fs::create_dir(module.path().join("lib")).unwrap();
+    for (name, text) in [GO_MOD, ("lib/lib.go", "package lib"), ("tool.gol", script)] {
+        fs::write(module.path().join(name), text).unwrap();
+    }
+    let link = bin.path().join("tool");
+    std::os::unix::fs::symlink(module.path().join("tool.gol"), &link).unwrap();
+    let packages = load(&Input::Path(link), &mut SourceMap::new(), &mut NodeIds::default());
+    assert_eq!(packages.unwrap()[0].path, "example.com/app/lib");
+}

@@ -42,8 +42,7 @@ pub use object::{
 };
 pub use session::Entry;
 
-use self::limits::MAX_ERRORS;
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{self, Diagnostic};
 use crate::load;
 use crate::source::{SourceMap, Span};
 use crate::syntax::{Lease, NodeIds, Symbol};
@@ -84,9 +83,7 @@ pub struct Checker {
     resolving: Vec<ObjectId>,
     /// How many expressions, statements and declarations are being checked, one within the other.
     depth: usize,
-    /// The length of all string constants made by concatenation.
-    concatenated_bytes: usize,
-    is_out_of_types: bool,
+    spent: limits::Spent,
     /// How many defined types the package has declared within functions.
     local_types: u32,
     delayed: Vec<decl::Delayed>,
@@ -143,16 +140,10 @@ impl Checker {
     }
 
     fn take_errors(&mut self) -> Result<(), Vec<Diagnostic>> {
+        self.spent = Default::default();
         let mut errors = std::mem::take(&mut self.diagnostics);
         errors.sort_by_key(|error| error.span.start);
         errors.dedup_by(|a, b| a.span == b.span && a.title == b.title);
-        if errors.len() > MAX_ERRORS {
-            let rest = errors.drain(MAX_ERRORS..).count();
-            errors.push(Diagnostic::new(
-                Span::default(),
-                format!("too many errors: {rest} more are left out"),
-            ));
-        }
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+        if errors.is_empty() { Ok(()) } else { Err(diagnostics::capped(errors)) }
     }
 }

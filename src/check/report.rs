@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::expr::Operand;
 use super::{Checker, Mode, ObjectId};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, MAX_ERRORS};
 use crate::source::Span;
 use crate::types::TypeId;
 
@@ -29,6 +29,11 @@ impl Checker {
     pub(super) fn fail_with<T>(&mut self, error: Diagnostic) -> Option<T> {
         self.report(error);
         None
+    }
+
+    /// Whether another error will only be counted, so that its wording is worth no search.
+    pub(super) fn has_too_many_errors(&self) -> bool {
+        self.diagnostics.len() > MAX_ERRORS
     }
 
     /// Gives up with `title`, in which `{}` stands for a description of the operand.

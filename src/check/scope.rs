@@ -26,7 +26,7 @@ pub(crate) struct File {
 pub(crate) enum Origin {
     Program,
     Script,
-    /// A library package under test, which is checked as strictly as a program.
+    /// Package `host`, or a library package under test: it may have natives, and is checked whole.
     WholeLibrary,
     /// Trusted, so that checks which only find errors are skipped.
     LazyLibrary,
@@ -77,7 +77,7 @@ impl Context {
         self.blocks.len()
     }
 
-    pub fn close_block(&mut self) {
+    fn close_block(&mut self) {
         let start = self.blocks.pop().unwrap_or_default();
         for (name, outer) in self.shadowed.drain(start..).rev() {
             match outer {

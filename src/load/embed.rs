@@ -22,12 +22,11 @@ const DIRECTIVE: &str = "//go:embed ";
 
 impl Reader<'_> {
     /// Gives each marked variable of `file` its value.
-    pub fn embed_files(&mut self, file: &mut File) {
+    pub fn embed_files(&mut self, file: &mut File, dir: &Path) {
         let Some(source) = self.sources.file(file.span) else { return };
         if !source.text.contains(DIRECTIVE) {
             return;
         }
-        let dir = files::directory_of(Path::new(&source.name));
         let mut searched = source.span.start;
         for item in &mut file.items {
             let Item::Decl(Decl::Var(specs)) = item else { continue };

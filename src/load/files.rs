@@ -28,11 +28,17 @@ impl<'a> Reader<'a> {
         Reader { sources, ids, errors: Vec::new(), is_hosted: false }
     }
 
-    pub fn lone_file(&mut self, name: String, bytes: io::Result<Vec<u8>>) -> Option<File> {
+    /// What it embeds is looked for in `dir`.
+    pub fn lone_file(
+        &mut self,
+        name: String,
+        dir: &Path,
+        bytes: io::Result<Vec<u8>>,
+    ) -> Option<File> {
         let constraint = bytes.as_deref().ok().and_then(|bytes| Constraint::of(bytes).ok());
         let version =
             constraint.and_then(|constraint| constraint.version).unwrap_or(GoVersion::LATEST);
-        self.parse(name, bytes, version)
+        self.parse(name, dir, bytes, version)
     }
 
     /// The files of the package in `dir`, whose module is written in `version`, for the import at `wanted`.
@@ -73,7 +79,7 @@ impl<'a> Reader<'a> {
         let bytes = read_path(path);
         match Constraint::of(bytes.as_deref().unwrap_or_default()) {
             Ok(constraint) if constraint.holds => {
-                self.parse(name, bytes, constraint.version.unwrap_or(version))
+                self.parse(name, directory_of(path), bytes, constraint.version.unwrap_or(version))
             }
             Ok(_) => None,
             Err(line) => {
@@ -92,13 +98,14 @@ impl<'a> Reader<'a> {
     fn parse(
         &mut self,
         name: String,
+        dir: &Path,
         bytes: io::Result<Vec<u8>>,
         version: GoVersion,
     ) -> Option<File> {
         let span = self.text(name, bytes)?;
         let parsed = syntax::parse_file(self.sources, span, self.ids);
         let mut file = parsed.map_err(|errors| self.errors.extend(errors)).ok()?;
-        self.embed_files(&mut file);
+        self.embed_files(&mut file, dir);
         Some(File { version, ..file })
     }
 
@@ -180,6 +187,12 @@ pub fn shown_name(path: &Path) -> String {
 
 pub fn directory_of(file: &Path) -> &Path {
     file.parent().filter(|dir| *dir != "").unwrap_or(Path::new("."))
+}
+
+/// The directory of a lone file, or if that is a link, as in `~/bin`, of the file that it leads to.
+pub fn home_of(file: &Path) -> PathBuf {
+    let target = file.is_symlink().then(|| fs::canonicalize(file).ok()).flatten();
+    directory_of(target.as_deref().unwrap_or(file)).to_owned()
 }
 
 pub fn read_path(path: &Path) -> io::Result<Vec<u8>> {

@@ -9,11 +9,11 @@ mod module;
 pub mod tests;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
 use crate::syntax::ast::{self, GoVersion, Import};
@@ -66,7 +66,7 @@ pub fn load_embedded(
 
 struct Loader<'a> {
     reader: Reader<'a>,
-    root_dir: &'a Path,
+    root_dir: PathBuf,
     /// The module around the root package. A lone file that imports only the library never looks for it.
     module: Option<Option<Module>>,
     seen: FxHashSet<String>,
@@ -78,31 +78,35 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn new(reader: Reader<'a>) -> Loader<'a> {
         let (module, seen, chain, packages) = Default::default();
-        Loader { reader, root_dir: Path::new("."), module, seen, chain, packages }
+        Loader { reader, root_dir: ".".into(), module, seen, chain, packages }
     }
 
-    fn load(mut self, input: &'a Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
+    fn load(mut self, input: &Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
         let files = self.root_files(input);
         self.add("main", files);
-        if self.reader.errors.is_empty() { Ok(self.packages) } else { Err(self.reader.errors) }
+        if self.reader.errors.is_empty() {
+            Ok(self.packages)
+        } else {
+            Err(diagnostics::capped(self.reader.errors))
+        }
     }
 
     /// As with `go run`, a lone file is in the latest Go, and its build constraints do not exclude it.
-    fn root_files(&mut self, input: &'a Input) -> Vec<ast::File> {
+    fn root_files(&mut self, input: &Input) -> Vec<ast::File> {
         let (name, bytes) = match input {
             Input::Path(dir) if dir.is_dir() => {
-                self.root_dir = dir;
+                self.root_dir = dir.clone();
                 let version = self.module().map_or(GoVersion::LATEST, |module| module.version);
                 return self.reader.directory(dir, version, Span::default());
             }
             Input::Path(file) => {
-                self.root_dir = files::directory_of(file);
+                self.root_dir = files::home_of(file);
                 (file.display().to_string(), files::read_path(file))
             }
             Input::Stdin => ("<stdin>".to_owned(), files::read(io::stdin())),
             Input::Text { name, text } => (name.clone(), Ok(text.clone())),
         };
-        self.reader.lone_file(name, bytes).into_iter().collect()
+        self.reader.lone_file(name, &self.root_dir, bytes).into_iter().collect()
     }
 
     fn add(&mut self, path: &str, files: Vec<ast::File>) {
@@ -192,7 +196,7 @@ impl<'a> Loader<'a> {
     }
 
     fn module(&mut self) -> Option<&Module> {
-        self.module.get_or_insert_with(|| Module::around(self.root_dir, &mut self.reader)).as_ref()
+        self.module.get_or_insert_with(|| Module::around(&self.root_dir, &mut self.reader)).as_ref()
     }
 }
 

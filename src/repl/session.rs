@@ -78,9 +78,7 @@ impl Session {
                 checker.discard_entry(&entry);
                 entry.program.main.is_none()
             }
-            Err(errors) => errors.iter().any(|error| {
-                error.title.contains("undefined") || error.label.contains("missing method")
-            }),
+            Err(errors) => errors.iter().any(|error| error.lacks_declaration),
         }
     }
 

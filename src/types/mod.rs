@@ -30,7 +30,6 @@ impl TypeId {
     pub const ANY: TypeId = TypeId::after_basics(2);
     pub const ERROR: TypeId = TypeId::after_basics(3);
     pub const COMPARABLE: TypeId = TypeId::after_basics(4);
-    pub const BYTE_SLICE: TypeId = TypeId::after_basics(5);
     pub const BYTE: TypeId = TypeId::UINT8;
     pub const RUNE: TypeId = TypeId::INT32;
 
@@ -89,7 +88,6 @@ impl Default for Types {
             TypeKind::Interface(Arc::default()),
             TypeKind::Named(NamedId::ERROR, Arc::default()),
             TypeKind::Named(NamedId::COMPARABLE, Arc::default()),
-            TypeKind::Slice(TypeId::BYTE),
         ];
         for kind in Basic::ALL.iter().copied().map(TypeKind::Basic).chain(predeclared) {
             types.intern(kind);

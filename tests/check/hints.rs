@@ -75,3 +75,17 @@ fn a_missing_import_is_reported_once_in_a_file() {
     let [error] = super::check(source).1.unwrap_err().try_into().unwrap();
     assert_eq!(error.hint.unwrap(), "add import \"fmt\"");
 }
+
+#[test]
+fn an_error_says_whether_a_declaration_could_mend_it() {
+    for (script, lacks_declaration) in [
+        ("later()", true),
+        ("type T int; T(0).later()", true),
+        ("type T int; var _ error = T(0)", true),
+        ("fmt.Later()", false),
+        ("var _ int = `undefined`", false),
+    ] {
+        let errors = super::check(script).1.err().unwrap();
+        assert_eq!(errors[0].lacks_declaration, lacks_declaration, "{script}");
+    }
+}

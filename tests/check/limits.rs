@@ -85,3 +85,41 @@ fn errors_past_the_limit_are_counted() {
     let titles = titles(&lines(600, |i, _| format!("var _ = missing{i}")));
     assert_eq!(titles[499..], ["undefined: missing499", "too many errors: 100 more are left out"]);
 }
+
+#[test]
+fn missing_packages_count_towards_that_limit() {
+    let titles = titles(&lines(600, |i, _| format!("import \"p{i}\"")));
+    assert_eq!(
+        titles[499..],
+        ["cannot find package p499", "too many errors: 100 more are left out"]
+    );
+}
+
+#[test]
+fn a_wide_struct_is_searched_through_what_it_embeds() {
+    let fields = lines(20_000, |i, _| format!("f{i} int"));
+    let declarations = format!("type E struct{{ e int }}\ntype T struct{{ {fields}E }}\nvar t T\n");
+    assert_eq!(titles(&(declarations + &"var _ = t.e\n".repeat(20_000))), [""; 0]);
+}
+
+#[test]
+fn methods_are_declared_through_a_chain_of_aliases() {
+    let methods =
+        lines(10_000, |i, next| format!("type A{next} = A{i}\nfunc (A{next}) m{i}() {{}}"));
+    assert_eq!(titles(&format!("type A0 int\n{methods}var _ = A0.m9999")), [""; 0]);
+    assert_refused("type A = B\ntype B = A\nfunc (A) m() {}\nfunc (B) n() {}", "recursive type");
+}
+
+#[test]
+fn dot_imports_are_limited() {
+    let titles = titles(&"import . \"fmt\"\n".repeat(101));
+    assert_eq!(titles[100..], ["a file may have at most 100 dot imports"]);
+}
+
+#[test]
+fn a_huge_string_may_be_used_only_so_often() {
+    let doubling = lines(23, |i, next| format!("const s{next} = s{i} + s{i}")) + "const s0 = `a`\n";
+    let uses = |count| doubling.clone() + &"var _ = len(s23)\n".repeat(count);
+    assert_eq!(titles(&uses(1000)), [""; 0]);
+    assert_refused(&uses(1100), "more than 8 GiB");
+}

@@ -1,5 +1,7 @@
 //! Checks that look into types, and so wait until no declaration is half resolved.
 
+use rustc_hash::FxHashMap;
+
 use crate::check::limits::MAX_CHAN_ELEM_SIZE;
 use crate::check::scope::Origin;
 use crate::check::{Checker, MAX_TYPE_SIZE};
@@ -133,22 +135,19 @@ impl Checker {
             fields.iter().filter(|field| field.name.package.is_none_or(|owner| owner == package));
         let methods: Vec<_> =
             own.filter_map(|field| decl.methods.get(&field.name.symbol).copied()).collect();
+        let spec = self.type_spec(object).filter(|_| !methods.is_empty());
+        let written = match spec.as_ref().map(|spec| &spec.ty.kind) {
+            Some(ExprKind::StructType(fields)) => &fields[..],
+            _ => &[],
+        };
+        let names = written.iter().flat_map(|field| &field.names);
+        let places: FxHashMap<_, _> = names.map(|ident| (ident.name, ident.span)).collect();
         for method in methods {
             let (name, span) = (self.object(method).name, self.object(method).span);
-            let field = self.type_spec(object).and_then(|spec| match &spec.ty.kind {
-                ExprKind::StructType(fields) => fields
-                    .iter()
-                    .flat_map(|field| &field.names)
-                    .find(|field| field.name == name)
-                    .copied(),
-                _ => None,
-            });
+            let field = places.get(&name).copied().unwrap_or(self.object(object).span);
             let error =
                 Diagnostic::new(span, format!("field and method with the same name {name}"));
-            self.report(error.with_secondary(
-                field.map_or(self.object(object).span, |field| field.span),
-                "the field is declared here",
-            ));
+            self.report(error.with_secondary(field, "the field is declared here"));
         }
     }
 

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Delayed;
 use crate::check::report::counted;
 use crate::check::scope::Origin;
 use crate::check::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::syntax::ast::{Expr, ExprKind, FuncDecl, Ident};
-use crate::types::{TypeId, bind};
+use crate::types::{NamedId, TypeId, bind};
 
 /// A receiver's type taken apart: `*List[T]`.
 struct ReceiverSyntax<'a> {
@@ -33,38 +35,48 @@ impl<'a> ReceiverSyntax<'a> {
 }
 
 impl Checker {
-    /// Files a method under its receiver's type. This goes by names alone, since resolving any type may
-    /// need the methods; [`Checker::resolve_func`] finds what is wrong with a receiver.
-    pub(super) fn attach_method(&mut self, method: ObjectId) {
-        let Some(decl) = self.object(method).as_func().map(|func| func.decl.clone()) else {
-            return;
-        };
-        let Some(receiver) = decl.receiver.as_ref().filter(|_| !decl.name.name.is_blank()) else {
-            return;
-        };
+    /// Files each method under its receiver's type. This goes by names alone, since resolving any type
+    /// may need the methods; [`Checker::resolve_func`] finds what is wrong with a receiver.
+    pub(super) fn attach_methods(&mut self, objects: &[ObjectId]) {
+        let mut aliases = FxHashMap::default();
+        for &object in objects {
+            if let Some(named) = self.receiver_base(object, &mut aliases) {
+                self.attach_method(named, object);
+            }
+        }
+    }
+
+    /// `aliases` has where each alias that was followed before has led.
+    fn receiver_base(
+        &self,
+        method: ObjectId,
+        aliases: &mut FxHashMap<ObjectId, Option<NamedId>>,
+    ) -> Option<NamedId> {
+        let decl = &self.object(method).as_func()?.decl;
+        let receiver = decl.receiver.as_ref().filter(|_| !decl.name.name.is_blank())?;
         let scope = &self.package(self.files[self.declarations[&method].file].package).scope;
         let base_of =
             |ty: &Expr| scope.get(&ReceiverSyntax::new(ty).base.as_ident()?.name).copied();
-        let aliases = std::iter::successors(base_of(&receiver.ty), |&alias| {
-            base_of(&self.type_spec(alias)?.ty)
-        });
-        let Some(named) = aliases.take(scope.len()).find_map(|object| self.declared_type(object))
-        else {
-            return;
-        };
+        let (mut base, mut followed) = (base_of(&receiver.ty)?, Vec::new());
+        while self.declared_type(base).is_none() && !aliases.contains_key(&base) {
+            // It stays so if the chain breaks off, or is a cycle.
+            aliases.insert(base, None);
+            followed.push(base);
+            base = base_of(&self.type_spec(base)?.ty)?;
+        }
+        let named = self.declared_type(base).or_else(|| aliases[&base]);
+        aliases.extend(followed.into_iter().map(|alias| (alias, named)));
+        named
+    }
 
+    fn attach_method(&mut self, named: NamedId, method: ObjectId) {
+        let (name, span) = (self.object(method).name, self.object(method).span);
         self.attach_late_method(named, method);
-        let earlier = *self.named_decl_mut(named).methods.entry(decl.name.name).or_insert(method);
+        let earlier = *self.named_decl_mut(named).methods.entry(name).or_insert(method);
         if earlier != method {
-            let title = format!(
-                "method {}.{} already declared",
-                self.object(self.named_decl(named).object).name,
-                decl.name.name
-            );
-            self.report(
-                Diagnostic::new(decl.name.span, title)
-                    .with_secondary(self.object(earlier).span, "other declaration"),
-            );
+            let owner = self.object(self.named_decl(named).object).name;
+            let error = Diagnostic::new(span, format!("method {owner}.{name} already declared"));
+            self.report(error.with_secondary(self.object(earlier).span, "other declaration"));
         }
     }
 

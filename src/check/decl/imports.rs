@@ -1,5 +1,6 @@
 //! Import declarations.
 
+use crate::check::limits::MAX_DOT_IMPORTS;
 use crate::check::scope::Origin;
 use crate::check::{Checker, ObjectId, ObjectKind};
 use crate::load::library::package_name;
@@ -27,7 +28,11 @@ impl Checker {
         let file = &mut self.files[self.context.file];
         match ident.name.as_str() {
             "_" => {}
-            "." => file.dot_imports.push(object),
+            "." if file.dot_imports.len() < MAX_DOT_IMPORTS => file.dot_imports.push(object),
+            "." => self.error(
+                ident.span,
+                format!("a file may have at most {MAX_DOT_IMPORTS} dot imports"),
+            ),
             "init" => {
                 self.error(ident.span, "cannot import package as init: init must be a function")
             }

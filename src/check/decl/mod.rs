@@ -79,7 +79,7 @@ impl Checker {
     }
 
     pub(super) fn check_collected(&mut self, objects: &[ObjectId], script: Option<ObjectId>) {
-        objects.iter().for_each(|&object| self.attach_method(object));
+        self.attach_methods(objects);
 
         // A script's statements come first, for they declare variables that the rest may use.
         let is_type =

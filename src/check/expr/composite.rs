@@ -134,9 +134,10 @@ impl Checker {
         let title =
             match self.type_name_object(ty).and_then(|owner| self.lacking_member(owner, ident)) {
                 Some(lacking) => return self.fail(key.span, lacking),
-                None if fields
-                    .iter()
-                    .any(|field| field.name.symbol == ident.name && field.name != name) =>
+                None if !self.has_too_many_errors()
+                    && fields
+                        .iter()
+                        .any(|field| field.name.symbol == ident.name && field.name != name) =>
                 {
                     "cannot refer to unexported field"
                 }

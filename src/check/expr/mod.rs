@@ -63,6 +63,9 @@ impl Checker {
         self.depth -= 1;
         let operand = operand.filter(|operand| self.is_within_type_limits(expr.span, operand.ty));
         let operand = operand.filter(|operand| {
+            operand.value.as_ref().is_none_or(|value| self.has_time_for(expr.span, value))
+        });
+        let operand = operand.filter(|operand| {
             self.valid(operand.ty).is_some() || self.is_usable_though_invalid(operand)
         });
         let node = self.info.node_mut(expr.id);
@@ -93,7 +96,12 @@ impl Checker {
             }
             ExprKind::Func(literal) => self.func_literal(expr, literal),
             ExprKind::Paren(inner) => {
-                self.any_expr(inner, None).map(|inner| Operand { expr, ..inner })
+                let mut inner = self.any_expr(inner, None)?;
+                // Type arguments are not inferred through parentheses.
+                if inner.mode == Mode::Value && inner.generic.is_some() {
+                    inner = self.as_value(inner, None)?;
+                }
+                Some(Operand { expr, ..inner })
             }
             ExprKind::Selector { base, name } => self.selector(expr, base, *name),
             ExprKind::Index { base, indices } => self.index(expr, base, indices),

@@ -39,7 +39,7 @@ impl Checker {
         if !self.context.undefined.insert(name) {
             return None;
         }
-        let error = Diagnostic::new(span, format!("undefined: {name}"));
+        let error = Diagnostic::new(span, format!("undefined: {name}")).for_lack_of_declaration();
         let error = error.or_hint(self.advice_on_undefined(name));
         let file = self.file();
         if name.is_exported()
@@ -161,7 +161,8 @@ impl Checker {
                 true => format!("add import {path:?}"),
                 false => format!("package {path} is in Go's standard library, but not in gol's"),
             };
-            let error = Diagnostic::new(ident.span, format!("undefined: {}", ident.name));
+            let error = Diagnostic::new(ident.span, format!("undefined: {}", ident.name))
+                .for_lack_of_declaration();
             let error = error.or_hint(self.advice_on_undefined(ident.name)).or_hint(Some(hint));
             let file = &mut self.files[self.context.file];
             file.missing_imports.insert(ident.name).then(|| self.fail_with(error))?
@@ -319,7 +320,8 @@ impl Checker {
             },
         };
         let error = self.suggest(
-            Diagnostic::new(name.span, format!("{text} undefined ({reason})")),
+            Diagnostic::new(name.span, format!("{text} undefined ({reason})"))
+                .for_lack_of_declaration(),
             symbol,
             names.into_iter(),
         );

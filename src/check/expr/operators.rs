@@ -134,12 +134,12 @@ impl Checker {
                 .info
                 .take_constant(part.id)
                 .filter(|_| matches!(part.kind, ExprKind::Binary { .. }));
-            self.concatenated_bytes -=
+            self.spent.concatenated_bytes -=
                 forgotten.as_ref().and_then(Constant::as_bytes).map_or(0, |bytes| bytes.len());
         }
-        let was_within = self.concatenated_bytes <= MAX_CONCATENATED_BYTES;
-        self.concatenated_bytes += length;
-        match self.concatenated_bytes <= MAX_CONCATENATED_BYTES {
+        let was_within = self.spent.concatenated_bytes <= MAX_CONCATENATED_BYTES;
+        self.spent.concatenated_bytes += length;
+        match self.spent.concatenated_bytes <= MAX_CONCATENATED_BYTES {
             true => Some(()),
             false if was_within => self.fail(
                 span,

@@ -50,7 +50,7 @@ impl Checker {
                 return because("it is a pointer to an interface, not an interface".to_owned());
             }
             Err(_) => {
-                let mut error = because(format!("missing method {name}"));
+                let mut error = because(format!("missing method {name}")).for_lack_of_declaration();
                 if let Some(span) = self.interface_method_span(interface, name) {
                     error = error.with_secondary(span, format!("{want} needs {name}"));
                 }

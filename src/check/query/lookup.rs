@@ -3,7 +3,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::check::limits::MAX_ERRORS;
 use crate::check::{Checker, Member, MemberKind};
 use crate::syntax::Symbol;
 use crate::types::{Field, MemberName, TypeId, TypeKind, bind};
@@ -102,7 +101,10 @@ impl Checker {
         let mut positions = FxHashMap::<TypeId, usize>::default();
         for outer in level {
             let TypeKind::Struct(fields) = self.underlying_kind(outer.ty) else { continue };
-            for (field, index) in fields.iter().zip(0..).filter(|(field, _)| field.is_embedded) {
+            let find =
+                || (0..fields.len() as u32).filter(|&at| fields[at as usize].is_embedded).collect();
+            for &index in &*self.cache.embedded.entry(outer.ty).or_insert_with(find).clone() {
+                let field = &fields[index as usize];
                 let pointee = self.types.pointee(field.ty);
                 let ty = pointee.unwrap_or(field.ty);
                 let origin = self.generic_origin(ty);
@@ -201,7 +203,7 @@ impl Checker {
         let mut level =
             vec![Embedded { ty, path: SmallVec::new(), indirect: false, is_ambiguous: false }];
         let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
-        while !level.is_empty() && self.diagnostics.len() <= MAX_ERRORS {
+        while !level.is_empty() && !self.has_too_many_errors() {
             for embedded in &level {
                 match self.underlying_kind(embedded.ty) {
                     TypeKind::Struct(fields) => {

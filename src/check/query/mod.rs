@@ -23,6 +23,8 @@ pub(crate) struct Cache {
     underlying: FxHashMap<TypeId, TypeId>,
     /// The index of each field, for structs that have many.
     fields: FxHashMap<TypeId, FxHashMap<MemberName, usize>>,
+    /// The indices of each struct's embedded fields.
+    embedded: FxHashMap<TypeId, Arc<[u32]>>,
     layouts: FxHashMap<TypeId, layout::Layout>,
     /// By type, and by whether the comparison must not be able to panic.
     comparable: FxHashMap<(TypeId, bool), bool>,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::{self, Reader};
 use super::{Loader, Package, constraints};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
 use crate::syntax::ast::{File, GoVersion, Import};
@@ -37,7 +37,7 @@ pub struct Suite {
 
 pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suite {
     let mut loader = Loader::new(Reader::new(sources, ids));
-    loader.root_dir = target.directory();
+    loader.root_dir = target.directory().to_owned();
     let (path, files) = loader.target_files(target);
     let is_test =
         |file: &File| constraints::is_test(loader.reader.sources.position(file.span).file);
@@ -71,7 +71,12 @@ pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suit
         }
         loader.add_written("testmain", harness.main());
     }
-    Suite { path, packages: loader.packages, names: harness.names, errors: loader.reader.errors }
+    Suite {
+        path,
+        packages: loader.packages,
+        names: harness.names,
+        errors: diagnostics::capped(loader.reader.errors),
+    }
 }
 
 impl Target {
@@ -120,7 +125,8 @@ impl Loader<'_> {
         match target {
             Target::Files(paths) => {
                 let read = |path: &PathBuf| {
-                    self.reader.lone_file(files::shown_name(path), files::read_path(path))
+                    let (name, dir) = (files::shown_name(path), files::directory_of(path));
+                    self.reader.lone_file(name, dir, files::read_path(path))
                 };
                 (NAMED_FILES.to_owned(), paths.iter().filter_map(read).collect())
             }
@@ -141,7 +147,8 @@ impl Loader<'_> {
     /// Adds a package of gol's own making, which may import anything. Packages that do not depend
     /// on each other are initialised in the order of their paths, and `!` comes first.
     fn add_written(&mut self, name: &str, text: String) {
-        let file = self.reader.lone_file(format!("_{name}.go"), Ok(text.into_bytes()));
+        let file =
+            self.reader.lone_file(format!("_{name}.go"), &self.root_dir, Ok(text.into_bytes()));
         self.packages.push(Package { path: format!("!{name}"), files: file.into_iter().collect() });
     }
 }
