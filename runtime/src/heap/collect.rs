@@ -103,7 +103,8 @@ impl Heap {
         // Memory that was needed lately is likely to be needed again, and faulting it back in is
         // dear, so what is kept shrinks over several collections.
         let goal = self.pacer.goal.load(Relaxed) / PAGE;
-        let wanted = (goal + goal / 8).max(used_before).max(pages.retained / 4 * 3);
+        let wanted =
+            (goal + goal / 8).max(pages.likely_need(used_before)).max(pages.retained / 8 * 7);
         pages.retained = wanted.min(self.pacer.ceiling(stacks) / PAGE);
         pages.release_excess();
     }

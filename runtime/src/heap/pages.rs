@@ -17,6 +17,8 @@ const MIN_ARENA_PAGES: usize = (32 << 20) / PAGE;
 const HINTS: usize = 32;
 /// A request this large may not fit among the idle pages, which would then stay resident beside it.
 const CROWDING_PAGES: usize = (1 << 20) / PAGE;
+/// A smaller heap is mostly headroom, which small objects fill without gaps.
+const GAPPY_PAGES: usize = (16 << 20) / PAGE;
 
 #[derive(Default)]
 pub struct Pages {
@@ -32,6 +34,8 @@ pub struct Pages {
     pub idle: usize,
     /// The most pages that were ever resident.
     pub peak: usize,
+    /// The most that a collection has found in use.
+    most_used: usize,
     /// How many pages may be resident before idle ones are released.
     pub retained: usize,
     /// The most pages that may be used, and whether that has made a request fail.
@@ -79,6 +83,14 @@ impl Pages {
 
     pub fn resident(&self) -> usize {
         self.used + self.idle
+    }
+
+    /// How many pages it will take to have `used` in use again, as a collection has just found. A heap
+    /// that comes back to a size does so by the same steps, and growing slices leave gaps.
+    pub fn likely_need(&mut self, used: usize) -> usize {
+        let is_record = used > self.most_used;
+        self.most_used = self.most_used.max(used);
+        if is_record || used < GAPPY_PAGES { used } else { used + used / 2 }
     }
 
     /// At least `least` pages, and up to `most` if the first run that fits has them.
