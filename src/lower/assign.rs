@@ -113,8 +113,8 @@ impl Lowerer<'_> {
                 if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
             {
                 let (map, key) = (self.expr(base), self.expr(&indices[0]));
-                // These can panic, and must not have added the key by then.
-                if matches!(op, BinaryOp::Div | BinaryOp::Rem | BinaryOp::Shl | BinaryOp::Shr) {
+                // These must not have added the key when they panic. In Go, a negative shift has.
+                if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
                     let (left, _) = self.map_load(&map, key.clone());
                     let result = self.arithmetic(op, left, right);
                     return self.map_store(&map, key, result);
