@@ -84,7 +84,7 @@ pub mod entries {
         native.is_among(&[&growslice, &decoderune])
     }
 
-    /// Whether it changes nothing that the program can load, and no result points into an argument's bytes.
+    /// Whether all that it does with the program's memory is to read it, and keep no address of it.
     pub fn only_reads(native: &Native) -> bool {
         native.is_among(&[&memequal, &cmpstring, &equal, &ifaceeq, &getitab, &decoderune])
             || native.is_among(&[&mapaccess, &mapaccess_word, &mapaccess_string])

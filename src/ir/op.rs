@@ -155,8 +155,10 @@ pub enum Region {
     Header,
     /// Never written.
     Constant,
-    /// Always really read.
+    /// Always really read or written: the runtime shares it, or it overlaps scalars of another kind.
     Volatile,
+    /// A store that only shows the REPL's later entries what a register holds. Nothing loads it back.
+    Mirror,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Operand};
 use crate::check::{Local, ObjectId, ObjectKind};
-use crate::ir::{Function, Inst, MAX_SLOT, Op, Shared, Value, Values, Var};
+use crate::ir::{Function, Inst, MAX_SLOT, Op, Region, Shared, Value, Values, Var};
 use crate::types::{TypeId, TypeKind};
 
 #[derive(Clone)]
@@ -220,7 +220,7 @@ impl Lowerer<'_> {
                 for (part, &scalar) in
                     self.m.repr(value.ty).parts.iter().flatten().zip(&value.parts)
                 {
-                    self.b.store(scalar, *address, part.offset, crate::ir::Region::Volatile);
+                    self.b.store(scalar, *address, part.offset, Region::Mirror);
                 }
             }
             Location::Scalars(_) => unreachable!("the checker allows assignment to variables only"),

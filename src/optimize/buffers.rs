@@ -79,16 +79,14 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
         b.guard(holds, slow);
     };
     let (capacity, zero) = (b.int((request.bytes() / request.elem_size) as i64), b.int(0));
-    match call.args[..] {
-        [_, _, len, _, needed] => {
-            require(b, Compare::Eq, len, zero);
-            require(b, Compare::UnsignedLe, needed, capacity);
-        }
-        [_, len, cap] => {
-            require(b, Compare::UnsignedLe, cap, capacity);
-            require(b, Compare::UnsignedLe, len, cap);
-        }
-        _ => unreachable!("neither growslice nor makeslice"),
+    if request.is_append {
+        let (len, needed) = (call.args[2], call.args[4]);
+        require(b, Compare::Eq, len, zero);
+        require(b, Compare::UnsignedLe, needed, capacity);
+    } else {
+        let (len, cap) = (call.args[1], call.args[2]);
+        require(b, Compare::UnsignedLe, cap, capacity);
+        require(b, Compare::UnsignedLe, len, cap);
     }
     if let Some(taken) = taken {
         let (flag, no, yes) = (b.pointer(Op::Slot(taken), &[]), b.bool(false), b.bool(true));

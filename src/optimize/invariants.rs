@@ -5,13 +5,13 @@
 
 use gol_runtime::abi::{Fault, GLOBALS_SIZE};
 
-use super::loops::written_classes;
+use super::loops::written_by_each;
 use super::simplify::{Classes, class};
 use crate::ir::{Access, Block, Flow, Function, LoopId, Op, Region, Scalar, Value};
 
 pub fn hoist(function: &mut Function) {
     let flow = Flow::of(function);
-    let (written, mut homes) = (written_classes(function, &flow), function.homes());
+    let (written, mut homes) = (written_by_each(function, &flow), function.homes());
     for id in flow.innermost_loops() {
         let header = flow.loops[id].header;
         let Some(entry) = flow.only_entry(header) else { continue };

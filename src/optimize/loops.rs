@@ -96,7 +96,7 @@ fn is_length(function: &Function, value: Value) -> bool {
 }
 
 /// For each loop, the memory that it may write.
-pub fn written_classes(function: &Function, flow: &Flow) -> Vec<Classes> {
+pub fn written_by_each(function: &Function, flow: &Flow) -> Vec<Classes> {
     let mut written = vec![0; flow.loops.len()];
     for &block in flow.order.iter().filter(|&&block| flow.innermost(block) != 0) {
         let classes =

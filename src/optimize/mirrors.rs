@@ -13,9 +13,9 @@ use crate::ir::{
 type Pending = Vec<(usize, Var)>;
 
 /// Where the instruction stores, if it is such a store.
-pub fn mirrored_offset(function: &Function, value: Value) -> Option<usize> {
+fn mirrored_offset(function: &Function, value: Value) -> Option<usize> {
     let Op::Store(access) = function[value].op else { return None };
-    (access.region == Region::Volatile && function[function[value].args[0]].op == Op::Globals)
+    (access.region == Region::Mirror && function[function[value].args[0]].op == Op::Globals)
         .then_some(access.offset as usize)
 }
 
@@ -109,6 +109,6 @@ fn flush(b: &mut Builder, pending: &Pending) {
     let globals = b.pointer(Op::Globals, &[]);
     for &(offset, var) in pending {
         let value = b.get(var);
-        b.store(value, globals, offset, Region::Volatile);
+        b.store(value, globals, offset, Region::Mirror);
     }
 }

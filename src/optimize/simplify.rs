@@ -37,8 +37,7 @@ pub fn class(access: Access, ty: Scalar) -> usize {
 pub fn written_classes(function: &Function, value: Value) -> Classes {
     let inst = &function[value];
     match inst.op {
-        // Nothing loads it back.
-        _ if super::mirrors::mirrored_offset(function, value).is_some() => 0,
+        Op::Store(Access { region: Region::Mirror, .. }) => 0,
         Op::Store(Access { region: Region::Volatile, .. })
             if function[inst.args[0]].op == Op::Goroutine =>
         {
@@ -109,7 +108,7 @@ impl<'a> Simplifier<'a> {
     }
 
     fn run(mut self) {
-        let written_in_loops = loops::written_classes(self.function, self.flow);
+        let written_in_loops = loops::written_by_each(self.function, self.flow);
         for &block in &self.flow.order {
             let arrival = self.arrivals[block.index()].take();
             if arrival.is_none() && block != Function::ENTRY && !self.flow.irreducible {
@@ -163,7 +162,7 @@ impl<'a> Simplifier<'a> {
         }
         self.apply_facts(value, block);
         if let Op::Store(access) = self.function[value].op
-            && access.region != Region::Volatile
+            && matches!(access.region, Region::Data | Region::Header)
         {
             return self.keeps_store(value, access, block, memory);
         }
