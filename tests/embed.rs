@@ -287,6 +287,49 @@ fn the_heap_is_limited() {
 }
 
 #[test]
+fn a_library_call_works_within_the_heap_limit() {
+    for call in [
+        r#"strings.NewReplacer("a", text).Replace(text)"#,
+        r#"strings.NewReplacer(texts...).Replace("a")"#,
+        r#"strings.ToValidUTF8(strings.Repeat("a\xff", 1<<18), text)"#,
+        r#"regexp.MustCompile("a").ReplaceAllString(text, text)"#,
+        r#"regexp.MustCompile("a+").ReplaceAllString(text, strings.Repeat("$0", 1<<18))"#,
+        r#"json.MarshalIndent(make([]int, 1<<15), text, "")"#,
+        "json.Marshal(texts)",
+        "fmt.Sprint(texts)",
+        r#"fmt.Sprintf(strings.Repeat("%[1]v", 1<<12), errors.New(text))"#,
+        "csv.NewWriter(io.Discard).Write(texts)",
+        "path.Join(texts...)",
+        "strconv.FormatFloat(1, 'f', 1<<32, 64)",
+        r#"time.Now().In(time.FixedZone(text, 0)).Format(strings.Repeat("MST", 1<<15))"#,
+        "new(big.Int).Exp(big.NewInt(3), big.NewInt(1<<31), nil)",
+    ] {
+        let body = format!(
+            "text := strings.Repeat(\"a\", 1<<18); texts := slices.Repeat([]string{{text}}, 1<<14)
+            _ = texts; {call}"
+        );
+        let error = compile(&body).run(Settings::new().heap_limit(4 << 20)).unwrap_err();
+        assert!(error.to_string().contains("out of memory"), "{call}: {error}");
+    }
+}
+
+#[test]
+fn a_rust_panic_in_the_library_spares_the_host() {
+    // The reader changes text that the decoder has already checked.
+    let program = compile(
+        r#"type meddler struct{ first []byte }
+        func (m *meddler) Read(p []byte) (int, error) {
+            if m.first == nil { m.first = p; return copy(p, `{"a":[1.5,"b",true],`), nil }
+            m.first[5] = '{'
+            return copy(p, `"c":1}`), nil
+        }
+        json.NewDecoder(new(meddler)).Decode(new(any))"#,
+    );
+    let error = program.run(Settings::new()).unwrap_err();
+    assert!(error.to_string().contains("internal library error"), "{error}");
+}
+
+#[test]
 fn a_deep_stack_grows_within_the_heap_limit() {
     let program = compile(
         "func down(n int) int { if n == 0 { return 0 }; return down(n-1)&n + 1 }

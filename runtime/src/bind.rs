@@ -11,9 +11,14 @@
 //! three, a struct its fields' sum. Up to five and two words travel in registers. If either side
 //! has more, both go through a buffer in the caller's frame, whose address is the only argument.
 //! The compiler checks the counts against the gol declaration.
+//!
+//! A program can make the zero value of any library type. So a native that takes a handle or a type
+//! descriptor does not run if that is nil, and the gol side need not test it.
 
-use std::slice;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{mem, process, slice};
 
+use crate::abi::ZERO_BASE;
 use crate::heap::Layout;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Switch};
@@ -89,10 +94,12 @@ macro_rules! natives {
                 ) -> Registers {
                     const WORDS: usize = 0 $(+ <$ty as Argument>::WORDS)*;
                     const MAY_WAIT: bool = false $(|| <$ty as Argument>::MAY_WAIT)*;
+                    const IS_LIBRARY: bool = $crate::bind::is_library(module_path!());
                     // SAFETY: the compiler passes the words that the declaration describes.
                     unsafe {
                         $crate::bind::invoke(g, [a, b, c, d, e], WORDS, MAY_WAIT, |mut words| {
-                            body($(<$ty as Argument>::take(g, &mut words)),*)
+                            $(let $parameter = <$ty as Argument>::take_unless_nil(g, &mut words)?;)*
+                            Some($crate::bind::contain::<IS_LIBRARY, _>(g, #[inline(always)] move || body($($parameter),*)))
                         })
                     }
                 }
@@ -112,7 +119,7 @@ macro_rules! natives {
     };
 }
 
-/// Finds the arguments, runs `body` and delivers its results.
+/// Finds the arguments, runs `body` and delivers its results, of which it has none if it met a nil.
 ///
 /// # Safety
 /// `registers` are those of a call to a native with `argument_words` and these results.
@@ -122,7 +129,7 @@ pub unsafe fn invoke<R: Results>(
     mut registers: [usize; ARGUMENT_REGISTERS],
     argument_words: usize,
     may_wait: bool,
-    body: impl FnOnce(Words) -> R,
+    body: impl FnOnce(Words) -> Option<R>,
 ) -> Registers {
     let direct = in_registers(argument_words, R::WORDS);
     let buffer = if direct { registers.as_mut_ptr() } else { registers[0] as *mut usize };
@@ -133,15 +140,44 @@ pub unsafe fn invoke<R: Results>(
         ));
     }
     let results = body(Words(buffer));
+    let room = &mut Words(if R::SWITCHES { registers.as_mut_ptr() } else { buffer });
     // SAFETY: either buffer has room for the results.
     unsafe {
-        if R::SWITCHES {
-            results.put(g, &mut Words(registers.as_mut_ptr()));
-        } else {
-            results.put(g, &mut Words(buffer));
+        match results {
+            Some(results) => results.put(g, room),
+            None => R::refuse_nil(g, room),
         }
     }
     Registers(registers[0], registers[1])
+}
+
+/// Whether a module is the library's, whose natives keep nothing that the scheduler or heap relies on.
+pub const fn is_library(module: &str) -> bool {
+    const LIBRARY: &str = "gol_runtime::library";
+    matches!(module.split_at_checked(LIBRARY.len()), Some((start, _)) if start.eq_ignore_ascii_case(LIBRARY))
+}
+
+/// Makes a Rust panic in a native of the library a fatal error of the program, which spares a host.
+#[inline(always)]
+pub fn contain<const IS_LIBRARY: bool, T>(g: &Goroutine, native: impl FnOnce() -> T) -> T {
+    if !IS_LIBRARY {
+        return native();
+    }
+    catch_unwind(AssertUnwindSafe(native)).ok().unwrap_or_else(|| g.fatal("internal library error"))
+}
+
+/// For work that [`contain`] must not cut short, since no goroutine could end in its midst.
+#[inline(always)]
+pub fn abort_on_panic<T>(work: impl FnOnce() -> T) -> T {
+    struct Abort;
+    impl Drop for Abort {
+        fn drop(&mut self) {
+            process::abort();
+        }
+    }
+    let (abort, result) = (Abort, work());
+    mem::forget(abort);
+    result
 }
 
 /// A cursor over argument or result words.
@@ -174,15 +210,25 @@ impl Words {
 }
 
 /// A type that a native can take.
-pub trait Argument {
+pub trait Argument: Sized {
     const WORDS: usize;
     const ESCAPE: Escape;
     /// Whether the native can use it to let the collector run.
     const MAY_WAIT: bool = false;
+    /// Whether its first word must point at something: not nil, nor a new value of size zero.
+    const IS_REQUIRED: bool = false;
 
     /// # Safety
     /// The next words hold the matching Go value, and the result does not outlive the call.
     unsafe fn take(g: &Goroutine, words: &mut Words) -> Self;
+
+    /// # Safety
+    /// As for [`Argument::take`].
+    #[inline(always)]
+    unsafe fn take_unless_nil(g: &Goroutine, words: &mut Words) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { (!Self::IS_REQUIRED || *words.0 > ZERO_BASE).then(|| Self::take(g, words)) }
+    }
 }
 
 /// A type that a native can return.
@@ -193,15 +239,25 @@ pub trait Results {
     /// # Safety
     /// There is room for `WORDS` words.
     unsafe fn put(self, g: &Goroutine, words: &mut Words);
+
+    /// Stands in for the results when a required argument is nil.
+    ///
+    /// # Safety
+    /// As for [`Results::put`].
+    #[inline(always)]
+    unsafe fn refuse_nil(g: &Goroutine, _: &mut Words) {
+        g.raise_nil();
+    }
 }
 
 /// Implements both traits for types that Rust and Go lay out alike, in whole words.
 #[macro_export]
 macro_rules! words {
-    ($escape:ident: $($(<$generic:ident>)? [$ty:ty]),*) => {$(
+    ($escape:ident: $($(<$generic:ident>)? [$ty:ty] $(required: $required:literal)?),*) => {$(
         impl$(<$generic>)? $crate::bind::Argument for $ty {
             const WORDS: usize = size_of::<Self>() / 8;
             const ESCAPE: $crate::bind::Escape = $crate::bind::Escape::$escape;
+            $(const IS_REQUIRED: bool = $required;)?
 
             #[inline(always)]
             unsafe fn take(_: &$crate::scheduler::Goroutine, words: &mut $crate::bind::Words) -> Self {
@@ -222,8 +278,8 @@ macro_rules! words {
     )*};
 }
 
-words!(Nothing: [i64], [u64], [usize], [f64], [&'static Type], [Option<&'static Type>], [Option<Tab>], [&'static Layout]);
-words!(Nothing: [Seen]);
+words!(Nothing: [i64], [u64], [usize], [f64], [Option<&'static Type>], [Option<Tab>], [&'static Layout]);
+words!(Nothing: [Seen], [&'static Type] required: true);
 words!(Contents: [Lent]);
 words!(Everything: [Pointer], [Str], [Interface], <T>[Slice<T>]);
 
@@ -318,6 +374,12 @@ impl Results for Switch {
     unsafe fn put(self, _: &Goroutine, words: &mut Words) {
         // SAFETY: a switch goes to `mcall` in the result registers.
         unsafe { words.write(self) }
+    }
+
+    unsafe fn refuse_nil(g: &Goroutine, words: &mut Words) {
+        g.raise_nil();
+        // SAFETY: the caller's promise.
+        unsafe { g.resume().put(g, words) }
     }
 }
 

@@ -23,19 +23,25 @@ pub enum Abortion {
 }
 
 thread_local! {
-    static IS_CONFINED: Cell<bool> = const { Cell::new(false) };
+    static CONFINEMENT: Cell<Option<Confinement>> = const { Cell::new(None) };
 }
 
 /// Whether this thread is a confined instance's.
 pub(crate) fn is_confined() -> bool {
-    IS_CONFINED.get()
+    CONFINEMENT.get().is_some()
+}
+
+/// The most memory that a library call on this thread may work in: what the heap itself can reach.
+pub(crate) fn most_working_memory() -> usize {
+    let limit = CONFINEMENT.get().and_then(|confinement| confinement.heap_limit);
+    limit.map_or(usize::MAX, |limit| limit.saturating_mul(2).saturating_add(4 << 20))
 }
 
 impl Instance {
     /// For each of the instance's threads, as it starts.
     pub(crate) fn confine_thread(&self) {
         if self.options.confinement.is_some() {
-            IS_CONFINED.set(true);
+            CONFINEMENT.set(self.options.confinement);
             signal::block_all_but_traps();
         }
     }

@@ -127,7 +127,7 @@ unsafe extern "C" fn shim<F: Fn(P) -> R, P: List, R: Reply>(
             let (closure, signature) = (words.read::<&F>(), words.read());
             let arguments = P::take(g, &mut words);
             match catch_unwind(AssertUnwindSafe(|| closure(arguments).into_result())) {
-                Ok(result) => Answer::<R> { result, signature },
+                Ok(result) => Some(Answer::<R> { result, signature }),
                 Err(payload) => Exchange::end(g, Error::of_host_panic(payload)),
             }
         })

@@ -128,11 +128,12 @@ static EVERY_BYTE: [u8; 256] = {
     bytes
 };
 
-/// A Rust value that [`Goroutine::adopt`] tied to the heap. To gol it is a `raw.Pointer`, never nil.
+/// A Rust value that [`Goroutine::adopt`] tied to the heap. To gol it is a pointer, and a native
+/// is never given a nil one.
 #[repr(transparent)]
 pub struct Owned<T>(*const *const T);
 
-crate::words!(Everything: <T>[Owned<T>]);
+crate::words!(Everything: <T>[Owned<T>] required: true);
 
 impl<T> Owned<T> {
     /// The handle, for a result that may also be nil.

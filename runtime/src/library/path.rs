@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::support::scratch::Scratch;
+use super::support::scratch::{Scratch, afford, out_of_memory};
 use super::utf8;
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::Str;
 
@@ -135,13 +136,15 @@ crate::natives! {
         cleaned(g, path)
     }
 
-    fn Join(elements: &mut [Str]) -> Scratch {
-        let mut joined = Vec::with_capacity(elements.iter().map(|element| element.len() + 1).sum());
+    fn Join(elements: &mut [Str]) -> Result<Scratch, Panic> {
+        let (mut joined, len) = (Vec::new(), elements.iter().map(|element| element.len() + 1).sum());
+        afford(len)?;
+        joined.try_reserve(len).map_err(|_| out_of_memory())?;
         for element in elements.iter().filter(|element| !element.is_empty()) {
             joined.extend_from_slice(element);
             joined.push(b'/');
         }
-        if joined.is_empty() { Scratch::take() } else { clean(&joined) }
+        Ok(if joined.is_empty() { Scratch::take() } else { clean(&joined) })
     }
 
     fn Split(path: Str) -> (Str, Str) {

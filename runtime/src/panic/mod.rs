@@ -31,6 +31,14 @@ pub enum Panic {
     Fatal(String),
 }
 
+impl Panic {
+    /// What following a nil pointer gives.
+    #[cold]
+    pub fn nil() -> Panic {
+        Panic::Runtime(describe(Fault::Nil, [0; 2]).1)
+    }
+}
+
 /// The type of the value that `runtime.sigpanic` makes, by the numbers in `panic.gol`.
 #[derive(Clone, Copy)]
 enum ErrorType {
@@ -96,6 +104,12 @@ impl Goroutine {
             Panic::Fatal(text) => self.fatal(&text),
         };
         self.call_sigpanic(ty, text, None);
+    }
+
+    /// Raises [`Panic::nil`].
+    #[cold]
+    pub fn raise_nil(&self) {
+        self.raise(Panic::nil());
     }
 
     /// Ends the program with "fatal error: " and this. The native's frames are abandoned, so hold no lock.

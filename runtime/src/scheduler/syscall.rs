@@ -16,7 +16,7 @@ impl Goroutine {
         self.casgstatus(Status::Running, Status::Syscall);
         m.trace(self, move || What::Syscall { place: Place::of(self) });
         let absence = m.processor().away.begin(true);
-        let result = call();
+        let result = crate::bind::abort_on_panic(call);
         if self.instance().has_ended() {
             drop(result);
             m.forget_processor();

@@ -174,7 +174,8 @@ impl Machine {
         self.processor().solo.stop();
         self.wait_for_others(|| scheduler.processors().filter_map(|p| p.away.current()).count());
 
-        let result = action(&mut World { instance: self.instance, m: self });
+        let result =
+            crate::bind::abort_on_panic(|| action(&mut World { instance: self.instance, m: self }));
 
         stops.total.fetch_add(seam.now() - start, Relaxed);
         scheduler.idle.set_frozen(false);

@@ -18,6 +18,7 @@ use dashu_int::fast_div::ConstDivisor;
 use dashu_int::{IBig, UBig};
 
 use crate::heap::Layout;
+use crate::library::support::scratch::{afford, out_of_memory};
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::{Pointer, Slice};
@@ -46,10 +47,7 @@ impl Int {
     #[inline]
     fn value(self) -> Outcome<Value> {
         // SAFETY: it is nil or points at an `Int`.
-        let value = unsafe { self.0.as_ref() }.copied();
-        value.ok_or_else(|| {
-            Panic::Runtime("invalid memory address or nil pointer dereference".into())
-        })
+        unsafe { self.0.as_ref() }.copied().ok_or_else(Panic::nil)
     }
 
     fn get(self) -> Outcome<IBig> {
@@ -128,7 +126,7 @@ fn pair(high: u64, low: u64) -> u128 {
 }
 
 fn affordable(bits: u128) -> Outcome {
-    if bits <= MOST_BITS { Ok(()) } else { Err(Panic::Fatal("out of memory".into())) }
+    if bits <= MOST_BITS { afford(bits as usize / 8) } else { Err(out_of_memory()) }
 }
 
 fn nonzero(divisor: IBig) -> Outcome<IBig> {

@@ -8,7 +8,7 @@ use dashu_int::{IBig, UBig};
 use super::{Int, Outcome, Value, affordable, nonzero};
 use crate::scheduler::Goroutine;
 
-/// A `*big.Rat`: a numerator, and after it a denominator that is positive, or zero for 1.
+/// A `*big.Rat`: a numerator, and after it a denominator whose sign does not count, or zero for 1.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Rat(Int);
@@ -24,7 +24,7 @@ impl Rat {
     #[inline]
     fn get(self) -> Outcome<(IBig, IBig)> {
         let (top, bottom) = (self.0.get()?, self.denominator().get()?);
-        Ok((top, if bottom.is_zero() { IBig::ONE } else { bottom }))
+        Ok((top, if bottom.is_zero() { IBig::ONE } else { bottom.unsigned_abs().into() }))
     }
 
     /// The parts, if the processor can multiply them and add two products.
@@ -38,7 +38,7 @@ impl Rat {
             _ => None,
         };
         let (top, bottom) = (self.0.value()?, self.denominator().value()?);
-        Ok(part(top).zip(part(bottom).map(|bottom| bottom.max(1))))
+        Ok(part(top).zip(part(bottom).map(|bottom| bottom.abs().max(1))))
     }
 
     /// Stores a fraction in lowest terms, with its sign on top.

@@ -11,6 +11,7 @@ use super::support::scratch::Scratch;
 use super::text::search::first_where;
 use super::utf8;
 use crate::heap::Owned;
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::{Lent, Slice, Str};
 
@@ -71,9 +72,9 @@ crate::natives! {
         (first_line, fault_at.line, fault_at.column)
     }
 
-    fn appendRecord(g: &Goroutine, to: Slice<u8>, record: &mut [Str], comma: u32, use_crlf: bool) -> Slice<u8> {
+    fn appendRecord(g: &Goroutine, to: Slice<u8>, record: &mut [Str], comma: u32, use_crlf: bool) -> Result<Slice<u8>, Panic> {
         let newline: &[u8] = if use_crlf { b"\r\n" } else { b"\n" };
-        g.append_bytes(to, &Scratch::with(|out| write_record(out, record, utf8::scalar(comma), newline)))
+        write_record(record, utf8::scalar(comma), newline).map(|line| g.append_bytes(to, &line))
     }
 }
 
@@ -118,10 +119,12 @@ impl Reader {
     }
 }
 
-fn write_record(out: &mut Vec<u8>, record: &[Str], comma: char, newline: &[u8]) {
+fn write_record(record: &[Str], comma: char, newline: &[u8]) -> Result<Scratch, Panic> {
+    let mut out = Scratch::take();
     for (index, field) in record.iter().enumerate() {
+        out.keep_ahead()?;
         if index > 0 {
-            utf8::push(out, comma);
+            utf8::push(&mut out, comma);
         }
         // PostgreSQL takes a bare `\.` for the end of the data.
         let needs_quotes = **field == *b"\\."
@@ -143,4 +146,5 @@ fn write_record(out: &mut Vec<u8>, record: &[Str], comma: char, newline: &[u8]) 
         out.push(b'"');
     }
     out.extend_from_slice(newline);
+    Ok(out)
 }

@@ -9,6 +9,7 @@ use crate::heap::{Element, Layout};
 use crate::library::support::interfaces::Known;
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, View};
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::Tab;
 use crate::value::{Interface, Lent, Pointer, Slice, Str};
@@ -47,16 +48,17 @@ impl Draft {
     }
 
     /// The text, with each method's result formatted into its hole.
-    pub fn assemble(&self) -> Scratch {
+    pub fn assemble(&self) -> Result<Scratch, Panic> {
         let (mut out, mut copied) = (Scratch::take(), 0);
         for hole in self.holes.iter() {
+            out.keep_ahead()?;
             out.extend_from_slice(&self.text[copied..hole.at]);
             let spec = if hole.verbatim { Spec::plain() } else { hole.spec };
             Spec { go_syntax: false, ..spec }.text(&mut out, &hole.result);
             copied = hole.at;
         }
         out.extend_from_slice(&self.text[copied..]);
-        out
+        Ok(out)
     }
 }
 

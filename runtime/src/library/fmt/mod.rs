@@ -57,9 +57,9 @@ natives! {
         Ok((text_or_draft(g, &printer), wraps, if causes.is_empty() { Slice::NIL } else { causes }))
     }
 
-    fn draft_assemble(g: &Goroutine, draft: Lent) -> Str {
+    fn draft_assemble(g: &Goroutine, draft: Lent) -> Result<Str, Panic> {
         // SAFETY: the receiver is a `*draft` that a native made.
-        unshared(g, &unsafe { Draft::at(draft) }.assemble())
+        Ok(unshared(g, &unsafe { Draft::at(draft) }.assemble()?))
     }
 }
 

@@ -104,6 +104,7 @@ impl<'g> Printer<'g> {
     }
 
     pub fn operand(&mut self, operand: &Interface, spec: &Spec) -> Result<(), Panic> {
+        self.out.keep_ahead()?;
         let Some(view) = View::of(operand) else {
             match spec.verb {
                 'T' | 'v' => spec.word(&mut self.out, b"<nil>"),
@@ -152,6 +153,7 @@ impl<'g> Printer<'g> {
         let item = Item { view, access, outermost: true };
         let mut stack: SmallVec<[Frame; 4]> = self.open(item, spec)?.into_iter().collect();
         while let Some(top) = stack.last_mut() {
+            self.out.keep_ahead()?;
             let Some(part) = self.next_part(top, spec) else {
                 let braced = spec.go_syntax || matches!(top.parts, Parts::Fields);
                 self.write(if braced { b"}" } else { b"]" });

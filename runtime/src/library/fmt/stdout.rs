@@ -26,10 +26,10 @@ crate::natives! {
         Ok(written_or_draft(g, &printer))
     }
 
-    fn tryPrintDraft(g: &Goroutine, draft: Lent) -> i64 {
+    fn tryPrintDraft(g: &Goroutine, draft: Lent) -> Result<i64, Panic> {
         // SAFETY: the argument is a `*draft` that a native made.
-        let text = unsafe { Draft::at(draft) }.assemble();
-        if stdio::try_write(g, &text) { text.len() as i64 } else { -1 }
+        let text = unsafe { Draft::at(draft) }.assemble()?;
+        Ok(if stdio::try_write(g, &text) { text.len() as i64 } else { -1 })
     }
 }
 

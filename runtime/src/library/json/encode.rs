@@ -17,6 +17,7 @@ use crate::library::strconv::float::{self, Width};
 use crate::library::support::interfaces::Known;
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, List, View};
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Shape, Tab, Type};
 use crate::value::Interface;
@@ -31,6 +32,8 @@ pub struct Encoder<'a> {
     answers: FxHashMap<(Action, u32, usize), Option<&'a Step>>,
     pub questions: Vec<Step>,
     pub out: Scratch,
+    /// Set if `out` was cut short for want of memory.
+    pub shortage: Option<Panic>,
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +72,7 @@ impl<'a> Encoder<'a> {
             answers,
             questions: Vec::new(),
             out: Scratch::take(),
+            shortage: None,
         }
     }
 
@@ -76,6 +80,10 @@ impl<'a> Encoder<'a> {
         let first = self.open_interface(View::of(value))?;
         let mut stack: SmallVec<[Frame; 8]> = first.into_iter().collect();
         while let Some(top) = stack.last_mut() {
+            if let Err(shortage) = self.out.keep_ahead() {
+                self.shortage = Some(shortage);
+                break;
+            }
             let Some(part) = self.next_part(top) else {
                 self.out.extend(match top.parts {
                     Parts::Target(_) => None,

@@ -26,13 +26,15 @@ use crate::value::{Interface, Slice};
 natives! {
     fn encodePass(
         g: &Goroutine, value: Slice<Interface>, for_html: bool, answers: Slice<Step>,
-    ) -> (Slice<u8>, Slice<Step>) {
+    ) -> Result<(Slice<u8>, Slice<Step>), Panic> {
         let mut encoder = Encoder::new(g, for_html, &answers);
-        match encoder.encode(&value[0]) {
+        let encoded = encoder.encode(&value[0]);
+        encoder.shortage.map_or(Ok(()), Err)?;
+        Ok(match encoded {
             _ if !encoder.questions.is_empty() => (Slice::NIL, g.new_slice(&encoder.questions)),
             Err(fault) => (Slice::NIL, g.new_slice(&[*fault])),
             Ok(()) => (g.new_slice(&encoder.out), Slice::NIL),
-        }
+        })
     }
 
     fn decodeWhole(g: &Goroutine, text: &[u8], target: Interface) -> Slice<Step> {
@@ -48,10 +50,13 @@ natives! {
     }
 
     fn decodeNext(
-        g: &Goroutine, scanner: Owned<Mutex<Scanner>>, text: &[u8], last: bool,
+        g: &Goroutine, scanner: Owned<Mutex<Scanner>>, text: &[u8], resumes: bool, last: bool,
         target: Interface, use_number: bool, strict_fields: bool,
     ) -> (usize, Slice<Step>) {
         let mut scanner = scanner.lock().unwrap_or_else(PoisonError::into_inner);
+        if !resumes {
+            scanner.reset();
+        }
         let result = match scanner.value(text, last) {
             Ok(end) => {
                 let options = Options { use_number, strict_fields };
@@ -76,8 +81,8 @@ natives! {
         Scratch::with(|out| text::compact(out, valid, false))
     }
 
-    fn indentValid(g: &Goroutine, valid: &[u8], prefix: &[u8], indent: &[u8]) -> Slice<u8> {
-        g.new_slice(&Scratch::with(|out| text::indent(out, valid, prefix, indent)))
+    fn indentValid(g: &Goroutine, valid: &[u8], prefix: &[u8], indent: &[u8]) -> Result<Slice<u8>, Panic> {
+        text::indent(valid, prefix, indent).map(|out| g.new_slice(&out))
     }
 
     fn escapeHTML(source: &[u8]) -> Scratch {

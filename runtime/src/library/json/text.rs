@@ -1,5 +1,7 @@
 //! JSON's strings and numbers, and the spacing of text that is known to be valid.
 
+use crate::library::support::scratch::Scratch;
+use crate::panic::Panic;
 use std::borrow::Cow;
 use std::io::Write;
 
@@ -124,12 +126,13 @@ pub fn compact(out: &mut Vec<u8>, text: &[u8], for_html: bool) {
 }
 
 /// White space at the end is kept.
-pub fn indent(out: &mut Vec<u8>, text: &[u8], prefix: &[u8], step: &[u8]) {
-    let (mut depth, mut previous) = (0, 0);
+pub fn indent(text: &[u8], prefix: &[u8], step: &[u8]) -> Result<Scratch, Panic> {
+    let (mut out, mut depth, mut previous) = (Scratch::take(), 0, 0);
     for token in tokens(text) {
         let (opened, closes) = (matches!(previous, b'[' | b'{'), matches!(token[0], b']' | b'}'));
         depth = depth + usize::from(opened) - usize::from(closes);
         if opened != closes || previous == b',' {
+            out.make_room(1 + prefix.len() + depth * step.len())?;
             out.push(b'\n');
             out.extend_from_slice(prefix);
             (0..depth).for_each(|_| out.extend_from_slice(step));
@@ -140,4 +143,5 @@ pub fn indent(out: &mut Vec<u8>, text: &[u8], prefix: &[u8], step: &[u8]) {
         previous = token[0];
     }
     out.extend_from_slice(&text[text.trim_ascii_end().len()..]);
+    Ok(out)
 }

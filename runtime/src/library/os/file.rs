@@ -25,13 +25,20 @@ pub struct Fields {
 }
 
 /// An `*os.File`, or an `*os.Root`, which holds one. It may be nil.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
 pub struct File(*mut Fields);
 
 crate::words!(Contents: [File]);
 
 impl File {
+    /// The root that confines nothing. Only its address tells it from a program's zero `Root`.
+    pub fn anywhere() -> File {
+        /// At least the size of a `Root`, and never written.
+        static ZEROS: [usize; 16] = [0; 16];
+        File((&raw const ZEROS).cast_mut().cast())
+    }
+
     pub fn fields(&self) -> Result<&Fields, Errno> {
         // SAFETY: it is nil, or an argument of the native that is running.
         unsafe { self.0.as_ref() }.ok_or(Errno::INVALID)
@@ -82,6 +89,10 @@ pub fn write_all(total: usize, write: impl Fn(usize) -> io::Result<usize>) -> (u
 }
 
 crate::natives! {
+    fn anywhere() -> File {
+        File::anywhere()
+    }
+
     /// A confined program gets a copy, since the descriptor may be the host's.
     fn adopt(g: &Goroutine, number: RawFd) -> Handle {
         if number <= libc::STDERR_FILENO || !is_confined() {

@@ -67,6 +67,11 @@ impl<T: Results + Default> Results for Result<T, Errno> {
         // SAFETY: the caller's promise.
         unsafe { pair.put(g, words) }
     }
+
+    unsafe fn refuse_nil(g: &Goroutine, words: &mut Words) {
+        // SAFETY: the caller's promise.
+        unsafe { Self::Err(Errno::INVALID).put(g, words) }
+    }
 }
 
 /// Makes a system call, again if a signal interrupts it or it needs more descriptors than the soft

@@ -83,6 +83,7 @@ impl File {
         g.contact(contact);
         let root = match self.fields()?.handle.get() {
             Some(descriptor) => Root { directory: Some(descriptor.acquire()?), confines: true },
+            None if self != File::anywhere() => return Err(Errno::INVALID),
             None => Root { directory: g.state::<WorkingDirectory>().get(), confines: false },
         };
         g.blocking(move || calls(&root))

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::library::support::is_declared;
 use crate::library::support::view::{Content, List, View};
 use crate::operations::compare::same_bytes;
 use crate::panic::Panic;
@@ -53,6 +54,9 @@ impl<'a> Comparison<'a> {
         if let Some((a, b)) = x.pointer().zip(y.pointer()) {
             if a == 0 || b == 0 || matches!(x.ty.kind, Kind::Func | Kind::Chan) {
                 return Ok(a == b && (a == 0 || x.ty.kind == Kind::Chan));
+            }
+            if is_declared(x.ty.elem(), "reflect", "rtype") {
+                return Ok(a == b);
             }
             let may_cycle = x.ty.elem().layout.has_pointers();
             if a == b || may_cycle && !self.followed.insert((x.address(), y.address(), x.ty.id)) {

@@ -63,22 +63,20 @@ impl Engine {
 
     pub fn is_match(&self, text: &[u8]) -> bool {
         if self.matches_empty {
-            let mut found = false;
-            self.each_match(text, 1, false, |_| found = true);
-            return found;
+            return self.each_match(text, 1, false, |_| Err(())).is_err();
         }
         let (automata, text) = self.prepare(text);
         automata.is_match(&text)
     }
 
     /// Visits at most `limit` matches. An empty one just after another does not count.
-    pub fn each_match(
+    pub fn each_match<E>(
         &self,
         text: &[u8],
         mut limit: usize,
         groups: bool,
-        mut visit: impl FnMut(&[i64]),
-    ) {
+        mut visit: impl FnMut(&[i64]) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (automata, text) = self.prepare(text);
         let mut slots: SmallVec<[_; 16]> =
             smallvec![None; if groups { 2 * self.names.len() } else { 2 }];
@@ -89,11 +87,12 @@ impl Engine {
             let (start, end) = (bounds[0] as usize, bounds[1] as usize);
             from = end + usize::from(start == end);
             if start < end || last_end != Some(end) && !splits_character(&text, end) {
-                visit(&bounds);
+                visit(&bounds)?;
                 (limit, last_end) = (limit - 1, Some(end));
             }
             slots.fill(None);
         }
+        Ok(())
     }
 
     /// The text that every match starts with, and whether it is the whole of each.

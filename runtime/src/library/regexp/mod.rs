@@ -5,16 +5,17 @@ mod classes;
 mod engine;
 mod parse;
 
-use smallvec::SmallVec;
+use smallvec::{Array, SmallVec};
 
 use self::engine::Engine;
 use super::text::Text;
 use super::text::search::first_where;
 use super::unicode;
 use crate::heap::Owned;
-use crate::library::support::scratch::Scratch;
+use crate::library::support::scratch::{Scratch, afford, out_of_memory};
 use crate::library::support::slice_or_nil;
 use crate::natives;
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::{Pointer, Slice, Str};
 
@@ -46,38 +47,41 @@ natives! {
         engine.is_match(text)
     }
 
-    fn search(g: &Goroutine, engine: Owned<Engine>, text: &[u8], limit: i64, groups: bool) -> Slice<i64> {
+    fn search(g: &Goroutine, engine: Owned<Engine>, text: &[u8], limit: i64, groups: bool) -> Result<Slice<i64>, Panic> {
         let mut all = SmallVec::<[i64; 32]>::new();
         let limit = limit.try_into().unwrap_or(usize::MAX);
-        engine.each_match(text, limit, groups, |bounds| all.extend_from_slice(bounds));
-        slice_or_nil(g, &all)
+        engine.each_match(text, limit, groups, |bounds| {
+            room_for(&mut all, bounds.len()).map(|()| all.extend_from_slice(bounds))
+        })?;
+        Ok(slice_or_nil(g, &all))
     }
 
-    fn searchStrings(g: &Goroutine, engine: Owned<Engine>, text: Str, limit: i64, groups: bool) -> Slice<Str> {
+    fn searchStrings(g: &Goroutine, engine: Owned<Engine>, text: Str, limit: i64, groups: bool) -> Result<Slice<Str>, Panic> {
         matched_texts(g, &engine, text, limit, groups)
     }
 
-    fn searchBytes(g: &Goroutine, engine: Owned<Engine>, text: Slice<u8>, limit: i64, groups: bool) -> Slice<Slice<u8>> {
+    fn searchBytes(g: &Goroutine, engine: Owned<Engine>, text: Slice<u8>, limit: i64, groups: bool) -> Result<Slice<Slice<u8>>, Panic> {
         matched_texts(g, &engine, text, limit, groups)
     }
 
-    fn replace(g: &Goroutine, engine: Owned<Engine>, text: &[u8], with: &[u8], expands: bool) -> Slice<u8> {
+    fn replace(g: &Goroutine, engine: Owned<Engine>, text: &[u8], with: &[u8], expands: bool) -> Result<Slice<u8>, Panic> {
         let (mut out, mut copied) = (Scratch::take(), 0);
         let groups = expands && with.contains(&b'$');
         engine.each_match(text, usize::MAX, groups, |bounds| {
             out.extend_from_slice(&text[copied..bounds[0] as usize]);
+            copied = bounds[1] as usize;
             match groups {
                 true => expand_into(&mut out, &engine.names, with, text, bounds),
-                false => out.extend_from_slice(with),
+                false => out.append(with),
             }
-            copied = bounds[1] as usize;
-        });
+        })?;
         out.extend_from_slice(&text[copied..]);
-        slice_or_nil(g, &out)
+        Ok(slice_or_nil(g, &out))
     }
 
-    fn expand(engine: Owned<Engine>, template: &[u8], text: &[u8], bounds: Slice<i64>) -> Scratch {
-        Scratch::with(|out| expand_into(out, &engine.names, template, text, &bounds))
+    fn expand(engine: Owned<Engine>, template: &[u8], text: &[u8], bounds: Slice<i64>) -> Result<Scratch, Panic> {
+        let mut out = Scratch::take();
+        expand_into(&mut out, &engine.names, template, text, &bounds).map(|()| out)
     }
 }
 
@@ -87,31 +91,43 @@ fn matched_texts<T: Text>(
     text: T,
     limit: i64,
     groups: bool,
-) -> Slice<T> {
+) -> Result<Slice<T>, Panic> {
     let mut all = SmallVec::<[T; 16]>::new();
     engine.each_match(&text, limit.try_into().unwrap_or(usize::MAX), groups, |bounds| {
+        room_for(&mut all, bounds.len() / 2)?;
         all.extend(bounds.as_chunks().0.iter().map(|&[start, end]| match start {
             -1 => T::ZERO,
             _ => text.piece(start as usize..end as usize),
         }));
-    });
-    slice_or_nil(g, &all)
+        Ok::<_, Panic>(())
+    })?;
+    Ok(slice_or_nil(g, &all))
+}
+
+/// Many groups in many matches take far more memory than the pattern and the text.
+#[inline]
+fn room_for<A: Array>(found: &mut SmallVec<A>, more: usize) -> Result<(), Panic> {
+    if more <= found.capacity() - found.len() {
+        return Ok(());
+    }
+    afford((found.len() + more) * size_of::<A::Item>())?;
+    found.try_reserve(more).map_err(|_| out_of_memory())
 }
 
 /// Appends `template`, with the text of the group for each `$1`, `$name` or `${name}`.
 fn expand_into(
-    out: &mut Vec<u8>,
+    out: &mut Scratch,
     names: &[String],
     mut template: &[u8],
     text: &[u8],
     bounds: &[i64],
-) {
+) -> Result<(), Panic> {
     let group = |index: usize| {
         let &[start, end] = bounds.get(2 * index..)?.first_chunk()?;
-        text.get(start.try_into().ok()?..end.try_into().ok()?)
+        Some(usize::try_from(start).ok()?..end as usize)
     };
     while let Some(dollar) = memchr::memchr(b'$', template) {
-        out.extend_from_slice(&template[..dollar]);
+        out.append(&template[..dollar])?;
         template = &template[dollar + 1..];
         let Some((name, rest)) = reference(template) else {
             out.push(b'$');
@@ -123,9 +139,10 @@ fn expand_into(
             Ok(index) if name == "0" || !name.starts_with('0') => group(index as usize),
             _ => (0..names.len()).filter(|&index| names[index] == name).find_map(group),
         };
-        out.extend_from_slice(found.unwrap_or_default());
+        let outside = || Panic::Runtime("slice bounds out of range".into());
+        out.append(text.get(found.unwrap_or_default()).ok_or_else(outside)?)?;
     }
-    out.extend_from_slice(template);
+    out.append(template)
 }
 
 /// The name that follows a `$`, and what follows that.

@@ -123,7 +123,7 @@ fn format_float(value: f64, verb: u8, precision: i64, bits: usize) -> Result<Scr
         return Err(Panic::Text("strconv: illegal AppendFloat/FormatFloat bitSize".into()));
     }
     let (mut out, precision) = (Scratch::take(), usize::try_from(precision).ok());
-    if matches!(verb, b'e' | b'E' | b'f' | b'x' | b'X') {
+    if value.is_finite() && matches!(verb, b'e' | b'E' | b'f' | b'x' | b'X') {
         out.make_room(precision.unwrap_or(0))?;
     }
     float::format(&mut out, value, verb, precision, Width::of_bits(bits));

@@ -1,9 +1,13 @@
 //! A buffer that each thread reuses, so that building text allocates only the result.
+//!
+//! If Rust's allocator fails, the process aborts. So where a result can be far larger than the
+//! arguments, its buffer must grow through the methods here that can fail.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
 use crate::bind::{Results, Words};
+use crate::confinement::most_working_memory;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::Str;
@@ -16,13 +20,17 @@ thread_local! {
 }
 
 /// Text being built. A native that returns it returns a `string`.
-pub struct Scratch(Vec<u8>);
+pub struct Scratch {
+    text: Vec<u8>,
+    /// The length that needs no further check. The capacity cannot tell, since any push may double it.
+    allowed: usize,
+}
 
 impl Scratch {
     /// An empty buffer.
     #[inline]
     pub fn take() -> Scratch {
-        Scratch(SPARE.take())
+        Scratch { text: SPARE.take(), allowed: KEPT_CAPACITY }
     }
 
     #[inline]
@@ -33,9 +41,40 @@ impl Scratch {
     }
 
     /// Reserves an amount that the program chose, which may be absurd.
+    #[inline]
     pub fn make_room(&mut self, bytes: usize) -> Result<(), Panic> {
-        self.try_reserve(bytes).map_err(|_| Panic::Fatal("out of memory".into()))
+        let needed = self.len().saturating_add(bytes);
+        if needed <= self.allowed { Ok(()) } else { self.grow(needed) }
     }
+
+    /// Adds a piece that the program can have repeated any number of times.
+    #[inline]
+    pub fn append(&mut self, piece: &[u8]) -> Result<(), Panic> {
+        self.make_room(piece.len()).map(|()| self.extend_from_slice(piece))
+    }
+
+    /// For a loop to call before each piece, whose size it does not know. Only a piece of half the
+    /// size of all before it can then grow a large buffer unchecked.
+    #[inline]
+    pub fn keep_ahead(&mut self) -> Result<(), Panic> {
+        self.make_room(self.len() / 2)
+    }
+
+    #[cold]
+    fn grow(&mut self, needed: usize) -> Result<(), Panic> {
+        afford(needed)?;
+        self.allowed = needed.saturating_add(needed / 4);
+        self.text.try_reserve(self.allowed - self.text.len()).map_err(|_| out_of_memory())
+    }
+}
+
+/// Refuses working memory that is out of all proportion to the limit on the heap.
+pub fn afford(bytes: usize) -> Result<(), Panic> {
+    if bytes <= most_working_memory() { Ok(()) } else { Err(out_of_memory()) }
+}
+
+pub fn out_of_memory() -> Panic {
+    Panic::Fatal("out of memory".into())
 }
 
 impl Drop for Scratch {
@@ -43,7 +82,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         if self.capacity() <= KEPT_CAPACITY {
             self.clear();
-            SPARE.set(std::mem::take(&mut self.0));
+            SPARE.set(std::mem::take(&mut self.text));
         }
     }
 }
@@ -52,13 +91,13 @@ impl Deref for Scratch {
     type Target = Vec<u8>;
 
     fn deref(&self) -> &Vec<u8> {
-        &self.0
+        &self.text
     }
 }
 
 impl DerefMut for Scratch {
     fn deref_mut(&mut self) -> &mut Vec<u8> {
-        &mut self.0
+        &mut self.text
     }
 }
 

@@ -7,6 +7,7 @@ use super::search::each_match;
 use crate::library::support::scratch::Scratch;
 use crate::library::unicode::Case;
 use crate::library::utf8;
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 
 /// Copies `part` to the start of `room`, and leaves the rest.
@@ -98,14 +99,14 @@ fn map<T: Text>(g: &Goroutine, text: &[u8], mut mapping: impl FnMut(char) -> cha
 }
 
 /// Replaces each run of invalid bytes.
-pub fn make_valid<T: Text>(g: &Goroutine, text: T, replacement: &[u8]) -> T {
+pub fn make_valid<T: Text>(g: &Goroutine, text: T, replacement: &[u8]) -> Result<T, Panic> {
     let mut out = Scratch::take();
     for (index, chunk) in text.utf8_chunks().enumerate() {
         out.extend_from_slice(chunk.valid().as_bytes());
         let continues_run = index > 0 && chunk.valid().is_empty();
         if !chunk.invalid().is_empty() && !continues_run {
-            out.extend_from_slice(replacement);
+            out.append(replacement)?;
         }
     }
-    T::new(g, &out)
+    Ok(T::new(g, &out))
 }

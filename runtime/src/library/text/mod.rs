@@ -166,7 +166,7 @@ macro_rules! package {
                     edit::capitalize_words(g, text)
                 }
 
-                fn ToValidUTF8(g: &Goroutine, text: $text, replacement: $text) -> $text {
+                fn ToValidUTF8(g: &Goroutine, text: $text, replacement: $text) -> Result<$text, Panic> {
                     edit::make_valid(g, text, &replacement)
                 }
             }

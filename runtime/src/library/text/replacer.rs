@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::heap::Owned;
-use crate::library::support::scratch::Scratch;
+use crate::library::support::scratch::{Scratch, afford};
 use crate::natives;
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::Str;
 
@@ -63,36 +64,36 @@ impl Trie {
         best
     }
 
-    fn replace(&self, out: &mut Vec<u8>, mut text: &[u8]) {
-        let empty = self.nodes[0].pair;
+    fn replace(&self, mut text: &[u8]) -> Result<Scratch, Panic> {
+        let (mut out, empty) = (Scratch::take(), self.nodes[0].pair);
         loop {
             let found = self.earliest(text);
             // The empty string matches once at each place, unless an earlier pair does.
             if let Some(empty) = empty.filter(|&empty| found.is_none_or(|(pair, _)| empty < pair)) {
-                out.extend_from_slice(&self.replacements[empty]);
+                out.append(&self.replacements[empty])?;
             }
             match (found, text) {
                 (Some((pair, len)), _) => {
-                    out.extend_from_slice(&self.replacements[pair]);
+                    out.append(&self.replacements[pair])?;
                     text = &text[len..];
                 }
                 (None, [byte, rest @ ..]) => {
                     out.push(*byte);
                     text = rest;
                 }
-                (None, []) => return,
+                (None, []) => return Ok(out),
             }
         }
     }
 }
 
 natives! {
-    fn newTrie(g: &Goroutine, pairs: &mut [Str]) -> Owned<Trie> {
+    fn newTrie(g: &Goroutine, pairs: &mut [Str]) -> Result<Owned<Trie>, Panic> {
         let size = size_of::<Trie>() + pairs.iter().map(|text| 32 * text.len()).sum::<usize>();
-        g.adopt(Trie::new(pairs), size)
+        afford(size / 32).map(|()| g.adopt(Trie::new(pairs), size))
     }
 
-    fn replaceByTrie(trie: Owned<Trie>, text: &[u8]) -> Scratch {
-        Scratch::with(|out| trie.replace(out, text))
+    fn replaceByTrie(trie: Owned<Trie>, text: &[u8]) -> Result<Scratch, Panic> {
+        trie.replace(text)
     }
 }

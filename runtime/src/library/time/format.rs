@@ -5,6 +5,7 @@ use super::layout::{Field, Padding, Unit, field};
 use super::zone::Setting;
 use super::{NANOSECONDS, Time};
 use crate::library::support::scratch::Scratch;
+use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::Slice;
 
@@ -85,6 +86,19 @@ pub fn format(out: &mut Vec<u8>, time: &Time, layout: &[u8]) {
     Shown::new(time).write(out, layout);
 }
 
+/// For a layout of the program's, which can repeat a zone's name of any length.
+#[inline]
+fn formatted(time: &Time, layout: &[u8]) -> Result<Scratch, Panic> {
+    let (mut out, shown) = (Scratch::take(), Shown::new(time));
+    if shown.setting.name.len() > "+hhmmss".len() {
+        out.make_room(
+            memchr::memmem::find_iter(layout, b"MST").count() * shown.setting.name.len(),
+        )?;
+    }
+    shown.write(&mut out, layout);
+    Ok(out)
+}
+
 pub fn name(full: &str, short: bool) -> &[u8] {
     if short { &full.as_bytes()[..3] } else { full.as_bytes() }
 }
@@ -141,12 +155,12 @@ fn offset(out: &mut Vec<u8>, seconds: i64, parts: usize, colons: bool) {
 }
 
 crate::natives! {
-    fn Time_Format(time: Time, layout: &[u8]) -> Scratch {
-        Scratch::with(|out| format(out, &time, layout))
+    fn Time_Format(time: Time, layout: &[u8]) -> Result<Scratch, Panic> {
+        formatted(&time, layout)
     }
 
-    fn Time_AppendFormat(g: &Goroutine, time: Time, to: Slice<u8>, layout: &[u8]) -> Slice<u8> {
-        g.append_bytes(to, &Scratch::with(|out| format(out, &time, layout)))
+    fn Time_AppendFormat(g: &Goroutine, time: Time, to: Slice<u8>, layout: &[u8]) -> Result<Slice<u8>, Panic> {
+        formatted(&time, layout).map(|text| g.append_bytes(to, &text))
     }
 
     /// Appends the time between two quotes, or says why RFC 3339 has no form for it.
