@@ -98,7 +98,12 @@ macro_rules! natives {
                     // SAFETY: the compiler passes the words that the declaration describes.
                     unsafe {
                         $crate::bind::invoke(g, [a, b, c, d, e], WORDS, MAY_WAIT, |mut words| {
-                            $(let $parameter = <$ty as Argument>::take_unless_nil(g, &mut words)?;)*
+                            $(
+                                if words.is_missing::<$ty>() {
+                                    return None;
+                                }
+                                let $parameter = <$ty as Argument>::take(g, &mut words);
+                            )*
                             Some($crate::bind::contain::<IS_LIBRARY, _>(g, #[inline(always)] move || body($($parameter),*)))
                         })
                     }
@@ -163,7 +168,20 @@ pub fn contain<const IS_LIBRARY: bool, T>(g: &Goroutine, native: impl FnOnce() -
     if !IS_LIBRARY {
         return native();
     }
-    catch_unwind(AssertUnwindSafe(native)).ok().unwrap_or_else(|| g.fatal("internal library error"))
+    /// Every native has this landing place, so it is kept small.
+    #[cold]
+    #[inline(never)]
+    extern "C" fn fail(g: &Goroutine) -> ! {
+        g.fatal("internal library error")
+    }
+    match catch_unwind(AssertUnwindSafe(native)) {
+        Ok(results) => results,
+        Err(payload) => {
+            // The hook has printed it, and dropping it would take code in every native.
+            mem::forget(payload);
+            fail(g)
+        }
+    }
 }
 
 /// For work that [`contain`] must not cut short, since no goroutine could end in its midst.
@@ -184,6 +202,16 @@ pub fn abort_on_panic<T>(work: impl FnOnce() -> T) -> T {
 pub struct Words(*mut usize);
 
 impl Words {
+    /// Whether the next argument [is required](Argument::IS_REQUIRED) and points at nothing.
+    ///
+    /// # Safety
+    /// The next words hold a `T`.
+    #[inline(always)]
+    pub unsafe fn is_missing<T: Argument>(&self) -> bool {
+        // SAFETY: the caller's promise; a required argument has a word.
+        T::IS_REQUIRED && unsafe { *self.0 } <= ZERO_BASE
+    }
+
     /// # Safety
     /// The next words hold a `T`, which is a whole number of words.
     #[inline(always)]
@@ -210,7 +238,7 @@ impl Words {
 }
 
 /// A type that a native can take.
-pub trait Argument: Sized {
+pub trait Argument {
     const WORDS: usize;
     const ESCAPE: Escape;
     /// Whether the native can use it to let the collector run.
@@ -221,14 +249,6 @@ pub trait Argument: Sized {
     /// # Safety
     /// The next words hold the matching Go value, and the result does not outlive the call.
     unsafe fn take(g: &Goroutine, words: &mut Words) -> Self;
-
-    /// # Safety
-    /// As for [`Argument::take`].
-    #[inline(always)]
-    unsafe fn take_unless_nil(g: &Goroutine, words: &mut Words) -> Option<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { (!Self::IS_REQUIRED || *words.0 > ZERO_BASE).then(|| Self::take(g, words)) }
-    }
 }
 
 /// A type that a native can return.
