@@ -96,9 +96,7 @@ impl Translator<'_> {
             }
             Callee::Direct(function) => Target::Named(function),
             // This load is the check for nil.
-            Callee::Funcval => {
-                Target::At(self.cursor.ins().load(I64, clif::MemFlagsData::new(), args[0], 0))
-            }
+            Callee::Funcval => Target::At(self.cursor.ins().load(I64, self.memory, args[0], 0)),
             Callee::Indirect => {
                 params = &params[1..];
                 Target::At(args.remove(0))

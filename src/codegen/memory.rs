@@ -3,7 +3,8 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I64};
 use cranelift_codegen::ir::{
-    self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind,
+    self as clif, AliasRegionData, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData,
+    StackSlotKind,
 };
 use gol_runtime::abi::{G_CACHES, G_SOLO, entries};
 use gol_runtime::arch;
@@ -16,19 +17,24 @@ use crate::ir::{Access, Atomic, FuncId, Slot};
 const INLINE_COPY: usize = 160;
 const INLINE_ZERO: usize = 320;
 
-const SAFE: MemFlagsData = MemFlagsData::new().with_notrap();
-
-pub fn flags(access: Access) -> MemFlagsData {
-    if access.checks_nil { MemFlagsData::new() } else { SAFE }
+/// Flags for an access that may fault. Given no region, Cranelift overlooks the loads that follow a second
+/// store, and can drop the first as dead. So all memory is one region.
+pub fn flags(function: &mut clif::Function) -> MemFlagsData {
+    let all = AliasRegionData { user_id: 0, description: "memory".into() };
+    MemFlagsData::new().with_alias_region(Some(function.dfg.alias_regions.insert(all)))
 }
 
 impl Translator<'_> {
+    pub fn flags_for(&self, access: Access) -> MemFlagsData {
+        if access.checks_nil { self.memory } else { self.memory.with_notrap() }
+    }
+
     pub fn load(&mut self, ty: clif::Type, address: clif::Value, offset: i32) -> clif::Value {
-        self.cursor.ins().load(ty, SAFE, address, offset)
+        self.cursor.ins().load(ty, self.memory.with_notrap(), address, offset)
     }
 
     pub fn store(&mut self, value: clif::Value, address: clif::Value, offset: i32) {
-        self.cursor.ins().store(SAFE, value, address, offset);
+        self.cursor.ins().store(self.memory.with_notrap(), value, address, offset);
     }
 
     pub fn store_words<'a>(
@@ -138,7 +144,7 @@ impl Translator<'_> {
 
     /// With one P no other thread runs the program, so plain instructions are atomic enough.
     pub fn atomic(&mut self, op: Atomic, ty: clif::Type, args: &[clif::Value]) -> clif::Value {
-        let (address, flags) = (args[0], MemFlagsData::trusted());
+        let (address, flags) = (args[0], self.memory.with_notrap().with_aligned());
         if op == Atomic::Load {
             return self.cursor.ins().atomic_load(ty, flags, address);
         }

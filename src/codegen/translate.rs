@@ -41,6 +41,7 @@ pub struct Translator<'a> {
     pub slots: Vec<Option<clif::StackSlot>>,
     pub imports: FxHashMap<Symbol, clif::FuncRef>,
     pub convention: Convention,
+    pub memory: MemFlagsData,
     /// The caller's buffer for what does not fit in registers.
     pub buffer: Option<clif::Value>,
     /// Whether the block being written is cold.
@@ -58,6 +59,7 @@ pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Functio
     into.params.ensure_base_srcloc(SourceLoc::new(0));
     let mut translator = Translator {
         function,
+        memory: super::memory::flags(into),
         cursor: FuncCursor::new(into),
         out: Translated { is_leaf: true, ..Default::default() },
         blocks: vec![clif::Block::from_u32(0); function.blocks.len()],
@@ -186,7 +188,8 @@ impl Translator<'_> {
             Op::Funcval { code, layout, slot } => self.funcval(code, layout.0, slot, args),
             Op::Capture(index) => self.load(ty, args[0], 8 * (index as i32 + 1)),
             Op::Load(access) => {
-                self.cursor.ins().load(ty, super::memory::flags(access), args[0], access.offset)
+                let flags = self.flags_for(access);
+                self.cursor.ins().load(ty, flags, args[0], access.offset)
             }
             Op::Atomic(op) => self.atomic(op, ty, args),
             op => {
@@ -199,12 +202,8 @@ impl Translator<'_> {
     fn effect(&mut self, op: Op, args: &[clif::Value]) {
         match op {
             Op::Store(access) => {
-                _ = self.cursor.ins().store(
-                    super::memory::flags(access),
-                    args[1],
-                    args[0],
-                    access.offset,
-                )
+                let flags = self.flags_for(access);
+                self.cursor.ins().store(flags, args[1], args[0], access.offset);
             }
             Op::Copy(size) => self.copy(args[0], args[1], size),
             Op::Zero(size) => self.zero(args[0], size),
