@@ -139,3 +139,18 @@ fn a_deferred_call_allocates_nothing() {
         "{ir}"
     );
 }
+
+/// The instructions from the first that contains `from` to the next that contains `to`.
+fn assembly_between(script: &str, from: &str, to: &str) -> String {
+    let assembly = dump(&["--asm"], script);
+    let rest = &assembly[assembly.find(from).expect(&assembly)..];
+    rest[..rest.find(to).expect(&assembly)].to_owned()
+}
+
+#[test]
+fn a_sum_that_outlives_a_later_call_stays_in_a_register_in_its_loop() {
+    let script =
+        "func f(s []float64, g func()) (x float64) { for _, v := range s { x += v }; g(); return }";
+    let turn = assembly_between(script, "addsd", "label");
+    assert!(!turn.contains("rsp") || !is_x86_feature_detected!("avx"), "{turn}");
+}

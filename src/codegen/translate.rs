@@ -173,11 +173,7 @@ impl Translator<'_> {
                 let bytes = self.cursor.ins().imul_imm_s(index, stride as i64);
                 self.cursor.ins().iadd(args[0], bytes)
             }
-            // The allocator would give the result of any other operation its operand's place.
-            Op::Rename => {
-                let sum = self.cursor.ins().iadd(args[0], args[1]);
-                self.disguise(sum)
-            }
+            Op::Rename => self.rename(args[0], args[1], ty),
             Op::Elements(layout) => self.word(std::ptr::from_ref(layout.0) as usize),
             Op::Goroutine => self.g(),
             Op::Globals => self.load_from_g(I64, G_GLOBALS),
@@ -214,6 +210,21 @@ impl Translator<'_> {
             Op::Result => {}
             _ => unreachable!("{op:?} is gone by now"),
         }
+    }
+
+    /// These operations have three operands. With two, the allocator would give the result the value's place.
+    fn rename(&mut self, value: clif::Value, zero: clif::Value, ty: clif::Type) -> clif::Value {
+        let copy = if ty.is_float() {
+            let zero =
+                if ty.bits() == 64 { zero } else { self.cursor.ins().ireduce(ty.as_int(), zero) };
+            let zero = self.cursor.ins().bitcast(ty, MemFlagsData::new(), zero);
+            self.cursor.ins().bor(value, zero)
+        } else {
+            let sum = self.cursor.ins().iadd(value, zero);
+            self.disguise(sum)
+        };
+        self.pin(copy);
+        copy
     }
 
     /// The same word, at no cost. Cranelift does not look through a bitcast.

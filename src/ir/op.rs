@@ -129,7 +129,7 @@ pub enum Op {
     Check(Fault),
     /// `[value]` is computed here, and not later where it is used.
     Pin,
-    /// `[word, zero]`: the word, in a register of its own.
+    /// `[value, zero]`: the value, in a register of its own.
     Rename,
     /// Lets the scheduler in.
     Poll,

@@ -1,13 +1,13 @@
 //! Moves out of an innermost loop what each turn computes, loads or checks with the same outcome.
 //!
 //! Cranelift moves only arithmetic, and gives up at the first way out of the loop that it meets, such as
-//! a bounds check. It also sinks arithmetic to its first use, so what is moved here is pinned.
+//! a bounds check. It also sinks arithmetic to its first use, even into a loop, unless that is pinned.
 
 use gol_runtime::abi::{Fault, GLOBALS_SIZE};
 
 use super::loops::written_by_each;
 use super::simplify::{Classes, class};
-use crate::ir::{Access, Block, Flow, Function, LoopId, Op, Region, Scalar, Value};
+use crate::ir::{Access, Block, Builder, Flow, Function, LoopId, Op, Region, Value};
 
 pub fn hoist(function: &mut Function) {
     let flow = Flow::of(function);
@@ -15,19 +15,52 @@ pub fn hoist(function: &mut Function) {
     for id in flow.innermost_loops() {
         let header = flow.loops[id].header;
         let Some(entry) = flow.only_entry(header) else { continue };
-        let mut hoisted = take_invariants(function, &flow, id, entry, written[id], &mut homes);
-        let spine = flow.spine(header);
-        let users = spine.iter().flat_map(|&block| &function[block].insts);
-        let mut pinned: Vec<Value> = users.flat_map(|&user| function[user].args.clone()).collect();
-        pinned.retain(|&it| homes[it.index()] == entry && is_worth_a_register(function[it].op));
-        pinned.sort_unstable();
-        pinned.dedup();
-        for value in pinned {
-            hoisted.push(function.add_inst(Op::Pin, &[value], Scalar::Void, function[value].site));
-        }
+        let hoisted = take_invariants(function, &flow, id, entry, written[id], &mut homes);
         let preheader = function.split_edge(entry, header);
         function[preheader].insts = hoisted;
     }
+    pin_outside_loops(function, &flow, &homes);
+}
+
+/// Pins the arithmetic that a loop uses and does not compute.
+fn pin_outside_loops(function: &mut Function, flow: &Flow, homes: &[Block]) {
+    let mut is_pinned = vec![false; function.insts.len()];
+    for &block in &flow.order {
+        let (id, data) = (flow.innermost(block), &function[block]);
+        if id == 0 || data.cold {
+            continue;
+        }
+        let args = data.insts.iter().flat_map(|&inst| function[inst].args.clone());
+        let mut used: Vec<Value> = args.chain(data.exit.uses()).collect();
+        while let Some(value) = used.pop() {
+            match function[value].op {
+                _ if flow.contains(id, homes[value.index()]) => {}
+                // Comparisons fuse with their branches, and offsets with their accesses.
+                Op::Offset(_) => used.push(function[value].args[0]),
+                Op::Compare(_) => used.extend(
+                    function[value]
+                        .args
+                        .iter()
+                        .filter(|&&arg| !matches!(function[arg].op, Op::Compare(_))),
+                ),
+                Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Index { .. } => {
+                    is_pinned[value.index()] = true
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut b = Builder::over(function);
+    for block in b.function.block_ids() {
+        b.block = block;
+        for value in std::mem::take(&mut b.function[block].insts) {
+            b.function[block].insts.push(value);
+            if is_pinned[value.index()] {
+                b.effect(Op::Pin, &[value]);
+            }
+        }
+    }
+    *function = b.function;
 }
 
 fn take_invariants(
@@ -90,9 +123,4 @@ fn cannot_fault(function: &Function, address: Value, access: Access) -> bool {
         _ => 0,
     };
     (access.offset as usize) < size
-}
-
-/// Comparisons fuse with their branches, and offsets with their accesses.
-fn is_worth_a_register(op: Op) -> bool {
-    matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Index { .. })
 }

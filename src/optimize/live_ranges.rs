@@ -2,17 +2,20 @@
 //!
 //! Only four registers survive a call. Cranelift's allocator tends to leave a value that is live across
 //! one in the frame for good, and loads it at every use, however hot. So a loop that calls nothing gets
-//! its own copies of the words that it only reads, and elsewhere the globals are found afresh.
+//! its own copies of the words that it only reads and of the variables that it changes. Elsewhere the
+//! globals are found afresh.
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
 use super::tidy;
-use crate::ir::{Binary, Block, Builder, Exit, Flow, Function, LoopId, Op, Scalar, Value};
+use crate::ir::{Binary, Block, Builder, Edge, Exit, Flow, Function, Inst, LoopId, Op, Value};
 
 /// More would leave the loop's own values no registers.
 const MAX_COPIES: usize = 8;
+/// How many blocks above a use are searched for the way out of a loop.
+const SEARCHED: usize = 200;
 
 pub fn shorten(function: &mut Function) {
     if function.block_ids().all(|block| calls(function, block) == 0) {
@@ -53,65 +56,155 @@ fn find_globals_afresh(b: &mut Builder, block: Block) {
 }
 
 fn split_at_loops(function: &mut Function, flow: &Flow, has_call: &[bool]) {
-    let mut quiet_loops = vec![Vec::new(); flow.loops.len()];
-    for &block in flow.order.iter().filter(|&&block| !function[block].cold) {
+    let mut quiet_loop = vec![None; function.blocks.len()];
+    let mut members = vec![Vec::new(); flow.loops.len()];
+    for &block in &flow.order {
         let around = flow.enclosing(flow.innermost(block));
         if let Some(outermost) = around.take_while(|&id| !has_call[id]).last() {
-            quiet_loops[outermost].push(block);
+            quiet_loop[block.index()] = Some(outermost);
+            members[outermost].extend((!function[block].cold).then_some(block));
         }
     }
     let homes = function.homes();
     let crosses_call = live_across_calls(function, flow, &homes);
-    let mut b = Builder::over(function);
-    for (id, mut blocks) in quiet_loops.into_iter().enumerate() {
-        blocks.sort_by_key(|&block| Reverse(flow.innermost(block)));
-        let is_worth_a_copy = |function: &Function, value: Value| {
-            matches!(function[value].ty, Scalar::I64 | Scalar::Ptr)
-                && !matches!(
-                    function[value].op,
-                    Op::Const(_) | Op::Elements(_) | Op::Slot(_) | Op::Goroutine
-                )
-                && crosses_call.get(value.index()) == Some(&true)
-                && !flow.contains(id, homes[value.index()])
-        };
-        copy_into(&mut b, flow, id, &blocks, is_worth_a_copy);
-    }
-    *function = b.function;
-}
-
-fn copy_into(
-    b: &mut Builder,
-    flow: &Flow,
-    id: LoopId,
-    blocks: &[Block],
-    is_worth_a_copy: impl Fn(&Function, Value) -> bool,
-) {
-    let header = flow.loops[id].header;
-    let Some(entry) = flow.only_entry(header) else { return };
-    let (mut copies, mut zero) = (FxHashMap::default(), None);
-    let insts: Vec<Value> = blocks.iter().flat_map(|&it| b.function[it].insts.clone()).collect();
-    for inst in insts {
-        for (index, arg) in b.function[inst].args.clone().into_iter().enumerate() {
-            if copies.len() < MAX_COPIES && is_worth_a_copy(&b.function, arg) {
-                let zero = *zero.get_or_insert_with(|| {
-                    b.block = b.function.split_edge(entry, header);
-                    opaque_zero(b)
-                });
-                copies.entry(arg).or_insert_with(|| {
-                    let copy = b.emit(Op::Rename, &[arg, zero], b.type_of(arg));
-                    b.effect(Op::Pin, &[copy]);
-                    copy
-                });
-            }
-            b.function[inst].args[index] = copies.get(&arg).copied().unwrap_or(arg);
+    let mut is_carried = vec![false; function.insts.len()];
+    for &block in flow.order.iter().filter(|block| quiet_loop[block.index()].is_some()) {
+        for edge in function[block].exit.edges().iter().filter(|it| flow.is_back_edge(block, it.to))
+        {
+            let values = edge.args.iter().chain(&function[edge.to].params);
+            let inside = values
+                .filter(|it| quiet_loop[homes[it.index()].index()] == quiet_loop[edge.to.index()]);
+            inside.for_each(|value| is_carried[value.index()] = true);
         }
     }
+    let b = Builder::over(function);
+    let mut splitter = Splitter { b, flow, homes, quiet_loop, crosses_call, is_carried };
+    for (id, mut blocks) in members.into_iter().enumerate().filter(|(_, it)| !it.is_empty()) {
+        blocks.sort_by_key(|&block| Reverse(flow.innermost(block)));
+        splitter.copy_inputs(id, &blocks);
+    }
+    splitter.copy_results();
+    *function = splitter.b.function;
 }
 
-/// Cranelift can neither see through this nor move it.
-fn opaque_zero(b: &mut Builder) -> Value {
-    let [g, again] = [(); 2].map(|()| b.pointer(Op::Goroutine, &[]));
-    b.binary(Binary::Xor, g, again)
+/// The tables know only the values and blocks that were there at the start.
+struct Splitter<'a> {
+    b: Builder,
+    flow: &'a Flow,
+    homes: Vec<Block>,
+    /// For each block, the outermost loop around it that calls nothing.
+    quiet_loop: Vec<Option<LoopId>>,
+    crosses_call: Vec<bool>,
+    /// Whether such a loop hands the value from one turn to the next.
+    is_carried: Vec<bool>,
+}
+
+impl Splitter<'_> {
+    fn is_worth_a_copy(&self, value: Value) -> bool {
+        let Inst { op, ty, .. } = self.b.function[value];
+        self.crosses_call.get(value.index()) == Some(&true)
+            && (ty.size() == 8 || ty.is_float())
+            && !matches!(op, Op::Const(_) | Op::Elements(_) | Op::Slot(_) | Op::Goroutine)
+    }
+
+    /// The loop whose variable the value is, if `block` is outside it.
+    fn loop_left(&self, value: Value, block: Block) -> Option<LoopId> {
+        let is_variable = self.is_worth_a_copy(value) && self.is_carried[value.index()];
+        let id = is_variable.then(|| self.quiet_loop[self.homes[value.index()].index()])??;
+        (!self.flow.contains(id, block)).then_some(id)
+    }
+
+    /// Has the code after a loop use copies of its variables, made on the way out.
+    fn copy_results(&mut self) {
+        let (flow, mut copies) = (self.flow, FxHashMap::default());
+        for &block in &flow.order {
+            let mut copy_for_block = |this: &mut Self, value: Value| {
+                let Some(id) = this.loop_left(value, block) else { return value };
+                let above = std::iter::successors(Some(block), |&it| Some(flow.dominator(it)));
+                let way_out =
+                    above.take(SEARCHED).find(|&it| flow.contains(id, flow.dominator(it)));
+                way_out.map_or(value, |way_out| {
+                    *copies
+                        .entry((value, way_out))
+                        .or_insert_with(|| this.copy_first(value, way_out))
+                })
+            };
+            for inst in self.b.function[block].insts.clone() {
+                if self.b.function[inst].op != Op::Rename {
+                    let args = self.b.function[inst].args.clone().into_iter();
+                    self.b.function[inst].args =
+                        args.map(|arg| copy_for_block(self, arg)).collect();
+                }
+            }
+            let mut exit = std::mem::take(&mut self.b.function[block].exit);
+            exit.map_uses(|value| copy_for_block(self, value));
+            for edge in exit.edges_mut().iter_mut().filter(|edge| !edge.args.is_empty()) {
+                let to = edge.to;
+                self.copy_on_edge(edge, |this, arg| this.loop_left(arg, to).is_some());
+            }
+            self.b.function[block].exit = exit;
+        }
+    }
+
+    fn copy_first(&mut self, value: Value, block: Block) -> Value {
+        let rest = std::mem::take(&mut self.b.function[block].insts);
+        self.b.block = block;
+        let zero = self.opaque_zero();
+        let copy = self.copy(value, zero);
+        self.b.function[block].insts.extend(rest);
+        copy
+    }
+
+    fn copy_on_edge(&mut self, edge: &mut Edge, is_wanted: impl Fn(&Self, Value) -> bool) {
+        if edge.args.iter().any(|&arg| is_wanted(self, arg)) {
+            self.b.block = self.b.new_block();
+            let zero = self.opaque_zero();
+            for arg in &mut edge.args {
+                *arg = if is_wanted(self, *arg) { self.copy(*arg, zero) } else { *arg };
+            }
+            let onward = std::mem::replace(edge, self.b.block.into());
+            self.b.function[self.b.block].exit = Exit::Jump(onward);
+        }
+    }
+
+    fn copy_inputs(&mut self, id: LoopId, blocks: &[Block]) {
+        let header = self.flow.loops[id].header;
+        let Some(entry) = self.flow.only_entry(header) else { return };
+        let (mut copies, mut zero) = (FxHashMap::default(), None);
+        let insts = blocks.iter().flat_map(|&block| self.b.function[block].insts.clone());
+        for inst in insts.collect::<Vec<Value>>() {
+            for (index, arg) in self.b.function[inst].args.clone().into_iter().enumerate() {
+                if copies.len() < MAX_COPIES
+                    && self.is_worth_a_copy(arg)
+                    && !self.b.type_of(arg).is_float()
+                    && !self.flow.contains(id, self.homes[arg.index()])
+                {
+                    let zero = *zero.get_or_insert_with(|| {
+                        self.b.block = self.b.function.split_edge(entry, header);
+                        self.opaque_zero()
+                    });
+                    copies.entry(arg).or_insert_with(|| self.copy(arg, zero));
+                }
+                self.b.function[inst].args[index] = copies.get(&arg).copied().unwrap_or(arg);
+            }
+        }
+        let before = if zero.is_some() { self.b.block } else { entry };
+        let mut exit = std::mem::take(&mut self.b.function[before].exit);
+        for edge in exit.edges_mut().iter_mut().filter(|edge| edge.to == header) {
+            self.copy_on_edge(edge, Self::is_worth_a_copy);
+        }
+        self.b.function[before].exit = exit;
+    }
+
+    fn copy(&mut self, value: Value, zero: Value) -> Value {
+        self.b.emit(Op::Rename, &[value, zero], self.b.type_of(value))
+    }
+
+    /// Cranelift can neither see through this nor move it.
+    fn opaque_zero(&mut self) -> Value {
+        let [g, again] = [(); 2].map(|()| self.b.pointer(Op::Goroutine, &[]));
+        self.b.binary(Binary::Xor, g, again)
+    }
 }
 
 /// How many of the block's calls return, and may have changed registers.
@@ -150,6 +243,16 @@ fn live_across_calls(function: &Function, flow: &Flow, homes: &[Block]) -> Vec<b
                 .last()
                 .map_or(calls_through_block[block.index()], |id| calls_through_loop[id]);
             crosses[used.index()] |= end > calls_before[used.index()];
+        }
+    }
+    // The allocator gives an edge's argument and its parameter one place.
+    for &block in flow.order.iter().rev().chain(&flow.order) {
+        for edge in function[block].exit.edges() {
+            let pairs = edge.args.iter().zip(&function[edge.to].params);
+            for (arg, param) in pairs.filter(|(arg, _)| function.constant(**arg).is_none()) {
+                let either = crosses[arg.index()] || crosses[param.index()];
+                (crosses[arg.index()], crosses[param.index()]) = (either, either);
+            }
         }
     }
     crosses

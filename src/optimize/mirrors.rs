@@ -39,7 +39,10 @@ fn sink(b: &mut Builder, flow: &Flow, id: LoopId) {
     let is_plain = |&value: &Value| {
         let op = function[value].op;
         op.is_pure()
-            || matches!(op, Op::Load(_) | Op::Store(_) | Op::Check(_) | Op::NilCheck | Op::Poll)
+            || matches!(
+                op,
+                Op::Load(_) | Op::Store(_) | Op::Check(_) | Op::NilCheck | Op::Poll | Op::Pin
+            )
     };
     let mut stores: Vec<(usize, Scalar)> = insts
         .iter()

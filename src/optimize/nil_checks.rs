@@ -39,7 +39,7 @@ fn merge(function: &mut Function, check: Value, following: &[Value]) -> bool {
             Op::Call(Callee::Funcval) => return direct,
             Op::Load(_) | Op::Capture(_) if base == Some(pointer) => return false,
             // A load through some other address may be one that was computed from the pointer.
-            op if op.is_pure() => {}
+            op if op.is_pure() || *op == Op::Pin => {}
             _ => return false,
         }
     }
