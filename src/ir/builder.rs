@@ -185,6 +185,24 @@ impl Builder {
         results.iter().map(|&ty| self.emit(Op::Result, &[call], ty)).collect()
     }
 
+    /// Has a block use other values, each of which `replace` may emit just before the use.
+    pub fn replace_uses(
+        &mut self,
+        block: Block,
+        mut replace: impl FnMut(&mut Self, Value) -> Value,
+    ) {
+        self.block = block;
+        let BlockData { insts, exit, .. } = &mut self.function[block];
+        let (insts, mut exit) = (std::mem::take(insts), std::mem::take(exit));
+        for value in insts {
+            let args = self.function[value].args.clone();
+            self.function[value].args = args.into_iter().map(|arg| replace(self, arg)).collect();
+            self.function[block].insts.push(value);
+        }
+        exit.map_uses(|value| replace(self, value));
+        self.function[block].exit = exit;
+    }
+
     pub fn new_block(&mut self) -> Block {
         self.function.add_block()
     }

@@ -315,6 +315,7 @@ impl Op {
             Op::Load(access) => !access.checks_nil,
             Op::Param
             | Op::LengthParam
+            | Op::Rename
             | Op::Slot(_)
             | Op::Alloc(_)
             | Op::Funcval { .. }

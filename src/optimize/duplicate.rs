@@ -110,18 +110,7 @@ fn pass_through_variables(function: &mut Function, flow: &Flow, is_copied: &[boo
             }
         }
     };
-    for &block in &flow.order {
-        b.block = block;
-        let BlockData { insts, exit, .. } = &mut b.function[block];
-        let (insts, mut exit) = (std::mem::take(insts), std::mem::take(exit));
-        for value in insts {
-            let args = b.function[value].args.clone();
-            b.function[value].args = args.into_iter().map(|arg| read(&mut b, arg)).collect();
-            b.function[block].insts.push(value);
-        }
-        exit.map_uses(|value| read(&mut b, value));
-        b.function[block].exit = exit;
-    }
+    flow.order.iter().for_each(|&block| b.replace_uses(block, &mut read));
     let mut vars: Vec<(Value, Var)> = vars.into_iter().collect();
     vars.sort_unstable();
     for &(value, var) in &vars {

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::tidy;
+use super::{shelter, tidy};
 use crate::ir::{Binary, Block, Builder, Edge, Exit, Flow, Function, Inst, LoopId, Op, Value};
 
 /// More would leave the loop's own values no registers.
@@ -27,8 +27,10 @@ pub fn shorten(function: &mut Function) {
         has_call[flow.innermost(block)] |= calls(function, block) != 0;
     }
     (1..has_call.len()).rev().for_each(|id| has_call[flow.loops[id].parent] |= has_call[id]);
-    if !flow.irreducible && has_call.contains(&false) {
-        split_at_loops(function, &flow, &has_call);
+    let mut is_quiet: Vec<bool> = has_call.iter().map(|&has_call| !has_call).collect();
+    shelter::floats(function, &flow).into_iter().for_each(|id| is_quiet[id] = true);
+    if !flow.irreducible && is_quiet.contains(&true) {
+        split_at_loops(function, &flow, &is_quiet, &has_call);
     }
     if function.listed().any(|value| function[value].op == Op::Globals) {
         let blocks = flow.order.iter().filter(|&&block| has_call[flow.innermost(block)]);
@@ -55,12 +57,13 @@ fn find_globals_afresh(b: &mut Builder, block: Block) {
     }
 }
 
-fn split_at_loops(function: &mut Function, flow: &Flow, has_call: &[bool]) {
+/// A quiet loop that has a call all the same is one whose floats are sheltered from it.
+fn split_at_loops(function: &mut Function, flow: &Flow, is_quiet: &[bool], has_call: &[bool]) {
     let mut quiet_loop = vec![None; function.blocks.len()];
     let mut members = vec![Vec::new(); flow.loops.len()];
     for &block in &flow.order {
         let around = flow.enclosing(flow.innermost(block));
-        if let Some(outermost) = around.take_while(|&id| !has_call[id]).last() {
+        if let Some(outermost) = around.take_while(|&id| is_quiet[id]).last() {
             quiet_loop[block.index()] = Some(outermost);
             members[outermost].extend((!function[block].cold).then_some(block));
         }
@@ -74,12 +77,15 @@ fn split_at_loops(function: &mut Function, flow: &Flow, has_call: &[bool]) {
             let values = edge.args.iter().chain(&function[edge.to].params);
             let inside = values
                 .filter(|it| quiet_loop[homes[it.index()].index()] == quiet_loop[edge.to.index()]);
-            inside.for_each(|value| is_carried[value.index()] = true);
+            let helped = inside
+                .filter(|&&it| function[it].ty.is_float() || !has_call[flow.innermost(block)]);
+            helped.for_each(|value| is_carried[value.index()] = true);
         }
     }
     let b = Builder::over(function);
     let mut splitter = Splitter { b, flow, homes, quiet_loop, crosses_call, is_carried };
     for (id, mut blocks) in members.into_iter().enumerate().filter(|(_, it)| !it.is_empty()) {
+        blocks.retain(|_| !has_call[id]);
         blocks.sort_by_key(|&block| Reverse(flow.innermost(block)));
         splitter.copy_inputs(id, &blocks);
     }
@@ -92,7 +98,7 @@ struct Splitter<'a> {
     b: Builder,
     flow: &'a Flow,
     homes: Vec<Block>,
-    /// For each block, the outermost loop around it that calls nothing.
+    /// For each block, the outermost quiet loop around it.
     quiet_loop: Vec<Option<LoopId>>,
     crosses_call: Vec<bool>,
     /// Whether such a loop hands the value from one turn to the next.
@@ -149,18 +155,18 @@ impl Splitter<'_> {
     fn copy_first(&mut self, value: Value, block: Block) -> Value {
         let rest = std::mem::take(&mut self.b.function[block].insts);
         self.b.block = block;
-        let zero = self.opaque_zero();
-        let copy = self.copy(value, zero);
+        let zero = opaque_zero(&mut self.b);
+        let copied = copy(&mut self.b, value, zero);
         self.b.function[block].insts.extend(rest);
-        copy
+        copied
     }
 
     fn copy_on_edge(&mut self, edge: &mut Edge, is_wanted: impl Fn(&Self, Value) -> bool) {
         if edge.args.iter().any(|&arg| is_wanted(self, arg)) {
             self.b.block = self.b.new_block();
-            let zero = self.opaque_zero();
+            let zero = opaque_zero(&mut self.b);
             for arg in &mut edge.args {
-                *arg = if is_wanted(self, *arg) { self.copy(*arg, zero) } else { *arg };
+                *arg = if is_wanted(self, *arg) { copy(&mut self.b, *arg, zero) } else { *arg };
             }
             let onward = std::mem::replace(edge, self.b.block.into());
             self.b.function[self.b.block].exit = Exit::Jump(onward);
@@ -181,9 +187,9 @@ impl Splitter<'_> {
                 {
                     let zero = *zero.get_or_insert_with(|| {
                         self.b.block = self.b.function.split_edge(entry, header);
-                        self.opaque_zero()
+                        opaque_zero(&mut self.b)
                     });
-                    copies.entry(arg).or_insert_with(|| self.copy(arg, zero));
+                    copies.entry(arg).or_insert_with(|| copy(&mut self.b, arg, zero));
                 }
                 self.b.function[inst].args[index] = copies.get(&arg).copied().unwrap_or(arg);
             }
@@ -195,20 +201,21 @@ impl Splitter<'_> {
         }
         self.b.function[before].exit = exit;
     }
+}
 
-    fn copy(&mut self, value: Value, zero: Value) -> Value {
-        self.b.emit(Op::Rename, &[value, zero], self.b.type_of(value))
-    }
+/// The value, in a register of its own.
+pub fn copy(b: &mut Builder, value: Value, zero: Value) -> Value {
+    b.emit(Op::Rename, &[value, zero], b.type_of(value))
+}
 
-    /// Cranelift can neither see through this nor move it.
-    fn opaque_zero(&mut self) -> Value {
-        let [g, again] = [(); 2].map(|()| self.b.pointer(Op::Goroutine, &[]));
-        self.b.binary(Binary::Xor, g, again)
-    }
+/// Cranelift can neither see through this nor move it.
+pub fn opaque_zero(b: &mut Builder) -> Value {
+    let [g, again] = [(); 2].map(|()| b.pointer(Op::Goroutine, &[]));
+    b.binary(Binary::Xor, g, again)
 }
 
 /// How many of the block's calls return, and may have changed registers.
-fn calls(function: &Function, block: Block) -> usize {
+pub fn calls(function: &Function, block: Block) -> usize {
     let clobbers = |&&value: &&Value| function[value].op.clobbers_registers();
     match function[block].exit {
         Exit::Unreachable => 0,

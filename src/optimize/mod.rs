@@ -21,6 +21,7 @@ mod polls;
 mod promote;
 mod remainders;
 mod selects;
+mod shelter;
 mod simplify;
 mod ssa;
 mod tidy;
