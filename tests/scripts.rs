@@ -7,12 +7,13 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use expect_test::expect;
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::Pid;
 use support::{ROOT, Run, command, eventually, gol};
 
@@ -45,6 +46,13 @@ struct Running {
 
 impl Running {
     fn start(command: &mut Command) -> Running {
+        // A shell has its background jobs ignore SIGINT, and their children would inherit that.
+        let heed_interrupts = || {
+            // SAFETY: the default action is no handler.
+            unsafe { signal(Signal::SIGINT, SigHandler::SigDfl) }.map(drop).map_err(Into::into)
+        };
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe { command.pre_exec(heed_interrupts) };
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         Running { stdout: BufReader::new(child.stdout.take().unwrap()), child }
     }
