@@ -133,7 +133,8 @@ fn unused_memory_goes_back_to_the_system() {
     for _ in 0..4 {
         fixture.allocate(&Layout::bytes(100 << 20));
     }
-    for _ in 0..20 {
+    // Each returns an eighth.
+    for _ in 0..30 {
         fixture.collect(&[], 1);
     }
     assert!(fixture.heap.pages().idle * PAGE < 16 << 20);
