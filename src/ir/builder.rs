@@ -185,6 +185,15 @@ impl Builder {
         results.iter().map(|&ty| self.emit(Op::Result, &[call], ty)).collect()
     }
 
+    /// Emits at the start of a block.
+    pub fn prepend<T>(&mut self, block: Block, emit: impl FnOnce(&mut Self) -> T) -> T {
+        self.block = block;
+        let rest = std::mem::take(&mut self.function[block].insts);
+        let emitted = emit(self);
+        self.function[block].insts.extend(rest);
+        emitted
+    }
+
     /// Has a block use other values, each of which `replace` may emit just before the use.
     pub fn replace_uses(
         &mut self,

@@ -281,6 +281,12 @@ impl Function {
         (call, after)
     }
 
+    /// The values that a block's instructions and its exit use, once for each use.
+    pub fn uses(&self, block: Block) -> impl Iterator<Item = Value> {
+        let args = self[block].insts.iter().flat_map(|&inst| &self[inst].args);
+        args.copied().chain(self[block].exit.uses())
+    }
+
     /// The addresses of the slots that need not stay in memory.
     pub fn unpinned_slots(&self) -> impl Iterator<Item = Value> {
         self.listed().filter(|&it| matches!(self[it].op, Op::Slot(slot) if !self[slot].pinned))

@@ -27,7 +27,7 @@ impl Request {
     fn at(function: &Function, block: Block, index: usize) -> Option<Request> {
         let call = &function[function[block].insts[index]];
         let Op::Call(Callee::Native(native)) = call.op else { return None };
-        let is_append = std::ptr::eq(native.0, &entries::growslice);
+        let is_append = native.is_among(&[&entries::growslice]);
         let Op::Elements(elem) = function[*call.args.first()?].op else { return None };
         let request = Request { block, index, is_append, elem_size: elem.size };
         (call.op.makes_array() && (1..=request.bytes()).contains(&elem.size)).then_some(request)
@@ -61,11 +61,10 @@ pub fn provide(function: &mut Function, id: FuncId, context: &mut dyn Context) {
         try_buffer(&mut b, request, taken);
     }
     for (scope, taken) in flagged {
-        b.block = flow.loops[scope].header;
-        let rest = std::mem::take(&mut b.function[b.block].insts);
-        let (flag, no) = (b.pointer(Op::Slot(taken), &[]), b.bool(false));
-        b.store(no, flag, 0, Region::Data);
-        b.function[b.block].insts.extend(rest);
+        b.prepend(flow.loops[scope].header, |b| {
+            let (flag, no) = (b.pointer(Op::Slot(taken), &[]), b.bool(false));
+            b.store(no, flag, 0, Region::Data);
+        });
     }
     *function = b.function;
 }

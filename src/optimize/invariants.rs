@@ -26,12 +26,11 @@ pub fn hoist(function: &mut Function) {
 fn pin_outside_loops(function: &mut Function, flow: &Flow, homes: &[Block]) {
     let mut is_pinned = vec![false; function.insts.len()];
     for &block in &flow.order {
-        let (id, data) = (flow.innermost(block), &function[block]);
-        if id == 0 || data.cold {
+        let id = flow.innermost(block);
+        if id == 0 || function[block].cold {
             continue;
         }
-        let args = data.insts.iter().flat_map(|&inst| function[inst].args.clone());
-        let mut used: Vec<Value> = args.chain(data.exit.uses()).collect();
+        let mut used: Vec<Value> = function.uses(block).collect();
         while let Some(value) = used.pop() {
             match function[value].op {
                 _ if flow.contains(id, homes[value.index()]) => {}

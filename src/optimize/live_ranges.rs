@@ -153,12 +153,10 @@ impl Splitter<'_> {
     }
 
     fn copy_first(&mut self, value: Value, block: Block) -> Value {
-        let rest = std::mem::take(&mut self.b.function[block].insts);
-        self.b.block = block;
-        let zero = opaque_zero(&mut self.b);
-        let copied = copy(&mut self.b, value, zero);
-        self.b.function[block].insts.extend(rest);
-        copied
+        self.b.prepend(block, |b| {
+            let zero = opaque_zero(b);
+            copy(b, value, zero)
+        })
     }
 
     fn copy_on_edge(&mut self, edge: &mut Edge, is_wanted: impl Fn(&Self, Value) -> bool) {
@@ -241,8 +239,7 @@ fn live_across_calls(function: &Function, flow: &Flow, homes: &[Block]) -> Vec<b
     }
     let mut crosses = vec![false; function.insts.len()];
     for &block in &flow.order {
-        let args = function[block].insts.iter().flat_map(|&inst| function[inst].args.clone());
-        for used in args.chain(function[block].exit.uses()) {
+        for used in function.uses(block) {
             let shared =
                 flow.common_loop(flow.innermost(block), flow.innermost(homes[used.index()]));
             let repeats = flow.enclosing(flow.innermost(block)).take_while(|&id| id != shared);

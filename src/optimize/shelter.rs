@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::live_ranges::{calls, copy, opaque_zero};
 use super::{ssa, tidy};
-use crate::ir::{Block, Builder, Flow, Function, LoopId, Op, Value, Var};
+use crate::ir::{Block, Builder, Flow, Function, LoopId, Value, Var};
 
 /// The most values, and blocks with calls, in one loop.
 const MAX_VALUES: usize = 8;
@@ -19,10 +19,9 @@ pub fn floats(function: &mut Function, flow: &Flow) -> Vec<LoopId> {
     let (mut callers, mut values) =
         (vec![Vec::new(); flow.loops.len()], vec![Vec::new(); flow.loops.len()]);
     for &block in flow.order.iter().filter(|&&block| flow.innermost(block) != 0) {
-        let (id, data) = (flow.innermost(block), &function[block]);
+        let id = flow.innermost(block);
         callers[id].extend((calls(function, block) != 0).then_some(block));
-        let args = data.insts.iter().flat_map(|&inst| function[inst].args.clone());
-        for value in args.chain(data.exit.uses()) {
+        for value in function.uses(block) {
             let home = homes[value.index()];
             if function[value].ty.is_float()
                 && function.constant(value).is_none()
@@ -81,14 +80,12 @@ fn copy_around(b: &mut Builder, block: Block, vars: &[Var]) {
             b.set(var, new);
         }
     };
-    b.block = block;
-    let mut insts = std::mem::take(&mut b.function[block].insts);
-    let last_call = insts.iter().rposition(|&it| b.function[it].op.clobbers_registers());
-    let after = last_call.map_or(0, |index| index + 1);
-    let results = insts[after..].iter().take_while(|&&it| b.function[it].op == Op::Result).count();
-    let rest = insts.split_off(after + results);
-    renew(b);
-    b.function[block].insts.extend(insts);
+    let function = &mut b.function;
+    let last_call =
+        function[block].insts.iter().rposition(|&it| function[it].op.clobbers_registers());
+    let end = last_call.map_or(0, |call| call + 1 + function.call_results(block, call).len());
+    let rest = function[block].insts.split_off(end);
+    b.prepend(block, renew);
     renew(b);
     b.function[block].insts.extend(rest);
 }

@@ -4,8 +4,6 @@
 //! use up [`G_FUEL`](crate::abi::G_FUEL). In a program without data races, the order of those
 //! operations is all that there is to a schedule.
 
-use std::ptr;
-
 use crate::bind::Native;
 use crate::channel::entries::{self as channel, selectgo};
 use crate::library::{fmt, net, os, runtime, sync};
@@ -28,7 +26,6 @@ natives! {
 /// The steps that come before and after a call of `native`. Atomic operations have both.
 pub fn around(native: &Native) -> [Option<&'static Native>; 2] {
     use channel::{chanlen, chanrecv, chansend, chantryrecv, chantrysend, closechan};
-    let among = |natives: &[&Native]| natives.iter().any(|&other| ptr::eq(other, native));
     let observers = [
         &[&chanlen, &runtime::NumGoroutine, &os::process::exit][..],
         &[&printvalues],
@@ -40,11 +37,18 @@ pub fn around(native: &Native) -> [Option<&'static Native>; 2] {
         os::paths::NATIVES,
         net::NATIVES,
     ];
-    if ptr::eq(native, &newproc) {
+    if native.is_among(&[&newproc]) {
         [None, Some(&step)]
-    } else if among(&[&chansend, &chanrecv, &chantrysend, &chantryrecv, &closechan, &selectgo]) {
+    } else if native.is_among(&[
+        &chansend,
+        &chanrecv,
+        &chantrysend,
+        &chantryrecv,
+        &closechan,
+        &selectgo,
+    ]) {
         [Some(&step), Some(&stepAfter)]
     } else {
-        [observers.into_iter().any(among).then_some(&step), None]
+        [observers.into_iter().any(|natives| native.is_among(natives)).then_some(&step), None]
     }
 }
