@@ -1,6 +1,6 @@
 //! Runs each `NAME.gol` of `tests/programs/` and `examples/`, and compares what it prints with `NAME.out`.
 //!
-//! Every program runs as it is and without the optimiser. The examples also run under collector stress,
+//! Every program runs as it is, without the optimiser, and without its package clause. The examples also run under collector stress,
 //! on one P and on several.
 
 mod support;
@@ -32,6 +32,11 @@ fn main() {
                 let program = program.clone();
                 trials.push(Trial::test(name, move || run(&program, settings)));
             }
+            if let Some(script) = without_package_clause(&program) {
+                let name =
+                    format!("{} (as a script)", program.strip_prefix(root).unwrap().display());
+                trials.push(Trial::test(name, move || run_script(&program, &script)));
+            }
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
@@ -48,6 +53,30 @@ fn programs(folder: &Path) -> Vec<PathBuf> {
         _ => Vec::new(),
     };
     paths.into_iter().flat_map(within).collect()
+}
+
+/// The program's text with a blank line in the place of its package clause, if it has one.
+fn without_package_clause(program: &Path) -> Option<String> {
+    let text = fs::read_to_string(program).unwrap();
+    let mut lines: Vec<&str> = text.split('\n').collect();
+    *lines.iter_mut().find(|line| line.trim_end() == "package main")? = "";
+    Some(lines.join("\n"))
+}
+
+/// Runs `script` under the program's name, beside copies of the folders that it may embed.
+fn run_script(program: &Path, script: &str) -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    for entry in fs::read_dir(program.parent().unwrap())? {
+        let path = entry?.path();
+        if path.is_dir() {
+            command("cp").arg("-r").arg(path).arg(folder.path()).status()?;
+        }
+    }
+
+    let copy = folder.path().join(program.file_name().unwrap());
+    fs::write(&copy, script)?;
+    fs::copy(program.with_extension("out"), copy.with_extension("out"))?;
+    run(&copy, &[])
 }
 
 fn run(program: &Path, settings: Settings) -> Result<(), Failed> {

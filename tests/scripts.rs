@@ -91,11 +91,117 @@ fn a_script_runs_in_order_and_main_last() {
     assert_eq!(output(&mut gol(&["run", "-"]), script), "2\n10\n");
 }
 
+fn printed_by(script: &str) -> String {
+    output(&mut gol(&["run", "-"]), script)
+}
+
 #[test]
-fn the_statements_of_a_script_are_one_function_that_returns_before_main() {
+fn main_follows_a_return_and_precedes_the_deferred_calls() {
     let script =
-        "func main() { fmt.Print(3) }; defer fmt.Print(2); fmt.Print(1); return; fmt.Print(0)";
-    assert_eq!(output(&mut gol(&["-e", script]), ""), "123");
+        "func main() { fmt.Print(2) }; defer fmt.Print(3); fmt.Print(1); return; fmt.Print(0)";
+    assert_eq!(printed_by(script), "123");
+
+    let buffered = "w := bufio.NewWriter(os.Stdout); defer w.Flush()
+        func main() { w.WriteString(`kept`) }";
+    assert_eq!(printed_by(buffered), "kept");
+
+    let recovering = "defer func() { fmt.Print(recover()) }(); func main() { panic(`in main`) }";
+    assert_eq!(printed_by(recovering), "in main");
+}
+
+#[test]
+fn the_variables_above_the_first_statement_are_initialised_by_dependency() {
+    let script = "var a = b + 1; var b = show(twice()); var c = show(2); var zero int
+        func twice() int { return 2 * c }
+        func show(n int) int { fmt.Print(n, ` `); return n }
+        for range 3 { zero += a }
+        var late = zero
+        fmt.Print(late)";
+    assert_eq!(printed_by(script), "2 4 15");
+}
+
+#[test]
+fn a_variable_may_take_the_name_of_what_its_value_uses() {
+    let script = "var path = path.Base(`a/b`); var max, err = max(1, 2), 0; var list list.List
+        func main() { fmt.Print(path, max, list.Len()) }";
+    assert_eq!(printed_by(script), "b2 0");
+}
+
+#[test]
+fn a_table_of_functions_may_refer_to_itself() {
+    let script = "var commands = []func(){help}; func help() { fmt.Print(len(commands)) }
+        commands[0]()";
+    assert_eq!(printed_by(script), "1");
+}
+
+#[test]
+fn an_init_runs_as_soon_as_its_variables_are_declared() {
+    let script = "func init() { fmt.Print(`first `) }
+        func init() { fill() }
+        func init() { fmt.Print(`third `) }
+        func fill() { m[1] = 1; fmt.Print(`second `) }
+        fmt.Print(`before `)
+        m := map[int]int{}
+        fmt.Print(len(m))
+        other := 0
+        func main() { fmt.Print(` main`, other) }";
+    assert_eq!(printed_by(script), "first before second third 1 main0");
+}
+
+#[test]
+fn an_init_waits_for_the_variables_that_it_uses_indirectly() {
+    let common = "type T struct{}; func (T) String() string { return word }
+        func get() string { return word }
+        func call[S fmt.Stringer](s S) string { return s.String() }";
+    for (declaration, use_) in [
+        ("var f = get", "f()"),
+        ("f := get", "f()"),
+        ("var s fmt.Stringer = T{}", "s.String()"),
+        ("", "[]T{{}}[0:1]"),
+        ("", "call(T{})"),
+    ] {
+        let script =
+            format!("{common}\n{declaration}\nfunc init() {{ fmt.Print({use_}) }}\nword := `set`");
+        assert!(printed_by(&script).contains("set"), "{use_}");
+    }
+}
+
+#[test]
+fn an_init_runs_once_and_only_with_its_variables() {
+    let looping = "func init() { fmt.Print(`init `, n) }; turns := 0
+        again: n := turns; turns++; if turns < 3 { goto again }";
+    assert_eq!(printed_by(looping), "init 0");
+
+    let leaving = "func init() { m[1] = 1 }; fmt.Print(`left`); return; m := map[int]int{}";
+    assert_eq!(printed_by(leaving), "left");
+}
+
+#[test]
+fn a_panic_is_reported_alike_without_the_package_clause() {
+    for program in [
+        "var a = f()\nfunc f() int { panic(1) }\nfunc main() {}",
+        "var a = func() int { panic(1) }()\nfunc main() {}",
+        "func init() { panic(1) }\nfunc main() {}",
+        "var n = 1\nfunc main() { defer func() { panic(recover()) }(); panic(n) }",
+    ] {
+        let with_clause = run(&mut gol(&["run", "-"]), &format!("package main\n{program}"));
+        assert_eq!(with_clause.0, 2);
+        assert_eq!(run(&mut gol(&["run", "-"]), &format!("\n{program}")), with_clause);
+    }
+}
+
+#[test]
+fn the_tests_of_a_script_run_in_the_place_of_main() {
+    let dir = tempfile::tempdir().unwrap();
+    let script = "var size = len(table); var table = []int{1}
+        func init() { m[0] = size }
+        m := map[int]int{}
+        defer fmt.Println(`deferred`)
+        func TestTable(t *testing.T) { fmt.Println(m) }";
+    fs::write(dir.path().join("a_test.gol"), script).unwrap();
+    let printed = output(gol(&["test", "-v", "a_test.gol"]).current_dir(&dir), "");
+    let (during, after) = printed.split_once("deferred").expect(&printed);
+    assert!(during.contains("map[0:1]") && after.contains("ok"), "{printed}");
 }
 
 #[test]

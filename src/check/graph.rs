@@ -1,6 +1,7 @@
 //! Directed graphs, as lists of successors. Nothing here recurses, since paths can be long.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 
 pub(super) struct Graph {
     pub successors: Vec<Vec<usize>>,
@@ -50,6 +51,42 @@ impl Graph {
             }
         }
         None
+    }
+
+    /// The components, each after those that it leads to. Of those that could be next, the one of the
+    /// lowest `rank` is.
+    pub fn dependencies_first<Rank: Ord>(
+        &self,
+        components: &[usize],
+        rank: impl Fn(usize) -> Rank,
+    ) -> Vec<usize> {
+        let mut dependents = vec![Vec::new(); components.len()];
+        let mut waits_for = vec![0; components.len()];
+        for (node, successors) in self.successors.iter().enumerate() {
+            for &needed in successors {
+                if components[needed] != components[node] {
+                    dependents[components[needed]].push(components[node]);
+                    waits_for[components[node]] += 1;
+                }
+            }
+        }
+
+        let entry = |component| Reverse((rank(component), component));
+        let mut ready: BinaryHeap<_> = (0..components.len())
+            .filter(|&node| components[node] == node && waits_for[node] == 0)
+            .map(entry)
+            .collect();
+        let mut order = Vec::new();
+        while let Some(Reverse((_, component))) = ready.pop() {
+            order.push(component);
+            for &dependent in &dependents[component] {
+                waits_for[dependent] -= 1;
+                if waits_for[dependent] == 0 {
+                    ready.push(entry(dependent));
+                }
+            }
+        }
+        order
     }
 
     fn postorder(&self, root: usize, seen: &mut [bool], mut visit: impl FnMut(usize)) {

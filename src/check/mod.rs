@@ -34,6 +34,7 @@ mod universe;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constant::Constant;
+pub use decl::Script;
 pub use info::{Closure, Info, Member, MemberKind, Mode, Selection};
 pub use limits::MAX_TYPE_SIZE;
 pub use object::{
@@ -72,6 +73,8 @@ pub struct Checker {
     named: Vec<decl::NamedDecl>,
     params: Vec<generic::ParamDecl>,
     declarations: FxHashMap<ObjectId, decl::Declaration>,
+    /// By the functions that hold their statements.
+    scripts: FxHashMap<ObjectId, Script>,
     cache: query::Cache,
     session: session::Session,
 
@@ -86,6 +89,8 @@ pub struct Checker {
     spent: limits::Spent,
     /// How many defined types the package has declared within functions.
     local_types: u32,
+    /// The top-level statements of the script being checked, and what each refers to.
+    script_statements: Vec<(Span, scope::References)>,
     delayed: Vec<decl::Delayed>,
     flows: Vec<generic::Flow>,
     diagnostics: Vec<Diagnostic>,
@@ -113,6 +118,7 @@ impl Checker {
             program.script = program.script.or(script);
             program.packages.push(id);
         }
+        self.join_script_to_main(&mut program);
         program.packages = self.order_packages(program.packages);
         self.take_errors().map(|()| program)
     }

@@ -69,8 +69,8 @@ pub enum ObjectKind {
     Const(Option<Constant>),
     /// A variable of a function: a parameter, a result or one declared in the body.
     Local(Local),
-    /// A package-level variable. One at the top level of a script has no initialiser: its statement
-    /// assigns to it.
+    /// A package-level variable. One that a script's statement declares has no initialiser: the
+    /// statement assigns to it.
     Global(Option<Arc<Initializer>>),
     /// A defined type, an alias or a type parameter, with the parameters that it must be given.
     TypeName(Arc<[TypeId]>),
@@ -174,12 +174,12 @@ impl Package {
     }
 }
 
-/// What to run: each package's initialisers and `init` functions, then `script`, then `main`.
+/// What to run: each package's initialisers and `init` functions, then `script` or else `main`.
 #[derive(Clone, Debug)]
 pub struct Program {
     /// The program's own packages, in the order of their initialisation; the root is last.
     pub packages: Vec<PackageId>,
-    /// A function whose body is the script's top-level statements and `var` declarations.
+    /// A function whose body is a script's top-level statements. It calls `main` itself.
     pub script: Option<ObjectId>,
     /// The root package's `main` function.
     pub main: Option<ObjectId>,

@@ -20,6 +20,8 @@ pub(crate) struct File {
     pub dot_imports: Vec<ObjectId>,
     /// The standard packages that have been reported as not imported.
     pub missing_imports: FxHashSet<Symbol>,
+    /// The initialisers of its variables are part of a script's function.
+    pub initializes_in_script: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,8 +39,9 @@ pub(crate) enum Origin {
 pub(crate) struct Context {
     /// An index into the checker's files.
     pub file: usize,
-    /// The package-level variables and functions that the declaration refers to.
-    pub references: Vec<ObjectId>,
+    pub references: References,
+    /// In the declaration of a script's variable: the first of the variables that are not yet in scope.
+    pub undeclared: Option<ObjectId>,
     pub iota: Option<usize>,
     /// Those of the enclosing generic function or method.
     pub type_params: Vec<TypeId>,
@@ -58,6 +61,22 @@ pub(crate) struct Context {
     shadowed: Vec<(Symbol, Option<(ObjectId, usize)>)>,
     /// For each open block, the length of `shadowed` at its start.
     blocks: Vec<usize>,
+}
+
+/// What a declaration, or a statement at the top level of a script, may use when it runs.
+#[derive(Clone, Default)]
+pub(crate) struct References {
+    /// The package-level variables, functions and methods that it names.
+    pub objects: Vec<ObjectId>,
+    /// In a script: the types that it converts to interfaces, or passes as type arguments.
+    pub dynamic_types: Vec<TypeId>,
+}
+
+impl References {
+    pub fn append(&mut self, other: References) {
+        self.objects.extend(other.objects);
+        self.dynamic_types.extend(other.dynamic_types);
+    }
 }
 
 /// The body of a function, or of a range over a function.
@@ -119,6 +138,7 @@ impl Checker {
             imports: FxHashMap::default(),
             dot_imports: Vec::new(),
             missing_imports: FxHashSet::default(),
+            initializes_in_script: false,
         });
         self.files.len() - 1
     }
@@ -211,11 +231,28 @@ impl Checker {
     pub(super) fn lookup(&mut self, name: Symbol) -> Option<ObjectId> {
         let local = self.context.visible.get(&name).map(|entry| entry.0);
         local
-            .or_else(|| self.package_member(self.file().package, name))
+            .or_else(|| self.lookup_in_package(name))
             .or_else(|| self.file().imports.get(&name).copied())
             .or_else(|| self.follow_library_import(name))
             .or_else(|| self.lookup_dot_imported(name).map(|found| found.0))
             .or_else(|| self.universe.get(&name).copied())
+    }
+
+    fn lookup_in_package(&mut self, name: Symbol) -> Option<ObjectId> {
+        let member = self.package_member(self.file().package, name)?;
+        if self.context.undeclared.is_some_and(|first| first == self.first_target(member)) {
+            return self.session.hidden_by(member);
+        }
+        Some(member)
+    }
+
+    /// Whether the code being checked is part of a script's function, and of no function within it.
+    pub(super) fn is_in_script_function(&self) -> bool {
+        match self.context.bodies.len() {
+            0 => self.file().initializes_in_script,
+            1 => self.context.script_block.is_some(),
+            _ => false,
+        }
     }
 
     /// Notes that the current function refers to a local, which may be an enclosing function's.

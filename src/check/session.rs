@@ -70,8 +70,18 @@ impl Session {
         object.index() < self.first_object
     }
 
+    /// Whether the code being checked is an entry.
+    pub(super) fn is_active(&self) -> bool {
+        self.first_object != 0
+    }
+
+    /// What the name of an object of this entry meant before.
+    pub(super) fn hidden_by(&self, object: ObjectId) -> Option<ObjectId> {
+        self.changes.iter().find(|change| change.after == Some(object))?.before
+    }
+
     pub(super) fn log(&mut self, binding: Binding, before: Option<ObjectId>, after: ObjectId) {
-        if self.first_object != 0 {
+        if self.is_active() {
             self.changes.push(Change { binding, before, after: Some(after) });
         }
     }
@@ -107,7 +117,7 @@ impl Checker {
                 self.in_file(self.session.file, |this| this.collect_file(file, &mut objects));
         }
         self.check_collected(&objects, program.script);
-        self.package_mut(package).initializers = self.order_initializers(&objects);
+        self.plan_initialization(&objects, program.script);
         if let Err(errors) = self.take_errors() {
             self.undo_entry();
             self.forget_packages(&program.packages);
@@ -118,6 +128,7 @@ impl Checker {
         program.packages.push(package);
         program.main = self.package(package).scope.get(&Symbol::intern("main")).copied();
         program.main.take_if(|main| !objects.contains(main));
+        self.join_script_to_main(&mut program);
         let variables = self.program_objects(first, |kind| matches!(kind, ObjectKind::Global(_)));
         let (redefined, methods, notes) = Default::default();
         Ok(Entry { program, variables, redefined, methods, notes })
@@ -189,18 +200,23 @@ impl Checker {
 
     /// Takes back the variables that the last entry's final statement declares, for it has not finished.
     pub fn undo_final_declaration(&mut self, entry: &Entry) {
-        let script = entry.program.script.and_then(|script| self.object(script).as_func());
-        let last = script.and_then(|script| script.decl.body.as_ref()?.stmts.last());
-        let Some(start) = last.filter(|_| entry.program.main.is_none()).map(|it| it.span.start)
-        else {
-            return;
-        };
+        let Some(start) = self.start_of_final_step(&entry.program) else { return };
         for change in mem::take(&mut self.session.changes).into_iter().rev() {
             let declared = change.after.map(|object| self.object(object));
             if declared.is_some_and(|object| object.is_variable() && object.span.start >= start) {
                 self.rebind(change.binding, change.before);
             }
         }
+    }
+
+    /// Where the statement or `var` declaration is that an entry runs last, if it has no `main`.
+    fn start_of_final_step(&self, program: &Program) -> Option<u32> {
+        let function = program.script.filter(|_| program.main.is_none())?;
+        let body = self.object(function).as_func()?.decl.body.as_ref()?;
+        if let Some(last) = body.stmts.last() {
+            return Some(last.span.start);
+        }
+        Some(self.script(function)?.initializers.last()?.spec.span.start)
     }
 
     fn start_entry(&mut self, shows_values: bool) {
@@ -289,7 +305,7 @@ impl Checker {
             let before = self.rebind(binding, Some(method));
             self.session.log(binding, before, method);
             self.delayed.push(Delayed::MemberNames(named));
-        } else if self.session.first_object != 0 && !decl.methods.contains_key(&name) {
+        } else if self.session.is_active() && !decl.methods.contains_key(&name) {
             self.session.log(Binding::Method(named, name), None, method);
         }
     }

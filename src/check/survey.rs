@@ -27,7 +27,7 @@ impl Checker {
     /// Whether a function is one of those that the runtime calls: `main`, an `init` or a script.
     pub fn is_entry_point(&self, function: ObjectId) -> bool {
         let Some(func) = self.object(function).as_func() else { return false };
-        self.is_script(function)
+        self.script(function).is_some()
             || func.receiver.is_none() && matches!(func.decl.name.name.as_str(), "main" | "init")
     }
 

@@ -125,7 +125,7 @@ impl Lowerer<'_> {
         let (ty, captured) = (self.type_of(expr.id), self.pack_variables(&closure.captures));
         self.closure(Role::Literal, literal.span, &captured, |inner, captures| {
             let params = inner.parameters(ty);
-            inner.body(&closure.variables, params, &literal.body, |inner| {
+            inner.body(&closure.variables, params, &literal.body, None, |inner| {
                 inner.unpack_variables(&closure.captures, captures)
             });
         })

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::call::{Call, Target};
 use super::{Key, Lowerer, Module, Operand};
-use crate::check::{Func, FuncVariables, MemberKind, ObjectId, ObjectKind};
+use crate::check::{Func, FuncVariables, MemberKind, ObjectId, ObjectKind, Script};
 use crate::ir::{Block, Exit, FuncId, Function, Op, Region, Scalar, Value, Values};
 use crate::syntax::ast;
 use crate::types::{self, Method, Signature, TypeId, TypeKind};
@@ -65,8 +65,9 @@ impl Lowerer<'_> {
             receiver.map(|receiver| self.concrete(receiver)).map(|ty| self.operand_parameter(ty)),
         );
         params.extend(self.parameters(ty));
+        let script = self.m.checker.script(object).cloned();
         match &decl.body {
-            Some(body) => self.body(&variables, params, body, |_| {}),
+            Some(body) => self.body(&variables, params, body, script, |_| {}),
             None => {
                 let results =
                     self.bodiless(object, type_args, &params, &self.returns.types.clone());
@@ -119,6 +120,7 @@ impl Lowerer<'_> {
         variables: &FuncVariables,
         params: Vec<Operand>,
         body: &ast::Block,
+        script: Option<Script>,
         prelude: impl FnOnce(&mut Self),
     ) {
         let recovery = self.plan_defers(body);
@@ -147,12 +149,19 @@ impl Lowerer<'_> {
                 .for_each(|result| self.declare(result, None)),
         }
 
-        self.statements(&body.stmts);
+        match &script {
+            Some(script) => self.script_statements(script, &body.stmts),
+            None => self.statements(&body.stmts),
+        }
         self.at(body.span.last_byte());
         if self.returns.types.is_empty() {
             self.b.jump(self.returns.exit);
         }
         self.b.block = self.returns.exit;
+        if let Some(main) = script.and_then(|script| script.main) {
+            self.call_from_script(main);
+            self.at(body.span.last_byte());
+        }
         if self.returns.variables.len() == self.returns.types.len() {
             self.run_defers();
             self.give_variables();

@@ -31,6 +31,7 @@ mod range;
 mod range_func;
 mod reflect;
 mod repr;
+mod script;
 mod session;
 mod stmt;
 mod switch;

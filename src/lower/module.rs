@@ -127,9 +127,7 @@ impl Module {
                     .map(|init| self.declared(init)),
             );
         }
-        calls.extend(
-            program.script.into_iter().chain(program.main).map(|function| self.declared(function)),
-        );
+        calls.extend(program.script.or(program.main).map(|function| self.declared(function)));
         match calls[..] {
             [only] if boxed.is_empty() => only,
             _ => self.lower_entry(&boxed, &calls),

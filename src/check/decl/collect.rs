@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::{ConstSource, Declaration, Source};
 use crate::check::object::Progress;
 use crate::check::{Checker, Func, Initializer, ObjectId, ObjectKind};
-use crate::syntax::Symbol;
-use crate::syntax::ast::{Block, Decl, FuncDecl, Ident, Item, Signature, ValueSpec};
+use crate::syntax::ast::{Decl, FuncDecl, Item, ValueSpec};
 use crate::types::TypeId;
 
 impl Checker {
@@ -30,7 +29,7 @@ impl Checker {
                 }
             }
             Item::Func(decl) => {
-                let object = self.define_func(decl.clone(), Source::Func);
+                let object = self.define_func(decl.clone());
                 match decl.receiver {
                     Some(_) => {}
                     None if decl.name.name == "init" => {
@@ -44,23 +43,7 @@ impl Checker {
         }
     }
 
-    pub(super) fn collect_script(&mut self, body: Block) -> ObjectId {
-        let span = body.span;
-        let name = Ident { id: self.node_ids.fresh(), span, name: Symbol::intern("script") };
-        let signature =
-            Signature { span, params: Vec::new(), is_variadic: false, results: Vec::new() };
-        let decl = FuncDecl {
-            span,
-            receiver: None,
-            name,
-            type_params: Vec::new(),
-            signature,
-            body: Some(body),
-        };
-        self.define_func(Arc::new(decl), Source::Script)
-    }
-
-    fn define_func(&mut self, decl: Arc<FuncDecl>, source: Source) -> ObjectId {
+    pub(super) fn define_func(&mut self, decl: Arc<FuncDecl>) -> ObjectId {
         let name = decl.name;
         let func = Func {
             decl,
@@ -69,7 +52,7 @@ impl Checker {
             variables: Default::default(),
         };
         let object = self.define(name, TypeId::INVALID, ObjectKind::Func(Box::new(func)));
-        self.postpone(object, source);
+        self.postpone(object, Source::Func);
         object
     }
 
@@ -114,7 +97,7 @@ impl Checker {
             file: self.context.file,
             source,
             is_complete: false,
-            references: Vec::new(),
+            references: Default::default(),
         };
         self.declarations.insert(object, declaration);
     }

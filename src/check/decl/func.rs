@@ -177,7 +177,7 @@ impl Checker {
             self.error(decl.name.span, "missing function body");
         }
         let block = self.context.open_block();
-        self.context.script_block = self.is_script(id).then_some(block);
+        self.context.script_block = self.script(id).is_some().then_some(block);
         self.context.type_params = func.type_params.to_vec();
         self.declare_type_params(&func.type_params);
         let receiver = decl.receiver.as_ref().zip(func.receiver);

@@ -7,18 +7,20 @@ mod imports;
 mod named;
 mod order;
 mod resolve;
+mod script;
 
 use std::sync::Arc;
 
 pub(crate) use collect::const_sources;
 pub(crate) use delayed::Delayed;
 pub(crate) use named::NamedDecl;
+pub use script::Script;
 
-use super::scope::Origin;
+use super::scope::{Origin, References};
 use super::{Checker, ObjectId, ObjectKind, Package};
 use crate::load;
 use crate::syntax::Symbol;
-use crate::syntax::ast::{self, Decl, Item, Stmt, StmtKind, TypeSpec, ValueSpec};
+use crate::syntax::ast::{self, TypeSpec, ValueSpec};
 use crate::types::PackageId;
 
 /// Where a package-level object or a method comes from.
@@ -27,8 +29,8 @@ pub(crate) struct Declaration {
     source: Source,
     /// Whether the body or initialiser has been checked, or is being.
     is_complete: bool,
-    /// The variables and functions that the body or initialiser refers to.
-    references: Vec<ObjectId>,
+    /// Those of the body or initialiser.
+    references: References,
 }
 
 #[derive(Clone)]
@@ -37,7 +39,6 @@ enum Source {
     Var(Arc<ValueSpec>),
     Type(Arc<TypeSpec>),
     Func,
-    Script,
 }
 
 #[derive(Clone)]
@@ -72,7 +73,7 @@ impl Checker {
         let files = first_file..self.files.len();
         self.check_collected(&objects, script);
         if origin == Origin::Program {
-            self.package_mut(package).initializers = self.order_initializers(&objects);
+            self.plan_initialization(&objects, script);
         }
         files.for_each(|file| self.in_file(file, Checker::check_import_names));
         (package, script)
@@ -81,15 +82,35 @@ impl Checker {
     pub(super) fn check_collected(&mut self, objects: &[ObjectId], script: Option<ObjectId>) {
         self.attach_methods(objects);
 
-        // A script's statements come first, for they declare variables that the rest may use.
-        let is_type =
-            |object: &&ObjectId| matches!(self.object(**object).kind, ObjectKind::TypeName(_));
-        let types: Vec<ObjectId> = objects.iter().filter(is_type).copied().collect();
-        script.iter().chain(&types).chain(objects).for_each(|&object| self.complete(object));
+        // A script's statements declare variables that its functions may use, but the variables above
+        // them may not.
+        if let Some(script) = script {
+            self.complete_where(objects, |kind| matches!(kind, ObjectKind::Global(_)));
+            self.complete(script);
+        }
+        self.complete_where(objects, |kind| matches!(kind, ObjectKind::TypeName(_)));
+        self.complete_where(objects, |_| true);
 
         self.run_delayed_checks();
         if !self.flows.is_empty() {
             self.check_instantiation_is_finite();
+        }
+    }
+
+    fn complete_where(&mut self, objects: &[ObjectId], is_wanted: fn(&ObjectKind) -> bool) {
+        for &object in objects {
+            if is_wanted(&self.object(object).kind) {
+                self.complete(object);
+            }
+        }
+    }
+
+    /// Decides when the variables among `objects`, which are the current package's, get their values.
+    pub(super) fn plan_initialization(&mut self, objects: &[ObjectId], script: Option<ObjectId>) {
+        let initializers = self.order_initializers(objects, script.is_some());
+        self.package_mut(self.current_package).initializers = initializers;
+        if let Some(script) = script {
+            self.plan_script(script, objects);
         }
     }
 
@@ -107,11 +128,6 @@ impl Checker {
         PackageId(self.packages.len() as u32 - 1)
     }
 
-    /// Whether the function is the one that holds a script's statements.
-    pub(super) fn is_script(&self, function: ObjectId) -> bool {
-        self.declarations.get(&function).is_some_and(|it| matches!(it.source, Source::Script))
-    }
-
     pub(super) fn package_at(&self, path: &str) -> Option<PackageId> {
         self.packages
             .iter()
@@ -124,23 +140,17 @@ impl Checker {
         file: ast::File,
         objects: &mut Vec<ObjectId>,
     ) -> Option<ObjectId> {
-        file.imports.iter().for_each(|import| self.import(import));
-        let is_script = file.package.is_none();
-        let mut stmts = Vec::new();
-        for item in file.items {
-            match item {
-                Item::Stmt(stmt) => stmts.push(stmt),
-                Item::Decl(Decl::Var(specs)) if is_script => {
-                    let span = specs.first().map_or(file.span, |spec| spec.span);
-                    stmts.push(Stmt {
-                        id: self.node_ids.fresh(),
-                        span,
-                        kind: StmtKind::Decl(Decl::Var(specs)),
-                    });
-                }
-                _ => self.collect(&item, objects),
-            }
+        for import in &file.imports {
+            self.import(import);
         }
-        is_script.then(|| self.collect_script(ast::Block { span: file.span, stmts }))
+        if file.package.is_none() {
+            return Some(self.collect_script(file.span, file.items, objects));
+        }
+
+        self.files[self.context.file].initializes_in_script = false;
+        for item in &file.items {
+            self.collect(item, objects);
+        }
+        None
     }
 }

@@ -1,7 +1,5 @@
 //! The order in which packages and their variables are initialised.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,61 +29,60 @@ impl Checker {
 
     /// Each step takes the first variable, in source order, that needs none still waiting. Functions that
     /// call each other count as one node, which is taken as soon as it is ready.
-    pub(crate) fn order_initializers(&mut self, objects: &[ObjectId]) -> Vec<Arc<Initializer>> {
+    pub(super) fn order_initializers(
+        &mut self,
+        objects: &[ObjectId],
+        is_script: bool,
+    ) -> Vec<Arc<Initializer>> {
         if objects.iter().all(|&object| self.initializer(object).is_none()) {
             return Vec::new();
         }
+
+        // A group is a strongly connected component. It goes by the number of one of its members.
         let graph = self.reference_graph(objects);
-        let components = graph.components();
-        let mut reported = FxHashSet::default();
+        let groups = graph.components();
+        let mut variables = vec![Vec::new(); objects.len()];
+        let mut has_function = vec![false; objects.len()];
         for (node, &object) in objects.iter().enumerate() {
-            if self.object(object).is_variable()
-                && reported.insert(components[node])
-                && let Some(cycle) = graph.cycle_through(node, &components)
+            if self.object(object).is_variable() {
+                variables[groups[node]].push(node);
+            } else {
+                has_function[groups[node]] = true;
+            }
+        }
+
+        // A script may have a table of functions that use the table: they see it zero until it is filled.
+        for (group, members) in variables.iter().enumerate() {
+            if let Some(&first) = members.first()
+                && !(is_script && has_function[group])
+                && let Some(cycle) = graph.cycle_through(first, &groups)
             {
                 self.report_cycle(cycle.into_iter().map(|node| objects[node]).collect());
             }
         }
 
-        let mut dependents = Graph::new(objects.len());
-        let mut needs = vec![0; objects.len()];
-        for (node, successors) in graph.successors.iter().enumerate() {
-            for &needed in
-                successors.iter().filter(|&&needed| components[needed] != components[node])
-            {
-                dependents.successors[components[needed]].push(components[node]);
-                needs[components[node]] += 1;
-            }
-        }
-        let rank = |node: usize| Reverse((self.object(objects[node]).is_variable(), node));
-        let roots = (0..objects.len()).filter(|&node| components[node] == node && needs[node] == 0);
-        let mut ready: BinaryHeap<_> = roots.map(rank).collect();
-        let mut ordered = Vec::new();
-        while let Some(Reverse((_, node))) = ready.pop() {
-            ordered.extend(
-                self.initializer(objects[node])
-                    .filter(|found| found.targets[0] == objects[node])
-                    .cloned(),
-            );
-            for &dependent in &dependents.successors[node] {
-                needs[dependent] -= 1;
-                if needs[dependent] == 0 {
-                    ready.push(rank(dependent));
-                }
-            }
-        }
-        ordered
+        let order = graph.dependencies_first(&groups, |group| variables[group].first().copied());
+        let variables = order.into_iter().flat_map(|group| &variables[group]);
+        variables
+            .map(|&node| objects[node])
+            .filter(|&variable| self.first_target(variable) == variable)
+            .filter_map(|variable| self.initializer(variable).cloned())
+            .collect()
     }
 
-    /// Variables that share an initialiser are all represented by the first of them.
+    /// Has a node for each of `objects`, and an edge for each reference among them.
     fn reference_graph(&self, objects: &[ObjectId]) -> Graph {
         let nodes: FxHashMap<ObjectId, usize> = objects.iter().copied().zip(0..).collect();
-        let node_of = |&object: &ObjectId| {
-            nodes.get(&self.initializer(object).map_or(object, |shared| shared.targets[0])).copied()
+        let successors = |object| {
+            let references = self.declarations[object].references.objects.iter();
+            references.filter_map(|&other| nodes.get(&self.first_target(other)).copied()).collect()
         };
-        let references =
-            |object| self.declarations[object].references.iter().filter_map(node_of).collect();
-        Graph { successors: objects.iter().map(references).collect() }
+        Graph { successors: objects.iter().map(successors).collect() }
+    }
+
+    /// Variables that share an initialiser are represented by the first of them, and all else by itself.
+    pub(crate) fn first_target(&self, object: ObjectId) -> ObjectId {
+        self.initializer(object).map_or(object, |shared| shared.targets[0])
     }
 
     fn initializer(&self, object: ObjectId) -> Option<&Arc<Initializer>> {

@@ -6,6 +6,7 @@ use super::{ConstSource, Source};
 use crate::check::expr::Usage;
 use crate::check::limits::MAX_DEPTH;
 use crate::check::object::Progress;
+use crate::check::scope::Origin;
 use crate::check::{Checker, Constant, Initializer, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::syntax::ast::ExprKind;
@@ -29,11 +30,14 @@ impl Checker {
             this.in_file(file, |this| match source {
                 Source::Const(source) => this.resolve_const(id, &source),
                 Source::Type(spec) => this.resolve_alias(id, &spec),
-                Source::Func | Source::Script => this.resolve_func(id),
-                Source::Var(spec) => match &spec.ty {
-                    Some(ty) => this.object_mut(id).ty = this.type_expr(ty),
-                    None => this.check_initializer(id),
-                },
+                Source::Func => this.resolve_func(id),
+                Source::Var(spec) => {
+                    this.enter_variable(id);
+                    match &spec.ty {
+                        Some(ty) => this.object_mut(id).ty = this.type_expr(ty),
+                        None => this.check_initializer(id),
+                    }
+                }
             })
         });
         self.object_mut(id).progress = Progress::Done;
@@ -51,8 +55,11 @@ impl Checker {
         self.in_file(file, |this| match source {
             Source::Const(_) => {}
             Source::Type(_) => this.complete_type(id),
-            Source::Var(_) => this.check_initializer(id),
-            Source::Func | Source::Script => {
+            Source::Var(_) => {
+                this.enter_variable(id);
+                this.check_initializer(id);
+            }
+            Source::Func => {
                 this.check_func_body(id);
                 this.record_references(id);
             }
@@ -134,6 +141,14 @@ impl Checker {
             self.assign(&mut operand, ty, Usage::In("constant declaration"))?;
         }
         Some((operand.ty, operand.value?))
+    }
+
+    /// A script may write `var log = log.New(…)`, as a function may. In Go's package block, where the
+    /// second `log` would be the variable, that is always a cycle.
+    fn enter_variable(&mut self, variable: ObjectId) {
+        if self.file().origin == Origin::Script {
+            self.context.undeclared = Some(self.first_target(variable));
+        }
     }
 
     fn check_initializer(&mut self, id: ObjectId) {

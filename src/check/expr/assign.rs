@@ -27,13 +27,22 @@ impl Checker {
         self.valid(target)?;
         let unconverted = operand.ty;
         match self.convert_untyped(operand, target) {
-            Ok(()) if self.assignable_to(operand.ty, target) => Some(()),
+            Ok(()) if self.assignable_to(operand.ty, target) => {
+                self.note_conversion(operand.ty, target);
+                Some(())
+            }
             outcome => self.report_unassignable(
                 &Operand { ty: unconverted, ..operand.clone() },
                 target,
                 usage,
                 outcome.err(),
             ),
+        }
+    }
+
+    pub(super) fn note_conversion(&mut self, from: TypeId, to: TypeId) {
+        if from != to && self.is_interface(to) {
+            self.note_dynamic_use(from);
         }
     }
 

@@ -185,6 +185,7 @@ impl Checker {
         let is_constant_of_target = operand.value.is_some() && !takes_default;
         self.demand_type(&mut operand, untyped_target)?;
         if is_constant_of_target || self.convertible_to(operand.ty, target) {
+            self.note_conversion(operand.ty, target);
             return Some(Operand::value(expr, target));
         }
         let title = format!(

@@ -90,12 +90,12 @@ impl Checker {
             }
             ObjectKind::Global(_) => {
                 operand.mode = Mode::Variable;
-                self.context.references.push(id);
-                if self.context.script_block.is_none() || self.context.bodies.len() > 1 {
+                self.context.references.objects.push(id);
+                if !self.is_in_script_function() {
                     self.shared_globals.insert(id);
                 }
             }
-            ObjectKind::Func(_) => self.context.references.push(id),
+            ObjectKind::Func(_) => self.context.references.objects.push(id),
         }
         if matches!(operand.mode, Mode::Type | Mode::Value)
             && !self.object(id).type_params().is_empty()
@@ -133,7 +133,7 @@ impl Checker {
             Err(failure) => return self.report_no_member(expr, &base, name, failure),
         };
         if let MemberKind::Method { func, .. } = member.kind {
-            self.context.references.push(func);
+            self.context.references.objects.push(func);
             self.info.node_mut(name.id).object = Some(func);
         }
         let operand = if is_method_expr {

@@ -69,6 +69,9 @@ impl Checker {
                 bindings.iter().zip(&spans).map(|(&(param, arg), &span)| Flow { param, arg, span });
             self.flows.extend(flows.filter(|flow| self.types.has_params(flow.arg)));
             self.delay(Delayed::Satisfies(spans, bindings));
+            for &arg in args {
+                self.note_dynamic_use(arg);
+            }
         }
         if operand.mode != Mode::Type {
             self.info.type_args.insert(generic.name, args.into());

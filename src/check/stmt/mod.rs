@@ -46,7 +46,11 @@ impl Checker {
         }
         self.body_mut().results = variables.results.clone();
         if let Some(body) = body {
-            self.stmts(&body.stmts);
+            if self.context.is_at_script_level() {
+                self.script_stmts(&body.stmts);
+            } else {
+                self.stmts(&body.stmts);
+            }
             let broken = self.check_jumps(body);
             if !signature.results.is_empty()
                 && !terminating::Analysis::new(&self.info, broken).list_terminates(&body.stmts)
@@ -109,6 +113,15 @@ impl Checker {
         self.depth += 1;
         stmts.into_iter().for_each(|stmt| self.stmt(stmt));
         self.depth -= 1;
+    }
+
+    /// Keeps the references of each statement apart, since the `init` functions run between them.
+    fn script_stmts(&mut self, stmts: &[Stmt]) {
+        for stmt in stmts {
+            self.stmts([stmt]);
+            let references = std::mem::take(&mut self.context.references);
+            self.script_statements.push((stmt.span, references));
+        }
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
