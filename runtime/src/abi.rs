@@ -42,7 +42,7 @@ pub const G_GUARD: usize = offset_of!(Goroutine, guard);
 pub const G_PREEMPT: usize = offset_of!(Goroutine, preempt);
 /// `u8`: not zero while no other goroutine can run, so that atomic operations need no bus lock.
 /// It can change at any call or poll.
-pub const G_SOLO: usize = offset_of!(Goroutine, solo);
+pub const G_SOLO: usize = offset_of!(Goroutine, runs_solo);
 /// `i16`: in a seeded run each turn of a loop takes one, and calls `preempt` if that leaves less than none.
 pub const G_FUEL: usize = offset_of!(Goroutine, fuel);
 /// Pointer to the current P's allocation caches: pairs of (cursor, limit) over zeroed memory.

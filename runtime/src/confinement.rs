@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
-use crate::scheduler::{Goroutine, World};
+use crate::scheduler::World;
 use crate::{Instance, signal};
 
 #[derive(Clone, Copy)]
@@ -84,23 +84,5 @@ impl World<'_> {
         if self.instance.heap_limit().is_some_and(|limit| bytes + goroutines() > limit) {
             self.instance.abort_with(Abortion::HeapLimit);
         }
-    }
-}
-
-impl Goroutine {
-    /// For an allocation that has failed.
-    #[cold]
-    pub(crate) fn out_of_memory(&self) -> ! {
-        if self.heap().has_hit_bound() {
-            self.instance().abort_with(Abortion::HeapLimit);
-            self.leave();
-        }
-        self.fatal("out of memory")
-    }
-
-    /// Leaves an instance that has ended. The native's frames are abandoned, so hold no lock.
-    pub fn leave(&self) -> ! {
-        assert!(self.instance().has_ended());
-        self.machine().leave()
     }
 }

@@ -13,9 +13,9 @@ use crate::abi::GLOBALS_SIZE;
 use crate::heap::{Heap, Mapping};
 use crate::library::signal::{Subscriptions, disarm_harmless};
 use crate::scheduler::host::Hosting;
-use crate::scheduler::simulation::{CPUS, Replay};
-use crate::scheduler::supervisor::{Supervision, ring_supervisors};
-use crate::scheduler::{Goroutine, Machine, NEVER, Scheduler, Seam, Switch};
+use crate::scheduler::simulation::{CPUS, Replay, Simulation};
+use crate::scheduler::supervisor::{Supervision, wake_supervisors};
+use crate::scheduler::{Clock, Machine, NEVER, Scheduler, rt0};
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Keep, Recorder};
 use crate::{Abortion, Confinement, Program, signal};
@@ -63,7 +63,9 @@ pub struct Instance {
     pub(crate) scheduler: Scheduler,
     /// The deadline of the sleeping M that keeps watch for timers and the scavenger.
     pub(crate) alarm: AtomicI64,
-    pub(crate) seam: Seam,
+    pub(crate) clock: Clock,
+    /// What stands in for chance and the kernel in a seeded run.
+    pub(crate) simulation: Option<Box<Simulation>>,
     /// Zero until main has returned in a run that looks for leaks.
     pub(crate) lingers_until: AtomicI64,
     pub(crate) stack_limit: AtomicUsize,
@@ -103,10 +105,12 @@ impl Instance {
     /// Go's `schedinit`. It starts no thread.
     pub fn new(program: Arc<dyn Program>, options: Options) -> Arc<Instance> {
         let heap_limit = options.confinement.and_then(|confinement| confinement.heap_limit);
+        let simulation = options.replay.as_ref().map(|replay| Box::new(Simulation::new(replay)));
         Arc::new_cyclic(|this| Instance {
             scheduler: Scheduler::new(options.procs),
             alarm: AtomicI64::new(NEVER),
-            seam: Seam::new(options.replay.as_ref()),
+            clock: Clock::new(simulation.as_deref()),
+            simulation,
             lingers_until: AtomicI64::new(0),
             stack_limit: AtomicUsize::new(STACK_LIMIT),
             machines: Mutex::default(),
@@ -143,7 +147,7 @@ impl Instance {
         let no_memory = self.globals.is_none().then_some("runtime: out of memory");
         match self.heap.bad_setting().or(no_memory) {
             Some(problem) => self.abort(problem),
-            None => self.rt0(entry, on_this_thread),
+            None => rt0(self, entry, on_this_thread),
         }
     }
 
@@ -166,7 +170,7 @@ impl Instance {
     }
 
     /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
-    /// program, unless that handles SIGPIPE. Natives go through [`Goroutine::write`].
+    /// program, unless that handles SIGPIPE. Natives go through `Goroutine::write`.
     pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
         if self.has_ended() || self.is_lingering() {
             return Ok(());
@@ -227,7 +231,7 @@ impl Instance {
         self.scheduler.shut_down();
         *self.exit.lock().unwrap() = Some(Exit(status));
         self.exited.notify_all();
-        self.options.supervision.as_ref().inspect(|_| ring_supervisors());
+        self.options.supervision.as_ref().inspect(|_| wake_supervisors());
         self.hosting.get().inspect(|hosting| hosting.close(status));
     }
 
@@ -312,19 +316,5 @@ impl Drop for Instance {
             // SAFETY: no M is left, and code writes only the variables that it has been given room for.
             unsafe { globals.recycle(&[(globals.start(), self.program.globals_size())]) };
         }
-    }
-}
-
-impl Goroutine {
-    /// Ends the instance, as `os.Exit` does.
-    pub fn exit(&self, status: i32) -> Switch {
-        self.machine().conclude_if_lingering(Some(self));
-        self.instance().finish(status, b"");
-        self.machine().leave()
-    }
-
-    /// [`Instance::write`], without holding up other goroutines if the reader is slow.
-    pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
-        self.blocking(|| self.instance().write(descriptor, bytes))
     }
 }

@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::time::Duration;
 
-use crate::scheduler::{Goroutine, Machine, Switch, WaitReason, timespec};
+use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
 
 /// Descriptors this far apart share their counters.
 const TABLE_SIZE: usize = 1 << 16;
@@ -157,7 +157,10 @@ impl Poller {
             events: libc::POLLIN,
             revents: 0,
         });
-        let timeout = timeout.map(timespec);
+        let timeout = timeout.map(|timeout| libc::timespec {
+            tv_sec: timeout.as_secs() as i64,
+            tv_nsec: timeout.subsec_nanos().into(),
+        });
         let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
         // SAFETY: there are two `pollfd`s. If a signal interrupts it, neither is marked.
         unsafe { libc::ppoll(watched.as_mut_ptr(), 2, timeout, ptr::null()) };
@@ -189,7 +192,7 @@ impl Machine {
         let count = unsafe {
             libc::epoll_wait(poller.epoll.as_raw_fd(), events.as_mut_ptr().cast(), BATCH as i32, 0)
         };
-        if count > 0 && !self.solo() {
+        if count > 0 && self.solo().is_none() {
             // A searcher may have lent the right to run solo.
             self.recall_solo();
         }

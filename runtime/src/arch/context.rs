@@ -34,6 +34,11 @@ impl Context {
         let start = Context::at(gostart as *const () as usize, std::ptr::null());
         Context { r12: code, rbx: funcval, ..start }
     }
+
+    /// The stack pointer as it was on entry to the stub that pushed this context.
+    pub fn callee_sp(&self) -> usize {
+        (&raw const self.frame.return_address).addr()
+    }
 }
 
 /// The registers that a [`Context`] leaves out, for stubs that interrupt a function and not a call.

@@ -17,9 +17,8 @@ pub(crate) use select::withdraw_cases;
 
 use crate::heap::{Layout, MAX_ALLOCATION};
 use crate::panic::Panic;
-use crate::scheduler::lock::RawLock;
-use crate::scheduler::waiter::{WaitQueue, Waiter};
-use crate::scheduler::{Chore, Goroutine, Machine, Switch, WaitReason};
+use crate::scheduler::wait::{RawLock, WaitQueue, Waiter};
+use crate::scheduler::{Goroutine, Machine, OnResume, Solo, Switch, WaitReason};
 use crate::timer::Timer;
 use crate::trace::{Place, What};
 use crate::types::Type;
@@ -106,10 +105,10 @@ pub mod entries {
 #[inline(always)]
 fn transfer(g: &Goroutine, pointer: Pointer, element: Lent, sends: bool) -> Switch {
     let Some(channel) = Channel::at(pointer.0) else {
-        g.waiter.forget();
+        g.waiter.clear();
         return g.gopark(if sends { WaitReason::SendNil } else { WaitReason::ReceiveNil }, || {});
     };
-    channel.lock.lock(g.solo.get());
+    channel.lock.lock(g.solo());
     let attempt = channel.attempt(g, element.0, sends);
     if let Attempt::Blocked = attempt {
         channel.enqueue(g.machine(), g.waiter_for(pointer.0, element.0), sends);
@@ -125,7 +124,7 @@ fn transfer(g: &Goroutine, pointer: Pointer, element: Lent, sends: bool) -> Swit
 fn try_transfer(g: &Goroutine, pointer: Pointer, element: Lent, sends: bool) -> Option<bool> {
     let channel =
         Channel::at(pointer.0).filter(|channel| channel.timed || channel.looks_ready(sends))?;
-    channel.lock.lock(g.solo.get());
+    channel.lock.lock(g.solo());
     let attempt = if channel.timed {
         channel.attempt_timer(g, element.0, true)
     } else {
@@ -206,16 +205,16 @@ impl Channel {
     fn attempt(&self, g: &Goroutine, element: *mut u8, sends: bool) -> Attempt {
         g.machine().processor().count_operation();
         if sends {
-            self.attempt_send(element, g.solo.get())
+            self.attempt_send(element, g.solo())
         } else if self.timed {
             self.attempt_timer(g, element, false)
         } else {
-            self.attempt_receive(element, g.solo.get())
+            self.attempt_receive(element, g.solo())
         }
     }
 
     #[inline(always)]
-    fn attempt_send(&self, element: *const u8, solo: bool) -> Attempt {
+    fn attempt_send(&self, element: *const u8, solo: Option<Solo>) -> Attempt {
         if self.closed.load(Relaxed) {
             return Attempt::Closed;
         }
@@ -232,7 +231,7 @@ impl Channel {
     }
 
     #[inline(always)]
-    fn attempt_receive(&self, element: *mut u8, solo: bool) -> Attempt {
+    fn attempt_receive(&self, element: *mut u8, solo: Option<Solo>) -> Attempt {
         let (len, sender) = (self.len.load(Relaxed), claim(&self.senders, solo));
         let mut vacancy = element;
         if len > 0 {
@@ -268,13 +267,17 @@ impl Channel {
 
     /// Hands a value to a waiting receiver, and returns it to be woken. The lock is held.
     #[inline(always)]
-    fn give(&self, element: *const u8, solo: bool) -> Option<&'static Goroutine> {
+    fn give(&self, element: *const u8, solo: Option<Solo>) -> Option<&'static Goroutine> {
         self.give_with(solo, |destination| self.copy(element, destination))
     }
 
     /// The same, with the value made only if there is a receiver. Its destination may be null.
     #[inline(always)]
-    pub fn give_with(&self, solo: bool, write: impl FnOnce(*mut u8)) -> Option<&'static Goroutine> {
+    pub fn give_with(
+        &self,
+        solo: Option<Solo>,
+        write: impl FnOnce(*mut u8),
+    ) -> Option<&'static Goroutine> {
         let receiver = claim(&self.receivers, solo)?;
         write(receiver.element.get());
         Some(complete(receiver, true))
@@ -373,9 +376,9 @@ impl Channel {
 
 /// Cancels a parked goroutine's send, receive or `select`. The world is stopped.
 pub(crate) fn withdraw(m: &Machine, g: &Goroutine) {
-    let waiters = match g.chore.replace(Chore::None) {
+    let waiters = match g.on_resume.replace(OnResume::Nothing) {
         // SAFETY: the cases are in the frame of a goroutine that is parked.
-        Chore::Select => unsafe { &*g.cases.get() },
+        OnResume::WithdrawCases => unsafe { &*g.cases.get() },
         _ => {
             g.waiter.sends.set(g.reason.get() == WaitReason::Send);
             std::slice::from_ref(&g.waiter)
@@ -388,7 +391,7 @@ pub(crate) fn withdraw(m: &Machine, g: &Goroutine) {
 
 /// Dequeues the first waiter that no other channel has won.
 #[inline(always)]
-fn claim(queue: &WaitQueue, solo: bool) -> Option<&'static Waiter> {
+fn claim(queue: &WaitQueue, solo: Option<Solo>) -> Option<&'static Waiter> {
     loop {
         let waiter = queue.pop()?;
         let g = waiter.goroutine();
@@ -396,10 +399,10 @@ fn claim(queue: &WaitQueue, solo: bool) -> Option<&'static Waiter> {
             return Some(waiter);
         }
         if !g.selected.load(Relaxed) {
-            if solo {
+            if solo.is_some() {
                 g.selected.store(true, Relaxed);
             }
-            if solo || !g.selected.swap(true, AcqRel) {
+            if solo.is_some() || !g.selected.swap(true, AcqRel) {
                 return Some(waiter);
             }
         }
@@ -410,7 +413,7 @@ fn claim(queue: &WaitQueue, solo: bool) -> Option<&'static Waiter> {
 #[inline(always)]
 fn complete(waiter: &Waiter, ok: bool) -> &'static Goroutine {
     let g = waiter.goroutine();
-    g.result.set(if g.chore.get() == Chore::Select {
+    g.result.set(if g.on_resume.get() == OnResume::WithdrawCases {
         let offset = ptr::from_ref(waiter).addr() - g.cases.get().addr();
         [offset / size_of::<Waiter>(), ok.into()]
     } else {

@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 
 use super::{Attempt, Channel};
 use crate::natives;
-use crate::scheduler::waiter::Waiter;
-use crate::scheduler::{Chore, Goroutine, Switch, WaitReason};
+use crate::scheduler::wait::Waiter;
+use crate::scheduler::{Goroutine, OnResume, Solo, Switch, WaitReason};
 use crate::timer::Timer;
 use crate::value::Lent;
 
@@ -25,13 +25,13 @@ natives! {
     /// Its results are the index of the chosen case, and `ok`.
     fn selectgo(g: &Goroutine, cases: Lent, count: usize, block: bool) -> Switch {
         if count == 0 && block {
-            g.waiter.forget();
+            g.waiter.clear();
             return g.gopark(WaitReason::SelectNoCases, || {});
         }
         // SAFETY: the caller's frame holds this many cases, and stays until the select is over.
         let cases = unsafe { adopt(g, cases.0.cast(), count) };
         if let Some((index, channel)) = choose(g, cases, block) {
-            channel.lock.lock(g.solo.get());
+            channel.lock.lock(g.solo());
             let attempt = channel.attempt_case(g, &cases[index]);
             channel.lock.unlock();
             if let Some(ok) = attempt.conclude(g, cases[index].sends.get()) {
@@ -60,7 +60,7 @@ unsafe fn adopt(g: &Goroutine, first: *mut Waiter, count: usize) -> Cases {
 
 #[inline(always)]
 fn select_locked(g: &Goroutine, cases: Cases, block: bool) -> Switch {
-    let locks = Locks::acquire(cases, g.solo.get());
+    let locks = Locks::acquire(cases, g.solo());
     // An attempt fails only by clearing a queue of waiters that lost, so this ends.
     while let Some((index, channel)) = choose(g, cases, block) {
         let attempt = channel.attempt_case(g, &cases[index]);
@@ -76,8 +76,8 @@ fn select_locked(g: &Goroutine, cases: Cases, block: bool) -> Switch {
     }
     g.selected.store(false, Relaxed);
     g.cases.set(cases);
-    g.chore.set(Chore::Select);
-    g.waiter.forget();
+    g.on_resume.set(OnResume::WithdrawCases);
+    g.waiter.clear();
     for (case, channel) in open(cases) {
         channel.enqueue(g.machine(), case, case.sends.get());
     }
@@ -91,7 +91,7 @@ fn choose(g: &Goroutine, cases: Cases, block: bool) -> Option<(usize, &'static C
     for (index, case) in cases.iter().enumerate() {
         let Some(channel) = Channel::at(case.object.get()) else { continue };
         let looks_ready = match channel.timed {
-            true => Timer::of(channel).is_due(&g.instance().seam, !block),
+            true => Timer::of(channel).is_due(&g.instance().clock, !block),
             false => channel.looks_ready(case.sends.get()),
         };
         if looks_ready {
@@ -120,7 +120,7 @@ pub fn withdraw_cases(g: &Goroutine) {
     let cases = unsafe { &*g.cases.get() };
     let [chosen, _] = g.result.get();
     for (case, channel) in open(cases).filter(|&(case, _)| !std::ptr::eq(case, &cases[chosen])) {
-        channel.lock.lock(g.solo.get());
+        channel.lock.lock(g.solo());
         channel.dequeue(g.machine(), case);
         channel.lock.unlock();
     }
@@ -141,13 +141,13 @@ struct Locks(SmallVec<[*mut u8; 8]>);
 
 impl Locks {
     #[inline(always)]
-    fn acquire(cases: Cases, solo: bool) -> Locks {
+    fn acquire(cases: Cases, solo: Option<Solo>) -> Locks {
         let mut locks = Locks(SmallVec::new());
-        if !solo {
+        if solo.is_none() {
             cases.iter().for_each(|case| locks.0.push(case.object.get()));
             locks.0.sort_unstable();
             locks.0.dedup();
-            locks.channels().for_each(|channel| channel.lock.lock(false));
+            locks.channels().for_each(|channel| channel.lock.lock(None));
         }
         locks
     }

@@ -34,7 +34,7 @@ pub struct History {
 
 impl Heap {
     pub fn collect(&self, world: &mut World) {
-        let (start, began) = (Instant::now(), world.instance.seam.now());
+        let (start, began) = (Instant::now(), world.instance.clock.now());
         let mut history = self.history();
         world.caches().for_each(|caches| history.allocated += caches.flush());
         let before = self.pacer.size.load(Relaxed);
@@ -155,10 +155,12 @@ fn mark(world: &World, index: &Index, parallel: bool) -> usize {
         let jobs = std::iter::repeat_with(|| next_job.fetch_add(1, Relaxed));
         for job in jobs.take_while(|&job| job < world.root_jobs()) {
             let mut bytes = 0;
-            world.scan_roots(job, |words| {
+            let mark_words = |words: &[usize]| {
                 bytes += size_of_val(words);
                 words.iter().for_each(|&word| marker.root(word));
-            });
+            };
+            // SAFETY: the counter gives each job to one worker.
+            unsafe { world.scan_roots(job, mark_words) };
             stacks.fetch_add(bytes, Relaxed);
             marker.drain();
         }

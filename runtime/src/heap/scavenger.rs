@@ -38,7 +38,7 @@ impl Heap {
     }
 
     pub(crate) fn scavenge(&self, world: &mut World) {
-        if !world.instance.seam.reached(self.next_scavenge()) {
+        if !world.instance.clock.reached(self.next_scavenge()) {
             return;
         }
         let Watch { mut period, size } = std::mem::take(&mut self.history().watch);
@@ -60,7 +60,7 @@ impl Heap {
         let period = period.clamp(SHORTEST_PERIOD, LONGEST_PERIOD);
         history.watch = Watch { period, size: self.pacer.size.load(Relaxed) };
         let is_wanted = self.pacer.is_on() && self.pages().resident() * PAGE >= WORTHWHILE;
-        let due = world.instance.seam.now().saturating_add(period.as_nanos() as i64);
+        let due = world.instance.clock.now().saturating_add(period.as_nanos() as i64);
         self.next_scavenge.store(if is_wanted { due } else { NEVER }, Relaxed);
     }
 

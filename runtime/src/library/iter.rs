@@ -8,7 +8,9 @@ use crate::value::{Lent, Pointer};
 
 natives! {
     fn newcoro(g: &Goroutine, slot: Lent, body: Pointer) {
-        at(slot).set(Some(g.newcoro(body)));
+        // SAFETY: `Pull` passes a function literal of its own.
+        let coroutine = unsafe { g.newcoro(body) };
+        at(slot).set(Some(coroutine));
     }
 
     fn coroswitch(g: &Goroutine, slot: Lent) -> Switch {

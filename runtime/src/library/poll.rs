@@ -27,7 +27,7 @@ impl Default for Polling {
 
 impl Descriptor {
     pub fn check_deadline(&self, g: &Goroutine, direction: Direction) -> Result<(), Errno> {
-        if g.instance().seam.reached(self.polling.deadlines[direction as usize].load(SeqCst)) {
+        if g.instance().clock.reached(self.polling.deadlines[direction as usize].load(SeqCst)) {
             return self.acquire().and(Err(Errno::EXPIRED));
         }
         Ok(())
@@ -72,7 +72,7 @@ crate::natives! {
 
     fn setDeadline(g: &Goroutine, file: Owned<Descriptor>, direction: usize, left: i64, limited: bool) -> Result<(), Errno> {
         file.acquire()?;
-        let deadline = if limited { g.instance().seam.after(left) } else { NEVER };
+        let deadline = if limited { g.instance().clock.after(left) } else { NEVER };
         // A waiter's timer wakes it in time to see a later deadline.
         if deadline < file.polling.deadlines[direction].swap(deadline, SeqCst) {
             g.machine().netpollready(file.number, Direction::BOTH[direction]);

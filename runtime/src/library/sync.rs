@@ -15,7 +15,7 @@ use crate::bind::{Argument, Escape, Words};
 use crate::natives;
 use crate::operations::compare::Uncomparable;
 use crate::panic::Panic;
-use crate::scheduler::waiter::Waiter;
+use crate::scheduler::wait::Waiter;
 use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
 use crate::value::{Interface, Pointer};
 
@@ -57,7 +57,7 @@ natives! {
     fn lockMutex(g: &Goroutine, state: &AtomicU32, history: usize) -> Switch {
         // A woken waiter answers for those still queued.
         let locked = if history == ACQUIRED { LOCKED } else { CONTENDED };
-        if !g.solo.get() && spin(g.machine(), state, locked) {
+        if g.solo().is_none() && spin(g.machine(), state, locked) {
             return g.resume_with([ACQUIRED, 0]);
         }
         let waiters = g.waiters_at(state);
@@ -69,7 +69,7 @@ natives! {
             PARKED_ONCE => g.now() as usize + PARKED_ONCE,
             since => since,
         };
-        g.machine().note_lock_wait();
+        g.machine().history.note_lock_wait();
         waiters.park(g, WaitReason::Mutex, note, history != ACQUIRED)
     }
 
@@ -97,7 +97,7 @@ natives! {
         let waiters = g.waiters_at(permits);
         let Some(left) = permits.load(Relaxed).checked_sub(1) else {
             let reason = if writer { WaitReason::WriteLock } else { WaitReason::ReadLock };
-            g.machine().note_lock_wait();
+            g.machine().history.note_lock_wait();
             return waiters.park(g, reason, 0, false);
         };
         permits.store(left, Relaxed);
@@ -201,8 +201,8 @@ fn spin(m: &Machine, state: &AtomicU32, locked: u32) -> bool {
     if locked == CONTENDED && try_lock() {
         return true;
     }
-    let won = !m.collide() && (0..SPINS).any(retry);
-    m.end_collision();
+    let won = !m.history.begin_collision(m.instance.clock.now()) && (0..SPINS).any(retry);
+    m.history.end_collision(m.instance.clock.now());
     won
 }
 

@@ -315,7 +315,7 @@ impl Object {
         Ok(())
     }
 
-    /// For rebuilding. When a stamped map does that depends on addresses, so it keeps off the seam.
+    /// For rebuilding. When a stamped map does that depends on addresses, so it rolls no dice.
     fn chance(&self, g: &Goroutine) -> u64 {
         if self.stamped { fastrand::u64(..) } else { g.random() }
     }

@@ -13,7 +13,7 @@ pub use unwind::gorecover;
 use crate::abi::{Bounds, Fault, NIL_PAGE};
 use crate::host::Outcome;
 use crate::scheduler::simulation::Ending;
-use crate::scheduler::{Goroutine, Switch};
+use crate::scheduler::{Goroutine, Switch, leaks};
 use crate::{arch, natives, traceback};
 
 /// Why a native failed. The goroutine panics with it as soon as it resumes.
@@ -121,7 +121,7 @@ impl Goroutine {
     /// Ends the program with these lines and the goroutine's traceback. Under a host it ends only the
     /// goroutine, with that `outcome`.
     pub(crate) fn die(&self, outcome: fn(String) -> Outcome, lines: impl Into<Vec<u8>>) -> ! {
-        self.machine().conclude_if_lingering(Some(self));
+        leaks::conclude_if_lingering(self.machine(), Some(self));
         let ending = Ending::Panic { goroutine: self.id.get() };
         self.instance().simulation().inspect(|simulation| simulation.ending.set(ending));
         let mut report = lines.into();

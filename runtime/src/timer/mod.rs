@@ -17,7 +17,9 @@ pub use queue::Timers;
 
 use crate::channel::Channel;
 use crate::heap::Layout;
-use crate::scheduler::{Goroutine, Machine, NEVER, Processor, Seam, Switch, WaitReason};
+use crate::scheduler::{
+    Clock, Goroutine, Machine, NEVER, Processor, Switch, WaitReason, new_parked,
+};
 use crate::value::Pointer;
 
 /// The seconds from year 1, where `time.Time` starts, to 1970.
@@ -51,7 +53,7 @@ impl Goroutine {
     #[inline]
     pub(crate) fn sleep_until(&self, when: i64) -> Switch {
         let m = self.machine();
-        self.waiter.forget();
+        self.waiter.clear();
         self.gopark(WaitReason::Sleep, || {
             m.processor().timers.add(when, Target::Sleeper(self.handle()), m.solo());
             m.offer_timer(when, true);
@@ -62,7 +64,7 @@ impl Goroutine {
 impl Machine {
     #[inline]
     pub(crate) fn run_timers(&self, p: &Processor) {
-        if self.instance.seam.reached(p.timers.earliest()) {
+        if self.instance.clock.reached(p.timers.earliest()) {
             self.fire_timers(p);
         }
     }
@@ -70,7 +72,7 @@ impl Machine {
     /// Fires the due timers of any P, waking their goroutines here in order of deadline.
     #[inline(never)]
     pub(crate) fn fire_timers(&self, p: &Processor) {
-        let (now, mut first) = (self.instance.seam.now(), true);
+        let (now, mut first) = (self.instance.clock.now(), true);
         while let Some(target) = p.timers.take_due(now, self.solo()) {
             let woken = match target {
                 Target::Sleeper(g) => Some(g),
@@ -108,15 +110,15 @@ impl Timer {
 
     /// Unless it is `exact`, it may wrongly say no if the kernel's coarse clock has stalled.
     #[inline]
-    pub fn is_due(&self, seam: &Seam, exact: bool) -> bool {
+    pub fn is_due(&self, clock: &Clock, exact: bool) -> bool {
         let when = self.when.load(Relaxed);
-        if exact { when != NEVER && when <= seam.now() } else { seam.reached(when) }
+        if exact { when != NEVER && when <= clock.now() } else { clock.reached(when) }
     }
 
     /// Takes the value, if it is due. The lock is held.
     pub(crate) fn poll(&'static self, m: &Machine, exact: bool) -> Option<Time> {
-        self.is_due(&m.instance.seam, exact).then(|| {
-            let time = self.expire(&m.instance.seam);
+        self.is_due(&m.instance.clock, exact).then(|| {
+            let time = self.expire(&m.instance.clock);
             self.reschedule(m, false);
             time
         })
@@ -133,7 +135,7 @@ impl Timer {
     }
 
     fn set(&'static self, g: &Goroutine, when: i64, period: i64) -> bool {
-        self.channel.lock.lock(g.solo.get());
+        self.channel.lock.lock(g.solo());
         let was_active = self.when.load(Relaxed) != NEVER;
         self.when.store(when, Relaxed);
         self.period.set(period);
@@ -144,13 +146,13 @@ impl Timer {
 
     /// Returns the goroutine to wake. The timer has left its queue, and may have been set since.
     fn fire(&'static self, m: &Machine, now: i64) -> Option<&'static Goroutine> {
-        let seam = &m.instance.seam;
+        let clock = &m.instance.clock;
         self.channel.lock.lock(m.solo());
         let woken = if self.when.load(Relaxed) > now {
             None
         } else if self.function.0.is_null() {
             self.channel.give_with(m.solo(), |element| {
-                let time = self.expire(seam);
+                let time = self.expire(clock);
                 if !element.is_null() {
                     // SAFETY: the receiver lent room for a `time.Time`.
                     unsafe { element.cast::<Time>().write(time) };
@@ -158,7 +160,8 @@ impl Timer {
             })
         } else {
             self.when.store(NEVER, Relaxed);
-            Some(m.new_parked(self.function, 0, self.origin))
+            // SAFETY: `AfterFunc` was given a `func()`, and it is not nil.
+            Some(unsafe { new_parked(m, self.function, 0, self.origin) })
         };
         self.reschedule(m, false);
         self.channel.lock.unlock();
@@ -166,15 +169,15 @@ impl Timer {
     }
 
     /// Returns the time at which it fell due. A ticker drops the ticks that have passed since.
-    fn expire(&self, seam: &Seam) -> Time {
+    fn expire(&self, clock: &Clock) -> Time {
         let when = self.when.load(Relaxed);
-        let late = seam.now() - when;
+        let late = clock.now() - when;
         let next = match self.period.get() {
             0 => NEVER,
             period => (when + late - late % period).saturating_add(period).min(NEVER - 1),
         };
         self.when.store(next, Relaxed);
-        let (seconds, nanoseconds) = seam.wall(late);
+        let (seconds, nanoseconds) = clock.wall(late);
         Time { seconds: seconds + UNIX_EPOCH, nanoseconds, monotonic: when, location: self.origin }
     }
 }

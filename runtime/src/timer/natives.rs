@@ -10,7 +10,7 @@ use crate::value::Pointer;
 
 natives! {
     fn now(g: &Goroutine) -> (i64, i64, i64) {
-        let (seconds, nanoseconds) = g.instance().seam.wall(0);
+        let (seconds, nanoseconds) = g.instance().clock.wall(0);
         (seconds, nanoseconds, g.now())
     }
 
@@ -22,26 +22,26 @@ natives! {
         if duration <= 0 {
             return g.resume();
         }
-        g.sleep_until(g.instance().seam.after(duration))
+        g.sleep_until(g.instance().clock.after(duration))
     }
 
     fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, location: Pointer) -> Pointer {
         let timer = Timer::allocate(g, Pointer(ptr::null_mut()), location.0 as usize);
-        timer.when.store(g.instance().seam.after(duration), Relaxed);
+        timer.when.store(g.instance().clock.after(duration), Relaxed);
         timer.period.set(period);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
     }
 
     fn newFuncTimer(g: &Goroutine, duration: i64, function: Pointer) -> Pointer {
-        g.machine().expect_company();
+        g.machine().enable_concurrency();
         let timer = Timer::allocate(g, function, g.context().frame.return_address);
-        timer.set(g, g.instance().seam.after(duration), 0);
+        timer.set(g, g.instance().clock.after(duration), 0);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
     }
 
     /// Says whether the timer was active.
     fn resetTimer(g: &Goroutine, timer: Pointer, duration: i64, period: i64) -> bool {
-        Timer::at(timer).set(g, g.instance().seam.after(duration), period)
+        Timer::at(timer).set(g, g.instance().clock.after(duration), period)
     }
 
     fn stopTimer(g: &Goroutine, timer: Pointer) -> bool {

@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::Timer;
-use crate::scheduler::lock::Lock;
-use crate::scheduler::{Goroutine, NEVER};
+use crate::scheduler::wait::Lock;
+use crate::scheduler::{Goroutine, NEVER, Solo};
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -36,7 +36,7 @@ impl Timers {
         self.earliest.load(Relaxed)
     }
 
-    pub(super) fn add(&self, when: i64, target: Target, solo: bool) {
+    pub(super) fn add(&self, when: i64, target: Target, solo: Option<Solo>) {
         let mut heap = self.heap.lock(solo);
         if let Target::Timer(timer) = target {
             timer.queue.store(ptr::from_ref(self).cast_mut(), Release);
@@ -48,7 +48,7 @@ impl Timers {
 
     /// Takes a timer out of whichever queue it is in. Its lock is held, so it cannot enter another.
     #[inline]
-    pub(super) fn remove(timer: &Timer, solo: bool) {
+    pub(super) fn remove(timer: &Timer, solo: Option<Solo>) {
         // SAFETY: a P lives as long as its instance.
         let Some(queue) = (unsafe { timer.queue.load(Acquire).as_ref() }) else { return };
         let mut heap = queue.heap.lock(solo);
@@ -57,14 +57,14 @@ impl Timers {
         }
     }
 
-    pub(super) fn take_due(&self, now: i64, solo: bool) -> Option<Target> {
+    pub(super) fn take_due(&self, now: i64, solo: Option<Solo>) -> Option<Target> {
         let mut heap = self.heap.lock(solo);
         (heap.first()?.when <= now).then(|| self.take(&mut heap, 0).target)
     }
 
     /// Cancels a goroutine's sleep, if it is here. The world is stopped.
-    pub fn withdraw(&self, g: &Goroutine) {
-        let mut heap = self.heap.lock(true);
+    pub fn withdraw(&self, g: &Goroutine, solo: Solo) {
+        let mut heap = self.heap.lock(Some(solo));
         let is_its = |entry: &Entry| matches!(entry.target, Target::Sleeper(it) if ptr::eq(it, g));
         if let Some(index) = heap.iter().position(is_its) {
             self.take(&mut heap, index);
@@ -72,16 +72,16 @@ impl Timers {
     }
 
     /// Takes over a retired P's timers. The world is stopped.
-    pub fn adopt(&self, retired: &Timers) {
-        for Entry { when, target } in retired.heap.lock(true).drain(..) {
-            self.add(when, target, true);
+    pub fn adopt(&self, retired: &Timers, solo: Solo) {
+        for Entry { when, target } in retired.heap.lock(Some(solo)).drain(..) {
+            self.add(when, target, Some(solo));
         }
         retired.earliest.store(NEVER, Relaxed);
     }
 
     /// Shows the collector the queued timers. The world is stopped.
-    pub fn scan(&self, mut visit: impl FnMut(&[usize])) {
-        for entry in self.heap.lock(true).iter() {
+    pub fn scan(&self, solo: Solo, mut visit: impl FnMut(&[usize])) {
+        for entry in self.heap.lock(Some(solo)).iter() {
             if let Target::Timer(timer) = entry.target {
                 visit(&[ptr::from_ref(timer) as usize]);
             }

@@ -22,7 +22,7 @@ impl Machine {
             m.instance.record(m.processor_id(), |note| {
                 events(&mut |g, what| {
                     match what {
-                        _ if m.instance.is_ghost(g) => return,
+                        _ if m.instance.is_lingering_main(g) => return,
                         What::Run => m.runner.set(g.id.get()),
                         What::Park { .. }
                         | What::Preempt { .. }
@@ -73,7 +73,7 @@ impl Instance {
             return;
         };
         let mut trace = recorder.trace.lock().unwrap();
-        let time = self.seam.now();
+        let time = self.clock.now();
         events(&mut |g, what| trace.push(recorder.keep, Event { time, p, g, what }));
         recorder.is_full.store(trace.is_cut && matches!(recorder.keep, Keep::First(_)), Relaxed);
     }

@@ -1,10 +1,11 @@
 //! While one P runs solo, no other M touches what goroutines share.
 
 #[allow(dead_code)]
-#[path = "../../src/scheduler/absence.rs"]
-mod absence;
-#[path = "../../src/scheduler/solo.rs"]
-mod solo;
+#[path = "../../src/scheduler/processor/away.rs"]
+mod away;
+#[allow(dead_code)]
+#[path = "../../src/scheduler/processor/solo.rs"]
+pub mod solo;
 
 /// loom treats a SeqCst access as AcqRel, but knows SeqCst fences. So one follows each SeqCst write,
 /// as on x86-64.
@@ -56,11 +57,11 @@ mod sync {
 
 use std::sync::Arc;
 
-use absence::Away;
+use away::Away;
 use loom::cell::Cell;
 use loom::sync::Mutex;
 use loom::thread::{self, JoinHandle};
-use solo::{Loan, Solo};
+use solo::{Loan, SoloFlag};
 
 use crate::idle::Idle;
 use crate::model;
@@ -71,7 +72,7 @@ const BORROWER: usize = 0;
 struct Scheduler {
     idle: Idle,
     loan: Loan,
-    solo: Solo,
+    solo: SoloFlag,
     away: Away,
     lock: Mutex<()>,
     /// loom fails the model if two uses of it are not ordered.
@@ -96,15 +97,15 @@ impl Scheduler {
         let scheduler = self.clone();
         thread::spawn(move || {
             work(&scheduler);
-            scheduler.solo.stop();
+            scheduler.solo.clear();
         })
     }
 
     fn touch_after_safepoint(&self) {
-        if self.loan.is_with(BORROWER) != self.solo.get() {
+        if self.loan.is_with(BORROWER) != self.solo.is_set() {
             self.solo.settle(&self.loan, BORROWER);
         }
-        self.touch(self.solo.get());
+        self.touch(self.solo.is_set());
     }
 
     fn lend(&self) {
@@ -129,7 +130,10 @@ impl Scheduler {
 fn the_watcher_lends_recalls_and_lends_again() {
     model(|| {
         let scheduler = Scheduler::new();
-        let borrower = scheduler.borrower(|it| (0..2).for_each(|_| it.touch_after_safepoint()));
+        let borrower = scheduler.borrower(|scheduler| {
+            scheduler.touch_after_safepoint();
+            scheduler.touch_after_safepoint();
+        });
         for _ in 0..2 {
             scheduler.lend();
             scheduler.touch_after_recall();
@@ -146,7 +150,7 @@ fn the_borrower_comes_back_from_a_system_call_during_a_recall() {
         scheduler.lend();
         let borrower = scheduler.borrower(|scheduler| {
             scheduler.touch_after_safepoint();
-            assert!(scheduler.away.end(scheduler.away.begin(true)));
+            assert!(scheduler.away.end(scheduler.away.begin_syscall()));
             scheduler.touch_after_safepoint();
         });
         scheduler.touch_after_recall();

@@ -2,15 +2,17 @@
 
 // The models use only part of each module.
 #[allow(dead_code)]
-#[path = "../../src/scheduler/idle.rs"]
+#[path = "../../src/scheduler/processor/idle.rs"]
 mod idle;
 #[allow(dead_code)]
-#[path = "../../src/scheduler/run_queue.rs"]
+#[path = "../../src/scheduler/processor/run_queue.rs"]
 mod run_queue;
 
 mod loans;
 mod queue;
 mod wakeups;
+
+use loans::solo;
 
 mod sync {
     pub use std::sync::Arc;

@@ -12,14 +12,14 @@ type Queue = run_queue::RunQueue<u8, 4>;
 static ITEMS: [u8; 7] = [0, 1, 2, 3, 4, 5, 6];
 
 fn drain(queue: &Queue) -> impl Iterator<Item = u8> {
-    iter::from_fn(|| queue.take_next(false).or_else(|| queue.take(false))).copied()
+    iter::from_fn(|| queue.take_next(None).or_else(|| queue.take(None))).copied()
 }
 
 fn thief(victim: &Arc<Queue>) -> JoinHandle<Vec<u8>> {
     let victim = victim.clone();
     thread::spawn(move || {
         let own = Queue::new();
-        let first = own.steal(&victim).or_else(|| victim.take_next(false));
+        let first = own.steal(&victim).or_else(|| victim.take_next(None));
         first.copied().into_iter().chain(drain(&own)).collect()
     })
 }
@@ -41,7 +41,7 @@ fn check_queue(queued: usize, total: usize, thieves: usize, owner: fn(&Queue, &m
 
 #[test]
 fn the_owner_takes_while_two_thieves_steal() {
-    check_queue(3, 3, 2, |queue, taken| taken.extend(queue.take(false)));
+    check_queue(3, 3, 2, |queue, taken| taken.extend(queue.take(None)));
 }
 
 #[test]
@@ -55,10 +55,10 @@ fn the_ring_overflows_and_wraps_while_a_thief_steals() {
 fn runnext_is_displaced_while_a_thief_steals() {
     check_queue(0, 2, 1, |queue, taken| {
         for item in &ITEMS[..2] {
-            if let Some(displaced) = queue.put_next(item, false) {
+            if let Some(displaced) = queue.put_next(item, None) {
                 queue.put(displaced, |_| unreachable!());
             }
         }
-        taken.extend(queue.take_next(false));
+        taken.extend(queue.take_next(None));
     });
 }

@@ -29,7 +29,11 @@ impl World<'_> {
         match g.reason.get() {
             ReceiveNil | SendNil | SelectNoCases => {}
             Receive | Send | Select => channel::withdraw(m, g),
-            Sleep => self.instance.scheduler.processors().for_each(|p| p.timers.withdraw(g)),
+            Sleep => {
+                for p in self.instance.scheduler.processors() {
+                    p.timers.withdraw(g, self.solo());
+                }
+            }
             reason @ (Mutex | ReadLock | WriteLock | Cond | WaitGroup | Io) => {
                 m.waiters_at(g.waiter.object.get()).take(|waiter| ptr::eq(waiter, &g.waiter));
                 if reason == Io {

@@ -1,10 +1,10 @@
 //! An instance that outlives any one function, driven by a thread that is no M.
 //!
-//! The host holds no P, so it touches nothing of the scheduler's. It posts an *errand*, and the first
-//! M to reach a safepoint stops the world and runs it. Errands run in the order of their posting.
+//! The host holds no P, so it touches nothing of the scheduler's. It posts a *task*, and the first
+//! M to reach a safepoint stops the world and runs it. Tasks run in the order of their posting.
 //!
 //! A *call* is a goroutine whose end the host waits for. Whoever takes it out of `Hosting::call`
-//! settles its outcome: the goroutine itself as it ends, or an errand that abandons it.
+//! settles its outcome: the goroutine itself as it ends, or a task that abandons it.
 //!
 //! What would end a program ends only the goroutine at fault, without its deferred calls. So the locks
 //! that it held stay held.
@@ -12,7 +12,6 @@
 mod abandon;
 mod snapshot;
 mod spinner;
-mod stuck;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -23,7 +22,8 @@ use std::{mem, ptr};
 pub use snapshot::{GoroutineState, ProcessorState, Snapshot};
 use spinner::Spinner;
 
-use super::bell::Bell;
+use super::goroutine::spawn;
+use super::wait::EventCount;
 use super::{Goroutine, Machine, Status, World};
 use crate::{Abortion, Instance, Options, Program, signal, traceback};
 
@@ -66,16 +66,17 @@ pub struct Interrupter(Arc<Hosting>);
 /// Ends a host's instance from any thread, without waiting for a safepoint.
 pub struct Stopper(Weak<Instance>);
 
-type Errand = Box<dyn FnOnce(&mut World) + Send>;
+type Task = Box<dyn FnOnce(&mut World) + Send>;
 
 /// What a host shares with its instance.
 pub(crate) struct Hosting {
-    errands: Mutex<Vec<Errand>>,
+    tasks: Mutex<Vec<Task>>,
     call: Mutex<Call>,
     is_interrupted: AtomicBool,
     /// Nanoseconds that the last test for a stuck call took.
     test_time: AtomicU64,
-    bell: Bell,
+    /// Wakes the host.
+    events: EventCount,
     /// Whether a call has ended since an M last ran out of work.
     has_answered: AtomicBool,
     for_outcome: Spinner,
@@ -110,11 +111,11 @@ impl Host {
         let instance = Instance::new(program, options);
         let hosting = instance.hosting.get_or_init(|| {
             Arc::new(Hosting {
-                errands: Mutex::default(),
+                tasks: Mutex::default(),
                 call: Mutex::new(Call::None),
                 is_interrupted: AtomicBool::new(false),
                 test_time: AtomicU64::new(0),
-                bell: Bell::new(),
+                events: EventCount::new(),
                 has_answered: AtomicBool::new(false),
                 for_outcome: Spinner::new(),
                 for_next_call: Spinner::new(),
@@ -133,19 +134,19 @@ impl Host {
 
     /// The same, but at the deadline it ends the instance and returns nothing.
     pub fn call_until(&mut self, entry: usize, deadline: Option<Instant>) -> Option<Outcome> {
-        let (hosting, rung) = (&self.hosting, self.hosting.bell.count());
+        let (hosting, seen) = (&self.hosting, self.hosting.events.count());
         match &mut *hosting.call.lock().unwrap() {
             Call::Over(status) => return Some(Outcome::Exited(*status)),
             call => *call = Call::Posted,
         }
         self.post(move |world| {
-            let g = world.machine().start_main(entry);
+            let g = spawn::start_main(world.machine(), entry);
             g.rare().is_call = true;
             if let call @ Call::Posted = &mut *hosting_of(world).call.lock().unwrap() {
                 *call = Call::Running(g);
             }
         });
-        hosting.for_outcome.spin_until(|| hosting.bell.count() != rung);
+        hosting.for_outcome.spin_until(|| hosting.events.count() != seen);
         hosting.take_outcome().or_else(|| self.watch_call(deadline))
     }
 
@@ -154,7 +155,7 @@ impl Host {
         let (hosting, started) = (&self.hosting, Instant::now());
         let mut tested = started;
         loop {
-            let rung = hosting.bell.count();
+            let seen = hosting.events.count();
             if let Some(outcome) = hosting.take_outcome() {
                 return Some(outcome);
             }
@@ -167,16 +168,16 @@ impl Host {
             let wait = ((tested - started) / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT)
                 + RUN_PER_TEST * Duration::from_nanos(hosting.test_time.load(Relaxed));
             if hosting.hurry_out() {
-                hosting.bell.wait(rung, Some(REMINDER));
+                hosting.events.wait(seen, Some(REMINDER));
                 continue;
             }
             if hosting.is_interrupted.swap(false, SeqCst) {
                 self.post(interrupt_call);
-            } else if tested.elapsed() >= wait && !self.instance.scheduler.stops.has_errand() {
+            } else if tested.elapsed() >= wait && !self.instance.scheduler.requests.has_task() {
                 self.post(end_call_if_stuck);
                 tested = Instant::now();
             }
-            self.sleep(rung, wait.saturating_sub(tested.elapsed()).max(REMINDER).min(left));
+            self.sleep(seen, wait.saturating_sub(tested.elapsed()).max(REMINDER).min(left));
         }
     }
 
@@ -210,24 +211,24 @@ impl Host {
         self.instance.abortion()
     }
 
-    fn post(&self, errand: impl FnOnce(&mut World) + Send + 'static) {
-        self.hosting.errands.lock().unwrap().push(Box::new(errand));
-        self.instance.scheduler.stops.request_errand();
+    fn post(&self, task: impl FnOnce(&mut World) + Send + 'static) {
+        self.hosting.tasks.lock().unwrap().push(Box::new(task));
+        self.instance.scheduler.requests.request_task();
         self.remind();
     }
 
-    /// Brings some M to a safepoint, if an errand waits.
+    /// Brings some M to a safepoint, if a task waits.
     fn remind(&self) {
         let scheduler = &self.instance.scheduler;
-        if scheduler.stops.has_errand() {
+        if scheduler.requests.has_task() {
             scheduler.preempt_all();
             self.instance.wakep();
         }
     }
 
-    fn sleep(&self, rung: u32, longest: Duration) {
-        let has_errand = self.instance.scheduler.stops.has_errand();
-        self.hosting.bell.wait(rung, Some(if has_errand { REMINDER } else { longest }));
+    fn sleep(&self, seen: u32, longest: Duration) {
+        let has_task = self.instance.scheduler.requests.has_task();
+        self.hosting.events.wait(seen, Some(if has_task { REMINDER } else { longest }));
         self.remind();
     }
 }
@@ -249,7 +250,7 @@ impl Interrupter {
     /// Ends the call in progress at its next poll, or else the next call. Safe in a signal handler.
     pub fn interrupt(&self) {
         self.0.is_interrupted.store(true, SeqCst);
-        self.0.bell.ring();
+        self.0.events.notify();
     }
 
     /// Has every SIGINT interrupt. Only the first interrupter of a process can ask for that.
@@ -273,9 +274,16 @@ impl Interrupter {
 }
 
 impl Hosting {
-    pub(super) fn run_errands(&self, world: &mut World) {
-        let errands = mem::take(&mut *self.errands.lock().unwrap());
-        errands.into_iter().for_each(|errand| errand(world));
+    pub(super) fn run_tasks(&self, world: &mut World) {
+        let tasks = mem::take(&mut *self.tasks.lock().unwrap());
+        tasks.into_iter().for_each(|task| task(world));
+    }
+
+    /// For an M with nothing to run. If a call has just ended, it keeps its P for a moment, and says
+    /// whether another has come.
+    pub(super) fn await_next_call(&self, m: &Machine) -> bool {
+        self.has_answered.swap(false, Relaxed)
+            && self.for_next_call.spin_until(|| m.scheduler().requests.any())
     }
 
     /// Notes the end of a goroutine. One that has been abandoned is a call no more.
@@ -292,7 +300,7 @@ impl Hosting {
         });
         drop(call);
         self.has_answered.store(true, Relaxed);
-        self.bell.ring();
+        self.events.notify();
     }
 
     /// Says whether the call is leaving a system call. A signal that comes before that starts is lost,
@@ -312,7 +320,7 @@ impl Hosting {
         let last = mem::replace(&mut *self.call.lock().unwrap(), Call::Over(status));
         match last {
             Call::None => (self.observer)(Outcome::Exited(status)),
-            _ => self.bell.ring(),
+            _ => self.events.notify(),
         }
     }
 
@@ -337,19 +345,8 @@ impl Hosting {
     }
 }
 
-impl Machine {
-    /// For an M with nothing to run. If a call has just ended, it keeps its P for a moment, and says
-    /// whether another has come.
-    pub(super) fn await_next_call(&self) -> bool {
-        self.instance.hosting.get().is_some_and(|hosting| {
-            hosting.has_answered.swap(false, Relaxed)
-                && hosting.for_next_call.spin_until(|| self.scheduler().stops.pending())
-        })
-    }
-}
-
 fn hosting_of<'a>(world: &World<'a>) -> &'a Hosting {
-    world.instance.hosting.get().expect("only a host posts errands")
+    world.instance.hosting.get().expect("only a host posts tasks")
 }
 
 fn interrupt_call(world: &mut World) {
@@ -360,7 +357,7 @@ fn interrupt_call(world: &mut World) {
             hosting.settle(g, outcome);
         } else if let call @ Call::Running(_) = &mut *hosting.call.lock().unwrap() {
             *call = Call::Leaving { g, thread: g.machine().thread, outcome, since: Instant::now() };
-            hosting.bell.ring();
+            hosting.events.notify();
         }
         world.abandon(g);
     }

@@ -7,7 +7,8 @@
 use std::cell::{Cell, RefCell};
 
 use crate::scheduler::NEVER;
-use crate::scheduler::seam::{Dice, SECOND};
+use crate::scheduler::clock::SECOND;
+use crate::scheduler::dice::Dice;
 
 /// The start of the year 2000.
 const EPOCH: i64 = 946_684_800 * SECOND;
@@ -23,7 +24,7 @@ const LULL: i64 = 1 << 20;
 const TURNS_PER_STEP: i64 = 1 << 10;
 const REMEMBERED_DEADLINES: usize = 32;
 
-pub struct Clock {
+pub struct VirtualClock {
     now: Cell<i64>,
     /// The wall clock when the monotonic one read zero.
     origin: i64,
@@ -41,9 +42,9 @@ pub struct Clock {
     deadlines: RefCell<Vec<i64>>,
 }
 
-impl Clock {
-    pub(super) fn new(dice: &Dice, hostile: bool) -> Clock {
-        Clock {
+impl VirtualClock {
+    pub(super) fn new(dice: &Dice, hostile: bool) -> VirtualClock {
+        VirtualClock {
             now: Cell::new(1),
             origin: EPOCH + dice.below(SECOND as usize) as i64,
             lull: Cell::new(0),

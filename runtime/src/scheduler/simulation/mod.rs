@@ -16,22 +16,24 @@
 mod clock;
 mod outside;
 pub mod points;
+pub(super) mod processors;
 mod strategy;
 
 use std::cell::{Cell, RefCell};
 use std::ptr;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use clock::Clock;
+pub(crate) use clock::VirtualClock;
 pub(crate) use outside::Contact;
 use outside::Outside;
 pub use outside::{Effects, Surroundings};
 pub(crate) use strategy::Rank;
 use strategy::Strategy;
 
-use super::seam::Dice;
-use super::{Chore, Goroutine, Machine, NEVER, Status, Switch};
-use crate::trace::{Place, Queue, What};
+use super::dice::Dice;
+use super::{Goroutine, Machine, NEVER, Status, Switch, interrupt, leaks};
+use crate::trace::{Place, What};
 use crate::{Instance, traceback};
 
 /// A seed below this keeps to the run queues and lets time pass only as it must. The others try to
@@ -78,7 +80,8 @@ pub enum Ending {
 
 /// Only the instance's one M uses it.
 pub(crate) struct Simulation {
-    pub clock: Clock,
+    /// Shared with the instance, which reads it.
+    pub clock: Rc<VirtualClock>,
     pub(super) dice: Dice,
     pub ending: Cell<Ending>,
     /// The collections that the program has asked for. It is not told of the others.
@@ -101,7 +104,7 @@ impl Simulation {
     pub fn new(replay: &Replay) -> Simulation {
         let (dice, hostile) = (Dice::seeded(replay.seed), replay.seed >= FIRST_HOSTILE_SEED);
         Simulation {
-            clock: Clock::new(&dice, hostile),
+            clock: Rc::new(VirtualClock::new(&dice, hostile)),
             ending: Cell::new(Ending::Exit),
             collections: Cell::new(0),
             strategy: RefCell::new(Strategy::new(&dice, hostile)),
@@ -135,8 +138,7 @@ impl Simulation {
     pub(super) fn refuel(&self, g: &Goroutine) -> Switch {
         let turns = 1 << self.dice.below(15);
         g.fuel.set(turns);
-        g.rare().registers = g.machine().registers.get();
-        g.chore.set(Chore::Registers);
+        interrupt::save_registers(g);
         self.step(g.machine(), turns as u64)
     }
 
@@ -174,7 +176,7 @@ impl Simulation {
             }
         };
         if next.status() == Status::Runnable {
-            next.casgstatus(Status::Runnable, Status::Running);
+            next.change_status(Status::Runnable, Status::Running);
             return m.execute(next);
         }
         if !paused.is_some_and(|paused| ptr::eq(paused, next)) {
@@ -192,7 +194,7 @@ impl Simulation {
         }
         if steps >= self.next_checkup.get() {
             self.next_checkup.set(2 * steps);
-            m.fail_if_main_is_stuck();
+            leaks::fail_if_main_is_stuck(m);
         }
         if steps >= self.next_netpoll.get() {
             self.next_netpoll.set(steps + STEPS_PER_NETPOLL);
@@ -215,7 +217,7 @@ impl Simulation {
     }
 
     fn give_up(&self, m: &Machine) -> ! {
-        m.conclude_if_lingering(None);
+        leaks::conclude_if_lingering(m, None);
         self.ending.set(Ending::Bound);
         m.instance.finish(0, b"");
         m.leave()
@@ -230,54 +232,11 @@ impl Simulation {
 impl Instance {
     #[inline]
     pub(crate) fn simulation(&self) -> Option<&Simulation> {
-        self.seam.simulation.as_deref()
+        self.simulation.as_deref()
     }
 
     /// How a seeded run ended.
     pub fn ending(&self) -> Option<Ending> {
         self.simulation().map(|simulation| simulation.ending.get())
-    }
-}
-
-impl Machine {
-    /// Leaves one P as it is, perhaps in the middle of a goroutine, and takes up another.
-    pub(super) fn hop(&self, id: usize) {
-        self.processor().solo.stop();
-        self.take_processor(id);
-        self.scheduler().loan.grant(id);
-        self.settle_solo(None);
-    }
-
-    /// Steals at first sight: here, moving a goroutine costs nothing.
-    pub(super) fn steal_at_once(&self) -> Option<&'static Goroutine> {
-        let (scheduler, own) = (self.scheduler(), self.processor());
-        own.dice.round(scheduler.procs()).find_map(|id| {
-            let victim = scheduler.processors[id].get()?;
-            let stolen = own.queue.steal(&victim.queue).or_else(|| victim.queue.take_next(true));
-            stolen.inspect(|g| self.trace_theft(g, id))
-        })
-    }
-
-    /// Sends the goroutines that are paused on other Ps to the global queue.
-    pub(super) fn vacate_others(&self) {
-        let own = self.processor().id;
-        for id in (0..self.scheduler().procs()).filter(|&id| id != own) {
-            self.hop(id);
-            self.processor().current().inspect(|g| self.requeue(g));
-        }
-        self.hop(own);
-    }
-
-    /// Ends the time slice of this P's goroutine.
-    fn requeue(&self, g: &'static Goroutine) {
-        self.set_aside(g);
-        self.scheduler().global.globrunqput(g);
-    }
-
-    fn set_aside(&self, g: &Goroutine) {
-        self.trace(g, || What::Preempt { place: Place::of(g) });
-        self.trace(g, || What::Put(Queue::Global));
-        g.casgstatus(Status::Running, Status::Runnable);
-        self.processor().set_current(None);
     }
 }

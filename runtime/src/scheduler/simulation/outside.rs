@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use super::Simulation;
-use crate::scheduler::{Goroutine, Machine, NEVER};
+use crate::scheduler::{Goroutine, Machine, NEVER, leaks};
 
 /// How long a run stands still for standard input, so that the pace at which it comes changes nothing.
 const INPUT_PATIENCE: Duration = Duration::from_millis(250);
@@ -97,13 +97,15 @@ impl Drop for Outside {
     }
 }
 
-impl Goroutine {
-    /// Tells a seeded run what a native is doing to the world. The native holds no lock.
-    pub(crate) fn contact(&self, contact: Contact) {
-        let Some(Simulation { outside, .. }) = self.instance().simulation() else { return };
+impl Simulation {
+    /// Notes what a native of `g`'s is doing to the world.
+    pub(in crate::scheduler) fn note_contact(&self, g: &Goroutine, contact: Contact) {
+        // In Go the program would be over, and could do no such thing.
         if matches!(contact, Contact::WritesFiles | Contact::Spawns) {
-            self.machine().conclude_if_lingering(Some(self));
+            leaks::conclude_if_lingering(g.machine(), Some(g));
         }
+
+        let outside = &self.outside;
         outside.take_turn();
         match contact {
             Contact::ReadsFiles => {}
@@ -115,9 +117,7 @@ impl Goroutine {
             Contact::MatchesSocket => outside.loose_ends.update(|count| count - 1),
         }
     }
-}
 
-impl Simulation {
     /// Reads standard input, filling `buffer` unless the input ends or stalls. If there is nothing yet
     /// it fails with `EAGAIN`, and the goroutine waits in the poller.
     pub fn read_input(&self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -164,7 +164,7 @@ impl Simulation {
             return false;
         };
         if deadline == NEVER {
-            m.fail_if_main_is_stuck();
+            leaks::fail_if_main_is_stuck(m);
             let limit = (self.is_bounded && !keeps_real_time).then_some(STRANGER_PATIENCE);
             if !poller.watch(limit) && limit.is_some() {
                 self.give_up(m);

@@ -16,7 +16,8 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::scheduler::seam::Dice;
+use super::processors::{requeue, set_aside, switch_processor};
+use crate::scheduler::dice::Dice;
 use crate::scheduler::{Goroutine, Machine};
 
 /// Each `odds` is the n of "at one step in n".
@@ -115,7 +116,7 @@ fn interleave(
     if let Some(g) = m.processor().current() {
         if dice.one_in(preempt_odds) {
             m.processor().slice_over.store(true, Relaxed);
-            m.requeue(g);
+            requeue(m, g);
         } else if !dice.one_in(hop_odds) {
             return Some(g);
         }
@@ -126,7 +127,7 @@ fn interleave(
         if paused.is_none() && !has_runnable {
             return None;
         }
-        m.hop(id);
+        switch_processor(m, id);
         paused.or_else(|| m.look_for_runnable())
     })
 }
@@ -140,7 +141,7 @@ impl Ranking {
             if self.held.peek().is_none_or(|best| *best <= own) {
                 return Some(g);
             }
-            m.set_aside(g);
+            set_aside(m, g);
             self.held.push(own);
         }
         self.held.pop().map(|Held(_, g)| g)

@@ -1,0 +1,165 @@
+//! M: a thread that runs goroutines.
+//!
+//! An M has no loop of its own. It is always either in a goroutine's generated code, or on g0 in a
+//! native that the goroutine has called. When that goroutine cannot go on, the native calls
+//! `schedule`, and returns the next. Even an M that sleeps does so inside such a call.
+//!
+//! | File | Methods |
+//! |---|---|
+//! | this one | Taking and releasing a P, and its right to run solo. |
+//! | `start` | The thread's start and end: `rt0`, `wakep`, `leave`. |
+//! | `schedule` | Picking a goroutine and running it: `schedule`, `find_runnable`, `execute`. |
+//! | `ready` | Queueing a goroutine: `goready`, `runqput`. |
+//! | `sleep` | Going without a P: `stopm`, `come_back`. |
+//! | `safepoint` | Stopping the world, and letting another M stop it. |
+//! | `timer`, `netpoll` | Waking the goroutines whose time or input has come. |
+//! | `trace::hooks` | Recording events. |
+
+mod ready;
+mod safepoint;
+mod schedule;
+mod sleep;
+mod start;
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+pub use start::{G0_STACK, rt0};
+
+use super::dice::Dice;
+use super::monitor::sysmon;
+use super::processor::idle::Sleeper;
+use super::steal::History;
+use super::wait::Waiters;
+use super::world::resize;
+use super::{Goroutine, Processor, Scheduler, Solo};
+use crate::Instance;
+use crate::arch::Registers;
+use crate::bind::ARGUMENT_REGISTERS;
+use crate::panic::Sites;
+
+/// Only its own thread writes it. The collector reads `arguments` and `registers`.
+#[repr(C, align(64))]
+pub struct Machine {
+    /// Where natives start on this thread's stack.
+    pub(crate) g0: Cell<usize>,
+    processor: Cell<Option<&'static Processor>>,
+    pub instance: &'static Instance,
+    /// Those of the native in progress.
+    pub(super) arguments: Cell<[usize; ARGUMENT_REGISTERS]>,
+    /// Whether it is counted among the Ms that look for work. See `processor::idle`.
+    pub(super) searching: Cell<bool>,
+    pub(crate) history: History,
+    /// Whether the instance records events. It is copied here so that the test is one load.
+    pub(crate) traced: bool,
+    /// While it is `traced`, the id of the goroutine that it runs, or zero.
+    pub(crate) runner: Cell<u64>,
+    sleeper: Arc<Sleeper>,
+    pub(super) thread: libc::pthread_t,
+    /// Those of the interrupted goroutine.
+    pub(crate) registers: Cell<Registers>,
+    pub(crate) sites: Sites,
+}
+
+// SAFETY: another thread reads the cells only while the world is stopped.
+unsafe impl Sync for Machine {}
+
+impl Machine {
+    #[inline]
+    pub fn processor(&self) -> &'static Processor {
+        self.processor.get().expect("an M that runs Go code holds a P")
+    }
+
+    pub(crate) fn processor_id(&self) -> Option<usize> {
+        self.processor.get().map(|p| p.id)
+    }
+
+    #[inline]
+    pub(super) fn scheduler(&self) -> &'static Scheduler {
+        &self.instance.scheduler
+    }
+
+    /// Locks the queue of the goroutines that wait at this word.
+    pub(crate) fn waiters_at<T>(&self, word: *const T) -> Waiters {
+        self.scheduler().wait_table.lock(word as usize, self.solo())
+    }
+
+    /// Brings in `sysmon` and the other Ps, which a program with one goroutine does without.
+    #[inline]
+    pub fn enable_concurrency(&self) {
+        #[cold]
+        fn enable(m: &Machine) {
+            m.scheduler().sysmon.note_start();
+            resize::procresize(m, m.instance.gomaxprocs());
+            if m.instance.simulation().is_none() {
+                sysmon::start(m.instance);
+            }
+        }
+        if !self.scheduler().sysmon.has_started() {
+            enable(self);
+        }
+    }
+
+    /// Takes up a P that has been taken off the idle list for this M.
+    pub(super) fn acquirep(&self, id: usize) {
+        self.set_processor(id);
+        self.processor().start_slice();
+        self.scheduler().sysmon.wake_if_asleep();
+        self.recall_solo();
+    }
+
+    /// Makes the P, if this is its first use.
+    pub(super) fn set_processor(&self, id: usize) {
+        let new = || {
+            let seed = match self.instance.simulation() {
+                Some(simulation) => simulation.dice.roll(),
+                None => fastrand::u64(..),
+            };
+            Box::new(Processor::new(id, Dice::seeded(seed)))
+        };
+        self.processor.set(Some(self.scheduler().processors[id].get_or_init(new)));
+    }
+
+    /// Lets go of the P, if there is one, and returns its id for the caller to pass on.
+    pub(super) fn releasep(&self) -> Option<usize> {
+        let p = self.processor.take()?;
+        p.vacate();
+        Some(p.id)
+    }
+
+    /// Notes that the P was taken while the M was away.
+    pub(super) fn forget_processor(&self) {
+        self.processor.set(None);
+    }
+
+    /// Whether no other M can touch what goroutines share.
+    #[inline]
+    pub(crate) fn solo(&self) -> Option<Solo> {
+        // SAFETY: this M holds the P, and whoever recalls its loan waits until the flag is clear.
+        unsafe { Solo::assume_if(self.processor().solo.is_set()) }
+    }
+
+    /// Returns once no other P runs [solo](super::processor::solo). An M calls it before it touches
+    /// anything shared, whenever a loan may have been made without its knowledge.
+    pub(crate) fn recall_solo(&self) {
+        let scheduler = self.scheduler();
+        let own = self.processor().id;
+        if scheduler.procs() == 1 {
+            scheduler.loan.grant(own);
+            return;
+        }
+
+        scheduler.loan.recall();
+        let holds_up = |p: &Processor| p.id != own && p.solo.holds_up_recall(&p.away);
+        self.preempt_others_until(|| !scheduler.processors().any(holds_up));
+    }
+
+    /// Takes up or gives back the loan, and tells `g`, the goroutine that the M is in a native for.
+    pub(super) fn settle_solo(&self, g: Option<&Goroutine>) {
+        let p = self.processor();
+        p.solo.settle(&self.scheduler().loan, p.id);
+        if let Some(g) = g {
+            g.attach(p);
+        }
+    }
+}

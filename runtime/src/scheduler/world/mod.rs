@@ -1,0 +1,106 @@
+//! Stopping the world, and what may be done meanwhile.
+//!
+//! ```text
+//!     stopper:   raise STOP, freeze   preempt the others until   work   thaw, clear STOP
+//!                the idle list        each P is idle or away
+//!     running M:        poll -> safepoint -> away ................................ come back
+//!     M in a system call:   away all along ...... returns -> safepoint -> away ... come back
+//! ```
+//!
+//! An M at a safepoint goes away in place: it keeps its P and its goroutine. Go takes every P away
+//! and deals them out again, and so shuffles the goroutines; here a collection changes no one's turn.
+//!
+//! An M that comes back checks for `STOP` before it touches anything. That check and the stopper's
+//! look at the P are both SeqCst, so one of them sees the other.
+//!
+//! `machine::safepoint` has both sides' code, and [`requests`] the word that they share.
+
+pub(crate) mod leaks;
+pub(super) mod requests;
+pub(super) mod resize;
+mod stuck;
+pub(super) mod workers;
+
+use super::goroutine::spawn;
+use super::{Machine, Solo};
+use crate::Instance;
+use crate::heap::Caches;
+use crate::trace::What;
+
+/// Proof that no other M runs Go code or touches the heap.
+pub struct World<'a> {
+    pub instance: &'a Instance,
+    m: &'a Machine,
+}
+
+impl<'a> World<'a> {
+    /// # Safety
+    /// Every P but `m`'s is idle or away, and stays so while the result lives.
+    pub(super) unsafe fn assume_stopped(m: &'a Machine) -> World<'a> {
+        World { instance: m.instance, m }
+    }
+
+    /// The M that has stopped it.
+    pub(super) fn machine(&self) -> &Machine {
+        self.m
+    }
+
+    pub(super) fn solo(&self) -> Solo {
+        // SAFETY: no other M holds a P, and only those that do touch what goroutines share.
+        unsafe { Solo::assume() }
+    }
+
+    /// Every P's allocation caches.
+    pub fn caches(&mut self) -> impl Iterator<Item = &mut Caches> {
+        // SAFETY: their Ms are stopped, and each is lent once while the world is borrowed.
+        self.instance.scheduler.all_processors().map(|p| unsafe { &mut *p.caches.as_ptr() })
+    }
+
+    /// How many parts the scheduler's roots come in: the timers, and each slab of goroutines.
+    pub fn root_jobs(&self) -> usize {
+        self.instance.scheduler.pool.slabs() + 1
+    }
+
+    /// Shows `visit` every word that may be a pointer in one part.
+    ///
+    /// # Safety
+    /// No other thread scans the same part meanwhile.
+    pub unsafe fn scan_roots(&self, job: usize, mut visit: impl FnMut(&[usize])) {
+        let Some(slab) = job.checked_sub(1) else { return self.scan_timers(visit) };
+        for g in self.instance.scheduler.pool.slab(slab) {
+            // SAFETY: a goroutine is in one slab, and this thread alone has that.
+            unsafe { g.scan(self, &mut visit) };
+        }
+    }
+
+    fn scan_timers(&self, mut visit: impl FnMut(&[usize])) {
+        for p in self.instance.scheduler.processors() {
+            p.timers.scan(self.solo(), &mut visit);
+        }
+    }
+
+    /// The most threads that [`World::parallel`] uses.
+    pub fn workers(&self) -> usize {
+        match self.instance.simulation() {
+            None => self.instance.gomaxprocs().min(self.instance.cpus()),
+            Some(_) => 1,
+        }
+    }
+
+    /// Runs `work(0)` here, and `work(n)` on each other thread that joins before that returns.
+    pub fn parallel(&self, work: &(dyn Fn(usize) + Sync)) {
+        self.instance.scheduler.workers.run(self.instance, self.workers() - 1, work);
+    }
+
+    /// Records a collection that began at `start` on the scheduler's clock.
+    pub(crate) fn trace_collection(&self, start: i64) {
+        let pause = self.instance.clock.now() - start;
+        self.instance.trace_runtime(self.m.processor_id(), What::Collect { pause });
+    }
+
+    /// Starts a goroutine on a `func()` of package runtime.
+    pub(crate) fn spawn(&self, function: &str) {
+        let code = self.instance.program().library_function("runtime", function);
+        spawn::start_function(self.m, code);
+    }
+}
