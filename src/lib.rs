@@ -6,6 +6,8 @@ mod codegen;
 mod embed;
 mod ir;
 mod large_stack;
+mod lower;
+mod module;
 mod optimize;
 
 // The rest is public only for the `gol` command and the tests.
@@ -16,12 +18,12 @@ pub mod diagnostics;
 #[doc(hidden)]
 pub mod doc;
 #[doc(hidden)]
-#[allow(unsafe_code, reason = "it writes code, and the data that code points at")]
+pub mod driver;
+#[doc(hidden)]
+#[allow(unsafe_code, reason = "it writes code")]
 pub mod jit;
 #[doc(hidden)]
 pub mod load;
-#[doc(hidden)]
-pub mod lower;
 #[doc(hidden)]
 pub mod repl;
 #[doc(hidden)]
@@ -37,3 +39,9 @@ pub use embed::{
 };
 #[doc(hidden)]
 pub use large_stack::with_large_stack;
+
+/// The text that a panic was raised with.
+fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a value that is no string")
+}

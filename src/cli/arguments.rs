@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
-use gol::jit;
+use gol::driver;
 use gol::load::Input;
 
 // clap would write `[FILE]...`, as if a program could be several.
@@ -129,12 +129,12 @@ pub struct Form {
     asm: bool,
 }
 
-impl From<Form> for jit::Form {
-    fn from(form: Form) -> jit::Form {
+impl From<Form> for driver::Form {
+    fn from(form: Form) -> driver::Form {
         match form {
-            Form { clif: true, .. } => jit::Form::Clif,
-            Form { asm: true, .. } => jit::Form::Assembly,
-            _ => jit::Form::Ir,
+            Form { clif: true, .. } => driver::Form::Clif,
+            Form { asm: true, .. } => driver::Form::Assembly,
+            _ => driver::Form::Ir,
         }
     }
 }

@@ -19,9 +19,9 @@ use std::sync::Arc;
 use arguments::{Arguments, Command, Dump, Run};
 use clap::{CommandFactory, Parser};
 use gol::check::{Checker, Program};
+use gol::driver::{self, Driver};
 use gol::jit::Jit;
 use gol::load::{self, Input};
-use gol::lower;
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use gol_runtime::{Options, Supervision};
@@ -104,8 +104,8 @@ fn advise(input: &Input, args: &[OsString]) {
 
 fn dump(Dump { form, source }: Dump) -> Result<(), Reported> {
     let (checker, program) = check(&source.into())?;
-    let jit = Jit::new(checker, lower::Options::from_environment()).map_err(fail)?;
-    print(jit.dump(&program, form.into()).map_err(fail)?)
+    let mut driver = Driver::new(checker, driver::Options::from_environment()).map_err(fail)?;
+    print(driver.dump(&program, form.into()).map_err(fail)?)
 }
 
 fn check_runnable(input: &Input) -> Result<(Checker, Program), Reported> {
@@ -131,7 +131,7 @@ fn check(input: &Input) -> Result<(Checker, Program), Reported> {
 impl Executable {
     fn new(checker: Checker, program: &Program, schedules: &Schedules) -> Result<Self, Reported> {
         let seeded = schedules.is_seeded();
-        let options = lower::Options { seeded, ..lower::Options::from_environment() };
+        let options = driver::Options { seeded, ..driver::Options::from_environment() };
         let jit = Jit::new(checker, options).map_err(fail)?;
         let entry = jit.entry(program);
         gol_runtime::allocator::exit_on_failure();

@@ -45,7 +45,7 @@ impl Tracing {
         options.ended = Some(Box::new(move |instance: &Instance| {
             let (trace, mut out) = (instance.trace(), BufWriter::new(&file));
             let source = |name: &str| {
-                jit.compiler().module.checker.sources.named(name).map(|file| file.text.to_string())
+                jit.with_checker(|checker| Some(checker.sources.named(name)?.text.to_string()))
             };
             let written = match is_page {
                 true => trace.write_page(&mut out, &*jit, &title, &source),

@@ -15,7 +15,7 @@ use super::function::Binding;
 use super::instance::Fate;
 use super::value::sealed::List;
 use crate::jit::Callee;
-use crate::lower::HostNatives;
+use crate::module::HostNatives;
 use crate::syntax::lexer;
 use crate::syntax::partial::{self, Class};
 

@@ -80,9 +80,7 @@ impl CompileError {
 
 impl Error {
     pub(super) fn of_host_panic(payload: Box<dyn Any + Send>) -> Error {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied());
-        Error::HostPanic(text.unwrap_or("a value that is no string").to_owned())
+        Error::HostPanic(crate::panic_message(&*payload).to_owned())
     }
 }
 

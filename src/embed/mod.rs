@@ -28,7 +28,7 @@ use crate::jit::Jit;
 use crate::load::{self, Input};
 use crate::syntax::Lease;
 use crate::types::PackageId;
-use crate::{check, diagnostics, lower, with_large_stack};
+use crate::{check, diagnostics, driver, with_large_stack};
 use function::Binding;
 
 /// Says what scripts may use, and compiles them.
@@ -85,9 +85,9 @@ impl Compiler {
         let (host, program) =
             checked.map_err(|errors| CompileError::new(&errors, &checker.sources))?;
 
-        let options = lower::Options { tolerate_races: true, ..Default::default() };
+        let options = driver::Options { tolerate_races: true, ..Default::default() };
         let jit = Jit::new(checker, options).map_err(CompileError::general)?;
-        jit.compiler().module.host_natives = bridge::natives(&self.functions);
+        jit.bind_host(bridge::natives(&self.functions));
         Ok(Program {
             root: *program.packages.last().expect("a program has a root package"),
             main: jit.entry(&program),

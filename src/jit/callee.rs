@@ -3,7 +3,7 @@
 use gol_runtime::types::Type;
 
 use super::{Compiler, Jit};
-use crate::lower::{Adapter, Key};
+use crate::module::{Adapter, Key};
 use crate::types::{PackageId, TypeId};
 
 /// A function, and the means to call it with values in memory.
@@ -20,13 +20,20 @@ pub struct Callee {
 impl Jit {
     /// The address of a function that the package is known to declare.
     pub fn address_of(&self, package: PackageId, name: &str) -> usize {
-        let Compiler { module, linker, .. } = &mut *self.compiler();
+        let Compiler { driver, linker, .. } = &mut *self.lock();
+        let module = &mut driver.module;
         let function = module.checker.declaration_named(package, name);
         linker.address(module.declared(function.expect("the package declares it")))
     }
 
     pub fn callee(&self, package: PackageId, name: &str) -> Result<Callee, String> {
-        let Compiler { module, linker, .. } = &mut *self.compiler();
+        self.guarded(|compiler| compiler.callee(package, name))?
+    }
+}
+
+impl Compiler {
+    fn callee(&mut self, package: PackageId, name: &str) -> Result<Callee, String> {
+        let module = &mut self.driver.module;
         let checker = &mut module.checker;
         let missing = || format!("the program declares no function {name}");
         let id = checker.declaration_named(package, name).ok_or_else(missing)?;
@@ -38,7 +45,7 @@ impl Jit {
             checker.signature(ty).is_some_and(|it| it.results.last() == Some(&TypeId::ERROR));
         let function = module.declared(id);
         let [code, spread] = [Key::Value(function, ty), Key::Reflect(Adapter::Spread(ty))]
-            .map(|key| linker.address(module.function(key)));
+            .map(|key| self.linker.address(module.function(key)));
         Ok(Callee { ty: module.descriptor(ty), code, spread, can_fail })
     }
 }

@@ -9,10 +9,10 @@ use gol_runtime::arch::{self, Stub, emit};
 use gol_runtime::program::Recovery;
 use rustc_hash::FxHashMap;
 
-use super::Statics;
 use super::memory::CodeMemory;
 use crate::codegen::{Compiled, Symbol};
 use crate::ir::{FuncId, Site, SiteId};
+use crate::module::Statics;
 
 /// Where a loop lies in a cache line then depends on its own function alone.
 const BODY_ALIGNMENT: usize = 32;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::time::Instant;
 
-use crate::lower::Options;
+use crate::driver::Options;
 
 pub struct Observers {
     traces: bool,
@@ -13,7 +13,7 @@ pub struct Observers {
 }
 
 impl Observers {
-    pub fn new(options: Options) -> Result<Observers, String> {
+    pub fn new(options: &Options) -> Result<Observers, String> {
         let path = format!("/tmp/perf-{}.map", std::process::id());
         let create = || {
             // One that is there already is an earlier process's, or another user's link: never to be opened.

@@ -3,56 +3,77 @@
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Compiler, Form, Jit};
-use crate::check::{Entry, ObjectId};
+use super::{Compiler, Jit};
+use crate::check::{Checker, Entry};
 use crate::diagnostics::Diagnostic;
-use crate::load;
+use crate::driver::Options;
+use crate::load::{self, Input};
 use crate::source::Span;
 
 impl Jit {
+    /// An empty program, to which entries can be added.
+    pub fn for_session(options: Options) -> Result<Jit, String> {
+        let jit = Jit::new(Checker::new(Default::default(), Default::default()), options)?;
+        jit.lock().driver.module.begin_session();
+        Ok(jit)
+    }
+
     /// Checks an entry and makes it part of the program. Returns it with the address of a `func()` that
-    /// runs it. See [`Checker::check_entry`](crate::check::Checker::check_entry).
+    /// runs it. See [`Checker::check_entry`].
     pub fn add_entry(
         &self,
-        packages: Vec<load::Package>,
+        input: &Input,
         shows_values: bool,
     ) -> Result<(Entry, usize), Vec<Diagnostic>> {
-        let compiler = &mut *self.compiler();
-        let mut entry = compiler.module.checker.check_entry(packages, shows_values)?;
-        compiler.module.checker.commit_entry(&mut entry);
-        for stale in compiler.module.redefine(&entry) {
-            compiler.linker.forget_code(stale);
+        let added = self.guarded(|compiler| {
+            let checker = compiler.driver.checker();
+            let packages = load::load(input, &mut checker.sources, &mut checker.node_ids)?;
+            let mut entry = checker.check_entry(packages, shows_values)?;
+            checker.commit_entry(&mut entry);
+
+            for stale in compiler.driver.redefine(&entry) {
+                compiler.linker.forget_code(stale);
+            }
+            if !entry.methods.is_empty() {
+                compiler.retry_assertions();
+                self.revision.fetch_add(1, Relaxed);
+            }
+
+            let start = compiler.driver.start_entry(&entry);
+            Ok((entry, compiler.compile(start)?))
+        });
+        added.map_err(|crash| vec![Diagnostic::new(Span::default(), crash)])?
+    }
+
+    /// Follows an entry that has run to its end: frees the variables that it has left no way to use.
+    pub fn complete_entry(&self) {
+        let module = &mut self.lock().driver.module;
+        for variable in module.checker.dead_variables() {
+            module.globals.release(variable);
         }
-        if !entry.methods.is_empty() {
-            compiler.retry_assertions();
-            self.revision.fetch_add(1, Relaxed);
-        }
-        let function = compiler.module.session_entry(&entry);
-        let too_large = |cause| vec![Diagnostic::new(Span::default(), cause)];
-        Ok((entry, compiler.compile(function).map_err(too_large)?))
+    }
+
+    /// Follows an entry that was cut short, and so may not have given its last variables their values.
+    pub fn abandon_entry(&self, entry: &Entry) {
+        self.with_checker(|checker| checker.undo_final_declaration(entry));
     }
 
     /// Compiles what most entries need, so that the first does not wait for it.
     pub fn warm_up(&self) {
-        let compiler = &mut *self.compiler();
-        let show = compiler.module.checker.show_function();
-        let show = compiler.module.declared(show);
         // A failure is reported when the function is called.
-        _ = compiler.compile(show);
+        _ = self.guarded(|compiler| {
+            let show = compiler.driver.checker().show_function();
+            let show = compiler.driver.module.declared(show);
+            compiler.compile(show)
+        });
     }
 }
 
 impl Compiler {
-    /// A function of the session's, or the statements of an entry that is not committed, as text.
-    pub fn dump_function(&mut self, function: ObjectId, form: Form) -> Result<String, String> {
-        let function = self.module.declared(function);
-        self.dump(vec![function], form)
-    }
-
     /// Puts a fresh itab in front of each that says that a method is missing, if it no longer is.
     fn retry_assertions(&mut self) {
         for (interface, ty) in mem::take(&mut self.refusals) {
-            if self.module.forget_refusal(interface, ty) {
+            if self.driver.module.forget_refusal(interface, ty) {
                 self.publish_itab(interface, ty);
             } else {
                 self.refusals.push((interface, ty));

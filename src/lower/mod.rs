@@ -2,58 +2,57 @@
 //!
 //! Generic code is lowered once for each list of type arguments. The checker's types are substituted as
 //! they are read, so everything here sees concrete types only.
+//!
+//! | Part | Lowers |
+//! |---|---|
+//! | [`decl`] | whole functions: declared ones, wrappers and the initialisers of variables |
+//! | [`stmt`] | statements |
+//! | [`expr`] | expressions |
+//! | [`place`] | variables, and the loads and stores that the others share |
+//!
+//! Lowering names other functions, types and variables by adding them to the [`Module`]. It never lowers
+//! them: the [driver](crate::driver) decides what comes next.
 
-mod assign;
-mod bodiless;
-mod builtin;
-mod call;
-mod channel;
-mod closure;
-mod compare;
-mod composite;
-mod constant;
-mod convert;
-mod defer;
-mod descriptor;
+mod decl;
 mod expr;
-mod function;
-mod globals;
-mod index;
-mod interface;
-mod lazy;
-mod lookahead;
-mod map;
-mod module;
-mod operator;
-mod options;
 mod place;
-mod range;
-mod range_func;
-mod reflect;
-mod repr;
-mod script;
-mod session;
 mod stmt;
-mod switch;
-mod table;
 
 use std::sync::Arc;
 
-pub use bodiless::HostNatives;
 use gol_runtime::abi::steps;
 use gol_runtime::bind::Native;
-pub use module::{Key, Module};
-pub use options::Options;
-pub use reflect::Adapter;
 use rustc_hash::FxHashMap;
 
 use crate::check::ObjectId;
-use crate::ir::{Builder, Callee, FuncId, Scalar, Shared, Value, Values};
+use crate::diagnostics::Diagnostic;
+use crate::ir::{Builder, Callee, FuncId, Function, Scalar, Shared, Value, Values};
+use crate::module::{Key, Module};
 use crate::source::Span;
 use crate::syntax::NodeId;
 use crate::types::{Basic, TypeId, TypeKind};
 
-/// A Go value: its scalars, or if its [`repr::Repr`] has none, the address of its bytes. That may be
+/// The IR of a function, and of the closures inside it.
+pub struct Lowered {
+    pub function: Function,
+    pub closures: Vec<(FuncId, Function)>,
+}
+
+/// Lowers the function that `key` describes. The library is checked only here, so this can fail.
+pub fn lower(module: &mut Module, id: FuncId, key: Key) -> Result<Lowered, Vec<Diagnostic>> {
+    if let Key::Declared(object, _) | Key::Variable(object) = key {
+        module.checker.ensure_checked(object)?;
+    }
+
+    let mut lowerer = Lowerer::new(module, id, 0, Arc::default());
+    lowerer.function(key);
+    if !lowerer.errors.is_empty() {
+        return Err(lowerer.errors);
+    }
+    Ok(Lowered { function: lowerer.b.function, closures: lowerer.closures })
+}
+
+/// A Go value: its scalars, or if its [`Repr`](crate::module::Repr) has none, the address of its bytes. That may be
 /// the address of a variable, so whoever keeps it past an assignment takes a [`Lowerer::snapshot`].
 #[derive(Clone)]
 struct Operand {
@@ -86,13 +85,16 @@ struct Lowerer<'m> {
     evaluated: FxHashMap<NodeId, Operand>,
     /// The allocations that stand for zero values too large to be constants, in order.
     large_zeros: Vec<Value>,
-    returns: function::Returns,
+    returns: decl::Returns,
     jumps: stmt::Jumps,
-    defers: defer::Defers,
+    defers: stmt::defer::Defers,
     /// Present in the body of a range over a function.
-    range_body: Option<range_func::Body>,
+    range_body: Option<stmt::range_func::Body>,
     /// How many closures of each kind it has named.
-    closures: FxHashMap<&'static str, u32>,
+    closure_counts: FxHashMap<&'static str, u32>,
+    /// The closures that it has lowered, at any depth.
+    closures: Vec<(FuncId, Function)>,
+    errors: Vec<Diagnostic>,
 }
 
 impl<'m> Lowerer<'m> {
@@ -102,23 +104,22 @@ impl<'m> Lowerer<'m> {
         position: u32,
         bindings: Arc<[(TypeId, TypeId)]>,
     ) -> Lowerer<'m> {
-        let (locals, mirrors, evaluated, large_zeros, returns, jumps, defers, closures) =
-            Default::default();
-        let b = Builder::new(id, position);
         Lowerer {
             m,
-            b,
+            b: Builder::new(id, position),
             id,
             bindings,
-            locals,
-            mirrors,
-            evaluated,
-            large_zeros,
-            returns,
-            jumps,
-            defers,
+            locals: FxHashMap::default(),
+            mirrors: FxHashMap::default(),
+            evaluated: FxHashMap::default(),
+            large_zeros: Vec::new(),
+            returns: Default::default(),
+            jumps: Default::default(),
+            defers: Default::default(),
             range_body: None,
-            closures,
+            closure_counts: FxHashMap::default(),
+            closures: Vec::new(),
+            errors: Vec::new(),
         }
     }
 

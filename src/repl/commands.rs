@@ -6,7 +6,7 @@ use super::session::{self, Session, failure};
 use super::{Next, Repl, views};
 use crate::diagnostics::Diagnostic;
 use crate::doc;
-use crate::jit::{Compiler, Form};
+use crate::driver::{Driver, Form};
 use crate::load::Input;
 use crate::syntax::Symbol;
 
@@ -86,13 +86,15 @@ fn help(_: &mut Repl, _: &str) -> Answer {
 }
 
 fn type_of(repl: &mut Repl, code: &str) -> Answer {
-    let checker = &mut repl.session.jit.compiler().module.checker;
-    let expr = session::parse_expression(checker, code)?;
-    Ok(checker.describe_type(&expr)? + "\n")
+    repl.session.jit.with_checker(|checker| {
+        let expr = session::parse_expression(checker, code)?;
+        Ok(checker.describe_type(&expr)? + "\n")
+    })
 }
 
 fn document(repl: &mut Repl, topic: &str) -> Answer {
-    match repl.session.jit.compiler().module.checker.declaration_at_prompt(Symbol::intern(topic)) {
+    let name = Symbol::intern(topic);
+    match repl.session.jit.with_checker(|checker| checker.declaration_at_prompt(name)) {
         Some(declaration) => Ok(declaration + "\n"),
         None => doc::document(topic).map_err(|it| vec![*it]),
     }
@@ -117,16 +119,20 @@ fn dump(repl: &mut Repl, operand: &str) -> Answer {
         ("--asm", code) => (Form::Assembly, code),
         _ => (Form::Ir, operand),
     };
-    let compiler: &mut Compiler = &mut repl.session.jit.compiler();
-    let checker = &mut compiler.module.checker;
+    repl.session.jit.with_driver(|driver| dump_code(driver, code, form))
+}
+
+/// `code` is the name of a function, or statements.
+fn dump_code(driver: &mut Driver, code: &str, form: Form) -> Answer {
+    let checker = driver.checker();
     let expr = session::parse_expression(checker, code).ok();
     if let Some(function) = expr.and_then(|expr| checker.function_at_prompt(&expr)) {
-        return compiler.dump_function(function, form).map_err(failure);
+        return driver.dump_function(function, form).map_err(failure);
     }
     let entry = session::try_entry(checker, code.as_bytes())?;
     let statements = entry.program.script.filter(|_| checker.is_only_statements(&entry));
-    let text = statements.map(|statements| compiler.dump_function(statements, form));
-    compiler.module.checker.discard_entry(&entry);
+    let text = statements.map(|statements| driver.dump_function(statements, form));
+    driver.checker().discard_entry(&entry);
     let refusal = || Err("enter the declaration first, then :dump its name".to_owned());
     text.unwrap_or_else(refusal).map_err(failure)
 }

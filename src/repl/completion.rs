@@ -23,8 +23,7 @@ pub fn complete(text: &str, jit: &Jit) -> (usize, Vec<Pair>) {
     }
     let word = commands::code_of(text).and_then(|code| Some((code, partial::last_word(code)?)));
     let Some((code, Word { start, base })) = word else { return (0, Vec::new()) };
-    let checker = &mut jit.compiler().module.checker;
-    let names = match base {
+    let names = jit.with_checker(|checker| match base {
         Some(base) => session::parse_expression(checker, base)
             .map_or_else(|_| Vec::new(), |base| checker.members_at_prompt(&base)),
         None => {
@@ -32,7 +31,7 @@ pub fn complete(text: &str, jit: &Jit) -> (usize, Vec<Pair>) {
             let own = partial::classify(&code[..start]).filter(|(class, _)| *class == Class::Name);
             own.map(|(_, range)| &code[range]).chain(checker.names_at_prompt()).collect()
         }
-    };
+    });
     matching(text, &code[start..], names)
 }
 

@@ -10,12 +10,12 @@ use gol_runtime::host::Outcome;
 use super::console::{Console, STDERR};
 use crate::check::{Checker, Entry};
 use crate::diagnostics::{self, Diagnostic};
+use crate::driver::Options;
 use crate::jit::Jit;
 use crate::load::{self, Input};
-use crate::lower::Options;
-use crate::source::{SourceMap, Span};
+use crate::source::Span;
+use crate::syntax;
 use crate::syntax::ast::{Expr, Item, Stmt, StmtKind};
-use crate::syntax::{self, NodeIds};
 
 /// What errors call text that is no entry.
 const QUESTION: &str = "<command>";
@@ -29,9 +29,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(console: &Arc<Console>) -> Result<Session, String> {
-        let checker = Checker::new(SourceMap::new(), NodeIds::default());
-        let jit = Arc::new(Jit::new(checker, Options::from_environment())?);
-        jit.compiler().module.begin_session();
+        let jit = Arc::new(Jit::for_session(Options::from_environment())?);
         let (output, observer) = (console.clone(), console.clone());
         let options = gol_runtime::Options {
             args: Vec::from_iter(env::args_os().next().map(|name| name.into_encoded_bytes())),
@@ -55,16 +53,20 @@ impl Session {
 
     pub fn run(&mut self, input: &Input, shows_values: bool) -> Option<Duration> {
         self.host.interrupter().reset();
-        let packages = parse(&mut self.jit.compiler().module.checker, input);
-        let added = packages.and_then(|packages| self.jit.add_entry(packages, shows_values));
-        let (entry, code) = added.inspect_err(|errors| self.report_errors(errors)).ok()?;
+        let (entry, code) = match self.jit.add_entry(input, shows_values) {
+            Ok(added) => added,
+            Err(errors) => {
+                self.report_errors(&errors);
+                return None;
+            }
+        };
         entry.notes.iter().for_each(|note| self.console.warn(&format!("note: {note}\n")));
         let started = Instant::now();
         let outcome = self.host.call(code);
         let elapsed = started.elapsed();
         match outcome {
-            Outcome::Returned => self.jit.compiler().module.release_dead_variables(),
-            _ => self.jit.compiler().module.checker.undo_final_declaration(&entry),
+            Outcome::Returned => self.jit.complete_entry(),
+            _ => self.jit.abandon_entry(&entry),
         }
         report(&self.console, outcome);
         Some(elapsed)
@@ -72,26 +74,27 @@ impl Session {
 
     /// Whether a program is unfinished: it has no `main`, or uses what it may go on to declare.
     pub fn lacks_declarations(&self, program: &[u8]) -> bool {
-        let checker = &mut self.jit.compiler().module.checker;
-        match try_entry(checker, program) {
+        self.jit.with_checker(|checker| match try_entry(checker, program) {
             Ok(entry) => {
                 checker.discard_entry(&entry);
                 entry.program.main.is_none()
             }
             Err(errors) => errors.iter().any(|error| error.lacks_declaration),
-        }
+        })
     }
 
     pub fn report_errors(&self, errors: &[Diagnostic]) {
         let colour = self.console.has_colour(STDERR);
-        let text = diagnostics::render(errors, &self.jit.compiler().module.checker.sources, colour);
+        let text =
+            self.jit.with_checker(|checker| diagnostics::render(errors, &checker.sources, colour));
         self.console.warn(&text);
     }
 }
 
 /// Checks an entry that the caller will discard.
 pub fn try_entry(checker: &mut Checker, text: &[u8]) -> Result<Entry, Vec<Diagnostic>> {
-    let packages = parse(checker, &Input::Text { name: QUESTION.into(), text: text.to_vec() })?;
+    let input = Input::Text { name: QUESTION.into(), text: text.to_vec() };
+    let packages = load::load(&input, &mut checker.sources, &mut checker.node_ids)?;
     checker.check_entry(packages, true)
 }
 
@@ -108,10 +111,6 @@ pub fn parse_expression(checker: &mut Checker, text: &str) -> Result<Expr, Vec<D
 /// An error that has no place.
 pub fn failure(title: impl Into<String>) -> Vec<Diagnostic> {
     vec![Diagnostic::new(Span::default(), title)]
-}
-
-fn parse(checker: &mut Checker, input: &Input) -> Result<Vec<load::Package>, Vec<Diagnostic>> {
-    load::load(input, &mut checker.sources, &mut checker.node_ids)
 }
 
 fn report(console: &Console, outcome: Outcome) {

@@ -3,9 +3,8 @@
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use gol::check::Checker;
 use gol::jit::Jit;
-use gol::load::{self, Input};
+use gol::load::Input;
 use gol_runtime::host::Outcome;
 use gol_runtime::{Host, Options};
 
@@ -13,19 +12,12 @@ use crate::support::eventually;
 
 fn compile(jit: &Jit, text: &str) -> usize {
     let input = Input::Text { name: "entry".into(), text: text.into() };
-    let mut compiler = jit.compiler();
-    let checker = &mut compiler.module.checker;
-    let packages = load::load(&input, &mut checker.sources, &mut checker.node_ids).unwrap();
-    drop(compiler);
-    jit.add_entry(packages, false).unwrap().1
+    jit.add_entry(&input, false).unwrap().1
 }
 
 #[test]
 fn outcomes_are_values_and_dropping_the_host_frees_the_instance() {
-    let jit = Arc::new(
-        Jit::new(Checker::new(Default::default(), Default::default()), Default::default()).unwrap(),
-    );
-    jit.compiler().module.begin_session();
+    let jit = Arc::new(Jit::for_session(Default::default()).unwrap());
     let (observer, observed) = mpsc::channel();
     let mut host = Host::start(jit.clone(), Options::default(), move |it| _ = observer.send(it));
     let interrupter = host.interrupter();

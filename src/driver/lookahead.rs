@@ -1,0 +1,139 @@
+//! Takes a function through the optimiser, and with it the callees that the optimiser asks about.
+//!
+//! Looking at a callee costs start-up time, in vain if it is never called. So the length of its source
+//! decides whether to look. Whether it happens to be optimised already does not: the code for a function
+//! should not depend on the order of compilation.
+
+use std::sync::Arc;
+
+use super::{Driver, Options};
+use crate::diagnostics::Diagnostic;
+use crate::ir::{FuncId, Function};
+use crate::lower;
+use crate::module::Key;
+use crate::optimize::{self, Optimized, Polls, Purpose};
+
+/// The bytes of source allowed for each instruction that could be inlined. The program's own functions
+/// get more, since they are likelier to be called and to hold comments.
+const LIBRARY_BYTES_PER_INSTRUCTION: usize = 16;
+const PROGRAM_BYTES_PER_INSTRUCTION: usize = 40;
+const HEADER_BYTES: usize = 40;
+/// The most of the program's source that is lowered on the chance that a pointer does not escape.
+const ESCAPE_SOURCE: usize = 5000;
+/// How many functions may be waiting for what their callees turn out to be.
+const MAX_DEPTH: u32 = 8;
+
+/// How far a function that has been lowered has come.
+pub enum Body {
+    /// A closure, whose IR came with that of the function around it.
+    Lowered(Box<Function>),
+    /// It is in the optimiser, which may be looking at its callees.
+    InProgress,
+    Optimized(Arc<Optimized>),
+    /// A caller that only looked ahead goes on without it. The errors count once it is called.
+    Failed(Vec<Diagnostic>),
+}
+
+impl Driver {
+    /// The function, ready for code generation.
+    pub(super) fn finished(&mut self, id: FuncId) -> Result<Function, Vec<Diagnostic>> {
+        let optimized = match self.advance(id) {
+            Body::Optimized(optimized) => optimized.clone(),
+            Body::Failed(errors) => return Err(errors.clone()),
+            _ => unreachable!("nothing is compiled in the midst of optimising"),
+        };
+        let polls = match self.module.options {
+            Options { seeded: true, .. } => Polls::SourceLoops,
+            Options { tolerate_races: true, .. } => Polls::LongSourceLoops,
+            Options { optimize: true, .. } => Polls::LongLoops,
+            Options { optimize: false, .. } => Polls::EveryLoop,
+        };
+        let mut function = optimized.function.clone();
+        optimize::finish(&mut function, id, polls, self);
+        Ok(function)
+    }
+
+    /// Lowers and optimises the function, unless that is done or under way.
+    fn advance(&mut self, id: FuncId) -> &Body {
+        let body = match self.bodies.insert(id, Body::InProgress) {
+            None => match self.lower(id) {
+                Ok(function) => Body::Optimized(self.optimize(id, function)),
+                Err(errors) => Body::Failed(errors),
+            },
+            Some(Body::Lowered(function)) => Body::Optimized(self.optimize(id, *function)),
+            Some(body) => body,
+        };
+        self.bodies.entry(id).insert_entry(body).into_mut()
+    }
+
+    fn lower(&mut self, id: FuncId) -> Result<Function, Vec<Diagnostic>> {
+        let key = self.module.functions[id].key.clone();
+        let mut key = key.expect("a closure is lowered before anything can name it");
+        if let (Some(session), Key::Declared(object, _)) = (&self.module.session, &mut key) {
+            *object = session.latest(*object);
+        }
+
+        let lowered = lower::lower(&mut self.module, id, key)?;
+        for (id, closure) in lowered.closures {
+            self.bodies.insert(id, Body::Lowered(Box::new(closure)));
+        }
+        Ok(lowered.function)
+    }
+
+    fn optimize(&mut self, id: FuncId, mut function: Function) -> Arc<Optimized> {
+        if self.module.options.polls_source_loops() {
+            optimize::poll_source_loops(&mut function);
+        }
+        if !self.module.options.optimize {
+            return Arc::new(optimize::unoptimized(function));
+        }
+        self.depth += 1;
+        let done = optimize::optimize(function, id, self.module.functions[id].is_wrapper, self);
+        self.depth -= 1;
+        Arc::new(done)
+    }
+
+    fn is_worth_a_look(&self, id: FuncId, purpose: Purpose) -> bool {
+        let function = &self.module.functions[id];
+        let is_library = self.module.is_library(id);
+        let limit = match purpose {
+            _ if self.module.is_replaceable(id) || !self.module.options.optimize => return false,
+            Purpose::Escape(_) if !is_library => ESCAPE_SOURCE,
+            _ if function.directives.noinline => return false,
+            _ if function.key.is_none() => return true,
+            Purpose::Inline(size) if !is_library => {
+                HEADER_BYTES + size * PROGRAM_BYTES_PER_INSTRUCTION
+            }
+            // The library's longer functions do too much for an allocation to matter.
+            Purpose::Inline(size) | Purpose::Escape(size) => {
+                HEADER_BYTES + size * LIBRARY_BYTES_PER_INSTRUCTION
+            }
+        };
+        (function.source.end - function.source.start) as usize <= limit
+    }
+}
+
+impl optimize::Context for Driver {
+    fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>> {
+        let is_done = matches!(self.bodies.get(&id), Some(Body::Optimized(_)));
+        if !self.is_worth_a_look(id, purpose) || (!is_done && self.depth >= MAX_DEPTH) {
+            return None;
+        }
+        match self.advance(id) {
+            Body::Optimized(optimized) => Some(optimized.clone()),
+            _ => None,
+        }
+    }
+
+    fn code_at(&self, address: usize) -> Option<FuncId> {
+        self.module.statics.code_at(address)
+    }
+
+    fn type_at(&self, address: usize) -> Option<usize> {
+        self.module.statics.type_at(address).map(|ty| std::ptr::from_ref(ty) as usize)
+    }
+
+    fn bytes_at(&self, address: usize, offset: usize, size: usize) -> Option<u64> {
+        self.module.statics.read(address, offset, size)
+    }
+}

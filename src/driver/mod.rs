@@ -1,0 +1,117 @@
+//! Takes one function at a time through the compiler.
+//!
+//! ```text
+//! Key ─ lower ─ optimize ─┬─ finish ─ codegen ─ bytes, for the JIT to place and link
+//!                         └─ kept, for callers to inline
+//! ```
+//!
+//! The driver owns the program's [`Module`] and the IR of its functions. It knows nothing of where code
+//! goes or of what runs it.
+
+mod dump;
+mod lookahead;
+mod reach;
+
+pub use dump::Form;
+use lookahead::Body;
+use rustc_hash::FxHashMap;
+
+use crate::check::{Checker, Entry, ObjectId, ObjectKind, Program};
+use crate::codegen::{Compiled, Generator};
+use crate::diagnostics::{self, Diagnostic};
+use crate::ir::{FuncId, Site};
+pub use crate::module::Options;
+use crate::module::{Key, Module, Start};
+
+pub struct Driver {
+    pub(crate) module: Module,
+    /// The functions that have been lowered.
+    bodies: FxHashMap<FuncId, Body>,
+    /// How many functions are in the optimiser, each waiting for the next.
+    depth: u32,
+    generator: Generator,
+}
+
+impl Driver {
+    /// Fails if this machine cannot run what gol generates.
+    pub fn new(checker: Checker, options: Options) -> Result<Driver, String> {
+        Ok(Driver {
+            generator: Generator::new(options.seeded)?,
+            module: Module::new(checker, options),
+            bodies: FxHashMap::default(),
+            depth: 0,
+        })
+    }
+
+    pub fn checker(&mut self) -> &mut Checker {
+        &mut self.module.checker
+    }
+
+    /// The function's machine code, and the places in the source that it refers to.
+    pub(crate) fn compile(&mut self, id: FuncId) -> Result<(Compiled, Vec<Site>), Vec<Diagnostic>> {
+        let function = self.finished(id)?;
+        let code = self.generator.compile(&function).map_err(|cause| self.error_in(id, cause))?;
+        Ok((code, function.sites))
+    }
+
+    /// An error that concerns a function as a whole.
+    pub(crate) fn error_in(&self, id: FuncId, cause: String) -> Vec<Diagnostic> {
+        let name = &self.module.functions[id].name;
+        vec![Diagnostic::new(Default::default(), format!("cannot compile {name}: {cause}"))]
+    }
+
+    /// Errors as the text of a fatal error.
+    pub(crate) fn explain(&self, errors: &[Diagnostic]) -> String {
+        let text = diagnostics::render(errors, &self.module.checker.sources, false);
+        text.strip_prefix("gol: ").unwrap_or(&text).trim_end().to_owned()
+    }
+
+    /// A `func()` that initialises the program's packages and runs it.
+    pub(crate) fn start_program(&mut self, program: &Program) -> FuncId {
+        let is_variable = |kind: &ObjectKind| matches!(kind, ObjectKind::Global(_));
+        let variables = self.module.checker.program_objects(0, is_variable);
+        self.start(program, &variables)
+    }
+
+    /// A `func()` that runs an entry of a session.
+    pub(crate) fn start_entry(&mut self, entry: &Entry) -> FuncId {
+        // Each entry has its own initialisers, though all are in one package.
+        let package = self.module.checker.session_package();
+        self.module.functions.forget(&Key::Package(package));
+        self.start(&entry.program, &entry.variables)
+    }
+
+    /// Has earlier code use what an entry redefines. Returns the functions that have to be compiled again.
+    pub(crate) fn redefine(&mut self, entry: &Entry) -> Vec<FuncId> {
+        let stale = self.module.redefine(entry);
+        for function in &stale {
+            self.bodies.remove(function);
+        }
+        stale
+    }
+
+    fn start(&mut self, program: &Program, new_variables: &[ObjectId]) -> FuncId {
+        let module = &mut self.module;
+        let boxed = module.place_globals(new_variables);
+
+        let mut calls = Vec::new();
+        for &package in &program.packages {
+            if !module.checker.package(package).initializers.is_empty() {
+                calls.push(module.function(Key::Package(package)));
+            }
+            for init in module.checker.package(package).inits.clone() {
+                calls.push(module.declared(init));
+            }
+        }
+        // A script calls its own `main`.
+        if let Some(function) = program.script.or(program.main) {
+            calls.push(module.declared(function));
+        }
+
+        // Most programs only call `main`, and are spared compiling a function that does so.
+        match calls[..] {
+            [only] if boxed.is_empty() => only,
+            _ => module.function(Key::Start(Start { boxed, calls }.into())),
+        }
+    }
+}

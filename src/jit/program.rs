@@ -1,0 +1,186 @@
+//! The answers to the runtime's questions.
+
+use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::atomic::Ordering;
+
+use gol_runtime::abi::Fault;
+use gol_runtime::heap::Layout;
+use gol_runtime::program::{Composite, Frame, Method, Recovery};
+use gol_runtime::types::{Itab, Type};
+
+use super::{Compiler, Jit};
+use crate::ir::FuncId;
+use crate::module::{Adapter, Key, Module};
+use crate::source::Span;
+use crate::types::{Basic, TypeId, TypeKind};
+
+/// Only a compiler that has crashed gives this out. Calling its thunk is a fatal error that says why.
+const UNCOMPILABLE: FuncId = FuncId(u32::MAX);
+
+impl Jit {
+    /// For a native's question, which has no way to fail. A crash goes on unwinding once the lock is
+    /// released, and [`contain`](gol_runtime::bind::contain) makes it a fatal error of the program.
+    fn answer_native<T>(&self, work: impl FnOnce(&mut Compiler) -> T) -> T {
+        self.guarded(work).unwrap_or_else(|crash| resume_unwind(Box::new(crash)))
+    }
+}
+
+impl gol_runtime::Program for Jit {
+    fn code(&self) -> Range<usize> {
+        self.code.clone()
+    }
+
+    fn compile(&self, function: u32) -> Result<usize, String> {
+        self.guarded(|compiler| {
+            compiler.compile(FuncId(function)).map_err(|errors| compiler.driver.explain(&errors))
+        })?
+    }
+
+    fn library_function(&self, package: &str, name: &str) -> usize {
+        let found = self.guarded(|compiler| compiler.driver.module.library_function(package, name));
+        self.lock().linker.address(found.unwrap_or(UNCOMPILABLE))
+    }
+
+    fn library_type(&self, package: &str, name: &str) -> &'static Type {
+        self.answer_native(|compiler| {
+            let module = &mut compiler.driver.module;
+            let ty = match (package, name) {
+                ("", "any") => Some(TypeId::ANY),
+                ("", "error") => Some(TypeId::ERROR),
+                ("", _) => Basic::ALL
+                    .iter()
+                    .find(|basic| basic.name() == name)
+                    .map(|&basic| module.checker.types.intern(TypeKind::Basic(basic))),
+                _ => module
+                    .checker
+                    .library_object(package, name)
+                    .map(|object| module.checker.object(object).ty),
+            };
+            let ty = ty.unwrap_or_else(|| panic!("the library declares no {package}.{name}"));
+            module.descriptor(ty)
+        })
+    }
+
+    fn composite_type(&self, composite: Composite) -> &'static Type {
+        self.answer_native(|compiler| {
+            let module = &mut compiler.driver.module;
+            let kind = match composite {
+                Composite::Pointer(base) => TypeKind::Pointer(module.type_described_by(base)),
+                Composite::Slice(elem) => TypeKind::Slice(module.type_described_by(elem)),
+                Composite::Map(key, elem) => {
+                    TypeKind::Map(module.type_described_by(key), module.type_described_by(elem))
+                }
+            };
+            let ty = module.checker.types.intern(kind);
+            module.descriptor(ty)
+        })
+    }
+
+    fn spread(&self, function: &'static Type) -> usize {
+        self.answer_native(|Compiler { driver, linker, .. }| {
+            let adapter = Adapter::Spread(driver.module.type_described_by(function));
+            linker.address(driver.module.function(Key::Reflect(adapter)))
+        })
+    }
+
+    fn methods(&self, ty: &'static Type) -> Vec<Method> {
+        self.answer_native(|Compiler { driver, linker, .. }| {
+            let ty = driver.module.type_described_by(ty);
+            let mut methods = Vec::new();
+            for (name, forms) in driver.module.exported_methods(ty) {
+                let [value, expression] = forms.map(|(ty, code)| (ty, linker.address(code)));
+                methods.push(Method { name, value, expression });
+            }
+            methods
+        })
+    }
+
+    fn build_itab(&self, interface: &'static Type, ty: &'static Type) -> &'static Itab {
+        self.answer_native(|compiler| {
+            let interface = compiler.driver.module.type_described_by(interface);
+            let ty = compiler.driver.module.type_described_by(ty);
+            compiler.publish_itab(interface, ty)
+        })
+    }
+
+    fn revision(&self) -> u32 {
+        self.revision.load(Ordering::Relaxed)
+    }
+
+    fn frames(&self, pc: usize) -> Vec<Frame> {
+        let Compiler { driver, linker, .. } = &*self.lock();
+        let module = &driver.module;
+        let Some(function) = linker.function_at(pc) else {
+            // A goroutine may be made for a function that has not been compiled.
+            let waiting = linker.entered_at(pc).filter(|&id| id != UNCOMPILABLE);
+            return waiting.map(|id| declaration(module, id)).into_iter().collect();
+        };
+
+        // What is inlined into a wrapper, which tracebacks hide, takes over its frame.
+        let is_written = |caller| !module.functions[function.site(caller).function].is_wrapper;
+        function
+            .sites_at(pc)
+            .map(|site| Frame {
+                inlined: site.caller.is_some_and(is_written),
+                ..frame(module, site.function, site.position)
+            })
+            .collect()
+    }
+
+    fn entered_at(&self, address: usize) -> Option<Frame> {
+        let Compiler { driver, linker, .. } = &*self.lock();
+        let function = linker.entered_at(address).filter(|&id| id != UNCOMPILABLE)?;
+        Some(declaration(&driver.module, driver.module.functions.behind_value(function)))
+    }
+
+    fn fault(&self, pc: usize) -> Fault {
+        let linker = &self.lock().linker;
+        linker.function_at(pc).and_then(|function| function.fault_at(pc)).unwrap_or(Fault::Nil)
+    }
+
+    fn recovery(&self, pc: usize) -> Recovery {
+        let recovery = self.lock().linker.function_at(pc).and_then(|function| function.recovery);
+        recovery.expect("the function defers a call that can recover")
+    }
+
+    fn globals_size(&self) -> usize {
+        self.lock().driver.module.globals.size()
+    }
+
+    fn globals(&self) -> Vec<(usize, &'static Layout)> {
+        self.lock().driver.module.globals.with_pointers()
+    }
+
+    fn globals_in_reach(
+        &self,
+        addresses: &[usize],
+        offsets: &[usize],
+    ) -> Vec<(usize, &'static Layout)> {
+        let found = self.guarded(|Compiler { driver, linker, .. }| {
+            let functions = addresses.iter().filter_map(|&address| linker.owner_of(address));
+            driver.globals_in_reach(functions.collect(), addresses, offsets)
+        });
+        found.unwrap_or_else(|_| self.lock().driver.module.globals.matching(|_, _| true))
+    }
+
+    fn layout_at_offset(&self, offset: usize) -> Layout {
+        self.lock().driver.module.statics.layouts.at_offset(offset)
+    }
+}
+
+/// A frame at the start of a function's source.
+fn declaration(module: &Module, id: FuncId) -> Frame {
+    frame(module, id, module.functions[id].source.start)
+}
+
+fn frame(module: &Module, id: FuncId, offset: u32) -> Frame {
+    let position = module.checker.sources.position(Span::new(offset, offset));
+    Frame {
+        function: module.functions[id].name.clone(),
+        file: position.file.to_owned(),
+        line: position.line,
+        wrapper: module.functions[id].is_wrapper,
+        inlined: false,
+    }
+}

@@ -1,0 +1,173 @@
+//! The library's functions without bodies: machine instructions, or calls of Rust. Either is small, so it
+//! is put in the place of each call.
+
+use gol_runtime::abi::steps;
+use gol_runtime::library;
+use smallvec::smallvec;
+
+use crate::check::ObjectId;
+use crate::diagnostics::Diagnostic;
+use crate::ir::{Atomic, Binary, Compare, FuncId, Op, Scalar, Site, SiteId, Unary, Value, Values};
+use crate::load::HOST_PACKAGE;
+use crate::lower::{Lowerer, Operand};
+use crate::module::Instance;
+use crate::types::TypeId;
+
+impl Lowerer<'_> {
+    /// What the function does with these arguments, attributed to it as if it had been inlined.
+    pub fn call_bodiless(
+        &mut self,
+        id: FuncId,
+        (function, type_args): Instance,
+        args: &[Operand],
+        results: &[TypeId],
+    ) -> Vec<Operand> {
+        let caller = self.b.site;
+        self.b.site = SiteId::at(self.b.function.sites.len());
+        let position = self.m.functions[id].source.start;
+        self.b.function.sites.push(Site { function: id, position, caller: Some(caller) });
+        let results = self.bodiless(function, &type_args, args, results);
+        self.b.site = caller;
+        results
+    }
+
+    pub fn bodiless(
+        &mut self,
+        function: ObjectId,
+        type_args: &[TypeId],
+        args: &[Operand],
+        results: &[TypeId],
+    ) -> Vec<Operand> {
+        let (package, name) = self.binding(function);
+        let (path, native) = match package {
+            Some(package) => (package.path, package.native(&name)),
+            None => (HOST_PACKAGE, self.m.host_natives.get(&name).map(|&(native, _)| native)),
+        };
+        if let ("internal/raw", "Cast") = (path, &*name) {
+            return vec![self.reinterpret(&args[0], results[0])];
+        }
+        let args: Values = args.iter().flat_map(|arg| arg.parts.clone()).collect();
+        let reprs: Vec<_> = results.iter().map(|&ty| self.m.repr(ty)).collect();
+        let words: Vec<Scalar> = reprs.iter().flat_map(|repr| repr.scalars()).collect();
+        let scalars = if let Some(native) = native {
+            let matches = args.len() == native.argument_words()
+                && (native.switches || words.len() == native.result_words)
+                && !reprs.iter().any(|repr| repr.in_memory());
+            if !matches {
+                let problem = format!("{path}.{name} does not match its native");
+                return self.unbound(function, problem, results);
+            }
+            self.native(native, &args, &words)
+        } else {
+            let result = words.first().copied().unwrap_or(Scalar::Void);
+            let Some(scalars) = self.intrinsic(path, &name, type_args, &args, result) else {
+                let problem = format!("{path}.{name} has no body, and no native");
+                return self.unbound(function, problem, results);
+            };
+            scalars
+        };
+        let mut results: Vec<Operand> = results.iter().map(|&ty| Operand::new(ty, &[])).collect();
+        self.distribute(scalars, results.iter_mut());
+        results
+    }
+
+    /// Reports a function that cannot be called. Zeros stand for its results, so that lowering can go on.
+    fn unbound(&mut self, function: ObjectId, problem: String, results: &[TypeId]) -> Vec<Operand> {
+        self.errors.push(Diagnostic::new(self.m.checker.object(function).span, problem));
+        results.iter().map(|&ty| self.zero(ty)).collect()
+    }
+
+    /// The package of a function without a body, unless that is the host's, and the name of its native.
+    fn binding(&self, function: ObjectId) -> (Option<&'static library::Package>, String) {
+        let checker = &self.m.checker;
+        let object = checker.object(function);
+        let package = checker.package(object.package.expect("a function is in a package"));
+        let receiver = object.as_func().and_then(|func| func.receiver);
+        let base = receiver.map(|ty| checker.types.pointee(ty).unwrap_or(ty));
+        let name = match base.and_then(|ty| checker.type_name_object(ty)) {
+            Some(ty) => format!("{}_{}", checker.object(ty).name, object.name),
+            None => object.name.to_string(),
+        };
+        (library::package(&package.path), name)
+    }
+
+    fn intrinsic(
+        &mut self,
+        package: &str,
+        name: &str,
+        type_args: &[TypeId],
+        args: &[Value],
+        result: Scalar,
+    ) -> Option<Values> {
+        let unary = |this: &mut Self, op| {
+            let value = this.b.unary(op, args[0]);
+            this.b.reinterpret(value, result)
+        };
+        let value = match (package, name.trim_end_matches(|last: char| last.is_ascii_digit())) {
+            ("internal/raw", "Add") => self.b.index(args[0], args[1], 1),
+            ("internal/raw", "TypeOf") => {
+                let descriptor = self.descriptor(type_args[0]);
+                self.b.reinterpret(descriptor, result)
+            }
+            ("internal/raw", "SizeOf") => {
+                let size = self.size_of(type_args[0]);
+                self.b.int(size as i64)
+            }
+            ("internal/raw", name) => {
+                return self.atomic(name.strip_prefix("Atomic")?, args, result);
+            }
+            ("sync/atomic", name) => return self.atomic(name, args, result),
+            ("math", "Float64bits" | "Float64frombits" | "Float32bits" | "Float32frombits") => {
+                self.b.reinterpret(args[0], result)
+            }
+            ("math", "Sqrt") => unary(self, Unary::Sqrt),
+            ("math", "Abs") => unary(self, Unary::Abs),
+            ("math", "Floor") => unary(self, Unary::Floor),
+            ("math", "Ceil") => unary(self, Unary::Ceil),
+            ("math", "Trunc") => unary(self, Unary::Trunc),
+            ("math", "RoundToEven") => unary(self, Unary::Nearest),
+            ("math", "Copysign") => self.b.binary(Binary::CopySign, args[0], args[1]),
+            ("math/bits", "LeadingZeros") => unary(self, Unary::LeadingZeros),
+            ("math/bits", "TrailingZeros") => unary(self, Unary::TrailingZeros),
+            ("math/bits", "OnesCount") => unary(self, Unary::OnesCount),
+            ("math/bits", "ReverseBytes") => unary(self, Unary::ReverseBytes),
+            ("math/bits", "Reverse") => unary(self, Unary::ReverseBits),
+            ("math/bits", "RotateLeft") => self.b.binary(Binary::RotateLeft, args[0], args[1]),
+            ("math/bits", "Mul") => {
+                return Some(
+                    [Binary::UnsignedMulHigh, Binary::Mul]
+                        .map(|op| self.b.binary(op, args[0], args[1]))[..]
+                        .into(),
+                );
+            }
+            _ => return None,
+        };
+        Some(smallvec![value])
+    }
+
+    /// `name` begins with the operation's.
+    fn atomic(&mut self, name: &str, args: &[Value], result: Scalar) -> Option<Values> {
+        const OPERATIONS: [(&str, Atomic); 7] = [
+            ("Load", Atomic::Load),
+            ("Store", Atomic::Swap),
+            ("Swap", Atomic::Swap),
+            ("Add", Atomic::Add),
+            ("And", Atomic::And),
+            ("Or", Atomic::Or),
+            ("CompareAndSwap", Atomic::CompareAndSwap),
+        ];
+        let &(verb, op) = OPERATIONS.iter().find(|(verb, _)| name.starts_with(verb))?;
+        let ty = args.get(1).map_or(result, |&operand| self.b.type_of(operand));
+        self.b.effect(Op::NilCheck, &args[..1]);
+        self.step(Some(&steps::step));
+        let old = self.b.emit(Op::Atomic(op), args, ty);
+        self.step((op != Atomic::Load).then_some(&steps::stepAfter));
+        let result = match op {
+            _ if verb == "Store" => return Some(Values::new()),
+            Atomic::Add => self.b.binary(Binary::Add, old, args[1]),
+            Atomic::CompareAndSwap => self.b.compare(Compare::Eq, old, args[1]),
+            _ => old,
+        };
+        Some(smallvec![result])
+    }
+}

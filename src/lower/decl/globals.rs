@@ -1,0 +1,70 @@
+//! Package-level variables: their addresses, and how the program's own are initialised before `main`.
+
+use gol_runtime::abi::entries;
+
+use crate::check::{Initializer, ObjectId};
+use crate::ir::{Callee, Op, Region, Scalar, Value};
+use crate::lower::Lowerer;
+use crate::lower::place::Place;
+use crate::module::{Global, Start};
+use crate::types::{PackageId, TypeId};
+
+impl Lowerer<'_> {
+    /// The body of [`Key::Start`](crate::module::Key::Start).
+    pub fn start(&mut self, start: &Start) {
+        for &variable in &start.boxed {
+            let ty = self.object_type(variable);
+            let layout = self.layout_of(ty);
+            let offset = self.m.global(variable).offset;
+            let pointer = self.in_globals(offset);
+            let memory = self.native(&entries::newvariable, &[layout], &[Scalar::Ptr])[0];
+            self.b.store(memory, pointer, 0, Region::Data);
+        }
+        for &function in &start.calls {
+            self.b.call(Callee::Direct(function), &[], &[]);
+        }
+        self.give(Vec::new());
+    }
+
+    pub fn global_as_it_is(&mut self, variable: ObjectId) -> Place {
+        if let Some(session) = &mut self.m.session {
+            session.mention(self.id, variable);
+        }
+        let Global { offset, is_boxed, .. } = self.m.global(variable);
+        let ty = self.object_type(variable);
+        let mut address =
+            if self.size_of(ty) == 0 { self.allocate(ty) } else { self.in_globals(offset) };
+        if is_boxed {
+            address = self.b.load(Scalar::Ptr, address, 0, Region::Constant);
+        }
+        Place::memory(ty, address)
+    }
+
+    pub fn in_globals(&mut self, offset: usize) -> Value {
+        let globals = self.b.pointer(Op::Globals, &[]);
+        self.b.offset(globals, offset)
+    }
+
+    pub fn package_initializer(&mut self, package: PackageId) {
+        for initializer in self.m.checker.package(package).initializers.clone() {
+            self.initializer(&initializer);
+        }
+        self.give(Vec::new());
+    }
+
+    pub fn initializer(&mut self, initializer: &Initializer) {
+        self.at(initializer.value().span);
+        let values = self.values(std::slice::from_ref(initializer.value()));
+        for (&variable, value) in initializer.targets.iter().zip(values) {
+            if !self.m.checker.object(variable).name.is_blank() {
+                let place = self.global_as_it_is(variable);
+                self.assign(&place, value);
+            }
+        }
+    }
+
+    pub fn layout_of(&mut self, ty: TypeId) -> Value {
+        let layout = self.m.layout(ty);
+        self.b.address(std::ptr::from_ref(layout) as usize)
+    }
+}

@@ -1,0 +1,243 @@
+//! The built-in functions.
+
+use gol_runtime::abi::entries;
+use smallvec::smallvec;
+
+use crate::check::{Builtin, Mode};
+use crate::ir::{Binary, Compare, Exit, MAX_SLOT, Op, Scalar, Shared, Value, Values};
+use crate::lower::{Lowerer, Operand};
+use crate::syntax::ast::{Expr, ExprKind};
+use crate::types::{Basic, TypeId, TypeKind};
+
+impl Lowerer<'_> {
+    /// The calls of built-ins that need more than their arguments' values.
+    pub fn special_builtin(&mut self, call: &Expr) -> Option<Operand> {
+        let ExprKind::Call { callee, args, spread } = &call.kind else { return None };
+        let Mode::Builtin(builtin) = self.m.checker.info.mode(callee.unparen().id) else {
+            return None;
+        };
+        let ty = self.type_of(call.id);
+        let parts: Values = match builtin {
+            Builtin::Make => {
+                let sizes: Vec<Value> =
+                    self.values(&args[1..]).iter().map(|size| self.word(size).value).collect();
+                self.at(call.span);
+                self.make(ty, &sizes)
+            }
+            Builtin::New if self.m.checker.info.mode(args[0].id) == Mode::Type => {
+                let elem = self.elem(ty);
+                smallvec![self.allocate(elem)]
+            }
+            Builtin::Len if let Some(text) = self.string_as_slice(&args[0], TypeId::RUNE) => {
+                let text = self.evaluate(text);
+                self.native(&entries::countrunes, &text.parts, &[Scalar::I64])
+            }
+            Builtin::Len | Builtin::Cap => {
+                let len = self.array_length(&args[0])?;
+                self.discard(&args[0]);
+                smallvec![self.b.int(len as i64)]
+            }
+            Builtin::Append if spread.is_some() => {
+                let [slice, more] = &self.values(args)[..] else {
+                    unreachable!("the checker counts the arguments")
+                };
+                self.at(call.span);
+                self.append_all(slice, more)
+            }
+            _ => return None,
+        };
+        Some(Operand { ty, parts })
+    }
+
+    /// The length of an array, or of one that the expression points at.
+    pub fn array_length(&mut self, expr: &Expr) -> Option<u64> {
+        let ty = self.type_of(expr.id);
+        let array = if let TypeKind::Pointer(base) = self.kind(ty) { base } else { ty };
+        if let TypeKind::Array(_, len) = self.kind(array) { Some(len) } else { None }
+    }
+
+    /// Evaluates an array whose length alone is wanted, which Go does only if that takes a call or a receive.
+    pub fn discard(&mut self, array: &Expr) {
+        let before = self.evaluated.len();
+        self.hoist(array);
+        if self.evaluated.len() != before {
+            self.place(array);
+        }
+    }
+
+    pub fn builtin(
+        &mut self,
+        builtin: Builtin,
+        mut args: Vec<Operand>,
+        result: Option<TypeId>,
+    ) -> Option<Operand> {
+        let parts: Values = match builtin {
+            Builtin::Len | Builtin::Cap => {
+                smallvec![self.measure(&args[0], builtin == Builtin::Cap)]
+            }
+            Builtin::Complex => args.iter().map(Operand::scalar).collect(),
+            Builtin::Real => args[0].parts[..1].into(),
+            Builtin::Imag => args[0].parts[1..].into(),
+            Builtin::Min | Builtin::Max => {
+                args.into_iter().reduce(|a, b| self.extreme(a, b, builtin == Builtin::Max))?.parts
+            }
+            Builtin::New => smallvec![self.allocate_copy(&args[0])],
+            Builtin::Append => {
+                let slice = args.remove(0);
+                self.append(&slice, args)
+            }
+            Builtin::Copy => {
+                let (to, from) = (&args[0].parts, &args[1].parts);
+                let is_shorter = self.b.compare(Compare::Lt, from[1], to[1]);
+                let count = self.b.select(is_shorter, from[1], to[1]);
+                self.move_elements(args[0].ty, to[0], from[0], count);
+                smallvec![count]
+            }
+            Builtin::Clear if matches!(self.kind(args[0].ty), TypeKind::Map(..)) => {
+                self.native(&entries::mapclear, &args[0].parts, &[])
+            }
+            Builtin::Clear => {
+                let bytes = self.bytes_in(args[0].ty, args[0].parts[1]);
+                self.native(&entries::memclr, &[args[0].scalar(), bytes], &[])
+            }
+            Builtin::Close => self.native(&entries::closechan, &args[0].parts, &[]),
+            Builtin::Delete => {
+                self.map_delete(&args[0], args[1].clone());
+                Values::new()
+            }
+            Builtin::Recover => self.native(&entries::gorecover, &[], &[Scalar::Ptr; 2]),
+            Builtin::Panic => {
+                let value = self.coerce(args.remove(0), TypeId::ANY);
+                self.call_runtime("gopanic", &value.parts);
+                self.b.exit(Exit::Unreachable);
+                Values::new()
+            }
+            Builtin::Print | Builtin::Println => {
+                let (list, count) = (self.b.slot(16 * args.len()), self.b.int(args.len() as i64));
+                self.store_elements(list, TypeId::ANY, args);
+                let newline = self.b.bool(builtin == Builtin::Println);
+                self.native(&entries::printvalues, &[list, count, newline], &[])
+            }
+            Builtin::Make => unreachable!("its first argument is a type"),
+        };
+        result.map(|ty| Operand { ty, parts })
+    }
+
+    fn measure(&mut self, value: &Operand, capacity: bool) -> Value {
+        match self.kind(value.ty) {
+            TypeKind::Map(..) => self.map_len(value.scalar()),
+            TypeKind::Chan(..) => self.native(
+                if capacity { &entries::chancap } else { &entries::chanlen },
+                &value.parts,
+                &[Scalar::I64],
+            )[0],
+            _ => value.parts[1 + usize::from(capacity)],
+        }
+    }
+
+    fn extreme(&mut self, a: Operand, b: Operand, greatest: bool) -> Operand {
+        if self.basic(a.ty).is_some_and(Basic::is_float) {
+            return Operand::new(
+                a.ty,
+                &[self.b.binary(
+                    if greatest { Binary::Max } else { Binary::Min },
+                    a.scalar(),
+                    b.scalar(),
+                )],
+            );
+        }
+        let prefers_b = if greatest { self.less(&a, &b, false) } else { self.less(&b, &a, false) };
+        Operand {
+            ty: a.ty,
+            parts: a
+                .parts
+                .iter()
+                .zip(&b.parts)
+                .map(|(&a, &b)| self.b.select(prefers_b, b, a))
+                .collect(),
+        }
+    }
+
+    fn make(&mut self, ty: TypeId, sizes: &[Value]) -> Values {
+        let first = sizes.first().copied().unwrap_or_else(|| self.b.int(0));
+        match self.kind(ty) {
+            TypeKind::Map(..) => self.make_map(ty, first).parts,
+            TypeKind::Chan(_, elem) => {
+                let elem = self.descriptor(elem);
+                self.native(&entries::makechan, &[elem, first], &[Scalar::Ptr])
+            }
+            _ => {
+                let (elem, cap) = (self.elem(ty), sizes[sizes.len() - 1]);
+                let most = (MAX_SLOT / self.size_of(elem).max(1)) as u64;
+                // An array of a known size may be able to stay in the frame.
+                let data = match (self.b.function.constant(first), self.b.function.constant(cap)) {
+                    (Some(len), Some(cap)) if len <= cap && cap <= most => {
+                        let array = self.m.checker.types.intern(TypeKind::Array(elem, cap));
+                        self.allocate(array)
+                    }
+                    _ => {
+                        let layout = self.elements(elem);
+                        self.native(&entries::makeslice, &[layout, first, cap], &[Scalar::Ptr])[0]
+                    }
+                };
+                smallvec![data, first, cap]
+            }
+        }
+    }
+
+    fn append(&mut self, slice: &Operand, values: Vec<Operand>) -> Values {
+        let (elem, count) = (self.elem(slice.ty), self.b.int(values.len() as i64));
+        let values = self.snapshots(values);
+        let (grown, end) = self.extend(slice, count, Self::elements);
+        self.store_elements(end, elem, values);
+        grown
+    }
+
+    fn append_all(&mut self, slice: &Operand, more: &Operand) -> Values {
+        // As in Go, this one never starts in the frame.
+        let (grown, end) = self.extend(slice, more.parts[1], Self::layout_of);
+        self.move_elements(slice.ty, end, more.scalar(), more.parts[1]);
+        grown
+    }
+
+    /// The slice with `count` more elements, and the address of the first of them.
+    fn extend(
+        &mut self,
+        slice: &Operand,
+        count: Value,
+        layout_of: fn(&mut Self, TypeId) -> Value,
+    ) -> (Values, Value) {
+        let (elem, &[data, len, cap]) = (self.elem(slice.ty), &slice.parts[..]) else {
+            unreachable!("a slice has three words")
+        };
+        let (grow, done) = (self.b.cold_block(), self.b.new_block());
+        let needed = self.b.binary(Binary::Add, len, count);
+        let (fits, as_it_is) =
+            (self.b.compare(Compare::UnsignedLe, needed, cap), self.b.edge(done, &[data, cap]));
+        self.b.exit_to(Exit::Branch(fits, [as_it_is, grow.into()]), grow);
+        let layout = layout_of(self, elem);
+        let grown = self.native(
+            &entries::growslice,
+            &[layout, data, len, cap, needed],
+            &[Scalar::Ptr, Scalar::I64],
+        );
+        let (array, size) = (self.b.join(done, &grown), self.size_of(elem));
+        (smallvec![array[0], needed, array[1]], self.b.index(array[0], len, size))
+    }
+
+    fn elements(&mut self, elem: TypeId) -> Value {
+        let layout = Shared(self.m.layout(elem));
+        self.b.pointer(Op::Elements(layout), &[])
+    }
+
+    fn move_elements(&mut self, slice: TypeId, to: Value, from: Value, count: Value) {
+        let bytes = self.bytes_in(slice, count);
+        self.native(&entries::memmove, &[to, from, bytes], &[]);
+    }
+
+    fn bytes_in(&mut self, slice: TypeId, count: Value) -> Value {
+        let elem = self.elem(slice);
+        let size = self.size_of(elem);
+        self.b.binary_with(Binary::Mul, count, size as u64)
+    }
+}

@@ -1,0 +1,210 @@
+//! Calls. One is prepared and emitted in two steps, between which `go` and `defer` put a closure.
+
+use gol_runtime::types::Itab;
+
+use crate::check::{Builtin, Member, MemberKind, Mode, ObjectKind, Selection};
+use crate::ir::{Callee, FuncId, Op, Region, Scalar, Values};
+use crate::lower::place::Place;
+use crate::lower::{Lowerer, Operand};
+use crate::module::{FunctionInfo, Key};
+use crate::syntax::ast::{Expr, ExprKind};
+use crate::types::{Method, TypeId, TypeKind};
+
+/// A call whose operands have been evaluated.
+pub struct Call {
+    pub target: Target,
+    pub args: Vec<Operand>,
+    pub results: Vec<TypeId>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Direct(FuncId),
+    /// The first argument is the func value.
+    Funcval,
+    /// The first argument is an interface value, and this is the method's index.
+    Interface(usize),
+    Builtin(Builtin),
+}
+
+impl Lowerer<'_> {
+    /// The results of a call that is no conversion.
+    pub fn call(&mut self, expr: &Expr) -> Vec<Operand> {
+        if let Some(result) = self.special_builtin(expr) {
+            return vec![result];
+        }
+        let call = self.prepare_call(expr);
+        self.emit_call(call)
+    }
+
+    pub fn prepare_call(&mut self, expr: &Expr) -> Call {
+        let ExprKind::Call { callee, args, spread } = &expr.unparen().kind else {
+            unreachable!("not a call")
+        };
+        let ty = self.type_of(expr.id);
+        let results = if let TypeKind::Tuple(members) = self.m.checker.types.kind(ty) {
+            members.to_vec()
+        } else {
+            vec![ty]
+        };
+        if let Mode::Builtin(builtin) = self.m.checker.info.mode(callee.unparen().id) {
+            let args = self.values(args);
+            self.b.at(callee.span.end);
+            return Call { target: Target::Builtin(builtin), args, results };
+        }
+
+        self.hoist(callee);
+        let tuple = self.hoist_list(args);
+        let (target, first) = self.callee(callee.unparen());
+        let mut values = tuple.unwrap_or_else(|| args.iter().map(|arg| self.expr(arg)).collect());
+        let ty = self.type_of(callee.id);
+        let signature = self.signature(ty);
+        if signature.is_variadic && spread.is_none() {
+            let last = signature.params.len() - 1;
+            let rest = values.split_off(last);
+            values.push(self.slice_of(signature.params[last], rest));
+        }
+        let values =
+            values.into_iter().zip(&signature.params).map(|(value, &ty)| self.coerce(value, ty));
+        let args = first.into_iter().chain(values).collect();
+        self.b.at(callee.span.end);
+        Call { target, args, results }
+    }
+
+    fn callee(&mut self, callee: &Expr) -> (Target, Option<Operand>) {
+        if let Some(function) = self.named_function(callee) {
+            return (Target::Direct(function), None);
+        }
+        if let ExprKind::Selector { base, .. } = &callee.kind
+            && let Some(selection) = self.m.checker.info.selection(callee.id).cloned()
+            && !selection.is_method_expr
+            && !matches!(selection.member.kind, MemberKind::Field(_))
+        {
+            let (member, place) = (self.selected_method(base, &selection), self.place(base));
+            self.b.at(callee.span.end);
+            let (target, receiver) = self.receiver(place, &member);
+            return (target, Some(receiver));
+        }
+        (Target::Funcval, Some(self.expr(callee)))
+    }
+
+    /// The function that `f`, `pkg.F` or `f[T]` names.
+    pub fn named_function(&mut self, expr: &Expr) -> Option<FuncId> {
+        let name =
+            if let ExprKind::Index { base, .. } = &expr.kind { base.unparen() } else { expr };
+        let info = &self.m.checker.info;
+        let object = info.object(name.id).filter(|_| info.selection(name.id).is_none())?;
+        let ObjectKind::Func(_) = self.m.checker.object(object).kind else { return None };
+        let type_args = info.type_args(name.id).cloned().unwrap_or_default();
+        let type_args = type_args.iter().map(|&ty| self.concrete(ty)).collect();
+        Some(self.m.function(Key::Declared(object, type_args)))
+    }
+
+    /// The method that a selection means in this instance of the function.
+    pub fn selected_method(&mut self, base: &Expr, selection: &Selection) -> Member {
+        let generic = self.m.checker.info.type_of(base.id);
+        if !self.m.checker.types.has_params(generic) {
+            return selection.member.clone();
+        }
+        let ty = self.concrete(generic);
+        let wanted = Method { name: selection.member.name, ty: self.concrete(selection.member.ty) };
+        self.m
+            .checker
+            .method_as_checked(ty, wanted, selection.member.needs_address())
+            .expect("an instance has its constraint's methods")
+    }
+
+    /// The embedded field that declares a member.
+    pub fn embedded(&mut self, mut place: Place, member: &Member) -> Place {
+        for &index in &member.path {
+            place = self.follow(place);
+            place = self.field(&place, index as usize);
+        }
+        place
+    }
+
+    /// What a method of the value in `place` is called on.
+    pub fn receiver(&mut self, place: Place, member: &Member) -> (Target, Operand) {
+        let place = self.embedded(place, member);
+        match &member.kind {
+            MemberKind::Method { func, type_args, has_pointer_receiver } => {
+                let receiver = match (
+                    has_pointer_receiver,
+                    matches!(self.kind(place.ty), TypeKind::Pointer(_)),
+                ) {
+                    (true, true) => self.load(&place),
+                    (true, false) => Operand::new(
+                        self.m.checker.types.pointer_to(place.ty),
+                        &[self.address(&place)],
+                    ),
+                    (false, _) => {
+                        let place = self.follow(place);
+                        self.load(&place)
+                    }
+                };
+                (Target::Direct(self.m.function(Key::Declared(*func, type_args.clone()))), receiver)
+            }
+            MemberKind::InterfaceMethod(index) => {
+                (Target::Interface(*index as usize), self.load(&place))
+            }
+            MemberKind::Field(_) => unreachable!("a field has no receiver"),
+        }
+    }
+
+    pub fn emit_call(&mut self, Call { target, args, results }: Call) -> Vec<Operand> {
+        if let Target::Builtin(builtin) = target {
+            return Vec::from_iter(self.builtin(builtin, args, results.first().copied()));
+        }
+        if let Target::Direct(function) = target {
+            let FunctionInfo { directives, bodiless, .. } = &self.m.functions[function];
+            self.b.function[self.b.block].cold |= directives.cold;
+            if let Some(instance) = bodiless.clone().filter(|_| !directives.noinline) {
+                return self.call_bodiless(function, instance, &args, &results);
+            }
+        }
+        let mut scalars: Values =
+            args.into_iter().flat_map(|arg| self.snapshot(arg).parts).collect();
+        let callee = match target {
+            Target::Direct(function) => Callee::Direct(function),
+            Target::Interface(index) => {
+                self.b.effect(Op::NilCheck, &scalars[..1]);
+                scalars[0] = self.b.load(
+                    Scalar::Ptr,
+                    scalars[0],
+                    size_of::<Itab>() + 8 * index,
+                    Region::Constant,
+                );
+                Callee::Indirect
+            }
+            _ => {
+                self.b.effect(Op::NilCheck, &scalars[..1]);
+                Callee::Funcval
+            }
+        };
+        let mut results: Vec<Operand> =
+            results.into_iter().map(|ty| Operand::new(ty, &[])).collect();
+        let mut result_scalars = Vec::new();
+        for result in &mut results {
+            match self.m.repr(result.ty) {
+                repr if repr.in_memory() => result.parts.push(self.temporary(result.ty)),
+                repr => result_scalars.extend(repr.scalars()),
+            }
+            scalars.extend(result.parts.first().copied());
+        }
+        let returned = self.b.call(callee, &scalars, &result_scalars);
+        self.distribute(returned, results.iter_mut().filter(|result| result.parts.is_empty()));
+        results
+    }
+
+    /// Deals out scalars to operands that have only their types so far.
+    pub fn distribute<'a>(
+        &mut self,
+        scalars: Values,
+        operands: impl Iterator<Item = &'a mut Operand>,
+    ) {
+        let mut scalars = scalars.into_iter();
+        for operand in operands {
+            operand.parts.extend(scalars.by_ref().take(self.m.repr(operand.ty).scalars().len()));
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Func values: literals, declared functions and methods.
+
+use smallvec::smallvec;
+
+use super::call::Target;
+use crate::check::{ObjectId, Selection};
+use crate::ir::{FuncId, Op, Scalar, Shared, Value, Values};
+use crate::lower::place::Storage;
+use crate::lower::{Lowerer, Operand};
+use crate::module::Key;
+use crate::source::Span;
+use crate::syntax::ast::{Expr, FuncLit};
+use crate::types::TypeId;
+
+/// What a closure is for, which its name shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Literal,
+    RangeBody,
+    Go,
+    Defer,
+    Method,
+}
+
+/// Reads a closure's captures, in the order in which they were packed.
+pub struct Captures {
+    funcval: Value,
+    types: Vec<Scalar>,
+    next: usize,
+}
+
+impl Lowerer<'_> {
+    /// Lowers a function nested in this one, and makes a func value of it.
+    pub fn closure(
+        &mut self,
+        role: Role,
+        span: Span,
+        captures: &[Value],
+        body: impl FnOnce(&mut Lowerer<'_>, &mut Captures),
+    ) -> (Value, FuncId) {
+        let parent = &self.m.functions[self.id].name;
+        let is_nested =
+            parent.ends_with(|last: char| last.is_ascii_digit()) && parent.contains(".func");
+        let (label, is_wrapper) = match role {
+            Role::Literal => (if is_nested { "." } else { ".func" }, false),
+            Role::RangeBody => ("-range", false),
+            Role::Go => (".gowrap", true),
+            Role::Defer => (".deferwrap", true),
+            Role::Method => ("-fm", true),
+        };
+        let count = self.closure_counts.entry(label).or_default();
+        *count += 1;
+        let id = self.m.add_closure(format!("{parent}{label}{count}"), is_wrapper, span);
+
+        let types = captures.iter().map(|&capture| self.b.type_of(capture)).collect();
+        let mut inner = Lowerer::new(self.m, id, span.start, self.bindings.clone());
+        let funcval = inner.parameter(Scalar::Ptr);
+        body(&mut inner, &mut Captures { funcval, types, next: 0 });
+        self.closures.push((id, inner.b.function));
+        self.closures.append(&mut inner.closures);
+        self.errors.append(&mut inner.errors);
+        (self.funcval(id, captures), id)
+    }
+
+    pub fn funcval(&mut self, code: FuncId, captures: &[Value]) -> Value {
+        if captures.is_empty() {
+            let address = self.m.statics.funcval(code);
+            return self.b.address(address);
+        }
+        let pointers: Vec<usize> = (1..=captures.len())
+            .filter(|word| self.b.type_of(captures[word - 1]) == Scalar::Ptr)
+            .collect();
+        let size = 8 * (1 + captures.len());
+        let layout = Shared(self.m.statics.layouts.get(size, size, &pointers));
+        self.b.pointer(Op::Funcval { code, layout, slot: None }, captures)
+    }
+
+    pub fn capture(&mut self, captures: &mut Captures) -> Value {
+        captures.next += 1;
+        self.b.emit(
+            Op::Capture(captures.next as u32 - 1),
+            &[captures.funcval],
+            captures.types[captures.next - 1],
+        )
+    }
+
+    /// The scalars that let a closure have the value later.
+    pub fn pack_operand(&mut self, value: &Operand) -> Values {
+        if self.m.repr(value.ty).in_memory() {
+            smallvec![self.allocate_copy(value)]
+        } else {
+            value.parts.clone()
+        }
+    }
+
+    pub fn unpack_operand(&mut self, ty: TypeId, captures: &mut Captures) -> Operand {
+        Operand {
+            ty,
+            parts: self.m.repr(ty).scalars().iter().map(|_| self.capture(captures)).collect(),
+        }
+    }
+
+    /// A variable that never changes is captured by value, any other by its cell.
+    pub fn pack_variables(&mut self, variables: &[ObjectId]) -> Vec<Value> {
+        let vars = variables.iter().flat_map(|variable| match &self.locals[variable] {
+            Storage::Vars(vars) => &vars[..],
+            Storage::Cell(cell) => std::slice::from_ref(cell),
+        });
+        vars.map(|&var| self.b.get(var)).collect()
+    }
+
+    pub fn unpack_variables(&mut self, variables: &[ObjectId], captures: &mut Captures) {
+        for &variable in variables {
+            if self.needs_cell(variable) {
+                let cell = self.capture(captures);
+                self.adopt(variable, cell);
+            } else {
+                let ty = self.object_type(variable);
+                let value = self.unpack_operand(ty, captures);
+                self.declare(variable, Some(value));
+            }
+        }
+    }
+
+    pub fn function_literal(&mut self, expr: &Expr, literal: &FuncLit) -> (Value, FuncId) {
+        let closure = self.m.checker.info.closure(expr.id).cloned().unwrap_or_default();
+        let (ty, captured) = (self.type_of(expr.id), self.pack_variables(&closure.captures));
+        self.closure(Role::Literal, literal.span, &captured, |inner, captures| {
+            let params = inner.parameters(ty);
+            inner.body(&closure.variables, params, &literal.body, None, |inner| {
+                inner.unpack_variables(&closure.captures, captures)
+            });
+        })
+    }
+
+    pub fn function_value(&mut self, function: FuncId, ty: TypeId) -> Value {
+        let ty = self.m.checker.underlying(ty);
+        let wrapper = self.m.function(Key::Value(function, ty));
+        self.funcval(wrapper, &[])
+    }
+
+    /// `x.m` or `T.m`, not called.
+    pub fn method_value(&mut self, expr: &Expr, base: &Expr, selection: &Selection) -> Value {
+        let (ty, member) = (self.type_of(expr.id), self.selected_method(base, selection));
+        if selection.is_method_expr {
+            let resolve = |this: &mut Lowerer<'_>, args: &mut Vec<Operand>| {
+                let (place, target);
+                place = this.place_of(args[0].clone());
+                (target, args[0]) = this.receiver(place, &member);
+                target
+            };
+            return self
+                .closure(Role::Method, expr.span, &[], |inner, _| inner.forward(ty, resolve))
+                .0;
+        }
+        let place = self.place(base);
+        let (target, receiver) = self.receiver(place, &member);
+        if let Target::Interface(_) = target {
+            self.b.effect(Op::NilCheck, &[receiver.scalar()]);
+        }
+        let packed = self.pack_operand(&receiver);
+        let body = |inner: &mut Lowerer<'_>, captures: &mut Captures| {
+            inner.forward(ty, |inner, args| {
+                args.insert(0, inner.unpack_operand(receiver.ty, captures));
+                target
+            });
+        };
+        self.closure(Role::Method, expr.span, &packed, body).0
+    }
+}

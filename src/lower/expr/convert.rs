@@ -1,0 +1,192 @@
+//! Conversions, implicit and written.
+
+use gol_runtime::abi::{Bounds, Fault, entries};
+use smallvec::smallvec;
+
+use crate::check::Mode;
+use crate::ir::{Compare, Op, Region, Scalar, Unary, Value, Values};
+use crate::lower::{Lowerer, Operand};
+use crate::syntax::ast::{Expr, ExprKind};
+use crate::types::{Basic, TypeId, TypeKind};
+
+const TWO_WORDS: &[Scalar] = &[Scalar::Ptr, Scalar::I64];
+
+impl Lowerer<'_> {
+    /// The conversion that assignment to a `to` makes.
+    pub fn coerce(&mut self, value: Operand, to: TypeId) -> Operand {
+        if value.ty != to && self.is_interface(to) {
+            self.make_interface(value, to)
+        } else {
+            Operand { ty: to, ..value }
+        }
+    }
+
+    pub fn convert(&mut self, value: Operand, to: TypeId) -> Operand {
+        let is_bytes = |this: &mut Self, elem| this.basic(elem) == Some(Basic::Uint8);
+        let parts: Values = match (self.kind(value.ty), self.kind(to)) {
+            (TypeKind::Basic(from), TypeKind::Basic(Basic::String)) if from.is_integer() => {
+                let rune = self.word(&value).value;
+                self.native(&entries::runetostring, &[rune], TWO_WORDS)
+            }
+            (TypeKind::Basic(from), TypeKind::Basic(into)) if from.is_numeric() => {
+                let scalars = self.m.repr(to).scalars();
+                let mut parts: Values = value
+                    .parts
+                    .iter()
+                    .map(|&part| self.convert_number(part, from, scalars[0], into))
+                    .collect();
+                // Only a constant of a type parameter's type changes between real and complex.
+                parts.resize(scalars.len(), self.b.constant(scalars[0], 0));
+                parts
+            }
+            (TypeKind::Slice(elem), TypeKind::Basic(_)) => {
+                let native = if is_bytes(self, elem) {
+                    &entries::bytestostring
+                } else {
+                    &entries::runestostring
+                };
+                self.native(native, &value.parts[..2], TWO_WORDS)
+            }
+            (TypeKind::Basic(_), TypeKind::Slice(elem)) if is_bytes(self, elem) => {
+                let made = self.native(&entries::stringtobytes, &value.parts, TWO_WORDS);
+                smallvec![made[0], value.parts[1], made[1]]
+            }
+            (TypeKind::Basic(_), TypeKind::Slice(_)) => {
+                let made = self.native(&entries::stringtorunes, &value.parts, TWO_WORDS);
+                smallvec![made[0], made[1], made[1]]
+            }
+            (TypeKind::Slice(_), TypeKind::Array(..)) => {
+                self.check_length(&value, to);
+                self.load_at(to, value.scalar()).parts
+            }
+            (TypeKind::Slice(_), TypeKind::Pointer(array)) => {
+                self.check_length(&value, array);
+                value.parts[..1].into()
+            }
+            _ => return self.coerce(value, to),
+        };
+        Operand { ty: to, parts }
+    }
+
+    fn check_length(&mut self, slice: &Operand, array: TypeId) {
+        let TypeKind::Array(_, len) = self.kind(array) else {
+            unreachable!("a slice converts to an array")
+        };
+        let len = self.b.int(len as i64);
+        let fits = self.b.compare(Compare::UnsignedLe, len, slice.parts[1]);
+        self.b.effect(
+            Op::Check(Fault::Bounds { kind: Bounds::Convert, signed: true }),
+            &[fits, len, slice.parts[1]],
+        );
+    }
+
+    fn convert_number(&mut self, value: Value, from: Basic, scalar: Scalar, to: Basic) -> Value {
+        match (from.is_integer(), to.is_integer()) {
+            (true, true) => self.b.resize(value, scalar, from.is_signed()),
+            (false, false) => self.resize_float(value, scalar),
+            (true, false) => {
+                let word = self.b.resize(value, Scalar::I64, from.is_signed());
+                let op = if from.is_unsigned() && from.size() == 8 {
+                    Unary::UnsignedToFloat
+                } else {
+                    Unary::SignedToFloat
+                };
+                self.b.convert(op, word, scalar)
+            }
+            (false, true) => self.float_to_integer(value, scalar, to),
+        }
+    }
+
+    /// Out of range, the result is the one that Go gives on x86-64.
+    fn float_to_integer(&mut self, float: Value, scalar: Scalar, to: Basic) -> Value {
+        let float = self.resize_float(float, Scalar::F64);
+        let wide = if to.size() == 8 || to == Basic::Uint32 { Scalar::I64 } else { Scalar::I32 };
+        let below = |this: &mut Self, bits: u32| {
+            let limit = this.b.constant(Scalar::F64, 2f64.powi(bits as i32).to_bits());
+            this.b.compare(Compare::Lt, float, limit)
+        };
+        let (fits, signed) =
+            (below(self, wide.bits() - 1), self.b.convert(Unary::FloatToSigned, float, wide));
+        let mut otherwise = self.b.constant(wide, 1 << (wide.bits() - 1));
+        if to.is_unsigned() && to.size() == 8 {
+            let (fits, unsigned) =
+                (below(self, 64), self.b.convert(Unary::FloatToUnsigned, float, wide));
+            otherwise = self.b.select(fits, unsigned, otherwise);
+        }
+        let integer = self.b.select(fits, signed, otherwise);
+        self.b.resize(integer, scalar, false)
+    }
+
+    pub fn resize_float(&mut self, float: Value, to: Scalar) -> Value {
+        if self.b.type_of(float) == to {
+            float
+        } else {
+            self.b.convert(Unary::ResizeFloat, float, to)
+        }
+    }
+
+    /// The same bytes as a value of another type. If that is the larger, the rest are zero.
+    pub fn reinterpret(&mut self, value: &Operand, to: TypeId) -> Operand {
+        let (from, into) = (self.m.repr(value.ty), self.m.repr(to));
+        if let (Some(have), Some(want)) = (&from.parts, &into.parts)
+            && want.len() <= have.len()
+            && (have.len() == 1
+                || have.iter().zip(want).all(|(have, want)| {
+                    have.offset == want.offset && have.scalar.size() == want.scalar.size()
+                }))
+            && (have.len() == want.len() || into.size <= from.size)
+            && have.iter().chain(want).take(1).all(|first| first.offset == 0)
+        {
+            return Operand {
+                ty: to,
+                parts: value
+                    .parts
+                    .iter()
+                    .zip(want)
+                    .map(|(&part, want)| self.b.reinterpret(part, want.scalar))
+                    .collect(),
+            };
+        }
+        let size = from.size.max(into.size);
+        let memory = self.b.slot(size);
+        self.b.effect(Op::Zero(size), &[memory]);
+        self.store_at(memory, value);
+        let parts = match &into.parts {
+            Some(parts) => parts
+                .iter()
+                .map(|part| self.b.load(part.scalar, memory, part.offset, Region::Volatile))
+                .collect(),
+            None => {
+                let copy = self.temporary(to);
+                self.b.effect(Op::Copy(into.size), &[copy, memory]);
+                smallvec![copy]
+            }
+        };
+        Operand { ty: to, parts }
+    }
+
+    /// A value that is only looked at, and at once. So `string(bytes)` needs no copy.
+    pub fn lookup_key(&mut self, expr: &Expr) -> Operand {
+        let to = self.type_of(expr.id);
+        if let Some((operand, from)) = self.conversion(expr)
+            && let (true, TypeKind::Slice(TypeId::BYTE)) = (self.is_string(to), self.kind(from))
+        {
+            return Operand::new(to, &self.expr(operand).parts[..2]);
+        }
+        self.expr(expr)
+    }
+
+    /// The `s` of `[]elem(s)`, if that is a string. Some uses of the slice can do without it.
+    pub fn string_as_slice<'a>(&mut self, expr: &'a Expr, elem: TypeId) -> Option<&'a Expr> {
+        let ((operand, from), to) = (self.conversion(expr)?, self.type_of(expr.id));
+        (self.is_string(from) && self.kind(to) == TypeKind::Slice(elem)).then_some(operand)
+    }
+
+    /// The operand of a conversion that has yet to be evaluated, and its type.
+    fn conversion<'a>(&mut self, expr: &'a Expr) -> Option<(&'a Expr, TypeId)> {
+        let ExprKind::Call { callee, args, .. } = &expr.kind else { return None };
+        (self.m.checker.info.mode(callee.id) == Mode::Type
+            && !self.evaluated.contains_key(&expr.id))
+        .then(|| (&args[0], self.type_of(args[0].id)))
+    }
+}

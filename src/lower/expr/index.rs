@@ -1,0 +1,133 @@
+//! Indexing and slicing, and their bounds.
+
+use gol_runtime::abi::{Bounds, Fault};
+
+use crate::ir::{Binary, Compare, Op, Scalar, Value, Values};
+use crate::lower::place::{Location, Place};
+use crate::lower::{Lowerer, Operand};
+use crate::syntax::ast::Expr;
+use crate::types::{TypeId, TypeKind};
+
+/// An integer of any type, as a word.
+#[derive(Clone, Copy)]
+pub struct Index {
+    pub value: Value,
+    pub signed: bool,
+}
+
+/// The elements of an array, slice or string.
+pub struct Sequence {
+    pub data: Value,
+    pub len: Value,
+    /// Only a slice has one.
+    pub cap: Option<Value>,
+    pub elem: TypeId,
+}
+
+impl Lowerer<'_> {
+    pub fn word(&mut self, integer: &Operand) -> Index {
+        let signed = self.is_signed(integer.ty);
+        Index { value: self.b.resize(integer.scalar(), Scalar::I64, signed), signed }
+    }
+
+    pub fn index(&mut self, expr: &Expr) -> Index {
+        let integer = self.expr(expr);
+        self.word(&integer)
+    }
+
+    /// Looks through a pointer to an array.
+    pub fn sequence(&mut self, place: Place) -> Sequence {
+        let place = self.follow(place);
+        let elem = self.elem(place.ty);
+        if let TypeKind::Array(_, len) = self.kind(place.ty) {
+            return Sequence {
+                data: self.address(&place),
+                len: self.b.int(len as i64),
+                cap: None,
+                elem,
+            };
+        }
+        let parts = self.load(&place).parts;
+        Sequence { data: parts[0], len: parts[1], cap: parts.get(2).copied(), elem }
+    }
+
+    /// `base[index]`
+    pub fn element(&mut self, base: &Expr, index: &Expr) -> Place {
+        let whole = self.place(base);
+        match (self.kind(whole.ty), &whole.location) {
+            (TypeKind::Map(..), _) => {
+                let (map, key) = (self.load(&whole), self.lookup_key(index));
+                self.at(index.span);
+                return self.map_lookup(&map, key).0;
+            }
+            (TypeKind::Array(elem, len), Location::Scalars(_))
+                if let Some(index) =
+                    self.m.checker.info.constant(index.id).and_then(|index| index.as_i128())
+                    && index < len.into() =>
+            {
+                let offset = index as usize * self.size_of(elem);
+                return self.member(&whole, offset, elem);
+            }
+            _ => {}
+        }
+        let (at, index) = (index.span, self.index(index));
+        self.at(at);
+        let sequence = self.sequence(whole);
+        self.check_bounds(Bounds::Index, index, sequence.len);
+        self.element_at(sequence.data, index.value, sequence.elem)
+    }
+
+    pub fn element_at(&mut self, data: Value, index: Value, elem: TypeId) -> Place {
+        let size = self.size_of(elem);
+        Place::memory(elem, self.b.element(data, index, size))
+    }
+
+    pub fn check_bounds(&mut self, kind: Bounds, Index { value, signed }: Index, limit: Value) {
+        let op = if kind == Bounds::Index { Compare::UnsignedLt } else { Compare::UnsignedLe };
+        let holds = self.b.compare(op, value, limit);
+        self.b.effect(Op::Check(Fault::Bounds { kind, signed }), &[holds, value, limit]);
+    }
+
+    /// `base[low:high:max]`
+    pub fn slice(&mut self, expr: &Expr, base: &Expr, bounds: [Option<&Expr>; 3]) -> Values {
+        super::operands(expr).for_each(|operand| self.hoist(operand));
+        let whole = self.place(base);
+        let is_string = self.is_string(whole.ty);
+        let [low, high, max] = bounds.map(|bound| bound.map(|bound| self.index(bound)));
+        self.b.at(base.span.end);
+        let Sequence { data, len, cap, elem } = self.sequence(whole);
+
+        let mut end = cap.unwrap_or(len);
+        if let Some(max) = max {
+            self.check_bounds(
+                if cap.is_some() { Bounds::MaxCapacity } else { Bounds::MaxLength },
+                max,
+                end,
+            );
+            end = max.value;
+        }
+        if let Some(high) = high {
+            let of_two = if cap.is_some() { Bounds::HighCapacity } else { Bounds::HighLength };
+            self.check_bounds(if max.is_some() { Bounds::HighOfThree } else { of_two }, high, end);
+        }
+        let mut parts: Values = [data, high.map_or(len, |high| high.value), end]
+            [..if is_string { 2 } else { 3 }]
+            .into();
+        if let Some(low) = low {
+            self.check_bounds(
+                if max.is_some() { Bounds::LowOfThree } else { Bounds::Low },
+                low,
+                parts[1],
+            );
+            parts[1..]
+                .iter_mut()
+                .for_each(|count| *count = self.b.binary(Binary::Sub, *count, low.value));
+            // An empty tail must not point past its array, at what the collector would take for another object.
+            let (is_empty, zero) =
+                (self.b.compare_with(Compare::Eq, parts[parts.len() - 1], 0), self.b.int(0));
+            let (start, size) = (self.b.select(is_empty, zero, low.value), self.size_of(elem));
+            parts[0] = self.b.index(data, start, size);
+        }
+        parts
+    }
+}

@@ -1,0 +1,130 @@
+//! Assignments and declarations.
+//!
+//! First the operands on the left and the values on the right are evaluated; then each target is checked
+//! and assigned in turn.
+
+use crate::check::{Constant, Mode};
+use crate::lower::{Lowerer, Operand};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Ident};
+use crate::types::TypeKind;
+
+impl Lowerer<'_> {
+    /// `var names = values` or `names := values`.
+    pub fn define(&mut self, names: &[Ident], values: &[Expr]) {
+        let values = self.values(values);
+        let mut values = self.snapshots(values).into_iter();
+        names.iter().for_each(|&name| self.define_one(name, values.next()));
+    }
+
+    pub fn define_one(&mut self, name: Ident, value: Option<Operand>) {
+        if name.name.is_blank() {
+            return;
+        }
+        match (self.object(name.id), value) {
+            (variable, Some(value)) if !self.m.checker.info.defines(name.id) => {
+                let place = self.variable(variable);
+                self.assign(&place, value);
+            }
+            (variable, value) => self.declare(variable, value),
+        }
+    }
+
+    pub fn assignment(&mut self, targets: &[Expr], values: &[Expr]) {
+        targets.iter().for_each(|target| self.hoist(target));
+        let values = self.values(values);
+        self.assign_all(&Vec::from_iter(targets), values);
+    }
+
+    pub fn assign_all(&mut self, targets: &[&Expr], values: Vec<Operand>) {
+        let values = self.snapshots(values);
+        if targets.len() > 1 {
+            targets.iter().for_each(|target| self.fix_operands(target));
+        }
+        targets
+            .iter()
+            .zip(values)
+            .for_each(|(target, value)| self.assign_to(target.unparen(), value));
+    }
+
+    /// Protects several values from one another's assignment.
+    pub fn snapshots(&mut self, values: Vec<Operand>) -> Vec<Operand> {
+        if values.len() == 1 {
+            values
+        } else {
+            values.into_iter().map(|value| self.snapshot(value)).collect()
+        }
+    }
+
+    /// Evaluates the pointers, slices, maps and indices that say where a target is.
+    fn fix_operands(&mut self, target: &Expr) {
+        let fix = |this: &mut Self, operand: &Expr| {
+            let value = this.expr(operand);
+            let value = this.snapshot(value);
+            this.evaluated.insert(operand.id, value);
+        };
+        let (base, index) = match &target.kind {
+            ExprKind::Paren(inner) => return self.fix_operands(inner),
+            ExprKind::Star(pointer) => return fix(self, pointer),
+            ExprKind::Index { base, indices } => (base, indices.first()),
+            ExprKind::Selector { base, .. }
+                if self.m.checker.info.selection(target.id).is_some() =>
+            {
+                (base, None)
+            }
+            _ => return,
+        };
+        let ty = self.type_of(base.id);
+        match self.kind(ty) {
+            TypeKind::Array(..) | TypeKind::Struct(_) => self.fix_operands(base),
+            _ => fix(self, base),
+        }
+        index.into_iter().for_each(|index| fix(self, index));
+    }
+
+    fn assign_to(&mut self, target: &Expr, value: Operand) {
+        match &target.kind {
+            ExprKind::Ident(name) if name.name.is_blank() => {}
+            ExprKind::Index { base, indices }
+                if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
+            {
+                let (map, key) = (self.expr(base), self.expr(&indices[0]));
+                self.at(target.span);
+                self.map_store(&map, key, value);
+            }
+            _ => {
+                let place = self.place(target);
+                self.assign(&place, value);
+            }
+        }
+    }
+
+    /// `target op= value`, or with one for the value, `target++` and `target--`.
+    pub fn update(&mut self, target: &Expr, op: BinaryOp, value: Option<&Expr>) {
+        let target = target.unparen();
+        self.hoist(target);
+        let ty = self.type_of(target.id);
+        let right = match value {
+            Some(value) => self.evaluate(value),
+            None => self.constant(&Constant::Int(1.into()), ty),
+        };
+        self.at(target.span);
+        let place = match &target.kind {
+            ExprKind::Index { base, indices }
+                if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
+            {
+                let (map, key) = (self.expr(base), self.expr(&indices[0]));
+                // These must not have added the key when they panic. In Go, a negative shift has.
+                if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+                    let (left, _) = self.map_load(&map, key.clone());
+                    let result = self.arithmetic(op, left, right);
+                    return self.map_store(&map, key, result);
+                }
+                self.map_entry(&map, key)
+            }
+            _ => self.place(target),
+        };
+        let left = self.load(&place);
+        let result = self.arithmetic(op, left, right);
+        self.store(&place, &result);
+    }
+}

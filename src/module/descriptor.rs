@@ -1,0 +1,215 @@
+//! Types and itabs as the runtime sees them.
+
+use std::ptr;
+use std::sync::Arc;
+
+use gol_runtime::types::{Bucket, Field, Kind, Shape, Type};
+
+use super::{Key, Module};
+use crate::check::{Member, MemberKind};
+use crate::ir::FuncId;
+use crate::types::{Basic, Method, TypeId, TypeKind};
+
+impl Module {
+    pub fn descriptor(&mut self, ty: TypeId) -> &'static Type {
+        // Types can lead to one another in chains of any length, so shapes wait in a list.
+        let mut next = self.statics.type_ids.len();
+        let descriptor = self.bare_descriptor(ty);
+        while let Some(&ty) = self.statics.type_ids.get(next) {
+            let shape = self.shape(ty);
+            self.statics.descriptors[&ty].shape.get_or_init(|| shape);
+            next += 1;
+        }
+        descriptor
+    }
+
+    pub fn type_described_by(&self, descriptor: &Type) -> TypeId {
+        self.statics.type_ids[descriptor.id as usize]
+    }
+
+    fn bare_descriptor(&mut self, ty: TypeId) -> &'static Type {
+        if let Some(descriptor) = self.statics.descriptors.get(&ty) {
+            return descriptor;
+        }
+        let (repr, name) = (self.repr(ty), self.checker.runtime_type_string(ty));
+        let declared = match self
+            .checker
+            .type_name_object(ty)
+            .and_then(|object| self.checker.object(object).package)
+        {
+            Some(package) => Some((
+                self.package_path(package).to_owned(),
+                name.split_once('.').map_or("", |(_, bare)| bare).to_owned(),
+            )),
+            None => self.checker.types.is_named(ty).then(|| (String::new(), name.clone())),
+        };
+        let base = self.checker.types.pointee(ty).unwrap_or(ty);
+        let descriptor = Type {
+            this: Default::default(),
+            itabs: Default::default(),
+            id: self.statics.type_ids.len() as u32,
+            kind: kind(&self.checker.underlying_kind(ty)),
+            direct: repr.is_direct(),
+            comparable: self.checker.comparable(ty),
+            plain: repr.is_plain,
+            has_methods: matches!(
+                self.checker.types.kind(base),
+                TypeKind::Named(..) | TypeKind::Struct(_) | TypeKind::Interface(_)
+            ),
+            size: repr.size,
+            layout: self.layout(ty),
+            name,
+            declared,
+            shape: Default::default(),
+            plan: Default::default(),
+        };
+        self.statics.add_type(ty, descriptor)
+    }
+
+    fn shape(&mut self, ty: TypeId) -> Shape {
+        match self.checker.underlying_kind(ty) {
+            TypeKind::Array(elem, len) => {
+                Shape::Array { elem: self.bare_descriptor(elem), len: len as usize }
+            }
+            TypeKind::Pointer(elem) | TypeKind::Slice(elem) | TypeKind::Chan(_, elem) => {
+                Shape::Elem(self.bare_descriptor(elem))
+            }
+            TypeKind::Map(key, elem) => Shape::Map {
+                key: self.bare_descriptor(key),
+                elem: self.bare_descriptor(elem),
+                bucket: self.bucket(key, elem),
+            },
+            TypeKind::Struct(fields) => {
+                let offsets = self.checker.field_offsets(ty);
+                let fields = fields.iter().zip(offsets.iter()).map(|(field, &offset)| Field {
+                    name: field.name.symbol.to_string(),
+                    ty: self.bare_descriptor(field.ty),
+                    offset: offset as usize,
+                    exported: field.name.symbol.is_exported(),
+                    embedded: field.is_embedded,
+                    tag: field.tag.as_deref().unwrap_or_default().to_vec(),
+                });
+                Shape::Struct(fields.collect())
+            }
+            TypeKind::Interface(interface) => Shape::Interface(
+                interface.methods.iter().map(|method| method.name.symbol.to_string()).collect(),
+            ),
+            TypeKind::Func(signature) => {
+                let [parameters, results] = [&signature.params, &signature.results]
+                    .map(|types| types.iter().map(|&ty| self.bare_descriptor(ty)).collect());
+                Shape::Func { parameters, results, variadic: signature.is_variadic }
+            }
+            _ => Shape::Opaque,
+        }
+    }
+
+    fn bucket(&mut self, key: TypeId, elem: TypeId) -> &'static Bucket {
+        let (key_align, elem_align) =
+            (self.checker.align_of(key) as usize, self.checker.align_of(elem) as usize);
+        let elem_offset = self.repr(key).size.next_multiple_of(elem_align);
+        let mut size =
+            (elem_offset + self.repr(elem).size).next_multiple_of(key_align.max(elem_align));
+        let mut pointers = Vec::new();
+        self.find_pointers(key, 0, &mut pointers);
+        let stamped = self.options.seeded && !pointers.is_empty() && self.hashes_by_address(key);
+        if stamped {
+            size = size.next_multiple_of(8) + 8;
+        }
+        self.find_pointers(elem, elem_offset / 8, &mut pointers);
+        let layout = self.statics.layouts.get(size, size, &pointers);
+        self.statics.keep(Bucket { layout, elem_offset, stamped })
+    }
+
+    /// An interface does even when it holds a number: its type's id depends on the order of compilation.
+    fn hashes_by_address(&mut self, key: TypeId) -> bool {
+        match self.checker.underlying_kind(key) {
+            TypeKind::Basic(_) => false,
+            TypeKind::Array(elem, _) => self.hashes_by_address(elem),
+            TypeKind::Struct(fields) => fields.iter().any(|field| self.hashes_by_address(field.ty)),
+            _ => true,
+        }
+    }
+
+    /// The first word of a value of type `interface` that holds a `ty`.
+    pub fn tab(&mut self, interface: TypeId, ty: TypeId) -> usize {
+        let TypeKind::Interface(methods) = self.checker.underlying_kind(interface) else {
+            unreachable!("not an interface")
+        };
+        let descriptor = self.descriptor(ty);
+        if methods.methods.is_empty() {
+            return ptr::from_ref(descriptor) as usize;
+        }
+        if let Some(&itab) = self.statics.itabs.get(&(interface, ty)) {
+            return itab;
+        }
+        let missing = self.first_missing(ty, &methods.methods);
+        let present = methods.methods.iter().filter(|_| missing.is_none());
+        let code: Vec<FuncId> = present.map(|method| self.method_for_itab(ty, *method)).collect();
+        let of_interface = self.descriptor(interface);
+        let itab = self.statics.add_itab(
+            descriptor,
+            of_interface,
+            missing.map_or(0, |index| index + 1),
+            &code,
+        );
+        self.statics.itabs.insert((interface, ty), itab);
+        itab
+    }
+
+    /// The index of the first of an interface's methods that the type lacks.
+    pub fn first_missing(&mut self, ty: TypeId, methods: &[Method]) -> Option<usize> {
+        methods.iter().position(|&it| self.checker.method_as_checked(ty, it, false).is_none())
+    }
+
+    pub fn implementation(&mut self, ty: TypeId, method: Method) -> Member {
+        self.checker
+            .method_as_checked(ty, method, false)
+            .expect("the type implements the interface")
+    }
+
+    fn method_for_itab(&mut self, ty: TypeId, method: Method) -> FuncId {
+        let member = self.implementation(ty, method);
+        match member.kind {
+            // The data word is the receiver already.
+            MemberKind::Method { func, type_args, has_pointer_receiver: true }
+                if member.path.is_empty() && !self.can_gain_methods(ty) =>
+            {
+                self.function(Key::Declared(func, Arc::clone(&type_args)))
+            }
+            _ => self.function(Key::Method(ty, method)),
+        }
+    }
+}
+
+fn kind(underlying: &TypeKind) -> Kind {
+    match underlying {
+        TypeKind::Basic(basic) => match basic {
+            Basic::Bool => Kind::Bool,
+            Basic::Int => Kind::Int,
+            Basic::Int8 => Kind::Int8,
+            Basic::Int16 => Kind::Int16,
+            Basic::Int32 => Kind::Int32,
+            Basic::Int64 => Kind::Int64,
+            Basic::Uint => Kind::Uint,
+            Basic::Uint8 => Kind::Uint8,
+            Basic::Uint16 => Kind::Uint16,
+            Basic::Uint32 => Kind::Uint32,
+            Basic::Uint64 => Kind::Uint64,
+            Basic::Uintptr => Kind::Uintptr,
+            Basic::Float32 => Kind::Float32,
+            Basic::Float64 => Kind::Float64,
+            Basic::Complex64 => Kind::Complex64,
+            Basic::Complex128 => Kind::Complex128,
+            _ => Kind::String,
+        },
+        TypeKind::Pointer(_) => Kind::Pointer,
+        TypeKind::Slice(_) => Kind::Slice,
+        TypeKind::Array(..) => Kind::Array,
+        TypeKind::Map(..) => Kind::Map,
+        TypeKind::Chan(..) => Kind::Chan,
+        TypeKind::Func(_) => Kind::Func,
+        TypeKind::Struct(_) => Kind::Struct,
+        TypeKind::Interface(_) => Kind::Interface,
+        other => unreachable!("no value has the type {other:?}"),
+    }
+}

@@ -1,0 +1,231 @@
+//! The table of functions. Each gets its number when something first names it, and its IR much later, if
+//! it is called.
+
+use std::borrow::Cow;
+use std::ops::Index;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Adapter, Module};
+use crate::check::{ObjectId, ObjectKind};
+use crate::ir::{Callee, FuncId, Function, Names, Op};
+use crate::source::Span;
+use crate::types::{Method, PackageId, TypeId};
+
+#[derive(Default)]
+pub struct Functions {
+    by_id: Vec<FunctionInfo>,
+    ids: FxHashMap<Key, FuncId>,
+}
+
+/// A function that can be lowered on its own. Closures are lowered with the function around them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Key {
+    /// A function or method, and its type arguments.
+    Declared(ObjectId, Arc<[TypeId]>),
+    /// What makes a declared function a func value, given its type.
+    Value(FuncId, TypeId),
+    /// A type's method as an itab holds it.
+    Method(TypeId, Method),
+    /// The variable initialisers of one of the program's packages.
+    Package(PackageId),
+    /// The initialiser of a variable of the library.
+    Variable(ObjectId),
+    Reflect(Adapter),
+    /// What runs a program, or an entry of the REPL's.
+    Start(Arc<Start>),
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Start {
+    /// The variables that are too large for the globals, and have to be allocated.
+    pub boxed: Vec<ObjectId>,
+    /// The initialisers, `init` functions, script and `main`, in order.
+    pub calls: Vec<FuncId>,
+}
+
+/// A function, and its type arguments.
+pub type Instance = (ObjectId, Arc<[TypeId]>);
+
+#[derive(Default)]
+pub struct FunctionInfo {
+    /// As in Go's tracebacks.
+    pub name: String,
+    /// Absent for a closure.
+    pub key: Option<Key>,
+    /// Whether the compiler made it up.
+    pub is_wrapper: bool,
+    pub directives: Directives,
+    /// Present if it is declared without a body.
+    pub bodiless: Option<Instance>,
+    /// Empty if it has no source of its own.
+    pub source: Span,
+}
+
+/// What the comment before a function asks for.
+#[derive(Clone, Copy, Default)]
+pub struct Directives {
+    /// `//go:noinline`
+    pub noinline: bool,
+    /// `//go:cold`, which is for the library: the code that leads to a call of it seldom runs.
+    pub cold: bool,
+}
+
+impl Functions {
+    /// The function's number, if anything has named it.
+    pub fn find(&self, key: &Key) -> Option<FuncId> {
+        self.ids.get(key).copied()
+    }
+
+    /// Has the key stand for a new function from here on.
+    pub fn forget(&mut self, key: &Key) {
+        self.ids.remove(key);
+    }
+
+    /// The declared function that `id` makes a func value of, or else `id`.
+    pub fn behind_value(&self, id: FuncId) -> FuncId {
+        match self[id].key {
+            Some(Key::Value(target, _)) => target,
+            _ => id,
+        }
+    }
+
+    fn add(&mut self, function: FunctionInfo) -> FuncId {
+        self.by_id.push(function);
+        FuncId::at(self.by_id.len() - 1)
+    }
+}
+
+impl Index<FuncId> for Functions {
+    type Output = FunctionInfo;
+
+    fn index(&self, id: FuncId) -> &FunctionInfo {
+        &self.by_id[id.index()]
+    }
+}
+
+impl Module {
+    /// The function's number. It is entered in the table if this is the first time that it is named.
+    pub fn function(&mut self, mut key: Key) -> FuncId {
+        if let (Some(session), Key::Declared(object, _)) = (&self.session, &mut key) {
+            *object = session.original(*object);
+        }
+        if let Some(id) = self.functions.find(&key) {
+            return id;
+        }
+
+        let id = self.functions.add(self.describe(&key));
+        self.note_if_replaceable(id, &key);
+        self.functions.ids.insert(key, id);
+        id
+    }
+
+    fn describe(&self, key: &Key) -> FunctionInfo {
+        let named = |name, is_wrapper| FunctionInfo {
+            name,
+            is_wrapper,
+            key: Some(key.clone()),
+            ..Default::default()
+        };
+        match key {
+            Key::Declared(object, type_args) => {
+                let func = self.checker.object(*object).as_func().expect("it is a function");
+                FunctionInfo {
+                    source: func.decl.span,
+                    directives: self.directives_before(func.decl.span),
+                    bodiless: func.decl.body.is_none().then(|| (*object, type_args.clone())),
+                    ..named(self.declared_name(*object, !type_args.is_empty()), false)
+                }
+            }
+            Key::Value(target, _) => named(format!("{}·f", self.functions[*target].name), true),
+            Key::Method(ty, Method { name, .. }) => {
+                named(format!("({}).{}", self.checker.runtime_type_string(*ty), name.symbol), true)
+            }
+            Key::Reflect(_) => named("reflect.call".to_owned(), true),
+            Key::Start(_) => named("runtime.main".to_owned(), true),
+            Key::Package(package) => named(format!("{}.init", self.package_path(*package)), false),
+            Key::Variable(object) => FunctionInfo {
+                directives: Directives { noinline: true, cold: true },
+                ..named(format!("{}·init", self.declared_name(*object, false)), true)
+            },
+        }
+    }
+
+    pub fn declared(&mut self, function: ObjectId) -> FuncId {
+        self.function(Key::Declared(function, Arc::default()))
+    }
+
+    pub fn library_function(&mut self, package: &str, name: &str) -> FuncId {
+        let object = self.checker.library_object(package, name);
+        self.declared(object.unwrap_or_else(|| panic!("the library declares no {package}.{name}")))
+    }
+
+    /// Numbers a closure, whose IR is made with that of the function around it.
+    pub fn add_closure(&mut self, name: String, is_wrapper: bool, source: Span) -> FuncId {
+        self.functions.add(FunctionInfo { name, is_wrapper, source, ..Default::default() })
+    }
+
+    /// Whether it is the library's, or has no source.
+    pub fn is_library(&self, id: FuncId) -> bool {
+        self.functions[id].source == Span::default() || self.has_library_source(id)
+    }
+
+    pub fn has_library_source(&self, id: FuncId) -> bool {
+        let file = self.checker.sources.file(self.functions[id].source);
+        file.is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
+    }
+
+    fn directives_before(&self, source: Span) -> Directives {
+        let file = self.checker.sources.file(source);
+        let before = file.map_or("", |file| &file.text[..file.range(source).start]);
+        let comment = before.lines().rev().map(str::trim).take_while(|it| it.starts_with("//"));
+        let has = |directive| comment.clone().any(|line| line == directive);
+        Directives { noinline: has("//go:noinline"), cold: has("//go:cold") }
+    }
+
+    /// The functions that it calls, or makes func values or interface values of.
+    pub fn functions_named(&self, function: &Function) -> Vec<FuncId> {
+        let mut named = Vec::new();
+        for value in function.listed() {
+            match function[value].op {
+                Op::Call(Callee::Direct(code)) | Op::Code(code) | Op::Funcval { code, .. } => {
+                    named.push(code)
+                }
+                Op::Const(address) => named.extend(self.statics.functions_at(address as usize)),
+                _ => {}
+            }
+        }
+        named
+    }
+
+    /// As in Go's tracebacks: `main.(*list[...]).push`.
+    fn declared_name(&self, object: ObjectId, is_generic: bool) -> String {
+        let object = self.checker.object(object);
+        let package = object.package.map_or("", |package| self.package_path(package));
+        let arguments = if is_generic { "[...]" } else { "" };
+        let receiver = if let ObjectKind::Func(func) = &object.kind { func.receiver } else { None };
+        let Some(receiver) = receiver else {
+            return format!("{package}.{}{arguments}", object.name);
+        };
+        let pointee = self.checker.types.pointee(receiver);
+        let base = self
+            .checker
+            .type_name_object(pointee.unwrap_or(receiver))
+            .map_or("", |ty| self.checker.object(ty).name.as_str());
+        match pointee {
+            Some(_) => format!("{package}.(*{base}{arguments}).{}", object.name),
+            None => format!("{package}.{base}{arguments}.{}", object.name),
+        }
+    }
+}
+
+impl Names for Module {
+    fn function(&self, id: FuncId) -> String {
+        self.functions[id].name.clone()
+    }
+
+    fn data(&self, address: usize) -> Option<String> {
+        self.statics.describe(address, self)
+    }
+}

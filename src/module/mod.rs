@@ -1,0 +1,66 @@
+//! What the compiler knows of one program: its functions, types and variables, each entered on demand.
+//!
+//! These are tables only. [Lowering](crate::lower) adds to them, the [driver](crate::driver) owns them,
+//! and the [JIT](crate::jit) answers the runtime's questions from them. They know none of the three.
+
+mod descriptor;
+mod functions;
+mod globals;
+mod options;
+mod reflect;
+mod repr;
+mod session;
+#[allow(unsafe_code, reason = "it builds the data that generated code points at")]
+mod statics;
+
+use std::any::Any;
+use std::sync::Arc;
+
+pub use functions::{FunctionInfo, Functions, Instance, Key, Start};
+pub use globals::{Global, Globals};
+use gol_runtime::bind::Native;
+pub use options::Options;
+pub use reflect::Adapter;
+pub use repr::Repr;
+use rustc_hash::FxHashMap;
+pub use session::Session;
+pub use statics::Statics;
+
+use crate::check::Checker;
+use crate::types::{PackageId, TypeId};
+
+/// The natives of the host's package by name, each with what must live as long as calls to it.
+pub type HostNatives = FxHashMap<String, (&'static Native, Option<Arc<dyn Any + Send + Sync>>)>;
+
+pub struct Module {
+    pub checker: Checker,
+    pub options: Options,
+    pub functions: Functions,
+    pub globals: Globals,
+    pub statics: Statics,
+    pub host_natives: HostNatives,
+    /// Present if entries can be added.
+    pub session: Option<Session>,
+    reprs: FxHashMap<TypeId, Arc<Repr>>,
+}
+
+impl Module {
+    pub fn new(checker: Checker, options: Options) -> Module {
+        Module {
+            checker,
+            options,
+            functions: Functions::default(),
+            globals: Globals::default(),
+            statics: Statics::default(),
+            host_natives: HostNatives::default(),
+            session: None,
+            reprs: FxHashMap::default(),
+        }
+    }
+
+    /// What tracebacks and type names call a package.
+    fn package_path(&self, package: PackageId) -> &str {
+        let package = self.checker.package(package);
+        if package.name.as_str() == "main" { "main" } else { &package.path }
+    }
+}
