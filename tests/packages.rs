@@ -1,10 +1,14 @@
-//! Finding a program's packages on disk.
+//! Finding a program's packages on disk, and what their manifests and directives mean.
+
+mod support;
 
 use std::fs;
+use std::path::Path;
 
 use gol::load::{Input, load, tests};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
+use support::Run;
 
 const GO_MOD: (&str, &str) = ("go.mod", "module example.com/app\n\ngo 1.26\n");
 
@@ -71,20 +75,21 @@ fn packages_come_once_each_and_after_what_they_import() {
 
 #[test]
 fn replaced_and_vendored_modules_keep_their_own_versions() {
-    let manifest = "module app // name\r\ngo 1.23.1\r\nrequire (\r\n\tx.org/v v1.0.0\r\n)\r\nreplace x.org/r v0.1.0 => \"./my r\"\r\n";
-    let files = [
+    let manifest = "module app // name\r\ngo 1.23.1\r\nrequire (\r\n\tx.org/r v0.1.0\r\n)\r\nreplace x.org/r v0.1.0 => \"./my r\"\r\n";
+    let mut files = vec![
         ("go.mod", manifest),
-        ("main.go", "package main\nimport (\"x.org/r/sub\"; \"x.org/v\")"),
+        ("main.go", "package main\nimport \"x.org/r/sub\""),
         ("my r/go.mod", "module x.org/r\ngo 1.18"),
         ("my r/sub/sub.go", "package sub"),
-        ("vendor/modules.txt", "# x.org/v v1.0.0\n## explicit; go 1.20\nx.org/v\n"),
-        ("vendor/x.org/v/v.go", "package v"),
     ];
-    let expected = [
-        "x.org/r/sub my r/sub/sub.go 1.18",
-        "x.org/v vendor/x.org/v/v.go 1.20",
-        "main main.go 1.23",
-    ];
+    assert_eq!(load_tree("", &files), ["x.org/r/sub my r/sub/sub.go 1.18", "main main.go 1.23"]);
+
+    files.extend([
+        ("go.mod", "module app\ngo 1.23\nrequire x.org/r v0.1.0"),
+        ("vendor/modules.txt", "# x.org/r v0.1.0\n## explicit; go 1.20\nx.org/r/sub\n"),
+        ("vendor/x.org/r/sub/sub.go", "package sub"),
+    ]);
+    let expected = ["x.org/r/sub vendor/x.org/r/sub/sub.go 1.20", "main main.go 1.23"];
     assert_eq!(load_tree("", &files), expected);
 }
 
@@ -202,4 +207,79 @@ fn a_linked_script_is_at_home_where_the_link_leads() {
     std::os::unix::fs::symlink(module.path().join("tool.gol"), &link).unwrap();
     let packages = load(&Input::Path(link), &mut SourceMap::new(), &mut NodeIds::default());
     assert_eq!(packages.unwrap()[0].path, "example.com/app/lib");
+}
+
+/// Plays a file of `tests/packages`, whose lines are:
+///
+/// | Line | Meaning |
+/// |---|---|
+/// | `=== title` | Starts a case, in an empty directory. |
+/// | `-- name --` | Writes the lines below to a file. |
+/// | `$ command` | Must succeed, and print the lines below, in which `…` stands for any text. |
+/// | `! command` | Must fail, and print each of the lines below somewhere. |
+fn play(script: &str) {
+    for case in script.split("=== ").skip(1) {
+        let (title, rest) = case.split_once('\n').unwrap();
+        let mut steps: Vec<(&str, String)> = Vec::new();
+        for line in rest.lines() {
+            if ["-- ", "$ ", "! "].iter().any(|mark| line.starts_with(mark)) {
+                steps.push((line, String::new()));
+            } else {
+                steps.last_mut().unwrap().1 += &format!("{line}\n");
+            }
+        }
+
+        let dir = tempfile::tempdir().unwrap();
+        for (heading, body) in &steps {
+            play_step(title, heading, body.trim_end(), dir.path());
+        }
+    }
+}
+
+fn play_step(title: &str, heading: &str, body: &str, dir: &Path) {
+    let (mark, rest) = heading.split_once(' ').unwrap();
+    if mark == "--" {
+        let file = dir.join(rest.strip_suffix(" --").unwrap());
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, format!("{body}\n")).unwrap();
+        return;
+    }
+
+    let Run { status, stdout, .. } = Run::of(support::shell(rest).current_dir(dir));
+    let is_right = if mark == "$" {
+        status == 0 && support::fits(stdout.trim_end(), body, "…")
+    } else {
+        status != 0 && body.lines().all(|line| stdout.contains(line))
+    };
+    assert!(is_right, "{title}: {heading}\nwanted:\n{body}\ngot status {status} and:\n{stdout}");
+}
+
+#[test]
+fn replacements_follow_versions() {
+    play(include_str!("packages/replace.txt"));
+}
+
+#[test]
+fn vendored_code_is_what_the_manifests_name() {
+    play(include_str!("packages/vendor.txt"));
+}
+
+#[test]
+fn a_workspace_joins_modules() {
+    play(include_str!("packages/workspace.txt"));
+}
+
+#[test]
+fn a_program_chooses_its_defaults() {
+    play(include_str!("packages/godebug.txt"));
+}
+
+#[test]
+fn only_what_a_module_can_hold_is_embedded() {
+    play(include_str!("packages/embed.txt"));
+}
+
+#[test]
+fn patterns_and_saved_inputs_choose_what_is_tested() {
+    play(include_str!("packages/tests.txt"));
 }

@@ -18,7 +18,7 @@ use crate::scheduler::supervisor::{Supervision, wake_supervisors};
 use crate::scheduler::{Clock, Machine, NEVER, Scheduler, rt0};
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Keep, Recorder};
-use crate::{Abortion, Confinement, Program, signal};
+use crate::{Abortion, Confinement, Program, godebug, signal};
 
 /// Takes a descriptor, 1 or 2, and all the bytes that the program writes to it.
 pub type Output = Box<dyn Fn(i32, &[u8]) -> io::Result<()> + Send + Sync>;
@@ -76,6 +76,7 @@ pub struct Instance {
     pub(crate) hosting: OnceLock<Arc<Hosting>>,
     /// The code of `runtime.sigpanic`, once a check or a native has failed.
     pub(crate) sigpanic: OnceLock<usize>,
+    pub(crate) godebug: godebug::Settings,
     pub options: Options,
     heap: Heap,
     globals: Option<Mapping>,
@@ -117,6 +118,7 @@ impl Instance {
             recorder: options.trace.map(Recorder::new),
             hosting: OnceLock::new(),
             sigpanic: OnceLock::new(),
+            godebug: godebug::Settings::new(program.godebug_defaults()),
             options,
             heap: Heap::new(|name| std::env::var(name).ok()).bounded(heap_limit),
             globals: Mapping::new(GLOBALS_SIZE).ok(),

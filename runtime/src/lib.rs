@@ -13,7 +13,7 @@ pub mod bind;
 pub mod channel;
 mod confinement;
 pub mod explore;
-mod godebug;
+pub mod godebug;
 pub mod heap;
 pub mod instance;
 pub mod library;

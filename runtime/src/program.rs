@@ -12,6 +12,9 @@ pub trait Program: Send + Sync {
     /// Every address that generated code can occupy.
     fn code(&self) -> Range<usize>;
 
+    /// The program's defaults for the settings of `GODEBUG`, written as that is. It takes no lock.
+    fn godebug_defaults(&self) -> &str;
+
     /// Compiles the function whose thunk carries this number, if need be, and returns its address.
     fn compile(&self, function: u32) -> Result<usize, String>;
 

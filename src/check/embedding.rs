@@ -5,15 +5,12 @@ use super::{Checker, ObjectId};
 use crate::diagnostics::Diagnostic;
 use crate::load::{self, HOST_PACKAGE};
 use crate::source::Span;
-use crate::syntax;
 use crate::types::PackageId;
 
 impl Checker {
     /// Adds package `host`, which may declare natives as the library does.
     pub fn check_host_package(&mut self, source: String) -> Result<PackageId, Vec<Diagnostic>> {
-        let span = self.sources.add("<host>", source);
-        let files = vec![syntax::parse_file(&self.sources, span, &mut self.node_ids)?];
-        let package = load::Package { path: HOST_PACKAGE.to_owned(), files };
+        let package = load::host_package(source, &mut self.sources, &mut self.node_ids)?;
         let (package, _) = self.check_package(package, Origin::WholeLibrary);
         self.take_errors().map(|()| package)
     }

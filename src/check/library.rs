@@ -8,8 +8,8 @@ use crate::diagnostics::Diagnostic;
 use crate::load;
 use crate::load::library::{Index, Location, package_name};
 use crate::source::Span;
+use crate::syntax::Symbol;
 use crate::syntax::ast::Ident;
-use crate::syntax::{self, Symbol};
 use crate::types::{NamedId, PackageId, TypeId};
 
 #[derive(Debug)]
@@ -33,15 +33,8 @@ impl Checker {
         &mut self,
         package: &library::Package,
     ) -> Result<(), Vec<Diagnostic>> {
-        let parse = |&(name, text): &(&str, &'static str)| {
-            let span = self.sources.add(name, text);
-            syntax::parse_file(&self.sources, span, &mut self.node_ids)
-        };
-        let files = package.files.iter().map(parse).collect::<Result<_, _>>()?;
-        self.check_package(
-            load::Package { path: package.path.to_owned(), files },
-            Origin::WholeLibrary,
-        );
+        let package = load::library::parse_whole(package, &mut self.sources, &mut self.node_ids)?;
+        self.check_package(package, Origin::WholeLibrary);
         self.take_errors()
     }
 
@@ -113,7 +106,7 @@ impl Checker {
         let first_file =
             self.package(package).library.as_ref().map_or(0, |library| library.first_file);
         let mut objects = Vec::new();
-        match syntax::parse_declaration(&self.sources, location.span, &mut self.node_ids) {
+        match location.parse(&self.sources, &mut self.node_ids) {
             Ok(item) => {
                 self.in_file(first_file + location.file, |this| this.collect(&item, &mut objects))
             }

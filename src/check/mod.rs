@@ -57,6 +57,8 @@ pub struct Checker {
     pub info: Info,
     /// The standard packages that the program may import, if a host has not allowed them all.
     pub allowed_packages: Option<Vec<String>>,
+    /// The program's defaults for `GODEBUG`, written as that is.
+    pub godebug_defaults: String,
     /// The program's own names, if they are to be freed with it.
     pub names: Lease,
 
@@ -110,6 +112,7 @@ impl Checker {
     ) -> Result<Program, Vec<Diagnostic>> {
         let mut program = Program { packages: Vec::new(), script: None, main: None };
         for package in packages {
+            self.godebug_defaults.push_str(&package.godebug);
             let old = package.files.iter().filter(|file| file.version.shares_loop_variables());
             self.old_files.extend(old.map(|file| file.span));
             let (id, script) = self.check_package(package, scope::Origin::Program);

@@ -41,6 +41,7 @@ pub struct Jit {
     compiler: Mutex<Compiler>,
     /// See [`gol_runtime::Program::revision`].
     revision: AtomicU32,
+    godebug_defaults: String,
 }
 
 /// What the lock covers.
@@ -58,6 +59,7 @@ impl Jit {
     pub fn new(checker: Checker, options: Options) -> Result<Jit, String> {
         let linker =
             Linker::new().map_err(|error| format!("cannot map memory for code: {error}"))?;
+        let godebug_defaults = checker.godebug_defaults.clone();
         let compiler = Compiler {
             observers: Observers::new(&options)?,
             driver: Driver::new(checker, options)?,
@@ -69,6 +71,7 @@ impl Jit {
             code: compiler.linker.range(),
             compiler: Mutex::new(compiler),
             revision: AtomicU32::new(0),
+            godebug_defaults,
         })
     }
 

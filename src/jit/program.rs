@@ -31,6 +31,10 @@ impl gol_runtime::Program for Jit {
         self.code.clone()
     }
 
+    fn godebug_defaults(&self) -> &str {
+        &self.godebug_defaults
+    }
+
     fn compile(&self, function: u32) -> Result<usize, String> {
         self.guarded(|compiler| {
             compiler.compile(FuncId(function)).map_err(|errors| compiler.driver.explain(&errors))

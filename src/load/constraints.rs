@@ -1,5 +1,7 @@
 //! Which files belong to a package here: file names and `//go:build` lines.
 
+use std::borrow::Cow;
+
 use crate::syntax::ast::GoVersion;
 
 const OS: &str = "linux";
@@ -22,9 +24,13 @@ pub fn is_test(name: &str) -> bool {
     name.ends_with("_test.go") || name.ends_with("_test.gol")
 }
 
-/// Whether a file of this name is source or a test for this system.
+/// Whether a file of this name is source or a test for any system.
+pub fn is_go(name: &str) -> bool {
+    (name.ends_with(".go") || name.ends_with(".gol")) && !name.starts_with(['.', '_'])
+}
+
+/// The same for this system.
 pub fn suits(name: &str) -> bool {
-    let is_go = (name.ends_with(".go") || name.ends_with(".gol")) && !name.starts_with(['.', '_']);
     let stem = name.split('.').next().unwrap_or(name);
     let suffixes: Vec<&str> =
         stem.strip_suffix("_test").unwrap_or(stem).split('_').skip(1).collect();
@@ -38,7 +44,7 @@ pub fn suits(name: &str) -> bool {
         }
         _ => true,
     };
-    is_go && suits
+    is_go(name) && suits
 }
 
 /// What the build constraint at the top of a file says.
@@ -49,32 +55,34 @@ pub struct Constraint {
     pub version: Option<GoVersion>,
 }
 
+/// What is wrong with a `//go:build` line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Malformed { line: usize },
+    Repeated { line: usize },
+}
+
 impl Constraint {
-    /// Fails with the number of a malformed line.
-    pub fn of(source: &[u8]) -> Result<Constraint, usize> {
-        let mut holds = true;
-        let mut pending = true;
-        for (number, line) in leading_comments(source) {
-            if let Some(expression) = directive(line, "//go:build") {
-                let mut parser = Parser { rest: expression, nesting: 0 };
-                let constraint =
-                    parser.any(false).filter(|_| parser.rest.trim().is_empty()).ok_or(number)?;
-                // Go 1.21 introduced versions for files, and none can ask for an older one.
-                return Ok(Constraint {
-                    version: constraint.version.map(|old| old.max(GoVersion(21))),
-                    ..constraint
-                });
-            } else if let Some(options) = directive(line, "// +build") {
-                let term_holds =
-                    |term: &str| tag_holds(term.trim_start_matches('!')) != term.starts_with('!');
-                pending &=
-                    options.split_whitespace().any(|option| option.split(',').all(term_holds));
-            } else if line.is_empty() {
-                // The older form counts only if a blank line follows it.
-                holds = pending;
+    /// The source need not be UTF-8, since a file that is excluded can hold anything.
+    pub fn of(source: &[u8]) -> Result<Constraint, Fault> {
+        let mut found = None;
+        for (line, comment) in header_comments(source) {
+            let Some(expression) = after_word(&comment, "//go:build") else { continue };
+            if found.is_some() {
+                return Err(Fault::Repeated { line });
             }
+            found = Some(Constraint::parse(expression).ok_or(Fault::Malformed { line })?);
         }
-        Ok(Constraint { holds, version: None })
+        Ok(found.unwrap_or_else(|| Constraint { holds: old_form_holds(source), version: None }))
+    }
+
+    fn parse(expression: &str) -> Option<Constraint> {
+        let mut parser = Parser { rest: expression, nesting: 0 };
+        let Constraint { holds, version } = parser.any(false)?;
+
+        // Go 1.21 introduced versions for files, and none can ask for an older one.
+        let version = version.map(|version| version.max(GoVersion(21)));
+        parser.rest.trim().is_empty().then_some(Constraint { holds, version })
     }
 
     fn or(self, other: Constraint) -> Constraint {
@@ -86,25 +94,73 @@ impl Constraint {
     }
 }
 
-/// The numbered lines before the package clause, but for those in block comments.
-fn leading_comments(source: &[u8]) -> impl Iterator<Item = (usize, &str)> {
+/// The lines of a file with their numbers, trimmed. A script's `#!` line is left out.
+fn lines(source: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
-    let lines = source.split(|&byte| byte == b'\n').map_while(|line| str::from_utf8(line).ok());
-    let mut in_block = false;
-    let outside_blocks = (1..).zip(lines.map(str::trim)).filter(move |(_, line)| {
-        let is_block = in_block || line.starts_with("/*");
-        in_block = is_block && !line.contains("*/");
-        !is_block
-    });
-    outside_blocks.take_while(|(_, line)| line.is_empty() || line.starts_with("//"))
+    let lines = source.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    (1..).zip(lines).skip(usize::from(source.starts_with(b"#!")))
 }
 
-fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-    line.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))
+/// The lines before the first token that are wholly `//` comments, with their numbers.
+fn header_comments(source: &[u8]) -> Vec<(usize, Cow<'_, str>)> {
+    let mut comments = Vec::new();
+    let mut in_block = false;
+    for (number, line) in lines(source) {
+        if !in_block && line.starts_with(b"//") {
+            comments.push((number, String::from_utf8_lossy(line)));
+            continue;
+        }
+
+        let mut rest = line;
+        while !rest.is_empty() && (in_block || !rest.starts_with(b"//")) {
+            if in_block {
+                let Some(end) = memchr::memmem::find(rest, b"*/") else { break };
+                rest = rest[end + 2..].trim_ascii_start();
+            } else if let Some(inside) = rest.strip_prefix(b"/*") {
+                rest = inside;
+            } else {
+                return comments;
+            }
+            in_block = !in_block;
+        }
+    }
+    comments
+}
+
+/// Whether the `// +build` lines hold. They count only among the `//` comments that open the file,
+/// and only if a blank line follows there.
+fn old_form_holds(source: &[u8]) -> bool {
+    let mut holds = true;
+    let mut all_so_far = true;
+    for (_, line) in lines(source) {
+        if line.is_empty() {
+            holds = all_so_far;
+            continue;
+        }
+        let Some(comment) = line.strip_prefix(b"//") else { break };
+        if let Some(options) = after_word(String::from_utf8_lossy(comment).trim_start(), "+build") {
+            let option_holds = |option: &str| option.split(',').all(old_term_holds);
+            all_so_far &= options.split_whitespace().any(option_holds);
+        }
+    }
+    holds
+}
+
+fn old_term_holds(term: &str) -> bool {
+    match term.strip_prefix('!') {
+        Some(tag) => !tag.is_empty() && !tag.starts_with('!') && !tag_holds(tag),
+        None => tag_holds(term),
+    }
+}
+
+/// The rest of a line whose first word is `word`.
+fn after_word<'a>(line: &'a str, word: &str) -> Option<&'a str> {
+    line.strip_prefix(word).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))
 }
 
 fn release(tag: &str) -> Option<GoVersion> {
-    tag.strip_prefix("go1.")?.parse().ok().map(GoVersion)
+    let minor = tag.strip_prefix("go1.").filter(|minor| !minor.starts_with('0'))?;
+    minor.parse().ok().map(GoVersion)
 }
 
 fn tag_holds(tag: &str) -> bool {
@@ -122,8 +178,8 @@ impl Parser<'_> {
     fn any(&mut self, negated: bool) -> Option<Constraint> {
         let mut result = self.all(negated)?;
         while self.eat("||") {
-            result =
-                if negated { Constraint::and } else { Constraint::or }(result, self.all(negated)?);
+            let next = self.all(negated)?;
+            result = if negated { result.and(next) } else { result.or(next) };
         }
         Some(result)
     }
@@ -131,8 +187,8 @@ impl Parser<'_> {
     fn all(&mut self, negated: bool) -> Option<Constraint> {
         let mut result = self.term(negated)?;
         while self.eat("&&") {
-            result =
-                if negated { Constraint::or } else { Constraint::and }(result, self.term(negated)?);
+            let next = self.term(negated)?;
+            result = if negated { result.or(next) } else { result.and(next) };
         }
         Some(result)
     }
@@ -149,8 +205,8 @@ impl Parser<'_> {
             .rest
             .find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.')
             .unwrap_or(self.rest.len());
-        let tag;
-        (tag, self.rest) = self.rest.split_at(length);
+        let (tag, rest) = self.rest.split_at(length);
+        self.rest = rest;
         (length > 0).then(|| Constraint {
             holds: tag_holds(tag) != negated,
             version: release(tag).filter(|_| !negated),
@@ -159,7 +215,9 @@ impl Parser<'_> {
 
     fn eat(&mut self, symbol: &str) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(symbol) else { return false };
+        self.rest = rest;
+        true
     }
 }
 
@@ -205,6 +263,15 @@ mod tests {
             ("//go:build go1.99\n", false, Some(99)),
             ("// +build darwin linux,!amd64\n\n", false, None),
             ("// +build ignore\n", true, None),
+            ("//+build ignore\n\n", false, None),
+            ("//\t+build !!linux\n\n", false, None),
+            ("// +builder\n\n", true, None),
+            ("/* licence */\n// +build ignore\n\n", true, None),
+            ("// +build ignore\n/* */\n\n", true, None),
+            ("/* a */ /* b\n//go:build ignore\n*/\n", true, None),
+            ("/*/\n//go:build ignore\n*/\n", true, None),
+            ("/* a */ package p\n//go:build ignore\n", true, None),
+            ("#!/usr/bin/env gol\n//go:build ignore\n", false, None),
             ("package p\n//go:build ignore\n", true, None),
         ] {
             let expected = Constraint { holds, version: version.map(GoVersion) };
@@ -219,7 +286,16 @@ mod tests {
     #[test]
     fn malformed_constraints_give_their_line() {
         for expression in ["", "a &&", "(a", "a b", "!!a", &"(".repeat(100_000)] {
-            assert_eq!(Constraint::of(format!("\n//go:build {expression}\n").as_bytes()), Err(2));
+            let source = format!("\n//go:build {expression}\n");
+            assert_eq!(Constraint::of(source.as_bytes()), Err(Fault::Malformed { line: 2 }));
+        }
+        assert_eq!(Constraint::of(b"//go:build a\n//go:build b"), Err(Fault::Repeated { line: 2 }));
+    }
+
+    #[test]
+    fn a_header_need_not_be_utf8() {
+        for header in [&b"// caf\xe9\n//go:build ignore\n"[..], b"//\xe9\n// +build ignore\n\n"] {
+            assert!(!Constraint::of(header).unwrap().holds);
         }
     }
 }

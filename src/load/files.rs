@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::constraints::{self, Constraint};
+use super::constraints::{self, Constraint, Fault};
+use super::paths::{directory_of, shown_name};
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{File, GoVersion};
@@ -61,6 +62,7 @@ impl<'a> Reader<'a> {
             self.errors.push(unreadable(wanted, &dir.display().to_string(), &error));
             Vec::new()
         });
+
         let files: Vec<File> = paths.iter().filter_map(|path| self.member(path, version)).collect();
         if files.is_empty() && self.errors.len() == errors_before {
             let problem = if paths.is_empty() {
@@ -82,14 +84,17 @@ impl<'a> Reader<'a> {
                 self.parse(name, directory_of(path), bytes, constraint.version.unwrap_or(version))
             }
             Ok(_) => None,
-            Err(line) => {
-                let error = Diagnostic::new(
-                    Span::default(),
-                    format!("{name}:{line}: malformed //go:build line"),
-                );
-                self.errors.push(
-                    error.with_hint("a constraint is tags joined by !, &&, || and parentheses"),
-                );
+            Err(fault) => {
+                let (line, problem, hint) = match fault {
+                    Fault::Malformed { line } => (
+                        line,
+                        "malformed",
+                        "a constraint is tags joined by !, &&, || and parentheses",
+                    ),
+                    Fault::Repeated { line } => (line, "second", "join the two with &&"),
+                };
+                let title = format!("{name}:{line}: {problem} //go:build line");
+                self.errors.push(Diagnostic::new(Span::default(), title).with_hint(hint));
                 None
             }
         }
@@ -103,8 +108,13 @@ impl<'a> Reader<'a> {
         version: GoVersion,
     ) -> Option<File> {
         let span = self.text(name, bytes)?;
-        let parsed = syntax::parse_file(self.sources, span, self.ids);
-        let mut file = parsed.map_err(|errors| self.errors.extend(errors)).ok()?;
+        let mut file = match syntax::parse_file(self.sources, span, self.ids) {
+            Ok(file) => file,
+            Err(errors) => {
+                self.errors.extend(errors);
+                return None;
+            }
+        };
         self.embed_files(&mut file, dir);
         Some(File { version, ..file })
     }
@@ -141,6 +151,7 @@ impl<'a> Reader<'a> {
                 Some(error.utf8_error().valid_up_to()),
             ),
         };
+
         let faults = [
             (invalid, "invalid UTF-8 encoding", "save the file as UTF-8"),
             // Such a file is one line, and after a `//` would pass for an empty script.
@@ -161,6 +172,7 @@ impl<'a> Reader<'a> {
             ),
         ];
         let span = self.sources.add(name, text);
+
         let first = faults
             .into_iter()
             .filter_map(|(offset, title, hint)| Some((offset? as u32, title, hint)))
@@ -178,21 +190,6 @@ fn has_wide_characters(bytes: &[u8]) -> bool {
         bytes,
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=255, 0, ..] | [1..=255, 0, 1..=255, 0, ..]
     )
-}
-
-/// What errors and tracebacks call a file.
-pub fn shown_name(path: &Path) -> String {
-    path.strip_prefix(".").unwrap_or(path).display().to_string()
-}
-
-pub fn directory_of(file: &Path) -> &Path {
-    file.parent().filter(|dir| *dir != "").unwrap_or(Path::new("."))
-}
-
-/// The directory of a lone file, or if that is a link, as in `~/bin`, of the file that it leads to.
-pub fn home_of(file: &Path) -> PathBuf {
-    let target = file.is_symlink().then(|| fs::canonicalize(file).ok()).flatten();
-    directory_of(target.as_deref().unwrap_or(file)).to_owned()
 }
 
 pub fn read_path(path: &Path) -> io::Result<Vec<u8>> {

@@ -1,14 +1,41 @@
-//! An index of a standard package's declarations, made without parsing it.
+//! The built-in packages: an index of each one's declarations, made without parsing it.
 //!
 //! The library is formatted by gofmt, so a top-level declaration starts with its keyword in column 0,
 //! and the specs of a group start after exactly one tab. The lines of a raw string or a block comment
 //! must not look like either.
 
+use gol_runtime::library;
 use rustc_hash::FxHashMap;
 
+use super::{Origin, Package};
+use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
+use crate::syntax::{self, NodeIds, ast};
 
-/// Where each declaration of a package is. Give its span to [`crate::syntax::parse_declaration`].
+pub fn is_built_in(path: &str) -> bool {
+    library::package(path).is_some()
+}
+
+/// Indexes the built-in package at `path`, if there is one.
+pub fn open(path: &str, sources: &mut SourceMap) -> Option<Index> {
+    Some(Index::new(library::package(path)?.files, sources))
+}
+
+/// Parses all of a built-in package, for gol's own tests.
+pub fn parse_whole(
+    package: &library::Package,
+    sources: &mut SourceMap,
+    ids: &mut NodeIds,
+) -> Result<Package, Vec<Diagnostic>> {
+    let mut files = Vec::new();
+    for &(name, text) in package.files {
+        let span = sources.add(name, text);
+        files.push(syntax::parse_file(sources, span, ids)?);
+    }
+    Ok(Package::new(package.path, Origin::BuiltInUnderTest, files))
+}
+
+/// Where each declaration of a package is.
 #[derive(Debug, Default)]
 pub struct Index {
     pub files: Vec<IndexedFile>,
@@ -41,6 +68,23 @@ pub struct Location {
     pub span: Span,
 }
 
+impl Location {
+    /// Parses the declaration, with the directives that end its comment.
+    pub fn parse(
+        self,
+        sources: &SourceMap,
+        ids: &mut NodeIds,
+    ) -> Result<ast::Item, Vec<Diagnostic>> {
+        let file_start = sources.file(self.span).map_or(self.span.start, |file| file.span.start);
+        let above =
+            sources.text(Span::new(file_start, self.span.start)).split_inclusive('\n').rev();
+        let length: usize = above.take_while(|line| line.starts_with("//go:")).map(str::len).sum();
+
+        let span = Span::new(self.span.start - length as u32, self.span.end);
+        syntax::parse_declaration(sources, span, ids)
+    }
+}
+
 impl Index {
     /// Indexes a package, and adds its files (pairs of name and text) to `sources`.
     pub fn new(files: &[(&'static str, &'static str)], sources: &mut SourceMap) -> Index {
@@ -49,6 +93,7 @@ impl Index {
             let span = sources.add(name, text);
             let file = index.files.len();
             index.files.push(IndexedFile { span, imports: Vec::new() });
+
             let mut starts = declaration_starts(text).peekable();
             while let Some(start) = starts.next() {
                 let end = starts.peek().copied().unwrap_or(text.len());

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::directives::{Directive, FuncDirectives};
 pub use super::symbol::Symbol;
 use crate::source::Span;
 
@@ -48,6 +49,8 @@ pub struct File {
     pub imports: Vec<Import>,
     pub items: Vec<Item>,
     pub version: GoVersion,
+    /// In source order.
+    pub directives: Vec<Directive>,
 }
 
 /// The language version `1.N` that a file is written in.
@@ -60,6 +63,12 @@ impl GoVersion {
     /// Whether all iterations of a loop share its variables.
     pub fn shares_loop_variables(self) -> bool {
         self < GoVersion(22)
+    }
+}
+
+impl std::fmt::Display for GoVersion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "1.{}", self.0)
     }
 }
 
@@ -123,6 +132,7 @@ pub struct FuncDecl {
     pub type_params: Vec<Field>,
     pub signature: Signature,
     pub body: Option<Block>,
+    pub directives: FuncDirectives,
 }
 
 #[derive(Debug)]

@@ -21,6 +21,11 @@ impl Lexeme {
 
 /// Lexes `text`, which starts at the offset `base`. A mistake becomes a [`Token::Invalid`].
 pub fn tokenize(text: &str, base: u32) -> Vec<Lexeme> {
+    tokenize_with_directives(text, base, &mut Vec::new())
+}
+
+/// The same, and adds the comments that start with `//go:` to `directives`.
+pub fn tokenize_with_directives(text: &str, base: u32, directives: &mut Vec<Span>) -> Vec<Lexeme> {
     let mut lexemes = Vec::with_capacity(text.len() / 4);
     let mut lexer = Token::lexer(text);
     if text.starts_with("#!") {
@@ -33,6 +38,7 @@ pub fn tokenize(text: &str, base: u32) -> Vec<Lexeme> {
             Token::Comment if lexer.slice().starts_with("/*") && lexer.slice().contains('\n') => {
                 end_line(&mut lexemes)
             }
+            Token::Comment if lexer.slice().starts_with("//go:") => directives.push(span),
             Token::Comment => {}
             token => lexemes.push(Lexeme { token, span }),
         }

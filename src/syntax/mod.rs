@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod builder;
+pub mod directives;
 mod errors;
 mod habits;
 pub(crate) mod lexer;
@@ -45,12 +46,14 @@ pub fn parse_file(
     ids: &mut NodeIds,
 ) -> Result<ast::File, Vec<Diagnostic>> {
     let text = sources.text(span);
-    let lexemes = lexer::tokenize(text, span.start);
+    let mut comments = Vec::new();
+    let lexemes = lexer::tokenize_with_directives(text, span.start, &mut comments);
     let is_script = lexemes.first().is_none_or(|first| first.token != Token::Package);
     let starts_line =
         |lexeme: Lexeme| text[..(lexeme.span.start - span.start) as usize].ends_with('\n');
     let mut stream = Stream::new(&lexemes, is_script);
     let mut builder = Builder::new(text, span, ids);
+    builder.set_directives(directives::parse(text, span, &comments, &lexemes));
     while let Err(error) = grammar::ItemsParser::new().parse(&mut builder, &mut stream) {
         builder.abandon(errors::explain(error, &stream, sources));
         if builder.error_count() >= MAX_ERRORS || !stream.recover(starts_line) {

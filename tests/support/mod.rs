@@ -39,7 +39,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     let folder = Path::new(GOL).parent().unwrap().display();
     let mut command = Command::new(program);
     command.env("PATH", format!("{folder}:{}", env::var("PATH").unwrap())).stdin(Stdio::null());
-    for setting in ["GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOLDEBUG"] {
+    for setting in ["GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOLDEBUG", "GOFLAGS", "GOWORK"]
+    {
         command.env_remove(setting);
     }
     command

@@ -37,7 +37,7 @@ pub(crate) struct Channel {
     len: AtomicUsize,
     pub receivers: WaitQueue,
     senders: WaitQueue,
-    capacity: usize,
+    pub capacity: usize,
     /// The index of the oldest element.
     head: Cell<usize>,
     buffer: *mut u8,
@@ -92,8 +92,14 @@ pub mod entries {
             Channel::at(channel.0).ok_or_else(nil)?.close(g.machine())
         }
 
-        fn chanlen(channel: Pointer) -> usize {
-            Channel::at(channel.0).map_or(0, |channel| channel.len.load(Relaxed))
+        fn chanlen(g: &Goroutine, channel: Pointer) -> usize {
+            match Channel::at(channel.0) {
+                Some(channel) if channel.timed && channel.capacity > 0 => {
+                    usize::from(Timer::of(channel).is_due(&g.instance().clock, true))
+                }
+                Some(channel) => channel.len.load(Relaxed),
+                None => 0,
+            }
         }
 
         fn chancap(channel: Pointer) -> usize {

@@ -103,6 +103,8 @@ packages! {
     "hash/crc32" ["crc32"] [digest];
     "hash/fnv" ["fnv"] [];
     "internal/digest" ["digest"] [digest];
+    "internal/embedded" ["embedded"] [];
+    "internal/godebug" ["godebug"] [crate::godebug::natives];
     "internal/poll" ["poll"] [poll];
     "internal/prompt" ["prompt"] [];
     "internal/raw" ["raw"] [];
@@ -121,7 +123,7 @@ packages! {
     "math/big" ["int", "text", "rat", "float", "floattext"] [big, big::linear, big::primes, big::rational, big::text];
     "math/bits" ["bits"] [math::bits];
     "math/cmplx" ["cmplx"] [];
-    "math/rand" ["rand", "shared"] [rand];
+    "math/rand" ["rand", "shared", "seeded"] [rand];
     "math/rand/v2" ["rand", "shared", "sources"] [rand];
     "net" ["net", "address", "conn", "dial", "error", "interface", "ip", "listen", "lookup", "packet", "pipe", "socket"] [net, net::interfaces, net::names];
     "os" ["file", "child", "pipe", "dir", "env", "error", "fs", "path", "process", "root", "stat"] [os::child, os::directory, os::environment, os::file, os::paths, os::process, os::status];
@@ -140,7 +142,7 @@ packages! {
     "sync" ["mutex", "rwmutex", "waitgroup", "once", "cond", "pool", "map"] [sync];
     "sync/atomic" ["atomic", "types", "value"] [];
     "syscall" ["syscall", "process", "constants"] [syscall];
-    "testing" ["common", "benchmark", "example", "fuzz", "log", "main", "names", "result", "test"] [testing];
+    "testing" ["common", "benchmark", "corpus", "example", "fuzz", "log", "main", "names", "result", "test"] [testing];
     "text/tabwriter" ["tabwriter"] [tabwriter];
     "time" ["time", "duration", "format", "marshal", "timer", "zone"] [time::calendar, time::duration, time::format, time::parse, time::zone, crate::timer::natives];
     "unicode" ["unicode", "ranges", "tables"] [unicode];

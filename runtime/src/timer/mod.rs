@@ -3,6 +3,9 @@
 //! A timer *is* its channel, with no buffer: a receiver that finds it due makes the value itself. So
 //! it is in a P's queue only while a goroutine waits on it (or it has a function to start), a dropped
 //! timer is plain garbage, and `Stop` and `Reset` cannot leave a stale value behind.
+//!
+//! Under `asynctimerchan=1` they must, as before Go 1.23. Such a channel has a capacity of one, and
+//! a value that is due when its timer is set stays `held` for the next receiver.
 
 pub(crate) mod natives;
 mod queue;
@@ -25,12 +28,14 @@ use crate::value::Pointer;
 /// The seconds from year 1, where `time.Time` starts, to 1970.
 const UNIX_EPOCH: i64 = 62_135_596_800;
 
-/// In the Go heap. The channel's lock guards `when` and `period`, and a queue's lock the last two.
+/// In the Go heap. The channel's lock guards `when`, `held` and `period`, and a queue's lock the last two.
 #[repr(C)]
 pub struct Timer {
     channel: Channel,
     /// [`NEVER`] once it is stopped, or its value is received.
     when: AtomicI64,
+    /// When the value in its buffer fell due, or [`NEVER`].
+    held: AtomicI64,
     period: Cell<i64>,
     /// `AfterFunc`'s argument, or nil.
     function: Pointer,
@@ -91,8 +96,11 @@ impl Timer {
         let layout = if function.0.is_null() { Layout::bytes } else { Layout::conservative };
         // SAFETY: the memory is new, and zero is a valid timer.
         let timer = unsafe { &mut *g.allocate(&layout(size_of::<Timer>())).cast::<Timer>() };
+        timer.channel.capacity =
+            usize::from(function.0.is_null() && g.instance().godebug.buffers_timers());
         (timer.channel.timed, timer.channel.element_size) = (true, size_of::<Time>() as u32);
         (timer.function, timer.origin) = (function, origin);
+        timer.held = AtomicI64::new(NEVER);
         timer
     }
 
@@ -108,10 +116,15 @@ impl Timer {
         Timer::at(Pointer(ptr::from_ref(channel).cast_mut().cast()))
     }
 
+    #[inline]
+    fn next_event(&self) -> i64 {
+        self.when.load(Relaxed).min(self.held.load(Relaxed))
+    }
+
     /// Unless it is `exact`, it may wrongly say no if the kernel's coarse clock has stalled.
     #[inline]
     pub fn is_due(&self, clock: &Clock, exact: bool) -> bool {
-        let when = self.when.load(Relaxed);
+        let when = self.next_event();
         if exact { when != NEVER && when <= clock.now() } else { clock.reached(when) }
     }
 
@@ -127,7 +140,7 @@ impl Timer {
     /// Puts it in this P's queue if anything awaits it, and otherwise in none. The lock is held.
     pub(crate) fn reschedule(&'static self, m: &Machine, parking: bool) {
         Timers::remove(self, m.solo());
-        let when = self.when.load(Relaxed);
+        let when = self.next_event();
         if when != NEVER && !(self.function.0.is_null() && self.channel.receivers.is_empty()) {
             m.processor().timers.add(when, Target::Timer(self), m.solo());
             m.offer_timer(when, parking);
@@ -136,6 +149,10 @@ impl Timer {
 
     fn set(&'static self, g: &Goroutine, when: i64, period: i64) -> bool {
         self.channel.lock.lock(g.solo());
+        if self.channel.capacity > 0 && self.is_due(&g.instance().clock, true) {
+            let due = self.take_due(g.instance().clock.now());
+            self.held.store(due, Relaxed);
+        }
         let was_active = self.when.load(Relaxed) != NEVER;
         self.when.store(when, Relaxed);
         self.period.set(period);
@@ -148,7 +165,7 @@ impl Timer {
     fn fire(&'static self, m: &Machine, now: i64) -> Option<&'static Goroutine> {
         let clock = &m.instance.clock;
         self.channel.lock.lock(m.solo());
-        let woken = if self.when.load(Relaxed) > now {
+        let woken = if self.next_event() > now {
             None
         } else if self.function.0.is_null() {
             self.channel.give_with(m.solo(), |element| {
@@ -168,15 +185,27 @@ impl Timer {
         woken
     }
 
-    /// Returns the time at which it fell due. A ticker drops the ticks that have passed since.
-    fn expire(&self, clock: &Clock) -> Time {
+    /// Takes the value that is due, and returns since when. A ticker drops the ticks that have passed since.
+    fn take_due(&self, now: i64) -> i64 {
+        let due = self.next_event();
+        self.held.store(NEVER, Relaxed);
+
         let when = self.when.load(Relaxed);
-        let late = clock.now() - when;
-        let next = match self.period.get() {
-            0 => NEVER,
-            period => (when + late - late % period).saturating_add(period).min(NEVER - 1),
-        };
-        self.when.store(next, Relaxed);
+        if when <= now {
+            let next = match self.period.get() {
+                0 => NEVER,
+                period => (now - (now - when) % period).saturating_add(period).min(NEVER - 1),
+            };
+            self.when.store(next, Relaxed);
+        }
+        due
+    }
+
+    /// The same, as the value to send.
+    fn expire(&self, clock: &Clock) -> Time {
+        let now = clock.now();
+        let when = self.take_due(now);
+        let late = now - when;
         let (seconds, nanoseconds) = clock.wall(late);
         Time { seconds: seconds + UNIX_EPOCH, nanoseconds, monotonic: when, location: self.origin }
     }

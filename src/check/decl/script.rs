@@ -86,6 +86,7 @@ impl Checker {
                 results: Vec::new(),
             },
             body: Some(Block { span, stmts }),
+            directives: Default::default(),
         };
         let function = self.define_func(Arc::new(decl));
         self.scripts.insert(function, Script::default());

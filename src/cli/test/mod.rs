@@ -5,15 +5,16 @@ mod runner;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::{env, mem};
+use std::{env, fs, mem};
 
 pub use flags::{Test, respell};
 use gol::check::{Checker, Program};
-use gol::load::tests::{self, Suite, Target};
+use gol::load::tests::{self, Suite, Target, WILDCARD};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use gol_runtime::Options;
 use runner::{Runner, Verdict};
+use rustc_hash::FxHashSet;
 
 use super::Executable;
 use super::output::{Reported, fail, print, report, say};
@@ -37,20 +38,33 @@ fn targets(paths: &[PathBuf]) -> Result<Vec<Target>, Reported> {
     if paths.is_empty() {
         return Ok(vec![Target::Directory(".".into())]);
     }
-    if !paths.iter().any(|path| path.is_dir() || path.ends_with("...")) {
+    let is_pattern = |path: &Path| path.to_string_lossy().contains(WILDCARD);
+    if !paths.iter().any(|path| path.is_dir() || is_pattern(path)) {
         return Ok(vec![Target::Files(paths.to_vec())]);
     }
+
     let mut targets = Vec::new();
     for path in paths {
-        let found = match path.parent().filter(|_| path.ends_with("...")) {
-            Some(dir) => Target::all_below(if dir == "" { Path::new(".") } else { dir }),
-            None => vec![Target::Directory(path.clone())],
-        };
+        if !is_pattern(path) {
+            targets.push(Target::Directory(path.clone()));
+            continue;
+        }
+        let found = Target::matching(&path.to_string_lossy());
         if found.is_empty() {
-            return Err(fail(format!("{} matches no packages", path.display())));
+            say(format!("gol: warning: {} matches no packages\n", path.display()));
         }
         targets.extend(found);
     }
+    if targets.is_empty() {
+        return Err(fail("no packages to test"));
+    }
+
+    // A package that is named twice is tested once.
+    let mut seen = FxHashSet::default();
+    targets.retain(|target| {
+        let dir = target.directory();
+        seen.insert(fs::canonicalize(dir).unwrap_or_else(|_| dir.to_owned()))
+    });
     Ok(targets)
 }
 

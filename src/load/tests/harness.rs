@@ -1,8 +1,9 @@
 //! Finds the test functions of a package, and writes the Go source that hands them to package testing.
 
-use super::example;
+use std::path::Path;
+
+use super::{example, is_test};
 use crate::diagnostics::Diagnostic;
-use crate::load::constraints;
 use crate::load::files::Reader;
 use crate::syntax::ast::{ExprKind, File, FuncDecl, Item};
 
@@ -32,22 +33,26 @@ pub struct Harness {
     /// The elements of a slice literal for each of [`KINDS`].
     lists: [String; KINDS.len()],
     test_main: Option<String>,
+    /// How many functions it names.
+    found: usize,
 }
 
-/// A package that is initialised before all others.
-pub fn prelude(path: &str) -> String {
-    let path = quoted(path);
+/// A package that is initialised before all others, for the tests of `path`, which run in `dir`.
+pub fn prelude(path: &str, dir: &Path) -> String {
+    let path = quoted(path.as_bytes());
+    let dir = quoted(dir.as_os_str().as_encoded_bytes());
     format!(
-        "package testinit\nimport \"internal/testrun\"\nfunc init() {{ testrun.Package = {path} }}\n"
+        "package testinit\nimport (\"internal/testrun\"; \"os\")\n\
+         func init() {{ testrun.Package = {path}; os.Setenv(\"PWD\", {dir}) }}\n"
     )
 }
 
 impl Harness {
     pub fn collect(&mut self, path: &str, files: &[File], reader: &mut Reader) {
-        let (alias, lists) = (format!("p{}", self.imports.len()), self.lists.clone());
-        let had_main = self.test_main.is_some();
+        let alias = format!("p{}", self.imports.len());
+        let found_before = self.found;
         for file in files {
-            if !constraints::is_test(reader.sources.position(file.span).file) {
+            if !is_test(file, reader.sources) {
                 continue;
             }
             for item in &file.items {
@@ -59,23 +64,22 @@ impl Harness {
                 }
             }
         }
-        let is_used = lists != self.lists || had_main != self.test_main.is_some();
-        self.imports.push(format!(
-            "import {} {}\n",
-            if is_used { &alias } else { "_" },
-            quoted(path)
-        ));
+
+        let name = if self.found > found_before { &alias } else { "_" };
+        self.imports.push(format!("import {name} {}\n", quoted(path.as_bytes())));
     }
 
     fn add(&mut self, alias: &str, func: &FuncDecl, reader: &Reader) -> Result<(), String> {
         let name = func.name.name.as_str();
         if name == "TestMain" && !takes(func, Some("T")) {
             expect_parameter(func, "M")?;
+            self.found += 1;
             return match self.test_main.replace(format!("{alias}.TestMain")) {
                 Some(_) => Err("multiple definitions of TestMain".to_owned()),
                 None => Ok(()),
             };
         }
+
         let has_prefix = |prefix| {
             name.strip_prefix(prefix)
                 .is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase))
@@ -83,18 +87,28 @@ impl Harness {
         let Some(kind) = KINDS.iter().position(|kind| has_prefix(kind.prefix)) else {
             return Ok(());
         };
+
         let expectation = match KINDS[kind].parameter {
-            Some(parameter) => expect_parameter(func, parameter).map(|()| String::new())?,
+            Some(parameter) => {
+                expect_parameter(func, parameter)?;
+                String::new()
+            }
             None => {
                 let body = func.body.as_ref().filter(|_| takes(func, None));
                 match body.and_then(|body| example::expected(reader.sources.text(body.span))) {
-                    Some((output, unordered)) => format!(", {}, {unordered}", quoted(&output)),
+                    Some((output, unordered)) => {
+                        format!(", {}, {unordered}", quoted(output.as_bytes()))
+                    }
                     None => return Ok(()),
                 }
             }
         };
+
+        self.found += 1;
         self.lists[kind] += &format!("\t\t{{\"{name}\", {alias}.{name}{expectation}}},\n");
-        self.names.extend((KINDS[kind].prefix != "Benchmark").then(|| name.to_owned()));
+        if KINDS[kind].prefix != "Benchmark" {
+            self.names.push(name.to_owned());
+        }
         Ok(())
     }
 
@@ -113,10 +127,12 @@ impl Harness {
 }
 
 fn expect_parameter(func: &FuncDecl, ty: &str) -> Result<(), String> {
-    let (name, parameter) = (func.name.name, ty.to_lowercase());
-    takes(func, Some(ty)).then_some(()).ok_or_else(|| {
-        format!("wrong signature for {name}, must be: func {name}({parameter} *testing.{ty})")
-    })
+    if takes(func, Some(ty)) {
+        return Ok(());
+    }
+    let name = func.name.name;
+    let parameter = ty.to_lowercase();
+    Err(format!("wrong signature for {name}, must be: func {name}({parameter} *testing.{ty})"))
 }
 
 /// Whether it has no results, and no parameters but a pointer to a type of this name. Whose type
@@ -138,8 +154,8 @@ fn takes(func: &FuncDecl, pointee: Option<&str>) -> bool {
 }
 
 /// A Go string literal.
-fn quoted(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
+fn quoted(text: &[u8]) -> String {
+    let escaped = text.iter().map(|&byte| match byte {
         b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
         _ => format!("\\x{byte:02x}"),
     });

@@ -2,28 +2,24 @@
 
 mod example;
 mod harness;
+mod target;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use harness::Harness;
+pub use target::{Target, WILDCARD};
 
 use super::files::{self, Reader};
-use super::{Loader, Package, constraints};
+use super::loader::Loader;
+use super::{Origin, Package, constraints, paths};
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
-use crate::syntax::ast::{File, GoVersion, Import};
-use harness::Harness;
+use crate::syntax::ast::{File, Import};
 
 /// What Go calls the package of files that were named one by one.
 const NAMED_FILES: &str = "command-line-arguments";
-
-/// What is to be tested.
-#[derive(Clone, Debug)]
-pub enum Target {
-    Directory(PathBuf),
-    /// One or more, which make up the whole package.
-    Files(Vec<PathBuf>),
-}
 
 pub struct Suite {
     /// The import path of the package under test.
@@ -37,118 +33,98 @@ pub struct Suite {
 
 pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suite {
     let mut loader = Loader::new(Reader::new(sources, ids));
-    loader.root_dir = target.directory().to_owned();
     let (path, files) = loader.target_files(target);
-    let is_test =
-        |file: &File| constraints::is_test(loader.reader.sources.position(file.span).file);
-    let has_tests = files.iter().any(is_test);
-    let (external, internal): (Vec<File>, Vec<File>) = files.into_iter().partition(|file| {
-        is_test(file) && file.package.is_some_and(|name| name.name.as_str().ends_with("_test"))
-    });
-    loader
-        .reader
-        .errors
-        .extend([&internal, &external].into_iter().flat_map(|it| files::mixed_packages(it)));
 
-    let mut harness = Harness::default();
+    let sources = &*loader.reader.sources;
+    let has_tests = files.iter().any(|file| is_test(file, sources));
+    let (external, internal): (Vec<File>, Vec<File>) = files.into_iter().partition(|file| {
+        let has_test_name = file.package.is_some_and(|name| name.name.as_str().ends_with("_test"));
+        has_test_name && is_test(file, sources)
+    });
+    loader.reader.errors.extend(files::mixed_packages(&internal));
+    loader.reader.errors.extend(files::mixed_packages(&external));
+
+    let mut names = Vec::new();
     if has_tests && loader.reader.errors.is_empty() {
-        loader.add_written("testinit", harness::prelude(&path));
-        if !internal.is_empty() {
-            harness.collect(&path, &internal, &mut loader.reader);
-            loader.seen.insert(path.clone());
-            loader.chain.push(Import {
-                name: None,
-                path: path.clone(),
-                path_span: Span::default(),
-            });
-            loader.add(&path, internal);
-            loader.chain.pop();
-        }
-        if !external.is_empty() {
-            let path = format!("{path}_test");
-            harness.collect(&path, &external, &mut loader.reader);
-            loader.add(&path, external);
-        }
-        loader.add_written("testmain", harness.main());
+        names = loader.add_tests(&path, target.directory(), internal, external);
     }
-    Suite {
-        path,
-        packages: loader.packages,
-        names: harness.names,
-        errors: diagnostics::capped(loader.reader.errors),
-    }
+    let errors = diagnostics::capped(loader.reader.errors);
+    Suite { path, packages: loader.packages, names, errors }
 }
 
-impl Target {
-    /// Where its tests run.
-    pub fn directory(&self) -> &Path {
-        match self {
-            Target::Directory(dir) => dir,
-            Target::Files(paths) => files::directory_of(&paths[0]),
-        }
-    }
-
-    /// A lone test file together with the package beside it, if there is one.
-    pub fn with_its_package(&self) -> Option<Target> {
-        let Target::Files(files) = self else { return None };
-        let [test] = &files[..] else { return None };
-        let mut files = files::source_paths(self.directory(), constraints::is_source).ok()?;
-        (!files.is_empty() && constraints::is_test(&test.to_string_lossy())).then(|| {
-            files.push(test.clone());
-            Target::Files(files)
-        })
-    }
-
-    /// The packages at and below `dir`, as for the pattern `dir/...`.
-    pub fn all_below(dir: &Path) -> Vec<Target> {
-        let has_source =
-            files::source_paths(dir, constraints::suits).is_ok_and(|it| !it.is_empty());
-        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-        let mut below: Vec<PathBuf> = entries
-            .filter(|entry| {
-                let name = entry.file_name().to_string_lossy().into_owned();
-                let is_hidden =
-                    name.starts_with(['.', '_']) || name == "testdata" || name == "vendor";
-                !is_hidden && entry.file_type().is_ok_and(|kind| kind.is_dir())
-            })
-            .map(|entry| entry.path())
-            .filter(|dir| !dir.join("go.mod").exists())
-            .collect();
-        below.sort();
-        let own = has_source.then(|| Target::Directory(dir.to_owned()));
-        own.into_iter().chain(below.iter().flat_map(|dir| Target::all_below(dir))).collect()
-    }
+fn is_test(file: &File, sources: &SourceMap) -> bool {
+    constraints::is_test(sources.position(file.span).file)
 }
 
 impl Loader<'_> {
+    /// The import path of the target, and its files.
     fn target_files(&mut self, target: &Target) -> (String, Vec<File>) {
         match target {
-            Target::Files(paths) => {
-                let read = |path: &PathBuf| {
-                    let (name, dir) = (files::shown_name(path), files::directory_of(path));
-                    self.reader.lone_file(name, dir, files::read_path(path))
-                };
-                (NAMED_FILES.to_owned(), paths.iter().filter_map(read).collect())
+            Target::Files(named) => {
+                self.start_beside(target.directory());
+                let mut files = Vec::new();
+                for file in named {
+                    let name = paths::shown_name(file);
+                    let bytes = files::read_path(file);
+                    files.extend(self.reader.lone_file(name, paths::directory_of(file), bytes));
+                }
+                (NAMED_FILES.to_owned(), files)
             }
             Target::Directory(dir) => {
-                let (path, version) = match self.module() {
-                    Some(module) => (module.root_package.clone(), module.version),
-                    None => {
-                        let absolute = fs::canonicalize(dir).unwrap_or_else(|_| dir.clone());
-                        (format!("_{}", absolute.display()), GoVersion::LATEST)
-                    }
-                };
+                let project = self.start_in(dir);
+                let version = project.version();
+                let path = project.import_path().unwrap_or_else(|| {
+                    format!("_{}", fs::canonicalize(dir).as_ref().unwrap_or(dir).display())
+                });
                 let path = path.replace(|character| !Import::allows(character), "_");
                 (path, self.reader.members(dir, constraints::suits, version, Span::default()))
             }
         }
     }
 
-    /// Adds a package of gol's own making, which may import anything. Packages that do not depend
+    /// Adds the package with its `internal` tests, the package of its `external` ones, and the
+    /// program around them. Returns the names for [`Suite::names`].
+    fn add_tests(
+        &mut self,
+        path: &str,
+        dir: &Path,
+        internal: Vec<File>,
+        external: Vec<File>,
+    ) -> Vec<String> {
+        // The tests' settings override the package's.
+        let mut defaults = self.godebug_defaults();
+        let (tests, others): (Vec<&File>, Vec<&File>) =
+            internal.iter().partition(|file| is_test(file, self.reader.sources));
+        for group in [others, tests, external.iter().collect()] {
+            defaults.amend(group, &mut self.reader.errors);
+        }
+
+        let prelude = harness::prelude(path, &paths::as_the_shell_names(dir));
+        let prelude = self.written("testinit", prelude);
+        self.packages.push(prelude);
+
+        let mut harness = Harness::default();
+        if !internal.is_empty() {
+            harness.collect(path, &internal, &mut self.reader);
+            let import = Import { name: None, path: path.to_owned(), path_span: Span::default() };
+            self.add(import, Origin::Program, internal);
+        }
+        if !external.is_empty() {
+            let path = format!("{path}_test");
+            harness.collect(&path, &external, &mut self.reader);
+            self.add_imports_of(&external);
+            self.packages.push(Package::new(path, Origin::Program, external));
+        }
+
+        let main = self.written("testmain", harness.main());
+        self.packages.push(Package { godebug: defaults.text(), ..main });
+        harness.names
+    }
+
+    /// A package of gol's own making, which may import anything. Packages that do not depend
     /// on each other are initialised in the order of their paths, and `!` comes first.
-    fn add_written(&mut self, name: &str, text: String) {
-        let file =
-            self.reader.lone_file(format!("_{name}.go"), &self.root_dir, Ok(text.into_bytes()));
-        self.packages.push(Package { path: format!("!{name}"), files: file.into_iter().collect() });
+    fn written(&mut self, name: &str, text: String) -> Package {
+        let file = self.reader.lone_file(format!("_{name}.go"), Path::new("."), Ok(text.into()));
+        Package::new(format!("!{name}"), Origin::Program, file.into_iter().collect())
     }
 }

@@ -7,6 +7,7 @@ use crate::source::Span;
 use crate::syntax::ast::{
     Block, Expr, Field, FuncDecl, Ident, Import, Item, Signature, Stmt, StmtKind, ValueSpec,
 };
+use crate::syntax::directives::FuncDirectives;
 use crate::syntax::errors::brace_on_next_line;
 
 /// What stands between two commas of a parameter list.
@@ -70,6 +71,7 @@ impl Builder<'_> {
             type_params,
             signature,
             body,
+            directives: FuncDirectives::of(&self.file.directives, span.start),
         })));
     }
 

@@ -14,6 +14,7 @@ pub use statements::{Clause, Header, RangeClause};
 
 use super::MAX_DEPTH;
 use super::ast::{Expr, ExprKind, File, GoVersion, Ident, NodeIds, Stmt, StmtKind, Symbol};
+use super::directives::Directive;
 use super::errors::{invalid_character, syntax_error};
 use super::lexer::foreign_character;
 use crate::diagnostics::Diagnostic;
@@ -42,6 +43,7 @@ impl<'s> Builder<'s> {
             imports: Vec::new(),
             items: Vec::new(),
             version: GoVersion::LATEST,
+            directives: Vec::new(),
         };
         Builder {
             text,
@@ -53,6 +55,10 @@ impl<'s> Builder<'s> {
             has_stray_brace: false,
             guards: Vec::new(),
         }
+    }
+
+    pub fn set_directives(&mut self, directives: Vec<Directive>) {
+        self.file.directives = directives;
     }
 
     /// Records an error at which the parser gave up the current declaration.

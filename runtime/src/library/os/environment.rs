@@ -78,6 +78,7 @@ crate::natives! {
 
     fn Clearenv(g: &Goroutine) {
         g.state::<Environment>().0.write().unwrap().clear();
+        g.instance().godebug.notice_variable(b"GODEBUG", b"");
     }
 
     /// Returns whether the name and the value were fit to store.
@@ -90,10 +91,12 @@ crate::natives! {
             Some(variable) => variable.1 = value.to_vec(),
             None => variables.push((name.to_vec(), value.to_vec())),
         }
+        g.instance().godebug.notice_variable(name, value);
         true
     }
 
     fn unsetenv(g: &Goroutine, name: &[u8]) {
         g.state::<Environment>().0.write().unwrap().retain(|variable| variable.0 != name);
+        g.instance().godebug.notice_variable(name, b"");
     }
 }

@@ -104,7 +104,7 @@ crate::natives! {
         below(g, limit)
     }
 
-    fn Intn(g: &Goroutine, limit: i64) -> Result<u64, Panic> {
+    fn intnByChance(g: &Goroutine, limit: i64) -> Result<u64, Panic> {
         positive(limit, "Intn").map(|limit| below(g, limit))
     }
 

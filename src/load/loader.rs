@@ -1,0 +1,226 @@
+//! Follows imports, depth first, from the root package.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+
+use super::files::{self, Reader};
+use super::godebug::Defaults;
+use super::modules::{Project, Resolver};
+use super::{HOST_PACKAGE, Input, Origin, Package, internal_parent, is_within};
+use super::{library, missing, paths};
+use crate::diagnostics::{self, Diagnostic};
+use crate::source::Span;
+use crate::syntax::ast::{File, GoVersion, Import};
+
+pub struct Loader<'a> {
+    pub reader: Reader<'a>,
+    pub packages: Vec<Package>,
+    /// The root package's directory.
+    root_dir: PathBuf,
+    /// Each is made when it is first needed.
+    project: Option<Project>,
+    resolver: Option<Resolver>,
+    /// Whether the manifests have errors, after which nothing is said of the imports that they serve.
+    has_faulty_modules: bool,
+    /// The packages that have been read.
+    seen: FxHashSet<String>,
+    /// The imports that lead from the root to the package being loaded.
+    chain: Vec<Import>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(reader: Reader<'a>) -> Loader<'a> {
+        Loader {
+            reader,
+            packages: Vec::new(),
+            root_dir: ".".into(),
+            project: None,
+            resolver: None,
+            has_faulty_modules: false,
+            seen: FxHashSet::default(),
+            chain: Vec::new(),
+        }
+    }
+
+    pub fn load(mut self, input: &Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
+        let files = self.root_files(input);
+        self.add_imports_of(&files);
+
+        let mut defaults = self.godebug_defaults();
+        defaults.amend(&files, &mut self.reader.errors);
+        let root = Package::new("main", Origin::Program, files);
+        self.packages.push(Package { godebug: defaults.text(), ..root });
+
+        if self.reader.errors.is_empty() {
+            Ok(self.packages)
+        } else {
+            Err(diagnostics::capped(self.reader.errors))
+        }
+    }
+
+    /// Makes the root a list of files in `dir`.
+    pub fn start_beside(&mut self, dir: &Path) -> &Project {
+        self.root_dir = dir.to_owned();
+        self.project()
+    }
+
+    /// Makes the root the package in `dir`, which has to fit its modules whatever it imports.
+    pub fn start_in(&mut self, dir: &Path) -> &Project {
+        self.root_dir = dir.to_owned();
+        self.resolve_modules(true);
+        self.project()
+    }
+
+    /// Source that is in no file takes a module's defaults only if it imports through the module.
+    pub fn godebug_defaults(&self) -> Defaults {
+        self.project.as_ref().unwrap_or(&Project::default()).godebug_defaults()
+    }
+
+    /// Adds a package that has been read as if `import` had led to it, after all that it imports.
+    pub fn add(&mut self, import: Import, origin: Origin, files: Vec<File>) {
+        let path = import.path.clone();
+        self.seen.insert(path.clone());
+
+        self.chain.push(import);
+        self.add_imports_of(&files);
+        self.chain.pop();
+
+        self.packages.push(Package::new(path, origin, files));
+    }
+
+    pub fn add_imports_of(&mut self, files: &[File]) {
+        // An import that has no place is gol's own, and names a built-in package.
+        let imports = files.iter().flat_map(|file| &file.imports);
+        for import in imports.filter(|import| import.path_span != Span::default()) {
+            if let Err(error) = self.import(import)
+                && self.reader.errors.last() != Some(&error)
+            {
+                self.reader.errors.push(*error);
+            }
+        }
+    }
+
+    /// As with `go run`, a lone file is in the latest Go, and its build constraints do not exclude it.
+    fn root_files(&mut self, input: &Input) -> Vec<File> {
+        let (name, bytes) = match input {
+            Input::Path(dir) if dir.is_dir() => {
+                let version = if self.reader.is_hosted {
+                    GoVersion::LATEST
+                } else {
+                    self.start_in(dir).version()
+                };
+                return self.reader.directory(dir, version, Span::default());
+            }
+            Input::Path(file) => {
+                if !self.reader.is_hosted {
+                    self.start_beside(&paths::home_of(file));
+                }
+                (file.display().to_string(), files::read_path(file))
+            }
+            Input::Stdin => ("<stdin>".to_owned(), files::read(io::stdin())),
+            Input::Text { name, text } => (name.clone(), Ok(text.clone())),
+        };
+        self.reader.lone_file(name, &self.root_dir, bytes).into_iter().collect()
+    }
+
+    /// Tries each source of packages in turn: the built-in library, the host, and the modules.
+    fn import(&mut self, import: &Import) -> Result<(), Box<Diagnostic>> {
+        let path = import.path.as_str();
+        if library::is_built_in(path) {
+            return match internal_parent(path) {
+                Some(_) => Err(forbidden(import)),
+                None => Ok(()),
+            };
+        }
+        if let Some(unsupported) = missing::unsupported(import) {
+            return Err(unsupported.into());
+        }
+
+        if !self.reader.is_hosted {
+            self.import_from_module(import)
+        } else if path == HOST_PACKAGE {
+            Ok(())
+        } else {
+            let hint = format!("an embedded script has the standard library and {HOST_PACKAGE}");
+            Err(missing::not_found(import, hint).into())
+        }
+    }
+
+    fn import_from_module(&mut self, import: &Import) -> Result<(), Box<Diagnostic>> {
+        let path = import.path.as_str();
+        let error = |title: String| Diagnostic::new(import.path_span, title);
+        if path.split('/').any(|element| matches!(element, "" | "." | "..")) {
+            let hint = "import a package of your own by the module's path in go.mod, followed by its directory";
+            let title = format!("import path {path} is relative or not clean");
+            return Err(error(title).with_hint(hint).into());
+        }
+        self.refuse_cycle(import)?;
+        if self.seen.contains(path) {
+            return self.refuse_internal(import);
+        }
+
+        let location = self.resolve_modules(false).locate(import);
+        if self.has_faulty_modules {
+            return Ok(());
+        }
+        let location = location?;
+        self.refuse_internal(import)?;
+
+        let files = self.reader.directory(&location.dir, location.version, import.path_span);
+        if files.iter().any(|file| file.package.is_none_or(|name| name.name == "main")) {
+            let title = format!("import \"{path}\" is a program, not an importable package");
+            return Err(error(title).into());
+        }
+        self.add(import.clone(), location.origin, files);
+        Ok(())
+    }
+
+    fn refuse_cycle(&self, import: &Import) -> Result<(), Box<Diagnostic>> {
+        let Some(start) = self.chain.iter().position(|earlier| earlier.path == import.path) else {
+            return Ok(());
+        };
+
+        let cycle = self.chain[start..].iter().chain([import]);
+        let paths: Vec<&str> = cycle.map(|step| step.path.as_str()).collect();
+        let title = format!("import cycle not allowed: {}", paths.join(" imports "));
+        let mut error = Diagnostic::new(import.path_span, title)
+            .with_hint("move what these packages share into one that imports none of them");
+        for step in &self.chain[start + 1..] {
+            error = error.with_secondary(step.path_span, "part of the cycle");
+        }
+        Err(error.into())
+    }
+
+    fn refuse_internal(&mut self, import: &Import) -> Result<(), Box<Diagnostic>> {
+        let Some(parent) = internal_parent(&import.path) else { return Ok(()) };
+        let importer = match self.chain.last() {
+            Some(importer) => importer.path.clone(),
+            None => self.project().import_path().unwrap_or_default(),
+        };
+        if is_within(&importer, parent) { Ok(()) } else { Err(forbidden(import)) }
+    }
+
+    fn project(&mut self) -> &Project {
+        self.project.get_or_insert_with(|| Project::around(&self.root_dir, &mut self.reader))
+    }
+
+    /// See [`Resolver::new`] for `must_belong`.
+    fn resolve_modules(&mut self, must_belong: bool) -> &Resolver {
+        self.resolver.get_or_insert_with(|| {
+            let errors_before = self.reader.errors.len();
+            let project = self
+                .project
+                .get_or_insert_with(|| Project::around(&self.root_dir, &mut self.reader));
+            let resolver = Resolver::new(project, must_belong, &mut self.reader);
+            self.has_faulty_modules = self.reader.errors.len() > errors_before;
+            resolver
+        })
+    }
+}
+
+fn forbidden(import: &Import) -> Box<Diagnostic> {
+    let title = format!("use of internal package {} not allowed", import.path);
+    Diagnostic::new(import.path_span, title).into()
+}

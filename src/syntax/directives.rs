@@ -1,0 +1,86 @@
+//! The `//go:` comments that gol acts on. Build constraints are not among them, since those decide
+//! whether a file is parsed at all.
+
+use super::lexer::{Lexeme, Token};
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// For the library: the code that leads to a call of this function seldom runs.
+    Cold,
+    Debug,
+    Embed,
+    NoInline,
+}
+
+#[derive(Clone, Debug)]
+pub struct Directive {
+    pub kind: Kind,
+    pub span: Span,
+    /// What follows the name, without the space around it.
+    pub arguments: String,
+    /// Whether only space precedes it on its line. Go heeds no other.
+    pub starts_line: bool,
+    /// The offset of what it stands above: the next token, or after `var` the first name.
+    pub target: u32,
+    /// Whether it comes before the file's first token.
+    pub is_in_header: bool,
+}
+
+/// What the directives above a function ask for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FuncDirectives {
+    pub noinline: bool,
+    pub cold: bool,
+}
+
+/// The directives among `comments`, which lie between the `lexemes` of `text`, which lies at `span`.
+pub(super) fn parse(
+    text: &str,
+    span: Span,
+    comments: &[Span],
+    lexemes: &[Lexeme],
+) -> Vec<Directive> {
+    let directive = |&comment: &Span| {
+        let (before, rest) = text.split_at((comment.start - span.start) as usize);
+        let line = rest[..(comment.end - comment.start) as usize].strip_prefix("//go:")?.trim_end();
+        let (name, arguments) = line.split_once(' ').unwrap_or((line, ""));
+        let kind = match name {
+            "cold" => Kind::Cold,
+            "debug" => Kind::Debug,
+            "embed" => Kind::Embed,
+            "noinline" => Kind::NoInline,
+            _ => return None,
+        };
+
+        let before = before.trim_end_matches([' ', '\t']);
+        let next = lexemes.partition_point(|lexeme| lexeme.span.start < comment.end);
+        let target = lexemes[next..].iter().find(|lexeme| lexeme.token != Token::Var);
+        Some(Directive {
+            kind,
+            span: comment,
+            arguments: arguments.trim_start().to_owned(),
+            starts_line: before.is_empty() || before.ends_with('\n'),
+            target: target.map_or(span.end, |lexeme| lexeme.span.start),
+            is_in_header: next == 0,
+        })
+    };
+    comments.iter().filter_map(directive).collect()
+}
+
+/// Those of a file's directives that stand above the offset `target`.
+pub fn above(directives: &[Directive], target: u32) -> impl Iterator<Item = &Directive> {
+    let first = directives.partition_point(|directive| directive.target < target);
+    directives[first..]
+        .iter()
+        .take_while(move |directive| directive.target == target)
+        .filter(|directive| directive.starts_line)
+}
+
+impl FuncDirectives {
+    /// Those of the function whose keyword is at the offset `start`.
+    pub(super) fn of(directives: &[Directive], start: u32) -> FuncDirectives {
+        let has = |kind| above(directives, start).any(|directive| directive.kind == kind);
+        FuncDirectives { noinline: has(Kind::NoInline), cold: has(Kind::Cold) }
+    }
+}
