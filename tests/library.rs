@@ -2,7 +2,7 @@
 
 use gol::check::{Checker, MemberKind};
 use gol::diagnostics::{self, Diagnostic};
-use gol::load::library::Index;
+use gol::load::library::{Index, parse_whole};
 use gol::types::MemberName;
 use gol_runtime::library::{PACKAGES, Package};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -13,12 +13,17 @@ fn main() {
 }
 
 fn test(package: &Package) -> Result<(), Failed> {
-    for check in [Checker::check_library_package, check_on_demand] {
+    for check in [check_whole, check_on_demand] {
         let mut checker = Checker::new(Default::default(), Default::default());
         check(&mut checker, package)
             .map_err(|errors| diagnostics::render(&errors, &checker.sources, false))?;
     }
     Ok(())
+}
+
+fn check_whole(checker: &mut Checker, package: &Package) -> Result<(), Vec<Diagnostic>> {
+    let package = parse_whole(package, &mut checker.sources, &mut checker.node_ids)?;
+    checker.check_library_package(package)
 }
 
 /// Reaches each declaration as a running program would.

@@ -1,7 +1,6 @@
 //! Hints for the mistakes that people often make. Nothing here decides whether a program is valid.
 
 use super::expr::Operand;
-use super::scope::Origin;
 use super::{Builtin, Checker, Mode};
 use crate::load::missing::go_package_named;
 use crate::syntax::Symbol;
@@ -31,7 +30,7 @@ impl Checker {
             "boolean" => "bool",
             "printf" => "fmt.Printf",
             name => {
-                let is_script = self.file().origin == Origin::Script;
+                let is_script = self.file().is_script;
                 let path = go_package_named(name).filter(|_| is_script)?;
                 let package = gol_runtime::library::package(path)?.path;
                 return Some(format!(

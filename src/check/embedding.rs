@@ -1,6 +1,5 @@
 //! What a host adds to the packages that a program can import, and takes away.
 
-use super::scope::Origin;
 use super::{Checker, ObjectId};
 use crate::diagnostics::Diagnostic;
 use crate::load::{self, HOST_PACKAGE};
@@ -9,9 +8,11 @@ use crate::types::PackageId;
 
 impl Checker {
     /// Adds package `host`, which may declare natives as the library does.
-    pub fn check_host_package(&mut self, source: String) -> Result<PackageId, Vec<Diagnostic>> {
-        let package = load::host_package(source, &mut self.sources, &mut self.node_ids)?;
-        let (package, _) = self.check_package(package, Origin::WholeLibrary);
+    pub fn check_host_package(
+        &mut self,
+        package: load::Package,
+    ) -> Result<PackageId, Vec<Diagnostic>> {
+        let (package, _) = self.check_package(package);
         self.take_errors().map(|()| package)
     }
 

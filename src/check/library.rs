@@ -1,12 +1,9 @@
-//! The standard packages, whose declarations are parsed one at a time as they are looked up.
+//! The standard packages, whose declarations are asked of the loader one at a time as they are looked up.
 
-use gol_runtime::library;
-
-use super::scope::Origin;
 use super::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
-use crate::load;
 use crate::load::library::{Index, Location, package_name};
+use crate::load::{self, Origin};
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::Ident;
@@ -29,29 +26,28 @@ impl Checker {
     }
 
     /// Checks all of a library package, as strictly as a program.
-    pub fn check_library_package(
-        &mut self,
-        package: &library::Package,
-    ) -> Result<(), Vec<Diagnostic>> {
-        let package = load::library::parse_whole(package, &mut self.sources, &mut self.node_ids)?;
-        self.check_package(package, Origin::WholeLibrary);
+    pub fn check_library_package(&mut self, package: load::Package) -> Result<(), Vec<Diagnostic>> {
+        self.check_package(package);
         self.take_errors()
     }
 
     pub(super) fn library_package(&mut self, path: &str) -> Option<PackageId> {
-        let files = library::package(path)?.files;
+        if !load::library::is_built_in(path) {
+            return None;
+        }
         if let Some(known) = self.package_at(path) {
             return Some(known);
         }
-        let package = self.add_package(Symbol::intern(package_name(path)), path.to_owned());
-        let library = LibraryPackage {
-            index: Index::new(files, &mut self.sources),
-            first_file: self.files.len(),
-        };
-        self.package_mut(package).library = Some(library);
-        for _ in files {
-            self.add_file(package, Origin::LazyLibrary);
+
+        let index = load::library::open(path, &mut self.sources)?;
+        let name = Symbol::intern(package_name(path));
+        let package = self.add_package(name, path.to_owned(), Origin::BuiltIn);
+        let first_file = self.files.len();
+        for file in &index.files {
+            self.file_origins.insert(file.span.start, Origin::BuiltIn);
+            self.add_file(package, false);
         }
+        self.package_mut(package).library = Some(LibraryPackage { index, first_file });
         Some(package)
     }
 

@@ -66,6 +66,8 @@ pub struct Checker {
     objects: Vec<Object>,
     packages: Vec<Package>,
     files: Vec<scope::File>,
+    /// Where each package's files come from, by the offsets at which they start.
+    file_origins: FxHashMap<u32, load::Origin>,
     /// The package-level variables that more than a script's top level can reach.
     shared_globals: FxHashSet<ObjectId>,
     /// Those that are assigned, or whose address is taken.
@@ -115,7 +117,7 @@ impl Checker {
             self.godebug_defaults.push_str(&package.godebug);
             let old = package.files.iter().filter(|file| file.version.shares_loop_variables());
             self.old_files.extend(old.map(|file| file.span));
-            let (id, script) = self.check_package(package, scope::Origin::Program);
+            let (id, script) = self.check_package(package);
             let main = self.package(id).scope.get(&Symbol::intern("main")).copied();
             program.main = main.filter(|&main| self.object(main).as_func().is_some());
             program.script = program.script.or(script);
@@ -138,6 +140,13 @@ impl Checker {
 
     pub fn package(&self, id: PackageId) -> &Package {
         &self.packages[id.0 as usize]
+    }
+
+    /// Where the code at `span` comes from.
+    pub fn origin_at(&self, span: Span) -> load::Origin {
+        let origin =
+            self.sources.file(span).and_then(|file| self.file_origins.get(&file.span.start));
+        origin.copied().unwrap_or(load::Origin::Program)
     }
 
     fn object_mut(&mut self, id: ObjectId) -> &mut Object {

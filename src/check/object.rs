@@ -159,19 +159,15 @@ builtins! {
 pub struct Package {
     pub name: Symbol,
     pub path: String,
+    pub origin: crate::load::Origin,
     /// In the order in which they run. A library package lists none: each runs on first use.
     pub initializers: Vec<Arc<Initializer>>,
     /// The `init` functions, in order. A library package has none.
     pub inits: Vec<ObjectId>,
     pub(super) imports: Vec<PackageId>,
     pub(super) scope: FxHashMap<Symbol, ObjectId>,
+    /// Present if it is lazily checked.
     pub(super) library: Option<super::library::LibraryPackage>,
-}
-
-impl Package {
-    pub fn is_library(&self) -> bool {
-        self.library.is_some()
-    }
 }
 
 /// What to run: each package's initialisers and `init` functions, then `script` or else `main`.

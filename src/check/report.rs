@@ -86,7 +86,9 @@ impl Checker {
 
     /// Whether the object's declaration is the program's own.
     pub(super) fn is_in_program(&self, object: ObjectId) -> bool {
-        self.object(object).package.is_some_and(|package| !self.package(package).is_library())
+        self.object(object)
+            .package
+            .is_some_and(|package| !self.package(package).origin.is_standard())
     }
 
     /// Adds a hint, unless there is one, if one of the candidates is spelt nearly as `name` is.

@@ -6,6 +6,7 @@ use super::object::Progress;
 use super::session::Binding;
 use super::{Checker, Local, Object, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
+use crate::load::Origin;
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::Ident;
@@ -14,7 +15,7 @@ use crate::types::{MemberName, PackageId, TypeId};
 /// A source file's own scope, which holds its imports.
 pub(crate) struct File {
     pub package: PackageId,
-    pub origin: Origin,
+    pub is_script: bool,
     pub imports: FxHashMap<Symbol, ObjectId>,
     /// The nameless objects of `import . "path"`.
     pub dot_imports: Vec<ObjectId>,
@@ -22,16 +23,6 @@ pub(crate) struct File {
     pub missing_imports: FxHashSet<Symbol>,
     /// The initialisers of its variables are part of a script's function.
     pub initializes_in_script: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Origin {
-    Program,
-    Script,
-    /// Package `host`, or a library package under test: it may have natives, and is checked whole.
-    WholeLibrary,
-    /// Trusted, so that checks which only find errors are skipped.
-    LazyLibrary,
 }
 
 /// The surroundings of the code being checked, within one package-level declaration.
@@ -131,10 +122,10 @@ impl Checker {
         result
     }
 
-    pub(super) fn add_file(&mut self, package: PackageId, origin: Origin) -> usize {
+    pub(super) fn add_file(&mut self, package: PackageId, is_script: bool) -> usize {
         self.files.push(File {
             package,
-            origin,
+            is_script,
             imports: FxHashMap::default(),
             dot_imports: Vec::new(),
             missing_imports: FxHashSet::default(),
@@ -145,6 +136,11 @@ impl Checker {
 
     pub(super) fn file(&self) -> &File {
         &self.files[self.context.file]
+    }
+
+    /// Where the code being checked comes from.
+    pub(super) fn origin(&self) -> Origin {
+        self.package(self.file().package).origin
     }
 
     pub(super) fn member_name(&self, symbol: Symbol) -> MemberName {
@@ -190,7 +186,7 @@ impl Checker {
             self.report_redeclaration(id, earlier);
         } else if self.is_in_package_block() {
             let hidden = self.package_mut(self.file().package).scope.insert(name, id);
-            if self.file().origin == Origin::Script {
+            if self.file().is_script {
                 self.session.log(Binding::Name(name), hidden, id);
             }
         } else {

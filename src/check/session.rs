@@ -11,7 +11,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decl::Delayed;
 use super::expr::{Operand, Usage};
-use super::scope::Origin;
 use super::{Checker, Member, Mode, ObjectId, ObjectKind, Program};
 use crate::diagnostics::Diagnostic;
 use crate::load;
@@ -90,8 +89,9 @@ impl Session {
 impl Checker {
     /// Makes the package that entries add to.
     pub fn begin_session(&mut self) {
-        let package = self.add_package(Symbol::intern("main"), "main".to_owned());
-        self.session.file = self.add_file(package, Origin::Script);
+        let package =
+            self.add_package(Symbol::intern("main"), "main".to_owned(), load::Origin::Program);
+        self.session.file = self.add_file(package, true);
     }
 
     pub fn session_package(&self) -> PackageId {
@@ -258,7 +258,7 @@ impl Checker {
     /// Has the next import of each read it again, since it was never initialised.
     fn forget_packages(&mut self, packages: &[PackageId]) {
         for &package in packages {
-            if !self.package(package).is_library() {
+            if !self.package(package).origin.is_lazily_initialised() {
                 self.package_mut(package).path.clear();
             }
         }

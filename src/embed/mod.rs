@@ -102,6 +102,7 @@ impl Compiler {
         host: String,
         input: &Input,
     ) -> Result<(PackageId, check::Program), Vec<diagnostics::Diagnostic>> {
+        let host = load::host_package(host, &mut checker.sources, &mut checker.node_ids)?;
         let host = checker.check_host_package(host)?;
         checker.allowed_packages = self.allowed.clone();
         let packages = load::load_embedded(input, &mut checker.sources, &mut checker.node_ids)?;

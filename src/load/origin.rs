@@ -1,4 +1,5 @@
-//! Where a package comes from, and what follows from that.
+//! Where a package comes from, and what follows from that. The rest of the compiler asks for a
+//! property, never for an origin, so a new source of packages is a new answer to each.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -20,7 +21,8 @@ impl Origin {
         matches!(self, Origin::BuiltIn | Origin::BuiltInUnderTest | Origin::Host)
     }
 
-    /// Whether a declaration is parsed and checked only when something names it.
+    /// Whether a declaration is parsed only when something names it, and a body checked only when it
+    /// is lowered.
     pub fn is_lazily_checked(self) -> bool {
         self == Origin::BuiltIn
     }

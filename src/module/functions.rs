@@ -1,7 +1,6 @@
 //! The table of functions. Each gets its number when something first names it, and its IR much later, if
 //! it is called.
 
-use std::borrow::Cow;
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -11,6 +10,7 @@ use super::{Adapter, Module};
 use crate::check::{ObjectId, ObjectKind};
 use crate::ir::{Callee, FuncId, Function, Names, Op};
 use crate::source::Span;
+use crate::syntax::directives::FuncDirectives;
 use crate::types::{Method, PackageId, TypeId};
 
 #[derive(Default)]
@@ -56,20 +56,11 @@ pub struct FunctionInfo {
     pub key: Option<Key>,
     /// Whether the compiler made it up.
     pub is_wrapper: bool,
-    pub directives: Directives,
+    pub directives: FuncDirectives,
     /// Present if it is declared without a body.
     pub bodiless: Option<Instance>,
     /// Empty if it has no source of its own.
     pub source: Span,
-}
-
-/// What the comment before a function asks for.
-#[derive(Clone, Copy, Default)]
-pub struct Directives {
-    /// `//go:noinline`
-    pub noinline: bool,
-    /// `//go:cold`, which is for the library: the code that leads to a call of it seldom runs.
-    pub cold: bool,
 }
 
 impl Functions {
@@ -133,7 +124,7 @@ impl Module {
                 let func = self.checker.object(*object).as_func().expect("it is a function");
                 FunctionInfo {
                     source: func.decl.span,
-                    directives: self.directives_before(func.decl.span),
+                    directives: func.decl.directives,
                     bodiless: func.decl.body.is_none().then(|| (*object, type_args.clone())),
                     ..named(self.declared_name(*object, !type_args.is_empty()), false)
                 }
@@ -146,7 +137,7 @@ impl Module {
             Key::Start(_) => named("runtime.main".to_owned(), true),
             Key::Package(package) => named(format!("{}.init", self.package_path(*package)), false),
             Key::Variable(object) => FunctionInfo {
-                directives: Directives { noinline: true, cold: true },
+                directives: FuncDirectives { noinline: true, cold: true },
                 ..named(format!("{}·init", self.declared_name(*object, false)), true)
             },
         }
@@ -172,16 +163,7 @@ impl Module {
     }
 
     pub fn has_library_source(&self, id: FuncId) -> bool {
-        let file = self.checker.sources.file(self.functions[id].source);
-        file.is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
-    }
-
-    fn directives_before(&self, source: Span) -> Directives {
-        let file = self.checker.sources.file(source);
-        let before = file.map_or("", |file| &file.text[..file.range(source).start]);
-        let comment = before.lines().rev().map(str::trim).take_while(|it| it.starts_with("//"));
-        let has = |directive| comment.clone().any(|line| line == directive);
-        Directives { noinline: has("//go:noinline"), cold: has("//go:cold") }
+        self.checker.origin_at(self.functions[id].source).is_standard()
     }
 
     /// The functions that it calls, or makes func values or interface values of.

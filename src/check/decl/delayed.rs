@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use crate::check::limits::MAX_CHAN_ELEM_SIZE;
-use crate::check::scope::Origin;
 use crate::check::{Checker, MAX_TYPE_SIZE};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
@@ -28,7 +27,7 @@ pub(crate) enum Delayed {
 
 impl Checker {
     pub(crate) fn delay(&mut self, check: Delayed) {
-        if self.file().origin != Origin::LazyLibrary {
+        if !self.origin().is_trusted() {
             self.delayed.push(check);
         }
     }

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::Delayed;
 use crate::check::report::counted;
-use crate::check::scope::Origin;
 use crate::check::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::syntax::ast::{Expr, ExprKind, FuncDecl, Ident};
@@ -173,7 +172,7 @@ impl Checker {
     pub(super) fn check_func_body(&mut self, id: ObjectId) {
         let Some(func) = self.object(id).as_func().cloned() else { return };
         let decl = &func.decl;
-        if decl.body.is_none() && matches!(self.file().origin, Origin::Program | Origin::Script) {
+        if decl.body.is_none() && !self.origin().is_embedded() {
             self.error(decl.name.span, "missing function body");
         }
         let block = self.context.open_block();

@@ -1,7 +1,6 @@
 //! Import declarations.
 
 use crate::check::limits::MAX_DOT_IMPORTS;
-use crate::check::scope::Origin;
 use crate::check::{Checker, ObjectId, ObjectKind};
 use crate::load::library::package_name;
 use crate::syntax::Symbol;
@@ -65,7 +64,7 @@ impl Checker {
     /// Sees that the file's imports are used, and that the package declares none of their names.
     pub(super) fn check_import_names(&mut self) {
         let file = self.file();
-        let (package, is_script) = (file.package, file.origin == Origin::Script);
+        let (package, is_script) = (file.package, file.is_script);
         let imports: Vec<ObjectId> =
             file.imports.values().chain(&file.dot_imports).copied().collect();
         if !file.dot_imports.is_empty() {

@@ -16,7 +16,7 @@ pub(crate) use delayed::Delayed;
 pub(crate) use named::NamedDecl;
 pub use script::Script;
 
-use super::scope::{Origin, References};
+use super::scope::References;
 use super::{Checker, ObjectId, ObjectKind, Package};
 use crate::load;
 use crate::syntax::Symbol;
@@ -53,26 +53,23 @@ pub(crate) struct ConstSource {
 
 impl Checker {
     /// Checks a whole package. Also returns the function that holds its statements, if it is a script.
-    pub(super) fn check_package(
-        &mut self,
-        source: load::Package,
-        origin: Origin,
-    ) -> (PackageId, Option<ObjectId>) {
+    pub(super) fn check_package(&mut self, source: load::Package) -> (PackageId, Option<ObjectId>) {
+        debug_assert!(!source.origin.is_lazily_checked(), "{} has an index", source.path);
         let clause = source.files.first().and_then(|file| file.package);
-        let package = self
-            .add_package(clause.map_or(Symbol::intern("main"), |clause| clause.name), source.path);
+        let name = clause.map_or(Symbol::intern("main"), |clause| clause.name);
+        let package = self.add_package(name, source.path, source.origin);
         (self.current_package, self.local_types) = (package, 0);
 
         let first_file = self.files.len();
         let (mut objects, mut script) = (Vec::new(), None);
         for file in source.files {
-            let index = self
-                .add_file(package, if file.package.is_some() { origin } else { Origin::Script });
+            self.file_origins.insert(file.span.start, source.origin);
+            let index = self.add_file(package, file.package.is_none());
             script = self.in_file(index, |this| this.collect_file(file, &mut objects));
         }
         let files = first_file..self.files.len();
         self.check_collected(&objects, script);
-        if origin == Origin::Program {
+        if !source.origin.is_embedded() {
             self.plan_initialization(&objects, script);
         }
         files.for_each(|file| self.in_file(file, Checker::check_import_names));
@@ -114,11 +111,17 @@ impl Checker {
         }
     }
 
-    pub(super) fn add_package(&mut self, name: Symbol, path: String) -> PackageId {
+    pub(super) fn add_package(
+        &mut self,
+        name: Symbol,
+        path: String,
+        origin: load::Origin,
+    ) -> PackageId {
         let (initializers, inits, imports, scope) = Default::default();
         self.packages.push(Package {
             name,
             path,
+            origin,
             initializers,
             inits,
             imports,

@@ -6,7 +6,6 @@ use super::{ConstSource, Source};
 use crate::check::expr::Usage;
 use crate::check::limits::MAX_DEPTH;
 use crate::check::object::Progress;
-use crate::check::scope::Origin;
 use crate::check::{Checker, Constant, Initializer, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::syntax::ast::ExprKind;
@@ -146,7 +145,7 @@ impl Checker {
     /// A script may write `var log = log.New(…)`, as a function may. In Go's package block, where the
     /// second `log` would be the variable, that is always a cycle.
     fn enter_variable(&mut self, variable: ObjectId) {
-        if self.file().origin == Origin::Script {
+        if self.file().is_script {
             self.context.undeclared = Some(self.first_target(variable));
         }
     }

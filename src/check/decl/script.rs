@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::check::scope::{Origin, References};
+use crate::check::scope::References;
 use crate::check::{Checker, Initializer, ObjectId, ObjectKind, Program};
 use crate::source::Span;
 use crate::syntax::Symbol;
@@ -125,7 +125,7 @@ impl Checker {
 
     /// Notes that code which does not know the type may call the methods of a value of `ty`.
     pub(crate) fn note_dynamic_use(&mut self, ty: TypeId) {
-        if self.file().origin == Origin::Script && ty.as_basic().is_none() {
+        if self.file().is_script && ty.as_basic().is_none() {
             self.context.references.dynamic_types.push(ty);
         }
     }

@@ -3,7 +3,6 @@
 use super::Operand;
 use crate::check::generic::Generic;
 use crate::check::query::NoMember;
-use crate::check::scope::Origin;
 use crate::check::{
     Checker, Constant, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection, go_api,
 };
@@ -152,8 +151,8 @@ impl Checker {
             let Some(path) = host.or_else(|| go_package_named(ident.name.as_str())) else {
                 return self.find(ident);
             };
-            let is_available = host.is_some() || gol_runtime::library::package(path).is_some();
-            if is_available && self.file().origin == Origin::Script {
+            let is_available = host.is_some() || crate::load::library::is_built_in(path);
+            if is_available && self.file().is_script {
                 self.require_allowed(path, ident.span);
                 return self.import_implicitly(ident.name, path);
             }
@@ -185,13 +184,15 @@ impl Checker {
         }
         let namesake = self.member_of_namesake(id, name.name);
         let (package, text) = (self.package(id), name.name.as_str());
-        if package.is_library() && name.name.is_exported() && go_api::may_have(&package.path, text)
+        if package.origin.is_standard()
+            && name.name.is_exported()
+            && go_api::may_have(&package.path, text)
         {
             return self
                 .fail(name.span, format!("gol's package {} does not have {text}", package.path));
         }
         let title = match member {
-            Some(_) if !package.is_library() => {
+            Some(_) if !package.origin.is_standard() => {
                 format!("name {text} not exported by package {}", package.name)
             }
             _ => format!("undefined: {}.{text}", package.name),
@@ -223,8 +224,8 @@ impl Checker {
         package: PackageId,
         name: Symbol,
     ) -> Option<(&'static str, ObjectId)> {
-        let package =
-            Some(self.package(package)).filter(|it| it.is_library() && name.is_exported())?;
+        let package = Some(self.package(package))
+            .filter(|package| package.origin.is_standard() && name.is_exported())?;
         go_packages_named(package.name.as_str()).into_iter().find_map(|path| {
             let namesake = self.library_package(path)?;
             Some((path, self.package_member(namesake, name)?))
@@ -334,7 +335,7 @@ impl Checker {
         let owner = self.object(owner);
         let (package, member) =
             (self.package(owner.package?), format!("{}.{}", owner.name, name.name));
-        let is_lacking = package.is_library()
+        let is_lacking = package.origin.is_standard()
             && name.name.is_exported()
             && go_api::may_have(&package.path, &member);
         is_lacking.then(|| format!("gol's package {} does not have {member}", package.path))

@@ -3,7 +3,6 @@
 use super::Flow;
 use crate::check::decl::Delayed;
 use crate::check::expr::Operand;
-use crate::check::scope::Origin;
 use crate::check::{Checker, Mode, ObjectId};
 use crate::source::Span;
 use crate::syntax::NodeId;
@@ -61,7 +60,7 @@ impl Checker {
         let Some(generic) = operand.generic.take() else { return };
         let bindings = bind(&self.object(generic.object).type_params(), args);
         operand.ty = self.types.substitute(self.object(generic.object).ty, &bindings);
-        if self.file().origin != Origin::LazyLibrary {
+        if !self.origin().is_trusted() {
             let written = generic.written.iter().map(|written| written.0);
             let spans: Vec<Span> =
                 written.chain(std::iter::repeat(operand.expr.span)).take(args.len()).collect();

@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::scope::Origin;
 use crate::check::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
@@ -185,7 +184,7 @@ impl Walk<'_> {
             }
         }
         for (name, label) in &self.labels {
-            if !checker.object(label.object).is_used && checker.file().origin != Origin::Script {
+            if !checker.object(label.object).is_used && !checker.file().is_script {
                 checker.error(
                     checker.object(label.object).span,
                     format!("label {name} defined and not used"),

@@ -8,7 +8,7 @@ mod terminating;
 
 use super::decl::const_sources;
 use super::expr::Usage;
-use super::scope::{Body, Origin};
+use super::scope::Body;
 use super::{Checker, Closure, FuncVariables, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
@@ -100,7 +100,7 @@ impl Checker {
     }
 
     fn report_unused(&mut self, name: Symbol, span: Span) {
-        if !name.is_blank() && self.file().origin != Origin::Script {
+        if !name.is_blank() && !self.file().is_script {
             self.error(span, format!("declared and not used: {name}"));
         }
     }

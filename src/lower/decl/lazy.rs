@@ -33,7 +33,12 @@ impl Lowerer<'_> {
     fn library_initializer(&self, variable: ObjectId) -> Option<Arc<Initializer>> {
         let object = self.m.checker.object(variable);
         let ObjectKind::Global(Some(initializer)) = &object.kind else { return None };
-        self.m.checker.package(object.package?).is_library().then(|| initializer.clone())
+        self.m
+            .checker
+            .package(object.package?)
+            .origin
+            .is_lazily_initialised()
+            .then(|| initializer.clone())
     }
 
     fn initialize_once(&mut self, variable: ObjectId) {
