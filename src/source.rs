@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// A range of bytes in a [`SourceMap`]. The default span lies in no file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,8 +48,19 @@ impl SourceMap {
         let end = u32::try_from(base as usize + text.len())
             .expect("the loader limits the size of source");
         let span = Span::new(base, end);
-        self.files.push(SourceFile { name: name.into(), text, span, line_starts: OnceLock::new() });
+        self.files.push(SourceFile {
+            name: name.into(),
+            path: None,
+            text,
+            span,
+            line_starts: OnceLock::new(),
+        });
         span
+    }
+
+    /// Says where on the disk the file that was added last is.
+    pub fn set_last_path(&mut self, path: Option<String>) {
+        self.files.last_mut().expect("a file has been added").path = path.map(Arc::from);
     }
 
     /// The file in which `span` starts.
@@ -82,6 +93,8 @@ impl SourceMap {
 #[derive(Debug)]
 pub struct SourceFile {
     pub name: String,
+    /// Absolute. The running program is told this in place of the name.
+    pub path: Option<Arc<str>>,
     pub text: Cow<'static, str>,
     pub span: Span,
     line_starts: OnceLock<Vec<u32>>,

@@ -1,10 +1,11 @@
 //! Compiled code, as the runtime sees it. One program may serve many instances at once.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::abi::Fault;
 use crate::heap::Layout;
-use crate::types::{Itab, Type};
+use crate::types::{Direction, Field, Itab, Type};
 
 /// The compiler's side of the ABI. All methods but `code` may take a lock and compile, so they are
 /// called on g0, never from a signal handler. `'static` here means "as long as the program".
@@ -25,14 +26,16 @@ pub trait Program: Send + Sync {
     /// `any`, `string` and the other predeclared types.
     fn library_type(&self, package: &str, name: &str) -> &'static Type;
 
-    /// The type of a pointer to, a slice of or a map between known types.
+    /// The type that a literal of known types denotes.
     fn composite_type(&self, composite: Composite) -> &'static Type;
 
-    /// The code of a func value that takes a function of this type, and an array of the addresses of
-    /// its arguments and then of its results.
-    fn spread(&self, function: &'static Type) -> usize;
+    /// Whether the language allows this for a value of the first type and a variable of the second.
+    fn relates(&self, relation: Relation, from: &'static Type, to: &'static Type) -> bool;
 
-    /// A type's exported methods, in order of name.
+    /// The code of a func value that joins `reflect` to functions of this type.
+    fn bridge(&self, bridge: Bridge, function: &'static Type) -> usize;
+
+    /// A type's exported methods in order of name, and then an interface's other methods.
     fn methods(&self, ty: &'static Type) -> Vec<Method>;
 
     /// Builds the itab for a pair, and links it into the type's list. See [`Type::itab`].
@@ -47,6 +50,9 @@ pub trait Program: Send + Sync {
 
     /// The declaration of the function that a call to `address` enters, compiled or not.
     fn entered_at(&self, address: usize) -> Option<Frame>;
+
+    /// The address by which a program knows a [`Frame::number`]. It stays when the function is compiled.
+    fn identity(&self, function: u32) -> usize;
 
     /// Which check the trapping instruction at `pc` makes.
     fn fault(&self, pc: usize) -> Fault;
@@ -72,16 +78,41 @@ pub trait Program: Send + Sync {
     ) -> Vec<(usize, &'static Layout)>;
 }
 
-#[derive(Clone, Copy)]
 pub enum Composite {
     Pointer(&'static Type),
     Slice(&'static Type),
     Map(&'static Type, &'static Type),
+    Array(&'static Type, u64),
+    Chan(Direction, &'static Type),
+    Func {
+        parameters: Vec<&'static Type>,
+        results: Vec<&'static Type>,
+        variadic: bool,
+    },
+    /// The fields' offsets do not count.
+    Struct(Vec<Field>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Assignable,
+    Convertible,
+}
+
+/// Both use *slots*: an array of the addresses of a call's arguments, and then of its results.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Bridge {
+    /// Takes a function and slots, and makes the call.
+    Spread,
+    /// Is a function of the type, and hands slots to the body that `reflect.MakeFunc` was given.
+    Gather,
 }
 
 /// Each form is a function type and the code of a func value.
 pub struct Method {
     pub name: &'static str,
+    /// The import path of the package that wrote an unexported name.
+    pub package: Option<String>,
     /// `x.M`, which has captured the address of `x`.
     pub value: (&'static Type, usize),
     /// `T.M`.
@@ -92,11 +123,23 @@ pub struct Method {
 pub struct Frame {
     /// As Go writes it: `main.(*tree).size`, `main.main.func1`.
     pub function: String,
+    /// The compiler's number for the function.
+    pub number: u32,
+    /// As messages for people name it.
     pub file: String,
+    /// The absolute path of a file on the disk, which is what programs are told.
+    pub path: Option<Arc<str>>,
     pub line: u32,
     /// Made by the compiler. Tracebacks hide it, and `recover` sees through it.
     pub wrapper: bool,
     pub inlined: bool,
+}
+
+impl Frame {
+    /// The file as a program is told it.
+    pub fn long_file(&self) -> &str {
+        self.path.as_deref().unwrap_or(&self.file)
+    }
 }
 
 /// Jump to `pc` with `rbp` at the [`Defer::frame`](crate::abi::Defer::frame) and `rsp` `frame_size`

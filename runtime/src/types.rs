@@ -26,6 +26,7 @@ pub struct Type {
     pub plain: bool,
     /// Whether the method set may be non-empty. If not, no itab is worth asking for.
     pub has_methods: bool,
+    pub align: u8,
     pub size: usize,
     pub layout: &'static Layout,
     /// As `%T` prints it.
@@ -76,8 +77,12 @@ pub enum Shape {
         elem: &'static Type,
         len: usize,
     },
-    /// A pointer, slice or channel.
+    /// A pointer or slice.
     Elem(&'static Type),
+    Chan {
+        elem: &'static Type,
+        direction: Direction,
+    },
     Map {
         key: &'static Type,
         elem: &'static Type,
@@ -93,6 +98,14 @@ pub enum Shape {
     Interface(Vec<String>),
 }
 
+/// What a channel's type allows. Numbered as `reflect.ChanDir`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Receive = 1,
+    Send,
+    Both,
+}
+
 /// A map entry laid out as `struct { key; elem }`.
 pub struct Bucket {
     pub layout: &'static Layout,
@@ -106,6 +119,8 @@ pub struct Field {
     pub ty: &'static Type,
     pub offset: usize,
     pub exported: bool,
+    /// The import path of the package that wrote an unexported name.
+    pub package: Option<String>,
     pub embedded: bool,
     pub tag: Vec<u8>,
 }
@@ -128,7 +143,10 @@ impl Type {
     /// The element type of an array, channel, map, pointer or slice.
     pub fn elem(&self) -> &'static Type {
         match *self.shape() {
-            Shape::Array { elem, .. } | Shape::Elem(elem) | Shape::Map { elem, .. } => elem,
+            Shape::Array { elem, .. }
+            | Shape::Elem(elem)
+            | Shape::Chan { elem, .. }
+            | Shape::Map { elem, .. } => elem,
             _ => unreachable!("{} has no element type", self.name),
         }
     }

@@ -31,6 +31,18 @@ impl Checker {
         self.take_errors()
     }
 
+    /// The package that `reflect` knows by this path. If the program has none, it gets an empty one.
+    pub fn package_for_reflection(&mut self, path: &str) -> PackageId {
+        let known = self.package_at(path).or_else(|| self.library_package(path));
+        known.unwrap_or_else(|| {
+            self.add_package(
+                Symbol::intern(package_name(path)),
+                path.to_owned(),
+                load::Origin::Dependency,
+            )
+        })
+    }
+
     pub(super) fn library_package(&mut self, path: &str) -> Option<PackageId> {
         if !load::library::is_built_in(path) {
             return None;

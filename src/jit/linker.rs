@@ -26,6 +26,7 @@ pub struct Linker {
     placed: Vec<Placed>,
     /// Where each thunk and each body begins, in order.
     owners: Vec<(usize, FuncId)>,
+    identities: FxHashMap<FuncId, usize>,
 }
 
 enum Link {
@@ -66,6 +67,7 @@ impl Linker {
             links: FxHashMap::default(),
             placed: Vec::new(),
             owners: Vec::new(),
+            identities: FxHashMap::default(),
         })
     }
 
@@ -88,6 +90,12 @@ impl Linker {
         | Link::Replaceable { thunk: address, .. }
         | Link::Compiled(address)) = *self.link(function);
         address
+    }
+
+    /// The [address](Linker::address) that the function had when this was first asked.
+    pub fn identity(&mut self, function: FuncId) -> usize {
+        let address = self.address(function);
+        *self.identities.entry(function).or_insert(address)
     }
 
     fn link(&mut self, function: FuncId) -> &mut Link {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
-use gol_runtime::program::{Composite, Frame, Method, Recovery};
+use gol_runtime::program::{Bridge, Composite, Frame, Method, Recovery, Relation};
 use gol_runtime::types::{Itab, Type};
 
 use super::{Compiler, Jit};
@@ -67,23 +67,27 @@ impl gol_runtime::Program for Jit {
     }
 
     fn composite_type(&self, composite: Composite) -> &'static Type {
+        self.answer_native(|compiler| compiler.driver.module.compose(composite))
+    }
+
+    fn relates(&self, relation: Relation, from: &'static Type, to: &'static Type) -> bool {
         self.answer_native(|compiler| {
             let module = &mut compiler.driver.module;
-            let kind = match composite {
-                Composite::Pointer(base) => TypeKind::Pointer(module.type_described_by(base)),
-                Composite::Slice(elem) => TypeKind::Slice(module.type_described_by(elem)),
-                Composite::Map(key, elem) => {
-                    TypeKind::Map(module.type_described_by(key), module.type_described_by(elem))
-                }
-            };
-            let ty = module.checker.types.intern(kind);
-            module.descriptor(ty)
+            let [from, to] = [from, to].map(|descriptor| module.type_described_by(descriptor));
+            match relation {
+                Relation::Assignable => module.checker.assignable_to(from, to),
+                Relation::Convertible => module.checker.convertible_to(from, to),
+            }
         })
     }
 
-    fn spread(&self, function: &'static Type) -> usize {
+    fn bridge(&self, bridge: Bridge, function: &'static Type) -> usize {
         self.answer_native(|Compiler { driver, linker, .. }| {
-            let adapter = Adapter::Spread(driver.module.type_described_by(function));
+            let ty = driver.module.type_described_by(function);
+            let adapter = match bridge {
+                Bridge::Spread => Adapter::Spread(ty),
+                Bridge::Gather => Adapter::Gather(ty),
+            };
             linker.address(driver.module.function(Key::Reflect(adapter)))
         })
     }
@@ -91,12 +95,7 @@ impl gol_runtime::Program for Jit {
     fn methods(&self, ty: &'static Type) -> Vec<Method> {
         self.answer_native(|Compiler { driver, linker, .. }| {
             let ty = driver.module.type_described_by(ty);
-            let mut methods = Vec::new();
-            for (name, forms) in driver.module.exported_methods(ty) {
-                let [value, expression] = forms.map(|(ty, code)| (ty, linker.address(code)));
-                methods.push(Method { name, value, expression });
-            }
-            methods
+            driver.module.reflected_methods(ty, |function| linker.address(function))
         })
     }
 
@@ -136,6 +135,10 @@ impl gol_runtime::Program for Jit {
         let Compiler { driver, linker, .. } = &*self.lock();
         let function = linker.entered_at(address).filter(|&id| id != UNCOMPILABLE)?;
         Some(declaration(&driver.module, driver.module.functions.behind_value(function)))
+    }
+
+    fn identity(&self, function: u32) -> usize {
+        self.lock().linker.identity(FuncId(function))
     }
 
     fn fault(&self, pc: usize) -> Fault {
@@ -179,10 +182,13 @@ fn declaration(module: &Module, id: FuncId) -> Frame {
 }
 
 fn frame(module: &Module, id: FuncId, offset: u32) -> Frame {
-    let position = module.checker.sources.position(Span::new(offset, offset));
+    let span = Span::new(offset, offset);
+    let position = module.checker.sources.position(span);
     Frame {
         function: module.functions[id].name.clone(),
+        number: id.0,
         file: position.file.to_owned(),
+        path: module.checker.sources.file(span).and_then(|file| file.path.clone()),
         line: position.line,
         wrapper: module.functions[id].is_wrapper,
         inlined: false,

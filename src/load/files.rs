@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::constraints::{self, Constraint, Fault};
-use super::paths::{directory_of, shown_name};
+use super::paths::{directory_of, long_name, shown_name};
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{File, GoVersion};
@@ -171,7 +171,9 @@ impl<'a> Reader<'a> {
                 "delete it",
             ),
         ];
+        let path = if self.is_hosted { None } else { long_name(&name) };
         let span = self.sources.add(name, text);
+        self.sources.set_last_path(path);
 
         let first = faults
             .into_iter()

@@ -8,6 +8,13 @@ pub fn shown_name(path: &Path) -> String {
     path.strip_prefix(".").unwrap_or(path).display().to_string()
 }
 
+/// What the running program is told that a file is called: its absolute path. Text from elsewhere has none.
+pub fn long_name(shown: &str) -> Option<String> {
+    let file = Path::new(shown);
+    let name = file.file_name().filter(|_| file.is_file())?;
+    Some(as_the_shell_names(directory_of(file)).join(name).display().to_string())
+}
+
 /// An absolute path as `./rest`, if it is below the working directory.
 pub fn shortened(path: &Path) -> PathBuf {
     match env::current_dir().ok().and_then(|current| path.strip_prefix(current).ok()) {

@@ -3,12 +3,12 @@
 use std::ptr;
 use std::sync::Arc;
 
-use gol_runtime::types::{Bucket, Field, Kind, Shape, Type};
+use gol_runtime::types::{Bucket, Direction, Field, Kind, Shape, Type};
 
 use super::{Key, Module};
 use crate::check::{Member, MemberKind};
 use crate::ir::FuncId;
-use crate::types::{Basic, Method, TypeId, TypeKind};
+use crate::types::{Basic, ChanDir, Method, TypeId, TypeKind};
 
 impl Module {
     pub fn descriptor(&mut self, ty: TypeId) -> &'static Type {
@@ -56,6 +56,7 @@ impl Module {
                 self.checker.types.kind(base),
                 TypeKind::Named(..) | TypeKind::Struct(_) | TypeKind::Interface(_)
             ),
+            align: self.checker.align_of(ty) as u8,
             size: repr.size,
             layout: self.layout(ty),
             name,
@@ -71,9 +72,17 @@ impl Module {
             TypeKind::Array(elem, len) => {
                 Shape::Array { elem: self.bare_descriptor(elem), len: len as usize }
             }
-            TypeKind::Pointer(elem) | TypeKind::Slice(elem) | TypeKind::Chan(_, elem) => {
+            TypeKind::Pointer(elem) | TypeKind::Slice(elem) => {
                 Shape::Elem(self.bare_descriptor(elem))
             }
+            TypeKind::Chan(direction, elem) => Shape::Chan {
+                elem: self.bare_descriptor(elem),
+                direction: match direction {
+                    ChanDir::Recv => Direction::Receive,
+                    ChanDir::Send => Direction::Send,
+                    ChanDir::Both => Direction::Both,
+                },
+            },
             TypeKind::Map(key, elem) => Shape::Map {
                 key: self.bare_descriptor(key),
                 elem: self.bare_descriptor(elem),
@@ -85,7 +94,11 @@ impl Module {
                     name: field.name.symbol.to_string(),
                     ty: self.bare_descriptor(field.ty),
                     offset: offset as usize,
-                    exported: field.name.symbol.is_exported(),
+                    exported: field.name.package.is_none(),
+                    package: field
+                        .name
+                        .package
+                        .map(|package| self.package_path(package).to_owned()),
                     embedded: field.is_embedded,
                     tag: field.tag.as_deref().unwrap_or_default().to_vec(),
                 });

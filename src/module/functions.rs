@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Adapter, Module};
-use crate::check::{ObjectId, ObjectKind};
+use crate::check::ObjectId;
 use crate::ir::{Callee, FuncId, Function, Names, Op};
 use crate::source::Span;
 use crate::syntax::directives::FuncDirectives;
@@ -133,9 +133,9 @@ impl Module {
             Key::Method(ty, Method { name, .. }) => {
                 named(format!("({}).{}", self.checker.runtime_type_string(*ty), name.symbol), true)
             }
-            Key::Reflect(_) => named("reflect.call".to_owned(), true),
+            Key::Reflect(adapter) => named(self.adapter_name(*adapter), true),
             Key::Start(_) => named("runtime.main".to_owned(), true),
-            Key::Package(package) => named(format!("{}.init", self.package_path(*package)), false),
+            Key::Package(package) => named(format!("{}.init", self.symbol_prefix(*package)), false),
             Key::Variable(object) => FunctionInfo {
                 directives: FuncDirectives { noinline: true, cold: true },
                 ..named(format!("{}·init", self.declared_name(*object, false)), true)
@@ -179,26 +179,6 @@ impl Module {
             }
         }
         named
-    }
-
-    /// As in Go's tracebacks: `main.(*list[...]).push`.
-    fn declared_name(&self, object: ObjectId, is_generic: bool) -> String {
-        let object = self.checker.object(object);
-        let package = object.package.map_or("", |package| self.package_path(package));
-        let arguments = if is_generic { "[...]" } else { "" };
-        let receiver = if let ObjectKind::Func(func) = &object.kind { func.receiver } else { None };
-        let Some(receiver) = receiver else {
-            return format!("{package}.{}{arguments}", object.name);
-        };
-        let pointee = self.checker.types.pointee(receiver);
-        let base = self
-            .checker
-            .type_name_object(pointee.unwrap_or(receiver))
-            .map_or("", |ty| self.checker.object(ty).name.as_str());
-        match pointee {
-            Some(_) => format!("{package}.(*{base}{arguments}).{}", object.name),
-            None => format!("{package}.{base}{arguments}.{}", object.name),
-        }
     }
 }
 

@@ -6,6 +6,7 @@
 mod descriptor;
 mod functions;
 mod globals;
+mod names;
 mod options;
 mod reflect;
 mod repr;

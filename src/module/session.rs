@@ -7,7 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Key, Module};
+use super::{Adapter, Key, Module};
 use crate::check::{Entry, ObjectId};
 use crate::ir::FuncId;
 use crate::syntax::Symbol;
@@ -81,12 +81,16 @@ impl Module {
     pub fn note_if_replaceable(&mut self, id: FuncId, key: &Key) {
         let is_replaceable = match *key {
             Key::Declared(object, _) => self.is_redefinable(object),
-            Key::Method(ty, _) => self.can_gain_methods(ty),
+            Key::Method(ty, _) | Key::Reflect(Adapter::MethodExpression(ty, _)) => {
+                self.can_gain_methods(ty)
+            }
             _ => false,
         };
         let Some(session) = self.session.as_mut().filter(|_| is_replaceable) else { return };
         let list = match *key {
-            Key::Method(_, method) => session.wrappers.entry(method.name.symbol).or_default(),
+            Key::Method(_, method) | Key::Reflect(Adapter::MethodExpression(_, method)) => {
+                session.wrappers.entry(method.name.symbol).or_default()
+            }
             Key::Declared(original, _) => session.instances.entry(original).or_default(),
             _ => return,
         };

@@ -4,7 +4,7 @@
 //! wait completes the operation for both sides, copying straight between their stacks, so the woken
 //! goroutine has nothing left to do. A waiter of a `select` counts only once it is claimed.
 
-mod select;
+pub(crate) mod select;
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};

@@ -14,9 +14,6 @@ use crate::scheduler::{Goroutine, World};
 use crate::types::{Kind, Tab};
 use crate::value::{Interface, Lent, Pointer};
 
-/// As many as there are argument registers left to point at room for them.
-const MAX_FINALIZER_RESULTS: usize = 3;
-
 natives! {
     fn collect(g: &Goroutine, release: bool) {
         let heap = g.heap();
@@ -48,12 +45,12 @@ natives! {
     }
 
     /// Checks `SetFinalizer`'s arguments. Returns the first word of the interface that the finalizer
-    /// takes, if it takes one, and enough bytes for its results.
+    /// takes, if it takes one, how many results it has, and the size of the largest.
     fn checkFinalizer(
         g: &Goroutine,
         object: Interface,
         finalizer: Interface,
-    ) -> Result<(Option<Tab>, usize), Panic> {
+    ) -> Result<(Option<Tab>, usize, usize), Panic> {
         let fatal = |problem| Err(Panic::Fatal(format!("runtime.SetFinalizer: {problem}")));
         let Some(ty) = object.ty() else { return fatal("first argument is nil".into()) };
         if ty.kind != Kind::Pointer {
@@ -62,21 +59,17 @@ natives! {
         if object.data == 0 {
             return fatal("pointer not in allocated block".into());
         }
-        let Some(function) = finalizer.ty() else { return Ok((None, 0)) };
+        let Some(function) = finalizer.ty() else { return Ok((None, 0, 0)) };
         let Some((parameters, results)) = function.signature() else {
             return fatal(format!("second argument is {}, not a function", function.name));
         };
-        if results.len() > MAX_FINALIZER_RESULTS {
-            return fatal(format!("gol cannot call {}, which has too many results", function.name));
-        }
         let tab = match *parameters {
             [to] if to.kind == Kind::Interface => ty.itab(to, g.program()).ok().map(Some),
             [to] if to.kind == Kind::Pointer => (to.elem() == ty.elem()).then_some(None),
             _ => None,
         };
         match tab {
-            // A scalar that misses its register takes a word, however small it is.
-            Some(tab) => Ok((tab, results.iter().map(|result| result.size + 64).sum())),
+            Some(tab) => Ok((tab, results.len(), results.iter().map(|result| result.size).max().unwrap_or(0))),
             None => fatal(format!("cannot pass {} to finalizer {}", ty.name, function.name)),
         }
     }

@@ -85,6 +85,11 @@ impl Finalizers {
         self.ready.pop_front()
     }
 
+    /// Whether the goroutine that makes the calls exists.
+    pub fn has_runner(&self) -> bool {
+        self.running
+    }
+
     /// Whether the caller must start a goroutine to make the ready calls.
     pub(super) fn needs_runner(&mut self) -> bool {
         let start = !self.running && !self.ready.is_empty();

@@ -135,7 +135,7 @@ impl Heap {
         self.pages.lock().unwrap()
     }
 
-    fn finalizers(&self) -> MutexGuard<'_, Finalizers> {
+    pub(crate) fn finalizers(&self) -> MutexGuard<'_, Finalizers> {
         self.finalizers.lock().unwrap()
     }
 

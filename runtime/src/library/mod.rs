@@ -131,9 +131,9 @@ packages! {
     "os/signal" ["signal"] [signal];
     "path" ["path"] [path];
     "path/filepath" ["path", "walk"] [];
-    "reflect" ["type", "value", "set", "convert", "call"] [reflect, reflect::calls, crate::map::entries, crate::operations::slices];
+    "reflect" ["type", "kind", "compose", "value", "storage", "set", "convert", "fields", "slices", "maps", "channels", "methods", "call", "iterators"] [reflect, reflect::calls, reflect::compose, reflect::values, crate::map::entries, crate::operations::slices, crate::channel::entries, crate::channel::select];
     "regexp" ["regexp", "find", "replace"] [regexp];
-    "runtime" ["runtime", "panic", "callers", "memory"] [runtime, crate::panic::unwind, crate::heap::controls];
+    "runtime" ["runtime", "panic", "callers", "memory"] [runtime, crate::panic::unwind, crate::heap::controls, reflect::calls];
     "runtime/debug" ["debug"] [crate::heap::controls, runtime];
     "slices" ["slices", "iter", "sort"] [];
     "sort" ["sort"] [sorting];

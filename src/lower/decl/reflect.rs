@@ -1,27 +1,38 @@
-//! The functions that package `reflect` calls through. Each is the code of a func value.
+//! The code of the func values that stand for methods, and of those that package `reflect` calls through.
 
-use crate::ir::{Region, Scalar};
+use crate::ir::{Callee, Op, Region, Scalar, Value};
 use crate::lower::expr::call::{Call, Target};
+use crate::lower::expr::closure::Captures;
 use crate::lower::{Lowerer, Operand, place::Place};
 use crate::module::Adapter;
-use crate::types::TypeId;
+use crate::types::{Method, TypeId};
 
 impl Lowerer<'_> {
     pub fn adapter(&mut self, adapter: Adapter) {
         let funcval = self.parameter(Scalar::Ptr);
-        let (ty, method) = match adapter {
-            Adapter::Spread(ty) => return self.spread_call(ty),
-            Adapter::MethodValue(ty, method) | Adapter::MethodExpression(ty, method) => {
-                (ty, method)
+        match adapter {
+            Adapter::Spread(ty) => self.spread_call(ty),
+            Adapter::Gather(ty) => self.gather_call(funcval, ty),
+            Adapter::MethodValue(ty, method) => {
+                let address = self.b.load(Scalar::Ptr, funcval, 8, Region::Data);
+                self.forward_to_method(Place::memory(ty, address), method);
             }
-        };
-        let member = self.m.implementation(ty, method);
-        let place = if let Adapter::MethodValue(..) = adapter {
-            Place::memory(ty, self.b.load(Scalar::Ptr, funcval, 8, Region::Data))
-        } else {
-            let receiver = self.operand_parameter(ty);
-            self.place_of(receiver)
-        };
+            Adapter::Bound(ty, method) => {
+                let mut captures = Captures::new(funcval, self.m.repr(ty).scalars().to_vec());
+                let receiver = self.unpack_operand(ty, &mut captures);
+                let place = self.place_of(receiver);
+                self.forward_to_method(place, method);
+            }
+            Adapter::MethodExpression(ty, method) => {
+                let receiver = self.operand_parameter(ty);
+                let place = self.place_of(receiver);
+                self.forward_to_method(place, method);
+            }
+        }
+    }
+
+    fn forward_to_method(&mut self, place: Place, method: Method) {
+        let member = self.m.implementation(place.ty, method);
         self.forward(member.ty, |this, args| {
             let (target, receiver) = this.receiver(place, &member);
             args.insert(0, receiver);
@@ -46,5 +57,30 @@ impl Lowerer<'_> {
             self.store_at(address, result);
         }
         self.give(Vec::new());
+    }
+
+    /// See `madeFunc` in the gol source of `reflect`.
+    fn gather_call(&mut self, funcval: Value, ty: TypeId) {
+        const SLICE: [Scalar; 3] = [Scalar::Ptr, Scalar::I64, Scalar::I64];
+        let args = self.parameters(ty);
+        let result_types = self.returns.types.clone();
+        let mut addresses: Vec<Value> = args.iter().map(|arg| self.spill(arg)).collect();
+        addresses.extend(result_types.iter().map(|&result| self.temporary(result)));
+        let slots = self.b.slot(8 * addresses.len());
+        for (index, &address) in addresses.iter().enumerate() {
+            self.b.store(address, slots, 8 * index, Region::Data);
+        }
+
+        let gather = self.m.library_function("reflect", "gatherArguments");
+        let scatter = self.m.library_function("reflect", "scatterResults");
+        let body_and_args = [&[Scalar::Ptr], &SLICE[..]].concat();
+        let body_and_args = self.b.call(Callee::Direct(gather), &[funcval, slots], &body_and_args);
+        self.b.effect(Op::NilCheck, &body_and_args[..1]);
+        let values = self.b.call(Callee::Funcval, &body_and_args, &SLICE);
+        self.b.call(Callee::Direct(scatter), &[&[funcval, slots], &values[..]].concat(), &[]);
+
+        let results = result_types.iter().zip(&addresses[args.len()..]);
+        let results = results.map(|(&result, &address)| self.load_at(result, address)).collect();
+        self.give(results);
     }
 }

@@ -7,10 +7,10 @@ use crate::check::{ObjectId, Selection};
 use crate::ir::{FuncId, Op, Scalar, Shared, Value, Values};
 use crate::lower::place::Storage;
 use crate::lower::{Lowerer, Operand};
-use crate::module::Key;
+use crate::module::{Adapter, Key};
 use crate::source::Span;
 use crate::syntax::ast::{Expr, FuncLit};
-use crate::types::TypeId;
+use crate::types::{Method, TypeId};
 
 /// What a closure is for, which its name shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +19,6 @@ pub enum Role {
     RangeBody,
     Go,
     Defer,
-    Method,
 }
 
 /// Reads a closure's captures, in the order in which they were packed.
@@ -27,6 +26,12 @@ pub struct Captures {
     funcval: Value,
     types: Vec<Scalar>,
     next: usize,
+}
+
+impl Captures {
+    pub fn new(funcval: Value, types: Vec<Scalar>) -> Captures {
+        Captures { funcval, types, next: 0 }
+    }
 }
 
 impl Lowerer<'_> {
@@ -46,7 +51,6 @@ impl Lowerer<'_> {
             Role::RangeBody => ("-range", false),
             Role::Go => (".gowrap", true),
             Role::Defer => (".deferwrap", true),
-            Role::Method => ("-fm", true),
         };
         let count = self.closure_counts.entry(label).or_default();
         *count += 1;
@@ -55,7 +59,7 @@ impl Lowerer<'_> {
         let types = captures.iter().map(|&capture| self.b.type_of(capture)).collect();
         let mut inner = Lowerer::new(self.m, id, span.start, self.bindings.clone());
         let funcval = inner.parameter(Scalar::Ptr);
-        body(&mut inner, &mut Captures { funcval, types, next: 0 });
+        body(&mut inner, &mut Captures::new(funcval, types));
         self.closures.push((id, inner.b.function));
         self.closures.append(&mut inner.closures);
         self.errors.append(&mut inner.errors);
@@ -140,31 +144,22 @@ impl Lowerer<'_> {
     }
 
     /// `x.m` or `T.m`, not called.
-    pub fn method_value(&mut self, expr: &Expr, base: &Expr, selection: &Selection) -> Value {
-        let (ty, member) = (self.type_of(expr.id), self.selected_method(base, selection));
+    pub fn method_value(&mut self, base: &Expr, selection: &Selection) -> Value {
+        let member = self.selected_method(base, selection);
+        let method = Method { name: member.name, ty: self.concrete(member.ty) };
         if selection.is_method_expr {
-            let resolve = |this: &mut Lowerer<'_>, args: &mut Vec<Operand>| {
-                let (place, target);
-                place = this.place_of(args[0].clone());
-                (target, args[0]) = this.receiver(place, &member);
-                target
-            };
-            return self
-                .closure(Role::Method, expr.span, &[], |inner, _| inner.forward(ty, resolve))
-                .0;
+            let ty = self.type_of(base.id);
+            let code = self.m.method_expression(ty, method);
+            return self.funcval(code, &[]);
         }
+
         let place = self.place(base);
         let (target, receiver) = self.receiver(place, &member);
         if let Target::Interface(_) = target {
             self.b.effect(Op::NilCheck, &[receiver.scalar()]);
         }
         let packed = self.pack_operand(&receiver);
-        let body = |inner: &mut Lowerer<'_>, captures: &mut Captures| {
-            inner.forward(ty, |inner, args| {
-                args.insert(0, inner.unpack_operand(receiver.ty, captures));
-                target
-            });
-        };
-        self.closure(Role::Method, expr.span, &packed, body).0
+        let code = self.m.function(Key::Reflect(Adapter::Bound(receiver.ty, method)));
+        self.funcval(code, &packed)
     }
 }

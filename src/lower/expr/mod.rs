@@ -153,7 +153,7 @@ impl Lowerer<'_> {
                 if let Some(selection) = self.m.checker.info.selection(expr.id).cloned()
                     && !matches!(selection.member.kind, MemberKind::Field(_)) =>
             {
-                smallvec![self.method_value(expr, base, &selection)]
+                smallvec![self.method_value(base, &selection)]
             }
             _ => {
                 let place = self.place(expr);

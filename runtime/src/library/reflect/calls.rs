@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use crate::program::Method;
+use crate::program::{Bridge, Method};
 use crate::scheduler::Goroutine;
 use crate::types::Type;
 
 #[derive(Default)]
 struct Described {
-    spreads: Mutex<FxHashMap<u32, usize>>,
+    bridges: Mutex<FxHashMap<(Bridge, u32), usize>>,
     methods: Mutex<FxHashMap<u32, Arc<[Method]>>>,
 }
 
@@ -20,22 +20,39 @@ fn methods(g: &Goroutine, ty: &'static Type) -> Arc<[Method]> {
     known.entry(ty.id).or_insert_with(|| g.program().methods(ty).into()).clone()
 }
 
+fn bridge(g: &Goroutine, bridge: Bridge, ty: &'static Type) -> usize {
+    let mut known = g.state::<Described>().bridges.lock().unwrap();
+    *known.entry((bridge, ty.id)).or_insert_with(|| g.program().bridge(bridge, ty))
+}
+
 crate::natives! {
     fn spreadOf(g: &Goroutine, ty: &'static Type) -> usize {
-        *g.state::<Described>().spreads.lock().unwrap().entry(ty.id).or_insert_with(|| g.program().spread(ty))
+        bridge(g, Bridge::Spread, ty)
+    }
+
+    fn gatherOf(g: &Goroutine, ty: &'static Type) -> usize {
+        bridge(g, Bridge::Gather, ty)
+    }
+
+    /// What a program is told is the address of a func value's code.
+    fn entryOf(g: &Goroutine, code: usize) -> usize {
+        let program = g.program();
+        program.entered_at(code).map_or(code, |function| program.identity(function.number))
     }
 
     fn rtype_NumMethod(g: &Goroutine, ty: &'static Type) -> usize {
         methods(g, ty).len()
     }
 
-    fn methodName(g: &Goroutine, ty: &'static Type, index: usize) -> String {
-        methods(g, ty)[index].name.to_owned()
+    /// A method's name and package.
+    fn methodName(g: &Goroutine, ty: &'static Type, index: usize) -> (String, String) {
+        let method = &methods(g, ty)[index];
+        (method.name.to_owned(), method.package.clone().unwrap_or_default())
     }
 
     fn methodIndex(g: &Goroutine, ty: &'static Type, name: &[u8]) -> (usize, bool) {
-        let found = methods(g, ty).binary_search_by_key(&name, |method| method.name.as_bytes());
-        (found.unwrap_or(0), found.is_ok())
+        let found = methods(g, ty).iter().position(|method| method.name.as_bytes() == name);
+        (found.unwrap_or(0), found.is_some())
     }
 
     fn methodOf(g: &Goroutine, ty: &'static Type, index: usize, bound: bool) -> (&'static Type, usize) {
