@@ -4,6 +4,7 @@ mod calls;
 mod control;
 mod convention;
 mod memory;
+mod prepare;
 mod translate;
 
 use cranelift_codegen::control::ControlPlane;
@@ -12,6 +13,7 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 use gol_runtime::abi::Fault;
+pub use prepare::prepare;
 
 use crate::ir::{FuncId, Function, SiteId};
 

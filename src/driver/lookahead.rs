@@ -9,9 +9,9 @@ use std::sync::Arc;
 use super::{Driver, Options};
 use crate::diagnostics::Diagnostic;
 use crate::ir::{FuncId, Function};
-use crate::lower;
 use crate::module::Key;
-use crate::optimize::{self, Optimized, Polls, Purpose};
+use crate::optimize::{self, Optimized, Optimizer, Polls, Purpose};
+use crate::{codegen, lower};
 
 /// The bytes of source allowed for each instruction that could be inlined. The program's own functions
 /// get more, since they are likelier to be called and to hold comments.
@@ -45,11 +45,11 @@ impl Driver {
         let polls = match self.module.options {
             Options { seeded: true, .. } => Polls::SourceLoops,
             Options { tolerate_races: true, .. } => Polls::LongSourceLoops,
-            Options { optimize: true, .. } => Polls::LongLoops,
-            Options { optimize: false, .. } => Polls::EveryLoop,
+            _ => Polls::LongLoops,
         };
         let mut function = optimized.function.clone();
-        optimize::finish(&mut function, id, polls, self);
+        self.optimizer(id).finish(&mut function, polls);
+        codegen::prepare(&mut function, self.module.options.passes);
         Ok(function)
     }
 
@@ -84,20 +84,22 @@ impl Driver {
         if self.module.options.polls_source_loops() {
             optimize::poll_source_loops(&mut function);
         }
-        if !self.module.options.optimize {
-            return Arc::new(optimize::unoptimized(function));
-        }
+        let is_wrapper = self.module.functions[id].is_wrapper;
         self.depth += 1;
-        let done = optimize::optimize(function, id, self.module.functions[id].is_wrapper, self);
+        let done = self.optimizer(id).optimize(function, is_wrapper);
         self.depth -= 1;
         Arc::new(done)
+    }
+
+    fn optimizer(&mut self, id: FuncId) -> Optimizer<'_> {
+        Optimizer { id, passes: self.module.options.passes, context: self }
     }
 
     fn is_worth_a_look(&self, id: FuncId, purpose: Purpose) -> bool {
         let function = &self.module.functions[id];
         let is_library = self.module.is_library(id);
         let limit = match purpose {
-            _ if self.module.is_replaceable(id) || !self.module.options.optimize => return false,
+            _ if self.module.is_replaceable(id) => return false,
             Purpose::Escape(_) if !is_library => ESCAPE_SOURCE,
             _ if function.directives.noinline => return false,
             _ if function.key.is_none() => return true,

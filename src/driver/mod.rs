@@ -19,6 +19,7 @@ use rustc_hash::FxHashMap;
 use crate::check::{Checker, Entry, ObjectId, ObjectKind, Program};
 use crate::codegen::{Compiled, Generator};
 use crate::diagnostics::{self, Diagnostic};
+pub use crate::ir::Passes;
 use crate::ir::{FuncId, Site};
 pub use crate::module::Options;
 use crate::module::{Key, Module, Start};

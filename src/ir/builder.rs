@@ -10,6 +10,8 @@ pub struct Builder {
     /// Where instructions go.
     pub block: Block,
     pub site: SiteId,
+    /// Whether its loads and stores are [typed](Access::is_typed).
+    pub is_typed: bool,
 }
 
 impl Builder {
@@ -38,6 +40,11 @@ impl Builder {
         let value = self.function.add_inst(op, args, ty, self.site);
         self.function[self.block].insts.push(value);
         value
+    }
+
+    /// Puts back an instruction that was taken out of its block.
+    pub fn keep(&mut self, value: Value) {
+        self.function[self.block].insts.push(value);
     }
 
     pub fn effect(&mut self, op: Op, args: &[Value]) {
@@ -142,18 +149,15 @@ impl Builder {
     }
 
     pub fn load(&mut self, ty: Scalar, address: Value, offset: usize, region: Region) -> Value {
-        self.emit(
-            Op::Load(Access { offset: offset as i32, region, checks_nil: false }),
-            &[address],
-            ty,
-        )
+        self.emit(Op::Load(self.access(offset, region)), &[address], ty)
     }
 
     pub fn store(&mut self, value: Value, address: Value, offset: usize, region: Region) {
-        self.effect(
-            Op::Store(Access { offset: offset as i32, region, checks_nil: false }),
-            &[address, value],
-        );
+        self.effect(Op::Store(self.access(offset, region)), &[address, value]);
+    }
+
+    fn access(&self, offset: usize, region: Region) -> Access {
+        Access { offset: offset as i32, region, checks_nil: false, is_typed: self.is_typed }
     }
 
     pub fn check(&mut self, condition: Value, fault: Fault) {
@@ -201,13 +205,13 @@ impl Builder {
         mut replace: impl FnMut(&mut Self, Value) -> Value,
     ) {
         self.block = block;
-        let BlockData { insts, exit, .. } = &mut self.function[block];
-        let (insts, mut exit) = (std::mem::take(insts), std::mem::take(exit));
-        for value in insts {
+        for value in std::mem::take(&mut self.function[block].insts) {
             let args = self.function[value].args.clone();
             self.function[value].args = args.into_iter().map(|arg| replace(self, arg)).collect();
-            self.function[block].insts.push(value);
+            self.keep(value);
         }
+
+        let mut exit = std::mem::take(&mut self.function[block].exit);
         exit.map_uses(|value| replace(self, value));
         self.function[block].exit = exit;
     }

@@ -70,6 +70,12 @@ impl Flow {
         self.node(block).dominator
     }
 
+    /// The block, and those that dominate it from the nearest to the entry.
+    pub fn dominators(&self, block: Block) -> impl Iterator<Item = Block> {
+        let above = |&block: &Block| (block != Function::ENTRY).then(|| self.dominator(block));
+        std::iter::successors(Some(block), above)
+    }
+
     /// A block dominates itself.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         self.node(below).first.wrapping_sub(self.node(above).first) < self.node(above).size

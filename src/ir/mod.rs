@@ -7,14 +7,21 @@
 mod builder;
 mod flow;
 mod op;
+mod passes;
 mod print;
+mod replacements;
+pub mod ssa;
+pub mod tidy;
+mod verify;
 
 use std::ops::{Index, IndexMut};
 
 pub use builder::Builder;
 pub use flow::{Flow, LoopId};
 pub use op::*;
+pub use passes::{Pass, Passes};
 pub use print::Names;
+pub use replacements::Replacements;
 use smallvec::SmallVec;
 
 macro_rules! ids {
@@ -88,6 +95,14 @@ pub struct Inst {
     pub args: Values,
     pub ty: Scalar,
     pub site: SiteId,
+}
+
+impl Inst {
+    /// Makes it another operation with the same value.
+    pub fn rewrite(&mut self, op: Op, args: &[Value]) {
+        self.op = op;
+        self.args = Values::from_slice(args);
+    }
 }
 
 /// The derived one would copy the arguments one by one, which shows in start-up time.
@@ -180,10 +195,9 @@ impl Exit {
             Exit::Return(values) => values.iter_mut().for_each(|value| *value = map(*value)),
             _ => {}
         }
-        self.edges_mut()
-            .iter_mut()
-            .flat_map(|edge| &mut edge.args)
-            .for_each(|value| *value = map(*value));
+        for value in self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args) {
+            *value = map(*value);
+        }
     }
 }
 
@@ -270,10 +284,11 @@ impl Function {
     pub fn cut_out_call(&mut self, block: Block, index: usize) -> (Inst, Block) {
         let params: Values = self.call_results(block, index).into();
         for &result in &params {
-            self[result].op = Op::Param;
-            self[result].args.clear();
+            self[result].rewrite(Op::Param, &[]);
         }
-        let (call, after) = (self[self[block].insts[index]].clone(), self.add_block());
+
+        let call = self[self[block].insts[index]].clone();
+        let after = self.add_block();
         let BlockData { insts: before, exit, cold, .. } = &mut self[block];
         let insts = before.split_off(index + 1 + params.len());
         before.truncate(index);
@@ -289,7 +304,8 @@ impl Function {
 
     /// The addresses of the slots that need not stay in memory.
     pub fn unpinned_slots(&self) -> impl Iterator<Item = Value> {
-        self.listed().filter(|&it| matches!(self[it].op, Op::Slot(slot) if !self[slot].pinned))
+        self.listed()
+            .filter(|&value| matches!(self[value].op, Op::Slot(slot) if !self[slot].pinned))
     }
 
     /// The instructions that are in use. Unreachable blocks count until they are emptied.
@@ -297,15 +313,17 @@ impl Function {
         self.blocks.iter().flat_map(|block| &block.insts).copied()
     }
 
+    pub fn has_inst(&self, matches: impl Fn(Op) -> bool) -> bool {
+        self.listed().any(|value| matches(self[value].op))
+    }
+
     /// The block that defines each value.
     pub fn homes(&self) -> Vec<Block> {
         let mut homes = vec![Function::ENTRY; self.insts.len()];
-        for (index, block) in self.blocks.iter().enumerate() {
-            block
-                .params
-                .iter()
-                .chain(&block.insts)
-                .for_each(|value| homes[value.index()] = Block::at(index));
+        for block in self.block_ids() {
+            for value in self[block].params.iter().chain(&self[block].insts) {
+                homes[value.index()] = block;
+            }
         }
         homes
     }

@@ -145,9 +145,18 @@ pub struct Access {
     pub region: Region,
     /// Whether it stands in for a nil check, by faulting.
     pub checks_nil: bool,
+    /// Whether the memory is sure to be of the type that it is accessed as. `optimize/memory.rs` says
+    /// when that is so, and what follows from it.
+    pub is_typed: bool,
 }
 
-/// Accesses overlap only if their regions are the same and, for data, their scalars too.
+impl Access {
+    pub fn untyped(self) -> Access {
+        Access { is_typed: false, ..self }
+    }
+}
+
+/// What kind of memory is accessed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
     Data,
@@ -155,7 +164,7 @@ pub enum Region {
     Header,
     /// Never written.
     Constant,
-    /// Always really read or written: the runtime shares it, or it overlaps scalars of another kind.
+    /// Always really read or written, since the runtime shares it.
     Volatile,
     /// A store that only shows the REPL's later entries what a register holds. Nothing loads it back.
     Mirror,

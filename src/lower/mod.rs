@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 
 use crate::check::ObjectId;
 use crate::diagnostics::Diagnostic;
-use crate::ir::{Builder, Callee, FuncId, Function, Scalar, Shared, Value, Values};
+use crate::ir::{Builder, Callee, FuncId, Function, Pass, Scalar, Shared, Value, Values};
 use crate::module::{Key, Module};
 use crate::source::Span;
 use crate::syntax::NodeId;
@@ -104,9 +104,12 @@ impl<'m> Lowerer<'m> {
         position: u32,
         bindings: Arc<[(TypeId, TypeId)]>,
     ) -> Lowerer<'m> {
+        let mut b = Builder::new(id, position);
+        // The library can cast pointers: see the memory model in `optimize/memory.rs`.
+        b.is_typed = m.options.passes.has(Pass::TypedMemory) && !m.is_library(id);
         Lowerer {
             m,
-            b: Builder::new(id, position),
+            b,
             id,
             bindings,
             locals: FxHashMap::default(),

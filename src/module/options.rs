@@ -1,9 +1,10 @@
 //! The choices that hold for all of a program's code.
 
-#[derive(Clone, Copy, Debug)]
+use crate::ir::Passes;
+
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Without it, only what code generation cannot do without.
-    pub optimize: bool,
+    pub passes: Passes,
     /// Report each function as it is compiled.
     pub trace: bool,
     /// Name the code for `perf`.
@@ -13,18 +14,6 @@ pub struct Options {
     /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
     /// one slice's length with another's elements, even on one P.
     pub tolerate_races: bool,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options {
-            optimize: true,
-            trace: false,
-            perf_map: false,
-            seeded: false,
-            tolerate_races: false,
-        }
-    }
 }
 
 impl Options {
@@ -37,7 +26,7 @@ impl Options {
         let settings = std::env::var("GOLDEBUG").unwrap_or_default();
         let has = |setting| settings.split(',').any(|word| word == setting);
         Options {
-            optimize: !has("noopt"),
+            passes: Passes::from_settings(settings.split(',')),
             trace: has("compile"),
             perf_map: has("perfmap"),
             ..Options::default()

@@ -89,7 +89,7 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
     }
     if let Some(taken) = taken {
         let (flag, no, yes) = (b.pointer(Op::Slot(taken), &[]), b.bool(false), b.bool(true));
-        let is_taken = b.load(Scalar::I8, flag, 0, Region::Volatile);
+        let is_taken = b.load(Scalar::I8, flag, 0, Region::Data);
         require(b, Compare::Eq, is_taken, no);
         b.store(yes, flag, 0, Region::Data);
     }

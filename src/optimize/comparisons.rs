@@ -47,8 +47,7 @@ fn compare(b: &mut Builder, operands: [Value; 2], size: usize, context: &dyn Con
             match constant.and_then(|address| context.bytes_at(address as usize, offset, ty.size()))
             {
                 Some(bits) => b.constant(ty, bits),
-                // Not `Data`: a word of bytes overlaps the bytes, which are of another class.
-                None => b.load(ty, address, offset, Region::Volatile),
+                None => b.load(ty, address, offset, Region::Data),
             }
         });
         let difference = b.binary(Binary::Xor, left, right);

@@ -4,9 +4,8 @@
 use gol_runtime::abi::entries;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Aliases;
-use super::simplify::written_classes;
-use crate::ir::{Block, Callee, Flow, Function, Op, Value};
+use super::memory::Classes;
+use crate::ir::{Block, Callee, Flow, Function, Op, Replacements, Value};
 
 /// How many instructions are searched for a change to the source.
 const SEARCHED: usize = 400;
@@ -25,46 +24,82 @@ struct Accesses {
 
 /// Tells whether it found any.
 pub fn forward(function: &mut Function) -> bool {
-    if !function.listed().any(|value| matches!(function[value].op, Op::Copy(_))) {
+    if !function.has_inst(|op| matches!(op, Op::Copy(_))) {
         return false;
     }
     drop_overwritten_zeros(function);
+
     let flow = Flow::of(function);
     let mut private = private_slots(function, &flow);
-    let (mut aliases, mut spared, mut freed) = (Aliases::new(function), FxHashSet::default(), 0);
+    let mut replacements = Replacements::new(function);
+    let mut spared = FxHashSet::default();
     // Backwards, so that the reads of a copy's copy become the first copy's before its turn comes.
     for &block in flow.order.iter().rev() {
-        for (index, &copy) in function[block].insts.iter().enumerate().rev() {
-            let (Op::Copy(size), &[to, from]) = (function[copy].op, &function[copy].args[..])
+        for index in (0..function[block].insts.len()).rev() {
+            let Some(reads) = reads_to_forward(function, &flow, &private, (block, index)) else {
+                continue;
+            };
+            let copy = function[block].insts[index];
+            let (Op::Copy(size), &[slot, source]) = (function[copy].op, &function[copy].args[..])
             else {
-                continue;
+                unreachable!("only a copy has reads to forward")
             };
-            let (Op::Slot(slot), Some(accesses)) = (function[to].op, private.get(&to)) else {
-                continue;
-            };
-            let source = function.base(from);
-            let follows = |&(at, position): &Position| {
-                if at == block { position > index } else { flow.dominates(block, at) }
-            };
-            let changes_source = |value| may_write(function, &private, value, source);
-            if accesses.writes == 1
-                && size == function[slot].size
-                && accesses.reads.iter().chain(&accesses.offsets).all(follows)
-                && (function.constant(source).is_some()
-                    || !any_between(function, &flow, copy, &accesses.reads, changes_source))
-            {
-                let reads = accesses.reads.clone();
-                private.entry(source).and_modify(|source| source.reads.extend(reads));
-                freed += size;
-                aliases.set(to, from);
-                spared.extend([copy, to]);
+
+            make_untyped(function, &reads);
+            if let Some(accesses) = private.get_mut(&function.base(source)) {
+                accesses.reads.extend(reads);
             }
+            function.frame_size -= size;
+            replacements.set(slot, source);
+            spared.extend([copy, slot]);
         }
     }
-    function.blocks.iter_mut().for_each(|block| block.insts.retain(|it| !spared.contains(it)));
-    function.frame_size -= freed;
-    function.map_uses(|value| aliases.resolve(value));
+
+    for block in &mut function.blocks {
+        block.insts.retain(|value| !spared.contains(value));
+    }
+    function.map_uses(|value| replacements.resolve(value));
     !spared.is_empty()
+}
+
+/// The reads of the slot that the instruction fills, if it is a copy whose source would serve as well.
+fn reads_to_forward(
+    function: &Function,
+    flow: &Flow,
+    private: &FxHashMap<Value, Accesses>,
+    (block, index): Position,
+) -> Option<Vec<Position>> {
+    let copy = function[block].insts[index];
+    let (Op::Copy(size), &[to, from]) = (function[copy].op, &function[copy].args[..]) else {
+        return None;
+    };
+    let Op::Slot(slot) = function[to].op else { return None };
+    let accesses = private.get(&to)?;
+
+    let follows_copy = |&(other_block, other_index): &Position| {
+        if other_block == block { other_index > index } else { flow.dominates(block, other_block) }
+    };
+    let is_only_filled_here = accesses.writes == 1
+        && size == function[slot].size
+        && accesses.reads.iter().chain(&accesses.offsets).all(follows_copy);
+
+    let source = function.base(from);
+    let changes_source = |value| may_write(function, private, value, source);
+    let source_stays = || {
+        function.constant(source).is_some()
+            || !any_between(function, flow, copy, &accesses.reads, changes_source)
+    };
+    (is_only_filled_here && source_stays()).then(|| accesses.reads.clone())
+}
+
+/// A copy may be what turns bytes of one type into another, so its source has no known type.
+fn make_untyped(function: &mut Function, reads: &[Position]) {
+    for &(block, index) in reads {
+        let read = function[block].insts[index];
+        if let Op::Load(access) = &mut function[read].op {
+            *access = access.untyped();
+        }
+    }
 }
 
 /// A new slot is zeroed, and often filled at once.
@@ -123,7 +158,7 @@ fn may_write(
     if private.contains_key(&source) || target.is_some_and(|target| private.contains_key(&target)) {
         return target == Some(source);
     }
-    written_classes(function, value) != 0
+    Classes::written_by(function, value) != Classes::NONE
 }
 
 /// Whether a way from `start` to any of `ends`, which it dominates, may pass an instruction that `matches`.

@@ -3,9 +3,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{ssa, tidy};
 use crate::ir::{
-    Block, BlockData, Builder, Edge, Exit, Flow, Function, LoopId, Op, Value, Values, Var,
+    Block, BlockData, Builder, Edge, Exit, Flow, Function, LoopId, Op, Value, Values, Var, ssa,
+    tidy,
 };
 
 /// The most instructions that are copied to spare an edge a test, and to rotate a loop.

@@ -1,6 +1,6 @@
 //! What loops count with, and what they write.
 
-use super::simplify::{self, Classes};
+use super::memory::Classes;
 use crate::ir::{Access, Binary, Block, Compare, Exit, Flow, Function, Inst, Op, Region, Value};
 
 /// A parameter of a loop's header that changes by the same constant in every turn.
@@ -97,12 +97,15 @@ fn is_length(function: &Function, value: Value) -> bool {
 
 /// For each loop, the memory that it may write.
 pub fn written_by_each(function: &Function, flow: &Flow) -> Vec<Classes> {
-    let mut written = vec![0; flow.loops.len()];
+    let mut written = vec![Classes::NONE; flow.loops.len()];
     for &block in flow.order.iter().filter(|&&block| flow.innermost(block) != 0) {
-        let classes =
-            function[block].insts.iter().map(|&value| simplify::written_classes(function, value));
-        written[flow.innermost(block)] |= classes.fold(0, |all, classes| all | classes);
+        for &value in &function[block].insts {
+            written[flow.innermost(block)] |= Classes::written_by(function, value);
+        }
     }
-    (1..written.len()).rev().for_each(|id| written[flow.loops[id].parent] |= written[id]);
+    for id in (1..written.len()).rev() {
+        let inner = written[id];
+        written[flow.loops[id].parent] |= inner;
+    }
     written
 }

@@ -4,9 +4,8 @@
 
 use gol_runtime::abi::G_PREEMPT;
 
-use super::ssa;
 use crate::ir::{
-    Block, Builder, Compare, Exit, Flow, Function, LoopId, Op, Region, Scalar, Value, Var,
+    Block, Builder, Compare, Exit, Flow, Function, LoopId, Op, Region, Scalar, Value, Var, ssa,
 };
 
 /// Where in the globals a variable's scalar belongs, and what holds it meanwhile.
@@ -39,10 +38,7 @@ fn sink(b: &mut Builder, flow: &Flow, id: LoopId) {
     let is_plain = |&value: &Value| {
         let op = function[value].op;
         op.is_pure()
-            || matches!(
-                op,
-                Op::Load(_) | Op::Store(_) | Op::Check(_) | Op::NilCheck | Op::Poll | Op::Pin
-            )
+            || matches!(op, Op::Load(_) | Op::Store(_) | Op::Check(_) | Op::NilCheck | Op::Poll)
     };
     let mut stores: Vec<(usize, Scalar)> = insts
         .iter()

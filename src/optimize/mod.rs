@@ -3,6 +3,8 @@
 //! The passes feed each other. Inlining shows which closure a call reaches, so that it can be inlined
 //! in turn; then the closure is dead, the variables that it captured no longer escape, and they move
 //! from the heap to the frame and from there to registers.
+//!
+//! [`memory`] says what any of them may assume about loads and stores.
 
 mod buffers;
 mod comparisons;
@@ -13,25 +15,21 @@ mod facts;
 mod fold;
 mod inline;
 mod invariants;
-mod live_ranges;
 mod loops;
+mod memory;
 mod mirrors;
-mod nil_checks;
 mod polls;
 mod promote;
 mod remainders;
 mod selects;
-mod shelter;
 mod simplify;
-mod ssa;
-mod tidy;
 
 use std::sync::Arc;
 
 pub use escape::Leaks;
 pub use polls::{Polls, poll_source_loops};
 
-use crate::ir::{Flow, FuncId, Function, Value};
+use crate::ir::{Flow, FuncId, Function, Pass, Passes, ssa, tidy};
 
 /// A function as its callers see it.
 pub struct Optimized {
@@ -56,6 +54,7 @@ pub trait Context {
     fn bytes_at(&self, address: usize, offset: usize, size: usize) -> Option<u64>;
 }
 
+/// Why the optimiser wants to see a callee.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// To inline it, if it has no more instructions than this.
@@ -67,99 +66,97 @@ pub enum Purpose {
 /// How many times over a call may turn out to be worth inlining.
 const ROUNDS: usize = 4;
 
-/// A wrapper exists to make one call, and so takes in a large callee.
-pub fn optimize(
-    mut function: Function,
-    id: FuncId,
-    is_wrapper: bool,
-    context: &mut dyn Context,
-) -> Optimized {
-    let flow = ssa::construct(&mut function);
-    tidy::spread_cold(&mut function, &flow);
-    simplify::simplify(&mut function, context);
-    let mut inliner = inline::Inliner::new(id, is_wrapper);
-    let mut leaks = None;
-    for _ in 0..ROUNDS {
-        if inliner.inline_calls(&mut function, context) {
-            simplify::simplify(&mut function, context);
-            leaks = None;
-        } else if leaks.is_some() || !move_to_frame(&mut function, id, context, &mut leaks) {
-            break;
+/// Takes one function through the passes.
+pub struct Optimizer<'a> {
+    pub id: FuncId,
+    pub passes: Passes,
+    pub context: &'a mut dyn Context,
+}
+
+impl Optimizer<'_> {
+    /// The passes whose result callers may inline. A wrapper exists to make one call, and so takes in a
+    /// large callee.
+    pub fn optimize(&mut self, mut function: Function, is_wrapper: bool) -> Optimized {
+        let flow = ssa::construct(&mut function);
+        tidy::spread_cold(&mut function, &flow);
+        self.passes.verify(&function, "lowering");
+        self.simplify(&mut function);
+
+        let mut inliner = inline::Inliner::new(self.id, is_wrapper);
+        // What escapes, if nothing has been inlined since that was found.
+        let mut leaks = None;
+        for _ in 0..ROUNDS {
+            let inline = |function: &mut Function| inliner.inline_calls(function, self.context);
+            if self.passes.run(Pass::Inline, &mut function, inline) {
+                self.simplify(&mut function);
+                leaks = None;
+                continue;
+            }
+            if leaks.is_some() {
+                break;
+            }
+            leaks = Some(self.move_to_frame(&mut function));
+            if !self.move_to_registers(&mut function) {
+                break;
+            }
         }
-    }
-    if leaks.is_none() {
-        move_to_frame(&mut function, id, context, &mut leaks);
-    }
-    tidy::compact(&mut function);
-    Optimized { size: inline::size(&function), leaks: leaks.unwrap_or_default(), function }
-}
+        let leaks = leaks.unwrap_or_else(|| {
+            let leaks = self.move_to_frame(&mut function);
+            self.move_to_registers(&mut function);
+            leaks
+        });
 
-/// Whether any memory became registers, which may show more to inline.
-fn move_to_frame(
-    function: &mut Function,
-    id: FuncId,
-    context: &mut dyn Context,
-    leaks: &mut Option<Leaks>,
-) -> bool {
-    *leaks = Some(escape::analyse(function, id, context));
-    let mut changed = false;
-    // A slot that is copied to another can follow once that one has gone.
-    for _ in 0..ROUNDS {
-        let promoted = promote::promote_slots(function);
-        if promoted {
-            ssa::construct(function);
-        } else if !copies::forward(function) {
-            break;
+        tidy::compact(&mut function);
+        self.passes.verify(&function, "compacting");
+        Optimized { size: inline::size(&function), leaks, function }
+    }
+
+    /// The last passes before code generation, which would only be in the way of inlining.
+    pub fn finish(&mut self, function: &mut Function, polls: Polls) {
+        let passes = self.passes;
+        if polls == Polls::LongSourceLoops
+            && passes.run(Pass::ShortLoops, function, polls::remove_from_short_loops)
+        {
+            self.simplify(function);
         }
-        simplify::simplify(function, context);
-        changed = true;
-    }
-    changed
-}
+        passes.run(Pass::Buffers, function, |f| buffers::provide(f, self.id, self.context));
+        passes.run(Pass::Comparisons, function, |f| comparisons::expand(f, self.context));
+        passes.run(Pass::Remainders, function, remainders::share_divisions);
+        passes.run(Pass::Selects, function, selects::replace_branches);
 
-/// The least that code generation needs, as a baseline against which to test the optimiser.
-pub fn unoptimized(mut function: Function) -> Optimized {
-    ssa::construct(&mut function);
-    Optimized { size: usize::MAX, leaks: Leaks::default(), function }
-}
-
-/// The last steps before code generation, which would only be in the way of inlining.
-pub fn finish(function: &mut Function, id: FuncId, polls: Polls, context: &mut dyn Context) {
-    if polls == Polls::LongSourceLoops && polls::remove_from_short_loops(function) {
-        simplify::simplify(function, context);
-    }
-    buffers::provide(function, id, context);
-    comparisons::expand(function, context);
-    remainders::share_divisions(function);
-    selects::replace_branches(function);
-    let flow = Flow::of(function);
-    if flow.has_loops() {
-        polls::insert(function, &flow, polls);
-        duplicate::rotate_loops(function, &flow);
-        invariants::hoist(function);
-        mirrors::sink_stores(function);
-    }
-    live_ranges::shorten(function);
-    nil_checks::merge_into_accesses(function);
-    tidy::skip_empty_blocks(function);
-}
-
-/// Values that have been found equal to others.
-struct Aliases(Vec<Value>);
-
-impl Aliases {
-    fn new(function: &Function) -> Aliases {
-        Aliases((0..function.insts.len()).map(Value::at).collect())
-    }
-
-    fn set(&mut self, value: Value, equal: Value) {
-        self.0[value.index()] = equal;
-    }
-
-    fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&next) = self.0.get(value.index()).filter(|&&next| next != value) {
-            value = next;
+        let flow = Flow::of(function);
+        if !flow.has_loops() {
+            return;
         }
-        value
+        if polls == Polls::LongLoops {
+            polls::insert(function, &flow, passes.has(Pass::ShortLoops));
+        }
+        passes.run(Pass::Rotate, function, |f| duplicate::rotate_loops(f, &flow));
+        passes.run(Pass::Invariants, function, invariants::hoist);
+        passes.run(Pass::Mirrors, function, mirrors::sink_stores);
+    }
+
+    fn simplify(&mut self, function: &mut Function) {
+        self.passes.run(Pass::Simplify, function, |f| simplify::simplify(f, self.context));
+    }
+
+    fn move_to_frame(&mut self, function: &mut Function) -> Leaks {
+        self.passes.run(Pass::Escape, function, |f| escape::analyse(f, self.id, self.context))
+    }
+
+    /// Tells whether any memory went, which may show more to inline.
+    fn move_to_registers(&mut self, function: &mut Function) -> bool {
+        let mut changed = false;
+        // A slot that is copied to another can follow once that one has gone.
+        for _ in 0..ROUNDS {
+            if !self.passes.run(Pass::Promote, function, promote::promote_slots)
+                && !self.passes.run(Pass::Copies, function, copies::forward)
+            {
+                break;
+            }
+            self.simplify(function);
+            changed = true;
+        }
+        changed
     }
 }

@@ -11,8 +11,8 @@ const QUICK_BYTES: usize = 1024;
 /// Which loops end up with a poll.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Polls {
+    /// Those of the optimised function that may be long.
     LongLoops,
-    EveryLoop,
     /// Those that have one from [`poll_source_loops`].
     SourceLoops,
     /// The same, less those that have turned out to be short.
@@ -32,11 +32,11 @@ pub fn poll_source_loops(function: &mut Function) {
 }
 
 /// Puts a poll before each jump back to the start of a loop.
-pub fn insert(function: &mut Function, flow: &Flow, polls: Polls) {
-    let polled = match polls {
-        Polls::SourceLoops | Polls::LongSourceLoops => return,
-        Polls::LongLoops if !flow.irreducible => long_loops(function, flow),
-        _ => vec![true; flow.loops.len()],
+pub fn insert(function: &mut Function, flow: &Flow, spares_short_loops: bool) {
+    let polled = if spares_short_loops && !flow.irreducible {
+        long_loops(function, flow)
+    } else {
+        vec![true; flow.loops.len()]
     };
     for &block in &flow.order {
         let closes =

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Builder, Function, Inst, Op, Region, Scalar, Value, Var};
+use crate::ir::{Access, Builder, Function, Inst, Op, Region, Scalar, Value, Var, ssa};
 
 /// More fields than this are better off in memory.
 const MAX_FIELDS: usize = 24;
@@ -49,6 +49,7 @@ pub fn promote_slots(function: &mut Function) -> bool {
         }
     }
     *function = b.function;
+    ssa::construct(function);
     true
 }
 
@@ -126,7 +127,7 @@ impl Fields {
         match self.fields.iter_mut().find(overlaps) {
             Some(field) => {
                 if field.region != access.region {
-                    field.region = Region::Volatile;
+                    field.region = Region::Data;
                 }
                 field.bytes == bytes && field.ty == ty
             }

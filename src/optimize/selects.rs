@@ -1,7 +1,6 @@
 //! Turns a branch that only chooses between cheap values into selects, which cannot be mispredicted.
 
-use super::tidy;
-use crate::ir::{Block, Edge, Exit, Flow, Function, Op, Value, Values};
+use crate::ir::{Block, Edge, Exit, Flow, Function, Op, Value, Values, tidy};
 
 /// The most that is computed in vain on either side, and the most values chosen.
 const SPECULATED: usize = 2;

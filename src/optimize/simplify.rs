@@ -1,18 +1,20 @@
 //! One walk over a function that folds constants and branches, reuses values and loads that are
 //! already at hand, and drops checks that cannot fail.
+//!
+//! Blocks are met in reverse postorder, so outside loops every edge into a block has been seen before
+//! the block. One that no edge has reached, since its branch was folded, is skipped.
 
-use gol_runtime::abi::entries;
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
-use super::{Aliases, Context, duplicate, fold, loops, tidy};
+use super::memory::{Classes, History, Memory, Version};
+use super::{Context, duplicate, fold, loops};
 use crate::ir::{
-    Access, Binary, Block, Callee, Compare, Exit, Flow, Function, Op, Region, Scalar, Value, Values,
+    Access, Binary, Block, Compare, Exit, Flow, Function, Op, Region, Replacements, Scalar, Value,
+    Values, tidy,
 };
 
 const ROUNDS: usize = 3;
-/// How many stores a load looks past.
-const HISTORY: usize = 12;
 
 pub fn simplify(function: &mut Function, context: &dyn Context) {
     tidy::straighten(function);
@@ -21,86 +23,62 @@ pub fn simplify(function: &mut Function, context: &dyn Context) {
         Simplifier::new(function, &flow, context).run();
         let invariant_found = tidy::straighten(function);
         tidy::remove_dead_code(function);
+
+        // Either of these leaves more to fold.
         if round == ROUNDS || !(duplicate::thread_jumps(function) || invariant_found) {
             break;
         }
     }
 }
 
-/// A set of the classes of memory that cannot overlap: one for each scalar, and one for headers.
-pub type Classes = u8;
-
-pub fn class(access: Access, ty: Scalar) -> usize {
-    if access.region == Region::Header { Scalar::Void as usize } else { ty as usize }
-}
-
-pub fn written_classes(function: &Function, value: Value) -> Classes {
-    let inst = &function[value];
-    match inst.op {
-        Op::Store(Access { region: Region::Mirror, .. }) => 0,
-        Op::Store(Access { region: Region::Volatile, .. })
-            if function[inst.args[0]].op == Op::Goroutine =>
-        {
-            0
-        }
-        Op::Store(access) if access.region != Region::Volatile => {
-            1 << class(access, function[inst.args[1]].ty)
-        }
-        Op::Call(Callee::Native(native)) if entries::only_reads(native.0) => 0,
-        Op::Store(_) | Op::Copy(_) | Op::Zero(_) | Op::Atomic(_) | Op::Call(_) | Op::Poll => {
-            Classes::MAX
-        }
-        _ => 0,
-    }
-}
-
-/// Of two addresses in slots, allocations or the globals. One slot can be named by several instructions.
-fn is_other_object(function: &Function, a: Value, b: Value) -> bool {
-    let (a, b) = (function.base(a), function.base(b));
-    a != b && (function[a].op != function[b].op || matches!(function[a].op, Op::Alloc(_)))
-}
-
-/// For each class, a number that changes whenever it may have been written.
-type Memory = [u32; 8];
-
 struct Simplifier<'a> {
     function: &'a mut Function,
     flow: &'a Flow,
     context: &'a dyn Context,
-    aliases: Aliases,
+    replacements: Replacements,
     facts: Facts<'a>,
-    /// Computations, by the version of the memory that they read, and where their values are.
-    available: FxHashMap<(Op, Scalar, Values, u32), (Value, Block)>,
+    history: History,
+    /// Where each computation has been done. It can be reused in the blocks that this one dominates.
+    available: FxHashMap<Computation, (Value, Block)>,
     /// For each block that an edge has reached so far, what those edges agree on.
     arrivals: Vec<Option<Arrival>>,
-    /// For each version of memory, the store that made it, if that is all that did.
-    versions: Vec<Option<Change>>,
 }
 
-#[derive(Clone, Copy)]
-struct Change {
-    previous: u32,
-    store: Value,
+/// Equal computations have equal values.
+#[derive(PartialEq, Eq, Hash)]
+struct Computation {
+    op: Op,
+    ty: Scalar,
+    args: Values,
+    /// The memory that it reads, if it does.
+    version: Version,
+}
+
+impl Computation {
+    fn load(access: Access, ty: Scalar, address: Value, version: Version) -> Computation {
+        // Whether it is typed has decided the version, and makes no other difference.
+        let op = Op::Load(access.untyped());
+        Computation { op, ty, args: Values::from_slice(&[address]), version }
+    }
 }
 
 struct Arrival {
     memory: Memory,
+    /// Each parameter's value, if all edges pass the same.
     args: Vec<Option<Value>>,
-    /// The condition that the only edge depends on.
+    /// The condition that the only edge depends on, and its outcome.
     condition: Option<(Value, bool)>,
 }
 
 impl<'a> Simplifier<'a> {
     fn new(function: &'a mut Function, flow: &'a Flow, context: &'a dyn Context) -> Simplifier<'a> {
+        let capacity = function.insts.len().min(1024);
         Simplifier {
-            aliases: Aliases::new(function),
+            replacements: Replacements::new(function),
             facts: Facts::new(flow),
-            available: FxHashMap::with_capacity_and_hasher(
-                function.insts.len().min(1024),
-                Default::default(),
-            ),
+            history: History::default(),
+            available: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
             arrivals: function.blocks.iter().map(|_| None).collect(),
-            versions: vec![None],
             function,
             flow,
             context,
@@ -110,99 +88,122 @@ impl<'a> Simplifier<'a> {
     fn run(mut self) {
         let written_in_loops = loops::written_by_each(self.function, self.flow);
         for &block in &self.flow.order {
-            let arrival = self.arrivals[block.index()].take();
-            if arrival.is_none() && block != Function::ENTRY && !self.flow.irreducible {
-                continue;
-            }
-            let mut memory =
-                arrival.as_ref().map_or_else(Memory::default, |arrival| arrival.memory);
-            if self.flow.irreducible && self.flow.predecessors(block).len() != 1 {
-                self.write(&mut memory, Classes::MAX);
-            } else if self.flow.is_header(block) {
-                self.write(&mut memory, written_in_loops[self.flow.innermost(block)]);
-                if let Some(mut counter) = loops::Counter::of(self.function, self.flow, block) {
-                    counter.start = self.aliases.resolve(counter.start);
-                    self.facts.add_counter(counter);
-                }
-            } else if let Some(arrival) = arrival {
-                self.arrive(block, arrival);
-            } else {
-                self.write(&mut memory, Classes::MAX);
-            }
+            let Some(mut memory) = self.enter(block, &written_in_loops) else { continue };
+
             let mut insts = std::mem::take(&mut self.function[block].insts);
             insts.retain(|&value| self.keeps(value, block, &mut memory));
             self.function[block].insts = insts;
+
             self.leave(block, memory);
         }
     }
 
+    /// Takes on what is known at the start of a block, unless it has become unreachable.
+    fn enter(&mut self, block: Block, written_in_loops: &[Classes]) -> Option<Memory> {
+        let arrival = self.arrivals[block.index()].take();
+        if arrival.is_none() && block != Function::ENTRY && !self.flow.irreducible {
+            return None;
+        }
+
+        let mut memory = arrival.as_ref().map_or_else(Memory::default, |arrival| arrival.memory);
+        if self.flow.irreducible && self.flow.predecessors(block).len() != 1 {
+            // Some of its edges may be yet to come.
+            self.history.write(&mut memory, Classes::ALL);
+        } else if self.flow.is_header(block) {
+            self.history.write(&mut memory, written_in_loops[self.flow.innermost(block)]);
+            if let Some(mut counter) = loops::Counter::of(self.function, self.flow, block) {
+                counter.start = self.replacements.resolve(counter.start);
+                self.facts.add_counter(counter);
+            }
+        } else if let Some(arrival) = arrival {
+            self.arrive(block, arrival);
+        } else {
+            self.history.write(&mut memory, Classes::ALL);
+        }
+        Some(memory)
+    }
+
     fn arrive(&mut self, block: Block, arrival: Arrival) {
         for (&param, arg) in self.function[block].params.iter().zip(arrival.args) {
-            arg.inspect(|&arg| self.aliases.set(param, arg));
+            if let Some(arg) = arg {
+                self.replacements.set(param, arg);
+            }
         }
         if let Some((condition, truth)) = arrival.condition {
             self.facts.assume(self.function, condition, truth, block);
         }
     }
 
-    fn write(&mut self, memory: &mut Memory, classes: Classes) {
-        let version = self.versions.len() as u32;
-        self.versions.push(None);
-        (0..memory.len())
-            .filter(|class| classes & 1 << class != 0)
-            .for_each(|class| memory[class] = version);
-    }
-
     /// Simplifies an instruction, and tells whether it is still needed.
     fn keeps(&mut self, value: Value, block: Block, memory: &mut Memory) -> bool {
-        self.function[value].args.iter_mut().for_each(|arg| *arg = self.aliases.resolve(*arg));
+        for arg in &mut self.function[value].args {
+            *arg = self.replacements.resolve(*arg);
+        }
         if let Some(equal) = fold::fold(self.function, value, self.context) {
-            self.aliases.set(value, equal);
+            self.replacements.set(value, equal);
             return false;
         }
         self.apply_facts(value, block);
-        if let Op::Store(access) = self.function[value].op
-            && matches!(access.region, Region::Data | Region::Header)
-        {
-            return self.keeps_store(value, access, block, memory);
-        }
-        let classes = written_classes(self.function, value);
-        if classes != 0 {
-            self.write(memory, classes);
-        }
+
         let inst = &self.function[value];
-        let version = match inst.op {
-            Op::NilCheck => {
-                let needed = !self.facts.is_non_zero(self.function, inst.args[0], block);
-                if needed {
-                    self.facts.assume_non_zero(inst.args[0], block);
+        let computation = match inst.op {
+            Op::NilCheck => return self.keeps_nil_check(inst.args[0], block),
+            Op::Check(_) => return self.keeps_check(inst.args[0], block),
+            Op::Store(access @ Access { region: Region::Data | Region::Header, .. }) => {
+                return self.keeps_store(value, access, block, memory);
+            }
+            Op::Load(access @ Access { region: Region::Data | Region::Header, .. }) => {
+                self.load(access, inst.ty, inst.args[0], memory)
+            }
+            Op::Load(access @ Access { region: Region::Constant, .. }) => {
+                Computation::load(access, inst.ty, inst.args[0], Version::default())
+            }
+            op if op.is_pure() => {
+                let args = Values::from_slice(&inst.args);
+                Computation { op, ty: inst.ty, args, version: Version::default() }
+            }
+            _ => {
+                let written = Classes::written_by(self.function, value);
+                if written != Classes::NONE {
+                    self.history.write(memory, written);
                 }
-                return needed;
+                return true;
             }
-            Op::Check(_) => {
-                let needed = self.facts.decide(self.function, inst.args[0], block) != Some(true);
-                if needed {
-                    self.facts.assume(self.function, inst.args[0], true, block);
-                }
-                return needed;
-            }
-            Op::Load(Access { region: Region::Constant, .. }) => 0,
-            Op::Load(access) if access.region != Region::Volatile => {
-                self.last_change(inst.args[0], access, inst.ty, memory)
-            }
-            op if op.is_pure() => 0,
-            _ => return true,
         };
-        let known = self
-            .available
-            .entry((inst.op, inst.ty, Values::from_slice(&inst.args), version))
-            .or_insert((value, block));
-        if known.0 != value && self.flow.dominates(known.1, block) {
-            self.aliases.set(value, known.0);
+        self.is_first(computation, value, block)
+    }
+
+    /// Notes that `value` does the computation, unless an earlier value can take its place.
+    fn is_first(&mut self, computation: Computation, value: Value, block: Block) -> bool {
+        let known = self.available.entry(computation).or_insert((value, block));
+        let (earlier, earlier_block) = *known;
+        if earlier != value && self.flow.dominates(earlier_block, block) {
+            self.replacements.set(value, earlier);
             return false;
         }
         *known = (value, block);
         true
+    }
+
+    fn load(&self, access: Access, ty: Scalar, address: Value, memory: &Memory) -> Computation {
+        let version = self.history.last_write(self.function, memory, address, access, ty);
+        Computation::load(access, ty, address, version)
+    }
+
+    fn keeps_nil_check(&mut self, pointer: Value, block: Block) -> bool {
+        let can_fail = !self.facts.is_non_zero(self.function, pointer, block);
+        if can_fail {
+            self.facts.assume_non_zero(pointer, block);
+        }
+        can_fail
+    }
+
+    fn keeps_check(&mut self, condition: Value, block: Block) -> bool {
+        let can_fail = self.facts.decide(self.function, condition, block) != Some(true);
+        if can_fail {
+            self.facts.assume(self.function, condition, true, block);
+        }
+        can_fail
     }
 
     /// A store is needless if the value is there already. Otherwise, later loads can have the value.
@@ -213,52 +214,25 @@ impl<'a> Simplifier<'a> {
         block: Block,
         memory: &mut Memory,
     ) -> bool {
-        let (address, stored) = (self.function[store].args[0], self.function[store].args[1]);
+        let address = self.function[store].args[0];
+        let stored = self.function[store].args[1];
         let ty = self.function[stored].ty;
-        let load = |version| (Op::Load(access), ty, Values::from_slice(&[address]), version);
-        let known = self.available.get(&load(self.last_change(address, access, ty, memory)));
-        if known.is_some_and(|&(value, from)| value == stored && self.flow.dominates(from, block)) {
+        if let Some(&(present, from)) = self.available.get(&self.load(access, ty, address, memory))
+            && present == stored
+            && self.flow.dominates(from, block)
+        {
             return false;
         }
+
         if access.region == Region::Header && ty == Scalar::I64 {
             self.facts.assume_natural(stored, block);
         }
-        let version = self.versions.len() as u32;
-        let previous = std::mem::replace(&mut memory[class(access, ty)], version);
-        self.versions.push(Some(Change { previous, store }));
-        self.available.insert(load(version), (stored, block));
+        let version = self.history.store(self.function, memory, store);
+        self.available.insert(Computation::load(access, ty, address, version), (stored, block));
         true
     }
 
-    /// The version of memory since which an access would have found the same.
-    fn last_change(&self, address: Value, access: Access, ty: Scalar, memory: &Memory) -> u32 {
-        let function = &*self.function;
-        let is_own_object = |address| {
-            matches!(function[function.base(address)].op, Op::Slot(_) | Op::Alloc(_) | Op::Globals)
-        };
-        let mut version = memory[class(access, ty)];
-        for _ in 0..HISTORY {
-            let Some(Change { previous, store }) = self.versions[version as usize] else { break };
-            let (Op::Store(other), at) = (function[store].op, function[store].args[0]) else {
-                break;
-            };
-            // Within one class, scalars either coincide or are apart.
-            let is_apart = match at == address {
-                true => other.offset != access.offset,
-                false => {
-                    is_own_object(at)
-                        && is_own_object(address)
-                        && is_other_object(function, at, address)
-                }
-            };
-            if !is_apart {
-                break;
-            }
-            version = previous;
-        }
-        version
-    }
-
+    /// Decides a comparison, or gives operands that cannot be negative the cheaper, unsigned operation.
     fn apply_facts(&mut self, value: Value, block: Block) {
         let inst = &self.function[value];
         let is_natural = |index: usize| {
@@ -267,8 +241,7 @@ impl<'a> Simplifier<'a> {
         let cheaper = match inst.op {
             Op::Compare(_) => {
                 if let Some(truth) = self.facts.decide(self.function, value, block) {
-                    self.function[value].op = Op::Const(truth.into());
-                    self.function[value].args.clear();
+                    self.function[value].rewrite(Op::Const(truth.into()), &[]);
                 }
                 return;
             }
@@ -280,51 +253,56 @@ impl<'a> Simplifier<'a> {
         self.function[value].op = Op::Binary(cheaper);
     }
 
+    /// Simplifies the block's exit, and passes what is known along the edges that are left.
     fn leave(&mut self, block: Block, memory: Memory) {
         let mut exit = std::mem::take(&mut self.function[block].exit);
-        exit.map_uses(|value| self.aliases.resolve(value));
-        let taken = match &mut exit {
+        exit.map_uses(|value| self.replacements.resolve(value));
+        if let Some(index) = self.certain_edge(&mut exit, block) {
+            exit = Exit::Jump(exit.edges()[index].clone());
+        }
+
+        for (index, edge) in exit.edges().iter().enumerate() {
+            let condition = match exit {
+                Exit::Branch(condition, _) => Some((condition, index == 0)),
+                _ => None,
+            };
+            let args = edge.args.iter().copied().map(Some).collect();
+            self.add_arrival(edge.to, Arrival { memory, args, condition });
+        }
+        self.function[block].exit = exit;
+    }
+
+    /// The index of the edge that is always taken. A branch on `!x` becomes one on `x`.
+    fn certain_edge(&self, exit: &mut Exit, block: Block) -> Option<usize> {
+        match exit {
             Exit::Branch(condition, edges) => {
                 while let Some(negated) = self.negation(*condition) {
                     *condition = negated;
                     edges.reverse();
                 }
-                self.facts.decide(self.function, *condition, block).map(|truth| usize::from(!truth))
+                let truth = self.facts.decide(self.function, *condition, block)?;
+                Some(if truth { 0 } else { 1 })
             }
-            Exit::Switch(value, keys, _) => self
-                .function
-                .constant(*value)
-                .map(|key| keys.binary_search(&key).unwrap_or(keys.len())),
+            Exit::Switch(value, keys, _) => {
+                let key = self.function.constant(*value)?;
+                Some(keys.binary_search(&key).unwrap_or(keys.len()))
+            }
             _ => None,
-        };
-        if let Some(index) = taken {
-            exit = Exit::Jump(exit.edges()[index].clone());
         }
-        for (index, edge) in exit.edges().iter().enumerate() {
-            let args = edge.args.iter().copied().map(Some).collect();
-            let condition = if let Exit::Branch(condition, _) = exit {
-                Some((condition, index == 0))
-            } else {
-                None
-            };
-            let mut arrival = Arrival { memory, args, condition };
-            if let Some(earlier) = self.arrivals[edge.to.index()].take() {
-                let differing =
-                    (0..memory.len()).filter(|&class| memory[class] != earlier.memory[class]);
-                self.write(
-                    &mut arrival.memory,
-                    differing.fold(0, |classes, class| classes | 1 << class),
-                );
-                arrival
-                    .args
-                    .iter_mut()
-                    .zip(earlier.args)
-                    .for_each(|(arg, other)| *arg = arg.filter(|_| *arg == other));
-                arrival.condition = None;
+    }
+
+    /// Keeps only what the block's earlier edges agree with.
+    fn add_arrival(&mut self, block: Block, mut arrival: Arrival) {
+        if let Some(earlier) = self.arrivals[block.index()].take() {
+            self.history.join(&mut arrival.memory, &earlier.memory);
+            for (arg, earlier_arg) in arrival.args.iter_mut().zip(earlier.args) {
+                if *arg != earlier_arg {
+                    *arg = None;
+                }
             }
-            self.arrivals[edge.to.index()] = Some(arrival);
+            arrival.condition = None;
         }
-        self.function[block].exit = exit;
+        self.arrivals[block.index()] = Some(arrival);
     }
 
     /// The boolean that `condition` is the opposite of.

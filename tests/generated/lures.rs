@@ -7,7 +7,7 @@ use crate::types::Type;
 impl Scope<'_> {
     /// Whether it panics tends to depend on the integer `number`.
     pub fn lure(&self, number: &str) -> String {
-        match self.dice.roll(0..12) {
+        match self.dice.roll(0..15) {
             0..3 => self.indexing(),
             3 => self.wrapping(),
             4 | 5 => self.guarded(number),
@@ -15,7 +15,8 @@ impl Scope<'_> {
             7 => self.constant_text(number),
             8 => self.copying(),
             9 => self.short_slices(),
-            _ => self.invariant(number),
+            10 | 11 => self.invariant(number),
+            _ => self.library_calls(number),
         }
     }
 

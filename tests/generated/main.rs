@@ -1,5 +1,5 @@
 //! Guards the optimiser with random programs, each of which must print the same checksum when
-//! optimised, when not, in a seeded run, and under collector stress.
+//! optimised, when not, in a seeded run, embedded in a host, and under collector stress.
 //!
 //! `SEEDS=1000..2000` replaces the quick batch, `GO=go` adds Go's own answer to the comparison, and
 //! `GOL` names another gol to test. A seed always gives the same program. Those that fail are kept.
@@ -8,6 +8,7 @@ mod calls;
 mod copies;
 mod dice;
 mod expressions;
+mod library;
 mod loops;
 mod lures;
 mod places;
@@ -24,6 +25,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+use gol::{Capture, Compiler, Settings};
 use support::{GOL, Run, command};
 
 const QUICK: Range<u64> = 0..100;
@@ -42,9 +44,24 @@ fn parse_range(text: &str) -> Range<u64> {
     range.expect("SEEDS should be a range such as 0..1000")
 }
 
+/// No pass may count on another to make its code right.
+#[test]
+fn each_pass_can_be_left_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("main.go");
+    fs::write(&file, program(&[0, 1])).unwrap();
+    let run = |setting: &str| output(command(GOL).arg("run").arg(&file).env("GOLDEBUG", setting));
+
+    let expected = run("").unwrap();
+    for (name, _) in gol::driver::Passes::NAMES {
+        assert_eq!(run(&format!("no-{name}")).as_ref(), Ok(&expected), "without {name}");
+    }
+}
+
 /// Halves a batch that fails until the units to blame stand alone.
 fn count_failures(seeds: &[u64]) -> usize {
-    let (source, name) = (program(seeds), format!("seeds_{}_{}", seeds[0], seeds[seeds.len() - 1]));
+    let source = program(seeds);
+    let name = format!("seeds_{}_{}", seeds[0], seeds[seeds.len() - 1]);
     let Err(complaint) = compare(&source, seeds.len()) else {
         println!("{name}: agreed");
         return 0;
@@ -85,11 +102,21 @@ fn compare(source: &str, units: usize) -> Result<(), String> {
     };
     check("optimised", gol(&[], None))?;
     check("seeded", gol(&["--seed", "1"], None))?;
+    check("embedded", embedded(source))?;
     check("under stress", gol(&[], Some(("GODEBUG", "gcstress=1"))))?;
     // Without its own optimiser Go builds sooner, and is a plainer witness.
     env::var_os("GO").map_or(Ok(()), |go| {
         check("Go", output(Command::new(go).args(["run", "-gcflags=-N -l"]).arg(&file)))
     })
+}
+
+/// An embedded program is compiled to tolerate races, which is another set of passes.
+fn embedded(source: &str) -> Result<String, String> {
+    let program = Compiler::new().compile("main.go", source).map_err(|error| error.to_string())?;
+    let printed = Capture::new();
+    let mut instance = program.instance(Settings::new().stdout(printed.clone()));
+    instance.run().map_err(|error| error.to_string())?;
+    Ok(printed.take())
 }
 
 fn output(command: &mut Command) -> Result<String, String> {

@@ -154,7 +154,7 @@ impl Lowerer<'_> {
         let parts = match &into.parts {
             Some(parts) => parts
                 .iter()
-                .map(|part| self.b.load(part.scalar, memory, part.offset, Region::Volatile))
+                .map(|part| self.b.load(part.scalar, memory, part.offset, Region::Data))
                 .collect(),
             None => {
                 let copy = self.temporary(to);

@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Aliases;
-use crate::ir::{Block, BlockData, Edge, Exit, Flow, Function, Value, Values};
+use super::{Block, BlockData, Edge, Exit, Flow, Function, Replacements, Value, Values};
 
 /// Drops unreachable blocks, parameters that only ever get one value, and jumps that a block's only
 /// predecessor makes to it. Tells whether a parameter of a loop went.
@@ -39,13 +38,13 @@ fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
         Several,
     }
 
-    let mut aliases = Aliases::new(function);
+    let mut replacements = Replacements::new(function);
     let (mut any, mut in_loop) = (false, false);
     loop {
         let mut incoming = vec![Incoming::Nothing; function.insts.len()];
         for edge in flow.order.iter().flat_map(|&block| function[block].exit.edges()) {
             for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
-                let (arg, seen) = (aliases.resolve(arg), &mut incoming[param.index()]);
+                let (arg, seen) = (replacements.resolve(arg), &mut incoming[param.index()]);
                 if arg != param && *seen != Incoming::Only(arg) {
                     *seen = if *seen == Incoming::Nothing {
                         Incoming::Only(arg)
@@ -59,10 +58,10 @@ fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
         for &block in &flow.order {
             for &param in &function[block].params {
                 if let Incoming::Only(value) = incoming[param.index()]
-                    && aliases.resolve(param) == param
-                    && aliases.resolve(value) != param
+                    && replacements.resolve(param) == param
+                    && replacements.resolve(value) != param
                 {
-                    aliases.set(param, aliases.resolve(value));
+                    replacements.set(param, replacements.resolve(value));
                     changed = true;
                     in_loop |= flow.is_header(block);
                 }
@@ -74,8 +73,8 @@ fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
         any = true;
     }
     if any {
-        retain_params(function, |param| aliases.resolve(param) == param);
-        function.map_uses(|value| aliases.resolve(value));
+        retain_params(function, |param| replacements.resolve(param) == param);
+        function.map_uses(|value| replacements.resolve(value));
     }
     in_loop
 }

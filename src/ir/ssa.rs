@@ -5,8 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::Aliases;
-use crate::ir::{Block, BlockData, Flow, Function, Op, Value, Var};
+use super::{Block, BlockData, Flow, Function, Op, Replacements, Value, Var};
 
 /// Returns the function's flow, which it does not change.
 pub fn construct(function: &mut Function) -> Flow {
@@ -63,7 +62,7 @@ fn place_parameters(function: &mut Function, flow: &Flow) -> Vec<SmallVec<[Var; 
 }
 
 fn rename(function: &mut Function, flow: &Flow, joins: &[SmallVec<[Var; 4]>]) {
-    let mut aliases = Aliases::new(function);
+    let mut replacements = Replacements::new(function);
     let mut current = vec![Value::default(); function.vars.len()];
     // What to restore on leaving the part of the dominator tree below each assignment.
     let mut shadowed: Vec<(Block, Var, Value)> = Vec::new();
@@ -80,15 +79,15 @@ fn rename(function: &mut Function, flow: &Flow, joins: &[SmallVec<[Var; 4]>]) {
         }
         insts.retain(|&value| {
             let inst = &mut function.insts[value.index()];
-            inst.args.iter_mut().for_each(|arg| *arg = aliases.resolve(*arg));
+            inst.args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
             match inst.op {
-                Op::Get(var) => aliases.set(value, current[var.index()]),
+                Op::Get(var) => replacements.set(value, current[var.index()]),
                 Op::Set(var) => assign(&mut current, var, inst.args[0]),
                 _ => return true,
             }
             false
         });
-        exit.map_uses(|value| aliases.resolve(value));
+        exit.map_uses(|value| replacements.resolve(value));
         for edge in exit.edges_mut() {
             edge.args.extend(joins[edge.to.index()].iter().map(|var| current[var.index()]));
         }
