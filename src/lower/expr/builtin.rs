@@ -28,6 +28,7 @@ impl Lowerer<'_> {
                 let elem = self.elem(ty);
                 smallvec![self.allocate(elem)]
             }
+            // `len([]rune(s))` makes no slice.
             Builtin::Len if let Some(text) = self.string_as_slice(&args[0], TypeId::RUNE) => {
                 let text = self.evaluate(text);
                 self.native(&entries::countrunes, &text.parts, &[Scalar::I64])
@@ -65,6 +66,7 @@ impl Lowerer<'_> {
         }
     }
 
+    /// A built-in whose arguments have been evaluated. `go` and `defer` can call these.
     pub fn builtin(
         &mut self,
         builtin: Builtin,
@@ -73,13 +75,15 @@ impl Lowerer<'_> {
     ) -> Option<Operand> {
         let parts: Values = match builtin {
             Builtin::Len | Builtin::Cap => {
-                smallvec![self.measure(&args[0], builtin == Builtin::Cap)]
+                smallvec![self.len_or_cap(&args[0], builtin == Builtin::Cap)]
             }
             Builtin::Complex => args.iter().map(Operand::scalar).collect(),
             Builtin::Real => args[0].parts[..1].into(),
             Builtin::Imag => args[0].parts[1..].into(),
             Builtin::Min | Builtin::Max => {
-                args.into_iter().reduce(|a, b| self.extreme(a, b, builtin == Builtin::Max))?.parts
+                args.into_iter()
+                    .reduce(|a, b| self.min_or_max(a, b, builtin == Builtin::Max))?
+                    .parts
             }
             Builtin::New => smallvec![self.allocate_copy(&args[0])],
             Builtin::Append => {
@@ -87,7 +91,8 @@ impl Lowerer<'_> {
                 self.append(&slice, args)
             }
             Builtin::Copy => {
-                let (to, from) = (&args[0].parts, &args[1].parts);
+                let to = &args[0].parts;
+                let from = &args[1].parts;
                 let is_shorter = self.b.compare(Compare::Lt, from[1], to[1]);
                 let count = self.b.select(is_shorter, from[1], to[1]);
                 self.move_elements(args[0].ty, to[0], from[0], count);
@@ -113,7 +118,8 @@ impl Lowerer<'_> {
                 Values::new()
             }
             Builtin::Print | Builtin::Println => {
-                let (list, count) = (self.b.slot(16 * args.len()), self.b.int(args.len() as i64));
+                let list = self.b.slot(16 * args.len());
+                let count = self.b.int(args.len() as i64);
                 self.store_elements(list, TypeId::ANY, args);
                 let newline = self.b.bool(builtin == Builtin::Println);
                 self.native(&entries::printvalues, &[list, count, newline], &[])
@@ -123,39 +129,27 @@ impl Lowerer<'_> {
         result.map(|ty| Operand { ty, parts })
     }
 
-    fn measure(&mut self, value: &Operand, capacity: bool) -> Value {
+    fn len_or_cap(&mut self, value: &Operand, is_cap: bool) -> Value {
         match self.kind(value.ty) {
             TypeKind::Map(..) => self.map_len(value.scalar()),
-            TypeKind::Chan(..) => self.native(
-                if capacity { &entries::chancap } else { &entries::chanlen },
-                &value.parts,
-                &[Scalar::I64],
-            )[0],
-            _ => value.parts[1 + usize::from(capacity)],
+            TypeKind::Chan(..) => {
+                let native = if is_cap { &entries::chancap } else { &entries::chanlen };
+                self.native(native, &value.parts, &[Scalar::I64])[0]
+            }
+            _ if is_cap => value.parts[2],
+            _ => value.parts[1],
         }
     }
 
-    fn extreme(&mut self, a: Operand, b: Operand, greatest: bool) -> Operand {
+    fn min_or_max(&mut self, a: Operand, b: Operand, is_max: bool) -> Operand {
+        // A comparison would get NaN and -0 wrong.
         if self.basic(a.ty).is_some_and(Basic::is_float) {
-            return Operand::new(
-                a.ty,
-                &[self.b.binary(
-                    if greatest { Binary::Max } else { Binary::Min },
-                    a.scalar(),
-                    b.scalar(),
-                )],
-            );
+            let op = if is_max { Binary::Max } else { Binary::Min };
+            return Operand::new(a.ty, &[self.b.binary(op, a.scalar(), b.scalar())]);
         }
-        let prefers_b = if greatest { self.less(&a, &b, false) } else { self.less(&b, &a, false) };
-        Operand {
-            ty: a.ty,
-            parts: a
-                .parts
-                .iter()
-                .zip(&b.parts)
-                .map(|(&a, &b)| self.b.select(prefers_b, b, a))
-                .collect(),
-        }
+        let prefers_b = if is_max { self.less(&a, &b, false) } else { self.less(&b, &a, false) };
+        let pairs = a.parts.iter().zip(&b.parts);
+        Operand { ty: a.ty, parts: pairs.map(|(&a, &b)| self.b.select(prefers_b, b, a)).collect() }
     }
 
     fn make(&mut self, ty: TypeId, sizes: &[Value]) -> Values {
@@ -167,7 +161,8 @@ impl Lowerer<'_> {
                 self.native(&entries::makechan, &[elem, first], &[Scalar::Ptr])
             }
             _ => {
-                let (elem, cap) = (self.elem(ty), sizes[sizes.len() - 1]);
+                let elem = self.elem(ty);
+                let cap = sizes[sizes.len() - 1];
                 let most = (MAX_SLOT / self.size_of(elem).max(1)) as u64;
                 // An array of a known size may be able to stay in the frame.
                 let data = match (self.b.function.constant(first), self.b.function.constant(cap)) {
@@ -185,14 +180,17 @@ impl Lowerer<'_> {
         }
     }
 
+    /// `append(s, a, b)`
     fn append(&mut self, slice: &Operand, values: Vec<Operand>) -> Values {
-        let (elem, count) = (self.elem(slice.ty), self.b.int(values.len() as i64));
+        let elem = self.elem(slice.ty);
+        let count = self.b.int(values.len() as i64);
         let values = self.snapshots(values);
         let (grown, end) = self.extend(slice, count, Self::elements);
         self.store_elements(end, elem, values);
         grown
     }
 
+    /// `append(s, more...)`
     fn append_all(&mut self, slice: &Operand, more: &Operand) -> Values {
         // As in Go, this one never starts in the frame.
         let (grown, end) = self.extend(slice, more.parts[1], Self::layout_of);
@@ -201,30 +199,37 @@ impl Lowerer<'_> {
     }
 
     /// The slice with `count` more elements, and the address of the first of them.
+    ///
+    /// ```text
+    /// needed = len + count
+    /// if needed > cap { data, cap = growslice(layout, data, len, cap, needed) }
+    /// (data, needed, cap), &data[len]
+    /// ```
     fn extend(
         &mut self,
         slice: &Operand,
         count: Value,
         layout_of: fn(&mut Self, TypeId) -> Value,
     ) -> (Values, Value) {
-        let (elem, &[data, len, cap]) = (self.elem(slice.ty), &slice.parts[..]) else {
-            unreachable!("a slice has three words")
-        };
-        let (grow, done) = (self.b.cold_block(), self.b.new_block());
+        let elem = self.elem(slice.ty);
+        let [data, len, cap] = slice.parts[..] else { unreachable!("a slice has three words") };
+        let grow = self.b.cold_block();
+        let done = self.b.new_block();
+
         let needed = self.b.binary(Binary::Add, len, count);
-        let (fits, as_it_is) =
-            (self.b.compare(Compare::UnsignedLe, needed, cap), self.b.edge(done, &[data, cap]));
-        self.b.exit_to(Exit::Branch(fits, [as_it_is, grow.into()]), grow);
-        let layout = layout_of(self, elem);
-        let grown = self.native(
-            &entries::growslice,
-            &[layout, data, len, cap, needed],
-            &[Scalar::Ptr, Scalar::I64],
-        );
-        let (array, size) = (self.b.join(done, &grown), self.size_of(elem));
-        (smallvec![array[0], needed, array[1]], self.b.index(array[0], len, size))
+        let fits = self.b.compare(Compare::UnsignedLe, needed, cap);
+        let unchanged = self.b.edge(done, &[data, cap]);
+        self.b.exit_to(Exit::Branch(fits, [unchanged, grow.into()]), grow);
+
+        let args = [layout_of(self, elem), data, len, cap, needed];
+        let grown = self.native(&entries::growslice, &args, &[Scalar::Ptr, Scalar::I64]);
+
+        let [data, cap] = self.b.join(done, &grown)[..] else { unreachable!("two values arrive") };
+        let size = self.size_of(elem);
+        (smallvec![data, needed, cap], self.b.index(data, len, size))
     }
 
+    /// The layout of a slice's elements, in a form that lets the optimiser start the slice in the frame.
     fn elements(&mut self, elem: TypeId) -> Value {
         let layout = Shared(self.m.layout(elem));
         self.b.pointer(Op::Elements(layout), &[])

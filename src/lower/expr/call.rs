@@ -1,4 +1,11 @@
 //! Calls. One is prepared and emitted in two steps, between which `go` and `defer` put a closure.
+//!
+//! ```text
+//! f(x)              call main.f(x)
+//! value.m(x)        call main.T.m(value, x)
+//! iface.m(x)        code = iface.tab.methods[i]; call code(iface.data, x)
+//! closure(x)        call closure.code(closure, x)
+//! ```
 
 use gol_runtime::types::Itab;
 
@@ -37,6 +44,7 @@ impl Lowerer<'_> {
         self.emit_call(call)
     }
 
+    /// Evaluates the callee and the arguments, and converts those to the parameters' types.
     pub fn prepare_call(&mut self, expr: &Expr) -> Call {
         let ExprKind::Call { callee, args, spread } = &expr.unparen().kind else {
             unreachable!("not a call")
@@ -57,9 +65,11 @@ impl Lowerer<'_> {
         let tuple = self.hoist_list(args);
         let (target, first) = self.callee(callee.unparen());
         let mut values = tuple.unwrap_or_else(|| args.iter().map(|arg| self.expr(arg)).collect());
+
         let ty = self.type_of(callee.id);
         let signature = self.signature(ty);
         if signature.is_variadic && spread.is_none() {
+            // `f(a, b, c)` is `f(a, []T{b, c}...)`.
             let last = signature.params.len() - 1;
             let rest = values.split_off(last);
             values.push(self.slice_of(signature.params[last], rest));
@@ -71,6 +81,7 @@ impl Lowerer<'_> {
         Call { target, args, results }
     }
 
+    /// What is called, and the receiver or func value that goes before the arguments.
     fn callee(&mut self, callee: &Expr) -> (Target, Option<Operand>) {
         if let Some(function) = self.named_function(callee) {
             return (Target::Direct(function), None);
@@ -80,7 +91,8 @@ impl Lowerer<'_> {
             && !selection.is_method_expr
             && !matches!(selection.member.kind, MemberKind::Field(_))
         {
-            let (member, place) = (self.selected_method(base, &selection), self.place(base));
+            let member = self.selected_method(base, &selection);
+            let place = self.place(base);
             self.b.at(callee.span.end);
             let (target, receiver) = self.receiver(place, &member);
             return (target, Some(receiver));
@@ -128,19 +140,17 @@ impl Lowerer<'_> {
         let place = self.embedded(place, member);
         match &member.kind {
             MemberKind::Method { func, type_args, has_pointer_receiver } => {
-                let receiver = match (
-                    has_pointer_receiver,
-                    matches!(self.kind(place.ty), TypeKind::Pointer(_)),
-                ) {
-                    (true, true) => self.load(&place),
-                    (true, false) => Operand::new(
-                        self.m.checker.types.pointer_to(place.ty),
-                        &[self.address(&place)],
-                    ),
-                    (false, _) => {
-                        let place = self.follow(place);
-                        self.load(&place)
-                    }
+                let is_pointer = matches!(self.kind(place.ty), TypeKind::Pointer(_));
+                let receiver = if !has_pointer_receiver {
+                    // `p.m()` is `(*p).m()`.
+                    let place = self.follow(place);
+                    self.load(&place)
+                } else if is_pointer {
+                    self.load(&place)
+                } else {
+                    // `v.m()` is `(&v).m()`.
+                    let pointer = self.m.checker.types.pointer_to(place.ty);
+                    Operand::new(pointer, &[self.address(&place)])
                 };
                 (Target::Direct(self.m.function(Key::Declared(*func, type_args.clone()))), receiver)
             }
@@ -162,18 +172,18 @@ impl Lowerer<'_> {
                 return self.call_bodiless(function, instance, &args, &results);
             }
         }
+
+        // The callee may change an argument that is in memory, so it gets a copy.
         let mut scalars: Values =
             args.into_iter().flat_map(|arg| self.snapshot(arg).parts).collect();
         let callee = match target {
             Target::Direct(function) => Callee::Direct(function),
             Target::Interface(index) => {
-                self.b.effect(Op::NilCheck, &scalars[..1]);
-                scalars[0] = self.b.load(
-                    Scalar::Ptr,
-                    scalars[0],
-                    size_of::<Itab>() + 8 * index,
-                    Region::Constant,
-                );
+                // The tab gives way to the method's code, and the data word is its receiver.
+                let tab = scalars[0];
+                self.b.effect(Op::NilCheck, &[tab]);
+                let method = size_of::<Itab>() + 8 * index;
+                scalars[0] = self.b.load(Scalar::Ptr, tab, method, Region::Constant);
                 Callee::Indirect
             }
             _ => {
@@ -181,16 +191,22 @@ impl Lowerer<'_> {
                 Callee::Funcval
             }
         };
+
+        // A result that stays in memory is written to a temporary, whose address is one more argument.
         let mut results: Vec<Operand> =
             results.into_iter().map(|ty| Operand::new(ty, &[])).collect();
         let mut result_scalars = Vec::new();
         for result in &mut results {
-            match self.m.repr(result.ty) {
-                repr if repr.in_memory() => result.parts.push(self.temporary(result.ty)),
-                repr => result_scalars.extend(repr.scalars()),
+            let repr = self.m.repr(result.ty);
+            if repr.in_memory() {
+                let temporary = self.temporary(result.ty);
+                result.parts.push(temporary);
+                scalars.push(temporary);
+            } else {
+                result_scalars.extend(repr.scalars());
             }
-            scalars.extend(result.parts.first().copied());
         }
+
         let returned = self.b.call(callee, &scalars, &result_scalars);
         self.distribute(returned, results.iter_mut().filter(|result| result.parts.is_empty()));
         results

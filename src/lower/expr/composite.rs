@@ -1,9 +1,19 @@
 //! Composite literals.
+//!
+//! ```text
+//! point{x, y}         the scalars (x, y), and no memory
+//! [9]int{1: x}        a zeroed temporary; store x at offset 8
+//! &node{next: p}      a zeroed allocation; store p
+//! []int{x, y}         (&[2]int{x, y}, 2, 2)
+//! map[K]V{k: v}       m = makemap(1); m[k] = v
+//! ```
+//!
+//! The constants of a large literal are copied from a [table](super::table).
 
 use crate::ir::{Op, Value};
-use crate::lower::place::{Location, Place};
+use crate::lower::place::Place;
 use crate::lower::{Lowerer, Operand, with_stack};
-use crate::syntax::ast::{Element, Expr, ExprKind};
+use crate::syntax::ast::{Element, Expr, ExprKind, Ident};
 use crate::types::{TypeId, TypeKind};
 
 /// An element of an array or struct literal.
@@ -22,12 +32,14 @@ impl Lowerer<'_> {
             TypeKind::Map(key, elem) => self.map_literal(ty, key, elem, elements),
             TypeKind::Slice(elem) => {
                 let (array, len) = self.backing_array(elem, elements);
-                let (data, len) = (self.new_composite(array, elements), self.b.int(len as i64));
+                let data = self.new_composite(array, elements);
+                let len = self.b.int(len as i64);
                 Operand::new(ty, &[data, len, len])
             }
             _ if elements.is_empty() => self.zero(ty),
             _ if self.m.repr(ty).in_memory() => {
-                let (address, size) = (self.temporary(ty), self.size_of(ty));
+                let address = self.temporary(ty);
+                let size = self.size_of(ty);
                 self.b.effect(Op::Zero(size), &[address]);
                 self.fill(address, ty, elements);
                 Operand::new(ty, &[address])
@@ -60,52 +72,54 @@ impl Lowerer<'_> {
 
     /// Stores the elements of an array or struct in zeroed memory.
     fn fill(&mut self, address: Value, ty: TypeId, elements: &[Element]) {
-        let (mut members, size) = (self.members(ty, elements), self.size_of(ty));
+        let mut members = self.members(ty, elements);
+        let size = self.size_of(ty);
         self.fill_from_table(address, size, elements, &mut members);
+
         for Member { offset, ty, value } in members {
-            let is_aggregate = matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_));
-            match (offset.map(|offset| self.b.offset(address, offset)), &value.kind) {
-                (Some(at), ExprKind::Composite { elements, .. }) if is_aggregate => {
-                    with_stack(|| self.fill(at, ty, elements))
-                }
-                (at, _) => {
-                    let value = self.expr(value);
-                    at.inspect(|&at| {
-                        self.assign(&Place { ty, location: Location::Memory(at) }, value)
-                    });
-                }
+            let Some(offset) = offset else {
+                // A blank field's value is evaluated for its effects.
+                self.expr(value);
+                continue;
+            };
+            let member = self.b.offset(address, offset);
+            if let ExprKind::Composite { elements, .. } = &value.kind
+                && matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_))
+            {
+                // A nested literal is built in place.
+                with_stack(|| self.fill(member, ty, elements));
+            } else {
+                let value = self.expr(value);
+                self.assign(&Place::memory(ty, member), value);
             }
         }
     }
 
+    /// Says where in an array or struct each element of its literal goes.
     pub fn members<'a>(&mut self, ty: TypeId, elements: &'a [Element]) -> Vec<Member<'a>> {
-        match self.kind(ty) {
-            TypeKind::Struct(fields) => {
-                let offsets = self.m.checker.field_offsets(ty);
-                let member = |(position, element): (usize, &'a Element)| {
-                    let name = element.key.as_deref().and_then(Expr::as_ident);
-                    let index = name
-                        .and_then(|name| {
-                            fields.iter().position(|field| field.name.symbol == name.name)
-                        })
-                        .unwrap_or(position);
-                    let offset =
-                        (!fields[index].name.symbol.is_blank()).then_some(offsets[index] as usize);
-                    Member { offset, ty: fields[index].ty, value: &element.value }
-                };
-                elements.iter().enumerate().map(member).collect()
+        let mut members = Vec::with_capacity(elements.len());
+        if let TypeKind::Struct(fields) = self.kind(ty) {
+            let offsets = self.m.checker.field_offsets(ty);
+            let find = |key: Ident| fields.iter().position(|field| field.name.symbol == key.name);
+            for (position, Element { key, value }) in elements.iter().enumerate() {
+                let index =
+                    key.as_deref().and_then(Expr::as_ident).and_then(find).unwrap_or(position);
+                let field = &fields[index];
+                let offset = (!field.name.symbol.is_blank()).then_some(offsets[index] as usize);
+                members.push(Member { offset, ty: field.ty, value });
             }
-            _ => {
-                let elem = self.elem(ty);
-                let size = self.size_of(elem);
-                let member = |(index, element): (usize, &'a Element)| Member {
+        } else {
+            let elem = self.elem(ty);
+            let size = self.size_of(elem);
+            for (index, element) in self.indices(elements).into_iter().zip(elements) {
+                members.push(Member {
                     offset: Some(index * size),
                     ty: elem,
                     value: &element.value,
-                };
-                self.indices(elements).into_iter().zip(elements).map(member).collect()
+                });
             }
         }
+        members
     }
 
     /// The type of the array behind a slice literal, and its length.
@@ -114,17 +128,18 @@ impl Lowerer<'_> {
         (self.m.checker.types.intern(TypeKind::Array(elem, len)), len)
     }
 
+    /// An element without a key follows the one before it.
     fn indices(&self, elements: &[Element]) -> Vec<usize> {
+        let info = &self.m.checker.info;
+        let mut indices = Vec::with_capacity(elements.len());
         let mut next = 0;
-        let index = |element: &Element| {
-            let key = element
-                .key
-                .as_ref()
-                .and_then(|key| self.m.checker.info.constant(key.id)?.as_i128());
-            next = key.map_or(next, |key| key as usize) + 1;
-            next - 1
-        };
-        elements.iter().map(index).collect()
+        for element in elements {
+            let key = element.key.as_ref().and_then(|key| info.constant(key.id)?.as_i128());
+            let index = key.map_or(next, |key| key as usize);
+            indices.push(index);
+            next = index + 1;
+        }
+        indices
     }
 
     /// The slice that a variadic function gets.
@@ -132,7 +147,8 @@ impl Lowerer<'_> {
         if values.is_empty() {
             return self.zero(ty);
         }
-        let (elem, len) = (self.elem(ty), self.b.int(values.len() as i64));
+        let elem = self.elem(ty);
+        let len = self.b.int(values.len() as i64);
         let array = self.m.checker.types.intern(TypeKind::Array(elem, values.len() as u64));
         let data = self.allocate(array);
         self.store_elements(data, elem, values);
@@ -158,8 +174,8 @@ impl Lowerer<'_> {
         let map = self.make_map(ty, count);
         if self.insert_from_table(&map, key, elem, elements).is_none() {
             for Element { key, value } in elements {
-                let (key, value) =
-                    (self.expr(key.as_ref().expect("an entry has a key")), self.expr(value));
+                let key = self.expr(key.as_ref().expect("an entry has a key"));
+                let value = self.expr(value);
                 self.map_store(&map, key, value);
             }
         }

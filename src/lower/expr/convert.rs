@@ -6,6 +6,7 @@ use smallvec::smallvec;
 use crate::check::Mode;
 use crate::ir::{Compare, Op, Region, Scalar, Unary, Value, Values};
 use crate::lower::{Lowerer, Operand};
+use crate::module::Repr;
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::types::{Basic, TypeId, TypeKind};
 
@@ -21,9 +22,11 @@ impl Lowerer<'_> {
         }
     }
 
+    /// `T(value)`
     pub fn convert(&mut self, value: Operand, to: TypeId) -> Operand {
         let is_bytes = |this: &mut Self, elem| this.basic(elem) == Some(Basic::Uint8);
         let parts: Values = match (self.kind(value.ty), self.kind(to)) {
+            // `string(rune)`
             (TypeKind::Basic(from), TypeKind::Basic(Basic::String)) if from.is_integer() => {
                 let rune = self.word(&value).value;
                 self.native(&entries::runetostring, &[rune], TWO_WORDS)
@@ -39,6 +42,7 @@ impl Lowerer<'_> {
                 parts.resize(scalars.len(), self.b.constant(scalars[0], 0));
                 parts
             }
+            // `string(bytes)` and `string(runes)`
             (TypeKind::Slice(elem), TypeKind::Basic(_)) => {
                 let native = if is_bytes(self, elem) {
                     &entries::bytestostring
@@ -47,18 +51,22 @@ impl Lowerer<'_> {
                 };
                 self.native(native, &value.parts[..2], TWO_WORDS)
             }
+            // `[]byte(s)`. The runtime gives the array and its capacity.
             (TypeKind::Basic(_), TypeKind::Slice(elem)) if is_bytes(self, elem) => {
                 let made = self.native(&entries::stringtobytes, &value.parts, TWO_WORDS);
                 smallvec![made[0], value.parts[1], made[1]]
             }
+            // `[]rune(s)`
             (TypeKind::Basic(_), TypeKind::Slice(_)) => {
                 let made = self.native(&entries::stringtorunes, &value.parts, TWO_WORDS);
                 smallvec![made[0], made[1], made[1]]
             }
+            // `[4]T(slice)`
             (TypeKind::Slice(_), TypeKind::Array(..)) => {
                 self.check_length(&value, to);
                 self.load_at(to, value.scalar()).parts
             }
+            // `(*[4]T)(slice)`
             (TypeKind::Slice(_), TypeKind::Pointer(array)) => {
                 self.check_length(&value, array);
                 value.parts[..1].into()
@@ -97,7 +105,13 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Out of range, the result is the one that Go gives on x86-64.
+    /// Out of range, the result is the one that Go gives on x86-64: the least integer of 32 or 64 bits,
+    /// cut to size. The IR's conversions saturate, which agrees only below the range.
+    ///
+    /// ```text
+    /// int64(f)         f < 2^63 ? signed(f) : 1 << 63
+    /// uint64(f)        f < 2^63 ? signed(f) : f < 2^64 ? unsigned(f) : 1 << 63
+    /// ```
     fn float_to_integer(&mut self, float: Value, scalar: Scalar, to: Basic) -> Value {
         let float = self.resize_float(float, Scalar::F64);
         let wide = if to.size() == 8 || to == Basic::Uint32 { Scalar::I64 } else { Scalar::I32 };
@@ -105,12 +119,13 @@ impl Lowerer<'_> {
             let limit = this.b.constant(Scalar::F64, 2f64.powi(bits as i32).to_bits());
             this.b.compare(Compare::Lt, float, limit)
         };
-        let (fits, signed) =
-            (below(self, wide.bits() - 1), self.b.convert(Unary::FloatToSigned, float, wide));
+
+        let fits = below(self, wide.bits() - 1);
+        let signed = self.b.convert(Unary::FloatToSigned, float, wide);
         let mut otherwise = self.b.constant(wide, 1 << (wide.bits() - 1));
         if to.is_unsigned() && to.size() == 8 {
-            let (fits, unsigned) =
-                (below(self, 64), self.b.convert(Unary::FloatToUnsigned, float, wide));
+            let fits = below(self, 64);
+            let unsigned = self.b.convert(Unary::FloatToUnsigned, float, wide);
             otherwise = self.b.select(fits, unsigned, otherwise);
         }
         let integer = self.b.select(fits, signed, otherwise);
@@ -127,26 +142,15 @@ impl Lowerer<'_> {
 
     /// The same bytes as a value of another type. If that is the larger, the rest are zero.
     pub fn reinterpret(&mut self, value: &Operand, to: TypeId) -> Operand {
-        let (from, into) = (self.m.repr(value.ty), self.m.repr(to));
-        if let (Some(have), Some(want)) = (&from.parts, &into.parts)
-            && want.len() <= have.len()
-            && (have.len() == 1
-                || have.iter().zip(want).all(|(have, want)| {
-                    have.offset == want.offset && have.scalar.size() == want.scalar.size()
-                }))
-            && (have.len() == want.len() || into.size <= from.size)
-            && have.iter().chain(want).take(1).all(|first| first.offset == 0)
-        {
-            return Operand {
-                ty: to,
-                parts: value
-                    .parts
-                    .iter()
-                    .zip(want)
-                    .map(|(&part, want)| self.b.reinterpret(part, want.scalar))
-                    .collect(),
-            };
+        let from = self.m.repr(value.ty);
+        let into = self.m.repr(to);
+        if scalars_line_up(&from, &into) {
+            let pairs = value.parts.iter().zip(into.scalars());
+            let parts = pairs.map(|(&part, scalar)| self.b.reinterpret(part, scalar)).collect();
+            return Operand { ty: to, parts };
         }
+
+        // Otherwise it is stored as one type and loaded as the other.
         let size = from.size.max(into.size);
         let memory = self.b.slot(size);
         self.b.effect(Op::Zero(size), &[memory]);
@@ -169,7 +173,8 @@ impl Lowerer<'_> {
     pub fn lookup_key(&mut self, expr: &Expr) -> Operand {
         let to = self.type_of(expr.id);
         if let Some((operand, from)) = self.conversion(expr)
-            && let (true, TypeKind::Slice(TypeId::BYTE)) = (self.is_string(to), self.kind(from))
+            && self.is_string(to)
+            && self.kind(from) == TypeKind::Slice(TypeId::BYTE)
         {
             return Operand::new(to, &self.expr(operand).parts[..2]);
         }
@@ -178,15 +183,32 @@ impl Lowerer<'_> {
 
     /// The `s` of `[]elem(s)`, if that is a string. Some uses of the slice can do without it.
     pub fn string_as_slice<'a>(&mut self, expr: &'a Expr, elem: TypeId) -> Option<&'a Expr> {
-        let ((operand, from), to) = (self.conversion(expr)?, self.type_of(expr.id));
+        let (operand, from) = self.conversion(expr)?;
+        let to = self.type_of(expr.id);
         (self.is_string(from) && self.kind(to) == TypeKind::Slice(elem)).then_some(operand)
     }
 
     /// The operand of a conversion that has yet to be evaluated, and its type.
     fn conversion<'a>(&mut self, expr: &'a Expr) -> Option<(&'a Expr, TypeId)> {
         let ExprKind::Call { callee, args, .. } = &expr.kind else { return None };
-        (self.m.checker.info.mode(callee.id) == Mode::Type
-            && !self.evaluated.contains_key(&expr.id))
-        .then(|| (&args[0], self.type_of(args[0].id)))
+        if self.m.checker.info.mode(callee.id) != Mode::Type
+            || self.evaluated.contains_key(&expr.id)
+        {
+            return None;
+        }
+        Some((&args[0], self.type_of(args[0].id)))
     }
+}
+
+/// Whether each scalar of `into` can be made from the scalar of `from` that has its index.
+fn scalars_line_up(from: &Repr, into: &Repr) -> bool {
+    let (Some(have), Some(want)) = (&from.parts, &into.parts) else { return false };
+    // A lone scalar can be cut or padded, but several have to match.
+    let do_match = have.len() == 1
+        || have.iter().zip(want).all(|(have, want)| {
+            have.offset == want.offset && have.scalar.size() == want.scalar.size()
+        });
+    let has_enough =
+        have.len() == want.len() || (want.len() < have.len() && into.size <= from.size);
+    do_match && has_enough && have.first().is_none_or(|first| first.offset == 0)
 }

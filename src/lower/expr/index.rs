@@ -1,6 +1,7 @@
 //! Indexing and slicing, and their bounds.
 
 use gol_runtime::abi::{Bounds, Fault};
+use smallvec::smallvec;
 
 use crate::ir::{Binary, Compare, Op, Scalar, Value, Values};
 use crate::lower::place::{Location, Place};
@@ -51,15 +52,20 @@ impl Lowerer<'_> {
         Sequence { data: parts[0], len: parts[1], cap: parts.get(2).copied(), elem }
     }
 
-    /// `base[index]`
+    /// ```text
+    /// s[i]        check i < len(s), unsigned, which rules out a negative too
+    ///             the place at s.data + i * size
+    /// ```
     pub fn element(&mut self, base: &Expr, index: &Expr) -> Place {
         let whole = self.place(base);
         match (self.kind(whole.ty), &whole.location) {
             (TypeKind::Map(..), _) => {
-                let (map, key) = (self.load(&whole), self.lookup_key(index));
+                let map = self.load(&whole);
+                let key = self.lookup_key(index);
                 self.at(index.span);
                 return self.map_lookup(&map, key).0;
             }
+            // A small array in registers can stay there if the index is constant.
             (TypeKind::Array(elem, len), Location::Scalars(_))
                 if let Some(index) =
                     self.m.checker.info.constant(index.id).and_then(|index| index.as_i128())
@@ -70,8 +76,10 @@ impl Lowerer<'_> {
             }
             _ => {}
         }
-        let (at, index) = (index.span, self.index(index));
-        self.at(at);
+
+        let span = index.span;
+        let index = self.index(index);
+        self.at(span);
         let sequence = self.sequence(whole);
         self.check_bounds(Bounds::Index, index, sequence.len);
         self.element_at(sequence.data, index.value, sequence.elem)
@@ -88,9 +96,14 @@ impl Lowerer<'_> {
         self.b.effect(Op::Check(Fault::Bounds { kind, signed }), &[holds, value, limit]);
     }
 
-    /// `base[low:high:max]`
+    /// ```text
+    /// s[low:high:max]        check max <= cap(s), then high <= max, then low <= high
+    ///                        (s.data + low * size, high - low, max - low)
+    /// ```
+    ///
+    /// Each check names its kind, since Go has a message for each.
     pub fn slice(&mut self, expr: &Expr, base: &Expr, bounds: [Option<&Expr>; 3]) -> Values {
-        super::operands(expr).for_each(|operand| self.hoist(operand));
+        self.hoist_all(super::operands(expr));
         let whole = self.place(base);
         let is_string = self.is_string(whole.ty);
         let [low, high, max] = bounds.map(|bound| bound.map(|bound| self.index(bound)));
@@ -99,35 +112,36 @@ impl Lowerer<'_> {
 
         let mut end = cap.unwrap_or(len);
         if let Some(max) = max {
-            self.check_bounds(
-                if cap.is_some() { Bounds::MaxCapacity } else { Bounds::MaxLength },
-                max,
-                end,
-            );
+            let kind = if cap.is_some() { Bounds::MaxCapacity } else { Bounds::MaxLength };
+            self.check_bounds(kind, max, end);
             end = max.value;
         }
         if let Some(high) = high {
-            let of_two = if cap.is_some() { Bounds::HighCapacity } else { Bounds::HighLength };
-            self.check_bounds(if max.is_some() { Bounds::HighOfThree } else { of_two }, high, end);
+            let kind = match (max, cap) {
+                (Some(_), _) => Bounds::HighOfThree,
+                (None, Some(_)) => Bounds::HighCapacity,
+                (None, None) => Bounds::HighLength,
+            };
+            self.check_bounds(kind, high, end);
         }
-        let mut parts: Values = [data, high.map_or(len, |high| high.value), end]
-            [..if is_string { 2 } else { 3 }]
-            .into();
-        if let Some(low) = low {
-            self.check_bounds(
-                if max.is_some() { Bounds::LowOfThree } else { Bounds::Low },
-                low,
-                parts[1],
-            );
-            parts[1..]
-                .iter_mut()
-                .for_each(|count| *count = self.b.binary(Binary::Sub, *count, low.value));
-            // An empty tail must not point past its array, at what the collector would take for another object.
-            let (is_empty, zero) =
-                (self.b.compare_with(Compare::Eq, parts[parts.len() - 1], 0), self.b.int(0));
-            let (start, size) = (self.b.select(is_empty, zero, low.value), self.size_of(elem));
-            parts[0] = self.b.index(data, start, size);
+
+        let mut parts: Values = smallvec![data, high.map_or(len, |high| high.value)];
+        if !is_string {
+            parts.push(end);
         }
+        let Some(low) = low else { return parts };
+        let kind = if max.is_some() { Bounds::LowOfThree } else { Bounds::Low };
+        self.check_bounds(kind, low, parts[1]);
+        for count in &mut parts[1..] {
+            *count = self.b.binary(Binary::Sub, *count, low.value);
+        }
+
+        // An empty tail must not point past its array, at what the collector would take for another object.
+        let is_empty = self.b.compare_with(Compare::Eq, parts[parts.len() - 1], 0);
+        let zero = self.b.int(0);
+        let start = self.b.select(is_empty, zero, low.value);
+        let size = self.size_of(elem);
+        parts[0] = self.b.index(data, start, size);
         parts
     }
 }

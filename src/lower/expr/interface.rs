@@ -1,7 +1,15 @@
 //! Interface values: a tab and a data word.
 //!
 //! A value of a given interface type has one tab for each dynamic type, so a test for a type compares
-//! the tab with a constant.
+//! the tab with a constant. The tab is an itab or, if the interface has no methods, the type's descriptor.
+//!
+//! ```text
+//! any(42)               (type(int), 42)                        up to eight bytes are the word itself
+//! any("text")           (type(string), &constant)
+//! Stringer(large)       (itab(Stringer, T), a copy on the heap)
+//! x.(T)                 unless x.tab == itab(Stringer, T) panic; x.data as a T
+//! x.(Reader)            tab = getitab(Reader, x's type); unless tab != nil panic; (tab, x.data)
+//! ```
 
 use gol_runtime::abi::entries;
 
@@ -58,7 +66,10 @@ impl Lowerer<'_> {
         if !self.has_methods(interface.ty) {
             return tab;
         }
-        let (done, holds_value) = (self.b.new_block(), self.b.compare_with(Compare::Ne, tab, 0));
+
+        // An itab begins with its type.
+        let done = self.b.new_block();
+        let holds_value = self.b.compare_with(Compare::Ne, tab, 0);
         let if_nil = self.b.edge(done, &[tab]);
         self.b.guard(holds_value, if_nil);
         let ty = self.b.load(Scalar::Ptr, tab, 0, Region::Constant);
@@ -95,6 +106,7 @@ impl Lowerer<'_> {
     pub fn assert(&mut self, value: &Operand, ty: TypeId) -> Operand {
         let failed = self.b.cold_block();
         let result = self.require_type(value, ty, failed);
+
         let passed = std::mem::replace(&mut self.b.block, failed);
         let args = [self.descriptor(value.ty), self.dynamic_type(value), self.descriptor(ty)];
         self.native(&entries::panicassert, &args, &[]);
@@ -104,13 +116,17 @@ impl Lowerer<'_> {
 
     /// `result, ok := value.(ty)`
     pub fn assert_or_zero(&mut self, value: &Operand, ty: TypeId) -> (Operand, Value) {
-        let (failed, done) = (self.b.new_block(), self.b.new_block());
+        let failed = self.b.new_block();
+        let done = self.b.new_block();
+
         let mut parts = self.require_type(value, ty, failed).parts;
         parts.push(self.b.bool(true));
         let edge = self.b.edge(done, &parts);
         self.b.exit_to(Exit::Jump(edge), failed);
+
         let mut parts = self.zero(ty).parts;
         parts.push(self.b.bool(false));
+
         let mut parts = self.b.join(done, &parts);
         let ok = parts.remove(parts.len() - 1);
         (Operand { ty, parts }, ok)

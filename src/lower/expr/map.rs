@@ -1,4 +1,10 @@
-//! Maps. The runtime has a version of each operation for words, for strings and for other keys.
+//! Maps. The runtime has a version of each operation for words, for strings and for other keys. It deals in
+//! the addresses of elements, and generated code does the copying:
+//!
+//! ```text
+//! v, ok := m[k]        p = mapaccess(m, k); ok = p != nil; v = *(ok ? p : zeros)
+//! m[k] = v             *mapassign(m, k) = v
+//! ```
 
 use gol_runtime::abi::entries;
 use gol_runtime::bind::Native;
@@ -24,6 +30,7 @@ impl Lowerer<'_> {
         Operand { ty, parts: self.native(&entries::makemap, &[descriptor, hint], &[Scalar::Ptr]) }
     }
 
+    /// Calls the version that suits the key.
     fn map_operation(
         &mut self,
         [word, string, any]: &Versions,
@@ -32,8 +39,10 @@ impl Lowerer<'_> {
         results: &[Scalar],
     ) -> Values {
         let TypeKind::Map(ty, _) = self.kind(map.ty) else { unreachable!("not a map") };
-        let (key, repr) = (self.coerce(key, ty), self.m.repr(ty));
+        let key = self.coerce(key, ty);
+        let repr = self.m.repr(ty);
         if repr.is_plain && matches!(repr.size, 1 | 2 | 4 | 8) {
+            // A pointer has to stay one, for escape analysis.
             let as_word = if repr.has_pointers {
                 self.m.checker.types.pointer_to(TypeId::BYTE)
             } else {
@@ -51,9 +60,10 @@ impl Lowerer<'_> {
 
     /// Where the key's element, or else a zero, can be read until the map next changes; and which it is.
     pub fn map_lookup(&mut self, map: &Operand, key: Operand) -> (Place, Value) {
-        let (address, elem) =
-            (self.map_operation(&ACCESS, map, key, &[Scalar::Ptr])[0], self.elem(map.ty));
-        let (found, size) = (self.b.compare_with(Compare::Ne, address, 0), self.size_of(elem));
+        let address = self.map_operation(&ACCESS, map, key, &[Scalar::Ptr])[0];
+        let found = self.b.compare_with(Compare::Ne, address, 0);
+        let elem = self.elem(map.ty);
+        let size = self.size_of(elem);
         let zeros = self.zeros(size);
         (Place::memory(elem, self.b.select(found, address, zeros)), found)
     }
@@ -72,7 +82,9 @@ impl Lowerer<'_> {
     pub fn map_store(&mut self, map: &Operand, key: Operand, value: Operand) {
         let elem = self.elem(map.ty);
         let value = self.coerce(value, elem);
-        let (value, place) = (self.snapshot(value), self.map_entry(map, key));
+        // The value may be an element of this map, which adding a key can move.
+        let value = self.snapshot(value);
+        let place = self.map_entry(map, key);
         self.store(&place, &value);
     }
 
@@ -80,9 +92,10 @@ impl Lowerer<'_> {
         self.map_operation(&DELETE, map, key, &[]);
     }
 
-    /// A map begins with its length.
+    /// A map begins with its length, and zeros stand in for a nil one.
     pub fn map_len(&mut self, map: Value) -> Value {
-        let (exists, zeros) = (self.b.compare_with(Compare::Ne, map, 0), self.zeros(8));
+        let exists = self.b.compare_with(Compare::Ne, map, 0);
+        let zeros = self.zeros(8);
         let address = self.b.select(exists, map, zeros);
         self.b.load(Scalar::I64, address, 0, Region::Header)
     }

@@ -3,6 +3,11 @@
 //! Go fixes the order of calls and receives, but not when the variables between them are read. Programs
 //! have come to rely on what its compiler does, which is to read them last: `return x, f()` gives the `x`
 //! that `f` left. So the operands with effects are *hoisted*: evaluated first, and kept for the rest.
+//!
+//! ```text
+//! x + f(y) * s[<-c]        hoist:  v1 = f(y); v2 = <-c        into `Lowerer::evaluated`
+//!                          expr:   x + v1 * s[v2]
+//! ```
 
 mod builtin;
 pub mod call;
@@ -20,10 +25,10 @@ mod table;
 use smallvec::smallvec;
 
 use crate::check::{MemberKind, Mode};
-use crate::ir::{Block, Exit, Value};
+use crate::ir::{Block, Exit, Value, Values};
 use crate::lower::place::Place;
 use crate::lower::{Lowerer, Operand, with_stack};
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::syntax::ast::{BinaryOp, Element, Expr, ExprKind, UnaryOp};
 use crate::types::{TypeId, TypeKind};
 
 impl Lowerer<'_> {
@@ -46,25 +51,27 @@ impl Lowerer<'_> {
                 let (value, ok) = self.comma_ok(only.unparen());
                 return Some(vec![value, Operand::new(TypeId::BOOL, &[ok])]);
             }
-            if info.mode(only.id) == Mode::NoValue
-                || matches!(self.m.checker.types.kind(info.type_of(only.id)), TypeKind::Tuple(_))
-            {
+            let kind = self.m.checker.types.kind(info.type_of(only.id));
+            if info.mode(only.id) == Mode::NoValue || matches!(kind, TypeKind::Tuple(_)) {
                 return Some(self.call(only.unparen()));
             }
         }
-        exprs.iter().for_each(|expr| self.hoist(expr));
+        self.hoist_all(exprs);
         None
     }
 
+    /// `m[k]`, `x.(T)` or `<-c`, with its second value.
     fn comma_ok(&mut self, expr: &Expr) -> (Operand, Value) {
-        operands(expr).for_each(|operand| self.hoist(operand));
+        self.hoist_all(operands(expr));
         match &expr.kind {
             ExprKind::Index { base, indices } => {
-                let (map, key) = (self.expr(base), self.lookup_key(&indices[0]));
+                let map = self.expr(base);
+                let key = self.lookup_key(&indices[0]);
                 self.map_load(&map, key)
             }
             ExprKind::TypeAssert { base, ty } => {
-                let (value, ty) = (self.expr(base), self.type_of(ty.id));
+                let value = self.expr(base);
+                let ty = self.type_of(ty.id);
                 self.assert_or_zero(&value, ty)
             }
             ExprKind::Unary { operand, .. } => {
@@ -75,17 +82,27 @@ impl Lowerer<'_> {
         }
     }
 
+    pub fn hoist_all<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
+        for expr in exprs {
+            self.hoist(expr);
+        }
+    }
+
+    /// Evaluates those parts of the expression that Go's compiler does first, and keeps their values.
     pub fn hoist(&mut self, expr: &Expr) {
         if matches!(self.m.checker.info.mode(expr.id), Mode::Constant | Mode::Type)
             || self.evaluated.contains_key(&expr.id)
         {
             return;
         }
+
         let goes_first = match &expr.kind {
             ExprKind::Call { callee, args, .. } => {
                 match self.m.checker.info.mode(callee.unparen().id) {
+                    // Of the conversions, only a string's to a slice counts as a call.
                     Mode::Type => {
-                        let (from, to) = (self.type_of(args[0].id), self.type_of(expr.id));
+                        let from = self.type_of(args[0].id);
+                        let to = self.type_of(expr.id);
                         self.is_string(from) && matches!(self.kind(to), TypeKind::Slice(_))
                     }
                     _ => true,
@@ -101,7 +118,7 @@ impl Lowerer<'_> {
             let value = self.expr(expr);
             self.evaluated.insert(expr.id, value);
         } else {
-            with_stack(|| operands(expr).for_each(|operand| self.hoist(operand)));
+            with_stack(|| self.hoist_all(operands(expr)));
         }
     }
 
@@ -121,6 +138,7 @@ impl Lowerer<'_> {
         if let Some(function) = self.named_function(expr) {
             return Operand::new(ty, &[self.function_value(function, ty)]);
         }
+
         let parts = match &expr.kind {
             ExprKind::Paren(inner) => self.expr(inner).parts,
             ExprKind::Func(literal) => smallvec![self.function_literal(expr, literal).0],
@@ -142,7 +160,8 @@ impl Lowerer<'_> {
             ExprKind::Call { .. } => self.call(expr).remove(0).parts,
             ExprKind::Unary { op, operand } => self.unary(*op, operand, expr),
             ExprKind::Binary { op: BinaryOp::LogicalAnd | BinaryOp::LogicalOr, .. } => {
-                let (no, done) = (self.b.new_block(), self.b.new_block());
+                let no = self.b.new_block();
+                let done = self.b.new_block();
                 self.require(expr, no);
                 self.boolean_from(no, done)
             }
@@ -163,8 +182,8 @@ impl Lowerer<'_> {
         Operand { ty, parts }
     }
 
-    /// True from here, and false from `no`.
-    pub fn boolean_from(&mut self, no: Block, done: Block) -> crate::ir::Values {
+    /// Turns control flow into a value: true if it arrives from here, and false if from `no`.
+    pub fn boolean_from(&mut self, no: Block, done: Block) -> Values {
         let yes = self.b.bool(true);
         let edge = self.b.edge(done, &[yes]);
         self.b.exit_to(Exit::Jump(edge), no);
@@ -175,19 +194,19 @@ impl Lowerer<'_> {
     /// Where an expression's value is, without copying more than is needed of it.
     pub fn place(&mut self, expr: &Expr) -> Place {
         let info = &self.m.checker.info;
-        let is_pending = !self.evaluated.contains_key(&expr.id)
+        let is_unevaluated = !self.evaluated.contains_key(&expr.id)
             && !matches!(info.mode(expr.id), Mode::Constant | Mode::Nil);
-        let (is_variable, selection) =
-            (info.mode(expr.id) == Mode::Variable, info.selection(expr.id));
+        let is_variable = info.mode(expr.id) == Mode::Variable;
+        let selection = info.selection(expr.id);
         match &expr.kind {
-            ExprKind::Paren(inner) if is_pending => return self.place(inner),
-            ExprKind::Star(pointer) if is_pending => {
+            ExprKind::Paren(inner) if is_unevaluated => return self.place(inner),
+            ExprKind::Star(pointer) if is_unevaluated => {
                 let pointer = self.expr(pointer);
                 self.at(expr.span);
                 return self.dereference(pointer);
             }
             ExprKind::Selector { base, name }
-                if is_pending
+                if is_unevaluated
                     && let Some(member) = selection.map(|selection| selection.member.clone())
                     && let MemberKind::Field(index) = member.kind =>
             {
@@ -197,16 +216,18 @@ impl Lowerer<'_> {
                 let place = self.follow(place);
                 return self.field(&place, index as usize);
             }
-            ExprKind::Ident(_) | ExprKind::Selector { .. } if is_pending && is_variable => {
+            ExprKind::Ident(_) | ExprKind::Selector { .. } if is_unevaluated && is_variable => {
                 return self.variable(self.object(expr.id));
             }
             ExprKind::Index { base, indices }
-                if is_pending && self.named_function(expr).is_none() =>
+                if is_unevaluated && self.named_function(expr).is_none() =>
             {
                 return with_stack(|| self.element(base, &indices[0]));
             }
             _ => {}
         }
+
+        // It is no variable, nor a part of one.
         let value = self.expr(expr);
         self.place_of(value)
     }
@@ -218,6 +239,13 @@ impl Lowerer<'_> {
         self.b.block = next;
     }
 
+    /// Goes to `yes` or to `no`, without computing a boolean for `&&`, `||` or `!`.
+    ///
+    /// ```text
+    /// a && !b            unless a goto no
+    ///            second: if b goto no
+    ///                    goto yes
+    /// ```
     fn branch(&mut self, condition: &Expr, yes: Block, no: Block) {
         let is_constant = self.m.checker.info.mode(condition.id) == Mode::Constant;
         match &condition.unparen().kind {
@@ -247,8 +275,10 @@ impl Lowerer<'_> {
 
 /// The expressions directly within one that can have values, from left to right.
 pub fn operands(expr: &Expr) -> impl Iterator<Item = &Expr> {
-    let (mut single, mut list, mut elements): ([Option<&Expr>; 4], &[Expr], &[_]) =
-        ([None; 4], &[], &[]);
+    // Each kind of expression fills in those that it has, so that all give one type of iterator.
+    let mut single: [Option<&Expr>; 4] = [None; 4];
+    let mut list: &[Expr] = &[];
+    let mut elements: &[Element] = &[];
     match &expr.kind {
         ExprKind::Paren(base)
         | ExprKind::Star(base)
@@ -257,7 +287,8 @@ pub fn operands(expr: &Expr) -> impl Iterator<Item = &Expr> {
         | ExprKind::Unary { operand: base, .. } => single[0] = Some(base),
         ExprKind::Index { base, indices: rest }
         | ExprKind::Call { callee: base, args: rest, .. } => {
-            (single[0], list) = (Some(&**base), &rest[..])
+            single[0] = Some(base);
+            list = rest;
         }
         ExprKind::Slice { base, low, high, max } => {
             single = [Some(&**base), low.as_deref(), high.as_deref(), max.as_deref()]
@@ -268,9 +299,9 @@ pub fn operands(expr: &Expr) -> impl Iterator<Item = &Expr> {
         ExprKind::Composite { elements: all, .. } => elements = all,
         _ => {}
     }
-    single.into_iter().flatten().chain(list).chain(
-        elements
-            .iter()
-            .flat_map(|element| element.key.as_deref().into_iter().chain([&element.value])),
-    )
+
+    let keys_and_values = elements
+        .iter()
+        .flat_map(|element| element.key.as_deref().into_iter().chain([&element.value]));
+    single.into_iter().flatten().chain(list).chain(keys_and_values)
 }

@@ -28,6 +28,8 @@ impl Lowerer<'_> {
             }
             _ => self.expr(operand),
         };
+
+        // A complex number has two parts.
         let apply = |part| match op {
             UnaryOp::Neg => self.b.unary(Unary::Neg, part),
             UnaryOp::Complement => self.b.unary(Unary::Not, part),
@@ -54,10 +56,10 @@ impl Lowerer<'_> {
         let left = self.expr(left);
         // A constant count need not fit any type.
         let right = match self.m.checker.info.constant(right.id).filter(|_| op.is_shift()) {
-            Some(count) => Operand::new(
-                TypeId::UINT,
-                &[self.b.int(count.as_i128().map_or(64, |count| count.min(64) as i64))],
-            ),
+            Some(count) => {
+                let count = count.as_i128().map_or(64, |count| count.min(64) as i64);
+                Operand::new(TypeId::UINT, &[self.b.int(count)])
+            }
             None => self.expr(right),
         };
         self.at(at);
@@ -66,7 +68,8 @@ impl Lowerer<'_> {
 
     /// Joins all the strings of `a + b + c` at once.
     fn concatenation(&mut self, left: &Expr, right: &Expr) -> Values {
-        let (mut pending, mut strings) = (vec![right, left], Vec::new());
+        let mut pending = vec![right, left];
+        let mut strings = Vec::new();
         while let Some(expr) = pending.pop() {
             match &expr.unparen().kind {
                 ExprKind::Binary { left, right, .. }
@@ -80,33 +83,35 @@ impl Lowerer<'_> {
         self.concatenate(strings)
     }
 
+    /// ```text
+    /// a + b            concat2(a, b)
+    /// a + b + c        list = [a, b, c], in the frame; concat(list, 3)
+    /// ```
     fn concatenate(&mut self, strings: Vec<Operand>) -> Values {
         const STRING: &[Scalar] = &[Scalar::Ptr, Scalar::I64];
         if let [left, right] = &strings[..] {
-            return self.native(
-                &entries::concat2,
-                &[&left.parts[..], &right.parts].concat(),
-                STRING,
-            );
+            let args = [&left.parts[..], &right.parts].concat();
+            return self.native(&entries::concat2, &args, STRING);
         }
-        let (list, count) = (self.b.slot(16 * strings.len()), self.b.int(strings.len() as i64));
+        let list = self.b.slot(16 * strings.len());
+        let count = self.b.int(strings.len() as i64);
         self.store_elements(list, TypeId::STRING, strings);
         self.native(&entries::concat, &[list, count], STRING)
     }
 
     pub fn arithmetic(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
-        let (ty, basic) = (left.ty, self.basic(left.ty).expect("arithmetic is on basic types"));
-        let (a, b) = (left.scalar(), right.scalar());
+        let ty = left.ty;
+        let basic = self.basic(ty).expect("arithmetic is on basic types");
+        if basic.is_string() {
+            return Operand { ty, parts: self.concatenate(vec![left, right]) };
+        }
+        if basic.is_complex() {
+            return Operand { ty, parts: self.complex_arithmetic(op, &left.parts, &right.parts) };
+        }
+
+        let a = left.scalar();
+        let b = right.scalar();
         let op = match op {
-            _ if basic.is_string() => {
-                return Operand { ty, parts: self.concatenate(vec![left, right]) };
-            }
-            _ if basic.is_complex() => {
-                return Operand {
-                    ty,
-                    parts: self.complex_arithmetic(op, &left.parts, &right.parts),
-                };
-            }
             BinaryOp::Shl | BinaryOp::Shr => {
                 return Operand::new(ty, &[self.shift(op, a, basic, &right)]);
             }
@@ -137,6 +142,7 @@ impl Lowerer<'_> {
         let bits =
             self.b.function.constant(divisor).filter(|_| self.b.type_of(divisor) == Scalar::F64)?;
         let reciprocal = f64::from_bits(bits).recip();
+        // Its mantissa, the low 52 bits, is zero.
         let is_power_of_two = bits << 12 == 0 && reciprocal.is_normal();
         is_power_of_two.then(|| self.b.constant(Scalar::F64, reciprocal.to_bits()))
     }
@@ -152,24 +158,29 @@ impl Lowerer<'_> {
         }
     }
 
+    /// A machine's shift wraps its count, where Go's shifts everything out.
+    ///
+    /// ```text
+    /// x << n                n < 64 ? x << n : 0
+    /// x >> n, x signed      x >> (n < 64 ? n : 63)
+    /// ```
     fn shift(&mut self, op: BinaryOp, value: Value, basic: Basic, count: &Operand) -> Value {
-        let (ty, count) = (self.b.type_of(value), self.word(count));
+        let ty = self.b.type_of(value);
+        let count = self.word(count);
         if count.signed {
             let zero = self.b.int(0);
             let is_valid = self.b.compare(Compare::Le, zero, count.value);
             self.b.check(is_valid, Fault::NegativeShift);
         }
+
         let is_within = self.b.compare_with(Compare::UnsignedLt, count.value, ty.bits().into());
         if op == BinaryOp::Shr && basic.is_signed() {
             let most = self.b.int(i64::from(ty.bits()) - 1);
             let count = self.b.select(is_within, count.value, most);
             return self.b.binary(Binary::Shr, value, count);
         }
-        let shifted = self.b.binary(
-            if op == BinaryOp::Shl { Binary::Shl } else { Binary::UnsignedShr },
-            value,
-            count.value,
-        );
+        let op = if op == BinaryOp::Shl { Binary::Shl } else { Binary::UnsignedShr };
+        let shifted = self.b.binary(op, value, count.value);
         let zero = self.b.constant(ty, 0);
         self.b.select(is_within, shifted, zero)
     }
@@ -183,6 +194,7 @@ impl Lowerer<'_> {
                 .map(|(&left, &right)| self.b.binary(op, left, right))
                 .collect();
         }
+
         // As in Go, a complex64 is multiplied and divided at double precision.
         let ty = self.b.type_of(left[0]);
         let [a, b, c, d] =
@@ -190,6 +202,7 @@ impl Lowerer<'_> {
         let parts = if op == BinaryOp::Div {
             self.native(&entries::complexdiv, &[a, b, c, d], &[Scalar::F64; 2])
         } else {
+            // (a + bi)(c + di) = (ac - bd) + (ad + bc)i
             let [ac, bd, ad, bc] =
                 [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| self.b.binary(Binary::Mul, x, y));
             smallvec![self.b.binary(Binary::Sub, ac, bd), self.b.binary(Binary::Add, ad, bc)]

@@ -2,6 +2,14 @@
 //!
 //! First the operands on the left and the values on the right are evaluated; then each target is checked
 //! and assigned in turn.
+//!
+//! ```text
+//! i, s[i] = f(), x        v1 = f()              calls come first
+//!                         v2 = x                the values
+//!                         v3 = s; v4 = i        what says where the targets are
+//!                         i = v1
+//!                         check v4 < len(v3); v3[v4] = v2
+//! ```
 
 use crate::check::{Constant, Mode};
 use crate::lower::{Lowerer, Operand};
@@ -13,7 +21,9 @@ impl Lowerer<'_> {
     pub fn define(&mut self, names: &[Ident], values: &[Expr]) {
         let values = self.values(values);
         let mut values = self.snapshots(values).into_iter();
-        names.iter().for_each(|&name| self.define_one(name, values.next()));
+        for &name in names {
+            self.define_one(name, values.next());
+        }
     }
 
     pub fn define_one(&mut self, name: Ident, value: Option<Operand>) {
@@ -21,6 +31,7 @@ impl Lowerer<'_> {
             return;
         }
         match (self.object(name.id), value) {
+            // `:=` only assigns to a name that its scope has already.
             (variable, Some(value)) if !self.m.checker.info.defines(name.id) => {
                 let place = self.variable(variable);
                 self.assign(&place, value);
@@ -30,20 +41,22 @@ impl Lowerer<'_> {
     }
 
     pub fn assignment(&mut self, targets: &[Expr], values: &[Expr]) {
-        targets.iter().for_each(|target| self.hoist(target));
+        self.hoist_all(targets);
         let values = self.values(values);
         self.assign_all(&Vec::from_iter(targets), values);
     }
 
+    /// Assigns to targets from which everything has been hoisted.
     pub fn assign_all(&mut self, targets: &[&Expr], values: Vec<Operand>) {
         let values = self.snapshots(values);
         if targets.len() > 1 {
-            targets.iter().for_each(|target| self.fix_operands(target));
+            for target in targets {
+                self.evaluate_location(target);
+            }
         }
-        targets
-            .iter()
-            .zip(values)
-            .for_each(|(target, value)| self.assign_to(target.unparen(), value));
+        for (target, value) in targets.iter().zip(values) {
+            self.assign_to(target.unparen(), value);
+        }
     }
 
     /// Protects several values from one another's assignment.
@@ -56,15 +69,15 @@ impl Lowerer<'_> {
     }
 
     /// Evaluates the pointers, slices, maps and indices that say where a target is.
-    fn fix_operands(&mut self, target: &Expr) {
-        let fix = |this: &mut Self, operand: &Expr| {
+    fn evaluate_location(&mut self, target: &Expr) {
+        let keep = |this: &mut Self, operand: &Expr| {
             let value = this.expr(operand);
             let value = this.snapshot(value);
             this.evaluated.insert(operand.id, value);
         };
         let (base, index) = match &target.kind {
-            ExprKind::Paren(inner) => return self.fix_operands(inner),
-            ExprKind::Star(pointer) => return fix(self, pointer),
+            ExprKind::Paren(inner) => return self.evaluate_location(inner),
+            ExprKind::Star(pointer) => return keep(self, pointer),
             ExprKind::Index { base, indices } => (base, indices.first()),
             ExprKind::Selector { base, .. }
                 if self.m.checker.info.selection(target.id).is_some() =>
@@ -73,12 +86,16 @@ impl Lowerer<'_> {
             }
             _ => return,
         };
+
         let ty = self.type_of(base.id);
         match self.kind(ty) {
-            TypeKind::Array(..) | TypeKind::Struct(_) => self.fix_operands(base),
-            _ => fix(self, base),
+            // The target is a part of the base itself, not of what the base refers to.
+            TypeKind::Array(..) | TypeKind::Struct(_) => self.evaluate_location(base),
+            _ => keep(self, base),
         }
-        index.into_iter().for_each(|index| fix(self, index));
+        if let Some(index) = index {
+            keep(self, index);
+        }
     }
 
     fn assign_to(&mut self, target: &Expr, value: Operand) {
@@ -87,7 +104,8 @@ impl Lowerer<'_> {
             ExprKind::Index { base, indices }
                 if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
             {
-                let (map, key) = (self.expr(base), self.expr(&indices[0]));
+                let map = self.expr(base);
+                let key = self.expr(&indices[0]);
                 self.at(target.span);
                 self.map_store(&map, key, value);
             }
@@ -107,12 +125,15 @@ impl Lowerer<'_> {
             Some(value) => self.evaluate(value),
             None => self.constant(&Constant::Int(1.into()), ty),
         };
+
+        // The target is located once, so `m[k] += x` hashes the key once.
         self.at(target.span);
         let place = match &target.kind {
             ExprKind::Index { base, indices }
                 if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
             {
-                let (map, key) = (self.expr(base), self.expr(&indices[0]));
+                let map = self.expr(base);
+                let key = self.expr(&indices[0]);
                 // These must not have added the key when they panic. In Go, a negative shift has.
                 if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
                     let (left, _) = self.map_load(&map, key.clone());
@@ -123,6 +144,7 @@ impl Lowerer<'_> {
             }
             _ => self.place(target),
         };
+
         let left = self.load(&place);
         let result = self.arithmetic(op, left, right);
         self.store(&place, &result);

@@ -1,10 +1,16 @@
 //! Sends, receives and `select`. An element passes through a temporary in the goroutine's frame.
+//!
+//! ```text
+//! c <- x              *slot = x; chansend(c, slot)
+//! x, ok := <-c        ok = chanrecv(c, slot); x = *slot
+//! ```
 
 use gol_runtime::abi::{SELECT_CASE_SIZE, entries};
 
 use crate::ir::{Edge, Exit, Region, Scalar, Value};
 use crate::lower::{Lowerer, Operand};
 use crate::syntax::ast::{CommClause, Expr, ExprKind, Stmt, StmtKind};
+use crate::types::TypeId;
 
 /// A communication whose operands have been evaluated.
 struct Case {
@@ -29,7 +35,9 @@ impl Lowerer<'_> {
     fn send_case(&mut self, channel: &Expr, value: &Expr) -> Case {
         self.hoist(channel);
         self.hoist(value);
-        let (channel, value) = (self.expr(channel), self.expr(value));
+        let channel = self.expr(channel);
+        let value = self.expr(value);
+
         let elem = self.elem(channel.ty);
         let value = self.coerce(value, elem);
         let value = self.snapshot(value);
@@ -56,9 +64,20 @@ impl Lowerer<'_> {
         self.load_at(elem, case.element)
     }
 
+    /// ```text
+    /// select {                      list = [(a, slot1, receive), (b, slot2, send)]
+    /// case v := <-a: ...            chosen, ok = selectgo(list, 2, blocks = false)
+    /// case b <- x:   ...            switch chosen {
+    /// default:       ...            0:    v = *slot1; ...
+    /// }                             1:    ...
+    ///                               else: ... }
+    /// ```
     pub fn select(&mut self, clauses: &[CommClause]) {
         let site = self.b.site;
-        let (mut cases, mut bodies, mut default) = (Vec::new(), Vec::new(), None);
+        let mut cases = Vec::new();
+        let mut bodies = Vec::new();
+        let mut default = None;
+        // All channels, and all values to send, are evaluated before any case is chosen.
         for clause in clauses {
             match &clause.comm {
                 Some(comm) => {
@@ -68,10 +87,12 @@ impl Lowerer<'_> {
                 None => default = Some(&clause.body),
             }
         }
+
         self.b.site = site;
         let (chosen, ok) = self.choose(&cases, default.is_none());
         let otherwise = self.b.new_block();
-        let edges = bodies.iter().map(|body| body.0).chain([otherwise]).map(Edge::from).collect();
+        let blocks = bodies.iter().map(|&(block, ..)| block);
+        let edges = blocks.chain([otherwise]).map(Edge::from).collect();
         self.b.exit(Exit::Switch(chosen, (0..cases.len() as u64).collect(), edges));
 
         for (case, (block, comm, body)) in cases.iter().zip(bodies) {
@@ -82,7 +103,9 @@ impl Lowerer<'_> {
                 this.statements(body);
             });
         }
-        default.inspect(|body| self.clause(otherwise, |this| this.statements(body)));
+        if let Some(body) = default {
+            self.clause(otherwise, |this| this.statements(body));
+        }
     }
 
     fn case(&mut self, comm: &Stmt) -> Case {
@@ -102,50 +125,49 @@ impl Lowerer<'_> {
 
     /// Carries out one case. Gives its index, or a greater one for none, and whether it received a value.
     fn choose(&mut self, cases: &[Case], blocks: bool) -> (Value, Value) {
-        match (cases, blocks) {
-            ([case], true) => {
-                let ok = self.communicate(case);
-                (self.b.int(0), ok)
-            }
-            ([case], false) => {
-                let args = [case.channel.scalar(), case.element];
-                let outcome = match case.is_send {
-                    true => self.native(&entries::chantrysend, &args, &[Scalar::I8]),
-                    false => self.native(&entries::chantryrecv, &args, &[Scalar::I8; 2]),
-                };
-                (self.b.not(outcome[0]), outcome[outcome.len() - 1])
-            }
-            _ => {
-                let list = self.b.slot(cases.len() * SELECT_CASE_SIZE);
-                for (index, case) in cases.iter().enumerate() {
-                    let words =
-                        [case.channel.scalar(), case.element, self.b.int(case.is_send.into())];
-                    for (word, value) in words.into_iter().enumerate() {
-                        self.b.store(
-                            value,
-                            list,
-                            index * SELECT_CASE_SIZE + 8 * word,
-                            Region::Data,
-                        );
-                    }
-                }
-                let args = [list, self.b.int(cases.len() as i64), self.b.bool(blocks)];
-                let outcome = self.native(&entries::selectgo, &args, &[Scalar::I64, Scalar::I8]);
-                (outcome[0], outcome[1])
-            }
+        let [case] = cases else { return self.selectgo(cases, blocks) };
+        if blocks {
+            let ok = self.communicate(case);
+            return (self.b.int(0), ok);
         }
+
+        // One case and a default. The first result says whether the case went ahead, so its
+        // negation is the index.
+        let args = [case.channel.scalar(), case.element];
+        let outcome = if case.is_send {
+            self.native(&entries::chantrysend, &args, &[Scalar::I8])
+        } else {
+            self.native(&entries::chantryrecv, &args, &[Scalar::I8; 2])
+        };
+        (self.b.not(outcome[0]), outcome[outcome.len() - 1])
     }
 
+    fn selectgo(&mut self, cases: &[Case], blocks: bool) -> (Value, Value) {
+        let list = self.b.slot(cases.len() * SELECT_CASE_SIZE);
+        for (index, case) in cases.iter().enumerate() {
+            let words = [case.channel.scalar(), case.element, self.b.int(case.is_send.into())];
+            for (word, value) in words.into_iter().enumerate() {
+                self.b.store(value, list, index * SELECT_CASE_SIZE + 8 * word, Region::Data);
+            }
+        }
+
+        let args = [list, self.b.int(cases.len() as i64), self.b.bool(blocks)];
+        let outcome = self.native(&entries::selectgo, &args, &[Scalar::I64, Scalar::I8]);
+        (outcome[0], outcome[1])
+    }
+
+    /// Assigns what the chosen case has received. Only now are its targets evaluated.
     fn deliver(&mut self, case: &Case, ok: Value, comm: &Stmt) {
         self.at(comm.span);
-        let values = vec![self.received(case), Operand::new(crate::types::TypeId::BOOL, &[ok])];
+        let values = vec![self.received(case), Operand::new(TypeId::BOOL, &[ok])];
         match &comm.kind {
-            StmtKind::Define { names, .. } => names
-                .iter()
-                .zip(values)
-                .for_each(|(&name, value)| self.define_one(name, Some(value))),
+            StmtKind::Define { names, .. } => {
+                for (&name, value) in names.iter().zip(values) {
+                    self.define_one(name, Some(value));
+                }
+            }
             StmtKind::Assign { targets, .. } => {
-                targets.iter().for_each(|target| self.hoist(target));
+                self.hoist_all(targets);
                 self.assign_all(&Vec::from_iter(targets), values);
             }
             _ => {}

@@ -3,6 +3,17 @@
 //! Both evaluate their call's operands and pack them in a funcval. `defer` links a record of it into the
 //! goroutine's list, for the sake of panics. Where each `defer` of a function runs at most once, the
 //! records are in its frame and its exit makes the calls directly, so that they can be inlined.
+//!
+//! ```text
+//! func f() {                    record = slot; pending = nil
+//!     defer g(x)                pending = funcval(f.deferwrap1, x)
+//!     ...                       *record = {g.defer, pending, frame}; g.defer = record
+//! }                             ...
+//!                         exit: if pending != nil { g.defer = record.link; f.deferwrap1(pending) }
+//!                               return
+//! ```
+//!
+//! Otherwise the records are on the heap, and the exit calls whatever the list holds of this frame's.
 
 use std::mem::offset_of;
 
@@ -10,7 +21,9 @@ use gol_runtime::abi::{Defer, G_DEFER, entries};
 
 use super::visit_statements;
 use crate::check::{MemberKind, Mode, ObjectKind};
-use crate::ir::{Block, Callee, Compare, Exit, FuncId, MAX_SLOT, Op, Region, Scalar, Value, Var};
+use crate::ir::{
+    Block, Callee, Compare, Exit, FuncId, MAX_SLOT, Op, Region, Scalar, Slot, Value, Var,
+};
 use crate::lower::expr::call::{Call, Target};
 use crate::lower::expr::closure::Role;
 use crate::lower::{Lowerer, Operand};
@@ -27,6 +40,7 @@ pub struct Defers {
     pub marker: Option<Value>,
 }
 
+/// A `defer` statement whose record is in the frame.
 struct Fixed {
     statement: NodeId,
     record: Value,
@@ -35,20 +49,33 @@ struct Fixed {
     code: Option<FuncId>,
 }
 
+/// What a slot holds of something that is needed after a `recover`.
+#[derive(Clone, Copy)]
+enum Pinned {
+    Value(Slot),
+    Pointer(Slot),
+}
+
 /// With more, the code at the function's exit would not be worth its size.
 const MAX_FIXED: usize = 8;
 
 impl Lowerer<'_> {
+    /// ```text
+    /// go f(x)        newproc(funcval(main.gowrap1, x))
+    ///
+    ///                func main.gowrap1(funcval) { f(funcval.x) }
+    /// ```
     pub fn go(&mut self, call: &Expr, span: Span) {
-        let (funcval, _) = self.delay(call, Role::Go, span);
+        let (funcval, _) = self.delayed_call(call, Role::Go, span);
         self.at(span);
         self.native(&entries::newproc, &[funcval], &[]);
     }
 
     /// A `func()` that makes the call, and its code if that is known.
-    fn delay(&mut self, expr: &Expr, role: Role, span: Span) -> (Value, Option<FuncId>) {
+    fn delayed_call(&mut self, expr: &Expr, role: Role, span: Span) -> (Value, Option<FuncId>) {
         let Call { target, args, results } = self.prepare_call(expr);
         match (target, &args[..]) {
+            // A `func()` needs no wrapper.
             (Target::Funcval, [function]) if results.is_empty() => {
                 let code = match self.b.function[function.scalar()].op {
                     Op::Funcval { code, .. } => Some(code),
@@ -60,11 +87,13 @@ impl Lowerer<'_> {
                     return (function.scalar(), code);
                 }
             }
+            // A nil interface panics here, not when the call is made.
             (Target::Interface(_), [receiver, ..]) => {
                 self.b.effect(Op::NilCheck, &[receiver.scalar()])
             }
             _ => {}
         }
+
         let packed: Vec<Value> = args.iter().flat_map(|arg| self.pack_operand(arg)).collect();
         let (funcval, code) = self.closure(role, span, &packed, |inner, captures| {
             let args: Vec<Operand> =
@@ -78,32 +107,34 @@ impl Lowerer<'_> {
     /// Looks at a function's `defer` statements before anything else is emitted. If one of them might
     /// recover, gives the block in which the function would go on.
     pub fn plan_defers(&mut self, body: &ast::Block) -> Option<Block> {
-        let (mut statements, mut repeats, mut recovers, mut has_goto) =
-            (Vec::new(), false, false, false);
+        let mut statements = Vec::new();
+        // Whether a `defer` might run twice.
+        let mut repeats = false;
+        let mut recovers = false;
         visit_statements(&body.stmts, false, &mut |statement, in_loop| match &statement.kind {
             StmtKind::Defer(call) => {
                 statements.push(statement.id);
                 repeats |= in_loop;
                 recovers |= self.may_recover(call);
             }
-            StmtKind::Goto(_) => has_goto = true,
+            StmtKind::Goto(_) => repeats = true,
             _ => {}
         });
         self.b.function.defers = !statements.is_empty();
+
         let recovery = recovers.then(|| {
-            let (start, recovery) = (self.b.new_block(), self.b.cold_block());
+            let start = self.b.new_block();
+            let recovery = self.b.cold_block();
             self.b.exit_to(Exit::Recoverable([start.into(), recovery.into()]), start);
             recovery
         });
-        if !repeats && !has_goto && statements.len() <= MAX_FIXED {
+
+        if !repeats && statements.len() <= MAX_FIXED {
             for statement in statements {
-                let (record, nil) = (self.b.slot(size_of::<Defer>()), self.b.address(0));
-                self.defers.fixed.push(Fixed {
-                    statement,
-                    record,
-                    funcval: self.b.var(nil),
-                    code: None,
-                });
+                let record = self.b.slot(size_of::<Defer>());
+                let nil = self.b.address(0);
+                let funcval = self.b.var(nil);
+                self.defers.fixed.push(Fixed { statement, record, funcval, code: None });
             }
         }
         recovery
@@ -112,15 +143,19 @@ impl Lowerer<'_> {
     /// Only the deferred function itself can recover, and it has to say the word.
     fn may_recover(&self, call: &Expr) -> bool {
         let ExprKind::Call { callee, .. } = &call.unparen().kind else { return true };
-        let (callee, checker) = (callee.unparen(), &self.m.checker);
+        let callee = callee.unparen();
+        let checker = &self.m.checker;
         let function =
             match checker.info.selection(callee.id).map(|selection| &selection.member.kind) {
                 Some(MemberKind::Method { func, .. }) => Some(*func),
                 Some(_) => None,
                 None => checker.info.object(callee.id),
             };
+        if function.is_some_and(|function| self.m.is_redefinable(function)) {
+            return true;
+        }
+
         let source = match (&callee.kind, function.map(|function| &checker.object(function).kind)) {
-            _ if function.is_some_and(|function| self.m.is_redefinable(function)) => return true,
             (_, Some(ObjectKind::Func(func))) => func.decl.span,
             (ExprKind::Func(literal), _) => literal.span,
             _ if matches!(checker.info.mode(callee.id), Mode::Builtin(_)) => callee.span,
@@ -131,63 +166,71 @@ impl Lowerer<'_> {
 
     /// Declares the results, and lowers what follows a `recover`. No register survives one, so the
     /// results, or pointers to them, are in slots that nothing is allowed to optimise away.
+    ///
+    /// ```text
+    /// func f() (err error) {            slot = nil               `err` is here, or a pointer to it is
+    ///     defer handle(&err)            ...
+    ///     ...                 recovery: make this frame's other deferred calls
+    /// }                                 return *slot
+    /// ```
     pub fn declare_recoverable_results(&mut self, recovery: Block) {
-        let pin = |this: &mut Self, size| {
-            let slot = this.b.function.add_slot(size, true);
-            (slot, this.b.pointer(Op::Slot(slot), &[]))
-        };
-        let pin_pointer = |this: &mut Self, pointer| {
-            let (slot, address) = pin(this, 8);
-            this.b.store(pointer, address, 0, Region::Volatile);
-            slot
-        };
         let mut results = Vec::new();
         for result in self.returns.variables.clone() {
             let ty = self.object_type(result);
             let size = self.size_of(ty);
-            let is_indirect = self.is_shared(result) || size > MAX_SLOT;
-            let (slot, address) = if is_indirect {
+            let (pinned, address) = if self.is_shared(result) || size > MAX_SLOT {
                 let cell = self.allocate(ty);
-                (pin_pointer(self, cell), cell)
+                (self.pin_pointer(cell), cell)
             } else {
-                let (slot, address) = pin(self, size);
+                let slot = self.b.function.add_slot(size, true);
+                let address = self.b.pointer(Op::Slot(slot), &[]);
                 self.b.effect(Op::Zero(size), &[address]);
-                (slot, address)
+                (Pinned::Value(slot), address)
             };
             self.adopt(result, address);
-            results.push((result, slot, is_indirect));
+            results.push((result, pinned));
         }
-        let pointers: Vec<_> = self
-            .returns
-            .pointers
-            .clone()
-            .into_iter()
-            .map(|pointer| pin_pointer(self, pointer))
-            .collect();
+        // The caller's memory for results that stay in memory has to be found again too.
+        let pointers = self.returns.pointers.clone();
+        let pinned_pointers: Vec<Pinned> =
+            pointers.iter().map(|&pointer| self.pin_pointer(pointer)).collect();
 
-        let (block, locals, own_pointers) =
-            (self.b.block, self.locals.clone(), self.returns.pointers.clone());
-        self.b.block = recovery;
+        // The recovery block sees nothing but the slots.
+        let block = std::mem::replace(&mut self.b.block, recovery);
+        let locals = self.locals.clone();
         self.run_linked_defers();
-        let find = |this: &mut Self, slot, is_indirect| {
-            let address = this.b.pointer(Op::Slot(slot), &[]);
-            if is_indirect {
-                this.b.load(Scalar::Ptr, address, 0, Region::Volatile)
-            } else {
-                address
-            }
-        };
-        for (result, slot, is_indirect) in results {
-            let address = find(self, slot, is_indirect);
+        for (result, pinned) in results {
+            let address = self.pinned_address(pinned);
             self.adopt(result, address);
         }
-        self.returns.pointers = pointers.into_iter().map(|slot| find(self, slot, true)).collect();
+        self.returns.pointers =
+            pinned_pointers.into_iter().map(|pinned| self.pinned_address(pinned)).collect();
         self.give_variables();
-        (self.b.block, self.locals, self.returns.pointers) = (block, locals, own_pointers);
+
+        self.b.block = block;
+        self.locals = locals;
+        self.returns.pointers = pointers;
+    }
+
+    fn pin_pointer(&mut self, pointer: Value) -> Pinned {
+        let slot = self.b.function.add_slot(8, true);
+        let address = self.b.pointer(Op::Slot(slot), &[]);
+        self.b.store(pointer, address, 0, Region::Volatile);
+        Pinned::Pointer(slot)
+    }
+
+    fn pinned_address(&mut self, pinned: Pinned) -> Value {
+        match pinned {
+            Pinned::Value(slot) => self.b.pointer(Op::Slot(slot), &[]),
+            Pinned::Pointer(slot) => {
+                let address = self.b.pointer(Op::Slot(slot), &[]);
+                self.b.load(Scalar::Ptr, address, 0, Region::Volatile)
+            }
+        }
     }
 
     pub fn defer(&mut self, statement: NodeId, call: &Expr, span: Span) {
-        let (funcval, code) = self.delay(call, Role::Defer, span);
+        let (funcval, code) = self.delayed_call(call, Role::Defer, span);
         if let Some(fixed) = self.defers.fixed.iter_mut().find(|fixed| fixed.statement == statement)
         {
             fixed.code = code;
@@ -202,17 +245,15 @@ impl Lowerer<'_> {
     /// Defers a funcval, or if it is nil makes a marker, with a record on the heap.
     pub fn link_new(&mut self, funcval: Value) -> Value {
         let size = size_of::<Defer>();
-        let layout = self.m.statics.layouts.get(
-            size,
-            size,
-            &[offset_of!(Defer, link) / 8, offset_of!(Defer, funcval) / 8],
-        );
+        let pointers = [offset_of!(Defer, link) / 8, offset_of!(Defer, funcval) / 8];
+        let layout = self.m.statics.layouts.get(size, size, &pointers);
         let layout = self.b.address(std::ptr::from_ref(layout) as usize);
         let record = self.native(&entries::newobject, &[layout], &[Scalar::Ptr])[0];
         self.link(record, funcval);
         record
     }
 
+    /// Fills in a record, and puts it at the head of the list or behind the marker.
     fn link(&mut self, record: Value, funcval: Value) {
         let (list, offset, frame) = match self.defers.marker {
             Some(marker) => (
@@ -222,6 +263,7 @@ impl Lowerer<'_> {
             ),
             None => (self.b.pointer(Op::Goroutine, &[]), G_DEFER, self.b.pointer(Op::Frame, &[])),
         };
+
         let next = self.record_field(list, offset);
         self.b.store(next, record, offset_of!(Defer, link), Region::Data);
         self.b.store(funcval, record, offset_of!(Defer, funcval), Region::Data);
@@ -234,13 +276,12 @@ impl Lowerer<'_> {
     }
 
     fn unlink(&mut self, record: Value) {
-        let (g, next) = (
-            self.b.pointer(Op::Goroutine, &[]),
-            self.record_field(record, offset_of!(Defer, link)),
-        );
+        let g = self.b.pointer(Op::Goroutine, &[]);
+        let next = self.record_field(record, offset_of!(Defer, link));
         self.b.store(next, g, G_DEFER, Region::Volatile);
     }
 
+    /// Makes the deferred calls at the function's exit, the newest first.
     pub fn run_defers(&mut self) {
         if self.b.function.defers && self.defers.fixed.is_empty() {
             return self.run_linked_defers();
@@ -249,7 +290,8 @@ impl Lowerer<'_> {
             std::mem::take(&mut self.defers.fixed).into_iter().rev()
         {
             let Some(code) = code else { continue };
-            let (funcval, next) = (self.b.get(funcval), self.b.new_block());
+            let funcval = self.b.get(funcval);
+            let next = self.b.new_block();
             let was_deferred = self.b.compare_with(Compare::Ne, funcval, 0);
             self.b.guard(was_deferred, next);
             self.unlink(record);
@@ -259,16 +301,28 @@ impl Lowerer<'_> {
     }
 
     /// Makes the calls at the head of the goroutine's list that are this frame's.
+    ///
+    /// ```text
+    /// next: record = g.defer
+    ///       if record == nil || record.frame != frame goto done
+    ///       g.defer = record.link
+    ///       if record.funcval != nil { record.funcval() }        a marker has none
+    ///       goto next
+    /// ```
     fn run_linked_defers(&mut self) {
-        let (next, done) = (self.b.new_block(), self.b.new_block());
+        let next = self.b.new_block();
+        let done = self.b.new_block();
         self.b.enter(next);
-        let (g, frame) = (self.b.pointer(Op::Goroutine, &[]), self.b.pointer(Op::Frame, &[]));
+
+        let g = self.b.pointer(Op::Goroutine, &[]);
+        let frame = self.b.pointer(Op::Frame, &[]);
         let record = self.record_field(g, G_DEFER);
         let exists = self.b.compare_with(Compare::Ne, record, 0);
         self.b.guard(exists, done);
         let owner = self.record_field(record, offset_of!(Defer, frame));
         let is_ours = self.b.compare(Compare::Eq, owner, frame);
         self.b.guard(is_ours, done);
+
         self.unlink(record);
         let funcval = self.record_field(record, offset_of!(Defer, funcval));
         let is_call = self.b.compare_with(Compare::Ne, funcval, 0);

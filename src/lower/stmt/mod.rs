@@ -3,18 +3,17 @@
 mod assign;
 mod channel;
 pub mod defer;
+mod for_loop;
 mod range;
 pub mod range_func;
 mod switch;
 
 use rustc_hash::FxHashMap;
 
-use crate::check::{Mode, ObjectId};
 use crate::ir::{Block, Exit};
-use crate::lower::place::Storage;
 use crate::lower::{Lowerer, with_stack};
 use crate::syntax::Symbol;
-use crate::syntax::ast::{self, Decl, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::syntax::ast::{self, Decl, Stmt, StmtKind};
 
 #[derive(Default)]
 pub struct Jumps {
@@ -43,7 +42,9 @@ pub enum Jump {
 
 impl Lowerer<'_> {
     pub fn statements(&mut self, statements: &[Stmt]) {
-        statements.iter().for_each(|statement| self.statement(statement, None));
+        for statement in statements {
+            self.statement(statement, None);
+        }
     }
 
     pub fn optional(&mut self, statement: &Option<Stmt>) {
@@ -59,7 +60,9 @@ impl Lowerer<'_> {
         match &statement.kind {
             StmtKind::Empty | StmtKind::Decl(Decl::Const(_) | Decl::Type(_)) => {}
             StmtKind::Decl(Decl::Var(specs)) => {
-                specs.iter().for_each(|spec| self.define(&spec.names, &spec.values))
+                for spec in specs {
+                    self.define(&spec.names, &spec.values);
+                }
             }
             StmtKind::Labeled { label, stmt } => {
                 let block = self.label(label.name);
@@ -89,6 +92,7 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The block at a label, which a `goto` may ask for before the label is reached.
     pub fn label(&mut self, name: Symbol) -> Block {
         if name.is_blank() {
             return self.b.new_block();
@@ -96,6 +100,7 @@ impl Lowerer<'_> {
         *self.jumps.labels.entry(name).or_insert_with(|| self.b.new_block())
     }
 
+    /// Jumps. In the body of a range over a function, the target may be outside the closure being lowered.
     pub fn leave(&mut self, jump: Jump) {
         let mut enclosing = self.jumps.enclosing.iter().rev();
         let target = match jump {
@@ -105,6 +110,7 @@ impl Lowerer<'_> {
             Jump::Continue(label) => enclosing
                 .filter(|outer| label.is_none() || outer.label == label)
                 .find_map(|outer| outer.next),
+            // The body's own labels were made in advance, so any other is outside it.
             Jump::Goto(label) if self.range_body.is_some() => {
                 self.jumps.labels.get(&label).copied()
             }
@@ -117,6 +123,7 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Lowers `body` where `break` and `continue` mean this statement.
     pub fn within(&mut self, breakable: Breakable, body: impl FnOnce(&mut Self)) {
         self.jumps.enclosing.push(breakable);
         body(self);
@@ -136,131 +143,23 @@ impl Lowerer<'_> {
         self.leave(Jump::Break(None));
     }
 
+    /// ```text
+    /// if init; cond { a } else { b }        init; unless cond goto otherwise
+    ///                                       a; goto done
+    ///                            otherwise: b
+    ///                                 done:
+    /// ```
     fn if_statement(&mut self, branch: &ast::If) {
         self.optional(&branch.init);
-        let (otherwise, done) = (self.b.new_block(), self.b.new_block());
+        let otherwise = self.b.new_block();
+        let done = self.b.new_block();
+
         self.require(&branch.cond, otherwise);
         self.statements(&branch.then.stmts);
         self.b.exit_to(Exit::Jump(done.into()), otherwise);
+
         self.optional(&branch.otherwise);
         self.b.enter(done);
-    }
-
-    /// `test` goes on if there is another iteration, and to the block that it is given if not.
-    pub fn repeat<T>(
-        &mut self,
-        label: Option<Symbol>,
-        body: &ast::Block,
-        test: impl FnOnce(&mut Self, Block) -> T,
-        step: impl FnOnce(&mut Self, T),
-    ) {
-        let (header, next, done) = (self.b.new_block(), self.b.new_block(), self.b.new_block());
-        let site = self.b.site;
-        self.b.enter(header);
-        let state = test(self, done);
-        self.within(Breakable { label, done, next: Some(next) }, |this| {
-            this.statements(&body.stmts)
-        });
-        self.b.enter(next);
-        self.b.site = site;
-        step(self, state);
-        self.b.exit_to(Exit::Jump(header.into()), done);
-    }
-
-    /// Each iteration has its own copy of the loop's variables, which shows only if they are shared.
-    fn for_statement(&mut self, header: &ast::For, label: Option<Symbol>) {
-        self.optional(&header.init);
-        let mut shared: Vec<ObjectId> = match header.init.as_ref().map(|init| &init.kind) {
-            Some(StmtKind::Define { names, .. })
-                if !self.m.checker.shares_loop_variables(header.body.span) =>
-            {
-                names
-                    .iter()
-                    .filter(|name| !name.name.is_blank())
-                    .map(|name| self.object(name.id))
-                    .collect()
-            }
-            _ => Vec::new(),
-        };
-        shared.retain(|&variable| self.is_shared(variable) && self.needs_cell(variable));
-        // Where only the body shares a variable, the header keeps it in registers and the body has a cell
-        // of its own, which need not outlive the iteration.
-        let is_plain = header.cond.iter().all(|cond| self.shares_nothing(cond))
-            && header.post.iter().all(|post| self.step_shares_nothing(post));
-        let (mut in_header, mut in_cells) = (Vec::new(), Vec::new());
-        for variable in shared {
-            let place = self.variable(variable);
-            let repr = self.m.repr(place.ty);
-            if is_plain && !repr.in_memory() && !repr.has_array {
-                let value = self.load(&place);
-                let storage = self.vars_holding(&value.parts);
-                self.locals.insert(variable, storage.clone());
-                in_header.push((variable, storage));
-            } else {
-                in_cells.push(variable);
-            }
-        }
-        let current = |this: &mut Self, variable| {
-            let place = this.variable(variable);
-            this.load(&place)
-        };
-        let test = |this: &mut Self, done| {
-            header.cond.iter().for_each(|cond| this.require(cond, done));
-            for &(variable, _) in &in_header {
-                let value = current(this, variable);
-                this.declare(variable, Some(value));
-            }
-        };
-        self.repeat(label, &header.body, test, |this, ()| {
-            for (variable, storage) in &in_header {
-                let value = current(this, *variable);
-                this.locals.insert(*variable, storage.clone());
-                let place = this.variable(*variable);
-                this.store(&place, &value);
-            }
-            for &variable in &in_cells {
-                let value = current(this, variable);
-                let copy = this.allocate_copy(&value);
-                if let Storage::Cell(cell) = this.locals[&variable] {
-                    this.b.set(cell, copy);
-                }
-            }
-            this.optional(&header.post);
-        });
-    }
-
-    fn step_shares_nothing(&self, step: &Stmt) -> bool {
-        match &step.kind {
-            StmtKind::IncDec { target, .. } => self.shares_nothing(target),
-            StmtKind::OpAssign { target, value, .. } => {
-                self.shares_nothing(target) && self.shares_nothing(value)
-            }
-            StmtKind::Assign { targets, values } => {
-                targets.iter().chain(values).all(|expr| self.shares_nothing(expr))
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether an expression surely neither captures a variable nor takes its address.
-    fn shares_nothing(&self, expr: &Expr) -> bool {
-        let info = &self.m.checker.info;
-        let is_method = info.selection(expr.id).is_some_and(|selection| {
-            !matches!(selection.member.kind, crate::check::MemberKind::Field(_))
-        });
-        match expr.kind {
-            _ if matches!(info.mode(expr.id), Mode::Constant | Mode::Type) => true,
-            ExprKind::Func(_)
-            | ExprKind::Slice { .. }
-            | ExprKind::Unary { op: UnaryOp::Address, .. } => false,
-            _ => {
-                !is_method
-                    && with_stack(|| {
-                        crate::lower::expr::operands(expr)
-                            .all(|operand| self.shares_nothing(operand))
-                    })
-            }
-        }
     }
 }
 

@@ -7,42 +7,58 @@ use crate::syntax::ast::{CaseClause, Expr, Switch, TypeSwitch};
 use crate::types::Basic;
 
 impl Lowerer<'_> {
+    /// All the tests come first, and then the bodies, so that `fallthrough` is a jump.
+    ///
+    /// ```text
+    /// switch x {                    if x == a goto first
+    /// case a, b: ...                if x == b goto first
+    /// default:   ...                goto second
+    /// }                      first: ...; break
+    ///                       second: ...; break
+    /// ```
     pub fn switch(&mut self, switch: &Switch) {
         self.optional(&switch.init);
-        let tag = switch.tag.as_ref().map(|tag| self.evaluate(tag)).map(|tag| self.snapshot(tag));
-        // One more, for when there is no default.
-        let blocks: Vec<Block> = (0..=switch.clauses.len()).map(|_| self.b.new_block()).collect();
-        let default =
-            blocks[switch.clauses.iter().take_while(|clause| !clause.values.is_empty()).count()];
-        let cases: Vec<(&Expr, Block)> = switch
-            .clauses
-            .iter()
-            .zip(&blocks)
-            .flat_map(|(clause, &block)| clause.values.iter().map(move |value| (value, block)))
-            .collect();
+        let tag = switch.tag.as_ref().map(|tag| {
+            let value = self.evaluate(tag);
+            self.snapshot(value)
+        });
 
-        if let Some(table) = tag.as_ref().and_then(|tag| self.jump_table(tag, &cases, default)) {
-            self.b.exit(table);
-        } else {
-            for (value, block) in cases {
-                let next = self.b.new_block();
-                self.at(value.span);
-                match &tag {
-                    Some(tag) => self.require_match(tag, value, next),
-                    None => self.require(value, next),
-                }
-                self.b.exit_to(Exit::Jump(block.into()), next);
+        let blocks: Vec<Block> = switch.clauses.iter().map(|_| self.b.new_block()).collect();
+        let end = self.b.new_block();
+        let mut default = end;
+        let mut cases = Vec::new();
+        for (clause, &block) in switch.clauses.iter().zip(&blocks) {
+            if clause.values.is_empty() {
+                default = block;
             }
-            self.b.jump(default);
+            cases.extend(clause.values.iter().map(|value| (value, block)));
         }
+        self.dispatch(tag.as_ref(), &cases, default);
 
         let outer = self.jumps.fallthrough;
         for (index, clause) in switch.clauses.iter().enumerate() {
-            self.jumps.fallthrough = blocks[index + 1];
+            self.jumps.fallthrough = blocks.get(index + 1).copied().unwrap_or(end);
             self.clause(blocks[index], |this| this.statements(&clause.body));
         }
         self.jumps.fallthrough = outer;
-        self.b.block = blocks[switch.clauses.len()];
+        self.b.block = end;
+    }
+
+    /// Goes to the block of the first case that equals the tag or, if there is no tag, is true.
+    fn dispatch(&mut self, tag: Option<&Operand>, cases: &[(&Expr, Block)], default: Block) {
+        if let Some(table) = tag.and_then(|tag| self.jump_table(tag, cases, default)) {
+            return self.b.exit(table);
+        }
+        for &(value, block) in cases {
+            let next = self.b.new_block();
+            self.at(value.span);
+            match tag {
+                Some(tag) => self.require_match(tag, value, next),
+                None => self.require(value, next),
+            }
+            self.b.exit_to(Exit::Jump(block.into()), next);
+        }
+        self.b.jump(default);
     }
 
     fn require_match(&mut self, tag: &Operand, value: &Expr, differ: Block) {
@@ -61,25 +77,36 @@ impl Lowerer<'_> {
         cases: &[(&Expr, Block)],
         default: Block,
     ) -> Option<Exit> {
-        let ty = self
-            .basic(tag.ty)
-            .filter(|&basic| Basic::is_integer(basic))
-            .map(|_| self.b.type_of(tag.scalar()))?;
-        let key = |&(value, block): &(&Expr, Block)| {
-            Some((ty.truncate(self.m.checker.info.constant(value.id)?.as_i128()? as u64), block))
-        };
-        let mut keys: Vec<(u64, Block)> = cases.iter().map(key).collect::<Option<_>>()?;
+        if !self.basic(tag.ty).is_some_and(Basic::is_integer) {
+            return None;
+        }
+        let ty = self.b.type_of(tag.scalar());
+        let mut keys = Vec::new();
+        for &(value, block) in cases {
+            let key = self.m.checker.info.constant(value.id)?.as_i128()?;
+            keys.push((ty.truncate(key as u64), block));
+        }
+
+        // The sort is stable, so of equal keys the first in the source stays.
         keys.sort_by_key(|&(key, _)| key);
         keys.dedup_by_key(|&mut (key, _)| key);
         let edges = keys.iter().map(|&(_, block)| block).chain([default]).map(Edge::from).collect();
         Some(Exit::Switch(tag.scalar(), keys.into_iter().map(|(key, _)| key).collect(), edges))
     }
 
+    /// ```text
+    /// switch v := x.(type) {            if x.tab == tab(int) { v = x.data as int; ...; break }
+    /// case int:       ...               if x.tab == nil || x.tab == tab(bool) { v = x; ...; break }
+    /// case nil, bool: ...               v = x; ...
+    /// default:        ...
+    /// }
+    /// ```
     pub fn type_switch(&mut self, switch: &TypeSwitch) {
         self.optional(&switch.init);
         let subject = self.evaluate(&switch.subject);
         for clause in switch.clauses.iter().filter(|clause| !clause.values.is_empty()) {
-            let (body, mut held) = (self.b.new_block(), subject.clone());
+            let body = self.b.new_block();
+            let mut held = subject.clone();
             for case in &clause.values {
                 let next = self.b.new_block();
                 if self.m.checker.info.mode(case.id) == Mode::Nil {
@@ -87,14 +114,18 @@ impl Lowerer<'_> {
                 } else {
                     let ty = self.type_of(case.id);
                     let value = self.require_type(&subject, ty, next);
-                    held = if clause.values.len() == 1 { value } else { held };
+                    if clause.values.len() == 1 {
+                        held = value;
+                    }
                 }
                 self.b.exit_to(Exit::Jump(body.into()), next);
             }
+
             let rest = self.b.block;
             self.type_clause(body, clause, held);
             self.b.block = rest;
         }
+
         if let Some(default) = switch.clauses.iter().find(|clause| clause.values.is_empty()) {
             self.type_clause(self.b.block, default, subject);
         }
@@ -102,11 +133,9 @@ impl Lowerer<'_> {
 
     fn type_clause(&mut self, block: Block, clause: &CaseClause, value: Operand) {
         self.clause(block, |this| {
-            this.m
-                .checker
-                .info
-                .object(clause.id)
-                .inspect(|&variable| this.declare(variable, Some(value)));
+            if let Some(variable) = this.m.checker.info.object(clause.id) {
+                this.declare(variable, Some(value));
+            }
             this.statements(&clause.body);
         });
     }
