@@ -18,34 +18,38 @@ pub fn exit_on_failure() {
 fn checked(block: *mut u8) -> *mut u8 {
     if block.is_null() && IS_FAILURE_FATAL.load(Relaxed) {
         let report = b"fatal error: runtime: out of memory\n";
-        // SAFETY: the range is the report. Neither call allocates or takes a lock.
-        unsafe {
-            libc::write(2, report.as_ptr().cast(), report.len());
-            libc::_exit(2);
-        }
+        // Neither call allocates or takes a lock, as `std`'s would.
+        _ = rustix::io::write(rustix::stdio::stderr(), report);
+        // SAFETY: the call has no preconditions.
+        unsafe { libc::_exit(2) };
     }
     block
 }
 
-// SAFETY: each method passes its caller's promise on to the system's allocator.
+// SAFETY: every block comes from the system's allocator, and goes back to it with the same layout.
+// `checked` returns a block unchanged, and never unwinds.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the layout has a size, as `GlobalAlloc` requires of every call.
         checked(unsafe { System.alloc(layout) })
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the layout has a size, as `GlobalAlloc` requires of every call.
         checked(unsafe { System.alloc_zeroed(layout) })
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: a block of this allocator's is one that `System` made with that layout.
         checked(unsafe { System.realloc(block, layout, size) })
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: a block of this allocator's is one that `System` made with that layout.
         unsafe { System.dealloc(block, layout) }
     }
 }

@@ -1,13 +1,32 @@
-//! Everything that is particular to x86-64.
+//! Everything that depends on the processor. The rest of the runtime names only what is listed here,
+//! so another processor is another folder that provides the same.
+//!
+//! | Part | Provides |
+//! |---|---|
+//! | `context` | The shapes of saved registers, and the registers that a signal handler sees. |
+//! | `switch` | The stubs between a goroutine's stack and g0. [`crate::abi`] has their contracts. |
+//! | `interrupt` | The stubs that grow a stack, or that save every register. |
+//! | `shortcuts` | Optional: the easy cases of some natives, in assembly. |
+//! | [`emit`] | The instructions that the linker puts around Cranelift's. |
+//! | `instructions` | Vectors of bytes, prefetching, wide division, and what the processor has. |
+//!
+//! Elsewhere the runtime assumes 64-bit little-endian words and a stack that grows down. It does not
+//! rely on x86's order of loads and stores: where it needs an order, it asks for one.
 
-mod context;
-pub mod emit;
-mod shortcuts;
-mod switch;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
+#[cfg(target_arch = "x86_64")]
+use x86_64 as target;
 
-pub(crate) use context::{Context, FrameRecord, Registers, Trap};
-pub use shortcuts::{Stub, detour_for, stub_for};
-pub(crate) use switch::{
-    abandon_native, abandoned, leave, mstart, no_code, recheck_stack, restore_registers,
+pub(crate) use target::context::{Context, FrameRecord, Registers, Trap};
+pub use target::emit;
+pub use target::instructions::check_processor;
+pub(crate) use target::instructions::{
+    ByteFinder, Bytes16, PairFinder, divide_wide, prefetch, processor_name, with_fused_multiply_add,
 };
-pub use switch::{detour, fail, first_call, mcall, morestack, preempt, refill, systemstack};
+pub use target::interrupt::{first_call, morestack, preempt, refill};
+pub(crate) use target::interrupt::{recheck_stack, restore_registers};
+pub use target::shortcuts::{Stub, detour_for, stub_for};
+pub(crate) use target::switch::{abandon_native, abandoned, leave, mstart, no_code};
+pub use target::switch::{detour, fail, mcall, systemstack};
+pub(crate) use target::{HUGE_PAGE, SYSTEM_PAGE};

@@ -12,15 +12,17 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
 
+use rustix::mm::{self, Advice};
+
 use super::classes::PAGE;
 use super::layout::Layout;
 use super::mapping::{Mapping, OutOfMemory};
 use super::span::{MAX_SLOTS, Span};
+use crate::arch::{HUGE_PAGE, SYSTEM_PAGE};
 
 /// A huge page, and the grain of the [`Index`].
-pub const CHUNK: usize = 2 << 20;
+pub const CHUNK: usize = HUGE_PAGE;
 const CHUNK_PAGES: usize = CHUNK / PAGE;
-const SYSTEM_PAGE: usize = 4 << 10;
 /// How much of the heap comes before its first huge page. Under a hypervisor one can take
 /// milliseconds to fault in, which a short program never earns back.
 pub const SMALL_PAGED: usize = 32 << 20;
@@ -54,7 +56,7 @@ impl Arena {
         let dirty = owners + pages * size_of::<*mut Span>();
         // SAFETY: huge pages change no contents.
         unsafe {
-            advise(if first { base + SMALL_PAGED } else { base }..marks, libc::MADV_HUGEPAGE)
+            advise(if first { base + SMALL_PAGED } else { base }..marks, Advice::LinuxHugepage)
         };
         Ok(Arena {
             mapping,
@@ -165,9 +167,9 @@ impl Arena {
         // SAFETY: nothing uses the pages or their span entries.
         unsafe {
             // The system refuses to drop locked memory, which then stays dirty.
-            if advise(self.address(pages.start)..self.address(pages.end), libc::MADV_DONTNEED) {
-                advise(spans, libc::MADV_DONTNEED);
-                advise(self.marks..self.owners as usize, libc::MADV_DONTNEED);
+            if advise(self.address(pages.start)..self.address(pages.end), Advice::LinuxDontNeed) {
+                advise(spans, Advice::LinuxDontNeed);
+                advise(self.marks..self.owners as usize, Advice::LinuxDontNeed);
                 self.dirty(&pages).fill(false);
             }
         }
@@ -194,14 +196,16 @@ impl Drop for Arena {
 pub fn keep_small_pages(span: &Span) {
     let end = (span.base + span.pages * PAGE).next_multiple_of(CHUNK);
     // SAFETY: an arena is whole chunks, and the advice changes no contents.
-    unsafe { advise(span.base / CHUNK * CHUNK..end, libc::MADV_NOHUGEPAGE) };
+    unsafe { advise(span.base / CHUNK * CHUNK..end, Advice::LinuxNoHugepage) };
 }
 
+/// Says whether the kernel took the advice.
+///
 /// # Safety
-/// The range is of whole system pages, and can bear the advice.
-unsafe fn advise(range: Range<usize>, advice: i32) -> bool {
-    // SAFETY: the caller's promise.
-    range.is_empty() || unsafe { libc::madvise(range.start as *mut _, range.len(), advice) == 0 }
+/// The range is of whole system pages of an arena. If the advice drops their contents, nothing uses them.
+unsafe fn advise(range: Range<usize>, advice: Advice) -> bool {
+    // SAFETY: the pages are an arena's, and any contents that they lose are unused.
+    range.is_empty() || unsafe { mm::madvise(range.start as *mut _, range.len(), advice).is_ok() }
 }
 
 /// Finds the span behind any word. It has an entry for each chunk from the lowest arena to the

@@ -6,7 +6,9 @@
 
 use std::cell::RefCell;
 use std::mem::{self, ManuallyDrop};
-use std::ptr::{self, NonNull};
+use std::ptr;
+
+use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
 /// A mapping with more bytes than this to zero is not worth keeping.
 const MOST_TO_WIPE: usize = 2 << 20;
@@ -23,7 +25,7 @@ pub struct OutOfMemory;
 
 /// Zeroed memory, returned when dropped.
 pub struct Mapping {
-    start: NonNull<u8>,
+    start: *mut u8,
     size: usize,
 }
 
@@ -40,27 +42,35 @@ impl Mapping {
         if let Some(spare) = spare.flatten() {
             return Ok(spare);
         }
-        let (access, kind) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping overlaps nothing.
-        let start = unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) };
-        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
-        Ok(Mapping { start: start.ok_or(OutOfMemory)?, size })
+
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: the kernel chooses the address, so the mapping overlaps nothing.
+        let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), size, access, MapFlags::PRIVATE) };
+        Ok(Mapping { start: start.map_err(|_| OutOfMemory)?.cast(), size })
     }
 
     pub fn start(&self) -> *mut u8 {
-        self.start.as_ptr()
+        self.start
+    }
+
+    /// Only a wish: a kernel without huge pages refuses it.
+    pub fn prefer_huge_pages(&self) {
+        // SAFETY: the range is this mapping, and the advice changes no contents.
+        _ = unsafe { mm::madvise(self.start.cast(), self.size, Advice::LinuxHugepage) };
     }
 
     /// Makes the memory a spare, if this thread keeps any. The mapping is then empty.
     ///
     /// # Safety
-    /// It is not used again, and is zero but for the `written` parts: each an address and a length.
+    /// It is not used again, and is zero but for the `written` parts: each an address in it and a
+    /// length.
     pub unsafe fn recycle(&mut self, written: &[(*mut u8, usize)]) {
         if written.iter().map(|&(_, len)| len).sum::<usize>() <= MOST_TO_WIPE {
             with_spares(|spares| {
-                // SAFETY: the caller's promise.
-                written.iter().for_each(|&(start, len)| unsafe { start.write_bytes(0, len) });
+                for &(start, len) in written {
+                    // SAFETY: the part lies in this mapping, which nothing uses any more.
+                    unsafe { start.write_bytes(0, len) };
+                }
                 spares.push(Mapping { start: self.start, size: mem::take(&mut self.size) });
             });
         }
@@ -71,7 +81,7 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         if self.size != 0 {
             // SAFETY: `new` mapped this range, and its owner is done with it.
-            unsafe { libc::munmap(self.start().cast(), self.size) };
+            _ = unsafe { mm::munmap(self.start.cast(), self.size) };
         }
     }
 }

@@ -6,13 +6,13 @@
 //! While marking, a slot has a whole byte, so that markers need no bus lock, which would halve their
 //! speed. The bytes are lent for one collection; the sweep packs them into bits.
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_loadu_si128, _mm_movemask_epi8, _mm_prefetch};
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::classes::{PAGE, class_of, slot_size, span_pages};
 use super::layout::{Layout, Pattern};
+use crate::arch::{self, Bytes16};
 
 /// In a span, and so in a page.
 pub const MAX_SLOTS: usize = PAGE / 8;
@@ -120,12 +120,9 @@ impl Span {
     /// Starts to fetch what marking a slot will read.
     #[inline(always)]
     pub fn prefetch(&self, slot: usize) {
-        // SAFETY: a prefetch has no effect on the program.
-        unsafe {
-            _mm_prefetch(self.mark_of(slot).as_ptr().cast(), _MM_HINT_T0);
-            if self.has_pointers {
-                _mm_prefetch(self.address_of(slot) as *const i8, _MM_HINT_T0);
-            }
+        arch::prefetch(self.mark_of(slot).as_ptr());
+        if self.has_pointers {
+            arch::prefetch(self.address_of(slot) as *const u8);
         }
     }
 
@@ -189,8 +186,8 @@ impl Span {
         self.survivors = [0; BITMAP_WORDS];
         for first in (0..self.slots()).step_by(MARK_GROUP) {
             // SAFETY: the marks come in whole groups, and marking is over.
-            let bits = unsafe { _mm_movemask_epi8(_mm_loadu_si128(self.marks.add(first).cast())) };
-            self.survivors[first / 64] |= (bits as u64) << (first % 64);
+            let bits = unsafe { Bytes16::load(self.marks.add(first).cast()) }.high_bits();
+            self.survivors[first / 64] |= u64::from(bits) << (first % 64);
         }
         self.survivors.iter().map(|word| word.count_ones() as usize).sum()
     }

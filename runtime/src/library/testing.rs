@@ -1,14 +1,10 @@
 //! The natives of package `testing`.
 
-use std::arch::x86_64::__cpuid;
 use std::os::fd::IntoRawFd;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::panic::Panic;
-
-/// The leaves of `cpuid` that hold the processor's name.
-const BRAND_LEAVES: [u32; 3] = [0x8000_0002, 0x8000_0003, 0x8000_0004];
 
 crate::natives! {
     /// The descriptor of a new file that has no path.
@@ -18,8 +14,6 @@ crate::natives! {
     }
 
     fn cpuName() -> String {
-        let words = BRAND_LEAVES.map(__cpuid).map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]);
-        let bytes: Vec<u8> = words.iter().flatten().flat_map(|word| word.to_le_bytes()).collect();
-        String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).to_owned()
+        crate::arch::processor_name()
     }
 }

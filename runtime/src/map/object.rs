@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicBool, Ordering, compiler_fence, fence};
 
 use super::key::{Class, Key, with_key_type};
 use super::table::{MIN_CAPACITY, Table, capacity_for};
@@ -337,8 +337,9 @@ impl Object {
     }
 
     fn install(&self, table: Table, count: usize) {
-        // A racing reader must find the table complete.
-        compiler_fence(Ordering::Release);
+        // A racing reader must find the table complete. Its loads are ordered by their dependence on
+        // the table's address, so the fence needs no partner.
+        fence(Ordering::Release);
         self.table.set(table);
         self.slots.set(table.slots());
         self.room.set(table.usable().saturating_sub(count));

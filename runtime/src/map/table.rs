@@ -3,11 +3,17 @@
 //! Each slot has a byte: empty, deleted, or full with seven bits of its key's hash. A key lies in
 //! the first group along its probe sequence that had a vacancy, so a search ends at the first group
 //! with an empty slot. Empty is zero, which makes new memory an empty table.
+//!
+//! ```text
+//!     hash:      | 7 bits for the tag | ... | low bits choose the first group |
+//!     control:   | 00 | a3 | 01 | 9c | a3 | 00 | ...      one group: compare all with the tag a3,
+//!     slots:     |    | k1 |    | k2 | k3 |    | ...      and then only k1 and k3 with the key
+//! ```
+//!
+//! This is Abseil's Swiss table, as Go's map is. Go splits a large map into many tables so that no
+//! insertion has to move them all; here there is one, which saves every lookup a step.
 
-use std::arch::x86_64::{
-    __m128i, _mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8,
-};
-
+use crate::arch::Bytes16;
 use crate::heap::Layout;
 use crate::scheduler::Goroutine;
 
@@ -60,7 +66,7 @@ impl Table {
 
     #[inline(always)]
     pub fn slots(self) -> *mut u8 {
-        // SAFETY: as above.
+        // SAFETY: a table is reachable while a native uses it.
         unsafe { (*self.0).slots }
     }
 
@@ -80,18 +86,21 @@ impl Table {
     pub fn group(self, slot: usize) -> (Group, usize) {
         let first = slot & self.capacity().saturating_sub(GROUP);
         // SAFETY: there is a whole group of control bytes at each multiple below the capacity.
-        (Group(unsafe { _mm_loadu_si128(self.control(first).cast()) }), first)
+        (Group(unsafe { Bytes16::load(self.control(first)) }), first)
     }
 
     /// Shows `visit` each group once, in this hash's order, until it answers.
     #[inline(always)]
     fn probe<T>(self, hash: u64, mut visit: impl FnMut(Group, usize) -> Option<T>) -> Option<T> {
-        let (mut position, mut step) = (hash as usize, 0);
+        let mut position = hash as usize;
+        let mut step = 0;
         loop {
             let (group, first) = self.group(position);
             if let Some(answer) = visit(group, first) {
                 return Some(answer);
             }
+
+            // Steps of 1, 2, 3... groups reach every one of a number that is a power of two.
             step += GROUP;
             position = first + step;
             // Only racing writers can leave a table without an empty slot.
@@ -113,6 +122,7 @@ impl Table {
                         return Some(found);
                     }
                 }
+                // An empty slot is an answer too: that there is none.
                 group.has_empty().then_some(None)
             },
         )?
@@ -122,15 +132,19 @@ impl Table {
     #[inline(always)]
     pub fn vacancy(self, hash: u64) -> Option<(usize, bool)> {
         let slot = self.probe(hash, |group, first| Some(first + Slots(!group.full().0).next()?))?;
-        // SAFETY: the slot is in a group.
-        (slot < self.capacity()).then(|| (slot, unsafe { *self.control(slot) } == EMPTY))
+        // The smallest table's group goes on past its last slot.
+        if slot >= self.capacity() {
+            return None;
+        }
+        // SAFETY: each slot below the capacity has a control byte.
+        Some((slot, unsafe { *self.control(slot) } == EMPTY))
     }
 
     /// # Safety
     /// The slot is below the capacity.
     #[inline(always)]
     pub unsafe fn occupy(self, slot: usize, hash: u64) {
-        // SAFETY: the caller's promise.
+        // SAFETY: each slot below the capacity has a control byte.
         unsafe { *self.control(slot) = tag(hash) };
     }
 
@@ -141,7 +155,7 @@ impl Table {
     #[inline(always)]
     pub unsafe fn vacate(self, slot: usize) -> bool {
         let empty = self.group(slot).0.has_empty();
-        // SAFETY: the caller's promise.
+        // SAFETY: each slot below the capacity has a control byte.
         unsafe { *self.control(slot) = if empty { EMPTY } else { DELETED } };
         empty
     }
@@ -150,7 +164,7 @@ impl Table {
     /// The table was made with this layout.
     pub unsafe fn duplicate(self, g: &Goroutine, slot: &Layout) -> Table {
         let copy = Table::new(g, self.capacity(), slot);
-        // SAFETY: the caller's promise gives the two the same shape.
+        // SAFETY: the two have one capacity and one layout, and the copy is new.
         unsafe {
             copy.control(0).copy_from_nonoverlapping(self.control(0), self.capacity());
             copy.slots().copy_from_nonoverlapping(self.slots(), self.capacity() * slot.size);
@@ -168,7 +182,7 @@ impl Table {
     /// # Safety
     /// `stride` is the size of the layout that the table was made with.
     pub unsafe fn clear(self, stride: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the table has a control byte and `stride` bytes for each slot.
         unsafe {
             self.control(0).write_bytes(EMPTY, self.capacity());
             self.slots().write_bytes(0, self.capacity() * stride);
@@ -176,19 +190,20 @@ impl Table {
     }
 }
 
+/// The control byte of a full slot.
 #[inline(always)]
 fn tag(hash: u64) -> u8 {
     FULL | (hash >> 56) as u8
 }
 
+/// The control bytes of [`GROUP`] slots.
 #[derive(Clone, Copy)]
-pub struct Group(__m128i);
+pub struct Group(Bytes16);
 
 impl Group {
     #[inline(always)]
     fn equal(self, control: u8) -> Slots {
-        // SAFETY: every x86-64 has SSE2.
-        Group(unsafe { _mm_cmpeq_epi8(self.0, _mm_set1_epi8(control as i8)) }).full()
+        Slots(self.0.equal_to(control))
     }
 
     #[inline(always)]
@@ -198,8 +213,7 @@ impl Group {
 
     #[inline(always)]
     pub fn full(self) -> Slots {
-        // SAFETY: every x86-64 has SSE2.
-        Slots(unsafe { _mm_movemask_epi8(self.0) } as u16)
+        Slots(self.0.high_bits())
     }
 }
 
@@ -211,7 +225,10 @@ impl Iterator for Slots {
 
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
-        let slot = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
+        if self.0 == 0 {
+            return None;
+        }
+        let slot = self.0.trailing_zeros() as usize;
         self.0 &= self.0 - 1;
         Some(slot)
     }

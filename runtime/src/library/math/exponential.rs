@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::{NAN, ldexp, polynomial};
+use crate::arch;
 
 /// ln 2 in two parts, as FDLIBM has it. Multiples of the first are exact.
 const LN_2_PARTS: (f64, f64) = (0.6931471803691238, 1.9082149292705877e-10);
@@ -10,12 +11,10 @@ const LN_2_PARTS: (f64, f64) = (0.6931471803691238, 1.9082149292705877e-10);
 const HUGE: f64 = (1 << 28) as f64;
 
 pub fn exp(x: f64) -> f64 {
-    #[target_feature(enable = "fma,sse4.1")]
-    fn with_instructions(x: f64) -> f64 {
-        fused_exp(x)
-    }
-    // SAFETY: the processor has the feature, and all that have it have SSE4.1.
-    if is_x86_feature_detected!("fma") { unsafe { with_instructions(x) } } else { fused_exp(x) }
+    arch::with_fused_multiply_add(
+        #[inline(always)]
+        move || fused_exp(x),
+    )
 }
 
 /// Naoki Shibata's method: a Taylor series for a sixteenth of the reduced argument, squared four times.

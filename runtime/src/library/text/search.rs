@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use memchr::arch::all::packedpair::Pair;
-use memchr::arch::x86_64::sse2::memchr::One as ByteFinder;
-use memchr::arch::x86_64::sse2::packedpair::Finder as PairFinder;
 use memchr::memmem;
 
+use crate::arch::{ByteFinder, PairFinder};
 use crate::library::{unicode, utf8};
 use crate::natives;
 use crate::operations::compare::same_bytes;

@@ -14,6 +14,7 @@ use std::sync::Mutex;
 
 use super::Goroutine;
 use crate::Instance;
+use crate::arch::HUGE_PAGE;
 use crate::heap::Mapping;
 use crate::stack::{FIRST_SEGMENT, Segment};
 
@@ -21,7 +22,7 @@ use crate::stack::{FIRST_SEGMENT, Segment};
 pub const BATCH: usize = 64;
 const SMALLEST_SLAB: usize = 64 << 10;
 /// One huge page, which is far cheaper to fault in than its small ones.
-const LARGEST_SLAB: usize = 2 << 20;
+const LARGEST_SLAB: usize = HUGE_PAGE;
 
 /// The oldest frames lie next to the G, so a switch touches few cache lines.
 #[repr(C, align(64))]
@@ -99,8 +100,7 @@ impl Pool {
             let size = slabs.last().map_or(SMALLEST_SLAB, |last| LARGEST_SLAB.min(2 * last.size));
             let Ok(memory) = Mapping::new(size) else { return };
             if size == LARGEST_SLAB {
-                // SAFETY: the range is the mapping's, and the advice changes no contents.
-                unsafe { libc::madvise(memory.start().cast(), size, libc::MADV_HUGEPAGE) };
+                memory.prefer_huge_pages();
             }
             slabs.push(Slab { memory, size, len: 0 });
         }

@@ -2,11 +2,14 @@
 //!
 //! Each shortcut is entered as `systemstack` would be, with the native's arguments from `rsi` on, and goes
 //! on there with them intact if the case is not easy. Only generated code may call one.
+//!
+//! None has a loop over bytes. A length between n and 2n is covered by its first n bytes and its last
+//! n, which may overlap.
 
 use std::arch::naked_asm;
 use std::mem::offset_of;
 
-use super::{detour, mcall, systemstack};
+use super::switch::{detour, mcall, systemstack};
 use crate::abi::entries;
 use crate::bind::Native;
 use crate::types::{Itab, Type};
@@ -22,8 +25,11 @@ pub fn stub_for(native: &Native) -> Stub {
         (&entries::ifaceeq, equal_words),
         (&entries::getitab, find_itab),
     ];
-    let shortcut = shortcuts.into_iter().find(|&(known, _)| std::ptr::eq(known, native));
-    shortcut.map_or(if native.switches { mcall } else { systemstack }, |(_, stub)| stub)
+    match shortcuts.into_iter().find(|&(known, _)| std::ptr::eq(known, native)) {
+        Some((_, shortcut)) => shortcut,
+        None if native.switches => mcall,
+        None => systemstack,
+    }
 }
 
 /// The same, for a call that has to preserve every register.
@@ -41,9 +47,11 @@ unsafe extern "C" fn move_bytes() {
         "mov rax, [rdx]; mov rdi, [rdx + rcx - 8]",
         "mov [rsi], rax; mov [rsi + rcx - 8], rdi",
         "ret",
+        // 17 to 32 bytes.
         "2: movups xmm0, [rdx]; movups xmm1, [rdx + rcx - 16]",
         "movups [rsi], xmm0; movups [rsi + rcx - 16], xmm1",
         "ret",
+        // 4 to 7.
         "3: cmp ecx, 4; jb 4f",
         "mov eax, [rdx]; mov edi, [rdx + rcx - 4]",
         "mov [rsi], eax; mov [rsi + rcx - 4], edi",
@@ -88,6 +96,7 @@ unsafe extern "C" fn equal_bytes() {
 #[unsafe(naked)]
 unsafe extern "C" fn order_strings() {
     naked_asm!(
+        // `r9` is the shorter length. Read big-endian, bytes compare as numbers do.
         "mov r9, rdx; cmp r8, rdx; cmovb r9, r8",
         "cmp r9, 8; jb 2f",
         "mov rax, [rsi]; mov r10, [rcx]",
@@ -129,6 +138,7 @@ unsafe extern "C" fn find_itab() {
     naked_asm!(
         "test rdx, rdx; jz 3f",
         "cmp byte ptr [rdx + {has_methods}], 0; je 3f",
+        // Walk the type's list of itabs, starting as if its head were an itab's link.
         "lea rax, [rdx + {itabs} - {next}]",
         "2: mov rax, [rax + {next}]; test rax, rax; jz {systemstack}",
         "cmp rsi, [rax + {interface}]; jne 2b",
@@ -160,6 +170,7 @@ unsafe extern "C" fn decode_rune() {
         "mov rsi, [rdi + 8]; mov rdx, [rdi + 24]",
         "movzx eax, byte ptr [rsi + rdx]; sub eax, 0xc0; cmp eax, 0x30; jae 3f",
         shift_in_next_byte!(),
+        // Below 0x80 it is overlong, and below 0x800 complete. Otherwise the first byte began three.
         "cmp eax, 0x80; jb 3f",
         "cmp eax, 0x800; jb 2f",
         "sub eax, 0x800",

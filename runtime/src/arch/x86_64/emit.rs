@@ -14,6 +14,8 @@ pub const THUNK_TARGET: usize = 4;
 pub const PROLOGUE_ENTRY: usize = 16;
 pub const PROLOGUE_SIZE: usize = 32;
 
+const CACHE_LINE: usize = 64;
+/// `int3`, which fills gaps.
 const TRAP: u8 = 0xcc;
 
 /// The displacement that leads a jump or call which ends at `from` to `to`.
@@ -27,8 +29,9 @@ pub fn displacement(from: usize, to: usize) -> i32 {
 /// # Safety
 /// The four bytes at `at` are writable.
 pub unsafe fn patch(at: *mut u8, displacement: i32) {
-    if at as usize % 64 <= 60 {
-        // SAFETY: the caller's promise. Rust has no unaligned atomic store, but this one instruction is one.
+    if at as usize % CACHE_LINE + size_of::<i32>() <= CACHE_LINE {
+        // SAFETY: the instruction writes just those four bytes. Rust has no unaligned atomic store,
+        // but within a cache line this is one.
         unsafe {
             std::arch::asm!("mov dword ptr [{}], {:e}", in(reg) at, in(reg) displacement, options(nostack))
         }

@@ -13,6 +13,7 @@ pub struct FrameRecord {
 }
 
 /// What every stub pushes on the goroutine's stack before it leaves for g0: Go's `gobuf`.
+/// The fields are in order of address, so the last pushed is first.
 #[repr(C)]
 pub struct Context {
     r14: usize,
@@ -29,7 +30,8 @@ impl Context {
         Context { r14: 0, r13: 0, r12: 0, rbx: 0, frame }
     }
 
-    /// Calls `code(funcval)`, and has it return into `goexit`.
+    /// The context of a goroutine that has not started. Resuming it leads to `gostart`, which calls
+    /// `code(funcval)` and then `goexit`.
     pub fn gostartcall(code: usize, funcval: usize) -> Context {
         let start = Context::at(gostart as *const () as usize, std::ptr::null());
         Context { r12: code, rbx: funcval, ..start }
@@ -86,7 +88,7 @@ impl Trap<'_> {
         let return_address = self.pc() + 1;
         let registers = &mut self.0.uc_mcontext.gregs;
         let sp = registers[libc::REG_RSP as usize] as usize - 8;
-        // SAFETY: the caller's promise.
+        // SAFETY: the word is just below a stack pointer of generated code, within the slack.
         unsafe { (sp as *mut usize).write(return_address) };
         for (register, value) in [
             (libc::REG_RSP, sp),
