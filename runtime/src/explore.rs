@@ -77,31 +77,45 @@ pub fn explore(
     search: &Search,
     mut report: impl FnMut(Progress),
 ) -> io::Result<Findings> {
-    let (next, finished, bounded, surroundings, failure) = Default::default();
-    let explorer =
-        Explorer { program, entry, search, next, finished, bounded, surroundings, failure };
+    let explorer = Explorer {
+        program,
+        entry,
+        search,
+        next: AtomicU64::new(0),
+        finished: AtomicU64::new(0),
+        bounded: AtomicU64::new(0),
+        surroundings: Arc::default(),
+        failure: Mutex::new(None),
+    };
+
     let cores = thread::available_parallelism().map_or(1, usize::from) as u64;
     thread::scope(|scope| {
+        // Nothing is sent. The channel closes when the last worker drops its end.
         let (at_work, all_done) = mpsc::channel::<()>();
         for index in 0..cores.min(search.schedules) {
-            let (explorer, at_work) = (&explorer, at_work.clone());
+            let explorer = &explorer;
+            let at_work = at_work.clone();
             let worker = thread::Builder::new().name("gol-explore".into()).stack_size(G0_STACK);
-            match worker
-                .spawn_scoped(scope, move || (keeping_spares(|| explorer.work()), drop(at_work)))
-            {
-                Err(error) if index == 0 => return Err(error),
-                _ => {}
+            let started = worker.spawn_scoped(scope, move || {
+                keeping_spares(|| explorer.work());
+                drop(at_work);
+            });
+            // One worker is enough.
+            if index == 0 {
+                started?;
             }
         }
         drop(at_work);
+
         while all_done.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
             report(explorer.progress());
         }
-        Ok(())
+        io::Result::Ok(())
     })?;
     Ok(Findings { progress: explorer.progress(), failure: explorer.failure.into_inner().unwrap() })
 }
 
+/// What the workers share. The counters are Relaxed, since they publish nothing.
 struct Explorer<'a> {
     program: &'a Arc<dyn Program>,
     entry: usize,
@@ -120,6 +134,7 @@ impl Explorer<'_> {
         let take = |taken: u64| (taken < schedules).then(|| taken + 1);
         while let Ok(index) = self.next.fetch_update(Relaxed, Relaxed, take) {
             if let Some(failure) = self.run(index) {
+                // No more are taken, but one with an earlier seed may still be running.
                 self.next.store(schedules, Relaxed);
                 let first = &mut *self.failure.lock().unwrap();
                 if first.as_ref().is_none_or(|first| failure.number < first.number) {
@@ -146,6 +161,7 @@ impl Explorer<'_> {
             trace: Some(Keep::Last(4 * EVENTS_SHOWN)),
             ..Options::default()
         };
+
         let instance = Instance::new(self.program.clone(), options);
         let status = instance.run(self.entry).status();
         let ending = instance.ending().expect("the run is seeded");
@@ -164,8 +180,11 @@ impl Explorer<'_> {
     }
 
     fn progress(&self) -> Progress {
-        let (finished, bounded) = (self.finished.load(Relaxed), self.bounded.load(Relaxed));
-        Progress { finished, bounded, effects: self.surroundings.effects() }
+        Progress {
+            finished: self.finished.load(Relaxed),
+            bounded: self.bounded.load(Relaxed),
+            effects: self.surroundings.effects(),
+        }
     }
 }
 
@@ -185,7 +204,8 @@ impl Transcript {
         while self.bytes > OUTPUT_BYTES
             && let Some((_, oldest)) = self.writes.pop_front()
         {
-            (self.bytes, self.is_cut) = (self.bytes - oldest.len(), true);
+            self.bytes -= oldest.len();
+            self.is_cut = true;
         }
         if !bytes.is_empty() {
             self.bytes += bytes.len();

@@ -10,7 +10,13 @@
 //! when it returns. Segments past the current one stay linked as spares, so a call that crosses a
 //! boundary in a hot loop costs a dozen instructions and no allocation. The collector trims them.
 //!
-//! Copying stacks, as Go does, would need the exact place of every pointer in every frame.
+//! ```text
+//!     first (512 bytes)  <-previous--  current  --next-->  spare  --next-->  spare
+//! ```
+//!
+//! Go gave up segments because it freed each on return, which made that loop very slow. Copying
+//! stacks, as it does instead, would need the exact place of every pointer in every frame. A large
+//! guarded mapping for each goroutine would meet the kernel's limit at about 32,000 of them.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -18,7 +24,7 @@ use std::ptr::{self, NonNull};
 use std::{iter, slice};
 
 use crate::abi::LEAF_FRAME;
-use crate::arch::Context;
+use crate::arch::{Context, FrameRecord};
 
 pub const FIRST_SEGMENT: usize = 512;
 /// The most that one goroutine's segments may add up to, unless the program says otherwise.
@@ -27,8 +33,8 @@ pub const STACK_LIMIT: usize = 1_000_000_000;
 const LARGEST_STEP: usize = 64 << 20;
 /// Spares up to this size are worth more kept than freed.
 const SMALL_SEGMENT: usize = 8 << 10;
-/// Room below the guard for an unchecked leaf (return address, `rbp`, frame) that traps into a stub.
-const SLACK: usize = 16 + LEAF_FRAME + size_of::<Context>();
+/// Room below the guard for an unchecked leaf (its frame record and frame) that traps into a stub.
+const SLACK: usize = size_of::<FrameRecord>() + LEAF_FRAME + size_of::<Context>();
 
 /// The header above a segment's frames. Its address is the segment's top.
 #[repr(C, align(16))]
@@ -69,7 +75,7 @@ impl Segment {
         iter::successors(Some(self), |segment| segment.next.get())
     }
 
-    /// Frees the segments after this one, none of which may be in use.
+    /// Frees the segments after this one. [`Stack`] calls it only for the current segment or a spare.
     fn truncate(&self) {
         let mut spare = self.next.take();
         while let Some(segment) = spare {
@@ -109,17 +115,19 @@ impl Stack {
     /// Makes sure that the next segment has room for a frame, and returns it.
     pub fn reserve(&self, frame: usize, limit: usize) -> Result<&'static Segment, Exhausted> {
         let current = self.current.get();
-        let needed = frame + SLACK + 16;
+        let needed = frame + SLACK + size_of::<FrameRecord>();
         if let Some(spare) = current.next.get().filter(|spare| spare.size() >= needed) {
             return Ok(spare);
         }
         current.truncate();
+
         let room = limit.saturating_sub(self.in_use().map(Segment::size).sum());
         // Twice the frame, or whatever the function calls would start yet another segment.
         let size = (2 * current.size()).min(LARGEST_STEP).max(2 * needed).min(room) & !15;
         if size < needed {
             return Err(Exhausted::Limit);
         }
+
         // Not the global allocator, which may end the process where this can give a traceback.
         // SAFETY: the layout has a size, and its last bytes fit the header.
         let segment = unsafe {
@@ -143,6 +151,7 @@ impl Stack {
     pub fn reset(&self) {
         let first = self.in_use().last().expect("a stack has a segment");
         self.current.set(first);
+
         let next_is_large =
             |segment: &&Segment| segment.next.get().is_some_and(|next| next.size() > SMALL_SEGMENT);
         if let Some(last_small) = first.onwards().find(next_is_large) {
@@ -166,7 +175,8 @@ impl Stack {
     /// The goroutine is stopped at `sp`.
     pub unsafe fn scan(&self, mut sp: usize, mut visit: impl FnMut(&[usize])) {
         for segment in self.in_use() {
-            // SAFETY: the caller's promise; each header records where the previous frames end.
+            // SAFETY: the frames from `sp` to the top stand still while the goroutine does, and each
+            // header records where the previous segment's end.
             visit(unsafe { slice::from_raw_parts(sp as *const usize, (segment.top() - sp) / 8) });
             sp = segment.caller_sp.get();
         }

@@ -44,20 +44,22 @@ pub struct Arena {
 }
 
 impl Arena {
-    /// An arena with at least this many pages.
+    /// An arena with at least this many pages. The `first` of a heap begins with small ones.
     pub fn new(pages: usize, first: bool) -> Result<Arena, OutOfMemory> {
         let pages = pages.next_multiple_of(CHUNK_PAGES);
         let per_page =
             PAGE + size_of::<*mut Span>() + size_of::<bool>() + size_of::<Span>() + MAX_SLOTS;
         let mapping = Mapping::new(pages.saturating_mul(per_page).saturating_add(CHUNK))?;
+
         let base = (mapping.start() as usize).next_multiple_of(CHUNK);
         let marks = base + pages * PAGE;
         let owners = marks + pages * MAX_SLOTS;
         let dirty = owners + pages * size_of::<*mut Span>();
-        // SAFETY: huge pages change no contents.
-        unsafe {
-            advise(if first { base + SMALL_PAGED } else { base }..marks, Advice::LinuxHugepage)
-        };
+
+        let huge_from = if first { base + SMALL_PAGED } else { base };
+        // SAFETY: the range is whole chunks of the new mapping, and the advice changes no contents.
+        unsafe { advise(huge_from..marks, Advice::LinuxHugepage) };
+
         Ok(Arena {
             mapping,
             base,
@@ -87,7 +89,8 @@ impl Arena {
     pub unsafe fn spans(&self) -> impl Iterator<Item = &mut Span> {
         let mut pages = 0..self.pages;
         std::iter::from_fn(move || {
-            // SAFETY: the caller's promise, and each span is given once.
+            // SAFETY: nobody else has any page's span, and the walk skips the rest of each, so
+            // that it is given once.
             let span = pages.find_map(|page| unsafe { self.owners.add(page).read().as_mut() })?;
             pages.start += span.pages - 1;
             Some(span)
@@ -99,21 +102,25 @@ impl Arena {
     /// # Safety
     /// The caller holds every page.
     pub unsafe fn lend_marks(&self) {
-        // SAFETY: the caller's promise, and no span needs more than its pages' share.
+        let mut next = self.marks;
+        // SAFETY: every page is held, so every span is ours. None needs more marks than its pages'
+        // share of the table.
         unsafe {
-            let end = self.spans().fold(self.marks, |next, span| {
+            for span in self.spans() {
                 span.lend_marks(next as *mut u8);
-                next + span.mark_bytes()
-            });
-            ptr::write_bytes(self.marks as *mut u8, 0, end - self.marks);
+                next += span.mark_bytes();
+            }
+            ptr::write_bytes(self.marks as *mut u8, 0, next - self.marks);
         }
     }
 
+    /// Whether each of these pages has been used since the system last zeroed it.
+    ///
     /// # Safety
     /// The caller holds these pages, and has no other view of their flags.
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn dirty(&self, pages: &Range<usize>) -> &mut [bool] {
-        // SAFETY: the caller's promise.
+        // SAFETY: the table has a flag for each page, which is its holder's alone.
         unsafe { std::slice::from_raw_parts_mut(self.dirty.add(pages.start), pages.len()) }
     }
 
@@ -128,8 +135,9 @@ impl Arena {
         overwritten: usize,
     ) -> *mut Span {
         let base = self.address(pages.start);
-        // SAFETY: the caller's promise covers the pages and their entries.
+        // SAFETY: whoever holds a page has its bytes, and its entry in each table.
         unsafe {
+            // Clean pages are zero already, and writing to them would make them resident.
             let dirty = self.dirty(&pages);
             let mut start = 0;
             for stretch in dirty.chunk_by(bool::eq) {
@@ -141,6 +149,7 @@ impl Arena {
                 start = end;
             }
             dirty.fill(true);
+
             let span = self.spans.add(pages.start);
             span.write(Span::new(base, pages.len(), layout));
             self.set_owner(pages, span);
@@ -151,9 +160,10 @@ impl Arena {
     /// # Safety
     /// The caller holds these pages.
     pub unsafe fn set_owner(&self, pages: Range<usize>, span: *mut Span) {
-        // SAFETY: the caller's promise.
-        unsafe { std::slice::from_raw_parts_mut(self.owners.add(pages.start), pages.len()) }
-            .fill(span);
+        // SAFETY: the table has an owner for each page, which is its holder's alone.
+        let owners =
+            unsafe { std::slice::from_raw_parts_mut(self.owners.add(pages.start), pages.len()) };
+        owners.fill(span);
     }
 
     /// Gives pages back to the system, which zeroes them.
@@ -161,6 +171,7 @@ impl Arena {
     /// # Safety
     /// The caller holds these pages, and they are in no span. No marks are lent.
     pub unsafe fn release(&self, pages: Range<usize>) {
+        // Of the table of spans, only the system pages that lie wholly among these entries.
         let span_at = |page| self.spans.wrapping_add(page) as usize;
         let spans = span_at(pages.start).next_multiple_of(SYSTEM_PAGE)
             ..span_at(pages.end) / SYSTEM_PAGE * SYSTEM_PAGE;
@@ -212,7 +223,9 @@ unsafe fn advise(range: Range<usize>, advice: Advice) -> bool {
 /// highest, so nil and most integers fail its first test.
 #[derive(Default)]
 pub struct Index {
+    /// The address of the first chunk.
     low: usize,
+    /// Each chunk's part of its arena's `owners`. One between arenas has [`NO_OWNERS`].
     chunks: Vec<*const *mut Span>,
 }
 
@@ -222,7 +235,9 @@ unsafe impl Sync for Index {}
 static NO_OWNERS: [usize; CHUNK_PAGES] = [0; CHUNK_PAGES];
 
 impl Index {
-    pub fn new<'a>(arenas: impl Iterator<Item = &'a Arena> + Clone) -> Index {
+    /// # Safety
+    /// While the index is used, the arenas stay, their spans have marks, and none is made or freed.
+    pub unsafe fn new<'a>(arenas: impl Iterator<Item = &'a Arena> + Clone) -> Index {
         let low = arenas.clone().map(|arena| arena.base).min().unwrap_or(0);
         let high = arenas.clone().map(|arena| arena.address(arena.pages)).max().unwrap_or(0);
         let mut chunks = vec![NO_OWNERS.as_ptr().cast(); (high - low) / CHUNK];
@@ -235,7 +250,7 @@ impl Index {
         Index { low, chunks }
     }
 
-    /// The span and slot that `word` points into. The world must be stopped.
+    /// The span and slot that `word` points into.
     #[inline(always)]
     pub fn find(&self, word: usize) -> Option<(&Span, usize)> {
         let offset = word.wrapping_sub(self.low);

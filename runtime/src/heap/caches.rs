@@ -2,6 +2,14 @@
 //!
 //! When the run is used up, the P takes the span's next free run, then another span that the last
 //! sweep left with free slots, then pages from its own batch. Only a new batch takes a lock.
+//!
+//! ```text
+//!     a span:   | live | free | free | free | live | live | free | free |
+//!                      ^ cursor             ^ limit       the next run
+//! ```
+//!
+//! Go finds each free slot in a bitmap. A run makes that one search for many objects, and leaves an
+//! allocation so short, an addition and a comparison, that generated code does it inline.
 
 use std::mem::offset_of;
 use std::ops::Range;
@@ -24,17 +32,21 @@ const REPORT_BYTES: usize = 64 << 10;
 /// Under stress a run is this short, so that collections can start almost anywhere.
 const STRESS_RUN: usize = 128;
 
-/// One P's allocation caches. Most of it is never touched.
+/// One P's allocation caches. Its holder writes them, and the collector flushes them while the world
+/// is stopped. Most of it is never touched.
 #[repr(C)]
 pub struct Caches {
+    /// By [`Pattern::kind`].
     kinds: [Cache; MAX_PATTERNS * CLASSES],
     /// The kinds that have a span.
     active: Vec<usize>,
     /// No kind from this one on has ever had one.
     reach: usize,
+    /// Free pages, for the next spans.
     batch: Run,
     /// Every run and large object taken since the last collection.
     taken: Tally,
+    /// The bytes of those that the pacer has not been told of.
     unreported: usize,
 }
 
@@ -75,7 +87,8 @@ impl Goroutine {
     pub(crate) fn allocate_to_fill(&self, layout: &Layout, filled: usize) -> *mut u8 {
         // SAFETY: a running goroutine has its P's caches to itself.
         let cached = unsafe { (*self.caches.get()).bump(layout) };
-        cached.unwrap_or_else(|| self.slowly(|caches, heap| caches.allocate(heap, layout, filled)))
+        cached
+            .unwrap_or_else(|| self.slow_path(|caches, heap| caches.allocate(heap, layout, filled)))
     }
 
     /// For what the program sizes itself, often for the worst case: only the pages that it touches cost memory.
@@ -84,7 +97,7 @@ impl Goroutine {
         if layout.size <= MAX_SMALL {
             return self.allocate(layout);
         }
-        self.slowly(|caches, heap| {
+        self.slow_path(|caches, heap| {
             let span = caches.allocate_large(heap, layout, 0)?;
             if heap.pacer.size.load(Relaxed) >= SMALL_PAGED / 2 {
                 keep_small_pages(span);
@@ -100,7 +113,7 @@ impl Goroutine {
         if layout.has_pointers() || layout.size < CHUNK {
             return self.allocate_sparse(layout);
         }
-        self.slowly(|caches, heap| {
+        self.slow_path(|caches, heap| {
             let span = caches.allocate_large(heap, layout, 0)?;
             span.is_static = true;
             keep_small_pages(span);
@@ -109,9 +122,9 @@ impl Goroutine {
     }
 
     /// Makes room for one object in the cache at `offset`: the body of the `refill` stub.
-    pub fn refill(&self, offset: usize) {
+    pub(crate) fn refill(&self, offset: usize) {
         let kind = offset / CACHE_SIZE;
-        self.slowly(|caches, heap| {
+        self.slow_path(|caches, heap| {
             let layout = match caches.kinds[kind].pattern {
                 Some(pattern) => Layout { size: slot_size(kind % CLASSES), pattern },
                 None => self.program().layout_at_offset(offset),
@@ -120,8 +133,9 @@ impl Goroutine {
         });
     }
 
+    /// The slow path of every allocation. It asks for a collection if that is due, but starts none.
     #[inline(never)]
-    fn slowly<T>(&self, work: impl FnOnce(&mut Caches, &Heap) -> Result<T, OutOfMemory>) -> T {
+    fn slow_path<T>(&self, work: impl FnOnce(&mut Caches, &Heap) -> Result<T, OutOfMemory>) -> T {
         // SAFETY: a running goroutine has its P's caches to itself.
         let result = work(unsafe { &mut *self.caches.get() }, self.heap());
         self.collect_if_due();
@@ -158,11 +172,13 @@ impl Caches {
         }
         let class = class_of(layout.size)?;
         let cache = &mut self.kinds[layout.pattern.kind(class)];
-        let (object, end) = (cache.cursor, cache.cursor + slot_size(class));
-        (end <= cache.limit).then(|| {
-            cache.cursor = end;
-            object as *mut u8
-        })
+        let object = cache.cursor;
+        let end = object + slot_size(class);
+        if end > cache.limit {
+            return None;
+        }
+        cache.cursor = end;
+        Some(object as *mut u8)
     }
 
     pub(super) fn allocate(
@@ -190,11 +206,13 @@ impl Caches {
         filled: usize,
     ) -> Result<&'heap mut Span, OutOfMemory> {
         let span = self.new_span(heap, layout, filled)?;
+        // Its one slot is in use from now on.
         span.take_run(0);
         self.count(heap, Tally { objects: 1, bytes: span.pages * PAGE });
         Ok(span)
     }
 
+    /// Gives a cache its next run, zeroed.
     fn refill(&mut self, heap: &Heap, kind: usize, layout: &Layout) -> Result<(), OutOfMemory> {
         let most = if heap.pacer.stress { STRESS_RUN } else { usize::MAX };
         let mut span = self.kinds[kind].span;
@@ -202,6 +220,7 @@ impl Caches {
             self.active.push(kind);
             self.reach = self.reach.max(kind + 1);
         }
+
         let run = loop {
             // SAFETY: the span in a cache, or one just taken off a list, is this P's alone.
             if let Some(run) = unsafe { span.as_mut() }.and_then(|span| span.take_run(most)) {
@@ -217,8 +236,10 @@ impl Caches {
                 break run;
             }
         };
+
         let Range { start: cursor, end: limit } = run;
         self.kinds[kind] = Cache { cursor, limit, span, pattern: Some(layout.pattern) };
+        // The whole run counts as allocated now, since generated code counts nothing.
         self.count(heap, self.unused(kind));
         Ok(())
     }
@@ -231,16 +252,17 @@ impl Caches {
         filled: usize,
     ) -> Result<&'heap mut Span, OutOfMemory> {
         let pages = pages_for(layout);
-        let run = if pages <= self.batch.pages.len() {
+        let run = if pages <= self.batch.len() {
             self.batch.split(pages)
-        } else if self.batch.pages.is_empty() {
+        } else if self.batch.is_empty() {
             self.batch = heap.pages().take(pages, pages.max(BATCH_PAGES))?;
             self.batch.split(pages)
         } else {
+            // What is left of the batch will do for a smaller span.
             heap.pages().take(pages, pages)?
         };
-        // SAFETY: the run is ours, and so is the span made of it.
-        Ok(unsafe { &mut *(*run.arena).make_span(run.pages, layout, filled) })
+        // SAFETY: the span is new, and this P's alone until the next collection.
+        Ok(unsafe { &mut *run.into_span(layout, filled) })
     }
 
     fn count(&mut self, heap: &Heap, taken: Tally) {
@@ -259,10 +281,13 @@ impl Caches {
 
     /// Exactly what this P has allocated since the last collection.
     pub(super) fn allocated(&self) -> Tally {
-        self.active.iter().map(|&kind| self.unused(kind)).fold(self.taken, |total, unused| Tally {
-            objects: total.objects - unused.objects,
-            bytes: total.bytes - unused.bytes,
-        })
+        let mut total = self.taken;
+        for &kind in &self.active {
+            let unused = self.unused(kind);
+            total.objects -= unused.objects;
+            total.bytes -= unused.bytes;
+        }
+        total
     }
 
     /// Gives up every span and page, before a collection, and says what was allocated.
@@ -276,7 +301,11 @@ impl Caches {
             }
             *cache = Cache { cursor: 0, limit: 0, span: ptr::null_mut(), ..*cache };
         }
-        (self.batch, self.taken, self.unreported) = (Run::EMPTY, Tally::default(), 0);
+
+        // The sweep takes back every page that is in no span.
+        self.batch = Run::EMPTY;
+        self.taken = Tally::default();
+        self.unreported = 0;
         allocated
     }
 }
@@ -286,7 +315,7 @@ pub struct CachesBox(Mapping);
 
 // SAFETY: only the thread that holds the P, or the one that stopped the world, follows the pointer.
 unsafe impl Send for CachesBox {}
-// SAFETY: as above.
+// SAFETY: a shared reference gives only the pointer.
 unsafe impl Sync for CachesBox {}
 
 impl CachesBox {
@@ -297,12 +326,14 @@ impl CachesBox {
 
 impl Drop for CachesBox {
     fn drop(&mut self) {
-        let (caches, kinds) = (self.as_ptr(), offset_of!(Caches, active));
+        let caches = self.as_ptr();
+        let kinds_size = offset_of!(Caches, active);
         // SAFETY: `Caches::new` made one here. Generated code writes only caches that have a span.
         unsafe {
             let used = (caches.cast(), (*caches).reach * CACHE_SIZE);
+            let rest = (caches.byte_add(kinds_size).cast(), size_of::<Caches>() - kinds_size);
             caches.drop_in_place();
-            self.0.recycle(&[used, (caches.byte_add(kinds).cast(), size_of::<Caches>() - kinds)]);
+            self.0.recycle(&[used, rest]);
         }
     }
 }

@@ -16,7 +16,8 @@ const SIZES: [u16; 67] = [
 /// The class for each size in words.
 static BY_WORDS: [u8; MAX_SMALL / 8 + 1] = {
     let mut table = [0; MAX_SMALL / 8 + 1];
-    let (mut words, mut class) = (0, 0);
+    let mut words = 0;
+    let mut class = 0;
     while words < table.len() {
         if words * 8 > SIZES[class] as usize {
             class += 1;

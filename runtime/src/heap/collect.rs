@@ -1,4 +1,10 @@
 //! One collection, from the stopped world to the next goal.
+//!
+//! 1. Every P gives up its spans and pages.
+//! 2. *Mark* all that the package-level variables, the stacks and the timers lead to.
+//! 3. Find the objects whose finalizers are due, and mark what those will need.
+//! 4. *Sweep*: free the spans without a mark, and list those that have free slots.
+//! 5. Set the next goal, and give back the memory that it will not need.
 
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
@@ -17,6 +23,7 @@ use crate::scheduler::World;
 const PARALLEL_BYTES: usize = 256 << 10;
 pub const REMEMBERED_PAUSES: usize = 256;
 
+/// What collections leave for the next one, and for `runtime.ReadMemStats`.
 #[derive(Default)]
 pub struct History {
     pub basis: Basis,
@@ -25,6 +32,7 @@ pub struct History {
     pub survived: Tally,
     /// The surviving bytes that can hold pointers.
     scanned: usize,
+    /// How many collections the program has asked for.
     pub forced: u32,
     pub paused: Duration,
     /// The length and end of recent pauses. Collection n is at n modulo [`REMEMBERED_PAUSES`].
@@ -34,9 +42,14 @@ pub struct History {
 
 impl Heap {
     pub fn collect(&self, world: &mut World) {
-        let (start, began) = (Instant::now(), world.instance.clock.now());
+        // The pause is real time, even in a seeded run. The trace goes by the instance's clock.
+        let start = Instant::now();
+        let began = world.instance.clock.now();
         let mut history = self.history();
-        world.caches().for_each(|caches| history.allocated += caches.flush());
+        for caches in world.caches() {
+            history.allocated += caches.flush();
+        }
+
         let before = self.pacer.size.load(Relaxed);
         let likely_work = (history.scanned + history.basis.stacks).max(before / 64);
         let parallel = world.workers() > 1 && (likely_work >= PARALLEL_BYTES || self.pacer.stress);
@@ -61,6 +74,7 @@ impl Heap {
             // A closed standard error is no reason to stop the program.
             let _ = world.instance.write(2, line.as_bytes());
         }
+
         world.enforce_heap_limit(history.basis.live + history.basis.stacks);
         // When the pacer collects is no part of a seeded run's schedule.
         if world.instance.simulation().is_none() {
@@ -86,13 +100,15 @@ impl Heap {
     ) {
         let mut pages = self.pages();
         let used_before = pages.used;
-        // SAFETY: the caller's promise.
+        // SAFETY: nobody else uses the heap, and the index is not used after the sweep.
         let index = unsafe { pages.prepare_to_mark() };
         let stacks = mark(&index);
+
         let mut finalizers = self.finalizers();
         drop(finalizers.settle(&index));
         let foreign: usize = finalizers.foreign.iter().map(|foreign| foreign.size).sum();
-        // SAFETY: the caller's promise.
+
+        // SAFETY: marking is over, nobody else uses the heap, and no cache has a span or a run.
         let statics = unsafe { self.sweep(&mut pages, history) };
 
         let live = history.survived.bytes + foreign;
@@ -115,10 +131,12 @@ impl Heap {
     /// As for [`Self::mark_and_sweep`].
     unsafe fn sweep(&self, pages: &mut Pages, history: &mut History) -> usize {
         let mut statics = 0;
-        (history.survived, history.scanned) = (Tally::default(), 0);
-        // SAFETY: the caller's promise.
+        history.survived = Tally::default();
+        history.scanned = 0;
+        // SAFETY: only an allocating P reads the lists, and none runs.
         let partial = unsafe { &mut *self.partial.get() };
         partial.clear();
+
         let keep = |span: &mut super::Span| {
             let objects = span.sweep(self.pacer.stress);
             let class = class_of(span.slot_size);
@@ -126,7 +144,9 @@ impl Heap {
             history.survived += Tally { objects, bytes };
             history.scanned += if span.has_pointers { bytes } else { 0 };
             statics += if span.is_static { bytes } else { 0 };
-            if let Some(class) = class.filter(|_| 0 < objects && objects < span.slots()) {
+
+            let is_partial = 0 < objects && objects < span.slots();
+            if is_partial && let Some(class) = class {
                 let kind = span.pattern.kind(class);
                 partial.resize_with(partial.len().max(kind + 1), AtomicPtr::default);
                 span.next = *partial[kind].get_mut();
@@ -134,7 +154,7 @@ impl Heap {
             }
             objects > 0
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: nobody else uses the heap, and the flush has taken every P's run.
         unsafe { pages.sweep(keep) };
         statics
     }
@@ -143,7 +163,10 @@ impl Heap {
 /// Marks from the globals and the scheduler's roots, and returns the size of the latter.
 fn mark(world: &World, index: &Index, parallel: bool) -> usize {
     let pool = Pool::default();
-    let (next_job, stacks) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    // Both are Relaxed: one only deals out numbers, and the other is read after the workers have left.
+    let next_job = AtomicUsize::new(0);
+    let stacks = AtomicUsize::new(0);
+
     let work = |worker: usize| {
         let mut marker = Marker::new(index, parallel.then_some(&pool));
         if worker == 0 {
@@ -152,12 +175,18 @@ fn mark(world: &World, index: &Index, parallel: bool) -> usize {
                 unsafe { marker.variable(world.instance.globals() as usize + offset, layout) };
             }
         }
-        let jobs = std::iter::repeat_with(|| next_job.fetch_add(1, Relaxed));
-        for job in jobs.take_while(|&job| job < world.root_jobs()) {
+
+        loop {
+            let job = next_job.fetch_add(1, Relaxed);
+            if job >= world.root_jobs() {
+                break;
+            }
             let mut bytes = 0;
             let mark_words = |words: &[usize]| {
                 bytes += size_of_val(words);
-                words.iter().for_each(|&word| marker.root(word));
+                for &word in words {
+                    marker.root(word);
+                }
             };
             // SAFETY: the counter gives each job to one worker.
             unsafe { world.scan_roots(job, mark_words) };
@@ -166,6 +195,7 @@ fn mark(world: &World, index: &Index, parallel: bool) -> usize {
         }
         marker.finish();
     };
+
     if parallel {
         world.parallel(&work)
     } else {

@@ -119,12 +119,14 @@ impl Layouts {
         if let Some(known) = Pattern::BUILT_IN.into_iter().find(same) {
             return known;
         }
+
         let words = pointers.to_vec();
         // SAFETY: the vector is never changed, and is kept for as long as anything refers to it.
         let pointers: &'static [usize] = unsafe { &*std::ptr::from_ref(words.as_slice()) };
         if let Some(known) = self.by_shape.get(&(period, pointers)) {
             return known;
         }
+
         let id = Pattern::BUILT_IN.len() + self.patterns.len();
         if id == MAX_PATTERNS {
             return Pattern::ALL;
@@ -139,6 +141,7 @@ impl Layouts {
 
 /// The shortest pattern whose repeats spell this one.
 fn shortest_repeat(period: usize, pointers: &[usize]) -> (usize, &[usize]) {
+    // `count` is the number of pointers in one repeat.
     (1..pointers.len())
         .filter(|&count| pointers.len().is_multiple_of(count))
         .filter(|&count| period.is_multiple_of(pointers.len() / count))
@@ -154,7 +157,7 @@ struct Pinned<T>(NonNull<T>);
 
 // SAFETY: it owns a value that nothing changes.
 unsafe impl<T: Send + Sync> Send for Pinned<T> {}
-// SAFETY: as above.
+// SAFETY: it gives out only shared references to the value.
 unsafe impl<T: Sync> Sync for Pinned<T> {}
 
 impl<T> Pinned<T> {

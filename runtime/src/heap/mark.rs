@@ -3,6 +3,15 @@
 //! Any word may be offered as a pointer, so each is looked up before it is believed. A pointer then
 //! passes through a short queue while its object and its mark are prefetched. If the object turns out
 //! to be new, it is marked, and waits on a stack to be scanned.
+//!
+//! ```text
+//!     word --find--> queue of 16 --mark--> stack of grey objects --scan--> more words
+//!                    (prefetching)           | older half, when another marker is hungry
+//!                                            v
+//!                                           Pool
+//! ```
+//!
+//! Marking at once would wait for a cache miss at each pointer. The queue lets sixteen overlap.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
@@ -37,7 +46,7 @@ pub struct Marker<'a> {
     stack: Vec<Grey<'a>>,
 }
 
-// SAFETY: as for `Grey`.
+// SAFETY: it only reads the spans that it refers to, but for their atomic marks.
 unsafe impl Send for Marker<'_> {}
 
 impl<'a> Marker<'a> {
@@ -61,7 +70,7 @@ impl<'a> Marker<'a> {
     /// # Safety
     /// A value with this layout lies at `address`.
     pub unsafe fn variable(&mut self, address: usize, layout: &Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: a value of this size lies there.
         unsafe { self.scan_pattern(address, layout.size, layout.pattern) };
     }
 
@@ -103,13 +112,15 @@ impl<'a> Marker<'a> {
     /// Returns roughly how many words it read.
     #[inline(always)]
     fn scan(&mut self, Grey { address, span }: Grey<'a>) -> usize {
+        // A slot too large for a mask has none.
         let mut mask = span.mask;
         if mask == 0 {
             return self.scan_large(address, span);
         }
         while mask != 0 {
+            let word = mask.trailing_zeros() as usize;
             // SAFETY: the mask covers only words of the slot.
-            self.visit(unsafe { *(address as *const usize).add(mask.trailing_zeros() as usize) });
+            self.visit(unsafe { *(address as *const usize).add(word) });
             mask &= mask - 1;
         }
         2
@@ -129,7 +140,7 @@ impl<'a> Marker<'a> {
     /// # Safety
     /// `size` bytes at `address` are readable.
     unsafe fn scan_pattern(&mut self, address: usize, size: usize, pattern: &Pattern) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the bytes are readable, and with the world stopped nothing writes them.
         let words = unsafe { std::slice::from_raw_parts(address as *const usize, size / 8) };
         if let [only] = *pattern.pointers {
             for &word in words.iter().skip(only).step_by(pattern.period) {
@@ -144,6 +155,7 @@ impl<'a> Marker<'a> {
         }
     }
 
+    /// Queues the slot that `word` points into, if any.
     #[inline(always)]
     fn visit(&mut self, word: usize) {
         let Some((span, slot)) = self.index.find(word) else { return };
@@ -198,6 +210,7 @@ impl<'a> Marker<'a> {
     }
 }
 
+/// A whole number of the pattern's repeats, so that each piece starts where the pattern does.
 fn piece_size(span: &Span) -> usize {
     MAX_SMALL.next_multiple_of(span.pattern.period * 8)
 }
@@ -208,18 +221,20 @@ fn piece_size(span: &Span) -> usize {
 pub struct Pool<'a> {
     state: Mutex<PoolState<'a>>,
     changed: Condvar,
-    /// A hint that some marker is waiting.
+    /// A hint that some marker is waiting. Relaxed: the work itself passes under the lock.
     hungry: AtomicBool,
 }
 
 #[derive(Default)]
 struct PoolState<'a> {
     work: Vec<Vec<Grey<'a>>>,
+    /// How many markers have work in hand, and so may yet share some.
     busy: usize,
     waiting: usize,
 }
 
 impl<'a> Pool<'a> {
+    /// For a marker that has run out. It returns nothing once all have.
     fn wait_for_work(&self) -> Option<Vec<Grey<'a>>> {
         let mut state = self.state.lock().unwrap();
         state.busy -= 1;

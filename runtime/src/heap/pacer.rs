@@ -1,4 +1,8 @@
 //! When to collect.
+//!
+//! A collection costs about as much as there is live heap and stack to scan. So the next one comes
+//! when the heap has grown by a share of that, `GOGC` percent, which keeps the cost of each allocated
+//! byte constant. A memory limit can only bring it nearer.
 
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 
@@ -9,9 +13,12 @@ const HEADROOM: usize = 8 << 20;
 /// The least growth between collections, so that a heap over its limit still makes progress.
 const MIN_GROWTH: usize = 256 << 10;
 
+/// The atomics are Relaxed: they publish nothing, and a stale one only moves a collection a little.
+/// Every P adds to `size`. The rest change under the lock of the heap's history.
 pub struct Pacer {
     /// What survived the last collection, and what Ps have reported since.
     pub size: AtomicUsize,
+    /// The `size` at which to collect.
     pub goal: AtomicUsize,
     /// `GOGC`; negative for off.
     pub percent: AtomicI64,
@@ -48,6 +55,7 @@ impl Pacer {
         };
         let debug = variable("GODEBUG").unwrap_or_default();
         let enabled = |name| godebug::value(&debug, name).is_some_and(|value| value != "0");
+
         let pacer = Pacer {
             size: AtomicUsize::new(0),
             goal: AtomicUsize::new(0),
@@ -87,6 +95,7 @@ impl Pacer {
             Ok(percent) => (weight.max(HEADROOM) / 100).saturating_mul(percent).max(MIN_GROWTH),
             Err(_) => usize::MAX,
         };
+
         let room = self.ceiling(stacks).saturating_sub(live).max(MIN_GROWTH + live / 16);
         self.goal.store(live + growth.min(room), Relaxed);
     }

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::arena::{Arena, Index};
 use super::classes::PAGE;
+use super::layout::Layout;
 use super::mapping::OutOfMemory;
 use super::span::Span;
 
@@ -48,15 +49,30 @@ unsafe impl Send for Pages {}
 
 /// Consecutive pages of one arena, which belong to whoever has the run.
 pub struct Run {
-    pub arena: *const Arena,
-    pub pages: Range<usize>,
+    arena: *const Arena,
+    pages: Range<usize>,
 }
 
 impl Run {
     pub const EMPTY: Run = Run { arena: std::ptr::null(), pages: 0..0 };
 
+    pub fn len(&self) -> usize {
+        self.pages.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
+    /// Makes a span of the pages, zero from byte `overwritten` on.
+    pub fn into_span(self, layout: &Layout, overwritten: usize) -> *mut Span {
+        // SAFETY: the run holds its pages, and is used up.
+        unsafe { self.arena().make_span(self.pages.clone(), layout, overwritten) }
+    }
+
     /// Cuts off the first `count` pages.
     pub fn split(&mut self, count: usize) -> Run {
+        assert!(count <= self.len());
         self.pages.start += count;
         Run { arena: self.arena, pages: self.pages.start - count..self.pages.start }
     }
@@ -99,6 +115,8 @@ impl Pages {
             self.has_hit_bound = true;
             return Err(OutOfMemory);
         }
+
+        // Find the first run that fits. A new arena's comes last.
         let size = least.min(HINTS - 1);
         let first_fit = |from: usize, pages| {
             from + self.free[from..].iter().take_while(|run| run.pages.len() < pages).count()
@@ -108,9 +126,11 @@ impl Pages {
         if found == self.free.len() {
             self.grow(least)?;
         }
+
         let free = &mut self.free[found];
         let mut run = free.split(most.min(free.pages.len()));
         run.arena().reach.update(|reach| reach.max(run.pages.end));
+
         self.used += run.pages.len();
         self.idle -= run.count_dirty();
         if least >= CROWDING_PAGES {
@@ -135,11 +155,14 @@ impl Pages {
     /// Gives every span clear marks, and returns the way to find spans.
     ///
     /// # Safety
-    /// The world is stopped.
+    /// The world is stopped, and the index is dropped before a sweep or a restart.
     pub unsafe fn prepare_to_mark(&mut self) -> Index {
-        // SAFETY: the caller's promise makes every page ours.
-        self.arenas.iter().for_each(|arena| unsafe { arena.lend_marks() });
-        Index::new(self.arenas.iter().map(|arena| &**arena))
+        for arena in &self.arenas {
+            // SAFETY: with the world stopped, no P is using any page.
+            unsafe { arena.lend_marks() };
+        }
+        // SAFETY: every span has its marks, and until a sweep or a restart none comes or goes.
+        unsafe { Index::new(self.arenas.iter().map(|arena| &**arena)) }
     }
 
     /// Frees each span that `keep` refuses, and takes back every page that is in no span.
@@ -150,25 +173,29 @@ impl Pages {
         self.free.clear();
         self.used = 0;
         for arena in &self.arenas {
-            let mut free_from = 0;
-            let mut free_until = |end, next| {
-                let run = Run { arena: &**arena, pages: free_from..end };
-                self.free.extend(Some(run).filter(|run| !run.pages.is_empty()));
-                free_from = next;
+            let mut list_free = |pages: Range<usize>| {
+                if !pages.is_empty() {
+                    self.free.push(Run { arena: &**arena, pages });
+                }
             };
-            // SAFETY: the caller's promise makes every span and page ours.
+
+            // Whatever lies between two spans that are kept is one free run.
+            let mut free_from = 0;
+            // SAFETY: with the world stopped and every run given up, no P holds any page.
             for span in unsafe { arena.spans() } {
                 let pages = arena.pages_of(span);
                 if keep(span) {
                     self.used += pages.len();
-                    free_until(pages.start, pages.end);
+                    list_free(free_from..pages.start);
+                    free_from = pages.end;
                 } else {
-                    // SAFETY: as above.
+                    // SAFETY: no P holds the pages, and their span has no live object.
                     unsafe { arena.set_owner(pages, std::ptr::null_mut()) };
                 }
             }
-            free_until(arena.pages, 0);
+            list_free(free_from..arena.pages);
         }
+
         self.hints = [0; HINTS];
         self.idle = self.free.iter_mut().map(Run::count_dirty).sum();
     }
@@ -181,8 +208,11 @@ impl Pages {
             if excess == 0 {
                 break;
             }
+
+            // Release the shortest end of the run that has `excess` dirty pages, or all that it has.
             let run = &mut self.free[index];
-            let (first, before) = (run.pages.start, run.count_dirty());
+            let first = run.pages.start;
+            let before = run.count_dirty();
             let dirty = run.dirty().iter().enumerate().filter(|&(_, &dirty)| dirty);
             let Some((start, _)) = dirty.rev().take(excess).last() else { continue };
             // SAFETY: a free run is ours.
@@ -190,6 +220,7 @@ impl Pages {
             let after = run.count_dirty();
             excess -= before - after;
             self.idle -= before - after;
+
             if after == 0 && run.pages.len() == run.arena().pages && self.arenas.len() > 1 {
                 let unused = self.free.remove(index).arena;
                 self.arenas.retain(|arena| !std::ptr::eq(&**arena, unused));

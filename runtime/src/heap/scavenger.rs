@@ -37,10 +37,13 @@ impl Heap {
         self.next_scavenge.load(Relaxed)
     }
 
+    /// Collects and releases memory if the heap has been quiet, and sets the next look.
     pub(crate) fn scavenge(&self, world: &mut World) {
+        // Another M may have been first.
         if !world.instance.clock.reached(self.next_scavenge()) {
             return;
         }
+
         let Watch { mut period, size } = std::mem::take(&mut self.history().watch);
         let growth = self.pacer.size.load(Relaxed).saturating_sub(size);
         if growth <= size.max(WORTHWHILE) / QUIET_GROWTH && self.pacer.is_on() {

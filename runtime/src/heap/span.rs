@@ -23,6 +23,8 @@ const MARKED: u8 = 0xff;
 /// Fills freed slots under stress. As a pointer it faults, and as a length it is negative.
 pub const POISON: u8 = 0xdb;
 
+/// Its P writes `passed`, markers write the bytes behind `marks`, and a sweep writes the rest.
+///
 /// All that the marker reads is in the first cache line.
 #[repr(C, align(64))]
 pub struct Span {
@@ -43,6 +45,7 @@ pub struct Span {
     pub pages: usize,
     /// Links the spans of one kind that have free slots.
     pub next: *mut Span,
+    /// A bit for each slot that the last collection found alive.
     survivors: [u64; BITMAP_WORDS],
 }
 
@@ -85,6 +88,7 @@ impl Span {
     /// The slot that holds an address in this span's pages.
     #[inline(always)]
     pub fn slot_at(&self, address: usize) -> Option<usize> {
+        // Division by the slot size, exact for the offsets that a span has.
         let slot = ((address - self.base) * self.reciprocal as usize) >> 32;
         (slot < self.slots()).then_some(slot)
     }
@@ -113,7 +117,7 @@ impl Span {
     #[inline(always)]
     fn mark_of(&self, slot: usize) -> &AtomicU8 {
         debug_assert!(slot < self.slots());
-        // SAFETY: `lend_marks` was promised a byte for each slot.
+        // SAFETY: while a span can be found it has a mark for each slot, and this is one of them.
         unsafe { &*self.marks.add(slot) }
     }
 
@@ -182,6 +186,7 @@ impl Span {
                 };
             }
         }
+
         self.passed = 0;
         self.survivors = [0; BITMAP_WORDS];
         for first in (0..self.slots()).step_by(MARK_GROUP) {

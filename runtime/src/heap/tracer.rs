@@ -22,7 +22,8 @@ impl Tracer {
     /// # Safety
     /// Nobody else uses the heap while the tracer lasts.
     pub unsafe fn new(heap: &Heap) -> Tracer {
-        // SAFETY: the caller's promise. The next collection clears the marks again.
+        // SAFETY: the index goes with the tracer, and until then nobody else uses the heap. The next
+        // collection clears the marks again.
         let index = unsafe { heap.pages().prepare_to_mark() };
         Tracer { index, reached: Vec::new(), foreign: FxHashSet::default() }
     }
@@ -44,7 +45,7 @@ impl Tracer {
     /// # Safety
     /// A value with this layout lies at `address`.
     pub unsafe fn add_variable(&mut self, address: usize, layout: &Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the words are those of the value that lies there.
         unsafe { self.add_words(address, layout.pattern.words(layout.size / 8)) };
     }
 
@@ -67,7 +68,7 @@ impl Tracer {
     /// The words with these numbers, counted from `address`, are readable.
     unsafe fn add_words(&mut self, address: usize, numbers: impl Iterator<Item = usize>) {
         for number in numbers {
-            // SAFETY: the caller's promise.
+            // SAFETY: each number is that of a readable word.
             self.add(&[unsafe { *(address as *const usize).add(number) }]);
         }
     }

@@ -10,7 +10,7 @@ use std::{ptr, slice};
 use super::Layout;
 use super::finalizers::Foreign;
 use super::layout::Pattern;
-use crate::operations::slices::copy_bytes;
+use crate::operations::slices::{copy_bytes, regrow};
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Tab, Type};
 use crate::value::{Interface, Pointer, Slice, Str};
@@ -28,7 +28,7 @@ impl Goroutine {
     /// `value` is readable for the layout's size.
     pub unsafe fn allocate_copy(&self, layout: &Layout, value: *const u8) -> *mut u8 {
         let copy = self.allocate_to_fill(layout, layout.size);
-        // SAFETY: the caller's promise, and the copy is new.
+        // SAFETY: both have the layout's size, and the copy is new.
         unsafe { copy_bytes(value, copy, layout.size) };
         copy
     }
@@ -81,13 +81,26 @@ impl Goroutine {
         Slice { data, len, cap }
     }
 
+    /// `append(to, bytes...)`.
+    #[inline(always)]
+    pub fn append_bytes(&self, mut to: Slice<u8>, bytes: &[u8]) -> Slice<u8> {
+        let len = to.len + bytes.len();
+        if len > to.cap {
+            // SAFETY: the elements are bytes.
+            to = unsafe { regrow(self, &Layout::bytes(1), to, len) };
+        }
+        // SAFETY: the slice has room for `len` bytes.
+        unsafe { copy_bytes(bytes.as_ptr(), to.data.add(to.len), bytes.len()) };
+        Slice { len, ..to }
+    }
+
     /// `any(*value)`.
     ///
     /// # Safety
     /// `value` points at a value of type `ty`.
     pub unsafe fn box_value(&self, ty: &'static Type, value: *const u8) -> Interface {
         let mut data = 0_usize;
-        // SAFETY: the caller's promise; a direct type fits the data word.
+        // SAFETY: `value` has the type's size and layout, and a direct type fits the data word.
         unsafe {
             if ty.kind == Kind::Interface {
                 let inner = value.cast::<Interface>().read();
@@ -107,9 +120,8 @@ impl Goroutine {
         let value = Box::into_raw(Box::new(value));
         let handle = self.allocate(&Layout::bytes(size_of::<usize>())).cast::<*const T>();
         // SAFETY: the handle is a new word.
-        unsafe {
-            handle.write(value);
-        }
+        unsafe { handle.write(value) };
+
         let heap = self.heap();
         heap.finalizers().foreign.push(Foreign { handle: handle as usize, value, size });
         heap.pacer.size.fetch_add(size, Ordering::Relaxed);

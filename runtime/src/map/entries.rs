@@ -40,13 +40,16 @@ natives! {
 
     fn mapaccess_word(m: Map, key: u64) -> Result<Pointer, Panic> {
         let Some(map) = m.occupied() else { return Ok(Pointer(null_mut())) };
-        let entry = narrowed!(map, key => map.get(key))?;
+        // SAFETY: generated code calls this for a map of plain keys, whose class gives the width.
+        let entry = narrowed!(map, key => unsafe { map.get(key) })?;
         Ok(Pointer(entry.map_or(null_mut(), |entry| map.elem(entry))))
     }
 
     fn mapaccess_string(m: Map, key: &[u8]) -> Result<Pointer, Panic> {
         let Some(map) = m.occupied() else { return Ok(Pointer(null_mut())) };
-        Ok(Pointer(map.get(key)?.map_or(null_mut(), |entry| map.elem(entry))))
+        // SAFETY: generated code calls this for a map whose keys are strings.
+        let entry = unsafe { map.get(key) }?;
+        Ok(Pointer(entry.map_or(null_mut(), |entry| map.elem(entry))))
     }
 
     fn mapaccess(ty: &'static Type, m: Map, key: Seen) -> Result<Pointer, Panic> {
@@ -55,14 +58,20 @@ natives! {
         Ok(Pointer(unsafe { m.get(key.0) }?.unwrap_or_default()))
     }
 
+    /// The key is declared a pointer, since it may be one, and the map then keeps what it leads to.
     fn mapassign_word(g: &Goroutine, m: Map, key: Pointer) -> Result<Pointer, Panic> {
-        let (map, key) = (m.object().ok_or(Misuse::Nil)?, key.0 as u64);
-        Ok(Pointer(map.elem(narrowed!(map, key => map.assign(g, key))?)))
+        let map = m.object().ok_or(Misuse::Nil)?;
+        let key = key.0 as u64;
+        // SAFETY: generated code calls this for a map of plain keys, whose class gives the width.
+        let entry = narrowed!(map, key => unsafe { map.assign(g, key) })?;
+        Ok(Pointer(map.elem(entry)))
     }
 
     fn mapassign_string(g: &Goroutine, m: Map, key: Str) -> Result<Pointer, Panic> {
         let map = m.object().ok_or(Misuse::Nil)?;
-        Ok(Pointer(map.elem(map.assign(g, &*key)?)))
+        // SAFETY: generated code calls this for a map whose keys are strings.
+        let entry = unsafe { map.assign(g, &*key) }?;
+        Ok(Pointer(map.elem(entry)))
     }
 
     fn mapassign(g: &Goroutine, _ty: &'static Type, m: Map, key: Lent) -> Result<Pointer, Panic> {
@@ -72,11 +81,14 @@ natives! {
 
     fn mapdelete_word(g: &Goroutine, m: Map, key: u64) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
-        Ok(narrowed!(map, key => map.delete(g, key))?)
+        // SAFETY: generated code calls this for a map of plain keys, whose class gives the width.
+        Ok(narrowed!(map, key => unsafe { map.delete(g, key) })?)
     }
 
     fn mapdelete_string(g: &Goroutine, m: Map, key: &[u8]) -> Result<(), Panic> {
-        Ok(m.occupied().map_or(Ok(()), |map| map.delete(g, key))?)
+        let Some(map) = m.occupied() else { return Ok(()) };
+        // SAFETY: generated code calls this for a map whose keys are strings.
+        Ok(unsafe { map.delete(g, key) }?)
     }
 
     fn mapdelete(g: &Goroutine, ty: &'static Type, m: Map, key: Seen) -> Result<(), Panic> {
@@ -86,7 +98,8 @@ natives! {
     }
 
     fn mapclear(m: Map) -> Result<(), Panic> {
-        Ok(m.occupied().map_or(Ok(()), |map| map.clear())?)
+        let Some(map) = m.occupied() else { return Ok(()) };
+        Ok(map.clear()?)
     }
 
     /// The addresses of the next key and element; null at the end.

@@ -11,6 +11,7 @@ use crate::operations::strings::elements;
 use crate::types::{Kind, Type};
 use crate::value::Str;
 
+/// How a type's values are compared and hashed. All but the last two go by their bytes.
 #[derive(Clone, Copy)]
 pub enum Class {
     Bits8,
@@ -57,16 +58,20 @@ macro_rules! with_key_type {
 pub(super) use with_key_type;
 
 /// A key, or a view of one that is good until the native returns.
-///
-/// Every method that takes an address requires one that holds a key of the map's type.
 pub trait Key: Copy {
     /// Whether equal keys can differ, as 0 and -0 do, so that an assignment stores its own.
     const REPLACES: bool = false;
 
+    /// # Safety
+    /// `address` holds a key of type `ty`, which is of this class, for as long as the result is used.
     unsafe fn at(address: *const u8, ty: &'static Type) -> Self;
 
+    /// # Safety
+    /// `stored` holds a key of this one's type.
     unsafe fn matches(self, stored: *const u8) -> bool;
 
+    /// # Safety
+    /// `to` has room for a key of this one's type.
     unsafe fn store(self, to: *mut u8);
 
     fn feed(self, hasher: &mut FoldHasher, chance: &dyn Fn() -> u64) -> Result<(), Uncomparable>;
@@ -85,19 +90,19 @@ macro_rules! plain_keys {
         impl Key for $ty {
             #[inline(always)]
             unsafe fn at(address: *const u8, _: &'static Type) -> Self {
-                // SAFETY: the trait's requirement.
+                // SAFETY: a key of this class is as large as `Self`.
                 unsafe { address.cast::<Self>().read_unaligned() }
             }
 
             #[inline(always)]
             unsafe fn matches(self, stored: *const u8) -> bool {
-                // SAFETY: the trait's requirement.
+                // SAFETY: the stored key is as large as `Self`.
                 self == unsafe { stored.cast::<Self>().read_unaligned() }
             }
 
             #[inline(always)]
             unsafe fn store(self, to: *mut u8) {
-                // SAFETY: the trait's requirement.
+                // SAFETY: a key of this class is as large as `Self`.
                 unsafe { to.cast::<Self>().write_unaligned(self) }
             }
 
@@ -119,19 +124,19 @@ pub struct Plain(&'static [u8]);
 impl Key for Plain {
     #[inline(always)]
     unsafe fn at(address: *const u8, ty: &'static Type) -> Self {
-        // SAFETY: the trait's requirement.
+        // SAFETY: a key of type `ty` has that many bytes.
         Plain(unsafe { elements(address, ty.size) })
     }
 
     #[inline(always)]
     unsafe fn matches(self, stored: *const u8) -> bool {
-        // SAFETY: the trait's requirement.
+        // SAFETY: the stored key has this one's type, and so its length.
         same_bytes(self.0, unsafe { elements(stored, self.0.len()) })
     }
 
     #[inline(always)]
     unsafe fn store(self, to: *mut u8) {
-        // SAFETY: the trait's requirement.
+        // SAFETY: there is room for a key of this length.
         unsafe { copy_bytes(self.0.as_ptr(), to, self.0.len()) }
     }
 
@@ -147,9 +152,10 @@ impl Key for Plain {
 /// `address` holds a string.
 #[inline(always)]
 unsafe fn string_at<'a>(address: *const u8) -> &'a [u8] {
-    // SAFETY: the caller's promise.
+    // SAFETY: a string is a pointer and a length. Both are set, unless the pointer is still null.
     unsafe {
-        let (data, len) = (*address.cast::<*const u8>(), *address.cast::<usize>().add(1));
+        let data = *address.cast::<*const u8>();
+        let len = *address.cast::<usize>().add(1);
         if data.is_null() { &[] } else { std::slice::from_raw_parts(data, len) }
     }
 }
@@ -161,19 +167,19 @@ impl Key for &[u8] {
 
     #[inline(always)]
     unsafe fn at(address: *const u8, _: &'static Type) -> Self {
-        // SAFETY: the trait's requirement.
+        // SAFETY: a key of this class is a string.
         unsafe { string_at(address) }
     }
 
     #[inline(always)]
     unsafe fn matches(self, stored: *const u8) -> bool {
-        // SAFETY: the trait's requirement.
+        // SAFETY: the stored key is a string.
         same_bytes(self, unsafe { string_at(stored) })
     }
 
     #[inline(always)]
     unsafe fn store(self, to: *mut u8) {
-        // SAFETY: the trait's requirement, and the bytes are a Go string's.
+        // SAFETY: there is room for a string, and the bytes are a Go string's.
         unsafe { to.cast::<Str>().write(Str::from_raw(self.as_ptr(), self.len())) }
     }
 
@@ -201,13 +207,13 @@ impl Key for General {
 
     #[inline(always)]
     unsafe fn matches(self, stored: *const u8) -> bool {
-        // SAFETY: the trait's requirement. Both keys were hashed, so they can be compared.
+        // SAFETY: both are keys of type `ty`. Both keys were hashed, so they can be compared.
         matches!(unsafe { self.ty.equal(self.address, stored) }, Ok(true))
     }
 
     #[inline(always)]
     unsafe fn store(self, to: *mut u8) {
-        // SAFETY: the trait's requirement.
+        // SAFETY: there is room for a key of type `ty`.
         unsafe { copy_bytes(self.address, to, self.ty.size) }
     }
 

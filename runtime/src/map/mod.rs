@@ -8,8 +8,8 @@
 //!
 //! - A slot that is not full is all zero, so it keeps nothing alive and a new element is zero.
 //! - Growing makes a new table and leaves the old one as it was, for any `range` that is under way.
-//! - Each map has its own seed, or gets one before it grows. With a shared one, copying a map in its order would pile every key
-//!   into the first few groups of the smaller table.
+//! - Each map has its own seed, or gets one before it grows. With a shared one, copying a map in its
+//!   order would pile every key into the first few groups of the smaller table.
 //! - A program that races on a map gets a fatal error as soon as that is noticed. Until then, no
 //!   search runs for ever or leaves its table.
 
@@ -72,8 +72,8 @@ impl Map {
     #[inline(always)]
     pub unsafe fn get(self, key: *const u8) -> Result<Option<*mut u8>, Panic> {
         let Some(map) = self.occupied() else { return Ok(None) };
-        // SAFETY: the caller's promise.
-        let entry = with_key_type!(map.class, K => map.get(unsafe { K::at(key, map.key_type()) }))?;
+        // SAFETY: `key` points at one of the map's keys, and `K` is the type of its class.
+        let entry = with_key_type!(map.class, K => unsafe { map.get(K::at(key, map.key_type())) })?;
         Ok(entry.map(|entry| map.elem(entry)))
     }
 
@@ -84,9 +84,9 @@ impl Map {
     #[inline(always)]
     pub unsafe fn assign(self, g: &Goroutine, key: *const u8) -> Result<*mut u8, Panic> {
         let map = self.object().ok_or(Misuse::Nil)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: `key` points at one of the map's keys, and `K` is the type of its class.
         let entry =
-            with_key_type!(map.class, K => map.assign(g, unsafe { K::at(key, map.key_type()) }))?;
+            with_key_type!(map.class, K => unsafe { map.assign(g, K::at(key, map.key_type())) })?;
         Ok(map.elem(entry))
     }
 
@@ -95,15 +95,17 @@ impl Map {
     #[inline(always)]
     pub unsafe fn delete(self, g: &Goroutine, key: *const u8) -> Result<(), Panic> {
         let Some(map) = self.occupied() else { return Ok(()) };
-        // SAFETY: the caller's promise.
-        Ok(with_key_type!(map.class, K => map.delete(g, unsafe { K::at(key, map.key_type()) }))?)
+        // SAFETY: `key` points at one of the map's keys, and `K` is the type of its class.
+        Ok(with_key_type!(map.class, K => unsafe { map.delete(g, K::at(key, map.key_type())) })?)
     }
 
     /// Each key and element, for a caller that does not change the map meanwhile.
     pub fn entries(self) -> impl Iterator<Item = (*const u8, *mut u8)> {
         self.object().into_iter().flat_map(|map| {
             let table = map.table.get();
-            let entries = table.full_slots().filter_map(move |slot| map.entry(table, slot));
+            // SAFETY: the table is the map's, and the slots are its own.
+            let entry = move |slot| unsafe { map.entry(table, slot) };
+            let entries = table.full_slots().filter_map(entry);
             entries.map(|entry| (entry.cast_const(), map.elem(entry)))
         })
     }
@@ -114,6 +116,7 @@ impl Map {
         unsafe { self.0.as_ref() }
     }
 
+    /// Nothing for a map that is nil or empty.
     #[inline(always)]
     fn occupied<'a>(self) -> Option<&'a Object> {
         self.object().filter(|object| object.count.get() > 0)

@@ -19,6 +19,8 @@ static ZEROES: [u8; MAX_INLINE_ENTRY] = [0; _];
 /// A table with this many slots for each entry is mostly gaps to a `range`.
 const SPARSE: usize = 16;
 
+/// Whoever changes the map writes it, and the program has to order that. The atomics order nothing:
+/// they are the two fields that are touched by a race being noticed, or by readers side by side.
 #[repr(C)]
 pub struct Object {
     /// Generated code reads it for `len`.
@@ -138,13 +140,16 @@ impl Object {
 
     /// A map with the same entries.
     pub fn duplicate<'g>(&self, g: &'g Goroutine) -> Result<&'g Object, Misuse> {
-        self.check_still(Misuse::ReadRace)?;
+        self.check_no_writer(Misuse::ReadRace)?;
         let copy = Object::new(g, self.ty, 0);
-        let (from, count) = (self.table.get(), self.count.get());
+        let from = self.table.get();
+        let count = self.count.get();
         if count == 0 {
             return Ok(copy);
         }
         copy.count.set(count);
+
+        // A table that is mostly gaps is not worth copying as it is.
         if capacity_for(2 * count) < from.capacity() {
             copy.rebuild(g, from, capacity_for(count))?;
         } else {
@@ -154,6 +159,7 @@ impl Object {
             copy.seed.set(self.seed.get());
             copy.borrowed_seed.set(true);
         }
+
         if self.indirect {
             let table = copy.table.get();
             for slot in table.full_slots().map(|slot| copy.slot(table, slot).cast::<*mut u8>()) {
@@ -165,17 +171,23 @@ impl Object {
     }
 
     /// The entry with this key.
+    ///
+    /// # Safety
+    /// `K` is the type of the map's class, and `key` a key of the map's type.
     #[inline(always)]
-    pub fn get<K: Key>(&self, key: K) -> Result<Option<*mut u8>, Misuse> {
-        self.check_still(Misuse::ReadRace)?;
-        Ok(self
-            .find(self.table.get(), key, key.hash(self.seed.get(), &|| 0)?)
-            .map(|(_, entry)| entry))
+    pub unsafe fn get<K: Key>(&self, key: K) -> Result<Option<*mut u8>, Misuse> {
+        self.check_no_writer(Misuse::ReadRace)?;
+        let table = self.table.get();
+        let hash = key.hash(self.seed.get(), &|| 0)?;
+        Ok(self.find(table, key, hash).map(|(_, entry)| entry))
     }
 
     /// The entry with this key, whose element is zero if it is new.
+    ///
+    /// # Safety
+    /// `K` is the type of the map's class, and `key` a key of the map's type.
     #[inline(always)]
-    pub fn assign<K: Key>(&self, g: &Goroutine, key: K) -> Result<*mut u8, Misuse> {
+    pub unsafe fn assign<K: Key>(&self, g: &Goroutine, key: K) -> Result<*mut u8, Misuse> {
         let hash = key.hash(self.seed.get(), &|| g.random())?;
         self.change(
             #[inline(always)]
@@ -195,8 +207,10 @@ impl Object {
     #[inline(always)]
     fn insert<K: Key>(&self, g: &Goroutine, key: K, mut hash: u64) -> Result<*mut u8, Misuse> {
         let (table, slot) = loop {
-            let (table, room) = (self.table.get(), self.room.get());
+            let table = self.table.get();
+            let room = self.room.get();
             match table.vacancy(hash) {
+                // Reusing a deleted slot takes no room.
                 Some((slot, empty)) if room >= usize::from(empty) => {
                     self.room.set(room - usize::from(empty));
                     break (table, slot);
@@ -207,6 +221,7 @@ impl Object {
                 }
             }
         };
+
         let mut entry = self.slot(table, slot);
         // SAFETY: the slot is in the table, and an entry starts with its key.
         unsafe {
@@ -225,8 +240,10 @@ impl Object {
         Ok(entry)
     }
 
+    /// # Safety
+    /// `K` is the type of the map's class, and `key` a key of the map's type.
     #[inline(always)]
-    pub fn delete<K: Key>(&self, g: &Goroutine, key: K) -> Result<(), Misuse> {
+    pub unsafe fn delete<K: Key>(&self, g: &Goroutine, key: K) -> Result<(), Misuse> {
         let hash = key.hash(self.seed.get(), &|| 0)?;
         self.change(
             #[inline(always)]
@@ -241,6 +258,7 @@ impl Object {
                 };
                 self.room.set(self.room.get() + usize::from(emptied));
                 self.count.set(self.count.get().saturating_sub(1));
+
                 if self.wants_shrinking.load(Ordering::Relaxed) && self.is_sparse() {
                     self.rebuild(g, table, capacity_for(2 * self.count.get()))?;
                 }
@@ -298,12 +316,14 @@ impl Object {
         if self.borrowed_seed.take() || capacity < from.capacity() {
             self.seed.set(self.chance(g));
         }
-        let (to, mut count) = (Table::new(g, capacity, self.slot_layout()), 0);
+
+        let to = Table::new(g, capacity, self.slot_layout());
+        let mut count = 0;
         let key_type = self.key_type();
         with_key_type!(self.class, K => for slot in from.full_slots() {
-            let entry = self.entry(from, slot).ok_or(Misuse::WriteRace)?;
-            // SAFETY: an entry starts with its key, and both slots are in their tables.
+            // SAFETY: an entry starts with its key, and both slots are in tables of this map's type.
             unsafe {
+                let entry = self.entry(from, slot).ok_or(Misuse::WriteRace)?;
                 let hash = K::at(entry, key_type).hash(self.seed.get(), &|| self.chance(g))?;
                 let (vacancy, _) = to.vacancy(hash).ok_or(Misuse::WriteRace)?;
                 to.occupy(vacancy, hash);
@@ -320,8 +340,9 @@ impl Object {
         if self.stamped { fastrand::u64(..) } else { g.random() }
     }
 
-    /// Of an entry of a stamped map.
-    pub fn stamp(&self, entry: *mut u8) -> u64 {
+    /// # Safety
+    /// The map is stamped, and `entry` is or was one of its entries.
+    pub unsafe fn stamp(&self, entry: *mut u8) -> u64 {
         // SAFETY: such an entry ends with one.
         unsafe { self.stamp_of(entry).read() }
     }
@@ -336,6 +357,7 @@ impl Object {
         if self.indirect { &POINTER } else { self.bucket().layout }
     }
 
+    /// Makes a table that has `count` entries the map's.
     fn install(&self, table: Table, count: usize) {
         // A racing reader must find the table complete. Its loads are ordered by their dependence on
         // the table's address, so the fence needs no partner.
@@ -353,7 +375,8 @@ impl Object {
             hash,
             #[inline(always)]
             |slot| {
-                let entry = self.entry(table, slot)?;
+                // SAFETY: the table offers only its own slots.
+                let entry = unsafe { self.entry(table, slot) }?;
                 // SAFETY: an entry starts with its key.
                 unsafe { key.matches(entry) }.then_some((slot, entry))
             },
@@ -366,14 +389,17 @@ impl Object {
     }
 
     /// The entry of a full slot. Only a race can take it away.
+    ///
+    /// # Safety
+    /// `table` is or was this map's, and `slot` is below its capacity.
     #[inline(always)]
-    pub fn entry(&self, table: Table, slot: usize) -> Option<*mut u8> {
+    pub unsafe fn entry(&self, table: Table, slot: usize) -> Option<*mut u8> {
         let slot = self.slot(table, slot);
         if !self.indirect {
             return Some(slot);
         }
         std::hint::cold_path();
-        // SAFETY: such a slot is a pointer.
+        // SAFETY: the slot is in the table, and in such a map it is a pointer.
         Some(unsafe { *slot.cast::<*mut u8>() }).filter(|entry| !entry.is_null())
     }
 
@@ -387,13 +413,15 @@ impl Object {
     }
 
     #[inline(always)]
-    pub fn check_still(&self, race: Misuse) -> Result<(), Misuse> {
+    pub fn check_no_writer(&self, race: Misuse) -> Result<(), Misuse> {
         if self.writing.load(Ordering::Relaxed) { Err(race) } else { Ok(()) }
     }
 
+    /// Makes a change with `writing` set. The fences only keep the compiler from merging the stores,
+    /// so that another thread has a chance to see the flag.
     #[inline(always)]
     fn change<T>(&self, change: impl FnOnce() -> Result<T, Misuse>) -> Result<T, Misuse> {
-        self.check_still(Misuse::WriteRace)?;
+        self.check_no_writer(Misuse::WriteRace)?;
         self.writing.store(true, Ordering::Relaxed);
         compiler_fence(Ordering::SeqCst);
         let result = change()?;

@@ -20,7 +20,9 @@ pub struct Range {
     /// How many slots are in the groups that the walk has entered. It goes through each from `start`
     /// modulo their size.
     passed: usize,
+    /// A random slot.
     start: usize,
+    /// The map's count when the range began.
     clears: u32,
     /// The places in the current group that were full when it was entered, and are yet to be visited.
     ahead: Slots,
@@ -32,7 +34,7 @@ impl Range {
     /// The next entry.
     #[inline(always)]
     pub fn next(&mut self, g: &Goroutine, map: &Object) -> Result<Option<*mut u8>, Misuse> {
-        map.check_still(Misuse::IterationRace)?;
+        map.check_no_writer(Misuse::IterationRace)?;
         if map.stamped {
             return self.next_stamped(g, map);
         }
@@ -46,11 +48,13 @@ impl Range {
             return Ok(None);
         }
         while let Some(slot) = self.next_slot() {
-            let entry = map.entry(self.table, slot).ok_or(Misuse::IterationRace)?;
+            // SAFETY: the table was the map's when the range began, and the slot is full.
+            let entry = unsafe { map.entry(self.table, slot) }.ok_or(Misuse::IterationRace)?;
             if self.table == map.table.get() {
                 return Ok(Some(entry));
             }
-            if let Some(entry) = present_entry(map, entry)? {
+            // SAFETY: the range keeps the old table, and so the entry, alive.
+            if let Some(entry) = unsafe { present_entry(map, entry) }? {
                 return Ok(Some(entry));
             }
         }
@@ -59,7 +63,8 @@ impl Range {
 
     #[inline(always)]
     fn begin(&mut self, map: &Object, table: Table, start: usize, passed: usize) {
-        let (slots, clears) = (table.slots(), map.clears.get());
+        let slots = table.slots();
+        let clears = map.clears.get();
         *self = Range { table, slots, passed, start, clears, ahead: Slots(0) };
         map.note_range();
     }
@@ -68,25 +73,30 @@ impl Range {
     #[cold]
     fn next_stamped(&mut self, g: &Goroutine, map: &Object) -> Result<Option<*mut u8>, Misuse> {
         if self.slots.is_null() {
-            let (table, stops) = (map.table.get(), stamped::plan(g, map));
-            self.begin(map, table, stops.as_ptr() as usize, stops.len());
+            let table = map.table.get();
+            let (stops, count) = stamped::plan(g, map);
+            self.begin(map, table, stops as usize, count);
         }
         while self.passed > 0 && self.clears == map.clears.get() {
             self.passed -= 1;
             // SAFETY: the plan has this many stops, and `start` keeps it alive.
             let stop = unsafe { *(self.start as *const Stop).add(self.passed) };
-            if let Some(entry) = stop.entry(map, self.table)? {
+            // SAFETY: the plan was made of this map and this table.
+            if let Some(entry) = unsafe { stop.entry(map, self.table) }? {
                 return Ok(Some(entry));
             }
         }
         Ok(None)
     }
 
+    /// The next full slot. Each group is walked from the same place, `turn`, and round to it again, so
+    /// that even a map of one group comes in a random order.
     #[inline(always)]
     fn next_slot(&mut self) -> Option<usize> {
         let turn = self.start % GROUP;
         loop {
             for place in &mut self.ahead {
+                // It may have been deleted since the group was entered.
                 let (group, first) = self.table.group(self.start - turn + self.passed - GROUP);
                 let within = (turn + place) % GROUP;
                 if group.full().0 >> within & 1 != 0 {
@@ -96,6 +106,7 @@ impl Range {
             if self.passed >= self.table.capacity() {
                 return None;
             }
+
             let (group, _) = self.table.group(self.start - turn + self.passed);
             self.ahead = Slots(group.full().0.rotate_right(turn as u32));
             self.passed += GROUP;
@@ -104,9 +115,12 @@ impl Range {
 }
 
 /// What became of an entry in one of the map's earlier tables.
+///
+/// # Safety
+/// `old` is such an entry.
 #[cold]
-pub fn present_entry(map: &Object, old: *mut u8) -> Result<Option<*mut u8>, Misuse> {
-    // SAFETY: an entry starts with its key.
+pub unsafe fn present_entry(map: &Object, old: *mut u8) -> Result<Option<*mut u8>, Misuse> {
+    // SAFETY: an entry starts with its key, and `K` is the type of the map's class.
     with_key_type!(map.class, K => unsafe {
         let key = K::at(old, map.key_type());
         // A key that does not equal itself cannot be found, but nor can it be changed or deleted.

@@ -26,6 +26,7 @@ enum Part {
 /// put off until the recursion has unwound.
 const MAX_DEPTH: usize = 32;
 
+/// How deep a walk is among interfaces, and what it has put off.
 struct Nesting<T> {
     depth: usize,
     put_off: Vec<T>,
@@ -67,7 +68,7 @@ impl Type {
     #[inline]
     pub unsafe fn equal(&self, a: *const u8, b: *const u8) -> Result<bool, Uncomparable> {
         let mut nesting = Pairs::NEW;
-        // SAFETY: the caller's promise.
+        // SAFETY: both point at values of this comparable type.
         let mut same = unsafe { self.equal_parts(a, b, &mut nesting)? };
         while same && let Some((a, b)) = nesting.put_off.pop() {
             same = a.equal_within(&b, &mut nesting)?;
@@ -86,7 +87,8 @@ impl Type {
         for (offset, part) in &self.plan().0 {
             // SAFETY: the plan says what lies at each offset.
             let same = unsafe {
-                let (a, b) = (a.add(*offset), b.add(*offset));
+                let a = a.add(*offset);
+                let b = b.add(*offset);
                 match *part {
                     Part::Bytes(8) => read::<u64>(a) == read::<u64>(b),
                     Part::Bytes(len) => same_bytes(bytes(a, len), bytes(b, len)),
@@ -116,7 +118,7 @@ impl Type {
         nesting: &mut Pairs,
     ) -> Result<bool, Uncomparable> {
         for offset in (0..len).map(|index| index * self.size) {
-            // SAFETY: the caller's promise.
+            // SAFETY: each offset is that of an element of both arrays.
             if unsafe { !self.equal_parts(a.add(offset), b.add(offset), nesting)? } {
                 return Ok(false);
             }
@@ -137,7 +139,7 @@ impl Type {
         chance: &dyn Fn() -> u64,
     ) -> Result<(), Uncomparable> {
         let mut nesting = Nesting::NEW;
-        // SAFETY: the caller's promise.
+        // SAFETY: `value` points at a value of this comparable type.
         unsafe { self.hash_parts(value, hasher, chance, &mut nesting)? };
         while let Some(inner) = nesting.put_off.pop() {
             inner.hash_within(hasher, chance, &mut nesting)?;
@@ -202,7 +204,7 @@ impl Interface {
 
     #[inline(always)]
     fn equal_within(&self, other: &Interface, nesting: &mut Pairs) -> Result<bool, Uncomparable> {
-        // SAFETY: as above.
+        // SAFETY: `equal_by` passes two values of a comparable type.
         self.equal_by(other, |ty, a, b| unsafe { ty.equal_parts(a, b, nesting) })
     }
 
@@ -224,6 +226,7 @@ impl Interface {
         Ok(())
     }
 
+    /// Compares the types, and calls `equal` on the values if their words do not decide.
     #[inline(always)]
     fn equal_by(
         &self,
@@ -246,6 +249,7 @@ impl Interface {
 }
 
 impl Plan {
+    /// Appends the parts of a value of type `ty` that lies at `offset`.
     fn add(&mut self, ty: &Type, offset: usize) {
         let parts = &mut self.0;
         match (ty.kind, ty.shape()) {
@@ -295,7 +299,7 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
 /// `at` points at a `T`.
 #[inline(always)]
 unsafe fn read<T>(at: *const u8) -> T {
-    // SAFETY: the caller's promise.
+    // SAFETY: a `T` lies there, and the read needs no alignment.
     unsafe { at.cast::<T>().read_unaligned() }
 }
 
@@ -303,6 +307,6 @@ unsafe fn read<T>(at: *const u8) -> T {
 /// `at` points at `len` bytes, which outlive the result.
 #[inline(always)]
 unsafe fn bytes<'a>(at: *const u8, len: usize) -> &'a [u8] {
-    // SAFETY: the caller's promise.
+    // SAFETY: the bytes lie there for as long as the result is used.
     unsafe { slice::from_raw_parts(at, len) }
 }

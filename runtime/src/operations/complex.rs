@@ -14,8 +14,10 @@ natives! {
             let scale = d + ratio * c;
             ((a * ratio + b) / scale, (b * ratio - a) / scale)
         };
-        let lost = real.is_nan() && imaginary.is_nan();
-        lost.then(|| limit(a, b, c, d)).flatten().unwrap_or((real, imaginary))
+        if real.is_nan() && imaginary.is_nan() && let Some(quotient) = limit(a, b, c, d) {
+            return quotient;
+        }
+        (real, imaginary)
     }
 }
 

@@ -26,7 +26,8 @@ natives! {
         let Literal(objects) = unsafe { &*(literal as *const Literal) };
         let mut made: Vec<*mut u8> = Vec::with_capacity(objects.len());
         for object in objects {
-            let (copy, parent) = (g.allocate(object.layout), object.parent.map_or(root.0.cast_mut(), |parent| made[parent]));
+            let copy = g.allocate(object.layout);
+            let parent = object.parent.map_or(root.0.cast_mut(), |parent| made[parent]);
             // SAFETY: the bytes are those of the layout, and the offset is of a pointer in the parent.
             unsafe {
                 copy.copy_from_nonoverlapping(object.bytes.as_ptr(), object.bytes.len());

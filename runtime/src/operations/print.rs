@@ -14,14 +14,18 @@ natives! {
         let mut text = Vec::new();
         // SAFETY: generated code passes this many values of type `any`.
         for (index, value) in unsafe { elements::<Interface>(values.0, count) }.iter().enumerate() {
-            text.extend((newline && index > 0).then_some(b' '));
+            if newline && index > 0 {
+                text.push(b' ');
+            }
             match value.value() {
                 // SAFETY: an interface holds a value of its type.
                 Some((ty, address)) => unsafe { print_value(&mut text, ty, address) },
                 None => text.extend(b"(0x0,0x0)"),
             }
         }
-        text.extend(newline.then_some(b'\n'));
+        if newline {
+            text.push(b'\n');
+        }
         // As in Go, there is nowhere to report a failure.
         let _ = g.write(2, &text);
     }
@@ -32,7 +36,7 @@ natives! {
 /// # Safety
 /// `value` points at a value of type `ty`.
 pub unsafe fn print_value(out: &mut Vec<u8>, ty: &Type, value: *const u8) {
-    // SAFETY: the caller's promise, and the kind says what lies there.
+    // SAFETY: a value of type `ty` has that many bytes.
     let bytes: &[u8] = unsafe { elements(value, ty.size) };
     let word = |index: usize| unsigned(&bytes[8 * index..][..8]);
     let written = match ty.kind {
@@ -51,7 +55,7 @@ pub unsafe fn print_value(out: &mut Vec<u8>, ty: &Type, value: *const u8) {
             let sign: &[u8] = if matches!(imaginary[0], b'+' | b'-') { b"" } else { b"+" };
             out.write_all(&[b"(", &float(real)[..], sign, &imaginary, b"i)"].concat())
         }
-        // SAFETY: as above.
+        // SAFETY: a value of this kind is a string.
         Kind::String => out.write_all(unsafe { &*value.cast::<Str>() }),
         Kind::Slice => write!(out, "[{}/{}]{:#x}", word(1), word(2), word(0)),
         Kind::Interface => write!(out, "({:#x},{:#x})", word(0), word(1)),

@@ -46,7 +46,7 @@ natives! {
             return Ok((Pointer(ZERO_BASE as *mut u8), needed));
         }
         // SAFETY: generated code passes a slice of such elements.
-        let longer = unsafe { g.regrow(elem, Slice { data: data.0, len, cap }, needed) };
+        let longer = unsafe { regrow(g, elem, Slice { data: data.0, len, cap }, needed) };
         Ok((Pointer(longer.data), longer.cap))
     }
 
@@ -67,39 +67,24 @@ natives! {
     }
 }
 
-impl Goroutine {
-    /// `append(to, bytes...)`.
-    #[inline(always)]
-    pub fn append_bytes(&self, mut to: Slice<u8>, bytes: &[u8]) -> Slice<u8> {
-        let len = to.len + bytes.len();
-        if len > to.cap {
-            // SAFETY: the elements are bytes.
-            to = unsafe { self.regrow(&Layout::bytes(1), to, len) };
-        }
-        // SAFETY: the slice has room for `len` bytes.
-        unsafe { copy_bytes(bytes.as_ptr(), to.data.add(to.len), bytes.len()) };
-        Slice { len, ..to }
-    }
-
-    /// Copies a slice to an array with room for `needed` elements.
-    ///
-    /// # Safety
-    /// The slice's length and capacity count elements of this layout, which has a size.
-    #[inline]
-    unsafe fn regrow(&self, elem: &Layout, old: Slice<u8>, needed: usize) -> Slice<u8> {
-        let bytes = usable_size(grown(old.cap, needed) * elem.size, elem.has_pointers());
-        // Dividing is slow beside the rest of a short slice's growth.
-        let cap = if elem.size.is_power_of_two() {
-            bytes >> elem.size.trailing_zeros()
-        } else {
-            bytes / elem.size
-        };
-        let kept = old.len * elem.size;
-        let data = self.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
-        // SAFETY: the caller's promise, and the new array is larger.
-        unsafe { copy_bytes(old.data, data, kept) };
-        Slice { data, cap, ..old }
-    }
+/// Copies a slice to an array with room for `needed` elements.
+///
+/// # Safety
+/// The slice's length and capacity count elements of this layout, which has a size.
+#[inline]
+pub unsafe fn regrow(g: &Goroutine, elem: &Layout, old: Slice<u8>, needed: usize) -> Slice<u8> {
+    let bytes = usable_size(grown(old.cap, needed) * elem.size, elem.has_pointers());
+    // Dividing is slow beside the rest of a short slice's growth.
+    let cap = if elem.size.is_power_of_two() {
+        bytes >> elem.size.trailing_zeros()
+    } else {
+        bytes / elem.size
+    };
+    let kept = old.len * elem.size;
+    let data = g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
+    // SAFETY: the old array has `kept` bytes, and the new one is larger.
+    unsafe { copy_bytes(old.data, data, kept) };
+    Slice { data, cap, ..old }
 }
 
 /// `ptr::copy`, without a call for up to 32 bytes.
@@ -108,6 +93,10 @@ impl Goroutine {
 /// As for `ptr::copy`, but either address may be nil if `len` is zero.
 #[inline(always)]
 pub unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
+    /// Copies the first `T` and the last, which may overlap.
+    ///
+    /// # Safety
+    /// Both ranges have `len` bytes, which is at least one `T`.
     #[inline(always)]
     unsafe fn ends<T>(from: *const u8, to: *mut u8, len: usize) {
         let last = len - size_of::<T>();
@@ -120,7 +109,7 @@ pub unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
         }
     }
 
-    // SAFETY: the caller's promise.
+    // SAFETY: both ranges have `len` bytes, and each arm's two ends cover just those.
     unsafe {
         match len {
             33.. => ptr::copy(from, to, len),

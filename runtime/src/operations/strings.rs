@@ -78,16 +78,19 @@ natives! {
 #[inline(always)]
 fn join(g: &Goroutine, parts: &[Str]) -> Str {
     let len = parts.iter().map(|part| part.len()).sum();
+    // If the others are empty, nothing need be copied.
     if let Some(&whole) = parts.iter().find(|part| part.len() == len) {
         return whole;
     }
+
     let data = g.allocate_to_fill(&Layout::bytes(len), len);
     // SAFETY: the parts fill the new bytes exactly, and nothing changes them afterwards.
     unsafe {
-        parts.iter().fold(data, |to, part| {
+        let mut to = data;
+        for part in parts {
             copy_bytes(part.as_ptr(), to, part.len());
-            to.add(part.len())
-        });
+            to = to.add(part.len());
+        }
         Str::from_raw(data, len)
     }
 }
@@ -96,8 +99,11 @@ fn join(g: &Goroutine, parts: &[Str]) -> Str {
 /// `data` points at `len` values that outlive the result, or `len` is zero.
 #[inline(always)]
 pub(crate) unsafe fn elements<'a, T>(data: *const u8, len: usize) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    if len == 0 { &[] } else { unsafe { slice::from_raw_parts(data.cast(), len) } }
+    if len == 0 {
+        return &[];
+    }
+    // SAFETY: there are `len` values there, so `data` is not nil.
+    unsafe { slice::from_raw_parts(data.cast(), len) }
 }
 
 fn character(rune: i64) -> char {

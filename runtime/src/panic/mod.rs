@@ -1,4 +1,14 @@
-//! Panics and fatal errors: how the runtime raises them. `unwind` runs the deferred calls.
+//! Panics and fatal errors: how the runtime raises them. [`unwind`] runs the deferred calls.
+//!
+//! Rust never calls the program, and never unwinds through it. So a native that fails only notes why,
+//! and has its goroutine *diverted*: on its way back from g0 that jumps to `runtime.sigpanic`, as if
+//! the program had called that instead. A failed check joins the same path:
+//!
+//! ```text
+//!     a check traps --signal--> `trapped` --+
+//!                                           +--> set `g.divert` --> sigpanic --> panic(error)
+//!     a native returns `Err` --> `raise` ---+        on g0          on the goroutine, in gol
+//! ```
 
 mod report;
 mod sites;
@@ -78,7 +88,8 @@ natives! {
         let shown_pc = if g.instance().simulation().is_some() { 0 } else { pc };
         let segv = Segv { code, address, pc: shown_pc };
         let (fault, segv) = match signal {
-            libc::SIGILL => (g.fault_at(pc), Segv { code: SEGV_MAPERR, address: 0, ..segv }),
+            // An explicit check. If it is for nil, it is reported as the fault that it stands for.
+            libc::SIGILL => (sites::fault_at(g, pc), Segv { code: SEGV_MAPERR, address: 0, ..segv }),
             libc::SIGFPE => (Fault::Divide, segv),
             _ if address < NIL_PAGE && code <= SEGV_ACCERR => (Fault::Nil, segv),
             _ => g.die(
@@ -86,6 +97,7 @@ natives! {
                 format!("unexpected fault address {address:#x}\nfatal error: fault\n{}", segv.line()),
             ),
         };
+
         let (ty, text) = describe(fault, g.result.get());
         g.call_sigpanic(ty, text, (fault == Fault::Nil).then_some(segv));
         g.resume()
@@ -122,15 +134,19 @@ impl Goroutine {
     /// goroutine, with that `outcome`.
     pub(crate) fn die(&self, outcome: fn(String) -> Outcome, lines: impl Into<Vec<u8>>) -> ! {
         leaks::conclude_if_lingering(self.machine(), Some(self));
-        let ending = Ending::Panic { goroutine: self.id.get() };
-        self.instance().simulation().inspect(|simulation| simulation.ending.set(ending));
+        if let Some(simulation) = self.instance().simulation() {
+            simulation.ending.set(Ending::Panic { goroutine: self.id.get() });
+        }
+
         let mut report = lines.into();
         report.push(b'\n');
         report.extend(traceback::goroutine(self).into_bytes());
+
+        // Both ways out forget this frame, so the report is dropped by hand.
         if let Some(hosting) = self.instance().hosting.get() {
             hosting.settle(self, outcome(String::from_utf8_lossy(&report).into_owned()));
             drop(report);
-            // SAFETY: this is g0, and the caller holds no lock.
+            // SAFETY: Rust runs only on g0, and a native holds no lock where it dies.
             unsafe { arch::abandon_native(self) }
         }
         self.instance().finish(2, &report);
@@ -138,6 +154,7 @@ impl Goroutine {
         self.machine().leave()
     }
 
+    /// Diverts the goroutine to `runtime.sigpanic`, which asks for the text by `takePending`.
     fn call_sigpanic(&self, ty: ErrorType, text: String, signal: Option<Segv>) {
         self.rare().panics.set_pending(ty, text, signal);
         let look_up = || self.program().library_function("runtime", "sigpanic");
@@ -162,7 +179,10 @@ fn describe_bounds(kind: Bounds, signed: bool, [x, y]: [usize; 2]) -> String {
     let x = if signed { i128::from(x as i64) } else { x as i128 };
     // A negative number is wrong whatever the limit, so Go leaves that out.
     let limit = |words| fmt::from_fn(move |f| if x < 0 { Ok(()) } else { write!(f, "{words}{y}") });
-    let (bare, length, capacity) = (limit(""), limit(" with length "), limit(" with capacity "));
+    let bare = limit("");
+    let length = limit(" with length ");
+    let capacity = limit(" with capacity ");
+
     let slice = "slice bounds out of range";
     match kind {
         Index => format!("index out of range [{x}]{length}"),

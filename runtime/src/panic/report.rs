@@ -15,7 +15,9 @@ pub fn panics(active: &[Unwinding]) -> Vec<u8> {
         lines.extend(if lines.is_empty() { &b"panic: "[..] } else { b"\tpanic: " });
         for byte in first.text.clone().unwrap_or_else(|| printed(value)) {
             lines.push(byte);
-            lines.extend((byte == b'\n').then_some(b'\t'));
+            if byte == b'\n' {
+                lines.push(b'\t');
+            }
         }
         lines.extend(match (first.recovered, run.len()) {
             (false, _) => &b"\n"[..],
@@ -23,6 +25,7 @@ pub fn panics(active: &[Unwinding]) -> Vec<u8> {
             (true, _) => b" [recovered, repanicked]\n",
         });
     }
+
     let signal = active.iter().rev().find_map(|panic| panic.signal);
     lines.extend(signal.map(Segv::line).unwrap_or_default().bytes());
     lines
@@ -39,6 +42,7 @@ pub fn while_printing(value: Interface) -> Vec<u8> {
     [b"fatal error: panic while printing panic value: ", &what[..], b"\n"].concat()
 }
 
+/// As `print` would show it, inside a conversion to its type unless that is predeclared.
 fn printed(value: Interface) -> Vec<u8> {
     let Some((ty, address)) = value.value() else { return b"nil".into() };
     let (open, close) = match ty.kind {

@@ -32,25 +32,23 @@ pub(super) struct Calls {
 /// Answers by pc.
 type Memo<T> = RefCell<FxHashMap<usize, T>>;
 
-/// For a goroutine in its own native.
-impl Goroutine {
-    pub(super) fn calls_at(&self, pc: usize) -> Calls {
-        recall(&self.machine().sites.calls, pc, || {
-            let frames = self.program().frames(pc);
-            Calls {
-                written: frames.iter().filter(|frame| !frame.wrapper).count(),
-                is_in_driver: frames.last().is_some_and(|frame| frame.function == DRIVER),
-            }
-        })
-    }
+/// The calls at `pc`. Like the rest, it is for a goroutine in its own native.
+pub(super) fn calls_at(g: &Goroutine, pc: usize) -> Calls {
+    recall(&g.machine().sites.calls, pc, || {
+        let frames = g.program().frames(pc);
+        Calls {
+            written: frames.iter().filter(|frame| !frame.wrapper).count(),
+            is_in_driver: frames.last().is_some_and(|frame| frame.function == DRIVER),
+        }
+    })
+}
 
-    pub(super) fn fault_at(&self, pc: usize) -> Fault {
-        recall(&self.machine().sites.faults, pc, || self.program().fault(pc))
-    }
+pub(super) fn fault_at(g: &Goroutine, pc: usize) -> Fault {
+    recall(&g.machine().sites.faults, pc, || g.program().fault(pc))
+}
 
-    pub(super) fn recovery_at(&self, pc: usize) -> Recovery {
-        recall(&self.machine().sites.recoveries, pc, || self.program().recovery(pc))
-    }
+pub(super) fn recovery_at(g: &Goroutine, pc: usize) -> Recovery {
+    recall(&g.machine().sites.recoveries, pc, || g.program().recovery(pc))
 }
 
 fn recall<T: Copy>(memo: &Memo<T>, pc: usize, ask: impl FnOnce() -> T) -> T {

@@ -4,11 +4,21 @@
 //! goroutine's deferred functions on top of the stack, and push an [`Unwinding`] here. A deferred
 //! function can start another, so the newest record is always that of the driver that is asking.
 //!
+//! ```text
+//!     | f, which deferred d | <- `deferrer`: a recover jumps here
+//!     | g, which panics     |
+//!     | the driver          | <- `driver`
+//!     | d                   |    exactly one function above the driver, so it may recover
+//! ```
+//!
+//! The panicking frames are thus still there for a traceback, and no frame needs a landing pad.
+//!
 //! After a `recover`, the goroutine jumps to the frame that deferred the call, and the drivers in
 //! between are forgotten. If one of them was a `Goexit`, there is no jump: the exit goes on.
 
 use std::ptr;
 
+use super::sites::{calls_at, recovery_at};
 use super::{ErrorType, Segv, report};
 use crate::arch::{Context, FrameRecord};
 use crate::host::Outcome;
@@ -28,6 +38,7 @@ pub struct Panics {
     active: Vec<Unwinding>,
 }
 
+/// A panic or a `Goexit` that is under way.
 pub(super) struct Unwinding {
     /// `None` for a `Goexit`.
     pub value: Option<Interface>,
@@ -35,15 +46,16 @@ pub(super) struct Unwinding {
     /// What the value's `Error` or `String` method said.
     pub text: Option<Vec<u8>>,
     pub signal: Option<Segv>,
-    /// The driver's `rbp`.
+    /// The driver's frame, once it has asked for a call.
     driver: *const FrameRecord,
-    /// The `rbp` of the function whose deferred call is running.
+    /// The frame of the function whose deferred call is running.
     deferrer: *const FrameRecord,
 }
 
 impl Panics {
     pub(super) fn set_pending(&mut self, ty: ErrorType, text: String, signal: Option<Segv>) {
-        (self.pending, self.signal) = (Some((ty, text)), signal);
+        self.pending = Some((ty, text));
+        self.signal = signal;
     }
 
     pub fn roots(&self) -> impl Iterator<Item = usize> {
@@ -51,14 +63,13 @@ impl Panics {
     }
 
     fn begin(&mut self, value: Option<Interface>) {
-        let (driver, deferrer, signal) = (ptr::null(), ptr::null(), self.signal.take());
         self.active.push(Unwinding {
             value,
             recovered: false,
             text: None,
-            signal,
-            driver,
-            deferrer,
+            signal: self.signal.take(),
+            driver: ptr::null(),
+            deferrer: ptr::null(),
         });
     }
 
@@ -96,8 +107,9 @@ natives! {
         else {
             return Interface::NIL;
         };
+
         let between = records(g).take_while(|record| record.caller != newest.driver);
-        let calls = between.flat_map(|record| 0..g.calls_at(record.return_address - 1).written);
+        let calls = between.flat_map(|record| 0..calls_at(g, record.return_address - 1).written);
         newest.recovered = calls.take(2).count() == 1;
         if newest.recovered { value } else { Interface::NIL }
     }
@@ -120,11 +132,14 @@ natives! {
     fn nextDeferred(g: &Goroutine) -> Switch {
         let mut rare = g.rare();
         let panics = &mut rare.panics;
+
+        // The last deferred call has returned. Did it recover?
         if let &mut Unwinding { recovered: true, deferrer, .. } = panics.newest()
             && let Some(pc) = panics.recover(g)
         {
             return resume_frame(g, deferrer, pc);
         }
+
         let newest = panics.newest();
         if newest.driver.is_null() {
             newest.driver = find_driver(g);
@@ -137,6 +152,7 @@ natives! {
                 return g.resume_with([deferred.funcval as usize, 0]);
             }
         }
+
         let exiting = newest.value.is_none();
         drop(rare);
         if exiting { g.goexit0() } else { g.resume_with([0; 2]) }
@@ -166,12 +182,13 @@ natives! {
 
 /// The native's caller, unless a call to it was left in a function of its own.
 fn find_driver(g: &Goroutine) -> *const FrameRecord {
-    let is_driver = |record: &&FrameRecord| g.calls_at(record.return_address - 1).is_in_driver;
+    let is_driver = |record: &&FrameRecord| calls_at(g, record.return_address - 1).is_in_driver;
     records(g).find(is_driver).expect("only the driver asks for deferred calls").caller
 }
 
+/// Abandons the frames newer than `frame`, and has its function go on at its recovery entry.
 fn resume_frame(g: &Goroutine, frame: *const FrameRecord, pc: usize) -> Switch {
-    let recovery = g.recovery_at(pc - 1);
+    let recovery = recovery_at(g, pc - 1);
     g.stack.unwind_to(frame as usize);
     g.reset_guard();
     // SAFETY: the frames below this one are abandoned, and it passed its stack check.

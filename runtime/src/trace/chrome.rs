@@ -50,20 +50,27 @@ impl Chrome<'_> {
 
     fn span(&mut self, span: &Span) -> io::Result<()> {
         let events = &self.timeline.trace.events;
-        let (start, end) = (events[span.first].time, events[span.last].time);
-        let (name, telling) = match span.activity {
+        let start = events[span.first].time;
+        let duration = microseconds(events[span.last].time - start);
+        let category = span.activity.name();
+
+        // A run is described by the event that ends it, and the others by the one that begins them.
+        let (name, described_by) = match span.activity {
             Activity::Run => (format!("G{} {}", span.g, self.timeline.function(span.g)), span.last),
             activity => (activity.name().to_owned(), span.first),
         };
-        let (category, duration) = (span.activity.name(), microseconds(end - start));
-        let rest =
-            format!(r#""cat":"{category}","dur":{duration},{}"#, self.arguments(span.g, telling));
+        let rest = format!(
+            r#""cat":"{category}","dur":{duration},{}"#,
+            self.arguments(span.g, described_by)
+        );
         self.record('X', span.p, start, name.trim_end(), &rest)
     }
 
     /// Marks, collections, and an arrow from where a goroutine is made or woken to where it runs.
     fn moments(&mut self) -> io::Result<()> {
-        let (trace, runtime) = (self.timeline.trace, self.timeline.procs);
+        let trace = self.timeline.trace;
+        // The track after the last P's.
+        let runtime = self.timeline.procs;
         let mut wakings = FxHashMap::default();
         for (index, &Event { time, p, g, what }) in trace.events.iter().enumerate() {
             let track = p.unwrap_or(runtime);
@@ -82,6 +89,7 @@ impl Chrome<'_> {
                 }
                 _ => {}
             }
+
             use What::*;
             if let Create { .. }
             | Steal { .. }
@@ -106,7 +114,8 @@ impl Chrome<'_> {
         let frame = self.timeline.frame(&self.timeline.trace.events[index]);
         let at = frame
             .map(|frame| format!(r#","at":{}"#, Quoted(format!("{}:{}", frame.file, frame.line))));
-        let (sentence, at) = (Quoted(&self.sentences[index]), at.unwrap_or_default());
+        let at = at.unwrap_or_default();
+        let sentence = Quoted(&self.sentences[index]);
         format!(r#""args":{{"goroutine":{g},"event":{sentence}{at}}}"#)
     }
 
@@ -118,7 +127,8 @@ impl Chrome<'_> {
         name: &str,
         rest: &str,
     ) -> io::Result<()> {
-        let (time, name) = (microseconds(time), Quoted(name));
+        let time = microseconds(time);
+        let name = Quoted(name);
         write!(
             self.out,
             ",\n{{\"ph\":\"{phase}\",\"pid\":1,\"tid\":{track},\"ts\":{time},\"name\":{name},{rest}}}"

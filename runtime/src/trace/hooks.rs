@@ -39,10 +39,12 @@ impl Machine {
         }
     }
 
+    /// Records that `g` parks, and on what.
     #[inline(always)]
     pub(crate) fn trace_park(&self, g: &Goroutine) {
         self.trace_all(move |note| {
-            let (reason, mut object) = (g.reason.get(), 0);
+            let reason = g.reason.get();
+            let mut object = 0;
             match reason {
                 WaitReason::Select => {
                     // SAFETY: the cases are in the frame of the `select`, which has not parked yet.
@@ -69,9 +71,12 @@ impl Instance {
     }
 
     fn record(&self, p: Option<usize>, events: impl FnOnce(&mut dyn FnMut(u64, What))) {
-        let Some(recorder) = self.recorder.as_ref().filter(|it| !it.is_full.load(Relaxed)) else {
+        let Some(recorder) = &self.recorder else { return };
+        if recorder.is_full.load(Relaxed) {
             return;
-        };
+        }
+
+        // The time is read under the lock, so that it never goes back from one event to the next.
         let mut trace = recorder.trace.lock().unwrap();
         let time = self.clock.now();
         events(&mut |g, what| trace.push(recorder.keep, Event { time, p, g, what }));

@@ -129,7 +129,8 @@ pub struct Trace {
 
 pub(crate) struct Recorder {
     keep: Keep,
-    /// It will take no more, and the rest of a long run can do without the lock.
+    /// It will take no more, and the rest of a long run can do without the lock. It is written under
+    /// the lock, and Relaxed: whoever misses it only takes that.
     is_full: AtomicBool,
     trace: Mutex<Trace>,
 }
@@ -155,6 +156,9 @@ impl Trace {
 impl Instance {
     /// What has been recorded so far.
     pub fn trace(&self) -> Trace {
-        self.recorder.as_ref().map(|it| it.trace.lock().unwrap().clone()).unwrap_or_default()
+        self.recorder
+            .as_ref()
+            .map(|recorder| recorder.trace.lock().unwrap().clone())
+            .unwrap_or_default()
     }
 }

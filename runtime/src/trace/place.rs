@@ -18,12 +18,14 @@ impl Place {
         Place::new(g.program(), traceback::return_addresses(g))
     }
 
+    /// The function that a goroutine starts at.
     pub(crate) fn start(g: &Goroutine) -> Place {
         Place::new(g.program(), [g.startpc.get() + 1].into_iter())
     }
 
     fn new(program: &dyn Program, return_addresses: impl Iterator<Item = usize>) -> Place {
-        let (mut place, base) = (Place::default(), program.code().start);
+        let base = program.code().start;
+        let mut place = Place::default();
         for (offset, pc) in place.0.iter_mut().zip(return_addresses) {
             *offset = pc.wrapping_sub(base) as u32;
         }

@@ -12,7 +12,7 @@ impl Trace {
     /// A line for each of the last `count` events that start, stop or wake a goroutine.
     pub fn story(&self, program: &dyn Program, count: usize) -> String {
         let mut objects = Objects::default();
-        let telling = |event: &&Event| {
+        let is_shown = |event: &&Event| {
             use What::*;
             matches!(
                 event.what,
@@ -26,13 +26,15 @@ impl Trace {
                     | Exit
             )
         };
-        let events: Vec<&Event> = self.events.iter().filter(telling).collect();
+        let events: Vec<&Event> = self.events.iter().filter(is_shown).collect();
+
         let mut story = String::new();
         for event in &events[events.len().saturating_sub(count)..] {
             let p = event.p.map_or("  ".into(), |p| format!("P{p}"));
             let frame = event.what.place().and_then(|place| place.frame(program));
             let at = frame.map(|frame| format!(" at {}:{}", frame.file, frame.line));
-            let (text, at) = (describe(event, &mut objects), at.unwrap_or_default());
+            let at = at.unwrap_or_default();
+            let text = describe(event, &mut objects);
             let time = format!("{:.3?}", Duration::from_nanos(event.time as u64));
             writeln!(story, "{time:>11}  {p}  {text}{at}").expect("a string takes any write");
         }
@@ -42,7 +44,7 @@ impl Trace {
 
 /// A sentence such as `G2 parks on chan receive #1`.
 pub fn describe(&Event { g, what, .. }: &Event, objects: &mut Objects) -> String {
-    let deed = match what {
+    let predicate = match what {
         What::Create { parent: 0, .. } => "is created by the runtime".into(),
         What::Create { parent, .. } => format!("is created by G{parent}"),
         What::Put(Queue::Next) => "goes into runnext".into(),
@@ -73,7 +75,7 @@ pub fn describe(&Event { g, what, .. }: &Event, objects: &mut Objects) -> String
         What::Handoff => return "sysmon takes the P from a system call".into(),
         What::Collect { .. } => return "the world stops for a collection".into(),
     };
-    format!("G{g} {deed}")
+    format!("G{g} {predicate}")
 }
 
 impl What {

@@ -56,9 +56,17 @@ impl Activity {
 impl<'a> Timeline<'a> {
     pub fn new(trace: &'a Trace, program: &dyn Program) -> Timeline<'a> {
         let procs = trace.events.iter().filter_map(|event| event.p).max().map_or(1, |p| p + 1);
-        let (sites, functions) = Default::default();
-        let mut timeline = Timeline { trace, spans: spans(trace, procs), procs, sites, functions };
-        trace.events.iter().for_each(|event| timeline.resolve(event, program));
+        let mut timeline = Timeline {
+            trace,
+            spans: spans(trace, procs),
+            procs,
+            sites: FxHashMap::default(),
+            functions: FxHashMap::default(),
+        };
+        for event in &trace.events {
+            timeline.resolve(event, program);
+        }
+
         // One that never stopped in the program's own code goes by whatever it started at.
         for event in &trace.events {
             if let What::Create { start, .. } = event.what {
@@ -79,6 +87,7 @@ impl<'a> Timeline<'a> {
         self.functions.get(&g).map_or("", String::as_str)
     }
 
+    /// Looks up the event's place, and learns from it which function its goroutine runs.
     fn resolve(&mut self, event: &Event, program: &dyn Program) {
         let mut function = |place: Place| {
             let site = self.sites.entry(place).or_insert_with(|| {
@@ -111,6 +120,8 @@ fn spans(trace: &Trace, procs: usize) -> Vec<Span> {
         let stack = &mut open[p];
         let is_current = stack.first().is_some_and(|span| span.g == g);
         let in_syscall = stack.last().is_some_and(|span| span.activity == Activity::Syscall);
+
+        // How many of the open spans go on, and which begins.
         let (kept, begun) = match what {
             What::Return | What::Step { .. } if is_current => (1, None),
             What::Run | What::Return | What::Step { .. } => (0, Some(Activity::Run)),
@@ -123,6 +134,7 @@ fn spans(trace: &Trace, procs: usize) -> Vec<Span> {
         spans.extend(stack.drain(kept..).map(|span| Span { last: index, ..span }));
         stack.extend(begun.map(|activity| Span { p, g, activity, first: index, last: index }));
     }
+
     let last = trace.events.len().saturating_sub(1);
     spans.extend(open.into_iter().flatten().map(|span| Span { last, ..span }));
     spans.sort_by_key(|span| span.first);

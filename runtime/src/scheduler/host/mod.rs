@@ -6,6 +6,12 @@
 //! A *call* is a goroutine whose end the host waits for. Whoever takes it out of `Hosting::call`
 //! settles its outcome: the goroutine itself as it ends, or a task that abandons it.
 //!
+//! ```text
+//!     None --host--> Posted --task--> Running --ends--> Settled --host takes it--> None
+//!                                        |                 ^
+//!                                        +---> Leaving ----+   interrupted in a system call
+//! ```
+//!
 //! What would end a program ends only the goroutine at fault, without its deferred calls. So the locks
 //! that it held stay held.
 
@@ -72,12 +78,13 @@ type Task = Box<dyn FnOnce(&mut World) + Send>;
 pub(crate) struct Hosting {
     tasks: Mutex<Vec<Task>>,
     call: Mutex<Call>,
+    /// Set by an [`Interrupter`] before it notifies `events`, and taken by the host.
     is_interrupted: AtomicBool,
-    /// Nanoseconds that the last test for a stuck call took.
+    /// Nanoseconds that the last test for a stuck call took. The M that ran it writes it.
     test_time: AtomicU64,
     /// Wakes the host.
     events: EventCount,
-    /// Whether a call has ended since an M last ran out of work.
+    /// Whether a call has ended since an M last ran out of work. It only decides whether to spin.
     has_answered: AtomicBool,
     for_outcome: Spinner,
     for_next_call: Spinner,
@@ -134,11 +141,13 @@ impl Host {
 
     /// The same, but at the deadline it ends the instance and returns nothing.
     pub fn call_until(&mut self, entry: usize, deadline: Option<Instant>) -> Option<Outcome> {
-        let (hosting, seen) = (&self.hosting, self.hosting.events.count());
+        let hosting = &self.hosting;
+        let seen = hosting.events.count();
         match &mut *hosting.call.lock().unwrap() {
             Call::Over(status) => return Some(Outcome::Exited(*status)),
             call => *call = Call::Posted,
         }
+
         self.post(move |world| {
             let g = spawn::start_main(world.machine(), entry);
             g.rare().is_call = true;
@@ -146,31 +155,39 @@ impl Host {
                 *call = Call::Running(g);
             }
         });
+
         hosting.for_outcome.spin_until(|| hosting.events.count() != seen);
         hosting.take_outcome().or_else(|| self.watch_call(deadline))
     }
 
     /// Sleeps until the call ends, and meanwhile sees to interruptions and to its being stuck.
     fn watch_call(&self, deadline: Option<Instant>) -> Option<Outcome> {
-        let (hosting, started) = (&self.hosting, Instant::now());
+        let hosting = &self.hosting;
+        let started = Instant::now();
         let mut tested = started;
         loop {
             let seen = hosting.events.count();
             if let Some(outcome) = hosting.take_outcome() {
                 return Some(outcome);
             }
-            let left =
-                deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+
+            let left = match deadline {
+                Some(deadline) => deadline.saturating_duration_since(Instant::now()),
+                None => Duration::MAX,
+            };
             if left.is_zero() {
                 self.stopper().stop();
                 return None;
             }
-            let wait = ((tested - started) / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT)
-                + RUN_PER_TEST * Duration::from_nanos(hosting.test_time.load(Relaxed));
-            if hosting.hurry_out() {
+
+            if hosting.break_leaving_call() {
                 hosting.events.wait(seen, Some(REMINDER));
                 continue;
             }
+
+            // The longer that a call has run, and the dearer the test, the rarer the tests.
+            let wait = ((tested - started) / 2).clamp(SHORTEST_WAIT, LONGEST_WAIT)
+                + RUN_PER_TEST * Duration::from_nanos(hosting.test_time.load(Relaxed));
             if hosting.is_interrupted.swap(false, SeqCst) {
                 self.post(interrupt_call);
             } else if tested.elapsed() >= wait && !self.instance.scheduler.requests.has_task() {
@@ -242,7 +259,9 @@ impl Drop for Host {
 
 impl Stopper {
     pub fn stop(&self) {
-        self.0.upgrade().inspect(|instance| instance.finish(0, b""));
+        if let Some(instance) = self.0.upgrade() {
+            instance.finish(0, b"");
+        }
     }
 }
 
@@ -257,7 +276,9 @@ impl Interrupter {
     pub fn take_over_ctrl_c(self) {
         static CHOSEN: OnceLock<Interrupter> = OnceLock::new();
         extern "C" fn on_interrupt(_: libc::c_int) {
-            CHOSEN.get().inspect(|chosen| chosen.interrupt());
+            if let Some(chosen) = CHOSEN.get() {
+                chosen.interrupt();
+            }
         }
         if CHOSEN.set(self).is_ok() {
             signal::exchange(
@@ -276,7 +297,9 @@ impl Interrupter {
 impl Hosting {
     pub(super) fn run_tasks(&self, world: &mut World) {
         let tasks = mem::take(&mut *self.tasks.lock().unwrap());
-        tasks.into_iter().for_each(|task| task(world));
+        for task in tasks {
+            task(world);
+        }
     }
 
     /// For an M with nothing to run. If a call has just ended, it keeps its P for a moment, and says
@@ -292,6 +315,7 @@ impl Hosting {
         *call = Call::Settled(match &*call {
             Call::Running(own) if ptr::eq(*own, g) => outcome,
             Call::Leaving { g: own, outcome, .. } if ptr::eq(*own, g) => outcome.clone(),
+            // It is not the call's. Only a failure is of interest.
             _ if outcome == Outcome::Returned => return,
             _ => {
                 drop(call);
@@ -305,7 +329,7 @@ impl Hosting {
 
     /// Says whether the call is leaving a system call. A signal that comes before that starts is lost,
     /// so each time it sends another.
-    fn hurry_out(&self) -> bool {
+    fn break_leaving_call(&self) -> bool {
         let mut call = self.call.lock().unwrap();
         let Call::Leaving { thread, outcome, since, .. } = &*call else { return false };
         signal::break_system_call(*thread);
@@ -349,6 +373,7 @@ fn hosting_of<'a>(world: &World<'a>) -> &'a Hosting {
     world.instance.hosting.get().expect("only a host posts tasks")
 }
 
+/// The task that ends the call, wherever it is.
 fn interrupt_call(world: &mut World) {
     let hosting = hosting_of(world);
     if let Some(g) = hosting.running() {
@@ -363,11 +388,14 @@ fn interrupt_call(world: &mut World) {
     }
 }
 
+/// The task that ends the call if nothing can ever wake it.
 fn end_call_if_stuck(world: &mut World) {
-    let (hosting, started) = (hosting_of(world), Instant::now());
+    let hosting = hosting_of(world);
+    let started = Instant::now();
     let stuck = hosting.running().filter(|g| world.is_stuck(g));
     let time = if stuck.is_some() { 0 } else { started.elapsed().as_nanos() as u64 };
     hosting.test_time.store(time, Relaxed);
+
     if let Some(g) = stuck {
         hosting.settle(g, Outcome::Deadlocked(traceback::goroutine(g)));
         world.abandon(g);

@@ -16,12 +16,12 @@ const FORGIVEN: u32 = 2;
 const RETRY: u32 = 32;
 
 pub struct Spinner {
-    /// Waits since a spin last succeeded.
+    /// Waits since a spin last succeeded. It is only a hint, so Relaxed will do.
     misses: AtomicU32,
 }
 
 impl Spinner {
-    /// It starts out wary, since the first calls wait for a new thread and the compiler.
+    /// It starts as if it had failed, since the first calls wait for a new thread and the compiler.
     pub fn new() -> Spinner {
         Spinner { misses: AtomicU32::new(FORGIVEN) }
     }

@@ -84,9 +84,10 @@ impl VirtualClock {
         let steps = 1 + turns as i64 / TURNS_PER_STEP;
         let lull = self.lull.get() + steps;
         self.lull.set(lull);
-        let haste = |unit: i64| (lull / unit).saturating_pow(4).saturating_mul(steps);
-        self.advance(haste(LULL).saturating_add(STEP + turns as i64));
-        self.drift(haste(self.short_lull).saturating_mul(1_000).min(self.drift_left.get()));
+
+        let speedup = |unit: i64| (lull / unit).saturating_pow(4).saturating_mul(steps);
+        self.advance(speedup(LULL).saturating_add(STEP + turns as i64));
+        self.drift(speedup(self.short_lull).saturating_mul(1_000).min(self.drift_left.get()));
 
         if self.leap_odds.is_some_and(|odds| dice.one_in(odds)) {
             self.leap(dice, next_timer());
@@ -97,10 +98,12 @@ impl VirtualClock {
     fn leap(&self, dice: &Dice, next_timer: i64) {
         let mut deadlines = self.deadlines.borrow_mut();
         deadlines.retain(|&when| self.can_leap_to(when));
-        let target = match self.can_leap_to(next_timer) {
-            true if deadlines.is_empty() || dice.one_in(2) => next_timer,
-            _ if deadlines.is_empty() => return,
-            _ => deadlines[dice.below(deadlines.len())],
+        let target = if self.can_leap_to(next_timer) && (deadlines.is_empty() || dice.one_in(2)) {
+            next_timer
+        } else if deadlines.is_empty() {
+            return;
+        } else {
+            deadlines[dice.below(deadlines.len())]
         };
         self.drift(target - self.now());
     }

@@ -4,6 +4,9 @@
 //! reports each *step* (see [`points`]), and that at each step, and whenever a goroutine stops, a
 //! [`Strategy`] says who goes on.
 //!
+//! Real threads with a recorded order would keep the parallelism, but the recording would have to
+//! cover every access to memory. On one thread, the seed is the whole record.
+//!
 //! # Invariants
 //!
 //! - A schedule is a function of the seed and the steps. The search that finds a seed and the run
@@ -102,7 +105,9 @@ pub(crate) struct Simulation {
 
 impl Simulation {
     pub fn new(replay: &Replay) -> Simulation {
-        let (dice, hostile) = (Dice::seeded(replay.seed), replay.seed >= FIRST_HOSTILE_SEED);
+        let dice = Dice::seeded(replay.seed);
+        let hostile = replay.seed >= FIRST_HOSTILE_SEED;
+        // The fields roll the dice in this order, which is part of what a seed means.
         Simulation {
             clock: Rc::new(VirtualClock::new(&dice, hostile)),
             ending: Cell::new(Ending::Exit),
@@ -150,10 +155,11 @@ impl Simulation {
 
     /// The first time that main's function returns, the others may still go first.
     pub(super) fn last_step(&self, main: &Goroutine) -> Option<Switch> {
-        (!self.main_has_returned.replace(true)).then(|| {
-            main.return_to_goexit();
-            self.step(main.machine(), 0)
-        })
+        if self.main_has_returned.replace(true) {
+            return None;
+        }
+        main.return_to_goexit();
+        Some(self.step(main.machine(), 0))
     }
 
     /// Counts one step and some `turns` of loops, and picks who goes on.
@@ -161,24 +167,31 @@ impl Simulation {
         let paused = m.processor().current();
         // Nobody is the cause of what the timers and the poller wake.
         m.runner.set(0);
+
         self.count(m, 1 + turns / TURNS_PER_STEP);
         self.clock.tick(&self.dice, turns, || m.scheduler().next_timer());
         if self.strategy.borrow_mut().rerank(m, &self.dice) {
             self.clock.outrun(m.scheduler().next_timer());
         }
+
         let next = loop {
             m.safepoint(None);
-            m.scheduler().processors().for_each(|p| m.run_timers(p));
+            for p in m.scheduler().processors() {
+                m.run_timers(p);
+            }
             let picked = self.strategy.borrow_mut().pick(m, &self.dice);
             match picked {
                 Some(next) => break next,
                 None => self.idle(m),
             }
         };
+
         if next.status() == Status::Runnable {
             next.change_status(Status::Runnable, Status::Running);
             return m.execute(next);
         }
+
+        // It has been running all along, on a P that was waiting for its turn.
         if !paused.is_some_and(|paused| ptr::eq(paused, next)) {
             m.trace(next, || What::Step { place: Place::of(next) });
         }
@@ -186,6 +199,7 @@ impl Simulation {
         m.gogo(next)
     }
 
+    /// Counts steps, and does what is due after so many.
     fn count(&self, m: &Machine, steps: u64) {
         let steps = self.steps.get() + steps;
         self.steps.set(steps);

@@ -7,6 +7,10 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::stdio::stdin;
+
 use super::Simulation;
 use crate::scheduler::{Goroutine, Machine, NEVER, leaks};
 
@@ -44,6 +48,7 @@ struct Input {
     stalled: bool,
 }
 
+/// What a native does to the world outside.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contact {
     ReadsFiles,
@@ -68,18 +73,25 @@ pub struct Outside {
 
 impl Surroundings {
     pub fn effects(&self) -> Effects {
-        let (writes_files, starts_commands) =
-            (self.writes_files.load(Relaxed), self.starts_commands.load(Relaxed));
-        Effects { writes_files, starts_commands }
+        Effects {
+            writes_files: self.writes_files.load(Relaxed),
+            starts_commands: self.starts_commands.load(Relaxed),
+        }
     }
 }
 
 impl Outside {
     pub fn new(shared: Arc<Surroundings>) -> Outside {
-        let (has_turn, input_read, children, loose_ends) = Default::default();
-        Outside { shared, has_turn, input_read, children, loose_ends }
+        Outside {
+            shared,
+            has_turn: Cell::new(false),
+            input_read: Cell::new(0),
+            children: Cell::new(0),
+            loose_ends: Cell::new(0),
+        }
     }
 
+    /// Waits until no other run of the search uses files or sockets. This one then does, until it ends.
     fn take_turn(&self) {
         if !self.has_turn.replace(true) {
             let taken = self.shared.taken.lock().unwrap();
@@ -128,19 +140,20 @@ impl Simulation {
                 input.stalled = true;
                 break;
             }
-            // SAFETY: the range is the buffer.
-            let count = unsafe { libc::read(0, buffer.as_mut_ptr().cast(), buffer.len()) };
-            let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
+            let count = rustix::io::read(stdin(), &mut *buffer)?;
             input.bytes.extend(&buffer[..count]);
             input.ended = count == 0;
         }
+
         let unread = &input.bytes[input_read.get()..];
         let count = unread.len().min(buffer.len());
         if count == 0 && !input.ended {
-            return Err(io::Error::from_raw_os_error(libc::EAGAIN));
+            return Err(Errno::AGAIN.into());
         }
         buffer[..count].copy_from_slice(&unread[..count]);
         input_read.update(|read| read + count);
+
+        // A run by itself need not keep what it has read for the next.
         if !self.is_bounded && input_read.get() > input.bytes.len() / 2 {
             input.bytes.drain(..input_read.take());
         }
@@ -150,9 +163,16 @@ impl Simulation {
     /// Gives the outside its time to wake a goroutine before `deadline`, and says whether it may have.
     /// While another process has a part to play, the clock keeps to real time.
     pub(super) fn await_outside(&self, m: &Machine, deadline: i64) -> bool {
-        let (outside, netpoll) = (&self.outside, &m.scheduler().netpoll);
+        let outside = &self.outside;
+        let netpoll = &m.scheduler().netpoll;
         let gap = Duration::from_nanos((deadline - self.clock.now()).max(0) as u64);
-        let poller = netpoll.take_watch().inspect(|_| netpoll.end_watch());
+
+        // There is a poller to watch if some goroutine waits in it. No other M could want the watch.
+        let poller = netpoll.take_watch();
+        if poller.is_some() {
+            netpoll.end_watch();
+        }
+
         let has_peers =
             || outside.loose_ends.get() != 0 || outside.shared.input.lock().unwrap().stalled;
         let keeps_real_time = !m.instance.is_lingering()
@@ -163,6 +183,7 @@ impl Simulation {
             }
             return false;
         };
+
         if deadline == NEVER {
             leaks::fail_if_main_is_stuck(m);
             let limit = (self.is_bounded && !keeps_real_time).then_some(STRANGER_PATIENCE);
@@ -171,6 +192,7 @@ impl Simulation {
             }
             return true;
         }
+
         if !keeps_real_time {
             return poller.watch(Some(KERNEL_PATIENCE.min(gap / 100)));
         }
@@ -182,7 +204,6 @@ impl Simulation {
 }
 
 fn has_input(timeout: Duration) -> bool {
-    let mut wanted = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };
-    // SAFETY: the pointer is to one `pollfd`.
-    unsafe { libc::poll(&mut wanted, 1, timeout.as_millis() as i32) > 0 }
+    let timeout = Timespec::try_from(timeout).expect("the patience is short");
+    poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&timeout)).is_ok_and(|ready| ready > 0)
 }

@@ -46,12 +46,17 @@ pub struct Rank {
     operations: u32,
 }
 
-struct Held(i64, &'static Goroutine);
+/// Ordered by priority alone.
+struct Held {
+    priority: i64,
+    g: &'static Goroutine,
+}
 
 impl Strategy {
     pub fn new(dice: &Dice, hostile: bool) -> Strategy {
         if !hostile || dice.one_in(4) {
-            let (hop_odds, preempt_odds) = (1 << dice.below(3), 8 << dice.below(4));
+            let hop_odds = 1 << dice.below(3);
+            let preempt_odds = 8 << dice.below(4);
             return Strategy::Interleaving { hop_odds, preempt_odds };
         }
         Strategy::Ranking(Ranking {
@@ -76,7 +81,7 @@ impl Strategy {
             priority(g, dice)
         });
         ranking.empty_queues(m, dice);
-        own.max(ranking.held.peek().map(|best| best.0)).is_some_and(|best| best < 0)
+        own.max(ranking.held.peek().map(|best| best.priority)).is_some_and(|best| best < 0)
     }
 
     /// Who goes on, on the P that the M then holds: one that was paused there, or a runnable one.
@@ -107,6 +112,7 @@ impl Strategy {
     }
 }
 
+/// Preempts this P's goroutine, lets it go on, or hops to a random P that has something to run.
 fn interleave(
     m: &Machine,
     dice: &Dice,
@@ -121,8 +127,9 @@ fn interleave(
             return Some(g);
         }
     }
-    let (procs, has_runnable) = (m.scheduler().procs(), m.scheduler().has_runnable());
-    dice.round(procs).find_map(|id| {
+
+    let has_runnable = m.scheduler().has_runnable();
+    dice.round(m.scheduler().procs()).find_map(|id| {
         let paused = m.scheduler().processors[id].get().and_then(|p| p.current());
         if paused.is_none() && !has_runnable {
             return None;
@@ -137,21 +144,22 @@ impl Ranking {
         let running = m.processor().current();
         self.empty_queues(m, dice);
         if let Some(g) = running {
-            let own = Held(priority(g, dice), g);
+            let own = Held { priority: priority(g, dice), g };
             if self.held.peek().is_none_or(|best| *best <= own) {
                 return Some(g);
             }
             set_aside(m, g);
             self.held.push(own);
         }
-        self.held.pop().map(|Held(_, g)| g)
+        self.held.pop().map(|held| held.g)
     }
 
+    /// Moves every runnable goroutine to `held`.
     fn empty_queues(&mut self, m: &Machine, dice: &Dice) {
         while m.scheduler().has_runnable()
             && let Some(g) = m.look_for_runnable()
         {
-            self.held.push(Held(priority(g, dice), g));
+            self.held.push(Held { priority: priority(g, dice), g });
         }
     }
 
@@ -176,7 +184,7 @@ fn draw(dice: &Dice) -> i64 {
 
 impl Ord for Held {
     fn cmp(&self, other: &Held) -> Ordering {
-        self.0.cmp(&other.0)
+        self.priority.cmp(&other.priority)
     }
 }
 
@@ -188,7 +196,7 @@ impl PartialOrd for Held {
 
 impl PartialEq for Held {
     fn eq(&self, other: &Held) -> bool {
-        self.0 == other.0
+        self.priority == other.priority
     }
 }
 

@@ -4,6 +4,8 @@
 //! that object. So the search starts from the timers, the finalizers and the goroutines that need
 //! nobody's help, and takes in each waiter whose object it meets. Package-level variables are no roots
 //! here: one counts when the search meets its address, or code that can use it.
+//!
+//! The test for a deadlock notices only when every goroutine is asleep, which one ticker can hide.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -28,11 +30,14 @@ impl World<'_> {
 
     /// The ids of the goroutines that may run again, or of enough to include one that is `wanted`.
     fn may_run(&self, wanted: impl Fn(&Goroutine) -> bool) -> FxHashSet<u64> {
-        let (instance, mut search) = (self.instance, Search::default());
+        let instance = self.instance;
+        let mut search = Search::default();
         for g in instance.living() {
             match awaited(g) {
                 Some(objects) => {
-                    objects.for_each(|at| search.waiting.entry(at).or_default().push(g))
+                    for object in objects {
+                        search.waiting.entry(object).or_default().push(g);
+                    }
                 }
                 None => search.woken.push(g),
             }
@@ -40,7 +45,8 @@ impl World<'_> {
         if search.waiting.is_empty() {
             return search.woken.iter().map(|g| g.id.get()).collect();
         }
-        // SAFETY: the world is stopped.
+
+        // SAFETY: the world stays stopped for as long as it is borrowed.
         let mut tracer = unsafe { Tracer::new(instance.heap()) };
         let finalizers = instance.heap().finalizer_roots();
         tracer.add(&finalizers);
@@ -49,8 +55,10 @@ impl World<'_> {
             can_run = true;
             tracer.add(timers);
         });
+
         let globals = instance.globals() as usize;
         while can_run {
+            // Follow the stacks of those that may run, and wake whoever waits on what they reach.
             while let Some(g) = search.woken.pop() {
                 if search.seen.insert(g.id.get()) {
                     if wanted(g) {
@@ -65,7 +73,10 @@ impl World<'_> {
             if !search.woken.is_empty() {
                 continue;
             }
-            let (mut offsets, mut outside) = (Vec::new(), Vec::new());
+
+            // The heap leads no further. Go on from the variables that the code met so far can use.
+            let mut offsets = Vec::new();
+            let mut outside = Vec::new();
             for word in tracer.take_foreign() {
                 match instance.global_at(word) {
                     Some(offset) => offsets.push(offset),
@@ -92,11 +103,14 @@ struct Search {
     waiting: BTreeMap<usize, Vec<&'static Goroutine>>,
     /// Those that may run, and are still to be scanned.
     woken: Vec<&'static Goroutine>,
+    /// The ids of those that have been.
     seen: FxHashSet<u64>,
+    /// The offsets of the package-level variables that have been reached.
     variables: FxHashSet<usize>,
 }
 
 impl Search {
+    /// Wakes whoever waits on something in this memory.
     fn reach(&mut self, memory: Range<usize>) {
         self.woken.extend(self.waiting.extract_if(memory, |_, _| true).flat_map(|(_, all)| all));
     }

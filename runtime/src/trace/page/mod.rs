@@ -29,7 +29,8 @@ impl Trace {
         source: &dyn Fn(&str) -> Option<String>,
     ) -> io::Result<()> {
         let timeline = Timeline::new(self, program);
-        let (mut strings, mut files) = (Strings::default(), Strings::default());
+        let mut strings = Strings::default();
+        let mut files = Strings::default();
         let events = event_rows(&timeline, &mut strings, &mut files);
         let spans = timeline.spans.iter().map(|span| {
             let activity = strings.number(span.activity.name());
@@ -44,8 +45,9 @@ impl Trace {
         let file = |name: &String| {
             format!("[{},{}]", Quoted(name), Quoted(source(name).unwrap_or_default()))
         };
-        let (files, strings) =
-            (list(files.all.iter().map(file)), list(strings.all.iter().map(Quoted)));
+        let files = list(files.all.iter().map(file));
+        let strings = list(strings.all.iter().map(Quoted));
+
         write!(
             out,
             r#"{MARKUP}<style>
@@ -70,7 +72,9 @@ impl Trace {
 /// `[time, p, g, kind, sentence, file, line, detail]`, with -1 for no P and no file. The detail is
 /// what a goroutine parks on, the P stolen from, or the length of a pause.
 fn event_rows(timeline: &Timeline, strings: &mut Strings, files: &mut Strings) -> String {
-    let (mut objects, mut cases) = (Objects::default(), Vec::new());
+    let mut objects = Objects::default();
+    // Those of the `select` that is about to park.
+    let mut cases = Vec::new();
     list(timeline.trace.events.iter().map(|event| {
         let sentence = strings.number(&describe(event, &mut objects));
         let detail = match event.what {
@@ -91,8 +95,9 @@ fn event_rows(timeline: &Timeline, strings: &mut Strings, files: &mut Strings) -
             _ => 0,
         };
         let (file, line) =
-            timeline.frame(event).map_or((-1, 0), |it| (files.number(&it.file), it.line));
-        let (p, kind) = (event.p.map_or(-1, |p| p as i64), strings.number(event.what.name()));
+            timeline.frame(event).map_or((-1, 0), |frame| (files.number(&frame.file), frame.line));
+        let p = event.p.map_or(-1, |p| p as i64);
+        let kind = strings.number(event.what.name());
         format!("[{},{p},{},{kind},{sentence},{file},{line},{detail}]", event.time, event.g)
     }))
 }
