@@ -191,7 +191,13 @@ fn a_directory_of_any_name_can_be_tested() {
     let dir = tempfile::Builder::new().prefix("my (tests) ").tempdir().unwrap();
     fs::write(dir.path().join("a_test.go"), "package a\nfunc TestA(t *testing.T) {}").unwrap();
     let target = tests::Target::Directory(dir.path().to_owned());
-    let suite = tests::load(&target, &mut SourceMap::new(), &mut NodeIds::default());
+    let suite = tests::load(
+        &target,
+        &Default::default(),
+        None,
+        &mut SourceMap::new(),
+        &mut NodeIds::default(),
+    );
     assert_eq!((suite.errors, suite.names), (vec![], vec!["TestA".to_owned()]));
 }
 

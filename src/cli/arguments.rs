@@ -78,9 +78,10 @@ impl Run {
     /// The program, and its `os.Args`.
     pub fn program(&self) -> (Input, Vec<OsString>) {
         let mut args = [&self.code[..], &self.words].concat();
-        let source = match self.code.is_empty() {
-            true => Source { code: None, path: Some(args[0].clone()) },
-            false => Source { code: Some(mem::replace(&mut args[0], "-e".into())), path: None },
+        let source = if self.code.is_empty() {
+            Source { code: None, path: Some(args[0].clone()) }
+        } else {
+            Source { code: Some(mem::replace(&mut args[0], "-e".into())), path: None }
         };
         (source.into(), args)
     }

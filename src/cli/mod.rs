@@ -36,15 +36,23 @@ struct Executable {
 }
 
 pub fn main() -> ExitCode {
-    let command = if env::args_os().len() == 1 && io::stdin().is_terminal() {
-        Command::Repl
-    } else {
-        let arguments = Arguments::parse_from(test::respell(env::args_os()));
-        arguments.command.unwrap_or(Command::Run(arguments.run))
-    };
-    match gol::with_large_stack(|| execute(command)).map_err(fail).flatten() {
+    match gol::with_large_stack(dispatch).map_err(fail).flatten() {
         Ok(()) => ExitCode::SUCCESS,
         Err(Reported) => ExitCode::FAILURE,
+    }
+}
+
+fn dispatch() -> Result<(), Reported> {
+    let words: Vec<OsString> = env::args_os().collect();
+    match &words[..] {
+        [_] if io::stdin().is_terminal() => execute(Command::Repl),
+        [_, option, path, arguments @ ..] if option == test::binary::OPTION => {
+            test::binary::run(Path::new(path), arguments.to_vec())
+        }
+        _ => {
+            let arguments = Arguments::parse_from(test::respell(words.into_iter()));
+            execute(arguments.command.unwrap_or(Command::Run(arguments.run)))
+        }
     }
 }
 
@@ -71,18 +79,25 @@ fn execute(command: Command) -> Result<(), Reported> {
 fn run(arguments: &Run) -> Result<(), Reported> {
     let Run { schedules, tracing, timeout, .. } = arguments;
     let (input, args) = arguments.program();
-    let (checker, program) = check_runnable(&input).inspect_err(|_| advise(&input, &args))?;
+    let Ok((checker, program)) = check_runnable(&input) else {
+        advise(&input, &args);
+        return Err(Reported);
+    };
     let executable = Executable::new(checker, &program, schedules)?;
+
+    let title = args[0].to_string_lossy().into_owned();
     let args = args.into_iter().map(OsString::into_vec).collect();
     if schedules.explore.is_some() {
         let command = Vec::from_iter(env::args_os());
-        return search::search(&executable, schedules, args, &command).map(|it| it.announce());
+        search::search(&executable, schedules, args, &command)?.announce();
+        return Ok(());
     }
+
     let limit = timeout.map(|limit| (limit, format!("fatal error: timed out after {limit:?}")));
     let supervision = Some(Supervision { limit });
     let mut options =
         Options { args, exit: Some(process::exit), supervision, ..Options::default() };
-    tracing.apply(&executable.jit, &mut options)?;
+    tracing.apply(&executable.jit, &title, &mut options)?;
     process::exit(schedules.run_once(&executable, options))
 }
 
@@ -119,9 +134,11 @@ fn check_runnable(input: &Input) -> Result<(Checker, Program), Reported> {
 }
 
 fn check(input: &Input) -> Result<(Checker, Program), Reported> {
-    let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
+    let mut sources = SourceMap::new();
+    let mut ids = NodeIds::default();
     let packages =
         load::load(input, &mut sources, &mut ids).map_err(|errors| report(&errors, &sources))?;
+
     let mut checker = Checker::new(sources, ids);
     let program =
         checker.check_program(packages).map_err(|errors| report(&errors, &checker.sources))?;

@@ -10,7 +10,7 @@ const MAX_STEPS: u64 = 250_000;
 /// How far apart the searches of `--seed 1 --explore N` and `--seed 2 --explore N` begin.
 const SEEDS_PER_SEARCH: u64 = 1_000_000_000;
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct Schedules {
     /// Run on one thread and a virtual clock, the same way every time for the same N
     #[arg(long, value_name = "N")]
@@ -46,8 +46,12 @@ impl Schedules {
             seed @ FIRST_HOSTILE_SEED.. => seed,
             seed => FIRST_HOSTILE_SEED + seed * SEEDS_PER_SEARCH,
         };
-        let (schedules, max_steps) =
-            (self.explore.unwrap_or(1), self.max_steps.unwrap_or(MAX_STEPS));
-        Search { args, first_seed, schedules, max_steps, leaks: self.leaks }
+        Search {
+            args,
+            first_seed,
+            schedules: self.explore.unwrap_or(1),
+            max_steps: self.max_steps.unwrap_or(MAX_STEPS),
+            leaks: self.leaks,
+        }
     }
 }

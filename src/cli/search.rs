@@ -30,11 +30,14 @@ pub fn search(
 ) -> Result<Passed, Reported> {
     let program: Arc<dyn Program> = executable.jit.clone();
     let search = schedules.search(args);
-    let (mut meter, start) = (Meter::new(search.schedules), Instant::now());
+
+    let mut meter = Meter::new(search.schedules);
+    let start = Instant::now();
     let Findings { progress, failure } =
         explore(&program, executable.entry, &search, |progress| meter.update(progress))
             .map_err(|error| fail(format!("cannot start a thread to explore with: {error}")))?;
     meter.finish(progress);
+
     if let Some(failure) = failure {
         describe(&failure, search.schedules);
         say(format!("repeat it with:\n{}\n", repeat_command(command, schedules, failure.seed)));
@@ -71,6 +74,7 @@ fn describe(failure: &Failure, schedules: u64) {
         Ending::Leak => "leak",
         Ending::Exit | Ending::Bound => &format!("exit status {status}"),
     };
+
     let cut = if output.is_cut { "(its earlier output is left out)\n" } else { "" };
     say(format!("gol: {kind} in schedule {number} of {schedules}\n\n{cut}"));
     for (descriptor, bytes) in &output.writes {
@@ -85,23 +89,30 @@ fn describe(failure: &Failure, schedules: u64) {
 
 /// The command line, with `--seed` in the place of the options of the search.
 fn repeat_command(command: &[OsString], schedules: &Schedules, seed: u64) -> String {
-    let mut unmet = [
+    let mut line = Vec::new();
+    if let Some(procs) = std::env::var_os("GOMAXPROCS") {
+        line.push(format!("GOMAXPROCS={}", quoted(&procs.to_string_lossy())));
+    }
+
+    // Each option is removed once: a later word of the same name is the program's own.
+    let mut to_remove = vec![
         ("--seed", schedules.seed),
         ("--explore", schedules.explore),
         ("--max-steps", schedules.max_steps),
     ];
-    let procs = std::env::var_os("GOMAXPROCS");
-    let mut line =
-        Vec::from_iter(procs.map(|it| format!("GOMAXPROCS={}", quoted(&it.to_string_lossy()))));
+    to_remove.retain(|(_, value)| value.is_some());
+
     let mut words = command.iter().map(|word| word.to_string_lossy());
     while let Some(word) = words.next() {
         let name = word.split('=').next().unwrap_or_default();
-        // Each option is met once: a later word of the same name is the program's own.
-        if !unmet.iter_mut().any(|(option, value)| *option == name && value.take().is_some()) {
+        let Some(index) = to_remove.iter().position(|(option, _)| *option == name) else {
             line.push(quoted(&word));
             continue;
-        }
-        if name == word {
+        };
+        to_remove.swap_remove(index);
+
+        let has_own_value = name != word;
+        if !has_own_value {
             words.next();
         }
         if name == "--explore" {
@@ -114,8 +125,8 @@ fn repeat_command(command: &[OsString], schedules: &Schedules, seed: u64) -> Str
 /// As a shell would need it.
 fn quoted(word: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
     }
+    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -17,6 +17,12 @@ use super::output::{Reported, fail, say};
 const PAGE_EVENTS: usize = 100_000;
 const CHROME_EVENTS: usize = 500_000;
 
+#[derive(Clone, Copy)]
+enum Format {
+    Page,
+    Chrome,
+}
+
 #[derive(Args)]
 pub struct Tracing {
     /// Record the scheduler in FILE: a page to step through if it ends in .html, a trace for Perfetto if in .json
@@ -27,30 +33,37 @@ pub struct Tracing {
 impl Tracing {
     /// Has the run write its trace, however it ends. The file is made now, so that a bad path
     /// costs no run.
-    pub fn apply(&self, jit: &Arc<Jit>, options: &mut Options) -> Result<(), Reported> {
+    pub fn apply(
+        &self,
+        jit: &Arc<Jit>,
+        title: &str,
+        options: &mut Options,
+    ) -> Result<(), Reported> {
         let Some(path) = self.trace.clone() else { return Ok(()) };
-        let is_page = match path.extension().and_then(|extension| extension.to_str()) {
-            Some("html") => true,
-            Some("json") => false,
+        let (format, limit) = match path.extension().and_then(|extension| extension.to_str()) {
+            Some("html") => (Format::Page, PAGE_EVENTS),
+            Some("json") => (Format::Chrome, CHROME_EVENTS),
             _ => {
                 let name = path.display();
                 return Err(fail(format!("--trace {name}: the name must end in .html or .json")));
             }
         };
         let file = File::create(&path).map_err(|error| unwritable(&path, &error))?;
-        let title = options.args.first().map(|name| String::from_utf8_lossy(name).into_owned());
-        let (title, jit) = (title.unwrap_or_default(), jit.clone());
-        let limit = if is_page { PAGE_EVENTS } else { CHROME_EVENTS };
+
+        let jit = jit.clone();
+        let title = title.to_owned();
         options.trace = Some(Keep::First(limit));
         options.ended = Some(Box::new(move |instance: &Instance| {
-            let (trace, mut out) = (instance.trace(), BufWriter::new(&file));
+            let trace = instance.trace();
             let source = |name: &str| {
                 jit.with_checker(|checker| Some(checker.sources.named(name)?.text.to_string()))
             };
-            let written = match is_page {
-                true => trace.write_page(&mut out, &*jit, &title, &source),
-                false => trace.write_chrome(&mut out, &*jit, &title),
+            let mut out = BufWriter::new(&file);
+            let written = match format {
+                Format::Page => trace.write_page(&mut out, &*jit, &title, &source),
+                Format::Chrome => trace.write_chrome(&mut out, &*jit, &title),
             };
+
             if let Err(error) = written.and_then(|()| out.flush()) {
                 unwritable(&path, &error);
                 process::exit(1);

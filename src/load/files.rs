@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use super::Environment;
 use super::constraints::{self, Constraint, Fault};
 use super::paths::{directory_of, long_name, shown_name};
 use crate::diagnostics::Diagnostic;
@@ -22,11 +23,18 @@ pub struct Reader<'a> {
     pub errors: Vec<Diagnostic>,
     /// The source is a host's script, which can name nothing on the disk.
     pub is_hosted: bool,
+    pub environment: Environment,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(sources: &'a mut SourceMap, ids: &'a mut NodeIds) -> Reader<'a> {
-        Reader { sources, ids, errors: Vec::new(), is_hosted: false }
+        Reader {
+            sources,
+            ids,
+            errors: Vec::new(),
+            is_hosted: false,
+            environment: Environment::current(),
+        }
     }
 
     /// What it embeds is looked for in `dir`.

@@ -133,7 +133,9 @@ impl Index {
         }
         match leading_name(header) {
             "init" => self.inits.push(location),
-            name => _ = self.names.insert(name, location),
+            name => {
+                self.names.insert(name, location);
+            }
         }
     }
 }

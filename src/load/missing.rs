@@ -45,19 +45,18 @@ pub fn unsupported(import: &Import) -> Option<Diagnostic> {
 /// The error for an import that is neither in the standard library nor in a module.
 pub fn not_found(import: &Import, hint: String) -> Diagnostic {
     let path = import.path.as_str();
-    let misspelt = || {
-        let distances = GO_PACKAGES
-            .split_whitespace()
-            .map(|package| (strsim::osa_distance(package, path), package));
-        distances
-            .min()
-            .filter(|&(distance, _)| distance <= 1 + path.len() / 8)
-            .map(|(_, package)| package)
+    let hint = match go_package_named(path).or_else(|| go_package_spelt_like(path)) {
+        Some(package) => format!("did you mean \"{package}\"?"),
+        None => hint,
     };
-    let shortened = go_package_named(path);
-    let hint =
-        shortened.or_else(misspelt).map_or(hint, |package| format!("did you mean \"{package}\"?"));
     Diagnostic::new(import.path_span, format!("cannot find package {path}")).with_hint(hint)
+}
+
+fn go_package_spelt_like(path: &str) -> Option<&'static str> {
+    let packages = GO_PACKAGES.split_whitespace();
+    let (distance, nearest) =
+        packages.map(|package| (strsim::osa_distance(package, path), package)).min()?;
+    (distance <= 1 + path.len() / 8).then_some(nearest)
 }
 
 /// The likeliest standard package of Go that is known as `name`.

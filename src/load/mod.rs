@@ -2,6 +2,7 @@
 
 mod constraints;
 mod embed;
+mod environment;
 mod files;
 mod godebug;
 pub mod library;
@@ -9,11 +10,12 @@ mod loader;
 pub(crate) mod missing;
 mod modules;
 mod origin;
-mod paths;
+pub mod paths;
 pub mod tests;
 
 use std::path::PathBuf;
 
+pub use environment::Environment;
 use files::Reader;
 use loader::Loader;
 pub use origin::Origin;

@@ -2,21 +2,15 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, Command, ValueHint};
+use clap::{Args, ValueHint};
 use gol_runtime::explore::FIRST_HOSTILE_SEED;
 use gol_runtime::library::parse_duration;
 
 use crate::cli::schedules::Schedules;
 use crate::cli::trace::Tracing;
-
-/// Flags of `go test` that gol lacks. They go to the tests, which refuse them by name unless they
-/// define them, but the words after them are still packages.
-const LACKING_SWITCHES: &[&str] = &["race", "cover", "json", "fullpath", "trimpath"];
-const LACKING_OPTIONS: &[&str] =
-    &["coverprofile", "covermode", "cpu", "shuffle", "tags", "fuzz", "vet"];
 
 #[derive(Args)]
 #[command(args_override_self = true)]
@@ -52,8 +46,8 @@ pub struct Test {
     #[arg(long)]
     short: bool,
     /// Fail, and show every goroutine, after this much real time; 0 for no limit
-    #[arg(long, value_name = "DURATION", default_value = "10m0s", value_parser = timeout)]
-    timeout: Timeout,
+    #[arg(long, value_name = "DURATION", default_value = "10m0s", value_parser = Timeout::parse)]
+    pub timeout: Timeout,
     /// Run the benchmarks that match
     #[arg(long, value_name = "REGEXP", conflicts_with_all = ["seed", "explore"])]
     pub bench: Option<String>,
@@ -72,22 +66,32 @@ pub struct Test {
 }
 
 #[derive(Clone)]
-struct Timeout {
-    limit: Duration,
+pub struct Timeout {
+    /// Zero for no limit.
+    duration: Duration,
     /// As it was given.
     text: String,
+}
+
+impl Timeout {
+    pub fn parse(text: &str) -> Result<Timeout, &'static str> {
+        let nanoseconds =
+            parse_duration(text.as_bytes()).map_err(|_| "write a duration such as 30s")?;
+        let duration = Duration::from_nanos(nanoseconds.max(0) as u64);
+        Ok(Timeout { duration, text: text.to_owned() })
+    }
+
+    /// How long a run may take, and what to say after that.
+    pub fn limit(&self) -> Option<(Duration, String)> {
+        let message = format!("panic: test timed out after {}", self.text);
+        (!self.duration.is_zero()).then_some((self.duration, message))
+    }
 }
 
 impl Test {
     /// `go test` says less about packages that are named than about the one in the working directory.
     pub fn names_packages(&self) -> bool {
         !self.paths.is_empty()
-    }
-
-    /// How long a run may take, and what to say after that.
-    pub fn time_limit(&self) -> Option<(Duration, String)> {
-        let Timeout { limit, text } = &self.timeout;
-        (!limit.is_zero()).then(|| (*limit, format!("panic: test timed out after {text}")))
     }
 
     /// A search always looks for leaks, and so must a run from a seed that it has reported.
@@ -98,9 +102,10 @@ impl Test {
     }
 
     /// The test program's `os.Args`, with `run` for its `-run`.
-    pub fn program_args(&self, path: &str, run: Option<&str>) -> Vec<Vec<u8>> {
+    pub fn program_args(&self, binary: &Path, run: Option<&str>) -> Vec<Vec<u8>> {
         let switch = |is_on: bool| is_on.then(|| true.to_string());
         let flags = [
+            ("paniconexit0", switch(true)),
             ("v", switch(self.verbose)),
             ("run", run.map(str::to_owned)),
             ("skip", self.skip.clone()),
@@ -115,64 +120,12 @@ impl Test {
             ("leaks", switch(self.schedules().leaks)),
             ("benchmem", switch(self.benchmem)),
         ];
-        let flags =
-            flags.into_iter().filter_map(|(name, value)| Some(format!("-test.{name}={}", value?)));
-        let name = format!("{}.test", path.rsplit('/').next().unwrap_or(path));
-        let own = self.own.iter().cloned().map(OsString::into_vec);
-        [name].into_iter().chain(flags).map(String::into_bytes).chain(own).collect()
-    }
-}
 
-fn timeout(text: &str) -> Result<Timeout, String> {
-    let nanoseconds =
-        parse_duration(text.as_bytes()).map_err(|_| "write a duration such as 30s")?;
-    Ok(Timeout { limit: Duration::from_nanos(nanoseconds.max(0) as u64), text: text.to_owned() })
-}
-
-/// Rewrites the command line of `gol test` for clap: `-run` becomes `--run`, and what is meant for
-/// the tests moves behind a `--`. Any other command's stays as it is.
-pub fn respell(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut known: Vec<OsString> = words.by_ref().take(2).collect();
-    if known.get(1).is_none_or(|command| command != "test") {
-        return known.into_iter().chain(words).collect();
-    }
-    let grammar = Test::augment_args(Command::new("test"));
-    let (mut own, mut takes_paths) = (Vec::new(), true);
-    while let Some(word) = words.next() {
-        let Some(flag) = word.to_str().and_then(|word| word.strip_prefix('-')) else {
-            if takes_paths { &mut known } else { &mut own }.push(word);
-            continue;
-        };
-        let bare = flag.trim_start_matches('-').trim_start_matches("test.");
-        let (name, value) =
-            bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
-        let name = if name == "v" { "verbose" } else { name };
-        match (grammar.get_arguments().find(|option| option.get_long() == Some(name)), value) {
-            (Some(option), None) if option.get_action().takes_values() => {
-                known.extend([format!("--{name}").into()].into_iter().chain(words.next()));
-            }
-            (Some(option), Some(value)) if option.get_action().takes_values() => {
-                known.push(format!("--{name}={value}").into());
-            }
-            (Some(_), None | Some("1" | "t" | "T" | "true" | "True" | "TRUE")) => {
-                known.push(format!("--{name}").into())
-            }
-            (Some(_), Some("0" | "f" | "F" | "false" | "False" | "FALSE")) => {
-                known.retain(|word| *word != *format!("--{name}"))
-            }
-            // clap refuses it.
-            (Some(_), Some(value)) => known.push(format!("--{name}={value}").into()),
-            (None, _) if matches!(name, "h" | "help") => known.push("--help".into()),
-            (None, _) if matches!(name, "" | "args") => own.extend(words.by_ref()),
-            (None, None) if LACKING_OPTIONS.contains(&name) => {
-                own.extend([word].into_iter().chain(words.next()))
-            }
-            (None, _) => {
-                // The next word may be the value of the tests' own flag.
-                takes_paths &= LACKING_SWITCHES.contains(&name) || LACKING_OPTIONS.contains(&name);
-                own.push(word);
-            }
+        let mut args = vec![binary.as_os_str().to_owned()];
+        for (name, value) in flags {
+            args.extend(value.map(|value| format!("-test.{name}={value}").into()));
         }
+        args.extend(self.own.iter().cloned());
+        args.into_iter().map(OsString::into_vec).collect()
     }
-    known.into_iter().chain((!own.is_empty()).then(|| "--".into())).chain(own).collect()
 }

@@ -1,20 +1,25 @@
 //! `gol test`: finds and builds each package's tests, and sums up as `go test` does.
 
+pub mod binary;
 mod flags;
 mod runner;
+mod spelling;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::{env, fs, mem};
+use std::{env, fs, io, mem};
 
-pub use flags::{Test, respell};
+use binary::TestBinary;
+pub use flags::Test;
 use gol::check::{Checker, Program};
 use gol::load::tests::{self, Suite, Target, WILDCARD};
+use gol::load::{Environment, paths};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use gol_runtime::Options;
 use runner::{Runner, Verdict};
 use rustc_hash::FxHashSet;
+pub use spelling::respell;
 
 use super::Executable;
 use super::output::{Reported, fail, print, report, say};
@@ -24,6 +29,8 @@ pub fn test(flags: &Test) -> Result<(), Reported> {
     if targets.len() > 1 && flags.tracing.trace.is_some() {
         return Err(fail("--trace takes one package"));
     }
+    give_no_input()?;
+
     let mut has_failed = false;
     for target in &targets {
         has_failed |= test_package(target, flags)? == Verdict::Failed;
@@ -32,6 +39,12 @@ pub fn test(flags: &Test) -> Result<(), Reported> {
         print("FAIL\n")?;
     }
     if has_failed { Err(Reported) } else { Ok(()) }
+}
+
+/// As under `go test`, a test that reads standard input finds it empty.
+fn give_no_input() -> Result<(), Reported> {
+    let replace = || Ok(rustix::stdio::dup2_stdin(fs::File::open("/dev/null")?)?);
+    replace().map_err(|error: io::Error| fail(format!("cannot read /dev/null: {error}")))
 }
 
 fn targets(paths: &[PathBuf]) -> Result<Vec<Target>, Reported> {
@@ -68,32 +81,39 @@ fn targets(paths: &[PathBuf]) -> Result<Vec<Target>, Reported> {
     Ok(targets)
 }
 
-fn test_package(target: &Target, flags: &Test) -> Result<Verdict, Reported> {
-    let mut built = build(target);
-    if !built.suite.errors.is_empty()
-        && let Some(whole) = target.with_its_package()
-    {
-        built = build(&whole);
-    }
-    let Built { suite: Suite { path, names, errors, .. }, checker, program } = built;
+fn test_package(named: &Target, flags: &Test) -> Result<Verdict, Reported> {
+    let (target, Built { suite, checker, program }) = build_with_package_if_needed(named);
+    let Suite { path, names, errors, .. } = suite;
     if !errors.is_empty() {
         say(format!("# {path}\n"));
         report(&errors, &checker.sources);
-        return print(format!("FAIL\t{path} [build failed]\n")).map(|()| Verdict::Failed);
+        print(format!("FAIL\t{path} [build failed]\n"))?;
+        return Ok(Verdict::Failed);
     }
     let Some(program) = program else {
-        return print(format!("?   \t{path}\t[no test files]\n")).map(|()| Verdict::NoTests);
+        print(format!("?   \t{path}\t[no test files]\n"))?;
+        return Ok(Verdict::NoTests);
     };
-    let executable = Executable::new(checker, &program, &flags.schedules())?;
-    let args = flags.program_args(&path, flags.run.as_deref());
-    let mut options = Options { args, ..Options::default() };
-    flags.tracing.apply(&executable.jit, &mut options)?;
 
-    let (runner, start) = (Runner { executable, flags, path: &path }, Instant::now());
+    let executable = Executable::new(checker, &program, &flags.schedules())?;
+    let name = format!("{}.test", path.rsplit('/').next().unwrap_or(&path));
+    let mut options = Options::default();
+    flags.tracing.apply(&executable.jit, &name, &mut options)?;
+
+    // Where no file can be made, only a test that starts itself again has to fail.
+    let binary = TestBinary::create(&name, &target).ok();
+    if let Some(binary) = &binary {
+        binary.delete_at_end_of(&mut options);
+    }
+    let binary_path = binary.as_ref().map_or(Path::new(&name), |binary| &binary.path);
+
+    let runner = Runner { executable, flags, binary: binary_path };
+    let start = Instant::now();
     let verdict = within(target.directory(), || match flags.schedules().explore {
         Some(_) if flags.list.is_none() => runner.explore(&names),
         _ => runner.run(options),
     })?;
+
     let (word, remark) = match verdict {
         Verdict::Passed => ("ok  ", ""),
         Verdict::NoTests => ("ok  ", " [no tests to run]"),
@@ -120,10 +140,26 @@ struct Built {
     program: Option<Program>,
 }
 
-fn build(target: &Target) -> Built {
-    let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
-    let mut suite = tests::load(target, &mut sources, &mut ids);
-    let (mut checker, mut program) = (Checker::new(sources, ids), None);
+/// Builds a target, or if that is a test file that fails alone, the file with its package.
+fn build_with_package_if_needed(target: &Target) -> (Target, Built) {
+    let environment = Environment::current();
+    let pwd = paths::as_the_shell_names(target.directory());
+    let built = build(target, &environment, Some(&pwd));
+    if !built.suite.errors.is_empty()
+        && let Some(whole) = target.with_its_package()
+    {
+        let built = build(&whole, &environment, Some(&pwd));
+        return (whole, built);
+    }
+    (target.clone(), built)
+}
+
+fn build(target: &Target, environment: &Environment, pwd: Option<&Path>) -> Built {
+    let mut checker = Checker::new(SourceMap::new(), NodeIds::default());
+    let mut suite =
+        tests::load(target, environment, pwd, &mut checker.sources, &mut checker.node_ids);
+
+    let mut program = None;
     if suite.errors.is_empty() && !suite.packages.is_empty() {
         match checker.check_program(mem::take(&mut suite.packages)) {
             Ok(checked) => program = Some(checked),

@@ -1,5 +1,6 @@
 //! Runs the tests of one package: all together, or each in a search of its own.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use std::{env, mem};
@@ -18,8 +19,8 @@ const NO_TESTS: &[u8] = b"testing: warning: no tests to run\n";
 pub struct Runner<'a> {
     pub executable: Executable,
     pub flags: &'a Test,
-    /// The package's import path.
-    pub path: &'a str,
+    /// The tests' `os.Args[0]`.
+    pub binary: &'a Path,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,11 +53,16 @@ impl Runner<'_> {
         let is_asked_for = flags.verbose || flags.bench.is_some() || flags.list.is_some();
         let delivery =
             if flags.names_packages() && !is_asked_for { Delivery::Held } else { Delivery::Live };
-        let supervision = Some(Supervision { limit: flags.time_limit() });
+        let options =
+            Options { args: flags.program_args(self.binary, flags.run.as_deref()), ..options };
+        let supervision = Some(Supervision { limit: flags.timeout.limit() });
         let (status, mut kept) = self.run_once(Options { supervision, ..options }, delivery);
+
         if status != 0 {
             if delivery == Delivery::Held {
-                kept.extend(kept.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+                if kept.last().is_some_and(|&last| last != b'\n') {
+                    kept.push(b'\n');
+                }
                 print(kept)?;
             }
             if !flags.names_packages() || flags.bench.is_some() {
@@ -64,6 +70,7 @@ impl Runner<'_> {
             }
             return Ok(Verdict::Failed);
         }
+
         // Leaks are judged after package testing has finished, so it leaves the last word to us.
         if delivery == Delivery::Live && flags.schedules().leaks && flags.list.is_none() {
             print("PASS\n")?;
@@ -90,7 +97,8 @@ impl Runner<'_> {
     /// Searches the schedules of each test apart, so that each gets the whole search, and one's
     /// failure hides no other's.
     pub fn explore(&self, names: &[String]) -> Result<Verdict, Reported> {
-        let (flags, subjects) = (self.flags, self.subjects(names));
+        let flags = self.flags;
+        let subjects = self.subjects(names);
         let mut verdict = if subjects.is_empty() { Verdict::NoTests } else { Verdict::Passed };
         for Subject { title, pattern } in &subjects {
             if flags.verbose {
@@ -109,6 +117,7 @@ impl Runner<'_> {
                 }
             }
         }
+
         if verdict == Verdict::Failed {
             print("FAIL\n")?;
         } else if flags.verbose || !flags.names_packages() {
@@ -124,7 +133,7 @@ impl Runner<'_> {
             let own = command.iter().position(|word| word == "--").unwrap_or(command.len());
             command.splice(own..own, ["--run".into(), pattern.into()]);
         }
-        let args = flags.program_args(self.path, Some(pattern));
+        let args = flags.program_args(self.binary, Some(pattern));
         let passed = search(&self.executable, &flags.schedules(), args, &command)?;
         if flags.verbose || passed.bounded > 0 {
             passed.announce();
@@ -139,12 +148,14 @@ impl Runner<'_> {
         let Some(pattern) = self.flags.run.as_ref().filter(|pattern| !pattern.is_empty()) else {
             return names.iter().map(alone).collect();
         };
-        let mut args = self.flags.program_args(self.path, None);
+
+        let mut args = self.flags.program_args(self.binary, None);
         args.insert(1, format!("-test.list={pattern}").into_bytes());
         let (status, list) = self.run_once(Options { args, ..Options::default() }, Delivery::Held);
         if status != 0 || pattern.contains('/') {
             return vec![Subject { title: pattern.clone(), pattern: pattern.clone() }];
         }
+
         let listed: FxHashSet<&[u8]> = list.split(|&byte| byte == b'\n').collect();
         names.iter().filter(|name| listed.contains(name.as_bytes())).map(alone).collect()
     }

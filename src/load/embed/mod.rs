@@ -2,7 +2,7 @@
 //!
 //! | Declared as | Becomes |
 //! |---|---|
-//! | `var v string`, or `[]byte` | `var v = string("contents")` |
+//! | `var v string`, or `[]E` | `var v = string("contents")` |
 //! | `var v T`, with one file | `var v = embedded.File[T]("archive")` |
 //! | `var v T`, with several | `var v T = embedded.Tree("archive")` |
 //!
@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::Environment;
 use super::files::{self, MAX_SOURCE, Reader};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
@@ -86,7 +87,7 @@ impl Reader<'_> {
         }
         let ty = spec.ty.take().ok_or(MISPLACED)?;
 
-        let names = matching_files(dir, lines)?;
+        let names = matching_files(dir, lines, &self.environment)?;
         let is_text = is_plain_text(&ty);
         if is_text && names.len() > 1 {
             return Err("only a variable of type embed.FS can hold several files".to_owned());
@@ -125,18 +126,20 @@ impl Reader<'_> {
     }
 }
 
-/// Whether a type is spelled `string` or `[]byte`.
+/// Whether a type is spelled `string` or `[]E`.
 fn is_plain_text(ty: &Expr) -> bool {
-    let is_named =
-        |ty: &Expr, name| matches!(ty.kind, ExprKind::Ident(ident) if ident.name == name);
     match &ty.kind {
-        ExprKind::SliceType(element) => is_named(element, "byte"),
-        _ => is_named(ty, "string"),
+        ExprKind::Ident(ident) => ident.name == "string",
+        kind => matches!(kind, ExprKind::SliceType(_)),
     }
 }
 
 /// The files that the patterns on `lines` name, relative to `dir`.
-fn matching_files(dir: &Path, lines: &[&Directive]) -> Result<BTreeSet<String>, String> {
+fn matching_files(
+    dir: &Path,
+    lines: &[&Directive],
+    environment: &Environment,
+) -> Result<BTreeSet<String>, String> {
     let mut names = BTreeSet::new();
     for line in lines {
         let patterns = patterns(&line.arguments).ok_or("a quoted pattern is malformed")?;
@@ -144,7 +147,7 @@ fn matching_files(dir: &Path, lines: &[&Directive]) -> Result<BTreeSet<String>, 
             return Err("it needs a pattern".to_owned());
         }
         for pattern in patterns {
-            let found = search::find(dir, &pattern);
+            let found = search::find(dir, &pattern, environment.embeds_links());
             names.extend(found.map_err(|problem| format!("pattern {pattern}: {problem}"))?);
         }
     }

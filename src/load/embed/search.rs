@@ -3,14 +3,14 @@
 //! Only what could be published as part of the module can be embedded. It is an error to name
 //! anything else, while a directory is taken without it.
 
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use gol_runtime::library::path::matches_pattern;
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 /// Returns paths relative to `dir`.
-pub fn find(dir: &Path, pattern: &str) -> Result<Vec<String>, String> {
+pub fn find(dir: &Path, pattern: &str, embeds_links: bool) -> Result<Vec<String>, String> {
     let glob = pattern.strip_prefix("all:");
     let elements: Vec<&str> = glob.unwrap_or(pattern).split('/').collect();
     let is_malformed = |element: &&str| {
@@ -20,7 +20,7 @@ pub fn find(dir: &Path, pattern: &str) -> Result<Vec<String>, String> {
         return Err("invalid pattern syntax".to_owned());
     }
 
-    let mut search = Search { dir, takes_hidden: glob.is_some(), found: Vec::new() };
+    let mut search = Search { dir, takes_hidden: glob.is_some(), embeds_links, found: Vec::new() };
     for path in search.matches(&elements) {
         search.add_match(&path)?;
     }
@@ -34,6 +34,8 @@ struct Search<'a> {
     dir: &'a Path,
     /// Whether a directory is taken with the names in it that start with `.` or `_`.
     takes_hidden: bool,
+    /// Whether the pattern may match a link to a file.
+    embeds_links: bool,
     found: Vec<String>,
 }
 
@@ -65,7 +67,9 @@ impl Search<'_> {
             if self.dir.join(step).join("go.mod").exists() {
                 return refusal(format!("{shown} is another module"));
             }
-            if self.dir.join(step).is_symlink() && !(step == path && self.follows_link(path)) {
+            if self.dir.join(step).is_symlink()
+                && !(self.embeds_links && self.dir.join(step).is_file())
+            {
                 return refusal(format!("{shown} is a symbolic link"));
             }
         }
@@ -122,13 +126,6 @@ impl Search<'_> {
         }
         names.sort();
         Ok(names)
-    }
-
-    /// Whether a link is to a file, and the user has asked for such links to be followed.
-    fn follows_link(&self, path: &str) -> bool {
-        let settings = env::var("GODEBUG").unwrap_or_default();
-        gol_runtime::godebug::value(&settings, "embedfollowsymlinks") == Some("1")
-            && self.dir.join(path).is_file()
     }
 }
 

@@ -13,8 +13,8 @@ mod manifest;
 mod resolver;
 mod vendor;
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 pub use manifest::language_version;
 use manifest::{Manifest, Role};
@@ -39,7 +39,7 @@ impl Project {
     /// Reads the nearest `go.mod` and `go.work` at or above `start`.
     pub fn around(start: &Path, reader: &mut Reader) -> Project {
         let Ok(dir) = fs::canonicalize(start) else { return Project::default() };
-        let workspace_file = workspace_file(&dir).unwrap_or_else(|title| {
+        let workspace_file = workspace_file(&dir, reader).unwrap_or_else(|title| {
             reader.errors.push(Diagnostic::new(Span::default(), title));
             None
         });
@@ -87,8 +87,8 @@ fn nearest(start: &Path, name: &str) -> Option<PathBuf> {
     start.ancestors().map(|dir| dir.join(name)).find(|file| file.is_file())
 }
 
-fn workspace_file(start: &Path) -> Result<Option<PathBuf>, String> {
-    let chosen = PathBuf::from(env::var_os("GOWORK").unwrap_or_default());
+fn workspace_file(start: &Path, reader: &Reader) -> Result<Option<PathBuf>, String> {
+    let chosen = PathBuf::from(&reader.environment.gowork);
     match chosen.to_str() {
         Some("" | "auto") => Ok(nearest(start, "go.work")),
         Some("off") => Ok(None),

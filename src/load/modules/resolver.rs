@@ -59,7 +59,7 @@ impl Resolver {
 
         let mut resolver = Resolver {
             modules: BTreeMap::new(),
-            vendor: Vendor::beside(top, workspace.is_some()),
+            vendor: Vendor::beside(top, workspace.is_some(), &reader.environment),
             advice: "no module in go.mod provides it: `require` one, and vendor it or point a `replace` line at it".to_owned(),
         };
         if let Some(outsider) = project.module.as_ref().filter(|own| !main.has(own)) {

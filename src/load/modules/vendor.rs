@@ -6,15 +6,15 @@
 //! example.com/yaml/parser                  one of its packages
 //! ```
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use rustc_hash::FxHashMap;
 
 use super::dependencies::MainModules;
 use super::manifest::{self, Manifest, ModuleVersion, Replacement, Requirement};
 use crate::diagnostics::Diagnostic;
-use crate::load::paths;
+use crate::load::{Environment, paths};
 use crate::source::Span;
 use crate::syntax::ast::GoVersion;
 
@@ -46,7 +46,7 @@ pub struct Vendored {
 
 impl Vendor {
     /// Reads the directory beside `top`, the workspace's manifest or the only main module's.
-    pub fn beside(top: &Manifest, in_workspace: bool) -> Option<Vendor> {
+    pub fn beside(top: &Manifest, in_workspace: bool, environment: &Environment) -> Option<Vendor> {
         let dir = top.dir.join("vendor");
         if !dir.is_dir() {
             return None;
@@ -58,7 +58,7 @@ impl Vendor {
         vendor.parse(&String::from_utf8_lossy(&list), &top.dir);
 
         let is_automatic = top.go.is_some_and(|(version, _)| version >= FIRST_AUTOMATIC_VERSION);
-        vendor.is_in_force = match mod_flag() {
+        vendor.is_in_force = match environment.mod_flag() {
             Some(mode) => mode == "vendor",
             None => is_automatic && vendor.is_for_workspace == in_workspace,
         };
@@ -191,11 +191,4 @@ impl Vendor {
             _ => {}
         }
     }
-}
-
-/// The value of `-mod` in `GOFLAGS`.
-fn mod_flag() -> Option<String> {
-    let flags = env::var("GOFLAGS").ok()?;
-    let mut flags = flags.split_whitespace().rev();
-    flags.find_map(|flag| Some(flag.trim_start_matches('-').strip_prefix("mod=")?.to_owned()))
 }

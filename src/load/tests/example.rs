@@ -22,19 +22,22 @@ fn last_comments(body: &str) -> Option<String> {
     let between = |pair: &[Lexeme]| &body[pair[0].span.end as usize..pair[1].span.start as usize];
     let mut gaps = tokens.windows(2).rev().map(between);
     let mut rest = gaps.find(|gap| !gap.trim().is_empty())?.trim_end();
+
     let mut lines: Vec<&str> = Vec::new();
     while let Some((space, comment)) = rest.split_once('/') {
         if space.matches('\n').count() > 1 {
             lines.clear();
         }
-        let text;
-        (text, rest) = match comment.split_at(1) {
+        let (text, after) = match comment.split_at(1) {
             ("/", line) => line.split_at(line.find('\n').unwrap_or(line.len())),
             (_, block) => block.split_once("*/")?,
         };
+        rest = after;
+
         let text = text.strip_prefix(' ').filter(|_| comment.starts_with('/')).unwrap_or(text);
         lines.extend(text.split('\n').map(str::trim_end));
     }
+
     lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
     Some(lines.join("\n").trim_matches('\n').to_owned() + "\n")
 }

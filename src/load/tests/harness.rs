@@ -37,13 +37,16 @@ pub struct Harness {
     found: usize,
 }
 
-/// A package that is initialised before all others, for the tests of `path`, which run in `dir`.
-pub fn prelude(path: &str, dir: &Path) -> String {
+/// A package that is initialised before all others, for the tests of `path`.
+pub fn prelude(path: &str, pwd: Option<&Path>) -> String {
     let path = quoted(path.as_bytes());
-    let dir = quoted(dir.as_os_str().as_encoded_bytes());
+    let mut statements = format!("testrun.Package, testrun.Binary = {path}, os.Args[0]");
+    if let Some(pwd) = pwd {
+        statements +=
+            &format!("; os.Setenv(\"PWD\", {})", quoted(pwd.as_os_str().as_encoded_bytes()));
+    }
     format!(
-        "package testinit\nimport (\"internal/testrun\"; \"os\")\n\
-         func init() {{ testrun.Package = {path}; os.Setenv(\"PWD\", {dir}) }}\n"
+        "package testinit\nimport (\"internal/testrun\"; \"os\")\nfunc init() {{ {statements} }}\n"
     )
 }
 

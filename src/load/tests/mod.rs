@@ -12,7 +12,7 @@ pub use target::{Target, WILDCARD};
 
 use super::files::{self, Reader};
 use super::loader::Loader;
-use super::{Origin, Package, constraints, paths};
+use super::{Environment, Origin, Package, constraints, paths};
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
@@ -31,8 +31,16 @@ pub struct Suite {
     pub errors: Vec<Diagnostic>,
 }
 
-pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suite {
-    let mut loader = Loader::new(Reader::new(sources, ids));
+/// The program that it writes sets `PWD`, if that is given.
+pub fn load(
+    target: &Target,
+    environment: &Environment,
+    pwd: Option<&Path>,
+    sources: &mut SourceMap,
+    ids: &mut NodeIds,
+) -> Suite {
+    let mut loader =
+        Loader::new(Reader { environment: environment.clone(), ..Reader::new(sources, ids) });
     let (path, files) = loader.target_files(target);
 
     let sources = &*loader.reader.sources;
@@ -46,7 +54,7 @@ pub fn load(target: &Target, sources: &mut SourceMap, ids: &mut NodeIds) -> Suit
 
     let mut names = Vec::new();
     if has_tests && loader.reader.errors.is_empty() {
-        names = loader.add_tests(&path, target.directory(), internal, external);
+        names = loader.add_tests(&path, pwd, internal, external);
     }
     let errors = diagnostics::capped(loader.reader.errors);
     Suite { path, packages: loader.packages, names, errors }
@@ -87,7 +95,7 @@ impl Loader<'_> {
     fn add_tests(
         &mut self,
         path: &str,
-        dir: &Path,
+        pwd: Option<&Path>,
         internal: Vec<File>,
         external: Vec<File>,
     ) -> Vec<String> {
@@ -99,8 +107,7 @@ impl Loader<'_> {
             defaults.amend(group, &mut self.reader.errors);
         }
 
-        let prelude = harness::prelude(path, &paths::as_the_shell_names(dir));
-        let prelude = self.written("testinit", prelude);
+        let prelude = self.written("testinit", harness::prelude(path, pwd));
         self.packages.push(prelude);
 
         let mut harness = Harness::default();

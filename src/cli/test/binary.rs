@@ -1,0 +1,135 @@
+//! The file that a test knows as `os.Args[0]` and `os.Executable()`.
+//!
+//! Tests run inside gol, but many start themselves again, to see a crash or an exit from outside. So
+//! each package gets a stand-in for Go's test binary: a `#!` file that has gol build the same tests,
+//! whatever the new process's directory and environment. After that line come fields that end in NULs:
+//! gol's working directory, the three variables of [`Environment`], the kind of target and its paths.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{self, Path, PathBuf};
+use std::{env, fs, process, slice};
+
+use gol::load::Environment;
+use gol::load::tests::Target;
+use gol_runtime::{Options, Supervision};
+use tempfile::TempDir;
+
+use super::flags::Timeout;
+use super::{Built, build, within};
+use crate::cli::Executable;
+use crate::cli::output::{Reported, fail, report};
+use crate::cli::schedules::Schedules;
+
+/// gol's first argument when the kernel starts it for such a file.
+pub const OPTION: &str = "--test-binary";
+
+/// It is deleted when it is dropped.
+pub struct TestBinary {
+    dir: TempDir,
+    pub path: PathBuf,
+}
+
+/// What a test binary builds.
+struct Recipe {
+    /// What the target's paths are relative to.
+    home: PathBuf,
+    environment: Environment,
+    target: Target,
+}
+
+impl TestBinary {
+    pub fn create(name: &str, target: &Target) -> io::Result<TestBinary> {
+        let recipe = Recipe {
+            home: env::current_dir()?,
+            environment: Environment::current(),
+            target: target.clone(),
+        };
+        // Unlike gol's own path, this one is short and has no spaces, as `#!` requires.
+        let process = fs::read_link("/proc/self")?;
+        let mut contents = format!("#!/proc/{}/exe {OPTION}\n", process.display()).into_bytes();
+        recipe.encode(&mut contents);
+
+        let dir = tempfile::Builder::new().prefix("gol-test").tempdir()?;
+        let path = dir.path().join(name);
+        fs::File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o755)
+            .open(&path)?
+            .write_all(&contents)?;
+        Ok(TestBinary { dir, path })
+    }
+
+    /// Sees that it is deleted even if a signal ends the run, and gol with it.
+    pub fn delete_at_end_of(&self, run: &mut Options) {
+        let dir = self.dir.path().to_owned();
+        let earlier = run.ended.take();
+        run.ended = Some(Box::new(move |instance| {
+            // A test may have deleted it already.
+            _ = fs::remove_dir_all(&dir);
+            if let Some(earlier) = &earlier {
+                earlier(instance);
+            }
+        }));
+    }
+}
+
+/// Runs the tests of the binary at `path`, as a program with these arguments, and ends the process.
+pub fn run(path: &Path, arguments: Vec<OsString>) -> Result<(), Reported> {
+    let unreadable = |error| fail(format!("cannot read {}: {error}", path.display()));
+    let path = path::absolute(path).map_err(unreadable)?;
+    let Recipe { home, environment, target } =
+        Recipe::decode(&fs::read(&path).map_err(unreadable)?)
+            .ok_or_else(|| fail(format!("{} is no test binary", path.display())))?;
+
+    let Built { suite, checker, program } =
+        within(&home, || Ok(build(&target, &environment, None)))?;
+    let Some(program) = program else { return Err(report(&suite.errors, &checker.sources)) };
+    let schedules = Schedules::default();
+    let executable = Executable::new(checker, &program, &schedules)?;
+
+    let timeout =
+        arguments.iter().rev().find_map(|word| word.to_str()?.strip_prefix("-test.timeout="));
+    let limit = timeout.and_then(|text| Timeout::parse(text).ok()?.limit());
+    let options = Options {
+        args: [path.into()].into_iter().chain(arguments).map(OsString::into_vec).collect(),
+        exit: Some(process::exit),
+        supervision: Some(Supervision { limit }),
+        ..Options::default()
+    };
+    process::exit(schedules.run_once(&executable, options))
+}
+
+impl Recipe {
+    fn encode(&self, bytes: &mut Vec<u8>) {
+        let Environment { godebug, goflags, gowork } = &self.environment;
+        let (kind, paths) = match &self.target {
+            Target::Directory(dir) => ("directory", slice::from_ref(dir)),
+            Target::Files(files) => ("files", &files[..]),
+        };
+
+        let head = [self.home.as_os_str(), godebug, goflags, gowork, OsStr::new(kind)];
+        for field in head.into_iter().chain(paths.iter().map(|path| path.as_os_str())) {
+            bytes.extend(field.as_bytes());
+            bytes.push(0);
+        }
+    }
+
+    fn decode(file: &[u8]) -> Option<Recipe> {
+        let fields = file[memchr::memchr(b'\n', file)? + 1..].strip_suffix(b"\0")?;
+        let fields: Vec<&OsStr> = fields.split(|&byte| byte == 0).map(OsStr::from_bytes).collect();
+        let [home, godebug, goflags, gowork, kind, paths @ ..] = &fields[..] else { return None };
+
+        let target = match (kind.to_str()?, paths) {
+            ("directory", [dir]) => Target::Directory(dir.into()),
+            ("files", [_, ..]) => Target::Files(paths.iter().map(PathBuf::from).collect()),
+            _ => return None,
+        };
+        let environment =
+            Environment { godebug: godebug.into(), goflags: goflags.into(), gowork: gowork.into() };
+        Some(Recipe { home: home.into(), environment, target })
+    }
+}
