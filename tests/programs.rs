@@ -1,7 +1,7 @@
 //! Runs each `NAME.gol` of `tests/programs/` and `examples/`, and compares what it prints with `NAME.out`.
 //!
-//! Every program runs as it is, without the optimiser, and without its package clause. The examples also run under collector stress,
-//! on one P and on several.
+//! Every program runs as it is, without the optimiser, under collector stress, and without its package
+//! clause. The examples also run under stress on one P and on several.
 
 mod support;
 
@@ -13,10 +13,13 @@ use support::{GOL, PATIENCE, ROOT, command};
 
 type Settings = &'static [(&'static str, &'static str)];
 
-const ALWAYS: &[(&str, Settings)] = &[("", &[]), (" (unoptimised)", &[("GOLDEBUG", "noopt")])];
+const ALWAYS: &[(&str, Settings)] = &[
+    ("", &[]),
+    (" (unoptimised)", &[("GOLDEBUG", "noopt")]),
+    (" (stress)", &[("GODEBUG", "gcstress=1")]),
+];
 const STRESS: &[(&str, Settings)] = &[
     (" (stress, 1 P)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "1")]),
-    (" (stress, 2 Ps)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "2")]),
     (" (stress, 8 Ps)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "8")]),
 ];
 
