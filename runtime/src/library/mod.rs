@@ -132,7 +132,7 @@ packages! {
     "path" ["path"] [path];
     "path/filepath" ["path", "walk"] [];
     "reflect" ["type", "kind", "compose", "value", "storage", "set", "convert", "fields", "slices", "maps", "channels", "methods", "call", "iterators"] [reflect, reflect::calls, reflect::compose, reflect::values, crate::map::entries, crate::operations::slices, crate::channel::entries, crate::channel::select];
-    "regexp" ["regexp", "find", "replace"] [regexp];
+    "regexp" ["regexp", "find", "reader", "replace"] [regexp];
     "runtime" ["runtime", "panic", "callers", "memory"] [runtime, crate::panic::unwind, crate::heap::controls, reflect::calls];
     "runtime/debug" ["debug"] [crate::heap::controls, runtime];
     "slices" ["slices", "iter", "sort"] [];

@@ -1,8 +1,8 @@
 //! Properties and case mappings of characters, and the natives of `unicode`.
 
-use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 use unicode_general_category::GeneralCategory::{self, *};
 use unicode_general_category::get_general_category;
+use unicode_sets::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 use super::utf8;
 use crate::natives;
@@ -11,7 +11,16 @@ use crate::value::Slice;
 
 /// The first letter of the general category: `L`, `M`, `N`, `P`, `S`, `Z` or `C`.
 fn major_category(c: char) -> u8 {
-    get_general_category(c).abbreviation().as_bytes()[0]
+    match get_general_category(c) {
+        UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter => b'L',
+        NonspacingMark | SpacingMark | EnclosingMark => b'M',
+        DecimalNumber | LetterNumber | OtherNumber => b'N',
+        ConnectorPunctuation | DashPunctuation | OpenPunctuation | ClosePunctuation
+        | InitialPunctuation | FinalPunctuation | OtherPunctuation => b'P',
+        MathSymbol | CurrencySymbol | ModifierSymbol | OtherSymbol => b'S',
+        SpaceSeparator | LineSeparator | ParagraphSeparator => b'Z',
+        Control | Format | Surrogate | PrivateUse | Unassigned => b'C',
+    }
 }
 
 pub fn is_letter_or_digit(c: char) -> bool {
@@ -89,7 +98,7 @@ fn fold(c: char) -> char {
 
 /// The characters of a category, script or property.
 pub fn class_named(name: &str) -> Option<ClassUnicode> {
-    match regex_syntax::parse(&format!("\\p{{{name}}}")).ok()?.into_kind() {
+    match unicode_sets::parse(&format!("\\p{{{name}}}")).ok()?.into_kind() {
         HirKind::Class(Class::Unicode(class)) => Some(class),
         HirKind::Literal(literal) => str::from_utf8(&literal.0).ok()?.chars().next().map(class_of),
         _ => None,
@@ -150,7 +159,7 @@ natives! {
         members().find(|&member| member > c).or(members().next()).unwrap_or(c).into()
     }
 
-    fn spans(g: &Goroutine, name: &[u8], other_cases: bool) -> Slice<u32> {
+    fn rangesOf(g: &Goroutine, name: &[u8], other_cases: bool) -> Slice<u32> {
         let name = String::from_utf8_lossy(name);
         let mut class = class_named(&name).unwrap_or_else(ClassUnicode::empty);
         if other_cases {
@@ -158,12 +167,29 @@ natives! {
             class.case_fold_simple();
             class.difference(&own);
         }
-        let mut bounds: Vec<[u32; 2]> =
-            class.iter().map(|range| [range.start().into(), range.end().into()]).collect();
+        let mut spans: Vec<_> = class.iter().map(|range| range.start().into()..=range.end().into()).collect();
         // A `char` is never a surrogate, though a range of them may span the surrogates.
         if name == "Cs" {
-            bounds.push([0xd800, 0xdfff]);
+            spans.push(0xd800..=0xdfff);
         }
-        g.new_slice(bounds.as_flattened())
+        g.new_slice(strided(spans.into_iter().flatten()).as_flattened())
     }
+}
+
+/// Ascending code points as the first, last and stride of each run, none of which crosses 0x10000.
+fn strided(members: impl Iterator<Item = u32>) -> Vec<[u32; 3]> {
+    let mut runs = Vec::<[u32; 3]>::new();
+    for member in members {
+        match runs.last_mut() {
+            Some([first, last, stride])
+                if (*first > 0xffff) == (member > 0xffff)
+                    && (first == last || member - *last == *stride) =>
+            {
+                *stride = member - *last;
+                *last = member;
+            }
+            _ => runs.push([member, member, 1]),
+        }
+    }
+    runs
 }

@@ -1,6 +1,7 @@
 //! The named sets of characters.
 
-use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
+use regex_syntax::hir::{self, Hir};
+use unicode_sets::hir::{ClassUnicode, ClassUnicodeRange};
 
 use crate::library::unicode::class_named;
 
@@ -17,6 +18,12 @@ pub fn newline() -> ClassUnicode {
 
 pub fn contains(class: &ClassUnicode, c: char) -> bool {
     class.iter().any(|range| (range.start()..=range.end()).contains(&c))
+}
+
+/// What matches one member of the class.
+pub fn expression(class: &ClassUnicode) -> Hir {
+    let ranges = class.iter().map(|range| hir::ClassUnicodeRange::new(range.start(), range.end()));
+    Hir::class(hir::Class::Unicode(hir::ClassUnicode::new(ranges)))
 }
 
 /// `\d`, `\s` or `\w`.

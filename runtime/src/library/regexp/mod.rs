@@ -4,13 +4,19 @@ mod automata;
 mod classes;
 mod engine;
 mod parse;
+mod pike;
+mod prefix;
+mod program;
+
+use std::sync::{Mutex, PoisonError};
 
 use smallvec::{Array, SmallVec};
 
 use self::engine::Engine;
+use self::pike::Search;
 use super::text::Text;
 use super::text::search::first_where;
-use super::unicode;
+use super::{unicode, utf8};
 use crate::heap::Owned;
 use crate::library::support::scratch::{Scratch, afford, out_of_memory};
 use crate::library::support::slice_or_nil;
@@ -39,8 +45,8 @@ natives! {
         g.build_slice(engine.names.len(), engine.names.iter().map(|name| g.new_string(name.as_bytes())))
     }
 
-    fn literalPrefix(engine: Owned<Engine>) -> (Vec<u8>, bool) {
-        engine.literal_prefix()
+    fn literalPrefix(engine: Owned<Engine>) -> (String, bool) {
+        prefix::literal_prefix(&engine.program)
     }
 
     fn isMatch(engine: Owned<Engine>, text: &[u8]) -> bool {
@@ -54,6 +60,26 @@ natives! {
             room_for(&mut all, bounds.len()).map(|()| all.extend_from_slice(bounds))
         })?;
         Ok(slice_or_nil(g, &all))
+    }
+
+    fn newStream(g: &Goroutine, engine: Owned<Engine>, width: usize) -> Owned<Mutex<Search>> {
+        g.adopt(Mutex::new(engine.new_search(width)), engine.program.memory_usage() + (1 << 10))
+    }
+
+    fn feed(engine: Owned<Engine>, stream: Owned<Mutex<Search>>, rune: u32, size: i64) -> bool {
+        let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
+        stream.take(&engine.program, Some(utf8::scalar(rune)), size)
+    }
+
+    fn finish(g: &Goroutine, engine: Owned<Engine>, stream: Owned<Mutex<Search>>, at_end: bool) -> Slice<i64> {
+        let found = {
+            let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
+            if at_end {
+                stream.take(&engine.program, None, 0);
+            }
+            stream.found.take()
+        };
+        found.map_or(Slice::NIL, |bounds| g.new_slice(&bounds))
     }
 
     fn searchStrings(g: &Goroutine, engine: Owned<Engine>, text: Str, limit: i64, groups: bool) -> Result<Slice<Str>, Panic> {

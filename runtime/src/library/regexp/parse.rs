@@ -1,8 +1,7 @@
 //! Parses Go's regular expressions, whose syntax and errors are not quite those of `regex-syntax`.
 
-use regex_syntax::hir::{
-    Capture, Class, ClassBytes, ClassBytesRange, ClassUnicode, Hir, Look, Repetition,
-};
+use regex_syntax::hir::{Capture, Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
+use unicode_sets::hir::ClassUnicode;
 
 use super::INVALID_BYTE;
 use super::classes::{self, contains, newline, span};
@@ -146,7 +145,7 @@ impl<'a> Parser<'a> {
     fn class(&mut self, class: ClassUnicode) -> Hir {
         let matches_invalid = contains(&class, char::REPLACEMENT_CHARACTER);
         self.parsed.matches_invalid |= matches_invalid;
-        let hir = Hir::class(Class::Unicode(class));
+        let hir = classes::expression(&class);
         if !(matches_invalid && self.for_invalid) {
             return hir;
         }
