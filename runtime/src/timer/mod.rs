@@ -13,7 +13,7 @@ mod queue;
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicPtr};
+use std::sync::atomic::{AtomicI64, AtomicPtr, AtomicUsize};
 
 use queue::Target;
 pub use queue::Timers;
@@ -39,7 +39,7 @@ pub struct Timer {
     period: Cell<i64>,
     /// `AfterFunc`'s argument, or nil.
     function: Pointer,
-    /// The `*Location` of its values, or the pc that made it if it has a function.
+    /// The address of the variable `time.Local`, or the pc that made it if it has a function.
     origin: usize,
     queue: AtomicPtr<Timers>,
     index: Cell<usize>,
@@ -92,7 +92,7 @@ impl Machine {
 
 impl Timer {
     fn allocate(g: &Goroutine, function: Pointer, origin: usize) -> &'static Timer {
-        // A location is a package-level variable, so only a function needs scanning.
+        // `time.Local` is a package-level variable, so only a function needs scanning.
         let layout = if function.0.is_null() { Layout::bytes } else { Layout::conservative };
         // SAFETY: the memory is new, and zero is a valid timer.
         let timer = unsafe { &mut *g.allocate(&layout(size_of::<Timer>())).cast::<Timer>() };
@@ -207,6 +207,8 @@ impl Timer {
         let when = self.take_due(now);
         let late = now - when;
         let (seconds, nanoseconds) = clock.wall(late);
-        Time { seconds: seconds + UNIX_EPOCH, nanoseconds, monotonic: when, location: self.origin }
+        // SAFETY: only a timer without a function expires, and the globals outlive every timer.
+        let location = unsafe { AtomicUsize::from_ptr(self.origin as *mut usize) }.load(Relaxed);
+        Time { seconds: seconds + UNIX_EPOCH, nanoseconds, monotonic: when, location }
     }
 }

@@ -25,8 +25,8 @@ natives! {
         g.sleep_until(g.instance().clock.after(duration))
     }
 
-    fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, location: Pointer) -> Pointer {
-        let timer = Timer::allocate(g, Pointer(ptr::null_mut()), location.0 as usize);
+    fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, local: Pointer) -> Pointer {
+        let timer = Timer::allocate(g, Pointer(ptr::null_mut()), local.0 as usize);
         timer.when.store(g.instance().clock.after(duration), Relaxed);
         timer.period.set(period);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
