@@ -18,7 +18,7 @@ use dashu_int::fast_div::ConstDivisor;
 use dashu_int::{IBig, UBig};
 
 use crate::heap::Layout;
-use crate::library::support::scratch::{afford, out_of_memory};
+use crate::library::support::scratch::{afford, allocatable, out_of_memory};
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::{Pointer, Slice};
@@ -126,7 +126,8 @@ fn pair(high: u64, low: u64) -> u128 {
 }
 
 fn affordable(bits: u128) -> Outcome {
-    if bits <= MOST_BITS { afford(bits as usize / 8) } else { Err(out_of_memory()) }
+    let bytes = allocatable((bits / 8).try_into().unwrap_or(usize::MAX))?;
+    if bits <= MOST_BITS { afford(bytes) } else { Err(out_of_memory()) }
 }
 
 fn nonzero(divisor: IBig) -> Outcome<IBig> {

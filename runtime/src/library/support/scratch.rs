@@ -8,6 +8,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::bind::{Results, Words};
 use crate::confinement::most_working_memory;
+use crate::heap::MAX_ALLOCATION;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::value::Str;
@@ -66,6 +67,15 @@ impl Scratch {
         self.allowed = needed.saturating_add(needed / 4);
         self.text.try_reserve(self.allowed - self.text.len()).map_err(|_| out_of_memory())
     }
+}
+
+/// Panics as `make` does for a size that no machine could have. A smaller one may still be fatal.
+#[inline]
+pub fn allocatable(bytes: usize) -> Result<usize, Panic> {
+    if bytes > MAX_ALLOCATION {
+        return Err(Panic::Runtime("makeslice: len out of range".into()));
+    }
+    Ok(bytes)
 }
 
 /// Refuses working memory that is out of all proportion to the limit on the heap.

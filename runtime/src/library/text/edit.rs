@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Text;
 use super::search::each_match;
-use crate::library::support::scratch::Scratch;
+use crate::library::support::scratch::{Scratch, allocatable};
 use crate::library::unicode::Case;
 use crate::library::utf8;
 use crate::panic::Panic;
@@ -16,27 +16,29 @@ fn put(room: &mut &mut [u8], part: &[u8]) {
     room.split_off_mut(..part.len()).expect("the length was counted").copy_from_slice(part);
 }
 
-pub fn join<T: Text>(g: &Goroutine, parts: &[T], separator: &[u8]) -> T {
-    let Some((first, others)) = parts.split_first() else { return T::new(g, &[]) };
+pub fn join<T: Text>(g: &Goroutine, parts: &[T], separator: &[u8]) -> Result<T, Panic> {
+    let Some((first, others)) = parts.split_first() else { return Ok(T::new(g, &[])) };
     if others.is_empty() {
-        return first.unchanged(g);
+        return Ok(first.unchanged(g));
     }
     let len = first.len() + others.iter().map(|part| separator.len() + part.len()).sum::<usize>();
-    T::build(g, len, |mut room| {
+    Ok(T::build(g, allocatable(len)?, |mut room| {
         put(&mut room, first);
         for part in others {
             put(&mut room, separator);
             put(&mut room, part);
         }
-    })
+    }))
 }
 
-pub fn repeat<T: Text>(g: &Goroutine, text: T, count: i64) -> Result<T, &'static str> {
+pub fn repeat<T: Text>(g: &Goroutine, text: T, count: i64, package: &str) -> Result<T, Panic> {
+    let fault = |what| Panic::Text(format!("{package}: {what}"));
     if count < 0 {
-        return Err("negative Repeat count");
+        return Err(fault("negative Repeat count"));
     }
-    let len = count.checked_mul(text.len() as i64).ok_or("Repeat output length overflow")? as usize;
-    Ok(T::build(g, len, |room| {
+    let len = count.checked_mul(text.len() as i64);
+    let len = len.ok_or_else(|| fault("Repeat output length overflow"))? as usize;
+    Ok(T::build(g, allocatable(len)?, |room| {
         if let [byte] = *text {
             return room.fill(byte);
         }
@@ -50,14 +52,20 @@ pub fn repeat<T: Text>(g: &Goroutine, text: T, count: i64) -> Result<T, &'static
     }))
 }
 
-pub fn replace<T: Text>(g: &Goroutine, text: T, old: &[u8], new: &[u8], limit: usize) -> T {
+pub fn replace<T: Text>(
+    g: &Goroutine,
+    text: T,
+    old: &[u8],
+    new: &[u8],
+    limit: usize,
+) -> Result<T, Panic> {
     let mut starts = SmallVec::<[usize; 32]>::new();
     each_match(&text, old, limit, |found| starts.push(found.start));
     if starts.is_empty() {
-        return text.unchanged(g);
+        return Ok(text.unchanged(g));
     }
     let len = text.len() - starts.len() * old.len() + starts.len() * new.len();
-    T::build(g, len, |mut room| {
+    Ok(T::build(g, allocatable(len)?, |mut room| {
         let mut copied = 0;
         for &start in &starts {
             put(&mut room, &text[copied..start]);
@@ -65,7 +73,7 @@ pub fn replace<T: Text>(g: &Goroutine, text: T, old: &[u8], new: &[u8], limit: u
             copied = start + old.len();
         }
         put(&mut room, &text[copied..]);
-    })
+    }))
 }
 
 pub fn change_case<T: Text>(g: &Goroutine, text: T, case: Case) -> T {

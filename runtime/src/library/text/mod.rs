@@ -138,15 +138,15 @@ macro_rules! package {
                     split::trim_right(text, search::any_of(cutset))
                 }
 
-                fn Join(g: &Goroutine, parts: &mut [$text], separator: $text) -> $text {
+                fn Join(g: &Goroutine, parts: &mut [$text], separator: $text) -> Result<$text, Panic> {
                     edit::join(g, parts, &separator)
                 }
 
                 fn Repeat(g: &Goroutine, text: $text, count: i64) -> Result<$text, Panic> {
-                    edit::repeat(g, text, count).map_err(|fault| Panic::Text(format!("{PACKAGE}: {fault}")))
+                    edit::repeat(g, text, count, PACKAGE)
                 }
 
-                fn Replace(g: &Goroutine, text: $text, old: $text, new: $text, limit: i64) -> $text {
+                fn Replace(g: &Goroutine, text: $text, old: $text, new: $text, limit: i64) -> Result<$text, Panic> {
                     edit::replace(g, text, &old, &new, limit.try_into().unwrap_or(usize::MAX))
                 }
 
