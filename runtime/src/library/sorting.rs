@@ -7,6 +7,17 @@ use crate::panic::Panic;
 use crate::types::{Kind, Type};
 use crate::value::{Interface, Lent, Pointer, Slice, Str};
 
+/// Whether two of the floats sort as equals but can be told apart: -0 and +0, or NaNs of other bits.
+fn has_unlike_equals<F: Copy + Into<f64>>(floats: &[F]) -> bool {
+    let mut first_zero = None;
+    let mut first_nan = None;
+    floats.iter().map(|&float| float.into()).any(|float: f64| {
+        let bits = float.to_bits();
+        float == 0.0 && *first_zero.get_or_insert(bits) != bits
+            || float.is_nan() && *first_nan.get_or_insert(bits) != bits
+    })
+}
+
 /// NaNs go first, so that the rest has a total order.
 fn sort_floats<F: Copy + Into<f64>>(floats: &mut [F]) {
     let mut nans = 0;
@@ -47,9 +58,9 @@ fn sort_strings(strings: &mut [Str]) {
 }
 
 crate::natives! {
-    fn ordered(element: &'static Type, first: Lent, len: usize, _cap: usize) {
+    fn ordered(element: &'static Type, first: Lent, len: usize, _cap: usize) -> bool {
         if len < 2 {
-            return;
+            return true;
         }
         macro_rules! elements {
             ($ty:ty) => {
@@ -66,11 +77,14 @@ crate::natives! {
             Kind::Uint32 => elements!(u32).sort_unstable(),
             Kind::Uint16 => elements!(u16).sort_unstable(),
             Kind::Uint8 => elements!(u8).sort_unstable(),
+            Kind::Float64 if has_unlike_equals(elements!(f64)) => return false,
+            Kind::Float32 if has_unlike_equals(elements!(f32)) => return false,
             Kind::Float64 => sort_floats(elements!(f64)),
             Kind::Float32 => sort_floats(elements!(f32)),
             Kind::String => sort_strings(elements!(Str)),
             _ => unreachable!("{} is not ordered", element.name),
         }
+        true
     }
 
     fn scattered(len: usize, turn: usize) -> (usize, usize) {
