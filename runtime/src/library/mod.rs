@@ -94,7 +94,7 @@ packages! {
     "encoding/base64" ["base64"] [base64];
     "encoding/binary" ["order", "fixed", "varint"] [binary];
     "encoding/csv" ["reader", "writer"] [csv];
-    "encoding/hex" ["hex"] [];
+    "encoding/hex" ["hex", "stream"] [];
     "encoding/json" ["json", "errors", "steps", "stream"] [json];
     "errors" ["errors"] [errors];
     "flag" ["flag", "commandline", "usage", "values"] [flag, os::process];

@@ -37,13 +37,17 @@ crate::natives! {
         Ok(g.adopt(Mutex::new(Table { style, ..Table::default() }), 1 << 10))
     }
 
-    fn layOut(g: &Goroutine, table: Owned<Mutex<Table>>, text: &[u8], flush: bool) -> Result<Slice<u8>, Panic> {
+    fn layOut(g: &Goroutine, table: Owned<Mutex<Table>>, text: &[u8], flush: bool) -> Result<(Slice<u8>, usize), Panic> {
         let (mut table, mut out) = (table.lock().unwrap_or_else(PoisonError::into_inner), Scratch::take());
-        text.iter().try_for_each(|&byte| table.take(&mut out, byte))?;
+        let mut taken = 0;
+        for &byte in text {
+            taken += usize::from(out.is_empty());
+            table.take(&mut out, byte)?;
+        }
         if flush {
             table.flush(&mut out)?;
         }
-        Ok(slice_or_nil(g, &out))
+        Ok((slice_or_nil(g, &out), taken))
     }
 }
 

@@ -51,11 +51,11 @@ crate::natives! {
         lock(&parser).hold(part);
     }
 
-    fn takeLine(g: &Goroutine, reader: Lent, line: &[u8], failed: bool, at_end: bool) -> (Slice<Str>, u8) {
+    fn takeLine(g: &Goroutine, reader: Lent, room: Slice<Str>, line: &[u8], failed: bool, at_end: bool) -> (Slice<Str>, u8) {
         // SAFETY: the argument is a `*Reader` that has a parser, and that only this goroutine may use.
         let reader = unsafe { &mut *reader.0.cast::<Reader>() };
         let ending = if at_end { Ending::End } else if failed { Ending::Failure } else { Ending::Newline };
-        let (record, outcome) = reader.take_line(g, line, ending);
+        let (record, outcome) = reader.take_line(g, room, line, ending);
         (record, outcome as u8)
     }
 
@@ -83,7 +83,13 @@ fn lock(parser: &Mutex<Parser>) -> MutexGuard<'_, Parser> {
 }
 
 impl Reader {
-    fn take_line(&mut self, g: &Goroutine, line: &[u8], ending: Ending) -> (Slice<Str>, Outcome) {
+    fn take_line(
+        &mut self,
+        g: &Goroutine,
+        room: Slice<Str>,
+        line: &[u8],
+        ending: Ending,
+    ) -> (Slice<Str>, Outcome) {
         let (mut comma, mut comment) = ([0; 4], [0; 4]);
         let dialect = Dialect {
             comma: utf8::scalar(self.comma).encode_utf8(&mut comma).as_bytes(),
@@ -115,7 +121,15 @@ impl Reader {
         // The fields share one string.
         let text = g.new_string(&parser.text);
         let fields = parser.fields.iter().map(|field| text.part(&text[field.text.clone()]));
-        (if count == 0 { Slice::NIL } else { g.build_slice(fields.len(), fields) }, outcome)
+        let len = fields.len();
+        if len > room.cap {
+            return (g.build_slice(len, fields), outcome);
+        }
+        for (index, field) in fields.enumerate() {
+            // SAFETY: the index is below the slice's capacity.
+            unsafe { room.data.cast::<Str>().add(index).write(field) };
+        }
+        (Slice { len, ..room }, outcome)
     }
 }
 

@@ -21,7 +21,7 @@ pub enum Ending {
 
 pub enum Progress {
     NeedsLine,
-    /// The input ended or failed before a record began.
+    /// The input ended before a record began.
     NoRecord,
     Record,
 }
@@ -109,7 +109,11 @@ impl Parser {
 
         if self.open.is_none() {
             if rest.is_empty() || dialect.comment.is_some_and(|mark| rest.starts_with(mark)) {
-                return Ok(if is_over { Progress::NoRecord } else { Progress::NeedsLine });
+                if ending != Ending::Failure {
+                    return Ok(if is_over { Progress::NoRecord } else { Progress::NeedsLine });
+                }
+                // A failure comes with a record, if only of one empty field.
+                line = Line { rest: b"", end: Position { column: 1, ..end }, ..line };
             }
             self.first_line = self.lines;
             self.text.clear();
@@ -120,6 +124,10 @@ impl Parser {
         }
         match self.open.take() {
             None => {}
+            // A field that a failure cuts in the middle of its text is dropped.
+            Some(start) if ending == Ending::Failure && line.rest.is_empty() => {
+                self.end_field(start)
+            }
             Some(_) if ending == Ending::Failure => {}
             Some(start) if !is_over => {
                 self.open = Some(start);
