@@ -120,7 +120,7 @@ packages! {
     "log" ["log"] [log];
     "maps" ["maps"] [maps];
     "math" ["math"] [math];
-    "math/big" ["int", "text", "rat", "float", "floattext"] [big, big::linear, big::primes, big::rational, big::text];
+    "math/big" ["int", "text", "rat", "float", "floattext", "scan", "gob"] [big, big::linear, big::primes, big::rational, big::text];
     "math/bits" ["bits"] [math::bits];
     "math/cmplx" ["cmplx"] [];
     "math/rand" ["rand", "shared", "seeded"] [rand];

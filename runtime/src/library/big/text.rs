@@ -11,9 +11,31 @@ const DIGITS: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOP
 /// Up to this base the case of a letter does not matter.
 const CASELESS: u32 = 36;
 
-fn digit(byte: u8, base: u32) -> Option<u64> {
-    let byte = if base <= CASELESS { byte.to_ascii_lowercase() } else { byte };
-    DIGITS[..base as usize].iter().position(|&digit| digit == byte).map(|value| value as u64)
+fn digit(byte: u8, base: u32) -> Option<u8> {
+    let value = match byte {
+        b'0'..=b'9' => byte - b'0',
+        b'a'..=b'z' => byte - b'a' + 10,
+        b'A'..=b'Z' if base <= CASELESS => byte - b'A' + 10,
+        b'A'..=b'Z' => byte - b'A' + CASELESS as u8,
+        _ => return None,
+    };
+    (u32::from(value) < base).then_some(value)
+}
+
+/// `None` if there are no digits, or one is not of this base.
+fn value_of(digits: &[u8], base: u32) -> Option<UBig> {
+    /// dashu has only a quadratic method for the large bases, so longer numbers are halved.
+    const SHORT: usize = 256;
+    if base <= CASELESS {
+        return UBig::from_str_radix(str::from_utf8(digits).ok()?, base).ok();
+    }
+    if digits.len() <= SHORT {
+        let values: Option<Vec<u64>> =
+            digits.iter().map(|&byte| digit(byte, base).map(u64::from)).collect();
+        return UBig::from_digits(base.into(), &values?).ok();
+    }
+    let (high, low) = digits.split_at(digits.len() / 2);
+    Some(value_of(high, base)? * UBig::from(base).pow(low.len()) + value_of(low, base)?)
 }
 
 /// The value, the base, and the number of digits after the point.
@@ -37,10 +59,11 @@ fn parse(text: &[u8], base: u32, allows_point: bool) -> Option<(UBig, u32, usize
                 && (at == prefix || is_digit(at - 1))
                 && is_digit(at + 1) => {}
             b'.' if allows_point && point.is_none() => point = Some(digits.len()),
-            _ => digits.push(digit(byte, radix)?),
+            _ if is_digit(at) => digits.push(byte),
+            _ => return None,
         }
     }
-    let value = UBig::from_digits(radix.into(), &digits).ok().filter(|_| !digits.is_empty())?;
+    let value = value_of(&digits, radix)?;
     Some((value, radix, point.map_or(0, |point| digits.len() - point)))
 }
 
