@@ -101,7 +101,7 @@ packages! {
     "fmt" ["print", "errors", "methods", "scan", "scanstate"] [fmt, fmt::scan, fmt::stdout];
     "hash" ["hash"] [];
     "hash/crc32" ["crc32"] [digest];
-    "hash/fnv" ["fnv"] [];
+    "hash/fnv" ["fnv", "marshal"] [];
     "internal/digest" ["digest"] [digest];
     "internal/embedded" ["embedded"] [];
     "internal/godebug" ["godebug"] [crate::godebug::natives];
