@@ -122,7 +122,7 @@ packages! {
     "math" ["math"] [math];
     "math/big" ["int", "text", "rat", "float", "floattext", "scan", "gob"] [big, big::linear, big::primes, big::rational, big::text];
     "math/bits" ["bits"] [math::bits];
-    "math/cmplx" ["cmplx"] [];
+    "math/cmplx" ["cmplx", "tangent"] [];
     "math/rand" ["rand", "shared", "seeded"] [rand];
     "math/rand/v2" ["rand", "shared", "sources"] [rand];
     "net" ["net", "address", "conn", "dial", "error", "interface", "ip", "listen", "lookup", "packet", "pipe", "socket"] [net, net::interfaces, net::names];

@@ -1,11 +1,15 @@
 //! Package `math`.
 //!
-//! Programs print every digit, so a result must be Go's on amd64 and not merely as good. Where Go
-//! follows FDLIBM, so does the `libm` crate. Elsewhere these modules use the published algorithm that
-//! Go does, with its operations in the same order, since each one rounds.
+//! Programs print every digit, so a result must be Go's on amd64 and not merely as good. Where the
+//! `libm` crate gives Go's digits, it is used. Elsewhere these modules use the published algorithm that
+//! Go does, with its operations in the same order, since each one rounds. That includes those of
+//! FDLIBM's functions that are built on others, as `erf` is on `exp`.
 
+mod bessel;
 pub mod bits;
+mod erf;
 mod exponential;
+mod lgamma;
 mod special;
 mod trigonometric;
 
@@ -22,6 +26,25 @@ const NAN: f64 = f64::from_bits(0x7FF8_0000_0000_0001);
 #[inline(always)]
 fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
     coefficients[1..].iter().fold(coefficients[0], |sum, coefficient| sum * x + coefficient)
+}
+
+/// A quotient of two polynomials.
+struct Ratio {
+    top: &'static [f64],
+    bottom: &'static [f64],
+}
+
+impl Ratio {
+    #[inline(always)]
+    fn at(&self, x: f64) -> f64 {
+        polynomial(x, self.top) / polynomial(x, self.bottom)
+    }
+
+    /// `factor` multiplies the top, before the division rounds.
+    #[inline(always)]
+    fn times(&self, factor: f64, x: f64) -> f64 {
+        factor * polynomial(x, self.top) / polynomial(x, self.bottom)
+    }
 }
 
 fn ldexp(fraction: f64, exponent: i64) -> f64 {
@@ -58,14 +81,14 @@ functions! {
     Log10(x) = log(x) * LOG10_E;
     Log1p(x) = exponential::log1p(x);
     Cbrt(x) = special::cbrt(x);
-    Erf(x) = libm::erf(x);
-    Erfc(x) = libm::erfc(x);
-    Erfinv(x) = special::erfinv(x);
+    Erf(x) = erf::erf(x);
+    Erfc(x) = erf::erfc(x);
+    Erfinv(x) = erf::erfinv(x);
     Gamma(x) = special::gamma(x);
-    J0(x) = libm::j0(x);
-    J1(x) = libm::j1(x);
-    Y0(x) = libm::y0(x);
-    Y1(x) = libm::y1(x);
+    J0(x) = bessel::j0(x);
+    J1(x) = bessel::j1(x);
+    Y0(x) = bessel::y0(x);
+    Y1(x) = bessel::y1(x);
     @
 
     /// Exact for powers of two.
@@ -150,15 +173,14 @@ functions! {
     }
 
     fn Lgamma(x: f64) -> (f64, i64) {
-        let (logarithm, sign) = if x == 0.0 { (f64::INFINITY, 1) } else if x.is_finite() { libm::lgamma_r(x) } else { (x, 1) };
-        (logarithm, sign.into())
+        lgamma::lgamma(x)
     }
 
     fn Jn(order: i64, x: f64) -> f64 {
-        libm::jn(special::order(order), x)
+        bessel::jn(order, x)
     }
 
     fn Yn(order: i64, x: f64) -> f64 {
-        libm::yn(special::order(order), x)
+        bessel::yn(order, x)
     }
 }

@@ -1,6 +1,6 @@
-//! Gamma, the inverse of the error function, and the cube root.
+//! Gamma and the cube root.
 
-use std::f64::consts::{FRAC_2_SQRT_PI, PI};
+use std::f64::consts::PI;
 
 use super::exponential::{exp, pow};
 use super::trigonometric::sin;
@@ -83,24 +83,6 @@ fn stirling(x: f64) -> (f64, f64) {
     }
 }
 
-/// Halley's method on `erf`, from Winitzki's estimate.
-pub fn erfinv(x: f64) -> f64 {
-    const SHAPE: f64 = 0.147;
-    let size = x.abs();
-    if size >= 1.0 {
-        return if size == 1.0 { x * f64::INFINITY } else { NAN };
-    }
-    let logarithm = libm::log1p(-size * size);
-    let middle = 2.0 / (PI * SHAPE) + logarithm / 2.0;
-    let mut root = ((middle * middle - logarithm / SHAPE).sqrt() - middle).max(0.0).sqrt();
-    for _ in 0..4 {
-        let error =
-            if size < 0.5 { libm::erf(root) - size } else { (1.0 - size) - libm::erfc(root) };
-        root -= error / (FRAC_2_SQRT_PI * exp(-root * root) + root * error);
-    }
-    root.copysign(x)
-}
-
 /// Kahan's method: a third of the bits, a rational step to 23 bits, and one of Newton's.
 pub fn cbrt(x: f64) -> f64 {
     if x == 0.0 || !x.is_finite() {
@@ -116,9 +98,4 @@ pub fn cbrt(x: f64) -> f64 {
     let root = f64::from_bits((better.to_bits() >> 30 << 30) + (1 << 30));
     let quotient = size / (root * root);
     (root + root * ((quotient - root) / (root + root + quotient))).copysign(x)
-}
-
-/// A Bessel function's order, as `libm` takes it.
-pub fn order(n: i64) -> i32 {
-    n.clamp(-i64::from(i32::MAX), i32::MAX.into()) as i32
 }
