@@ -107,7 +107,7 @@ fn failfast_ends_a_search_at_the_first_faulty_test() {
 
 #[test]
 fn a_flag_of_go_test_that_gol_lacks_is_refused_by_name() {
-    for flag in ["-race", "-tags extra", "-shuffle=on"] {
+    for flag in ["-race", "-tags extra", "-fuzz=Sum"] {
         let (status, output) = shell(&format!("gol test {flag} ./basics"));
         let refusal =
             format!("flag provided but not defined: {}\n", flag.split([' ', '=']).next().unwrap());
@@ -121,4 +121,17 @@ fn a_switch_takes_the_values_that_go_gives_it() {
         let (status, output) = shell(&format!("gol test {flags} script_test.gol"));
         assert_eq!((status, output.contains("=== RUN")), (0, is_verbose), "{flags}: {output}");
     }
+}
+
+#[test]
+fn a_benchmark_loop_computes_what_nothing_uses() {
+    let dump = |condition: &str| {
+        let source = format!(
+            "func mix(x int) int {{ return x * 1234567 }}
+            func F(b *testing.B, more func() bool) {{ for i := 0; {condition}; i++ {{ mix(i) }} }}"
+        );
+        let all = Run::of(&mut support::gol(&["dump", "-e", &source])).output();
+        all.matches("1234567").count()
+    };
+    assert_eq!(dump("b.Loop()"), dump("more()") + 1);
 }

@@ -87,6 +87,8 @@ struct Lowerer<'m> {
     large_zeros: Vec<Value>,
     returns: decl::Returns,
     jumps: stmt::Jumps,
+    /// Whether it is in the body of `for b.Loop()`.
+    is_measured: bool,
     defers: stmt::defer::Defers,
     /// Present in the body of a range over a function.
     range_body: Option<stmt::range_func::Body>,
@@ -118,6 +120,7 @@ impl<'m> Lowerer<'m> {
             large_zeros: Vec::new(),
             returns: Default::default(),
             jumps: Default::default(),
+            is_measured: false,
             defers: Default::default(),
             range_body: None,
             closure_counts: FxHashMap::default(),

@@ -21,6 +21,7 @@ pub struct Globals {
     initializer_states: FxHashMap<ObjectId, usize>,
     /// The address of the `errors.errorString` of each variable that has proved to be a constant error.
     pub sentinels: FxHashMap<ObjectId, Option<usize>>,
+    sink: Option<usize>,
     size: usize,
 }
 
@@ -64,6 +65,12 @@ impl Globals {
         let offset = self.reserve(4);
         self.initializer_states.insert(variable, offset);
         offset
+    }
+
+    /// The offset of a word that is written and never read.
+    pub fn sink(&mut self) -> usize {
+        let offset = self.sink.unwrap_or_else(|| self.reserve(8));
+        *self.sink.insert(offset)
     }
 
     /// Keeps the collector from looking at a variable that nothing can use any more.

@@ -142,7 +142,7 @@ packages! {
     "sync" ["mutex", "rwmutex", "waitgroup", "once", "cond", "pool", "map"] [sync];
     "sync/atomic" ["atomic", "types", "value"] [];
     "syscall" ["syscall", "process", "constants"] [syscall];
-    "testing" ["common", "benchmark", "corpus", "example", "fuzz", "log", "main", "names", "result", "test"] [testing];
+    "testing" ["common", "benchmark", "corpus", "example", "fuzz", "log", "main", "names", "order", "result", "test"] [testing];
     "text/tabwriter" ["tabwriter"] [tabwriter];
     "time" ["time", "duration", "format", "marshal", "timer", "zone"] [time::calendar, time::duration, time::format, time::parse, time::zone, crate::timer::natives];
     "unicode" ["unicode", "ranges", "tables"] [unicode];

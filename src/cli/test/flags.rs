@@ -39,6 +39,15 @@ pub struct Test {
     /// Run at most N parallel tests at once [default: GOMAXPROCS]
     #[arg(long, value_name = "N")]
     parallel: Option<u32>,
+    /// Run everything with each GOMAXPROCS of a list such as 1,2,4
+    #[arg(long, value_name = "LIST")]
+    cpu: Option<String>,
+    /// Run tests and benchmarks in a random order: on, off or a seed
+    #[arg(long, value_name = "SEED", allow_hyphen_values = true)]
+    shuffle: Option<String>,
+    /// Show the whole path of a file in logs
+    #[arg(long)]
+    fullpath: bool,
     /// Start no test after a failure
     #[arg(long)]
     pub failfast: bool,
@@ -112,6 +121,9 @@ impl Test {
             ("list", self.list.clone()),
             ("count", self.count.map(|count| count.to_string())),
             ("parallel", self.parallel.map(|count| count.to_string())),
+            ("cpu", self.cpu.clone()),
+            ("shuffle", self.shuffle.clone()),
+            ("fullpath", switch(self.fullpath)),
             ("failfast", switch(self.failfast)),
             ("short", switch(self.short)),
             ("timeout", Some(self.timeout.text.clone())),

@@ -20,6 +20,7 @@ impl Lowerer<'_> {
     /// `var names = values` or `names := values`.
     pub fn define(&mut self, names: &[Ident], values: &[Expr]) {
         let values = self.values(values);
+        self.keep_if_measured(&values);
         let mut values = self.snapshots(values).into_iter();
         for &name in names {
             self.define_one(name, values.next());
@@ -43,6 +44,7 @@ impl Lowerer<'_> {
     pub fn assignment(&mut self, targets: &[Expr], values: &[Expr]) {
         self.hoist_all(targets);
         let values = self.values(values);
+        self.keep_if_measured(&values);
         self.assign_all(&Vec::from_iter(targets), values);
     }
 

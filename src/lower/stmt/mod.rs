@@ -1,6 +1,7 @@
 //! Statements, and the jumps between them.
 
 mod assign;
+mod benchmark;
 mod channel;
 pub mod defer;
 mod for_loop;
@@ -69,10 +70,19 @@ impl Lowerer<'_> {
                 self.b.enter(block);
                 self.statement(stmt, Some(label.name));
             }
-            StmtKind::Expr(expr) => drop(self.values(std::slice::from_ref(expr))),
+            StmtKind::Expr(expr) => {
+                let results = self.values(std::slice::from_ref(expr));
+                self.keep_if_measured(&results);
+            }
             StmtKind::Send { channel, value } => self.send_statement(channel, value),
-            StmtKind::IncDec { target, op } => self.update(target, *op, None),
-            StmtKind::OpAssign { target, op, value } => self.update(target, *op, Some(value)),
+            StmtKind::IncDec { target, op } => {
+                self.update(target, *op, None);
+                self.keep_target_if_measured(target);
+            }
+            StmtKind::OpAssign { target, op, value } => {
+                self.update(target, *op, Some(value));
+                self.keep_target_if_measured(target);
+            }
             StmtKind::Assign { targets, values } => self.assignment(targets, values),
             StmtKind::Define { names, values } => self.define(names, values),
             StmtKind::Go(call) => self.go(call, statement.span),
@@ -87,7 +97,12 @@ impl Lowerer<'_> {
             StmtKind::Switch(switch) => self.breakable(label, |this| this.switch(switch)),
             StmtKind::TypeSwitch(switch) => self.breakable(label, |this| this.type_switch(switch)),
             StmtKind::Select(clauses) => self.breakable(label, |this| this.select(clauses)),
-            StmtKind::For(header) => self.for_statement(header, label),
+            StmtKind::For(header) => {
+                let was_measured = self.is_measured;
+                self.is_measured |= self.is_benchmark_loop(header);
+                self.for_statement(header, label);
+                self.is_measured = was_measured;
+            }
             StmtKind::Range(range) => self.range(statement, range, label),
         }
     }
