@@ -24,8 +24,9 @@ struct Node {
     /// One for each edge from a reachable block.
     predecessors: SmallVec<[Block; 2]>,
     dominator: Block,
-    /// It dominates the blocks whose `first` is in `first..first + size`.
+    /// Its position in a walk down the dominator tree.
     first: u32,
+    /// It dominates the blocks whose `first` is in `first..first + size`.
     size: u32,
     innermost: LoopId,
 }
@@ -46,6 +47,7 @@ impl Flow {
         };
         flow.sort(function);
         flow.find_dominators();
+        flow.number_dominator_tree();
         flow.find_loops();
         flow
     }
@@ -76,7 +78,7 @@ impl Flow {
         std::iter::successors(Some(block), above)
     }
 
-    /// A block dominates itself.
+    /// Whether every way to `below` passes `above`. A block dominates itself.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         self.node(below).first.wrapping_sub(self.node(above).first) < self.node(above).size
     }
@@ -87,7 +89,13 @@ impl Flow {
     }
 
     pub fn is_header(&self, block: Block) -> bool {
-        self.predecessors(block).iter().any(|&from| self.is_back_edge(from, block))
+        self.latches(block).next().is_some()
+    }
+
+    /// The blocks that jump back to this one.
+    fn latches(&self, header: Block) -> impl Iterator<Item = Block> {
+        let predecessors = self.predecessors(header).iter().copied();
+        predecessors.filter(move |&from| self.is_back_edge(from, header))
     }
 
     /// Where a loop is entered from, if only one edge leads into it.
@@ -104,14 +112,15 @@ impl Flow {
     /// Those that hold no other.
     pub fn innermost_loops(&self) -> Vec<LoopId> {
         let mut is_outer = vec![self.irreducible; self.loops.len()];
-        self.loops.iter().for_each(|inner| is_outer[inner.parent] = true);
+        for inner in &self.loops {
+            is_outer[inner.parent] = true;
+        }
         (0..self.loops.len()).filter(|&id| !is_outer[id]).collect()
     }
 
     /// The blocks that run in every whole turn of a loop, from its header on.
     pub fn spine(&self, header: Block) -> Vec<Block> {
-        let latches = self.predecessors(header).iter().filter(|&&it| self.is_back_edge(it, header));
-        let last = latches.copied().reduce(|a, b| self.common_dominator(a, b));
+        let last = self.latches(header).reduce(|a, b| self.common_dominator(a, b));
         let above = |&block: &Block| (block != header).then(|| self.dominator(block));
         let mut spine: Vec<Block> = std::iter::successors(last, above).collect();
         spine.reverse();
@@ -138,10 +147,13 @@ impl Flow {
     /// The blocks in the order of a walk down the dominator tree.
     pub fn dominator_order(&self) -> Vec<Block> {
         let mut order = self.order.clone();
-        self.order.iter().for_each(|&block| order[self.node(block).first as usize] = block);
+        for &block in &self.order {
+            order[self.node(block).first as usize] = block;
+        }
         order
     }
 
+    /// A depth-first walk, during which a rank of 1 means "seen".
     fn sort(&mut self, function: &Function) {
         // The last edge is followed first, so that the first edge's target comes next in the order.
         let mut path = vec![(Function::ENTRY, function[Function::ENTRY].exit.edges().iter())];
@@ -159,30 +171,37 @@ impl Flow {
                 path.push((edge.to, function[edge.to].exit.edges().iter()));
             }
         }
+
         self.order.reverse();
-        self.order.iter().zip(1..).for_each(|(block, rank)| self.nodes[block.index()].rank = rank);
+        for (block, rank) in self.order.iter().zip(1..) {
+            self.nodes[block.index()].rank = rank;
+        }
     }
 
     /// Cooper, Harvey and Kennedy's iteration.
     fn find_dominators(&mut self) {
-        let (mut first_round, is_acyclic) =
-            (true, self.order.iter().all(|&block| !self.is_header(block)));
-        loop {
-            let mut changed = false;
-            for &block in &self.order[1..] {
-                let known = self
-                    .predecessors(block)
-                    .iter()
-                    .filter(|&&from| !first_round || !self.is_back_edge(from, block));
-                let dominator =
-                    known.copied().reduce(|a, b| self.common_dominator(a, b)).unwrap_or_default();
-                changed |= std::mem::replace(&mut self.nodes[block.index()].dominator, dominator)
-                    != dominator;
-            }
-            if is_acyclic || !(std::mem::take(&mut first_round) || changed) {
-                break;
-            }
+        self.refine_dominators(false);
+        if self.order.iter().any(|&block| self.is_header(block)) {
+            while self.refine_dominators(true) {}
         }
+    }
+
+    /// Tells whether any changed. The first round cannot follow back edges, whose blocks have none yet.
+    fn refine_dominators(&mut self, follows_back_edges: bool) -> bool {
+        let mut changed = false;
+        for &block in &self.order[1..] {
+            let predecessors = self.predecessors(block).iter().copied();
+            let known =
+                predecessors.filter(|&from| follows_back_edges || !self.is_back_edge(from, block));
+            let dominator = known.reduce(|a, b| self.common_dominator(a, b)).unwrap_or_default();
+            changed |= self.nodes[block.index()].dominator != dominator;
+            self.nodes[block.index()].dominator = dominator;
+        }
+        changed
+    }
+
+    /// Gives each subtree a range of numbers, so that [`Flow::dominates`] is one comparison.
+    fn number_dominator_tree(&mut self) {
         for &block in self.order.iter().rev() {
             self.nodes[block.index()].size += 1;
             if block != Function::ENTRY {
@@ -190,6 +209,7 @@ impl Flow {
                 self.nodes[dominator.index()].size += size;
             }
         }
+
         let mut next_child = vec![1; self.nodes.len()];
         for &block in &self.order[1..] {
             let Node { dominator, size, .. } = *self.node(block);
@@ -215,18 +235,15 @@ impl Flow {
     fn find_loops(&mut self) {
         for index in 0..self.order.len() {
             let header = self.order[index];
-            let mut pending: Vec<Block> = self
-                .predecessors(header)
-                .iter()
-                .copied()
-                .filter(|&from| self.is_back_edge(from, header))
-                .collect();
+            let mut pending: Vec<Block> = self.latches(header).collect();
             let back_edges = pending.len();
             pending.retain(|&from| self.dominates(header, from));
             self.irreducible |= pending.len() != back_edges;
             if pending.is_empty() {
                 continue;
             }
+
+            // The loop is what leads to a latch without passing the header.
             let id = self.loops.len();
             self.loops.push(Loop { header, parent: self.innermost(header) });
             self.nodes[header.index()].innermost = id;

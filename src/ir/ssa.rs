@@ -2,19 +2,21 @@
 //!
 //! Every variable is set where it is declared, and that dominates all its uses. So it needs a
 //! parameter only at the joins below its declaration that its assignments reach.
+//!
+//! ```text
+//! x := 1; if c { x = 2 }; use(x)        branch c, b1(), b2(1)
+//!                                   b1(): jump b2(2)
+//!                                   b2(x): use(x)
+//! ```
 
 use smallvec::SmallVec;
 
-use super::{Block, BlockData, Flow, Function, Op, Replacements, Value, Var};
+use super::{Block, BlockData, Flow, Function, Op, Replacements, Value, Var, tidy};
 
 /// Returns the function's flow, which it does not change.
 pub fn construct(function: &mut Function) -> Flow {
     let flow = Flow::of(function);
-    for index in 0..function.blocks.len() {
-        if !flow.is_reachable(Block::at(index)) {
-            function.blocks[index] = BlockData::default();
-        }
-    }
+    tidy::empty_unreachable_blocks(function, &flow);
     if !function.vars.is_empty() {
         let joins = place_parameters(function, &flow);
         rename(function, &flow, &joins);
@@ -25,16 +27,9 @@ pub fn construct(function: &mut Function) -> Flow {
 
 /// For each block, the variables that its last parameters stand for.
 fn place_parameters(function: &mut Function, flow: &Flow) -> Vec<SmallVec<[Var; 4]>> {
-    let mut frontiers = vec![SmallVec::<[Block; 2]>::new(); function.blocks.len()];
+    let frontiers = dominance_frontiers(function, flow);
     let mut assignments = vec![SmallVec::<[Block; 2]>::new(); function.vars.len()];
     for &block in &flow.order {
-        for &(mut above) in flow.predecessors(block) {
-            while above != flow.dominator(block) && frontiers[above.index()].last() != Some(&block)
-            {
-                frontiers[above.index()].push(block);
-                above = flow.dominator(above);
-            }
-        }
         for &value in &function[block].insts {
             if let Op::Set(var) = function[value].op {
                 assignments[var.index()].push(block);
@@ -44,7 +39,8 @@ fn place_parameters(function: &mut Function, flow: &Flow) -> Vec<SmallVec<[Var; 
 
     let mut joins = vec![SmallVec::new(); function.blocks.len()];
     for (index, mut pending) in assignments.into_iter().enumerate() {
-        let (var, Some(&declaration)) = (Var::at(index), pending.first()) else { continue };
+        let var = Var::at(index);
+        let Some(&declaration) = pending.first() else { continue };
         while let Some(block) = pending.pop() {
             for &join in &frontiers[block.index()] {
                 if join != declaration
@@ -53,6 +49,7 @@ fn place_parameters(function: &mut Function, flow: &Flow) -> Vec<SmallVec<[Var; 
                 {
                     joins[join.index()].push(var);
                     function.add_param(join, function.vars[index]);
+                    // The parameter is one more assignment.
                     pending.push(join);
                 }
             }
@@ -61,6 +58,22 @@ fn place_parameters(function: &mut Function, flow: &Flow) -> Vec<SmallVec<[Var; 
     joins
 }
 
+/// For each block, the joins where a way through it first meets one that need not pass it.
+fn dominance_frontiers(function: &Function, flow: &Flow) -> Vec<SmallVec<[Block; 2]>> {
+    let mut frontiers = vec![SmallVec::new(); function.blocks.len()];
+    for &join in &flow.order {
+        for &predecessor in flow.predecessors(join) {
+            let mut above = predecessor;
+            while above != flow.dominator(join) && frontiers[above.index()].last() != Some(&join) {
+                frontiers[above.index()].push(join);
+                above = flow.dominator(above);
+            }
+        }
+    }
+    frontiers
+}
+
+/// Walks down the dominator tree with each variable's current value, which replaces its reads.
 fn rename(function: &mut Function, flow: &Flow, joins: &[SmallVec<[Var; 4]>]) {
     let mut replacements = Replacements::new(function);
     let mut current = vec![Value::default(); function.vars.len()];
@@ -70,6 +83,7 @@ fn rename(function: &mut Function, flow: &Flow, joins: &[SmallVec<[Var; 4]>]) {
         while let Some((_, var, old)) = shadowed.pop_if(|(at, ..)| !flow.dominates(*at, block)) {
             current[var.index()] = old;
         }
+
         let BlockData { params, insts, exit, .. } = &mut function.blocks[block.index()];
         let mut assign = |current: &mut [Value], var: Var, value| {
             shadowed.push((block, var, std::mem::replace(&mut current[var.index()], value)));
@@ -87,6 +101,7 @@ fn rename(function: &mut Function, flow: &Flow, joins: &[SmallVec<[Var; 4]>]) {
             }
             false
         });
+
         exit.map_uses(|value| replacements.resolve(value));
         for edge in exit.edges_mut() {
             edge.args.extend(joins[edge.to.index()].iter().map(|var| current[var.index()]));

@@ -11,12 +11,12 @@ pub fn straighten(function: &mut Function) -> bool {
         function.blocks.truncate(1);
         return false;
     }
+
     let flow = Flow::of(function);
-    for index in (0..function.blocks.len()).filter(|&index| !flow.is_reachable(Block::at(index))) {
-        function.blocks[index] = BlockData::default();
-    }
+    empty_unreachable_blocks(function, &flow);
     let has_params = flow.order[1..].iter().any(|&block| !function[block].params.is_empty());
     let invariant_found = has_params && drop_uniform_params(function, &flow);
+
     for &block in &flow.order {
         while let Exit::Jump(Edge { to, .. }) = function[block].exit
             && flow.predecessors(to).len() == 1
@@ -30,31 +30,29 @@ pub fn straighten(function: &mut Function) -> bool {
     invariant_found
 }
 
-fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
-    #[derive(Clone, Copy, PartialEq)]
-    enum Incoming {
-        Nothing,
-        Only(Value),
-        Several,
+pub(super) fn empty_unreachable_blocks(function: &mut Function, flow: &Flow) {
+    for block in function.block_ids().filter(|&block| !flow.is_reachable(block)) {
+        function[block] = BlockData::default();
     }
+}
 
+/// What the edges into a block pass to a parameter, apart from the parameter itself.
+#[derive(Clone, Copy, PartialEq)]
+enum Incoming {
+    Nothing,
+    Only(Value),
+    Several,
+}
+
+/// Tells whether a parameter of a loop went.
+fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
     let mut replacements = Replacements::new(function);
-    let (mut any, mut in_loop) = (false, false);
-    loop {
-        let mut incoming = vec![Incoming::Nothing; function.insts.len()];
-        for edge in flow.order.iter().flat_map(|&block| function[block].exit.edges()) {
-            for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
-                let (arg, seen) = (replacements.resolve(arg), &mut incoming[param.index()]);
-                if arg != param && *seen != Incoming::Only(arg) {
-                    *seen = if *seen == Incoming::Nothing {
-                        Incoming::Only(arg)
-                    } else {
-                        Incoming::Several
-                    };
-                }
-            }
-        }
-        let mut changed = false;
+    let mut any_went = false;
+    let mut any_in_loop = false;
+    // One that goes can make another's arguments equal.
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        let incoming = incoming_values(function, flow, &replacements);
         for &block in &flow.order {
             for &param in &function[block].params {
                 if let Incoming::Only(value) = incoming[param.index()]
@@ -63,22 +61,38 @@ fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
                 {
                     replacements.set(param, replacements.resolve(value));
                     changed = true;
-                    in_loop |= flow.is_header(block);
+                    any_in_loop |= flow.is_header(block);
                 }
             }
         }
-        if !changed {
-            break;
-        }
-        any = true;
+        any_went |= changed;
     }
-    if any {
+
+    if any_went {
         retain_params(function, |param| replacements.resolve(param) == param);
         function.map_uses(|value| replacements.resolve(value));
     }
-    in_loop
+    any_in_loop
 }
 
+fn incoming_values(function: &Function, flow: &Flow, replacements: &Replacements) -> Vec<Incoming> {
+    let mut incoming = vec![Incoming::Nothing; function.insts.len()];
+    for edge in flow.order.iter().flat_map(|&block| function[block].exit.edges()) {
+        for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
+            let arg = replacements.resolve(arg);
+            if arg != param {
+                incoming[param.index()] = match incoming[param.index()] {
+                    Incoming::Nothing => Incoming::Only(arg),
+                    Incoming::Only(other) if other == arg => Incoming::Only(arg),
+                    _ => Incoming::Several,
+                };
+            }
+        }
+    }
+    incoming
+}
+
+/// The function's own parameters all stay.
 fn retain_params(function: &mut Function, keep: impl Fn(Value) -> bool) {
     for index in 0..function.blocks.len() {
         let mut exit = std::mem::take(&mut function.blocks[index].exit);
@@ -88,7 +102,9 @@ fn retain_params(function: &mut Function, keep: impl Fn(Value) -> bool) {
         }
         function.blocks[index].exit = exit;
     }
-    function.blocks[1..].iter_mut().for_each(|block| block.params.retain(|param| keep(*param)));
+    for block in &mut function.blocks[1..] {
+        block.params.retain(|param| keep(*param));
+    }
 }
 
 /// Marks the blocks from which every way leads to a cold block or a panic.
@@ -103,10 +119,9 @@ pub fn spread_cold(function: &mut Function, flow: &Flow) {
 /// Forgets the blocks and instructions that are no longer in use.
 pub fn compact(function: &mut Function) {
     let order = Flow::of(function).order;
-    let (mut blocks, mut values) = (
-        vec![Block::default(); function.blocks.len()],
-        vec![Value::default(); function.insts.len()],
-    );
+    // The new number of each.
+    let mut blocks = vec![Block::default(); function.blocks.len()];
+    let mut values = vec![Value::default(); function.insts.len()];
     let mut insts = Vec::new();
     for (index, &block) in order.iter().enumerate() {
         blocks[block.index()] = Block::at(index);
@@ -117,6 +132,7 @@ pub fn compact(function: &mut Function) {
             *value = values[value.index()];
         }
     }
+
     function.insts = insts;
     function.blocks = order.iter().map(|&block| std::mem::take(&mut function[block])).collect();
     function.map_uses(|value| values[value.index()]);
@@ -151,21 +167,22 @@ pub fn remove_dead_code(function: &mut Function) {
     for block in &function.blocks {
         pending.extend(block.exit.operands());
         for edge in block.exit.edges() {
-            function[edge.to]
-                .params
-                .iter()
-                .zip(&edge.args)
-                .for_each(|(param, &arg)| incoming.entry(*param).or_default().push(arg));
+            for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
+                incoming.entry(param).or_default().push(arg);
+            }
         }
     }
+
     let mut live = vec![false; function.insts.len()];
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut live[value.index()], true) {
-            pending.extend(
-                function[value].args.iter().chain(incoming.get(&value).into_iter().flatten()),
-            );
+            pending.extend(&function[value].args);
+            pending.extend(incoming.get(&value).into_iter().flatten());
         }
     }
+
     retain_params(function, |param| live[param.index()]);
-    function.blocks.iter_mut().for_each(|block| block.insts.retain(|value| live[value.index()]));
+    for block in &mut function.blocks {
+        block.insts.retain(|value| live[value.index()]);
+    }
 }

@@ -2,6 +2,10 @@
 //!
 //! Each `make` or `append` whose array does not escape gets a small buffer, and calls the runtime only for
 //! what does not fit. If the array outlives a turn of its loop, the buffer serves the first one alone.
+//!
+//! ```text
+//! make([]int, n)        if n <= 8 { the zeroed buffer } else { makeslice(n) }
+//! ```
 
 use gol_runtime::abi::entries;
 
@@ -47,10 +51,14 @@ pub fn provide(function: &mut Function, id: FuncId, context: &mut dyn Context) {
     if requests.is_empty() {
         return;
     }
+
     let flow = Flow::of(function);
-    let arrays = requests.iter().map(|it| function.call_results(it.block, it.index)[0]);
+    let arrays =
+        requests.iter().map(|request| function.call_results(request.block, request.index)[0]);
     let scopes = escape::scopes(function, &flow, id, context, arrays);
+
     let mut b = Builder::over(function);
+    // For a buffer that can be used only once in a turn of an outer loop, the flag that says it has been.
     let mut flagged: Vec<(LoopId, Slot)> = Vec::new();
     // Last first, so that splitting a block leaves the indices of its earlier calls alone.
     for (request, scope) in requests.into_iter().zip(scopes).rev() {
@@ -60,9 +68,11 @@ pub fn provide(function: &mut Function, id: FuncId, context: &mut dyn Context) {
         flagged.extend(taken.map(|taken| (scope, taken)));
         try_buffer(&mut b, request, taken);
     }
+
     for (scope, taken) in flagged {
         b.prepend(flow.loops[scope].header, |b| {
-            let (flag, no) = (b.pointer(Op::Slot(taken), &[]), b.bool(false));
+            let flag = b.pointer(Op::Slot(taken), &[]);
+            let no = b.bool(false);
             b.store(no, flag, 0, Region::Data);
         });
     }
@@ -71,34 +81,46 @@ pub fn provide(function: &mut Function, id: FuncId, context: &mut dyn Context) {
 
 fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
     let (call, after) = b.function.cut_out_call(request.block, request.index);
-    let (slow, first_block) = (b.cold_block(), b.function.blocks.len());
-    (b.block, b.site) = (request.block, call.site);
+    let slow = b.cold_block();
+    let first_block = b.function.blocks.len();
+    b.block = request.block;
+    b.site = call.site;
+
     let require = |b: &mut Builder, op, left: Value, right: Value| {
         let holds = b.compare(op, left, right);
         b.guard(holds, slow);
     };
-    let (capacity, zero) = (b.int((request.bytes() / request.elem_size) as i64), b.int(0));
-    if request.is_append {
-        let (len, needed) = (call.args[2], call.args[4]);
-        require(b, Compare::Eq, len, zero);
-        require(b, Compare::UnsignedLe, needed, capacity);
-    } else {
-        let (len, cap) = (call.args[1], call.args[2]);
-        require(b, Compare::UnsignedLe, cap, capacity);
-        require(b, Compare::UnsignedLe, len, cap);
+    let capacity = b.int((request.bytes() / request.elem_size) as i64);
+    match call.args[..] {
+        [_, _, len, _, needed] if request.is_append => {
+            let zero = b.int(0);
+            require(b, Compare::Eq, len, zero);
+            require(b, Compare::UnsignedLe, needed, capacity);
+        }
+        [_, len, cap] => {
+            require(b, Compare::UnsignedLe, cap, capacity);
+            require(b, Compare::UnsignedLe, len, cap);
+        }
+        _ => unreachable!("it calls growslice or makeslice"),
     }
     if let Some(taken) = taken {
-        let (flag, no, yes) = (b.pointer(Op::Slot(taken), &[]), b.bool(false), b.bool(true));
+        let flag = b.pointer(Op::Slot(taken), &[]);
+        let no = b.bool(false);
+        let yes = b.bool(true);
         let is_taken = b.load(Scalar::I8, flag, 0, Region::Data);
         require(b, Compare::Eq, is_taken, no);
         b.store(yes, flag, 0, Region::Data);
     }
+
     let buffer = b.slot(request.bytes());
     b.effect(Op::Zero(request.bytes()), &[buffer]);
-    let types: Vec<Scalar> = b.function[after].params.iter().map(|&it| b.type_of(it)).collect();
+    let types: Vec<Scalar> =
+        b.function[after].params.iter().map(|&param| b.type_of(param)).collect();
     b.join(after, &[buffer, capacity][..types.len()]);
     let is_cold = b.function[request.block].cold;
-    b.function.blocks[first_block..].iter_mut().for_each(|block| block.cold = is_cold);
+    for block in &mut b.function.blocks[first_block..] {
+        block.cold = is_cold;
+    }
 
     b.block = slow;
     b.function[slow].cold = is_cold;

@@ -17,17 +17,26 @@ type EdgeAt = (Block, usize);
 
 /// For an edge that passes a constant to a block that tests it, as when a predicate has been inlined into
 /// an `if`. Tells whether there are now such tests to fold.
+///
+/// ```text
+/// b1: jump b3(true)                 b1: jump b4()
+/// b3(ok): branch ok, yes, no        b4: branch true, yes, no
+/// ```
 pub fn thread_jumps(function: &mut Function) -> bool {
     let decides = |edge: &Edge| decides_branch(function, edge);
     if !function.blocks.iter().any(|block| block.exit.edges().iter().any(decides)) {
         return false;
     }
+
     let flow = Flow::of(function);
     let mut edges = Vec::new();
     for &block in &flow.order {
-        let all = function[block].exit.edges().iter().enumerate();
-        let threaded = all.filter(|(_, edge)| decides(edge) && !flow.is_header(edge.to));
-        edges.extend(threaded.map(|(index, _)| (block, index)));
+        for (index, edge) in function[block].exit.edges().iter().enumerate() {
+            // A copy of a header would be a second way into its loop.
+            if decides(edge) && !flow.is_header(edge.to) {
+                edges.push((block, index));
+            }
+        }
     }
     copy_targets(function, &flow, &edges);
     !edges.is_empty()
@@ -39,8 +48,10 @@ fn decides_branch(function: &Function, edge: &Edge) -> bool {
         return false;
     };
     let is_known = |value: &Value| {
-        let passed =
-            params.iter().position(|param| param == value).map_or(*value, |i| edge.args[i]);
+        let passed = match params.iter().position(|param| param == value) {
+            Some(index) => edge.args[index],
+            None => *value,
+        };
         matches!(function[passed].op, Op::Const(_) | Op::Alloc(_) | Op::Funcval { .. })
     };
     !params.is_empty()
@@ -54,6 +65,10 @@ fn decides_branch(function: &Function, edge: &Edge) -> bool {
 
 /// Gives the entry of each innermost loop a copy of the header's test. The header is then reached only
 /// from the loop's end, and a turn takes one branch, not two.
+///
+/// ```text
+/// for i < n { body }        if i < n { do { body } while i < n }
+/// ```
 pub fn rotate_loops(function: &mut Function, flow: &Flow) {
     let is_plain = |&value: &Value| {
         let op = function[value].op;
@@ -84,6 +99,7 @@ fn copy_targets(function: &mut Function, flow: &Flow, edges: &[EdgeAt]) {
     for &(block, index) in edges {
         is_copied[function[block].exit.edges()[index].to.index()] = true;
     }
+
     let has_variables = pass_through_variables(function, flow, &is_copied);
     for &(block, index) in edges {
         let edge = function[block].exit.edges()[index].clone();
@@ -100,26 +116,30 @@ fn pass_through_variables(function: &mut Function, flow: &Flow, is_copied: &[boo
     let mut b = Builder::over(function);
     let mut vars: FxHashMap<Value, Var> = FxHashMap::default();
     let mut read = |b: &mut Builder, value: Value| {
-        let (home, ty) = (homes[value.index()], b.type_of(value));
-        match b.function.constant(value) {
-            _ if home == b.block || !is_copied[home.index()] => value,
-            Some(bits) => b.constant(ty, bits),
-            None => {
-                let var = *vars.entry(value).or_insert_with(|| b.function.add_var(ty));
-                b.get(var)
-            }
+        let home = homes[value.index()];
+        if home == b.block || !is_copied[home.index()] {
+            return value;
         }
+        let ty = b.type_of(value);
+        if let Some(bits) = b.function.constant(value) {
+            return b.constant(ty, bits);
+        }
+        let var = *vars.entry(value).or_insert_with(|| b.function.add_var(ty));
+        b.get(var)
     };
-    flow.order.iter().for_each(|&block| b.replace_uses(block, &mut read));
+    for &block in &flow.order {
+        b.replace_uses(block, &mut read);
+    }
+
     let mut vars: Vec<(Value, Var)> = vars.into_iter().collect();
     vars.sort_unstable();
     for &(value, var) in &vars {
         // It is declared where that dominates the block and all its copies.
         let home = homes[value.index()];
-        let mut above = std::iter::successors(Some(home), |&block| Some(flow.dominator(block)));
-        b.block = above.find(|block| !is_copied[block.index()]).unwrap_or_default();
+        b.block = flow.dominators(home).find(|block| !is_copied[block.index()]).unwrap_or_default();
         let unset = b.constant(b.type_of(value), 0);
         b.set(var, unset);
+
         b.block = home;
         b.set(var, value);
     }
@@ -133,8 +153,9 @@ fn copy_block(function: &mut Function, edge: &Edge) -> Block {
     let mut copies: Vec<(Value, Value)> =
         original.params.iter().copied().zip(edge.args.iter().copied()).collect();
     let copy_of = |copies: &[(Value, Value)], value| {
-        copies.iter().find(|pair| pair.0 == value).map_or(value, |pair| pair.1)
+        copies.iter().find(|(original, _)| *original == value).map_or(value, |&(_, copy)| copy)
     };
+
     let block = function.add_block();
     for value in original.insts {
         let inst = function[value].clone();

@@ -3,6 +3,13 @@
 //! Each pointer has a [`Need`]: how long its referent must last, and how long whatever can be reached
 //! from there. Needs flow backwards, from uses to definitions, until nothing changes. An allocation
 //! can be a slot if it is needed no longer than one iteration of the loop that makes it.
+//!
+//! | Use of `p` | `p`'s referent | What is reached from it |
+//! |---|---|---|
+//! | `*p = 1` | brief | brief |
+//! | `return p.next` | brief | returned |
+//! | `return p` | returned | returned |
+//! | `global = p`, or a call of unknown code | for ever | for ever |
 
 use gol_runtime::bind::Escape;
 
@@ -97,11 +104,15 @@ fn relevant_pointers(function: &Function, flow: &Flow) -> Vec<bool> {
 
 /// The allocations that the frame would have no room for, if none before them escaped.
 fn too_large(function: &Function) -> Vec<bool> {
-    let (mut too_large, mut frame) = (vec![false; function.insts.len()], function.frame_size);
+    let mut too_large = vec![false; function.insts.len()];
+    let mut frame = function.frame_size;
     for value in function.listed() {
         if let Op::Alloc(layout) | Op::Funcval { layout, .. } = function[value].op {
-            too_large[value.index()] = !fits_frame(layout.size, frame);
-            frame += if too_large[value.index()] { 0 } else { layout.size };
+            if fits_frame(layout.size, frame) {
+                frame += layout.size;
+            } else {
+                too_large[value.index()] = true;
+            }
         }
     }
     too_large
@@ -138,35 +149,38 @@ impl<'a> Analysis<'a> {
             context,
         };
         while std::mem::take(&mut analysis.changed) {
-            flow.order.iter().rev().for_each(|&block| analysis.visit(block));
+            for &block in flow.order.iter().rev() {
+                analysis.visit_exit(block);
+                analysis.visit_instructions(block);
+            }
         }
         analysis
     }
 
-    fn visit(&mut self, block: Block) {
+    fn visit_exit(&mut self, block: Block) {
         let function = self.function;
         if let Exit::Return(values) = &function[block].exit {
-            values.iter().for_each(|&value| self.require(value, Need::all(Lifetime::Returned)));
+            self.require_all(values, Need::all(Lifetime::Returned));
         }
         for edge in function[block].exit.edges() {
             for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
                 self.require(arg, self.needs[param.index()]);
+                // What passes to the next turn outlasts this one.
                 if self.flow.is_back_edge(block, edge.to) {
-                    self.require(
-                        arg,
-                        Need::all(Lifetime::Within(
-                            self.flow.loops[self.flow.innermost(edge.to)].parent,
-                        )),
-                    );
+                    let outer = self.flow.loops[self.flow.innermost(edge.to)].parent;
+                    self.require(arg, Need::all(Lifetime::Within(outer)));
                 }
             }
         }
+    }
+
+    fn visit_instructions(&mut self, block: Block) {
+        let function = self.function;
         for (index, &value) in function[block].insts.iter().enumerate().rev() {
-            let (args, need) = (&function[value].args, self.needs[value.index()]);
+            let args = &function[value].args;
+            let need = self.needs[value.index()];
             match function[value].op {
-                Op::Offset(_) | Op::Index { .. } | Op::Select => {
-                    args.iter().for_each(|&arg| self.require(arg, need))
-                }
+                Op::Offset(_) | Op::Index { .. } | Op::Select => self.require_all(args, need),
                 Op::Load(_) | Op::Capture(_) => self.require(args[0], Need::beyond(need.beyond)),
                 // A pinned pointer to a result is read only by this call, after a `recover`.
                 Op::Store(Access { region: Region::Volatile, .. })
@@ -181,7 +195,7 @@ impl<'a> Analysis<'a> {
                 Op::Copy(_) => self.require(args[1], Need::beyond(self.contents(args[0]))),
                 Op::Atomic(_) => {
                     self.require(args[0], Need::beyond(need.beyond));
-                    args[1..].iter().for_each(|&arg| self.require(arg, Need::FOREVER));
+                    self.require_all(&args[1..], Need::FOREVER);
                 }
                 // A pointer that becomes an integer is lost sight of.
                 Op::Unary(_) => self.require(args[0], Need::FOREVER),
@@ -199,10 +213,12 @@ impl<'a> Analysis<'a> {
         let captures = &self.function[funcval].args;
         let is_relevant = captures.iter().any(|capture| self.relevant[capture.index()]);
         let held = Need::all(self.contents(funcval));
-        let purpose = self.purpose(funcval);
-        let callee = (is_relevant && held != Need::FOREVER)
-            .then(|| self.context.callee(code, purpose))
-            .flatten();
+        let callee = if is_relevant && held != Need::FOREVER {
+            self.context.callee(code, self.purpose(funcval))
+        } else {
+            None
+        };
+
         let needs = callee.as_ref().and_then(|callee| callee.leaks.captures.as_ref());
         for (index, &capture) in captures.iter().enumerate() {
             let need =
@@ -213,7 +229,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn visit_call(&mut self, call: Value, callee: Callee, results: &[Value]) {
-        let (args, purpose) = (&self.function[call].args, self.purpose(call));
+        let args = &self.function[call].args;
         match callee {
             Callee::Native(native) => {
                 let escapes = native
@@ -228,29 +244,33 @@ impl<'a> Analysis<'a> {
                     }
                 }
             }
-            Callee::Funcval | Callee::Indirect => {
-                args[1..].iter().for_each(|&arg| self.require(arg, Need::FOREVER))
-            }
-            Callee::Direct(id) => {
-                let returned = results.iter().fold(Need::default(), |all, result| {
-                    self.both(all, self.needs[result.index()])
-                });
-                let is_open = |arg: &Value| {
-                    self.relevant[arg.index()] && self.needs[arg.index()] != Need::FOREVER
-                };
-                let callee = (id != self.id && args.iter().any(is_open))
-                    .then(|| self.context.callee(id, purpose));
-                for (index, &arg) in args.iter().enumerate() {
-                    let need = match &callee {
-                        Some(Some(callee)) => callee.leaks.params.get(index).copied(),
-                        None if id == self.id => {
-                            Some(self.needs[self.function.params()[index].index()])
-                        }
-                        _ => None,
-                    };
-                    self.require(arg, translate(need.unwrap_or(Need::FOREVER), returned));
-                }
-            }
+            Callee::Funcval | Callee::Indirect => self.require_all(&args[1..], Need::FOREVER),
+            Callee::Direct(id) => self.visit_direct_call(call, id, results),
+        }
+    }
+
+    fn visit_direct_call(&mut self, call: Value, id: FuncId, results: &[Value]) {
+        let args = &self.function[call].args;
+        let returned = results
+            .iter()
+            .fold(Need::default(), |all, result| self.both(all, self.needs[result.index()]));
+
+        // Looking at the callee costs time, so only an argument that may yet stay is reason to.
+        let may_stay =
+            |arg: &Value| self.relevant[arg.index()] && self.needs[arg.index()] != Need::FOREVER;
+        let callee = if id != self.id && args.iter().any(may_stay) {
+            self.context.callee(id, self.purpose(call))
+        } else {
+            None
+        };
+
+        for (index, &arg) in args.iter().enumerate() {
+            let need = match &callee {
+                Some(callee) => callee.leaks.params.get(index).copied(),
+                None if id == self.id => Some(self.needs[self.function.params()[index].index()]),
+                None => None,
+            };
+            self.require(arg, translate(need.unwrap_or(Need::FOREVER), returned));
         }
     }
 
@@ -277,6 +297,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
+    /// Whether it is an allocation that can be a slot.
     fn stays(&self, value: Value) -> bool {
         let (Op::Alloc(_) | Op::Funcval { slot: None, .. }) = self.function[value].op else {
             return false;
@@ -285,6 +306,7 @@ impl<'a> Analysis<'a> {
             && self.scope(value) == Some(self.flow.innermost(self.homes[value.index()]))
     }
 
+    /// The loop within one turn of which the pointer's referent is last needed.
     fn scope(&self, pointer: Value) -> Option<LoopId> {
         let own = Lifetime::Within(self.flow.innermost(self.homes[pointer.index()]));
         match self.longer(own, self.needs[pointer.index()].referent) {
@@ -293,10 +315,17 @@ impl<'a> Analysis<'a> {
         }
     }
 
+    fn require_all(&mut self, values: &[Value], need: Need) {
+        for &value in values {
+            self.require(value, need);
+        }
+    }
+
     fn require(&mut self, value: Value, need: Need) {
         if self.function[value].ty == Scalar::Ptr {
             let both = self.both(self.needs[value.index()], need);
-            self.changed |= std::mem::replace(&mut self.needs[value.index()], both) != both;
+            self.changed |= self.needs[value.index()] != both;
+            self.needs[value.index()] = both;
         }
     }
 
@@ -351,6 +380,7 @@ fn translate(need: Need, returned: Need) -> Need {
 }
 
 fn make_slots(function: &mut Function, local: &[Value]) {
+    // New memory is zero, and a slot is not.
     let mut zeroing = vec![None; function.insts.len()];
     for &value in local {
         function[value].op = match function[value].op {
@@ -366,6 +396,7 @@ fn make_slots(function: &mut Function, local: &[Value]) {
             _ => unreachable!("only allocations fit the frame"),
         };
     }
+
     if !local.is_empty() {
         for block in &mut function.blocks {
             block.insts = block

@@ -12,7 +12,7 @@ pub struct Induction {
 
 impl Induction {
     pub fn of(function: &Function, flow: &Flow, header: Block, param: Value) -> Option<Induction> {
-        let index = function[header].params.iter().position(|&it| it == param)?;
+        let index = function[header].params.iter().position(|&other| other == param)?;
         let step_to = |next: Value| {
             let Inst { op, args, ty, .. } = &function[next];
             let amount =
@@ -23,7 +23,10 @@ impl Induction {
                 _ => None,
             }
         };
-        let (mut start, mut step) = (None, None);
+
+        // One edge starts it, and all that come back add the same.
+        let mut start = None;
+        let mut step = None;
         for &from in flow.predecessors(header) {
             for edge in function[from].exit.edges().iter().filter(|edge| edge.to == header) {
                 let is_regular = if flow.is_back_edge(from, header) {
@@ -32,7 +35,9 @@ impl Induction {
                 } else {
                     start.replace(edge.args[index]).is_none()
                 };
-                is_regular.then_some(())?;
+                if !is_regular {
+                    return None;
+                }
             }
         }
         Some(Induction { start: start?, step: step.filter(|&step| step != 0)? })
@@ -64,6 +69,8 @@ impl Counter {
         {
             return None;
         }
+
+        // `i < n` rises; `n < i` and `0 <= i` fall.
         let is_param = |value| function[header].params.contains(&value);
         let (value, rises) = match op {
             Compare::Lt if is_param(left) => (left, true),
@@ -72,12 +79,8 @@ impl Counter {
             _ => return None,
         };
         let Induction { start, step } = Induction::of(function, flow, header, value)?;
-        (step == if rises { 1 } else { -1 }).then_some(Counter {
-            value,
-            start,
-            rises,
-            body: stay.to,
-        })
+        let towards_the_end = if rises { 1 } else { -1 };
+        (step == towards_the_end).then_some(Counter { value, start, rises, body: stay.to })
     }
 
     /// Whether it falls from `length - 1` or less. A length is never negative.

@@ -5,11 +5,17 @@
 use gol_runtime::abi::G_PREEMPT;
 
 use crate::ir::{
-    Block, Builder, Compare, Exit, Flow, Function, LoopId, Op, Region, Scalar, Value, Var, ssa,
+    Block, Builder, Compare, Exit, Flow, Function, Inst, LoopId, Op, Region, Scalar, Value, Var,
+    ssa,
 };
 
-/// Where in the globals a variable's scalar belongs, and what holds it meanwhile.
-type Pending = Vec<(usize, Var)>;
+/// A scalar of a variable whose store is put off.
+struct Pending {
+    /// Where in the globals it belongs.
+    offset: usize,
+    /// What holds it meanwhile.
+    var: Var,
+}
 
 /// Where the instruction stores, if it is such a store.
 fn mirrored_offset(function: &Function, value: Value) -> Option<usize> {
@@ -24,69 +30,78 @@ pub fn sink_stores(function: &mut Function) {
     }
     let flow = Flow::of(function);
     let mut b = Builder::over(function);
-    flow.innermost_loops().into_iter().for_each(|id| sink(&mut b, &flow, id));
+    for id in flow.innermost_loops() {
+        sink(&mut b, &flow, id);
+    }
     *function = b.function;
     ssa::construct(function);
 }
 
 fn sink(b: &mut Builder, flow: &Flow, id: LoopId) {
-    let (header, function) = (flow.loops[id].header, &b.function);
+    let Some(entry) = flow.only_entry(flow.loops[id].header) else { return };
     let blocks: Vec<Block> =
         flow.order.iter().copied().filter(|&block| flow.innermost(block) == id).collect();
-    let insts: Vec<Value> =
-        blocks.iter().flat_map(|&block| function[block].insts.clone()).collect();
-    let is_plain = |&value: &Value| {
-        let op = function[value].op;
-        op.is_pure()
-            || matches!(op, Op::Load(_) | Op::Store(_) | Op::Check(_) | Op::NilCheck | Op::Poll)
-    };
-    let mut stores: Vec<(usize, Scalar)> = insts
-        .iter()
-        .filter_map(|&value| {
-            Some((mirrored_offset(function, value)?, function[function[value].args[1]].ty))
-        })
-        .collect();
-    stores.sort_by_key(|store| store.0);
-    stores.dedup();
-    let Some(entry) = flow.only_entry(header) else { return };
-    if stores.is_empty()
-        || !insts.iter().all(is_plain)
-        || flow.innermost(entry) != flow.loops[id].parent
-    {
+    let stores = stores_to_sink(&b.function, &blocks);
+    if stores.is_empty() || flow.innermost(entry) != flow.loops[id].parent {
         return;
     }
 
+    // A way out may come before the first assignment, and then stores what was there.
     b.block = entry;
     let globals = b.pointer(Op::Globals, &[]);
     let hold = |(offset, ty)| {
         let stored = b.load(ty, globals, offset, Region::Volatile);
-        (offset, b.var(stored))
+        Pending { offset, var: b.var(stored) }
     };
-    let pending: Pending = stores.into_iter().map(hold).collect();
+    let pending: Vec<Pending> = stores.into_iter().map(hold).collect();
+
     for block in blocks {
-        let (insts, mut exit) = (
-            std::mem::take(&mut b.function[block].insts),
-            std::mem::take(&mut b.function[block].exit),
-        );
+        let mut exit = std::mem::take(&mut b.function[block].exit);
         for edge in exit.edges_mut().iter_mut().filter(|edge| !flow.contains(id, edge.to)) {
             b.block = b.new_block();
             flush(b, &pending);
             b.function[b.block].exit = Exit::Jump(std::mem::replace(edge, b.block.into()));
         }
+
         b.block = block;
-        insts.into_iter().for_each(|value| rewrite(b, value, &pending));
+        for value in std::mem::take(&mut b.function[block].insts) {
+            rewrite(b, value, &pending);
+        }
         b.function[b.block].exit = exit;
     }
 }
 
-fn rewrite(b: &mut Builder, value: Value, pending: &Pending) {
-    let (op, args) = (b.function[value].op, b.function[value].args.clone());
-    if let Some(offset) = mirrored_offset(&b.function, value) {
-        return pending
-            .iter()
-            .filter(|held| held.0 == offset)
-            .for_each(|held| b.set(held.1, args[1]));
+/// The offsets and types of a loop's stores, unless it has a way out that [`rewrite`] cannot see.
+fn stores_to_sink(function: &Function, blocks: &[Block]) -> Vec<(usize, Scalar)> {
+    let mut stores = Vec::new();
+    for &value in blocks.iter().flat_map(|&block| &function[block].insts) {
+        let inst = &function[value];
+        if let Some(offset) = mirrored_offset(function, value) {
+            stores.push((offset, function[inst.args[1]].ty));
+        } else if !inst.op.is_pure()
+            && !matches!(
+                inst.op,
+                Op::Load(_) | Op::Store(_) | Op::Check(_) | Op::NilCheck | Op::Poll
+            )
+        {
+            return Vec::new();
+        }
     }
+    stores.sort_by_key(|&(offset, _)| offset);
+    stores.dedup();
+    stores
+}
+
+/// A store becomes an assignment, and what may stop becomes `if !passes { flush; the instruction }`.
+fn rewrite(b: &mut Builder, value: Value, pending: &[Pending]) {
+    let Inst { op, args, .. } = b.function[value].clone();
+    if let Some(offset) = mirrored_offset(&b.function, value) {
+        for held in pending.iter().filter(|held| held.offset == offset) {
+            b.set(held.var, args[1]);
+        }
+        return;
+    }
+
     let passes = match op {
         Op::Check(_) => args[0],
         Op::NilCheck => b.compare_with(Compare::Ne, args[0], 0),
@@ -95,19 +110,21 @@ fn rewrite(b: &mut Builder, value: Value, pending: &Pending) {
             let asked = b.load(Scalar::I8, g, G_PREEMPT, Region::Volatile);
             b.compare_with(Compare::Eq, asked, 0)
         }
-        _ => return b.function[b.block].insts.push(value),
+        _ => return b.keep(value),
     };
-    let (next, stops) = (b.new_block(), b.cold_block());
+    let next = b.new_block();
+    let stops = b.cold_block();
     b.exit_to(Exit::Branch(passes, [next.into(), stops.into()]), stops);
+
     flush(b, pending);
-    b.function[stops].insts.push(value);
+    b.keep(value);
     b.exit_to(if op == Op::Poll { Exit::Jump(next.into()) } else { Exit::Unreachable }, next);
 }
 
-fn flush(b: &mut Builder, pending: &Pending) {
+fn flush(b: &mut Builder, pending: &[Pending]) {
     let globals = b.pointer(Op::Globals, &[]);
-    for &(offset, var) in pending {
-        let value = b.get(var);
-        b.store(value, globals, offset, Region::Mirror);
+    for held in pending {
+        let value = b.get(held.var);
+        b.store(value, globals, held.offset, Region::Mirror);
     }
 }

@@ -55,7 +55,9 @@ pub fn remove_from_short_loops(function: &mut Function) -> bool {
     if flow.irreducible {
         return false;
     }
-    let (is_long, before) = (long_loops(function, &flow), function.listed().count());
+
+    let is_long = long_loops(function, &flow);
+    let before = function.listed().count();
     for &block in flow.order.iter().filter(|&&block| !is_long[flow.innermost(block)]) {
         let mut insts = std::mem::take(&mut function[block].insts);
         insts.retain(|&value| function[value].op != Op::Poll);
@@ -64,6 +66,7 @@ pub fn remove_from_short_loops(function: &mut Function) -> bool {
     function.listed().count() != before
 }
 
+/// For each loop, whether it may run for long without a poll of its own.
 fn long_loops(function: &Function, flow: &Flow) -> Vec<bool> {
     // For each loop, how many turns the loops within it take in one of its own.
     let mut inner_turns = vec![0u64; flow.loops.len()];
@@ -73,15 +76,20 @@ fn long_loops(function: &Function, flow: &Flow) -> Vec<bool> {
         Op::Copy(size) | Op::Zero(size) => size > QUICK_BYTES,
         _ => false,
     };
-    for &block in flow.order.iter().filter(|&&it| function[it].insts.iter().any(needs_poll)) {
-        inner_turns[flow.innermost(block)] = u64::MAX;
+    for &block in &flow.order {
+        if function[block].insts.iter().any(needs_poll) {
+            inner_turns[flow.innermost(block)] = u64::MAX;
+        }
     }
-    let (mut is_long, homes) = (vec![true; flow.loops.len()], function.homes());
+
+    let homes = function.homes();
+    let mut is_long = vec![true; flow.loops.len()];
     for id in (1..flow.loops.len()).rev() {
         let own = constant_turns(function, flow, id).unwrap_or(u64::MAX);
         let turns = own.saturating_mul(inner_turns[id].saturating_add(1));
-        is_long[id] =
-            turns > SHORT && !(inner_turns[id] == 0 && walks_array(function, flow, &homes, id));
+        let only_walks = || inner_turns[id] == 0 && walks_array(function, flow, &homes, id);
+        is_long[id] = turns > SHORT && !only_walks();
+
         let outer = &mut inner_turns[flow.loops[id].parent];
         *outer = outer.saturating_add(turns);
     }
@@ -100,13 +108,15 @@ fn constant_turns(function: &Function, flow: &Flow, id: LoopId) -> Option<u64> {
     let rises = function.constant(left).is_none();
     let (counter, limit) = if rises { (left, right) } else { (right, left) };
     let Induction { start, step } = Induction::of(function, flow, header, counter)?;
+
     // Numbers this small cannot wrap around, in 32 bits or more.
     let ty = function[counter].ty;
-    let small =
-        |number: i64| Some(number).filter(|it| it.unsigned_abs() <= SHORT && ty.bits() >= 32);
-    let [start, limit] = [start, limit].map(|it| small(ty.sign_extend(function.constant(it)?)));
-    let ends = !flow.contains(id, leave.to) && (small(step)? > 0) == rises;
-    ends.then_some(limit?.abs_diff(start?) / step.unsigned_abs() + 1)
+    let start = ty.sign_extend(function.constant(start)?);
+    let limit = ty.sign_extend(function.constant(limit)?);
+    let are_small = [start, limit, step].iter().all(|number| number.unsigned_abs() <= SHORT);
+
+    let ends = are_small && ty.bits() >= 32 && (step > 0) == rises && !flow.contains(id, leave.to);
+    ends.then(|| limit.abs_diff(start) / step.unsigned_abs() + 1)
 }
 
 /// Whether each turn goes to a new element of an array, so that there are no more turns than elements.
@@ -115,7 +125,7 @@ fn walks_array(function: &Function, flow: &Flow, homes: &[Block], id: LoopId) ->
     let moves = |value: Value| {
         function[value].ty == Scalar::I64
             && Induction::of(function, flow, header, value)
-                .is_some_and(|it| it.step.unsigned_abs() <= SHORT)
+                .is_some_and(|induction| induction.step.unsigned_abs() <= SHORT)
     };
     let stays = |value: Value| {
         function.constant(value).is_some() || !flow.contains(id, homes[value.index()])

@@ -1,5 +1,9 @@
 //! Turns slots into variables, where nothing reads them but loads at fixed offsets. A copy into such a
 //! slot becomes loads of the fields that are used.
+//!
+//! ```text
+//! p := slot(16); copy p, q; use(load[8] p)        y := load[8] q; use(y)
+//! ```
 
 use std::ops::Range;
 
@@ -30,21 +34,28 @@ pub fn promote_slots(function: &mut Function) -> bool {
     if slots.is_empty() {
         return false;
     }
-    let mut b = Builder::over(function);
-    for value in b.function.listed().collect::<Vec<_>>() {
-        if let (Op::Slot(slot), Some(found)) = (b.function[value].op, slots.get_mut(&value)) {
-            b.function.frame_size -= b.function[slot].size;
-            found.fields.iter_mut().for_each(|field| field.var = b.function.add_var(field.ty));
+
+    for value in function.listed().collect::<Vec<_>>() {
+        if let Op::Slot(slot) = function[value].op
+            && let Some(found) = slots.get_mut(&value)
+        {
+            function.frame_size -= function[slot].size;
+            for field in &mut found.fields {
+                field.var = function.add_var(field.ty);
+            }
         }
     }
+
+    let mut b = Builder::over(function);
     for block in b.function.block_ids() {
         b.block = block;
         for value in std::mem::take(&mut b.function[block].insts) {
+            // The slot's own instruction has no argument.
             let address = *b.function[value].args.first().unwrap_or(&value);
             let (slot, start) = b.function.split_address(address);
             match slots.get(&slot) {
                 Some(found) => rewrite(&mut b, value, &found.fields, start),
-                None => b.function[block].insts.push(value),
+                None => b.keep(value),
             }
         }
     }
@@ -57,8 +68,9 @@ pub fn promote_slots(function: &mut Function) -> bool {
 fn rewrite(b: &mut Builder, value: Value, fields: &[Field], start: usize) {
     let Inst { op, args, site, .. } = b.function[value].clone();
     b.site = site;
-    let within =
-        |size| fields.iter().filter(move |it| (start..start + size).contains(&it.bytes.start));
+    let within = |size| {
+        fields.iter().filter(move |field| (start..start + size).contains(&field.bytes.start))
+    };
     let var_at = |access: Access| {
         let field = fields.iter().find(|field| field.bytes.start == access.offset as usize);
         field.expect("every access has a field").var
@@ -67,11 +79,11 @@ fn rewrite(b: &mut Builder, value: Value, fields: &[Field], start: usize) {
         let zero = b.constant(field.ty, 0);
         b.set(field.var, zero);
     };
+
     match op {
         Op::Load(access) => {
-            b.function[value].op = Op::Get(var_at(access));
-            b.function[value].args.clear();
-            b.function[b.block].insts.push(value);
+            b.function[value].rewrite(Op::Get(var_at(access)), &[]);
+            b.keep(value);
         }
         Op::Store(access) => b.set(var_at(access), args[1]),
         Op::Copy(size) => {
@@ -86,12 +98,14 @@ fn rewrite(b: &mut Builder, value: Value, fields: &[Field], start: usize) {
     }
 }
 
+/// The slots that can be promoted. Any use of an address but these lets it out of sight.
 fn find_fields(function: &Function) -> FxHashMap<Value, Fields> {
     let mut slots: FxHashMap<Value, Fields> =
         function.unpinned_slots().map(|slot| (slot, Fields::default())).collect();
     if slots.is_empty() {
         return slots;
     }
+
     for inst in function.listed().map(|value| &function[value]) {
         for (position, &arg) in inst.args.iter().enumerate() {
             let (slot, start) = function.split_address(arg);
@@ -114,6 +128,7 @@ fn find_fields(function: &Function) -> FxHashMap<Value, Fields> {
     for used in function.blocks.iter().flat_map(|block| block.exit.uses()) {
         slots.remove(&function.split_address(used).0);
     }
+
     slots.retain(|_, found| found.is_filled_by_whole_fields());
     slots
 }
@@ -123,7 +138,8 @@ impl Fields {
     fn add(&mut self, access: Access, ty: Scalar) -> bool {
         let Ok(start) = usize::try_from(access.offset) else { return false };
         let bytes = start..start + ty.size();
-        let overlaps = |it: &&mut Field| it.bytes.start < bytes.end && bytes.start < it.bytes.end;
+        let overlaps =
+            |field: &&mut Field| field.bytes.start < bytes.end && bytes.start < field.bytes.end;
         match self.fields.iter_mut().find(overlaps) {
             Some(field) => {
                 if field.region != access.region {
@@ -139,8 +155,9 @@ impl Fields {
     }
 
     fn is_filled_by_whole_fields(&self) -> bool {
-        let cuts =
-            |at: usize| self.fields.iter().any(|it| it.bytes.start < at && at < it.bytes.end);
+        let cuts = |at: usize| {
+            self.fields.iter().any(|field| field.bytes.start < at && at < field.bytes.end)
+        };
         !self.filled.iter().any(|range| cuts(range.start) || cuts(range.end))
     }
 }

@@ -12,41 +12,50 @@ pub fn share_divisions(function: &mut Function) {
         return;
     }
     let flow = Flow::of(function);
-    let mut firsts: FxHashMap<Division, (Value, Block)> = FxHashMap::default();
-    // From each instruction that shares a division to the first of them.
-    let mut sharers = FxHashMap::default();
-    for block in flow.dominator_order() {
-        for &value in &function[block].insts {
-            let Some(division) = division(function, value) else { continue };
-            match firsts.get(&division) {
-                Some(&(first, from)) if flow.dominates(from, block) => {
-                    sharers.extend([(first, first), (value, first)])
-                }
-                _ => _ = firsts.insert(division, (value, block)),
-            }
-        }
-    }
+    let sharers = find_sharers(function, &flow);
+
     let mut b = Builder::over(function);
     let mut quotients = FxHashMap::default();
     for &block in &flow.order {
         b.block = block;
         for value in std::mem::take(&mut b.function[block].insts) {
-            if let (Some(first), Some((op, x, d))) =
-                (sharers.get(&value), division(&b.function, value))
+            if let Some(first) = sharers.get(&value)
+                && let Some((op, dividend, divisor)) = division(&b.function, value)
             {
-                let quotient = *quotients.entry(first).or_insert_with(|| b.binary(op, x, d));
-                let (op, args) = if b.function[value].op == Op::Binary(op) {
+                let quotient =
+                    *quotients.entry(first).or_insert_with(|| b.binary(op, dividend, divisor));
+                if b.function[value].op == Op::Binary(op) {
                     // A copy, which Cranelift sees through.
-                    (Binary::Or, [quotient, quotient])
+                    b.function[value].rewrite(Op::Binary(Binary::Or), &[quotient, quotient]);
                 } else {
-                    (Binary::Sub, [x, b.binary(Binary::Mul, quotient, d)])
-                };
-                (b.function[value].op, b.function[value].args) = (Op::Binary(op), args[..].into());
+                    let multiple = b.binary(Binary::Mul, quotient, divisor);
+                    b.function[value].rewrite(Op::Binary(Binary::Sub), &[dividend, multiple]);
+                }
             }
-            b.function[block].insts.push(value);
+            b.keep(value);
         }
     }
     *function = b.function;
+}
+
+/// From each instruction that shares a division to the first of them, which dominates the others.
+fn find_sharers(function: &Function, flow: &Flow) -> FxHashMap<Value, Value> {
+    let mut firsts: FxHashMap<Division, (Value, Block)> = FxHashMap::default();
+    let mut sharers = FxHashMap::default();
+    for block in flow.dominator_order() {
+        for &value in &function[block].insts {
+            let Some(division) = division(function, value) else { continue };
+            if let Some(&(first, first_block)) = firsts.get(&division)
+                && flow.dominates(first_block, block)
+            {
+                sharers.insert(first, first);
+                sharers.insert(value, first);
+            } else {
+                firsts.insert(division, (value, block));
+            }
+        }
+    }
+    sharers
 }
 
 /// Cranelift needs no help with a constant divisor.

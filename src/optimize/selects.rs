@@ -1,6 +1,10 @@
 //! Turns a branch that only chooses between cheap values into selects, which cannot be mispredicted.
+//!
+//! ```text
+//! if x > best { best = x }        best = select(x > best, x, best)
+//! ```
 
-use crate::ir::{Block, Edge, Exit, Flow, Function, Op, Value, Values, tidy};
+use crate::ir::{Block, Builder, Edge, Exit, Flow, Function, Op, Value, Values, tidy};
 
 /// The most that is computed in vain on either side, and the most values chosen.
 const SPECULATED: usize = 2;
@@ -12,9 +16,11 @@ pub fn replace_branches(function: &mut Function) {
     for _ in 0..ROUNDS {
         let flow = Flow::of(function);
         let addresses = address_operands(function, &flow);
-        let replaced =
-            flow.order.iter().filter_map(|&block| replace(function, &flow, &addresses, block));
-        if replaced.count() == 0 {
+        let mut changed = false;
+        for &block in &flow.order {
+            changed |= replace(function, &flow, &addresses, block);
+        }
+        if !changed {
             break;
         }
         tidy::straighten(function);
@@ -42,41 +48,36 @@ fn address_operands(function: &Function, flow: &Flow) -> Vec<bool> {
     marked
 }
 
-fn replace(function: &mut Function, flow: &Flow, addresses: &[bool], block: Block) -> Option<()> {
-    let Exit::Branch(condition, edges) = &function[block].exit else { return None };
-    let [(yes_side, yes), (no_side, no)] =
-        edges.each_ref().map(|edge| look_through(function, flow, edge));
-    let (condition, params) = (*condition, &function[yes.to].params);
-    let chosen: Values = params
-        .iter()
-        .zip(yes.args.iter().zip(&no.args))
-        .filter(|(_, (yes, no))| yes != no)
-        .map(|(&param, _)| param)
-        .collect();
-    let suits = |param: &Value| !function[*param].ty.is_float() && !addresses[param.index()];
-    if yes.to != no.to || chosen.len() > CHOSEN || !chosen.iter().all(suits) {
-        return None;
+/// Tells whether the block's exit was such a branch.
+fn replace(function: &mut Function, flow: &Flow, addresses: &[bool], block: Block) -> bool {
+    let &Exit::Branch(condition, [ref yes, ref no]) = &function[block].exit else { return false };
+    let (yes_side, yes) = look_through(function, flow, yes);
+    let (no_side, no) = look_through(function, flow, no);
+    if yes.to != no.to {
+        return false;
     }
+
+    let params = function[yes.to].params.iter().enumerate();
+    let differing = params.filter(|&(index, _)| yes.args[index] != no.args[index]);
+    let chosen: Values = differing.map(|(_, &param)| param).collect();
+    let suits = |param: &Value| !function[*param].ty.is_float() && !addresses[param.index()];
+    if chosen.len() > CHOSEN || !chosen.iter().all(suits) {
+        return false;
+    }
+
+    // Both sides are computed, and then one is chosen.
     for side in yes_side.into_iter().chain(no_side) {
         let insts = std::mem::take(&mut function[side]).insts;
         function[block].insts.extend(insts);
     }
-    let select = |(&yes, &no): (&Value, &Value)| {
-        if yes == no {
-            return yes;
-        }
-        let select = function.add_inst(
-            Op::Select,
-            &[condition, yes, no],
-            function[yes].ty,
-            function[condition].site,
-        );
-        function[block].insts.push(select);
-        select
-    };
+    let mut b = Builder::over(function);
+    b.block = block;
+    b.site = b.function[condition].site;
+    let select = |(&yes, &no)| if yes == no { yes } else { b.select(condition, yes, no) };
     let args = yes.args.iter().zip(&no.args).map(select).collect();
-    function[block].exit = Exit::Jump(Edge { to: yes.to, args });
-    Some(())
+    b.function[block].exit = Exit::Jump(Edge { to: yes.to, args });
+    *function = b.function;
+    true
 }
 
 /// Where an edge leads after the block, if there is one, that would be cheap to run regardless.
