@@ -78,10 +78,26 @@ fn select_locked(g: &Goroutine, cases: Cases, block: bool) -> Switch {
     g.cases.set(cases);
     g.on_resume.set(OnResume::WithdrawCases);
     g.waiter.clear();
+    let mut has_twins = false;
     for (case, channel) in open(cases) {
         channel.enqueue(g.machine(), case, case.sends.get());
+        has_twins |= case.follows_twin();
+    }
+    if has_twins {
+        requeue_shuffled(g, cases);
     }
     g.gopark(WaitReason::Select, || locks.release())
+}
+
+/// Of several cases in one queue the first is taken, so each must have the same chance to be first.
+#[cold]
+fn requeue_shuffled(g: &Goroutine, cases: Cases) {
+    let mut waiting: Vec<_> = open(cases).collect();
+    while !waiting.is_empty() {
+        let (case, channel) = waiting.swap_remove(g.random() as usize % waiting.len());
+        channel.dequeue(g.machine(), case);
+        channel.enqueue(g.machine(), case, case.sends.get());
+    }
 }
 
 /// Picks evenly among the cases that look ready.

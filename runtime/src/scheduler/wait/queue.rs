@@ -53,6 +53,12 @@ impl Waiter {
     }
 
     /// The number that a lock's waiter has left for its waker.
+    /// Whether the waiter before it in its queue is of the same goroutine.
+    #[inline]
+    pub fn follows_twin(&self) -> bool {
+        self.previous.get().is_some_and(|previous| ptr::eq(previous.goroutine(), self.goroutine()))
+    }
+
     pub fn note(&self) -> usize {
         self.element.get() as usize
     }
