@@ -5,7 +5,6 @@
 
 use std::hash::{BuildHasher, Hasher};
 use std::hint;
-use std::mem::replace;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicU32};
 
@@ -163,8 +162,8 @@ natives! {
         (g.machine().processor().id, collections(g))
     }
 
-    /// Leaves `value` as this P's spare, and returns the last one unless two collections have passed.
-    /// A P past the last of `count` spares gets its value back.
+    /// Given nil, takes this P's spare, unless two collections have passed since it was left. Otherwise
+    /// leaves `value` as the spare, or returns it if there is one or the P is past the last of `count`.
     fn swapSpare(g: &Goroutine, spares: Pointer, count: usize, value: Interface) -> Interface {
         let (p, now) = (g.machine().processor().id, collections(g));
         if p >= count {
@@ -172,8 +171,13 @@ natives! {
         }
         // SAFETY: there are `count` spares, and only a P's holder uses that P's.
         let spare = unsafe { &mut *spares.0.cast::<Spare>().add(p) };
-        let (last, then) = (replace(&mut spare.value, value), replace(&mut spare.collections, now));
-        if now - then < 2 { last } else { Interface::NIL }
+        let last = if now - spare.collections < 2 { spare.value } else { Interface::NIL };
+        if last.tab.is_some() && value.tab.is_some() {
+            return value;
+        }
+        spare.value = value;
+        spare.collections = now;
+        last
     }
 
     fn fatal(g: &Goroutine, message: &[u8]) {
