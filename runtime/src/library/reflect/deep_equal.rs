@@ -55,7 +55,7 @@ impl<'a> Comparison<'a> {
             if a == 0 || b == 0 || matches!(x.ty.kind, Kind::Func | Kind::Chan) {
                 return Ok(a == b && (a == 0 || x.ty.kind == Kind::Chan));
             }
-            if is_declared(x.ty.elem(), "reflect", "rtype") {
+            if ["rtype", "referent"].iter().any(|name| is_declared(x.ty.elem(), "reflect", name)) {
                 return Ok(a == b);
             }
             let may_cycle = x.ty.elem().layout.has_pointers();
