@@ -1,5 +1,7 @@
 //! The natives by which a `reflect.Value` gets, copies and reads its bytes.
 
+use std::mem::offset_of;
+
 use super::deep_equal;
 use crate::library::support::is_declared;
 use crate::library::support::view::{Content, View};
@@ -16,6 +18,9 @@ struct Value {
     word: *const u8,
     flag: u8,
 }
+
+// `head` in the gol source reads these.
+const _: () = assert!(offset_of!(Type, kind) == 20 && offset_of!(Type, direct) == 21);
 
 // Bits of a `Value`'s flag.
 const INLINE: u8 = 1 << 1;
