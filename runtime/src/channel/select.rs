@@ -1,16 +1,23 @@
-//! `select`.
+//! `select`. Generated code lays its cases out in its frame, and [`selectgo`] returns the index of one.
 //!
-//! Usually some case is ready, and only its channel need be locked. Otherwise the goroutine locks them
-//! all, in order of address, so that taking `default` or going to sleep is true of one moment. It then
-//! waits in every queue. The first party to set `g.selected` completes its case, and `execute` takes
-//! the others out of their queues before the goroutine runs again.
+//! 1. Usually some case is ready. A look without locks picks one, and only its channel is locked.
+//!    Go sorts and locks them all every time.
+//! 2. Otherwise the goroutine locks them all, so that taking `default` or going to sleep is true of
+//!    one moment. It does so in order of address, so two `select`s cannot each wait for the other.
+//! 3. If still none is ready, it parks with a waiter in every queue.
+//! 4. The first party to set `g.selected` completes its case, and wakes it. Any other that meets one of
+//!    its waiters drops that and goes on.
+//! 5. Before it runs again, the M that resumes it takes the rest out of their queues
+//!    ([`withdraw_cases`]).
 
-use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{ptr, slice};
 
 use smallvec::SmallVec;
 
-use super::{Attempt, Channel};
+use super::Channel;
+use super::element::Element;
+use super::transfer::Attempt;
 use crate::natives;
 use crate::scheduler::wait::Waiter;
 use crate::scheduler::{Goroutine, OnResume, Solo, Switch, WaitReason};
@@ -19,10 +26,8 @@ use crate::value::Lent;
 
 const DEFAULT: usize = usize::MAX;
 
-type Cases = &'static [Waiter];
-
 natives! {
-    /// Its results are the index of the chosen case, and `ok`.
+    /// Its results are the index of the chosen case, and `ok`. It does not `block` if it has a default.
     fn selectgo(g: &Goroutine, cases: Lent, count: usize, block: bool) -> Switch {
         if count == 0 && block {
             g.waiter.clear();
@@ -30,11 +35,12 @@ natives! {
         }
         // SAFETY: the caller's frame holds this many cases, and stays until the select is over.
         let cases = unsafe { adopt(g, cases.0.cast(), count) };
+
         if let Some((index, channel)) = choose(g, cases, block) {
             channel.lock.lock(g.solo());
-            let attempt = channel.attempt_case(g, &cases[index]);
+            let attempt = cases[index].attempt(g, channel);
             channel.lock.unlock();
-            if let Some(ok) = attempt.conclude(g, cases[index].sends.get()) {
+            if let Some(ok) = attempt.conclude(g, cases[index].sends()) {
                 return g.resume_with([index, ok.into()]);
             }
         }
@@ -42,31 +48,63 @@ natives! {
     }
 }
 
+/// A waiter whose object is a channel or nil, and whose element is of that channel's type.
+#[repr(transparent)]
+struct Case(Waiter);
+
+type Cases = &'static [Case];
+
+impl Case {
+    /// A case with a nil channel is never ready.
+    #[inline(always)]
+    fn channel(&self) -> Option<&'static Channel> {
+        // SAFETY: a case names a channel or nil, and its goroutine's frame keeps that alive.
+        unsafe { Channel::at(self.0.object.get()) }
+    }
+
+    #[inline(always)]
+    fn sends(&self) -> bool {
+        self.0.sends.get()
+    }
+
+    /// `channel` is its own, and is locked.
+    #[inline(always)]
+    fn attempt(&self, g: &Goroutine, channel: &Channel) -> Attempt {
+        // SAFETY: a case's element is of its channel's type, and lasts as long as the select.
+        let element = unsafe { Element::at(self.0.element.get()) };
+        channel.attempt_exactly(g, element, self.sends())
+    }
+}
+
 /// Makes waiters of the cases, of which generated code has filled in the first three words.
 ///
 /// # Safety
-/// `first` points at `count` cases that outlive the select.
+/// `first` points at `count` such cases, which outlive the select.
 #[inline(always)]
 unsafe fn adopt(g: &Goroutine, first: *mut Waiter, count: usize) -> Cases {
     if count == 0 {
         return &[];
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: there are `count` cases, and once each is finished they are whole waiters.
     unsafe {
-        (0..count).for_each(|index| Waiter::finish(first.add(index), g.handle()));
-        slice::from_raw_parts(first, count)
+        for index in 0..count {
+            Waiter::finish(first.add(index), g.handle());
+        }
+        slice::from_raw_parts(first.cast(), count)
     }
 }
 
+/// Steps 2 and 3.
 #[inline(always)]
 fn select_locked(g: &Goroutine, cases: Cases, block: bool) -> Switch {
     let locks = Locks::acquire(cases, g.solo());
+
     // An attempt fails only by clearing a queue of waiters that lost, so this ends.
     while let Some((index, channel)) = choose(g, cases, block) {
-        let attempt = channel.attempt_case(g, &cases[index]);
+        let attempt = cases[index].attempt(g, channel);
         if !matches!(attempt, Attempt::Blocked) {
             locks.release();
-            let ok = attempt.conclude(g, cases[index].sends.get()) == Some(true);
+            let ok = attempt.conclude(g, cases[index].sends()) == Some(true);
             return g.resume_with([index, ok.into()]);
         }
     }
@@ -74,14 +112,19 @@ fn select_locked(g: &Goroutine, cases: Cases, block: bool) -> Switch {
         locks.release();
         return g.resume_with([DEFAULT, 0]);
     }
+
+    // The unlocks publish all of this to whoever finds one of the waiters.
     g.selected.store(false, Relaxed);
-    g.cases.set(cases);
+    g.cases.set(ptr::from_ref(cases) as *const [Waiter]);
     g.on_resume.set(OnResume::WithdrawCases);
     g.waiter.clear();
+
     let mut has_twins = false;
-    for (case, channel) in open(cases) {
-        channel.enqueue(g.machine(), case, case.sends.get());
-        has_twins |= case.follows_twin();
+    for case in cases {
+        if let Some(channel) = case.channel() {
+            channel.enqueue(g.machine(), &case.0, case.sends());
+            has_twins |= case.0.follows_twin();
+        }
     }
     if has_twins {
         requeue_shuffled(g, cases);
@@ -92,30 +135,36 @@ fn select_locked(g: &Goroutine, cases: Cases, block: bool) -> Switch {
 /// Of several cases in one queue the first is taken, so each must have the same chance to be first.
 #[cold]
 fn requeue_shuffled(g: &Goroutine, cases: Cases) {
-    let mut waiting: Vec<_> = open(cases).collect();
+    let mut waiting: Vec<_> =
+        cases.iter().filter_map(|case| Some((case, case.channel()?))).collect();
     while !waiting.is_empty() {
         let (case, channel) = waiting.swap_remove(g.random() as usize % waiting.len());
-        channel.dequeue(g.machine(), case);
-        channel.enqueue(g.machine(), case, case.sends.get());
+        channel.dequeue(g.machine(), &case.0);
+        channel.enqueue(g.machine(), &case.0, case.sends());
     }
 }
 
-/// Picks evenly among the cases that look ready.
+/// Picks evenly among the cases that look ready, in one pass: the nth that is found replaces the
+/// choice with a chance of one in n.
 #[inline(always)]
 fn choose(g: &Goroutine, cases: Cases, block: bool) -> Option<(usize, &'static Channel)> {
-    let (mut chosen, mut ready, mut chance) = (None, 0_u64, 0);
+    let mut chosen = None;
+    let mut ready = 0_u64;
+    let mut chance = 0;
     for (index, case) in cases.iter().enumerate() {
-        let Some(channel) = Channel::at(case.object.get()) else { continue };
-        let looks_ready = match channel.timed {
-            true => Timer::of(channel).is_due(&g.instance().clock, !block),
-            false => channel.looks_ready(case.sends.get()),
+        let Some(channel) = case.channel() else { continue };
+        let looks_ready = if channel.timed {
+            Timer::of(channel).is_due(&g.instance().clock, !block)
+        } else {
+            channel.looks_ready(case.sends())
         };
+
         if looks_ready {
             ready += 1;
             if ready > 1 {
                 chance = g.random();
             }
-            // True once in `ready` times.
+            // The product fits a word once in `ready` times, and that takes no division.
             if chance.checked_mul(ready).is_some() {
                 chosen = Some((index, channel));
             }
@@ -124,57 +173,51 @@ fn choose(g: &Goroutine, cases: Cases, block: bool) -> Option<(usize, &'static C
     chosen
 }
 
-/// The cases whose channel is not nil.
-#[inline(always)]
-fn open(cases: Cases) -> impl Iterator<Item = (&'static Waiter, &'static Channel)> {
-    cases.iter().filter_map(|case| Some((case, Channel::at(case.object.get())?)))
-}
-
 /// Takes a woken goroutine's other cases out of their queues.
-pub fn withdraw_cases(g: &Goroutine) {
-    // SAFETY: they are in the goroutine's frame, and it has not run since it set them.
-    let cases = unsafe { &*g.cases.get() };
+///
+/// # Safety
+/// `g` parked in a `select`, and has not run since.
+pub unsafe fn withdraw_cases(g: &Goroutine) {
+    // SAFETY: the cases are still in the goroutine's frame.
+    let cases = unsafe { &*(g.cases.get() as *const [Case]) };
     let [chosen, _] = g.result.get();
-    for (case, channel) in open(cases).filter(|&(case, _)| !std::ptr::eq(case, &cases[chosen])) {
-        channel.lock.lock(g.solo());
-        channel.dequeue(g.machine(), case);
-        channel.lock.unlock();
-    }
-}
-
-impl Channel {
-    #[inline(always)]
-    fn attempt_case(&self, g: &Goroutine, case: &Waiter) -> Attempt {
-        match self.timed {
-            true => self.attempt_timer(g, case.element.get(), true),
-            false => self.attempt(g, case.element.get(), case.sends.get()),
+    for (index, case) in cases.iter().enumerate() {
+        if index != chosen
+            && let Some(channel) = case.channel()
+        {
+            channel.lock.lock(g.solo());
+            channel.dequeue(g.machine(), &case.0);
+            channel.lock.unlock();
         }
     }
 }
 
-/// Kept on g0, since the cases may be gone as soon as the first is unlocked.
-struct Locks(SmallVec<[*mut u8; 8]>);
+/// The channels that are locked. The list is on g0, since the goroutine may be woken, and its cases
+/// gone, as soon as the first is unlocked.
+struct Locks(SmallVec<[&'static Channel; 8]>);
 
 impl Locks {
     #[inline(always)]
     fn acquire(cases: Cases, solo: Option<Solo>) -> Locks {
         let mut locks = Locks(SmallVec::new());
         if solo.is_none() {
-            cases.iter().for_each(|case| locks.0.push(case.object.get()));
-            locks.0.sort_unstable();
-            locks.0.dedup();
-            locks.channels().for_each(|channel| channel.lock.lock(None));
+            let channels = &mut locks.0;
+            for channel in cases.iter().filter_map(Case::channel) {
+                channels.push(channel);
+            }
+            channels.sort_unstable_by_key(|&channel| ptr::from_ref(channel));
+            channels.dedup_by_key(|channel| ptr::from_ref(*channel));
+            for channel in channels {
+                channel.lock.lock(None);
+            }
         }
         locks
     }
 
     #[inline(always)]
     fn release(self) {
-        self.channels().for_each(|channel| channel.lock.unlock());
-    }
-
-    #[inline(always)]
-    fn channels(&self) -> impl Iterator<Item = &'static Channel> {
-        self.0.iter().filter_map(|&address| Channel::at(address))
+        for channel in &self.0 {
+            channel.lock.unlock();
+        }
     }
 }

@@ -17,7 +17,7 @@ use rustix::mm::{self, Advice};
 use super::classes::PAGE;
 use super::layout::Layout;
 use super::mapping::{Mapping, OutOfMemory};
-use super::span::{MAX_SLOTS, Span};
+use super::span::{MAX_SLOTS, Slot, Span};
 use crate::arch::{HUGE_PAGE, SYSTEM_PAGE};
 
 /// A huge page, and the grain of the [`Index`].
@@ -250,13 +250,14 @@ impl Index {
         Index { low, chunks }
     }
 
-    /// The span and slot that `word` points into.
+    /// The slot that `word` points into.
     #[inline(always)]
-    pub fn find(&self, word: usize) -> Option<(&Span, usize)> {
+    pub fn find(&self, word: usize) -> Option<Slot<'_>> {
         let offset = word.wrapping_sub(self.low);
         let owners = self.chunks.get(offset / CHUNK)?;
         // SAFETY: each chunk has a full table, whose entries are null or spans.
         let span = unsafe { owners.add(offset / PAGE % CHUNK_PAGES).read().as_ref()? };
-        Some((span, span.slot_at(word)?))
+        // SAFETY: while an index is used, every span has its marks.
+        unsafe { Slot::at(span, word) }
     }
 }

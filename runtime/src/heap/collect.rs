@@ -128,7 +128,7 @@ impl Heap {
     /// Returns how many bytes survive in static spans.
     ///
     /// # Safety
-    /// As for [`Self::mark_and_sweep`].
+    /// As for [`Self::mark_and_sweep`], and marking has just ended.
     unsafe fn sweep(&self, pages: &mut Pages, history: &mut History) -> usize {
         let mut statics = 0;
         history.survived = Tally::default();
@@ -138,7 +138,8 @@ impl Heap {
         partial.clear();
 
         let keep = |span: &mut super::Span| {
-            let objects = span.sweep(self.pacer.stress);
+            // SAFETY: every span was lent marks for this collection, and marking is over.
+            let objects = unsafe { span.sweep(self.pacer.stress) };
             let class = class_of(span.slot_size);
             let bytes = objects * if class.is_some() { span.slot_size } else { span.pages * PAGE };
             history.survived += Tally { objects, bytes };

@@ -15,11 +15,13 @@ use crate::types::{Kind, Tab};
 use crate::value::{Interface, Lent, Pointer};
 
 natives! {
+    /// `runtime.GC`, or with `release` `debug.FreeOSMemory`.
     fn collect(g: &Goroutine, release: bool) {
         let heap = g.heap();
         g.stop_the_world(|world| {
             heap.collect(world);
             heap.history().forced += 1;
+            // In a seeded run, only a collection that the program asks for may start finalizers.
             if let Some(simulation) = g.instance().simulation() {
                 simulation.collections.update(|count| count + 1);
                 heap.start_finalizers(world);
@@ -59,10 +61,12 @@ natives! {
         if object.data == 0 {
             return fatal("pointer not in allocated block".into());
         }
+
         let Some(function) = finalizer.ty() else { return Ok((None, 0, 0)) };
         let Some((parameters, results)) = function.signature() else {
             return fatal(format!("second argument is {}, not a function", function.name));
         };
+
         let tab = match *parameters {
             [to] if to.kind == Kind::Interface => ty.itab(to, g.program()).ok().map(Some),
             [to] if to.kind == Kind::Pointer => (to.elem() == ty.elem()).then_some(None),
@@ -143,19 +147,26 @@ struct MemStats {
 
 impl MemStats {
     fn of(g: &Goroutine, world: &mut World) -> MemStats {
-        let (history, pages) = (g.heap().history(), g.heap().pages());
-        let (mut total, mut present) = (history.allocated, history.survived);
+        let history = g.heap().history();
+        let pages = g.heap().pages();
+
+        let mut total = history.allocated;
+        let mut present = history.survived;
         for recent in world.caches().map(|caches| caches.allocated()) {
             total += recent;
             present += recent;
         }
+
         // Adding up every stack would take as long as a collection.
         let stacks = history.basis.stacks.max(g.instance().scheduler.goroutine_bytes());
+
         let unix = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
         let pause = |index: usize| history.pauses.get(index).copied();
         let pause_end =
             std::array::from_fn(|n| pause(n).map_or(0, |p| unix(p.1).as_nanos() as u64));
-        let (inuse, resident) = (pages.used * PAGE, pages.resident() * PAGE);
+
+        let inuse = pages.used * PAGE;
+        let resident = pages.resident() * PAGE;
         let heap_sys = resident.max(pages.peak * PAGE);
         let span_sys = heap_sys / PAGE * size_of::<Span>();
         MemStats {

@@ -100,28 +100,39 @@ impl Finalizers {
     /// Completes the marks, once all that the program can reach is marked. Returns the Rust values
     /// that died.
     pub(super) fn settle(&mut self, index: &Index) -> Vec<Foreign> {
-        let is_dead = |object| index.find(object).is_some_and(|(span, slot)| !span.is_marked(slot));
+        let is_dead = |object| index.find(object).is_some_and(|slot| !slot.is_marked());
         let mut marker = Marker::new(index, None);
+
+        // Calls that an earlier collection made ready have not all run yet.
         for call in &self.ready {
             marker.root(call.funcval);
             marker.root(call.object);
         }
+
         // A finalizer may use all that its object leads to, so those objects' turn comes later.
         for (_, call) in self.finalizers.values() {
             marker.root(call.funcval);
             marker.contents(call.object);
         }
-        self.cleanups.values().for_each(|call| marker.root(call.funcval));
+        for call in self.cleanups.values() {
+            marker.root(call.funcval);
+        }
         marker.drain();
 
+        // An object whose finalizer is due lives on, to be its argument.
         let dead = self.finalizers.extract_if(|&object, _| is_dead(object));
         let mut due: Vec<_> = dead.map(|(_, numbered)| numbered).collect();
-        due.iter().for_each(|(_, call)| marker.root(call.object));
+        for (_, call) in &due {
+            marker.root(call.object);
+        }
         marker.finish();
+
+        // What is unmarked now is gone for good.
         let dead = self.cleanups.extract_if(|_, call| is_dead(call.object));
         due.extend(dead.map(|(number, call)| (number, Call { object: 0, ..call })));
         due.sort_unstable_by_key(|&(number, _)| number);
         self.ready.extend(due.into_iter().map(|(_, call)| call));
+
         self.foreign.extract_if(.., |foreign| is_dead(foreign.handle)).collect()
     }
 }

@@ -19,7 +19,7 @@ use std::sync::{Condvar, Mutex};
 use super::arena::Index;
 use super::classes::MAX_SMALL;
 use super::layout::{Layout, Pattern};
-use super::span::Span;
+use super::span::{Slot, Span};
 
 const PREFETCH_DISTANCE: usize = 16;
 /// How many words a marker scans between looks for a hungry colleague.
@@ -40,7 +40,7 @@ pub struct Marker<'a> {
     /// Where work is shared, unless this marker is alone.
     pool: Option<&'a Pool<'a>>,
     /// Slots that were found and are not yet marked: those from `head` to `tail`, modulo its length.
-    queue: [Option<(&'a Span, usize)>; PREFETCH_DISTANCE],
+    queue: [Option<Slot<'a>>; PREFETCH_DISTANCE],
     head: usize,
     tail: usize,
     stack: Vec<Grey<'a>>,
@@ -60,7 +60,7 @@ impl<'a> Marker<'a> {
     /// Marks from a word that may be stale, and so may point at a free slot.
     #[inline]
     pub fn root(&mut self, word: usize) {
-        if self.index.find(word).is_some_and(|(span, slot)| span.in_use(slot)) {
+        if self.index.find(word).is_some_and(Slot::is_in_use) {
             self.visit(word);
         }
     }
@@ -76,8 +76,10 @@ impl<'a> Marker<'a> {
 
     /// Marks what the object at `address` points at, but not the object.
     pub fn contents(&mut self, address: usize) {
-        if let Some((span, slot)) = self.index.find(address).filter(|(span, _)| span.has_pointers) {
-            self.push(span, slot);
+        if let Some(slot) = self.index.find(address)
+            && slot.span().has_pointers
+        {
+            self.push(slot);
         }
     }
 
@@ -158,12 +160,12 @@ impl<'a> Marker<'a> {
     /// Queues the slot that `word` points into, if any.
     #[inline(always)]
     fn visit(&mut self, word: usize) {
-        let Some((span, slot)) = self.index.find(word) else { return };
-        span.prefetch(slot);
+        let Some(slot) = self.index.find(word) else { return };
+        slot.prefetch();
         if self.tail - self.head == PREFETCH_DISTANCE {
             self.mark_oldest();
         }
-        self.queue[self.tail % PREFETCH_DISTANCE] = Some((span, slot));
+        self.queue[self.tail % PREFETCH_DISTANCE] = Some(slot);
         self.tail += 1;
     }
 
@@ -171,18 +173,19 @@ impl<'a> Marker<'a> {
     fn mark_oldest(&mut self) {
         let oldest = self.queue[self.head % PREFETCH_DISTANCE];
         self.head += 1;
-        if let Some((span, slot)) = oldest
-            && span.mark(slot)
-            && span.has_pointers
+        if let Some(slot) = oldest
+            && slot.mark()
+            && slot.span().has_pointers
         {
-            self.push(span, slot);
+            self.push(slot);
         }
     }
 
     #[inline(always)]
-    fn push(&mut self, span: &'a Span, slot: usize) {
+    fn push(&mut self, slot: Slot<'a>) {
+        let span = slot.span();
         if span.slot_size <= MAX_SMALL {
-            self.stack.push(Grey { address: span.address_of(slot), span });
+            self.stack.push(Grey { address: slot.address(), span });
         } else {
             self.push_pieces(span);
         }

@@ -12,6 +12,16 @@
 //! - A collection sorts spans by their marks and touches no dead object. Free slots are found and
 //!   zeroed as they are allocated, just before the program needs them in its cache.
 //!
+//! Go marks while the program runs, and pays for its short pauses with a barrier on every store of a
+//! pointer. A moving collector would allocate no faster than these runs do, and would need to know
+//! every pointer on every stack. This one asks nothing of generated code, and its pauses grow with the heap.
+//!
+//! | To read about | See |
+//! |---|---|
+//! | Allocation | `caches`, then `span`, `pages` and `arena`. `layout` says where pointers are. |
+//! | Collection | `collect`, then `mark` and `finalizers`. |
+//! | When to collect | `pacer` and `scavenger`. |
+//!
 //! Lock order: `history`, `pages`, `finalizers`.
 
 mod arena;
@@ -64,6 +74,7 @@ pub struct Heap {
     /// list or changes the vector, so taking a span is one compare-and-swap.
     partial: UnsafeCell<Vec<AtomicPtr<Span>>>,
     born: Instant,
+    /// Both are written while the world is stopped. They are Relaxed, since they publish nothing.
     collections: AtomicU64,
     next_scavenge: AtomicI64,
     history: Mutex<History>,
@@ -102,6 +113,7 @@ impl Heap {
         self
     }
 
+    /// Whether an allocation has failed for that limit.
     pub(crate) fn has_hit_bound(&self) -> bool {
         self.pages().has_hit_bound
     }

@@ -98,10 +98,6 @@ impl Span {
         self.base + slot * self.slot_size
     }
 
-    pub fn in_use(&self, slot: usize) -> bool {
-        slot < self.passed.into() || self.survivors[slot / 64] & 1 << (slot % 64) != 0
-    }
-
     /// How many bytes of marks the span needs.
     pub fn mark_bytes(&self) -> usize {
         self.slots().next_multiple_of(MARK_GROUP)
@@ -112,38 +108,6 @@ impl Span {
     /// marking starts. It may be marked only meanwhile.
     pub unsafe fn lend_marks(&mut self, marks: *mut u8) {
         self.marks = marks.cast();
-    }
-
-    #[inline(always)]
-    fn mark_of(&self, slot: usize) -> &AtomicU8 {
-        debug_assert!(slot < self.slots());
-        // SAFETY: while a span can be found it has a mark for each slot, and this is one of them.
-        unsafe { &*self.marks.add(slot) }
-    }
-
-    /// Starts to fetch what marking a slot will read.
-    #[inline(always)]
-    pub fn prefetch(&self, slot: usize) {
-        arch::prefetch(self.mark_of(slot).as_ptr());
-        if self.has_pointers {
-            arch::prefetch(self.address_of(slot) as *const u8);
-        }
-    }
-
-    pub fn is_marked(&self, slot: usize) -> bool {
-        self.mark_of(slot).load(Relaxed) != 0
-    }
-
-    /// Marks a slot, and says whether it was unmarked. Two markers may both be told so, and then
-    /// both scan it.
-    #[inline(always)]
-    pub fn mark(&self, slot: usize) -> bool {
-        let mark = self.mark_of(slot);
-        let fresh = mark.load(Relaxed) == 0;
-        if fresh {
-            mark.store(MARKED, Relaxed);
-        }
-        fresh
     }
 
     /// Hands out the next run of free slots: at least one, and no more than fit in `most` bytes.
@@ -176,14 +140,17 @@ impl Span {
     }
 
     /// Frees the unmarked slots, and counts the others.
-    pub fn sweep(&mut self, poison: bool) -> usize {
+    ///
+    /// # Safety
+    /// It has been lent marks, and marking is over.
+    pub unsafe fn sweep(&mut self, poison: bool) -> usize {
         if poison {
-            for slot in (0..self.slots()).filter(|&slot| self.in_use(slot) && !self.is_marked(slot))
-            {
-                // SAFETY: the slot is this span's, and nothing can reach it.
-                unsafe {
-                    ptr::write_bytes(self.address_of(slot) as *mut u8, POISON, self.slot_size)
-                };
+            for index in 0..self.slots() {
+                let slot = Slot { span: self, index };
+                if slot.is_in_use() && !slot.is_marked() {
+                    // SAFETY: the slot is this span's, and nothing can reach it.
+                    unsafe { ptr::write_bytes(slot.address() as *mut u8, POISON, self.slot_size) };
+                }
             }
         }
 
@@ -195,5 +162,71 @@ impl Span {
             self.survivors[first / 64] |= u64::from(bits) << (first % 64);
         }
         self.survivors.iter().map(|word| word.count_ones() as usize).sum()
+    }
+}
+
+/// One slot of a span that is being marked.
+#[derive(Clone, Copy)]
+pub struct Slot<'a> {
+    span: &'a Span,
+    index: usize,
+}
+
+impl<'a> Slot<'a> {
+    /// The slot that holds an address in the span's pages.
+    ///
+    /// # Safety
+    /// The span has been lent marks, and is not swept while the result lasts.
+    #[inline(always)]
+    pub unsafe fn at(span: &'a Span, address: usize) -> Option<Slot<'a>> {
+        Some(Slot { span, index: span.slot_at(address)? })
+    }
+
+    #[inline(always)]
+    pub fn span(self) -> &'a Span {
+        self.span
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.span.address_of(self.index)
+    }
+
+    /// Whether it holds an object, alive or dead.
+    #[inline]
+    pub fn is_in_use(self) -> bool {
+        let Slot { span, index } = self;
+        index < span.passed.into() || span.survivors[index / 64] & 1 << (index % 64) != 0
+    }
+
+    /// Starts to fetch what marking it will read.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        arch::prefetch(self.mark_byte().as_ptr());
+        if self.span.has_pointers {
+            arch::prefetch(self.address() as *const u8);
+        }
+    }
+
+    pub fn is_marked(self) -> bool {
+        self.mark_byte().load(Relaxed) != 0
+    }
+
+    /// Marks it, and says whether it was unmarked. Two markers may both be told so, and then both
+    /// scan it. Relaxed: nothing changes the object, and the sweep comes after the markers have left.
+    #[inline(always)]
+    pub fn mark(self) -> bool {
+        let mark = self.mark_byte();
+        let is_new = mark.load(Relaxed) == 0;
+        if is_new {
+            mark.store(MARKED, Relaxed);
+        }
+        is_new
+    }
+
+    #[inline(always)]
+    fn mark_byte(self) -> &'a AtomicU8 {
+        // SAFETY: the index is below the span's number of slots, and it was lent a mark for each.
+        unsafe { &*self.span.marks.add(self.index) }
     }
 }

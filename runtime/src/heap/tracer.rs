@@ -32,8 +32,9 @@ impl Tracer {
     pub fn add(&mut self, words: &[usize]) {
         for &word in words {
             match self.index.find(word) {
-                Some((span, slot)) if span.in_use(slot) && span.mark(slot) => {
-                    let start = span.address_of(slot);
+                Some(slot) if slot.is_in_use() && slot.mark() => {
+                    let span = slot.span();
+                    let start = slot.address();
                     self.reached.push((start..start + span.slot_size, span.pattern));
                 }
                 None if word > ZERO_BASE => _ = self.foreign.insert(word),

@@ -28,7 +28,7 @@ impl World<'_> {
         let m = self.machine();
         match g.reason.get() {
             ReceiveNil | SendNil | SelectNoCases => {}
-            Receive | Send | Select => channel::withdraw(m, g),
+            Receive | Send | Select => channel::withdraw(self, g),
             Sleep => {
                 for p in self.instance.scheduler.processors() {
                     p.timers.withdraw(g, self.solo());

@@ -148,7 +148,8 @@ impl Machine {
 
         match g.on_resume.replace(OnResume::Nothing) {
             OnResume::Nothing | OnResume::HandOverProcessor => {}
-            OnResume::WithdrawCases => channel::withdraw_cases(g),
+            // SAFETY: a `select` sets this as it parks, and it is cleared here before `g` runs.
+            OnResume::WithdrawCases => unsafe { channel::withdraw_cases(g) },
             OnResume::RestoreRegisters => self.registers.set(g.rare().registers),
         }
         g.resume()

@@ -41,7 +41,7 @@ impl<'a> World<'a> {
     }
 
     /// The M that has stopped it.
-    pub(super) fn machine(&self) -> &Machine {
+    pub(crate) fn machine(&self) -> &Machine {
         self.m
     }
 
