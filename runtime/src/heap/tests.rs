@@ -56,7 +56,8 @@ fn words<'a>(object: usize, count: usize) -> &'a mut [usize] {
 #[test]
 fn exactly_the_reachable_objects_survive_intact() {
     for (seed, debug, threads) in [(1, "", 1), (2, "", 3), (3, "gcstress=1", 1)] {
-        let (fixture, mut layouts) = (Fixture::new(debug), Layouts::default());
+        let fixture = Fixture::new(debug);
+        let mut layouts = Layouts::default();
         let mut chance = fastrand::Rng::with_seed(seed);
         // Each object's words, and the objects that it keeps alive.
         let mut model: HashMap<usize, (Vec<usize>, Vec<usize>)> = HashMap::new();
@@ -81,7 +82,8 @@ fn exactly_the_reachable_objects_survive_intact() {
                 objects.push(object);
             }
             let roots = chance.choose_multiple(objects.iter().copied(), 60);
-            let (mut reached, mut pending) = (HashSet::new(), roots.clone());
+            let mut reached = HashSet::new();
+            let mut pending = roots.clone();
             while let Some(object) = pending.pop() {
                 pending.extend(model[&object].1.iter().filter(|_| !reached.contains(&object)));
                 reached.insert(object);

@@ -47,9 +47,11 @@ mod sync {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<u64, u64> {
-                self.0
-                    .compare_exchange(old, new, success, failure)
-                    .inspect(|_| after_write(success))
+                let result = self.0.compare_exchange(old, new, success, failure);
+                if result.is_ok() {
+                    after_write(success);
+                }
+                result
             }
         }
     }
@@ -79,14 +81,19 @@ struct Scheduler {
     shared: Cell<u32>,
 }
 
-// SAFETY: the model checks just this.
+// SAFETY: the model runs one thread at a time, and fails if two uses of a cell are not ordered.
 unsafe impl Sync for Scheduler {}
 
 impl Scheduler {
     fn new() -> Arc<Scheduler> {
-        let (loan, solo, away, lock) = Default::default();
-        let scheduler =
-            Scheduler { idle: Idle::new(), loan, solo, away, lock, shared: Cell::new(0) };
+        let scheduler = Scheduler {
+            idle: Idle::new(),
+            loan: Loan::default(),
+            solo: SoloFlag::default(),
+            away: Away::default(),
+            lock: Mutex::new(()),
+            shared: Cell::new(0),
+        };
         scheduler.idle.resize(2);
         scheduler.loan.recall();
         Arc::new(scheduler)
@@ -169,7 +176,8 @@ fn an_m_takes_the_idle_p_as_the_watcher_lends() {
         let watcher = thread::spawn(move || watcher.lend());
         assert!(scheduler.idle.wakep().is_some());
         scheduler.touch_after_recall();
-        [borrower, watcher].into_iter().for_each(|m| m.join().unwrap());
+        borrower.join().unwrap();
+        watcher.join().unwrap();
         assert_eq!(scheduler.shared.get(), 2);
     });
 }

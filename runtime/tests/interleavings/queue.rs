@@ -28,10 +28,15 @@ fn thief(victim: &Arc<Queue>) -> JoinHandle<Vec<u8>> {
 /// first `total` items must come out exactly once.
 fn check_queue(queued: usize, total: usize, thieves: usize, owner: fn(&Queue, &mut Vec<u8>)) {
     model(move || {
-        let (queue, mut taken) = (Arc::new(Queue::new()), Vec::new());
-        ITEMS[..queued].iter().for_each(|item| queue.put(item, |_| unreachable!()));
+        let queue = Arc::new(Queue::new());
+        for item in &ITEMS[..queued] {
+            queue.put(item, |_| unreachable!());
+        }
+
+        let mut taken = Vec::new();
         let thieves: Vec<_> = (0..thieves).map(|_| thief(&queue)).collect();
         owner(&queue, &mut taken);
+
         taken.extend(thieves.into_iter().flat_map(|thief| thief.join().unwrap()));
         taken.extend(drain(&queue));
         taken.sort_unstable();
@@ -47,7 +52,9 @@ fn the_owner_takes_while_two_thieves_steal() {
 #[test]
 fn the_ring_overflows_and_wraps_while_a_thief_steals() {
     check_queue(4, 7, 1, |queue, taken| {
-        ITEMS[4..].iter().for_each(|item| queue.put(item, |batch| taken.extend(batch)));
+        for item in &ITEMS[4..] {
+            queue.put(item, |batch| taken.extend(batch));
+        }
     });
 }
 

@@ -19,8 +19,11 @@ struct Pool {
 
 impl Pool {
     fn new(work: usize) -> Arc<Pool> {
-        let (runnable, unfinished) = (AtomicUsize::new(0), AtomicUsize::new(work));
-        Arc::new(Pool { idle: Idle::new(), runnable, unfinished })
+        Arc::new(Pool {
+            idle: Idle::new(),
+            runnable: AtomicUsize::new(0),
+            unfinished: AtomicUsize::new(work),
+        })
     }
 
     fn wakep(&self) {
@@ -40,14 +43,16 @@ impl Pool {
 
     /// An M that does one piece of work and then stays busy for ever.
     fn machine(self: &Arc<Pool>, mut p: usize, mut searching: bool) -> JoinHandle<()> {
-        let (pool, sleeper) = (self.clone(), self.idle.enroll());
+        let pool = self.clone();
+        let sleeper = self.idle.enroll();
         if searching {
             pool.idle.start_searching();
         }
         thread::spawn(move || {
             while pool.runnable.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_err() {
                 let Some(given) = pool.sleep(&sleeper, p, searching) else { return };
-                (p, searching) = (given, true);
+                p = given;
+                searching = true;
             }
             if searching {
                 pool.idle.stop_searching();
@@ -89,7 +94,9 @@ fn a_searcher_that_finds_work_wakes_an_m_for_the_rest() {
         let machines = [pool.machine(1, true), pool.machine(2, false)];
         pool.runnable.fetch_add(1, Relaxed);
         pool.offer();
-        machines.into_iter().for_each(|m| m.join().unwrap());
+        for m in machines {
+            m.join().unwrap();
+        }
         assert_eq!(pool.unfinished.load(Relaxed), 0);
     });
 }

@@ -52,13 +52,13 @@ impl Waiter {
         self.goroutine.get().expect("a queued waiter has a goroutine")
     }
 
-    /// The number that a lock's waiter has left for its waker.
     /// Whether the waiter before it in its queue is of the same goroutine.
     #[inline]
     pub fn follows_twin(&self) -> bool {
         self.previous.get().is_some_and(|previous| ptr::eq(previous.goroutine(), self.goroutine()))
     }
 
+    /// The number that a lock's waiter has left for its waker.
     pub fn note(&self) -> usize {
         self.element.get() as usize
     }
