@@ -102,9 +102,11 @@ pub fn render<'a>(errors: &[Diagnostic], sources: &'a SourceMap, colour: bool) -
     let mut cache = ariadne::FnCache::new(|file: &FileId<'a>| Ok::<_, ()>(file.text));
     let mut text = String::new();
     for error in errors {
-        let place = sources
-            .file(error.span)
-            .map_or("gol".to_owned(), |_| sources.position(error.span).to_string());
+        let place = match sources.claimed_position(error.span) {
+            Some(claimed) => claimed.to_string(),
+            None if sources.file(error.span).is_some() => sources.position(error.span).to_string(),
+            None => "gol".to_owned(),
+        };
         text += &format!("{}: {}\n", place.fg(colour.then_some(Color::Red)), error.title);
         if let Some(report) = snippet(error, sources, colour) {
             let mut drawing = Vec::new();

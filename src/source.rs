@@ -54,6 +54,7 @@ impl SourceMap {
             text,
             span,
             line_starts: OnceLock::new(),
+            line_directives: OnceLock::new(),
         });
         span
     }
@@ -78,10 +79,15 @@ impl SourceMap {
         self.file(span).and_then(|file| file.text.get(file.range(span))).unwrap_or("")
     }
 
-    /// Where `span` starts; `?:0:0` if it lies in no file.
+    /// Where `span` starts; `?:0` if it lies in no file.
     pub fn position(&self, span: Span) -> Position<'_> {
         self.file(span)
             .map_or(Position { file: "?", line: 0, column: 0 }, |file| file.position(span.start))
+    }
+
+    /// Where a line directive says that `span` starts, if one does. Errors and tracebacks prefer this.
+    pub fn claimed_position(&self, span: Span) -> Option<Position<'_>> {
+        self.file(span)?.claimed_position(span.start)
     }
 
     /// How many offsets are taken.
@@ -98,6 +104,19 @@ pub struct SourceFile {
     pub text: Cow<'static, str>,
     pub span: Span,
     line_starts: OnceLock<Vec<u32>>,
+    /// In source order. The parser finds them.
+    line_directives: OnceLock<Vec<LineDirective>>,
+}
+
+/// A `//line file:line:column` comment, by which generated code says where it has come from.
+#[derive(Debug)]
+pub struct LineDirective {
+    /// The offset of the text that has this position.
+    pub start: u32,
+    pub file: Arc<str>,
+    pub line: u32,
+    /// If it gives none, no column is known until the next directive.
+    pub column: Option<u32>,
 }
 
 impl SourceFile {
@@ -116,6 +135,26 @@ impl SourceFile {
         let line = line_starts.partition_point(|&start| start <= offset);
         Position { file: &self.name, line: line as u32, column: offset - line_starts[line - 1] + 1 }
     }
+
+    pub fn set_line_directives(&self, directives: Vec<LineDirective>) {
+        self.line_directives.get_or_init(|| directives);
+    }
+
+    fn claimed_position(&self, offset: u32) -> Option<Position<'_>> {
+        let directives = self.line_directives.get()?;
+        let earlier = directives.partition_point(|directive| directive.start <= offset);
+        let directive = directives[..earlier].last()?;
+
+        let base = self.position(directive.start);
+        let actual = self.position(offset);
+        let column = match directive.column {
+            Some(column) if actual.line == base.line => column + (actual.column - base.column),
+            Some(_) => actual.column,
+            None => 0,
+        };
+        let line = directive.line + (actual.line - base.line);
+        Some(Position { file: &directive.file, line, column })
+    }
 }
 
 /// A place as people name it. Lines and columns count from 1; columns count bytes, as Go's do.
@@ -123,11 +162,15 @@ impl SourceFile {
 pub struct Position<'a> {
     pub file: &'a str,
     pub line: u32,
+    /// Zero if it is not known.
     pub column: u32,
 }
 
 impl fmt::Display for Position<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+        match self.column {
+            0 => write!(f, "{}:{}", self.file, self.line),
+            column => write!(f, "{}:{}:{column}", self.file, self.line),
+        }
     }
 }

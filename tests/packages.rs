@@ -104,7 +104,7 @@ fn constraints_apply_to_a_directory_but_not_to_a_named_file() {
         ("new.go", "//go:build go1.22\n\npackage main"),
     ];
     assert_eq!(load_tree("", &files), ["main a.go 1.20", "main new.go 1.22"]);
-    assert_eq!(load_tree("gen.go", &files), ["main gen.go 1.26"]);
+    assert_eq!(load_tree("gen.go", &files), ["main gen.go 1.27"]);
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn an_import_that_fails_says_why() {
 #[test]
 fn a_faulty_manifest_is_refused() {
     for (manifest, expected) in [
-        ("module m\ngo 1.99", "this module needs Go 1.99, and gol runs Go 1.26"),
+        ("module m\ngo 1.99", "this module needs Go 1.99, and gol runs Go 1.27"),
         ("module m\nreplace a", "malformed replace line in go.mod"),
         ("go 1.26", "go.mod does not name its module"),
     ] {
@@ -268,6 +268,11 @@ fn replacements_follow_versions() {
 #[test]
 fn vendored_code_is_what_the_manifests_name() {
     play(include_str!("packages/vendor.txt"));
+}
+
+#[test]
+fn modules_have_gos_versions_and_order_of_initialisation() {
+    play(include_str!("packages/language.txt"));
 }
 
 #[test]

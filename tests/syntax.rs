@@ -156,7 +156,6 @@ fn mistakes_are_named() {
         "func f(a, b int, string) {}",
         "func f(a ...int, b int) {}",
         "func (a, b T) m() {}",
-        "package p\nfunc (T) m[P any]() {}",
         "package p\nx := 1",
         "package p\nvar x int\nimport \"os\"",
         "a.b := 1",
@@ -191,7 +190,6 @@ fn mistakes_are_named() {
         a.gol:1:18: syntax error: mixed named and unnamed parameters
         a.gol:1:10: syntax error: can only use ... with final parameter in list
         a.gol:1:6: syntax error: method has multiple receivers
-        a.gol:2:12: syntax error: method must have no type parameters
         a.gol:2:1: syntax error: non-declaration statement outside function body
         a.gol:3:1: syntax error: imports must appear before other declarations
         a.gol:1:1: syntax error: non-name on left side of :=

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Builtin, Constant, FuncVariables, ObjectId};
 use crate::syntax::NodeId;
+use crate::syntax::ast::{Expr, ExprKind};
 use crate::types::{MemberName, TypeId};
 
 #[derive(Default)]
@@ -82,13 +83,16 @@ pub struct Member {
     /// A method's has no receiver.
     pub ty: TypeId,
     pub kind: MemberKind,
+    /// It is a method with type parameters of its own, which no interface can have.
+    pub is_generic: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum MemberKind {
     /// The index among its struct's fields.
     Field(u32),
-    /// A declared method, and the arguments for its `type_params`.
+    /// A declared method, and the arguments for its `type_params`. Only a [`Selection`] has those for
+    /// a generic method's own.
     Method { func: ObjectId, type_args: Arc<[TypeId]>, has_pointer_receiver: bool },
     /// The index among the methods of an interface. If the operand's type is a type parameter, look
     /// the name up again after substitution.
@@ -144,6 +148,14 @@ impl Info {
     /// qualified identifier that names it (the `f` of `f[int]`).
     pub fn type_args(&self, name: NodeId) -> Option<&Arc<[TypeId]>> {
         self.type_args.get(&name)
+    }
+
+    /// The `f` of `f[T]`, if the brackets hold type arguments of a function or method; else `expr`.
+    pub fn without_type_args<'a>(&self, expr: &'a Expr) -> &'a Expr {
+        match &expr.kind {
+            ExprKind::Index { base, .. } if self.type_args.contains_key(&base.id) => base,
+            _ => expr,
+        }
     }
 
     /// By the id of a function literal's expression, or of a range statement over a function.

@@ -30,6 +30,7 @@ mod session;
 mod stmt;
 mod survey;
 mod universe;
+mod version;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -72,8 +73,9 @@ pub struct Checker {
     shared_globals: FxHashSet<ObjectId>,
     /// Those that are assigned, or whose address is taken.
     changed_globals: FxHashSet<ObjectId>,
-    /// The files whose loops share their variables.
-    old_files: Vec<Span>,
+    first_values: FxHashMap<ObjectId, Option<ObjectId>>,
+    versions: version::Versions,
+    spellings: query::Spellings,
     named: Vec<decl::NamedDecl>,
     params: Vec<generic::ParamDecl>,
     declarations: FxHashMap<ObjectId, decl::Declaration>,
@@ -115,8 +117,9 @@ impl Checker {
         let mut program = Program { packages: Vec::new(), script: None, main: None };
         for package in packages {
             self.godebug_defaults.push_str(&package.godebug);
-            let old = package.files.iter().filter(|file| file.version.shares_loop_variables());
-            self.old_files.extend(old.map(|file| file.span));
+            for file in &package.files {
+                self.versions.add(file);
+            }
             let (id, script) = self.check_package(package);
             let main = self.package(id).scope.get(&Symbol::intern("main")).copied();
             program.main = main.filter(|&main| self.object(main).as_func().is_some());

@@ -118,7 +118,8 @@ pub struct Func {
     pub decl: Arc<ast::FuncDecl>,
     /// `T` or `*T`.
     pub receiver: Option<TypeId>,
-    /// A method's are those that its receiver declares, in the order of the type's arguments.
+    /// A method's are those that its receiver declares, in the order of the type's arguments, and
+    /// then its own.
     pub type_params: Arc<[TypeId]>,
     /// Filled in when the body is checked.
     pub variables: FuncVariables,

@@ -35,6 +35,7 @@ pub struct Entry {
 
 #[derive(Default)]
 pub(crate) struct Session {
+    pub(super) has_begun: bool,
     /// The scope of all entries' imports.
     file: usize,
     /// Lower ids belong to earlier entries. Zero outside a session.
@@ -89,6 +90,7 @@ impl Session {
 impl Checker {
     /// Makes the package that entries add to.
     pub fn begin_session(&mut self) {
+        self.session.has_begun = true;
         let package =
             self.add_package(Symbol::intern("main"), "main".to_owned(), load::Origin::Program);
         self.session.file = self.add_file(package, true);
@@ -166,7 +168,8 @@ impl Checker {
     ) -> Option<Member> {
         let find = |this: &mut Checker| {
             let member = this.lookup_field_or_method(ty, wanted.name)?;
-            let is_usable = !member.is_field() && (is_addressable || !member.needs_address());
+            let is_usable = member.is_in_method_set()
+                || is_addressable && member.needs_address() && !member.is_generic;
             (is_usable && member.ty == wanted.ty).then_some(member)
         };
         find(self).or_else(|| {

@@ -81,7 +81,8 @@ impl Driver {
         }
         for name in module.checker.member_names(ty) {
             let name = MemberName::new(Symbol::intern(name), module.checker.session_package());
-            let member = module.checker.lookup_field_or_method(ty, name).map(|member| member.kind);
+            let member = module.checker.lookup_field_or_method(ty, name);
+            let member = member.filter(|member| !member.is_generic).map(|member| member.kind);
             if let Some(MemberKind::Method { func, type_args, .. }) = member {
                 functions.push(module.function(Key::Declared(func, type_args)));
             }

@@ -183,12 +183,16 @@ fn declaration(module: &Module, id: FuncId) -> Frame {
 
 fn frame(module: &Module, id: FuncId, offset: u32) -> Frame {
     let span = Span::new(offset, offset);
-    let position = module.checker.sources.position(span);
+    let sources = &module.checker.sources;
+    let (position, path) = match sources.claimed_position(span) {
+        Some(claimed) => (claimed, None),
+        None => (sources.position(span), sources.file(span).and_then(|file| file.path.clone())),
+    };
     Frame {
         function: module.functions[id].name.clone(),
         number: id.0,
         file: position.file.to_owned(),
-        path: module.checker.sources.file(span).and_then(|file| file.path.clone()),
+        path,
         line: position.line,
         wrapper: module.functions[id].is_wrapper,
         inlined: false,

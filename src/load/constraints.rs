@@ -165,7 +165,7 @@ fn release(tag: &str) -> Option<GoVersion> {
 
 fn tag_holds(tag: &str) -> bool {
     matches!(tag, OS | ARCH | "amd64.v1" | "unix" | "gc" | "gol")
-        || release(tag).is_some_and(|version| version <= GoVersion::LATEST)
+        || release(tag).is_some_and(|version| version <= GoVersion::LIBRARY)
 }
 
 /// Evaluates as it parses. Negation is pushed down to the tags, where it cancels a version.

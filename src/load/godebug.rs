@@ -62,8 +62,8 @@ impl Setting {
             || old_settings(GoVersion(0)).any(|(known, _)| known == name);
         match (name, value) {
             ("default", _) => match value.strip_prefix("go").and_then(language_version) {
-                Some(version) if version <= GoVersion::LATEST => Ok(Setting::DefaultsOf(version)),
-                _ => Err(format!("{text} must name a version up to go{}", GoVersion::LATEST)),
+                Some(version) if version <= GoVersion::LIBRARY => Ok(Setting::DefaultsOf(version)),
+                _ => Err(format!("{text} must name a version up to go{}", GoVersion::LIBRARY)),
             },
             ("fips140", "only") => Err("gol does not support fips140=only".to_owned()),
             _ if is_known => Ok(Setting::Named { name: name.to_owned(), value: value.to_owned() }),

@@ -12,11 +12,12 @@ impl Module {
         if let ObjectKind::Func(func) = &object.kind
             && let Some(receiver) = func.receiver
         {
-            return self.method_name(receiver, object.name);
+            let brackets = if func.decl.type_params.is_empty() { "" } else { "[...]" };
+            return self.method_name(receiver, object.name) + brackets;
         }
         let package = object.package.expect("a function or variable is in a package");
         let name = format!("{}.{}", self.symbol_prefix(package), object.name);
-        match self.checker.package(package).inits.iter().position(|&init| init == id) {
+        match self.checker.number_of_init(id) {
             Some(index) => format!("{name}.{index}"),
             None if is_generic => name + "[...]",
             None => name,

@@ -58,7 +58,10 @@ pub struct File {
 pub struct GoVersion(pub u32);
 
 impl GoVersion {
-    pub const LATEST: GoVersion = GoVersion(26);
+    /// The latest language that gol reads, and that of a file which states none.
+    pub const LATEST: GoVersion = GoVersion(27);
+    /// The release whose library gol has, and so whose build tags and `GODEBUG` settings.
+    pub const LIBRARY: GoVersion = GoVersion(26);
 
     /// Whether all iterations of a loop share its variables.
     pub fn shares_loop_variables(self) -> bool {

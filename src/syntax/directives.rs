@@ -1,16 +1,25 @@
-//! The `//go:` comments that gol acts on. Build constraints are not among them, since those decide
-//! whether a file is parsed at all.
+//! The `//go:` comments: those that gol acts on, and where any may stand. A build constraint is read
+//! elsewhere, since it decides whether a file is parsed at all.
 
+use rustc_hash::FxHashSet;
+
+use super::ast::{File, Item};
 use super::lexer::{Lexeme, Token};
+use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    Build,
     /// For the library: the code that leads to a call of this function seldom runs.
     Cold,
     Debug,
     Embed,
     NoInline,
+    /// One that tells Go's compiler how to compile a function, and means nothing to gol.
+    ForFunction,
+    /// One for some tool, such as `//go:generate`.
+    Other,
 }
 
 #[derive(Clone, Debug)]
@@ -46,11 +55,15 @@ pub(super) fn parse(
         let line = rest[..(comment.end - comment.start) as usize].strip_prefix("//go:")?.trim_end();
         let (name, arguments) = line.split_once(' ').unwrap_or((line, ""));
         let kind = match name {
+            "build" => Kind::Build,
             "cold" => Kind::Cold,
             "debug" => Kind::Debug,
             "embed" => Kind::Embed,
             "noinline" => Kind::NoInline,
-            _ => return None,
+            "nocheckptr" | "noescape" | "norace" | "nosplit" | "uintptrescapes" => {
+                Kind::ForFunction
+            }
+            _ => Kind::Other,
         };
 
         let before = before.trim_end_matches([' ', '\t']);
@@ -66,6 +79,34 @@ pub(super) fn parse(
         })
     };
     comments.iter().filter_map(directive).collect()
+}
+
+/// An error for each directive that would have no effect where it stands. The loader judges `//go:embed`.
+pub(super) fn misplaced(file: &File) -> Vec<Diagnostic> {
+    if file.directives.is_empty() {
+        return Vec::new();
+    }
+    let start_of_function = |item: &Item| match item {
+        Item::Func(func) => Some(func.span.start),
+        _ => None,
+    };
+    let functions: FxHashSet<u32> = file.items.iter().filter_map(start_of_function).collect();
+
+    let error = |directive: &Directive| {
+        let hint = match directive.kind {
+            Kind::Embed => return None,
+            _ if !directive.starts_line => "a directive needs a line of its own",
+            Kind::Build if !directive.is_in_header => {
+                "a build constraint goes at the top of the file"
+            }
+            Kind::NoInline | Kind::ForFunction if !functions.contains(&directive.target) => {
+                "this one goes above the declaration of a function"
+            }
+            _ => return None,
+        };
+        Some(Diagnostic::new(directive.span, "misplaced compiler directive").with_hint(hint))
+    };
+    file.directives.iter().filter_map(error).collect()
 }
 
 /// Those of a file's directives that stand above the offset `target`.

@@ -24,7 +24,7 @@ pub fn tokenize(text: &str, base: u32) -> Vec<Lexeme> {
     tokenize_with_directives(text, base, &mut Vec::new())
 }
 
-/// The same, and adds the comments that start with `//go:` to `directives`.
+/// The same, and adds the comments that may be directives to `directives`.
 pub fn tokenize_with_directives(text: &str, base: u32, directives: &mut Vec<Span>) -> Vec<Lexeme> {
     let mut lexemes = Vec::with_capacity(text.len() / 4);
     let mut lexer = Token::lexer(text);
@@ -38,7 +38,7 @@ pub fn tokenize_with_directives(text: &str, base: u32, directives: &mut Vec<Span
             Token::Comment if lexer.slice().starts_with("/*") && lexer.slice().contains('\n') => {
                 end_line(&mut lexemes)
             }
-            Token::Comment if lexer.slice().starts_with("//go:") => directives.push(span),
+            Token::Comment if may_be_directive(lexer.slice()) => directives.push(span),
             Token::Comment => {}
             token => lexemes.push(Lexeme { token, span }),
         }
@@ -51,6 +51,10 @@ pub fn tokenize_with_directives(text: &str, base: u32, directives: &mut Vec<Span
 pub fn string_length(text: &str) -> Option<usize> {
     let (token, range) = Token::lexer(text).spanned().next()?;
     (token == Ok(Token::String)).then_some(range.end)
+}
+
+fn may_be_directive(comment: &str) -> bool {
+    comment.starts_with("//go:") || comment[2..].starts_with("line ")
 }
 
 fn end_line(lexemes: &mut Vec<Lexeme>) {

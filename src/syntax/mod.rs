@@ -6,6 +6,7 @@ pub mod directives;
 mod errors;
 mod habits;
 pub(crate) mod lexer;
+mod line_directives;
 pub(crate) mod literal;
 pub mod partial;
 mod stream;
@@ -45,6 +46,13 @@ pub fn parse_file(
     span: Span,
     ids: &mut NodeIds,
 ) -> Result<ast::File, Vec<Diagnostic>> {
+    let file = parse(sources, span, ids)?;
+    let mut misplaced = directives::misplaced(&file);
+    misplaced.truncate(MAX_ERRORS);
+    if misplaced.is_empty() { Ok(file) } else { Err(misplaced) }
+}
+
+fn parse(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<ast::File, Vec<Diagnostic>> {
     let text = sources.text(span);
     let mut comments = Vec::new();
     let lexemes = lexer::tokenize_with_directives(text, span.start, &mut comments);
@@ -60,16 +68,21 @@ pub fn parse_file(
             break;
         }
     }
+
+    if let Some(file) = sources.file(span) {
+        builder.add_errors(line_directives::apply(file, &comments));
+    }
     builder.finish().map_err(|errors| errors.into_iter().take(MAX_ERRORS).collect())
 }
 
-/// Parses the one top-level declaration at `span`, which is part of a file.
+/// Parses the one top-level declaration at `span`, which is part of a file, and may end in the
+/// directives of the next.
 pub fn parse_declaration(
     sources: &SourceMap,
     span: Span,
     ids: &mut NodeIds,
 ) -> Result<ast::Item, Vec<Diagnostic>> {
-    match <[ast::Item; 1]>::try_from(parse_file(sources, span, ids)?.items) {
+    match <[ast::Item; 1]>::try_from(parse(sources, span, ids)?.items) {
         Ok([item]) => Ok(item),
         Err(_) => Err(vec![errors::syntax_error(span, "expected exactly one declaration")]),
     }

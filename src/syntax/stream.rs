@@ -139,11 +139,16 @@ impl<'a> Stream<'a> {
         length.map_or(self.lexemes.len(), |length| index + length + 1)
     }
 
-    /// Whether `func` is followed by a name, or by a receiver, a name and parameters.
+    /// Whether `func` is followed by a name, or by a receiver, a name and parameters. In
+    /// `func(x int) List[int] {`, which starts a literal, none follow the brackets.
     fn declares(&self, func: usize) -> bool {
+        if self.is(func + 1, Token::Name) {
+            return true;
+        }
         let name = self.skip(func + 1);
-        self.is(func + 1, Token::Name)
-            || (self.is(name, Token::Name) && self.is(name + 1, Token::OpenParen))
+        let params =
+            if self.is(name + 1, Token::OpenBracket) { self.skip(name + 1) } else { name + 1 };
+        self.is(name, Token::Name) && self.is(params, Token::OpenParen)
     }
 
     /// Whether a `func` within other code looks like a declaration, and can be nothing else. A

@@ -75,12 +75,13 @@ fn variables_are_initialised_in_the_specifications_order() {
          var a = b + c
          var b, c = pair()
          var late = plain
-         var d = 1
+         var d = plain
          var plain int
          var e = T.method
          var f = even(2)
-         var g = 3
-         var h = 4
+         var g = len(table)
+         var h = len(table)
+         var table = []int{1}
          func pair() (int, int) { return g, 2 }
          func (T) method() int { return h }
          func even(n int) bool { return n == 0 || odd(n-1) }
@@ -92,7 +93,7 @@ fn variables_are_initialised_in_the_specifications_order() {
         .flat_map(|each| &each.targets)
         .map(|&target| checker.object(target).name.as_str())
         .collect();
-    assert_eq!(names, "dlatefgbcahe");
+    assert_eq!(names, "tablelatedfgbcahe");
 }
 
 #[test]

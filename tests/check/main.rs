@@ -5,6 +5,7 @@ mod facts;
 mod hints;
 mod limits;
 mod mutation;
+mod versions;
 
 use gol::check::{Checker, Program};
 use gol::diagnostics::Diagnostic;

@@ -82,24 +82,30 @@ impl Checker {
     pub(super) fn resolve_func(&mut self, id: ObjectId) {
         let Some(decl) = self.object(id).as_func().map(|func| func.decl.clone()) else { return };
         self.context.open_block();
-        let (receiver, type_params) = match &decl.receiver {
-            Some(receiver) => {
-                let (ty, params) = self.resolve_receiver(&receiver.ty);
-                (Some(ty), params)
+        let mut receiver = None;
+        let mut type_params = Vec::new();
+        if let Some(written) = &decl.receiver {
+            let (ty, params) = self.resolve_receiver(&written.ty);
+            receiver = Some(ty);
+            type_params.extend(params.iter());
+            if let Some(first) = decl.type_params.first() {
+                self.require_version(first.span, 27, "generic method");
             }
-            None => {
-                let params = self.define_type_params(&decl.type_params);
-                self.declare_type_params(&params);
-                self.resolve_constraints(&decl.type_params, &params);
-                self.check_entry_point(&decl);
-                (None, params)
-            }
-        };
+        } else {
+            self.check_entry_point(&decl);
+        }
+
+        let own = self.define_type_params(&decl.type_params);
+        self.declare_type_params(&own);
+        self.resolve_constraints(&decl.type_params, &own);
+        type_params.extend(own.iter());
+
         let ty = self.signature_type(&decl.signature);
         let object = self.object_mut(id);
         object.ty = ty;
         if let ObjectKind::Func(func) = &mut object.kind {
-            (func.receiver, func.type_params) = (receiver, type_params);
+            func.receiver = receiver;
+            func.type_params = type_params.into();
         }
     }
 
@@ -139,7 +145,7 @@ impl Checker {
             return (TypeId::INVALID, params);
         };
         let originals = self.object(generic).type_params();
-        self.inherit_constraints(&originals, &params);
+        self.inherit_constraints(&originals, &params, &[]);
         let base = self.types.substitute(self.object(generic).ty, &bind(&originals, &params));
         let ty = if syntax.is_pointer { self.types.pointer_to(base) } else { base };
         self.delay(Delayed::Receiver(expr.span, ty));

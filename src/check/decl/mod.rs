@@ -6,6 +6,7 @@ mod func;
 mod imports;
 mod named;
 mod order;
+mod package_order;
 mod resolve;
 mod script;
 

@@ -70,6 +70,11 @@ impl Checker {
     }
 
     pub(super) fn define_type(&mut self, spec: &TypeSpec) -> ObjectId {
+        if spec.is_alias && spec.type_params.is_empty() {
+            self.require_version(spec.name.span, 9, "type alias");
+        } else if spec.is_alias {
+            self.require_version(spec.name.span, 23, "generic type alias");
+        }
         let own = self.define_type_params(&spec.type_params);
         let object = self.define(spec.name, TypeId::INVALID, ObjectKind::TypeName(own.clone()));
         if !spec.is_alias {

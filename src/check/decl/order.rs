@@ -1,32 +1,15 @@
-//! The order in which packages and their variables are initialised.
+//! The order in which a package's variables are initialised.
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::check::graph::Graph;
-use crate::check::{Checker, Initializer, ObjectId, ObjectKind};
-use crate::types::PackageId;
+use crate::check::{Checker, Initializer, Mode, ObjectId, ObjectKind};
+use crate::syntax::ast::{Element, Expr, ExprKind, UnaryOp};
+use crate::types::{TypeId, TypeKind};
 
 impl Checker {
-    /// Each step takes the first package, by path, whose imports have all been taken.
-    pub(crate) fn order_packages(&self, mut waiting: Vec<PackageId>) -> Vec<PackageId> {
-        let root = waiting.pop();
-        waiting.sort_by_key(|&package| &self.package(package).path);
-        let mut unordered: FxHashSet<PackageId> = waiting.iter().copied().collect();
-        let mut ordered = Vec::new();
-        while !waiting.is_empty() {
-            let is_ready = |&package: &PackageId| {
-                !self.package(package).imports.iter().any(|import| unordered.contains(import))
-            };
-            let next = waiting.remove(waiting.iter().position(is_ready).unwrap_or_default());
-            unordered.remove(&next);
-            ordered.push(next);
-        }
-        ordered.extend(root);
-        ordered
-    }
-
     /// Each step takes the first variable, in source order, that needs none still waiting. Functions that
     /// call each other count as one node, which is taken as soon as it is ready.
     pub(super) fn order_initializers(
@@ -63,11 +46,64 @@ impl Checker {
 
         let order = graph.dependencies_first(&groups, |group| variables[group].first().copied());
         let variables = order.into_iter().flat_map(|group| &variables[group]);
-        variables
+        let mut initializers: Vec<_> = variables
             .map(|&node| objects[node])
             .filter(|&variable| self.first_target(variable) == variable)
             .filter_map(|variable| self.initializer(variable).cloned())
-            .collect()
+            .collect();
+
+        // An initialiser that reaches a later variable by way of an interface has no known need of it.
+        // In Go it finds the value all the same, if that is data in the executable.
+        initializers.sort_by_cached_key(|initializer| !self.is_static(initializer.value()));
+        initializers
+    }
+
+    /// Whether Go's compiler works the value out: it reads no variable, has no effect and cannot panic.
+    pub(super) fn is_static(&self, expr: &Expr) -> bool {
+        if matches!(self.info.mode(expr.id), Mode::Constant | Mode::Nil) {
+            return true;
+        }
+        let names = |expr: &Expr| self.info.object(expr.id).map(|object| self.object(object));
+        let kind_of = |expr: &Expr| self.types.kind(self.shape(self.info.type_of(expr.id)));
+
+        match &expr.kind {
+            ExprKind::Func(_) => true,
+            ExprKind::Paren(inner) => self.is_static(inner),
+            ExprKind::Ident(_) | ExprKind::Selector { .. } => {
+                names(expr).is_some_and(|object| object.as_func().is_some())
+            }
+            ExprKind::Unary { op: UnaryOp::Address, operand } => {
+                names(operand).is_some() || self.is_static(operand)
+            }
+            ExprKind::Composite { elements, .. } => {
+                let is_list = match *kind_of(expr) {
+                    TypeKind::Map(..) => false,
+                    // An element that leaves out `&T`.
+                    TypeKind::Pointer(base) => {
+                        !matches!(self.types.kind(self.shape(base)), TypeKind::Map(..))
+                    }
+                    _ => true,
+                };
+                is_list && elements.iter().all(|Element { value, .. }| self.is_static(value))
+            }
+            ExprKind::Call { callee, args, .. } => {
+                let [arg] = &args[..] else { return false };
+                let makes_error = names(callee).is_some_and(|function| {
+                    function.name == "New"
+                        && function.package.is_some_and(|id| self.package(id).path == "errors")
+                });
+                // Converting a slice to an array may panic.
+                let converts = self.info.mode(callee.id) == Mode::Type
+                    && !matches!(kind_of(arg), TypeKind::Slice(_));
+                (makes_error || converts) && self.is_static(arg)
+            }
+            _ => false,
+        }
+    }
+
+    /// The underlying type of one that has been resolved, but for the arguments of a generic one.
+    fn shape(&self, ty: TypeId) -> TypeId {
+        self.named_id(ty).map_or(ty, |named| self.named_decl(named).underlying)
     }
 
     /// Has a node for each of `objects`, and an edge for each reference among them.

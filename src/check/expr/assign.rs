@@ -66,7 +66,7 @@ impl Checker {
         usage: Usage,
     ) -> Option<Operand<'a>> {
         let operand = self.any_expr(expr, Some(target))?;
-        let mut operand = self.as_value(operand, None)?;
+        let mut operand = self.as_value_of(operand, target)?;
         self.assign(&mut operand, target, usage).map(|()| operand)
     }
 

@@ -40,6 +40,9 @@ impl Checker {
             return self
                 .fail(spread, format!("invalid use of ... with built-in {}", builtin.name()));
         }
+        if matches!(builtin, Builtin::Clear | Builtin::Min | Builtin::Max) {
+            self.require_version(call.span, 21, &format!("built-in {}", builtin.name()));
+        }
         if matches!(builtin, Builtin::Make | Builtin::New) {
             if self.check_arity(call, builtin, args.len()).is_none() {
                 self.check_anyway(args);
@@ -57,10 +60,7 @@ impl Checker {
         let operands = self.arguments(args);
         let has_effects = self.context.has_effects;
         self.context.has_effects |= had_effects;
-        let mut operands: Vec<_> = operands?
-            .into_iter()
-            .map(|operand| self.as_value(operand, None))
-            .collect::<Option<_>>()?;
+        let mut operands = self.builtin_arguments(builtin, operands?)?;
         self.check_arity(call, builtin, operands.len())?;
 
         let usage = Usage::ArgumentTo(Span::new(
@@ -111,6 +111,23 @@ impl Checker {
                 Some(no_value)
             }
         }
+    }
+
+    /// Demands values. What is appended to a slice of functions may be a generic one.
+    fn builtin_arguments<'a>(
+        &mut self,
+        builtin: Builtin,
+        operands: Vec<Operand<'a>>,
+    ) -> Option<Vec<Operand<'a>>> {
+        let mut values: Vec<Operand> = Vec::with_capacity(operands.len());
+        for operand in operands {
+            let slice = values.first().filter(|_| builtin == Builtin::Append);
+            values.push(match slice.map(|slice| self.core_kind(slice.ty)) {
+                Some(TypeKind::Slice(elem)) => self.as_value_of(operand, elem)?,
+                _ => self.as_value(operand, None)?,
+            });
+        }
+        Some(values)
     }
 
     fn check_arity(&mut self, call: &Expr, builtin: Builtin, count: usize) -> Option<()> {
@@ -172,6 +189,7 @@ impl Checker {
             self.as_value_type(&operand)?
         } else {
             let mut operand = self.as_value(operand, None)?;
+            self.require_version(arg.span, 26, "new of an expression");
             self.assign_default(&mut operand, Usage::In("argument to new"))?
         };
         Some(self.types.pointer_to(ty))

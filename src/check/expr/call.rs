@@ -164,7 +164,8 @@ impl Checker {
                 format!("{problem} in conversion to {}", self.type_string(callee.ty)),
             );
         };
-        let mut operand = self.value(arg)?;
+        let operand = self.any_expr(arg, None)?;
+        let mut operand = self.as_value_of(operand, target)?;
         if let (Some(value), Some(basic)) = (&operand.value, self.basic(target)) {
             return match self.convert_constant(value, operand.ty, basic) {
                 Ok(value) => Some(Operand::constant(expr, target, value)),
@@ -186,6 +187,7 @@ impl Checker {
         self.demand_type(&mut operand, untyped_target)?;
         if is_constant_of_target || self.convertible_to(operand.ty, target) {
             self.note_conversion(operand.ty, target);
+            self.require_version_of_conversion(expr.span, operand.ty, target);
             return Some(Operand::value(expr, target));
         }
         let title = format!(
@@ -197,6 +199,19 @@ impl Checker {
             self.explain_missing_method(Diagnostic::new(arg.span, title), operand.ty, target);
         let hint = self.advice_on_value(&operand, target);
         self.fail_with(error.or_hint(hint))
+    }
+
+    fn require_version_of_conversion(&mut self, span: Span, from: TypeId, to: TypeId) {
+        if !self.is_older(span, 20) || !matches!(self.core_kind(from), TypeKind::Slice(_)) {
+            return;
+        }
+        match self.core_kind(to) {
+            TypeKind::Array(..) => self.require_version(span, 20, "conversion of slice to array"),
+            TypeKind::Pointer(_) => {
+                self.require_version(span, 17, "conversion of slice to array pointer")
+            }
+            _ => {}
+        }
     }
 
     fn convert_constant(

@@ -1,14 +1,23 @@
 //! Composite literals.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Operand, Usage};
 use crate::check::decl::Delayed;
 use crate::check::{Checker, MAX_TYPE_SIZE, Member, MemberKind, Mode, Selection};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
-use crate::syntax::ast::{Element, Expr, ExprKind};
+use crate::syntax::ast::{Element, Expr, ExprKind, Ident};
 use crate::types::{Field, TypeId, TypeKind};
+
+/// The keys of a struct literal so far. A field goes by its index and those of the fields that embed it.
+#[derive(Default)]
+struct GivenFields {
+    keys: FxHashMap<SmallVec<[u32; 4]>, Span>,
+    /// The embedded fields from which a key is promoted.
+    enclosing: FxHashMap<SmallVec<[u32; 4]>, Span>,
+}
 
 impl Checker {
     /// A literal that omits `&T` is recorded with the pointer type.
@@ -83,35 +92,46 @@ impl Checker {
     }
 
     fn field_value(&mut self, value: &Expr, ty: TypeId) {
-        if let Some(mut operand) = self.value(value) {
+        if let Some(operand) = self.any_expr(value, None)
+            && let Some(mut operand) = self.as_value_of(operand, ty)
+        {
             self.assign(&mut operand, ty, Usage::In("struct literal"));
         }
     }
 
     fn keyed_fields(&mut self, elements: &[Element], ty: TypeId, fields: &[Field]) {
-        let mut given = FxHashMap::with_capacity_and_hasher(elements.len(), Default::default());
+        let mut given = GivenFields::default();
         for element in elements {
-            let Some((key, index)) = self.field_of_key(element, ty, fields) else {
+            let Some((key, member)) = self.field_of_key(element, ty, fields) else {
                 self.check_anyway([&element.value]);
                 continue;
             };
-            let Field { name, ty, .. } = fields[index];
-            self.note_duplicate(
-                given.insert(index, key.span),
-                key.span,
-                "field name",
-                "struct literal",
-            );
-            let member = Member {
-                name,
-                path: Default::default(),
-                indirect: false,
-                ty,
-                kind: MemberKind::Field(index as u32),
-            };
+            self.note_field(&mut given, key.span, &member);
+            self.field_value(&element.value, member.ty);
             self.info.selections.insert(key.id, Selection { is_method_expr: false, member });
-            self.field_value(&element.value, ty);
         }
+    }
+
+    /// Reports a key that sets what an earlier one has set.
+    fn note_field(&mut self, given: &mut GivenFields, key: Span, member: &Member) {
+        let MemberKind::Field(index) = member.kind else { return };
+        let mut path = member.path.clone();
+        path.push(index);
+
+        let mut overlapping = given.enclosing.get(&path[..]).copied();
+        for length in 1..path.len() {
+            overlapping = overlapping.or(given.keys.get(&path[..length]).copied());
+            given.enclosing.insert(path[..length].into(), key);
+        }
+        if let Some(earlier) = overlapping {
+            let title = format!(
+                "cannot specify both {} and {}: one is promoted from the other",
+                self.quote(earlier),
+                self.quote(key)
+            );
+            self.report(Diagnostic::new(key, title).with_secondary(earlier, "the other key"));
+        }
+        self.note_duplicate(given.keys.insert(path, key), key, "field name", "struct literal");
     }
 
     fn field_of_key<'a>(
@@ -119,40 +139,45 @@ impl Checker {
         element: &'a Element,
         ty: TypeId,
         fields: &[Field],
-    ) -> Option<(&'a Expr, usize)> {
+    ) -> Option<(&'a Expr, Member)> {
         let Some(key) = &element.key else { return self.report_mixture(element) };
         let Some(ident) = key.as_ident() else {
-            return self.fail(
-                key.span,
-                format!("invalid field name {} in struct literal", self.quote(key.span)),
-            );
+            let title = format!("invalid field name {} in struct literal", self.quote(key.span));
+            return self.fail(key.span, title);
         };
-        let name = self.member_name(ident.name);
-        if let Some(index) = self.field_index(ty, fields, name) {
-            return Some((key, index));
+
+        let owner = if self.types.is_param(ty) { self.core_type(ty)? } else { ty };
+        let found = self.lookup_field_or_method(owner, self.member_name(ident.name));
+        let Some(member) = found.filter(Member::is_field) else {
+            return self.report_unknown_field(ident, ty, fields);
+        };
+        if member.indirect {
+            let title = format!("invalid implicit pointer indirection to reach {}", ident.name);
+            let hint = "give the embedded pointer a value of its own";
+            return self.fail_with(Diagnostic::new(key.span, title).with_hint(hint));
         }
+        if !member.path.is_empty() {
+            self.require_version(key.span, 27, "a promoted field as a key");
+        }
+        Some((key, member))
+    }
+
+    fn report_unknown_field<T>(&mut self, key: Ident, ty: TypeId, fields: &[Field]) -> Option<T> {
+        if let Some(title) =
+            self.type_name_object(ty).and_then(|owner| self.lacking_member(owner, key))
+        {
+            return self.fail(key.span, title);
+        }
+
+        let name = self.member_name(key.name);
+        let is_unexported = !self.has_too_many_errors()
+            && fields.iter().any(|field| field.name.symbol == key.name && field.name != name);
+        let problem =
+            if is_unexported { "cannot refer to unexported field" } else { "unknown field" };
         let title =
-            match self.type_name_object(ty).and_then(|owner| self.lacking_member(owner, ident)) {
-                Some(lacking) => return self.fail(key.span, lacking),
-                None if !self.has_too_many_errors()
-                    && fields
-                        .iter()
-                        .any(|field| field.name.symbol == ident.name && field.name != name) =>
-                {
-                    "cannot refer to unexported field"
-                }
-                None => "unknown field",
-            };
-        let error = Diagnostic::new(
-            key.span,
-            format!("{title} {} in struct literal of type {}", ident.name, self.type_string(ty)),
-        );
-        let error = self.suggest(
-            error,
-            ident.name.as_str(),
-            fields.iter().map(|field| field.name.symbol.as_str()),
-        );
-        self.fail_with(error)
+            format!("{problem} {} in struct literal of type {}", key.name, self.type_string(ty));
+        let names = fields.iter().map(|field| field.name.symbol.as_str());
+        self.fail_with(self.suggest(Diagnostic::new(key.span, title), key.name.as_str(), names))
     }
 
     fn report_mixture<T>(&mut self, element: &Element) -> Option<T> {

@@ -92,6 +92,8 @@ impl Checker {
             let name = name.symbol;
             let error = Diagnostic::new(method.span, format!("duplicate method {name}"));
             self.report(error.with_secondary(earlier.span, format!("other declaration of {name}")));
+        } else {
+            self.require_version(method.span, 14, "embedding a method twice");
         }
         earlier.is_embedded &= method.is_embedded;
     }
@@ -107,6 +109,7 @@ impl Checker {
             builder.unions.extend(embedded.unions.iter().cloned());
             builder.is_comparable |= embedded.is_comparable;
         } else {
+            self.require_version(expr.span, 18, "embedding a type that is no interface");
             builder.unions.extend(self.union(terms));
         }
     }

@@ -11,13 +11,15 @@ mod operators;
 mod types;
 mod untyped;
 
+use std::sync::Arc;
+
 pub(crate) use assign::Usage;
 pub(crate) use untyped::wider_untyped;
 
 use super::generic::Generic;
-use super::{Checker, Constant, Mode};
+use super::{Checker, Constant, Mode, ObjectId};
 use crate::diagnostics::Diagnostic;
-use crate::syntax::ast::{Expr, ExprKind, FuncLit};
+use crate::syntax::ast::{Expr, ExprKind, FuncLit, Literal};
 use crate::types::{TypeId, TypeKind};
 
 /// An expression that has been checked, or one of the values of a call that has several.
@@ -42,6 +44,13 @@ impl<'a> Operand<'a> {
 
     pub fn constant(expr: &'a Expr, ty: TypeId, value: Constant) -> Operand<'a> {
         Operand { value: Some(value), ..Operand::new(expr, Mode::Constant, ty) }
+    }
+
+    /// Makes it a use of a generic `object`, whose type mentions `params`.
+    fn await_type_args(&mut self, object: ObjectId, params: Arc<[TypeId]>) {
+        let generic =
+            Generic { object, name: self.expr.id, params, ty: self.ty, written: Vec::new() };
+        self.generic = Some(Box::new(generic));
     }
 }
 
@@ -87,10 +96,7 @@ impl Checker {
     fn expr_by_kind<'a>(&mut self, expr: &'a Expr, implied: Option<TypeId>) -> Option<Operand<'a>> {
         match &expr.kind {
             ExprKind::Ident(ident) => self.identifier(expr, *ident),
-            ExprKind::Literal(literal) => match Constant::from_literal(literal) {
-                Ok((value, ty)) => Some(Operand::constant(expr, ty, value)),
-                Err(limit) => self.fail(expr.span, limit.to_string()),
-            },
+            ExprKind::Literal(literal) => self.literal(expr, literal),
             ExprKind::Composite { ty, elements } => {
                 self.composite(expr, ty.as_deref(), elements, implied)
             }
@@ -120,6 +126,18 @@ impl Checker {
         }
     }
 
+    fn literal<'a>(&mut self, expr: &'a Expr, literal: &Literal) -> Option<Operand<'a>> {
+        match literal {
+            Literal::String(_) => {}
+            Literal::Rune(_) => self.spellings.note_rune(),
+            _ => self.require_version_of_number(expr.span),
+        }
+        match Constant::from_literal(literal) {
+            Ok((value, ty)) => Some(Operand::constant(expr, ty, value)),
+            Err(limit) => self.fail(expr.span, limit.to_string()),
+        }
+    }
+
     /// Checks expressions whose context has an error, for their own errors and the names that they use.
     pub(crate) fn check_anyway<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
         exprs.into_iter().for_each(|expr| _ = self.any_expr(expr, Some(TypeId::INVALID)));
@@ -135,8 +153,7 @@ impl Checker {
         self.valid(operand.ty)?;
         if let Some(generic) = &operand.generic {
             self.valid(target.unwrap_or(TypeId::ANY))?;
-            let target =
-                target.filter(|&target| matches!(self.underlying_kind(target), TypeKind::Func(_)));
+            let target = target.filter(|&target| self.signature(target).is_some());
             if target.is_none() && generic.written.is_empty() {
                 let span = operand.expr.span;
                 return self.fail(
@@ -147,9 +164,29 @@ impl Checker {
                     ),
                 );
             }
+            if target.is_some() {
+                self.require_version(operand.expr.span, 21, "implicitly instantiated function");
+            }
             self.infer_value(&mut operand, target)?;
         }
         Some(operand)
+    }
+
+    /// The same where the `target` is no variable, parameter or result, but an element or a conversion's.
+    pub(crate) fn as_value_of<'a>(
+        &mut self,
+        operand: Operand<'a>,
+        target: TypeId,
+    ) -> Option<Operand<'a>> {
+        let Some(generic) = &operand.generic else { return self.as_value(operand, None) };
+        if !self.is_older(operand.expr.span, 27) {
+            return self.as_value(operand, Some(target));
+        }
+        if generic.written.is_empty() && self.signature(target).is_some() {
+            self.require_version(operand.expr.span, 27, "implicitly instantiated function here");
+            return None;
+        }
+        self.as_value(operand, None)
     }
 
     /// Demands one value, which may be a generic function.

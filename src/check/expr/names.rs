@@ -1,7 +1,6 @@
 //! Identifiers and selectors.
 
 use super::Operand;
-use crate::check::generic::Generic;
 use crate::check::query::NoMember;
 use crate::check::{
     Checker, Constant, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection, go_api,
@@ -11,7 +10,7 @@ use crate::load::missing::{go_package_named, go_packages_named};
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, ExprKind, Ident};
-use crate::types::{PackageId, Signature, TypeId, TypeKind};
+use crate::types::{PackageId, Signature, TypeId, TypeKind, bind};
 
 impl Checker {
     pub(super) fn identifier<'a>(&mut self, expr: &'a Expr, ident: Ident) -> Option<Operand<'a>> {
@@ -82,7 +81,12 @@ impl Checker {
             ObjectKind::Builtin(builtin) => {
                 (operand.mode, operand.ty) = (Mode::Builtin(*builtin), TypeId::UNIT)
             }
-            ObjectKind::TypeName(_) => operand.mode = Mode::Type,
+            ObjectKind::TypeName(_) => {
+                operand.mode = Mode::Type;
+                if object.package.is_none() {
+                    self.use_predeclared_type(expr.span, object.name);
+                }
+            }
             ObjectKind::Local(_) => {
                 operand.mode = Mode::Variable;
                 self.capture(id);
@@ -99,10 +103,17 @@ impl Checker {
         if matches!(operand.mode, Mode::Type | Mode::Value)
             && !self.object(id).type_params().is_empty()
         {
-            operand.generic =
-                Some(Box::new(Generic { object: id, name: expr.id, written: Vec::new() }));
+            operand.await_type_args(id, self.object(id).type_params());
         }
         Some(operand)
+    }
+
+    fn use_predeclared_type(&mut self, span: Span, name: Symbol) {
+        match name.as_str() {
+            "any" => self.require_version(span, 18, "predeclared any"),
+            "comparable" => self.require_version(span, 18, "predeclared comparable"),
+            name => self.spellings.note(name, !self.origin().is_standard()),
+        }
     }
 
     pub(super) fn selector<'a>(
@@ -127,21 +138,48 @@ impl Checker {
         } else {
             self.as_value(base.clone(), None)?.ty
         };
-        let member = match self.find_member(receiver, self.member_name(name.name)) {
+        let mut member = match self.find_member(receiver, self.member_name(name.name)) {
             Ok(member) => member,
             Err(failure) => return self.report_no_member(expr, &base, name, failure),
         };
-        if let MemberKind::Method { func, .. } = member.kind {
+        let mut generic = None;
+        if let MemberKind::Method { func, ref type_args, .. } = member.kind {
             self.context.references.objects.push(func);
             self.info.node_mut(name.id).object = Some(func);
+            if member.is_generic {
+                let (params, ty) = self.generic_method_signature(func, type_args)?;
+                member.ty = ty;
+                generic = Some((func, params));
+            }
         }
-        let operand = if is_method_expr {
+
+        let mut operand = if is_method_expr {
             self.method_expr(expr, receiver, &member)
         } else {
             self.select(expr, &base, &member)
         };
+        if let (Some(operand), Some((method, params))) = (&mut operand, generic) {
+            operand.await_type_args(method, params.into());
+        }
         self.info.selections.insert(expr.id, Selection { is_method_expr, member });
         operand
+    }
+
+    /// The type parameters and the signature of a generic method, given its receiver's type arguments.
+    ///
+    /// The parameters are new ones. Within `func (List[E]) Map[F any]`, the method of a `List[F]` would
+    /// otherwise have the same `F` for its receiver's argument and for its own parameter.
+    fn generic_method_signature(
+        &mut self,
+        method: ObjectId,
+        receiver_args: &[TypeId],
+    ) -> Option<(Vec<TypeId>, TypeId)> {
+        let declared = self.object(method).type_params();
+        let (of_receiver, own) = declared.split_at_checked(receiver_args.len())?;
+        let params = self.fresh_params(own, &bind(of_receiver, receiver_args));
+        let bindings = bind(&declared, &[receiver_args, &params].concat());
+        let signature = self.types.substitute(self.object(method).ty, &bindings);
+        Some((params, signature))
     }
 
     /// Looks up the name before a dot, which may be a standard package that is not imported.

@@ -274,6 +274,12 @@ impl Checker {
         if !(is_whole && left.value.is_some() || self.all_basic(count.ty, Basic::is_integer)) {
             return self.reject(&count, "invalid operation: shift count {} must be integer");
         }
+        if count.value.is_none()
+            && self.is_older(count.expr.span, 13)
+            && self.all_basic(count.ty, Basic::is_signed)
+        {
+            self.require_version(count.expr.span, 13, "signed shift count");
+        }
         let (Some(value), Some(count)) = (&left.value, &count.value) else {
             return Some(Operand::value(expr, left.ty));
         };

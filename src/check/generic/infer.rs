@@ -18,6 +18,9 @@ impl Checker {
         args: &mut [Operand],
         is_spread: bool,
     ) -> Option<()> {
+        if let Some(generic) = args.iter().find(|arg| arg.generic.is_some()) {
+            self.require_version(generic.expr.span, 21, "implicitly instantiated function");
+        }
         let mut unifier = Unifier::default();
         let callee_params = self.enlist(&mut unifier, callee);
         let arg_params: Vec<_> =
@@ -67,17 +70,13 @@ impl Checker {
     /// Makes a generic operand's type parameters unknowns, and returns their slots.
     fn enlist(&mut self, unifier: &mut Unifier, operand: &mut Operand) -> Range<usize> {
         let Some(generic) = &operand.generic else { return 0..0 };
-        let declared = self.object(generic.object).type_params();
+        let declared = generic.params.clone();
         let mut params = declared.to_vec();
         // In a recursive call, or with one function used twice, the parameters already mean something.
         if params.iter().any(|param| {
             self.context.type_params.contains(param) || unifier.position(*param).is_some()
         }) {
-            params = declared
-                .iter()
-                .map(|&param| self.add_param(self.param_decl(param).object))
-                .collect();
-            self.inherit_constraints(&declared, &params);
+            params = self.fresh_params(&declared, &[]);
         }
         let first = unifier.params.len();
         let mut bindings = bind(&declared, &params);

@@ -13,7 +13,7 @@ pub(crate) use instantiate::Generic;
 use super::limits::MAX_TYPE_PARAMS;
 use super::{Checker, ObjectId, ObjectKind};
 use crate::syntax::ast::{Field, Ident};
-use crate::types::{ParamId, TypeId, TypeKind, bind};
+use crate::types::{Bindings, ParamId, TypeId, TypeKind, bind};
 
 #[derive(Clone)]
 pub(crate) struct ParamDecl {
@@ -51,9 +51,9 @@ impl Checker {
     }
 
     pub(crate) fn define_type_params(&mut self, fields: &[Field]) -> Arc<[TypeId]> {
-        if fields.is_empty() {
-            return Arc::default();
-        }
+        let Some(first) = fields.first() else { return Arc::default() };
+        self.require_version(first.span, 18, "type parameter");
+
         let names = || fields.iter().flat_map(|field| &field.names);
         if let Some(extra) = names().nth(MAX_TYPE_PARAMS) {
             self.error(
@@ -110,10 +110,24 @@ impl Checker {
         }
     }
 
+    /// New names for type parameters, which can stand for other types than the old ones do. The
+    /// constraints may mention `outer` parameters.
+    pub(crate) fn fresh_params(&mut self, originals: &[TypeId], outer: &Bindings) -> Vec<TypeId> {
+        let params: Vec<TypeId> =
+            originals.iter().map(|&param| self.add_param(self.param_decl(param).object)).collect();
+        self.inherit_constraints(originals, &params, outer);
+        params
+    }
+
     /// Makes `params` new names for `originals`.
-    pub(crate) fn inherit_constraints(&mut self, originals: &[TypeId], params: &[TypeId]) {
-        let bindings = bind(originals, params);
-        for &(original, param) in &bindings {
+    pub(crate) fn inherit_constraints(
+        &mut self,
+        originals: &[TypeId],
+        params: &[TypeId],
+        outer: &Bindings,
+    ) {
+        let bindings = [&bind(originals, params), outer].concat();
+        for (&original, &param) in originals.iter().zip(params) {
             let constraint = self.constraint(original);
             let constraint = self.types.substitute(constraint, &bindings);
             let decl = self.param_decl_mut(param);

@@ -20,8 +20,7 @@ impl Checker {
         let missing =
             wanted.methods.iter().copied().find(|method| match self.find_member(ty, method.name) {
                 Ok(found) => {
-                    found.is_field()
-                        || found.needs_address()
+                    !found.is_in_method_set()
                         || found.ty != method.ty && self.valid(found.ty).is_some()
                 }
                 Err(failure) => failure != NoMember::Unknown,
@@ -68,6 +67,8 @@ impl Checker {
         };
         let error = if found.is_field() {
             because(format!("{name} is a field, not a method"))
+        } else if found.is_generic {
+            because(format!("method {name} has type parameters"))
         } else if found.ty == wanted.ty {
             because(format!("method {name} has pointer receiver"))
                 .with_hint(format!("use a *{have}, which has the method"))
@@ -105,11 +106,14 @@ impl Checker {
             String::new()
         } else if let Some(reason) = self.why_outside_terms(arg, constraint) {
             reason
-        } else if interface.is_some_and(|interface| interface.is_comparable)
-            && !self.comparable(arg)
-        {
+        } else if interface.is_none_or(|interface| !interface.is_comparable) {
+            return;
+        } else if !self.comparable(arg) {
             self.why_incomparable(arg)
         } else {
+            if self.is_older(span, 20) && !self.is_comparable(arg, true) {
+                self.require_version(span, 20, &format!("{} as comparable", self.type_string(arg)));
+            }
             return;
         };
         let title =

@@ -31,6 +31,11 @@ impl Member {
         !self.indirect && matches!(self.kind, MemberKind::Method { has_pointer_receiver: true, .. })
     }
 
+    /// Whether an interface can call it on a value that has no address.
+    pub fn is_in_method_set(&self) -> bool {
+        !self.is_field() && !self.needs_address() && !self.is_generic
+    }
+
     pub fn is_field(&self) -> bool {
         matches!(self.kind, MemberKind::Field(_))
     }
@@ -44,8 +49,7 @@ impl Checker {
 
     /// The method in the method set of `ty`.
     pub fn lookup_method(&mut self, ty: TypeId, name: MemberName) -> Option<Member> {
-        self.lookup_field_or_method(ty, name)
-            .filter(|member| !member.is_field() && !member.needs_address())
+        self.lookup_field_or_method(ty, name).filter(Member::is_in_method_set)
     }
 
     pub(crate) fn find_member(&mut self, ty: TypeId, name: MemberName) -> Result<Member, NoMember> {
@@ -149,7 +153,14 @@ impl Checker {
                 _ => None,
             }
         })?;
-        Some(Member { name, path: embedded.path.clone(), indirect: embedded.indirect, ty, kind })
+        let is_generic = match kind {
+            MemberKind::Method { func, .. } => {
+                self.object(func).as_func().is_some_and(|func| !func.decl.type_params.is_empty())
+            }
+            _ => false,
+        };
+        let path = embedded.path.clone();
+        Some(Member { name, path, indirect: embedded.indirect, ty, kind, is_generic })
     }
 
     /// Where `name` is among `fields`, which are those of `ty`.

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use lookup::NoMember;
+pub(crate) use name::Spellings;
 
 use super::Checker;
 use super::object::Progress;

@@ -2,7 +2,8 @@
 
 use crate::check::Checker;
 use crate::types::{
-    ChanDir, Field, Interface, MemberName, NamedId, PackageId, Signature, Term, TypeId, TypeKind,
+    Basic, ChanDir, Field, Interface, MemberName, NamedId, PackageId, Signature, Term, TypeId,
+    TypeKind,
 };
 
 /// Types share their parts, so a name can be exponentially longer than the source. It is cut at these.
@@ -33,6 +34,42 @@ impl Checker {
         let mut writer = Writer { checker: self, style, text: String::new(), room };
         write(&mut writer);
         if writer.is_full() { writer.text + "…" } else { writer.text }
+    }
+}
+
+/// Which of its two names an error gives `uint8` and `int32`.
+///
+/// An alias is the type that it stands for, so no type remembers how it was written. Errors use the
+/// names that the code so far has used; if that has used both of a pair, the one with the size.
+#[derive(Default)]
+pub(crate) struct Spellings {
+    program_says_uint8: bool,
+    program_says_int32: bool,
+    has_met_rune: bool,
+}
+
+impl Spellings {
+    /// Notes the name of a predeclared type, in the program or else in the library.
+    pub fn note(&mut self, name: &str, is_in_program: bool) {
+        match name {
+            "uint8" => self.program_says_uint8 |= is_in_program,
+            "int32" => self.program_says_int32 |= is_in_program,
+            "rune" => self.note_rune(),
+            _ => {}
+        }
+    }
+
+    /// Notes a rune that has come without the name: a literal, or one from a range over a string.
+    pub fn note_rune(&mut self) {
+        self.has_met_rune = true;
+    }
+
+    fn of(&self, basic: Basic) -> &'static str {
+        match basic {
+            Basic::Uint8 if !self.program_says_uint8 => "byte",
+            Basic::Int32 if self.has_met_rune && !self.program_says_int32 => "rune",
+            _ => basic.name(),
+        }
     }
 }
 
@@ -81,6 +118,9 @@ impl Writer<'_> {
         let checker = self.checker;
         match checker.types.kind(ty) {
             TypeKind::Invalid => _ = self.put("invalid type"),
+            TypeKind::Basic(basic) if self.style == Style::Error => {
+                _ = self.put(checker.spellings.of(*basic))
+            }
             TypeKind::Basic(basic) => _ = self.put(basic.name()),
             TypeKind::Param(_) => {
                 _ = self.put(checker.object(checker.param_decl(ty).object).name.as_str())

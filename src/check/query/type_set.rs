@@ -115,7 +115,7 @@ impl Checker {
     }
 
     /// A strict comparison cannot panic, so it has no interface in it.
-    fn is_comparable(&mut self, ty: TypeId, is_strict: bool) -> bool {
+    pub(super) fn is_comparable(&mut self, ty: TypeId, is_strict: bool) -> bool {
         if let Some(basic) = ty.as_basic() {
             return basic != Basic::UntypedNil;
         }

@@ -75,9 +75,11 @@ impl Checker {
         let usage = Usage::In("range clause");
         match self.core_kind(subject.ty) {
             TypeKind::Basic(basic) if basic.is_string() => {
+                self.spellings.note_rune();
                 self.assign_default(subject, usage).map(|_| vec![TypeId::INT, TypeId::RUNE])
             }
             TypeKind::Basic(basic) if basic.is_integer() => {
+                self.require_version(subject.expr.span, 22, "range over an integer");
                 let ty = key.filter(|_| basic.is_untyped()).unwrap_or(subject.ty.defaulted());
                 self.assign(subject, ty, usage)?;
                 if !self.all_basic(subject.ty, Basic::is_integer) {
@@ -94,6 +96,7 @@ impl Checker {
                 self.channel_elem(subject, ChanDir::Recv, "range over").map(|elem| vec![elem])
             }
             TypeKind::Func(iterator) => {
+                self.require_version(subject.expr.span, 23, "range over a function");
                 let yields = match (&iterator.params[..], &iterator.results[..]) {
                     ([callback], []) => self.signature(*callback),
                     _ => None,

@@ -172,7 +172,7 @@ impl Manifest {
             }
             ("module" | "go", [_]) => return Err(format!("repeated {verb} line in {file_name}")),
             // A later Go has settings that gol does not know.
-            ("godebug", _) if self.version() > GoVersion::LATEST => {}
+            ("godebug", _) if self.version() > GoVersion::LIBRARY => {}
             ("godebug", &[setting]) => self.godebug.push(Setting::parse(setting)?),
             ("require", &[path, version]) => self
                 .requires

@@ -61,13 +61,41 @@ impl Lowerer<'_> {
         let found = self.b.emit(claim, &[address, untouched, running], Scalar::I32);
         self.require_same(found, untouched, taken);
         if let Some(initializer) = self.library_initializer(variable) {
-            self.initializer(&initializer);
+            self.initialize_as_at_start(&initializer);
         }
         self.b.store(done, address, 0, Region::Data);
         self.give(Vec::new());
         self.b.block = taken;
         self.call_runtime("awaitInitialiser", &[address]);
         self.give(Vec::new());
+    }
+
+    /// `os.ErrExist` starts as a copy of `fs.ErrExist`, which the program may have changed by now. So
+    /// the first value of such a variable is kept, and copies are made of that.
+    fn initialize_as_at_start(&mut self, initializer: &Initializer) {
+        let copied = self.m.checker.info.object(initializer.value().id);
+        if let Some(copied) = copied
+            && let Some(first) = self.library_initializer(copied).map(|other| other.targets[0])
+            && let Some(keeper) = self.m.checker.first_value_of(copied)
+        {
+            self.initialize_once(first);
+            self.copy_global(initializer.targets[0], keeper);
+        } else {
+            self.initializer(initializer);
+        }
+
+        for &variable in &initializer.targets {
+            if let Some(keeper) = self.m.checker.first_value_of(variable) {
+                self.copy_global(keeper, variable);
+            }
+        }
+    }
+
+    fn copy_global(&mut self, to: ObjectId, from: ObjectId) {
+        let source = self.global_as_it_is(from);
+        let value = self.load(&source);
+        let target = self.global_as_it_is(to);
+        self.assign(&target, value);
     }
 
     fn initializer_state(&mut self, variable: ObjectId) -> Value {

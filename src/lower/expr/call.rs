@@ -83,6 +83,7 @@ impl Lowerer<'_> {
 
     /// What is called, and the receiver or func value that goes before the arguments.
     fn callee(&mut self, callee: &Expr) -> (Target, Option<Operand>) {
+        let callee = self.m.checker.info.without_type_args(callee);
         if let Some(function) = self.named_function(callee) {
             return (Target::Direct(function), None);
         }
@@ -114,6 +115,15 @@ impl Lowerer<'_> {
 
     /// The method that a selection means in this instance of the function.
     pub fn selected_method(&mut self, base: &Expr, selection: &Selection) -> Member {
+        if selection.member.is_generic {
+            // It is a declared method, so all that an instance changes is its type arguments.
+            let mut member = selection.member.clone();
+            if let MemberKind::Method { type_args, .. } = &mut member.kind {
+                *type_args = type_args.iter().map(|&ty| self.concrete(ty)).collect();
+            }
+            return member;
+        }
+
         let generic = self.m.checker.info.type_of(base.id);
         if !self.m.checker.types.has_params(generic) {
             return selection.member.clone();

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::call::Target;
-use crate::check::{ObjectId, Selection};
+use crate::check::{Member, ObjectId, Selection};
 use crate::ir::{FuncId, Op, Scalar, Shared, Value, Values};
 use crate::lower::place::Storage;
 use crate::lower::{Lowerer, Operand};
@@ -19,6 +19,7 @@ pub enum Role {
     RangeBody,
     Go,
     Defer,
+    GenericMethod,
 }
 
 /// Reads a closure's captures, in the order in which they were packed.
@@ -51,6 +52,7 @@ impl Lowerer<'_> {
             Role::RangeBody => ("-range", false),
             Role::Go => (".gowrap", true),
             Role::Defer => (".deferwrap", true),
+            Role::GenericMethod => ("-fm", true),
         };
         let count = self.closure_counts.entry(label).or_default();
         *count += 1;
@@ -146,6 +148,9 @@ impl Lowerer<'_> {
     /// `x.m` or `T.m`, not called.
     pub fn method_value(&mut self, base: &Expr, selection: &Selection) -> Value {
         let member = self.selected_method(base, selection);
+        if member.is_generic {
+            return self.generic_method_value(base, &member, selection.is_method_expr);
+        }
         let method = Method { name: member.name, ty: self.concrete(member.ty) };
         if selection.is_method_expr {
             let ty = self.type_of(base.id);
@@ -161,5 +166,45 @@ impl Lowerer<'_> {
         let packed = self.pack_operand(&receiver);
         let code = self.m.function(Key::Reflect(Adapter::Bound(receiver.ty, method)));
         self.funcval(code, &packed)
+    }
+
+    /// No method set has an instance of a generic method, so it gets a closure in place of an adapter.
+    ///
+    /// ```text
+    /// x.m[int]      r := x; func(args) { return r.m[int](args) }
+    /// T.m[int]      func(r T, args) { return r.m[int](args) }
+    /// ```
+    fn generic_method_value(
+        &mut self,
+        base: &Expr,
+        member: &Member,
+        is_method_expr: bool,
+    ) -> Value {
+        let mut bound = None;
+        let mut packed = Values::new();
+        if !is_method_expr {
+            let place = self.place(base);
+            let (target, receiver) = self.receiver(place, member);
+            packed = self.pack_operand(&receiver);
+            bound = Some((target, receiver.ty));
+        }
+
+        let base_type = self.type_of(base.id);
+        let signature = self.concrete(member.ty);
+        let body = |inner: &mut Lowerer<'_>, captures: &mut Captures| {
+            let (target, receiver) = match bound {
+                Some((target, ty)) => (target, inner.unpack_operand(ty, captures)),
+                None => {
+                    let receiver = inner.operand_parameter(base_type);
+                    let place = inner.place_of(receiver);
+                    inner.receiver(place, member)
+                }
+            };
+            inner.forward(signature, |_, args| {
+                args.insert(0, receiver);
+                target
+            });
+        };
+        self.closure(Role::GenericMethod, base.span, &packed, body).0
     }
 }

@@ -10,10 +10,11 @@
 //!
 //! The constants of a large literal are copied from a [table](super::table).
 
+use crate::check::{self, MemberKind};
 use crate::ir::{Op, Value};
 use crate::lower::place::Place;
 use crate::lower::{Lowerer, Operand, with_stack};
-use crate::syntax::ast::{Element, Expr, ExprKind, Ident};
+use crate::syntax::ast::{Element, Expr, ExprKind};
 use crate::types::{TypeId, TypeKind};
 
 /// An element of an array or struct literal.
@@ -95,18 +96,41 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The field that an element sets. A key may name one that is promoted from an embedded struct.
+    fn struct_member<'a>(
+        &mut self,
+        ty: TypeId,
+        position: usize,
+        element: &'a Element,
+    ) -> Member<'a> {
+        let selection = element.key.as_ref().and_then(|key| self.m.checker.info.selection(key.id));
+        let (embedding, index) = match selection.map(|selection| &selection.member) {
+            Some(check::Member { path, kind: MemberKind::Field(index), .. }) => {
+                (path.clone(), *index)
+            }
+            _ => (Default::default(), position as u32),
+        };
+
+        let mut member = Member { offset: Some(0), ty, value: &element.value };
+        for index in embedding.into_iter().chain([index]) {
+            let TypeKind::Struct(fields) = self.kind(member.ty) else {
+                unreachable!("not a struct")
+            };
+            let field = &fields[index as usize];
+            let within = self.m.checker.field_offsets(member.ty)[index as usize] as usize;
+            member.offset =
+                member.offset.filter(|_| !field.name.symbol.is_blank()).map(|outer| outer + within);
+            member.ty = field.ty;
+        }
+        member
+    }
+
     /// Says where in an array or struct each element of its literal goes.
     pub fn members<'a>(&mut self, ty: TypeId, elements: &'a [Element]) -> Vec<Member<'a>> {
         let mut members = Vec::with_capacity(elements.len());
-        if let TypeKind::Struct(fields) = self.kind(ty) {
-            let offsets = self.m.checker.field_offsets(ty);
-            let find = |key: Ident| fields.iter().position(|field| field.name.symbol == key.name);
-            for (position, Element { key, value }) in elements.iter().enumerate() {
-                let index =
-                    key.as_deref().and_then(Expr::as_ident).and_then(find).unwrap_or(position);
-                let field = &fields[index];
-                let offset = (!field.name.symbol.is_blank()).then_some(offsets[index] as usize);
-                members.push(Member { offset, ty: field.ty, value });
+        if let TypeKind::Struct(_) = self.kind(ty) {
+            for (position, element) in elements.iter().enumerate() {
+                members.push(self.struct_member(ty, position, element));
             }
         } else {
             let elem = self.elem(ty);

@@ -128,6 +128,7 @@ impl Lowerer<'_> {
     }
 
     fn compute(&mut self, expr: &Expr) -> Operand {
+        let expr = self.m.checker.info.without_type_args(expr);
         let ty = self.type_of(expr.id);
         if let Some(constant) = self.m.checker.info.constant(expr.id).cloned() {
             return self.constant(&constant, ty);
@@ -220,7 +221,7 @@ impl Lowerer<'_> {
                 return self.variable(self.object(expr.id));
             }
             ExprKind::Index { base, indices }
-                if is_unevaluated && self.named_function(expr).is_none() =>
+                if is_unevaluated && info.type_args(base.id).is_none() =>
             {
                 return with_stack(|| self.element(base, &indices[0]));
             }

@@ -60,9 +60,6 @@ impl Builder<'_> {
         body: Option<Block>,
     ) {
         let type_params = type_params.unwrap_or_default();
-        if let (Some(_), Some(first)) = (&receiver, type_params.first()) {
-            self.error(first.span, "method must have no type parameters");
-        }
         let span = span.to(body.as_ref().map_or(signature.span, |body| body.span));
         self.item(Item::Func(Arc::new(FuncDecl {
             span,

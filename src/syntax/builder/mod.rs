@@ -69,6 +69,10 @@ impl<'s> Builder<'s> {
         }
     }
 
+    pub fn add_errors(&mut self, errors: Vec<Diagnostic>) {
+        self.errors.extend(errors);
+    }
+
     pub fn error_count(&self) -> usize {
         self.errors.len()
     }

@@ -1,0 +1,73 @@
+//! The order in which a program's packages are initialised.
+//!
+//! Go takes, at each step, the first package by path whose imports have all been taken. Its standard
+//! packages take their turns too, so `app/a`, which imports `os`, comes after `app/b`, which imports
+//! nothing: `os` has to wait for `time`, and `time` for everything before it in the alphabet.
+//!
+//! gol's library has other imports, and no turns. So the order is found without taking steps. A
+//! package's *turn* is a list of paths in falling order: the last in the alphabet among all that it
+//! waits for, then the last among those that wait for that one, and so on down to its own. Sorting by
+//! turns gives Go's order. Each line of `go_order.txt` is the turn of a standard package in Go 1.26.
+//!
+//! A package that has nothing to run, and imports none that has, takes no turn and delays no other.
+
+use rustc_hash::FxHashMap;
+
+use crate::check::{Checker, ObjectId};
+use crate::types::PackageId;
+
+const STANDARD_TURNS: &str = include_str!("go_order.txt");
+
+type Turn = Vec<String>;
+
+impl Checker {
+    /// Sorts packages that each follow their imports. The root stays last.
+    pub(crate) fn order_packages(&self, mut packages: Vec<PackageId>) -> Vec<PackageId> {
+        let root = packages.pop();
+
+        let mut turns = FxHashMap::default();
+        for &package in &packages {
+            let turn = self.turn(package, &turns);
+            turns.insert(package, turn);
+        }
+        packages.sort_by_key(|package| &turns[package]);
+
+        packages.extend(root);
+        packages
+    }
+
+    fn turn(&self, id: PackageId, known: &FxHashMap<PackageId, Turn>) -> Turn {
+        let package = self.package(id);
+        let turn_of_import = |import: &PackageId| match known.get(import) {
+            Some(turn) => turn.clone(),
+            None => standard_turn(&self.package(*import).path),
+        };
+        let mut turn = package.imports.iter().map(turn_of_import).max().unwrap_or_default();
+
+        let has_work = package.inits.iter().any(|&init| self.has_statements(init))
+            || package.initializers.iter().any(|initializer| !self.is_static(initializer.value()));
+        if has_work || !turn.is_empty() {
+            let own = sort_key(&package.path);
+            turn.retain(|earlier| *earlier > own);
+            turn.push(own);
+        }
+        turn
+    }
+
+    fn has_statements(&self, function: ObjectId) -> bool {
+        let body = self.object(function).as_func().and_then(|func| func.decl.body.as_ref());
+        body.is_some_and(|body| !body.stmts.is_empty())
+    }
+}
+
+fn standard_turn(path: &str) -> Turn {
+    let line = STANDARD_TURNS.lines().find(|line| line.rsplit(' ').next() == Some(path));
+    line.into_iter().flat_map(|line| line.split(' ')).map(sort_key).collect()
+}
+
+/// Go's linker compares the names of symbols, in which a dot follows the path and the dots of the
+/// path's last element are escaped. So `a-b` comes before `a`, and `a` before `a/b`.
+fn sort_key(path: &str) -> String {
+    let (parent, last) = path.split_at(path.rfind('/').unwrap_or(0));
+    format!("{parent}{}.", last.replace('.', "%2e"))
+}
