@@ -34,7 +34,7 @@ pub mod syntax;
 pub mod types;
 
 pub use embed::{
-    Argument, Arguments, Canceller, Capture, CompileError, Compiler, Diagnostic, Error,
+    Argument, Arguments, ByteString, Canceller, Capture, CompileError, Compiler, Diagnostic, Error,
     HostFunction, HostResult, Instance, Program, Settings, Value, Values,
 };
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::time::Duration;
 use std::{env, thread};
 
-use gol::{Capture, Compiler, Error, Instance, Program, Settings};
+use gol::{ByteString, Capture, Compiler, Error, Instance, Program, Settings};
 
 fn compile(source: &str) -> Program {
     Compiler::new().compile("s.gol", source).unwrap_or_else(|error| panic!("{error}"))
@@ -98,11 +98,40 @@ fn the_host_calls_with_rust_values() {
     assert_eq!(script.call("index", (lines,)), Ok(index));
     let evens: HashMap<i32, bool> = (0..1000).map(|n| (n, n % 2 == 0)).collect();
     assert_eq!(script.call("look", (evens, 998)), Ok(true));
-    let nothing = (Vec::<u8>::new(), HashMap::<i64, i64>::new(), "a\u{fffd}".to_owned());
+    let nothing = (Vec::<u8>::new(), HashMap::<i64, i64>::new(), ByteString(b"a\xff".into()));
     assert_eq!(script.call("nothing", ()), Ok(nothing));
     let invalid = "strconv.Atoi: parsing \"x\": invalid syntax".to_owned();
     assert_eq!(script.call::<i64>("parse", ("x",)), Err(Error::Returned(invalid)));
     assert_eq!(script.call("parse", ("-4",)), Ok(-4_i64));
+}
+
+#[test]
+fn a_string_that_is_not_utf8_is_refused_or_passed_whole() {
+    let compiler = Compiler::new()
+        .function("Text", |text: String| text)
+        .function("Checked", |text: String| Ok::<_, String>(text))
+        .function("Bytes", |bytes: ByteString| bytes);
+    let mut script = start(
+        compiler,
+        r#"func nested() map[string][]string { return map[string][]string{"k": {"fine", "b\xfe"}} }
+        func keys() map[string]int { return map[string]int{"\xfe": 1, "\xff": 2} }
+        func echo(s string) string { return host.Bytes(s) + "\x80" }
+        func checked() (string, error) { return host.Checked("\xff") }
+        func text() (said string) { defer func() { said = recover().(string) }(); return host.Text("\xff") }
+        func fail() error { return errors.New("é\xff") }"#,
+    );
+    let bytes = |bytes: &[u8]| ByteString(bytes.into());
+
+    let nested = script.call::<HashMap<String, Vec<String>>>("nested", ());
+    assert_eq!(nested, Err(Error::NotUtf8(b"b\xfe".into())));
+    let keys = BTreeMap::from([(bytes(b"\xfe"), 1_i64), (bytes(b"\xff"), 2)]);
+    assert_eq!(script.call("keys", ()), Ok(keys));
+    assert_eq!(script.call("echo", (bytes(b"\0\xff"),)), Ok(bytes(b"\0\xff\x80")));
+
+    let refusal = r#"argument of a host function: the string "\xff" is not UTF-8"#;
+    assert_eq!(script.call::<String>("checked", ()), Err(Error::Returned(refusal.into())));
+    assert_eq!(script.call("text", ()), Ok(refusal.to_owned()));
+    assert_eq!(script.call::<()>("fail", ()), Err(Error::Returned(r"é\xff".into())));
 }
 
 #[test]

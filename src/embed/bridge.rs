@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::value::{Pointer, Slice};
 
-use super::Error;
+use super::error::{Error, readable};
 use super::function::Binding;
 use super::instance::Fate;
 use super::value::sealed::List;
@@ -28,14 +28,14 @@ pub struct Exchange {
 
 type Erased = Box<dyn Any + Send>;
 type Store = Box<dyn FnOnce(&Goroutine, &[Pointer]) + Send>;
-type Load = Box<dyn FnOnce(&[Pointer]) -> Erased + Send>;
+type Load = Box<dyn FnOnce(&[Pointer]) -> Result<Erased, Error> + Send>;
 
 /// Each part is taken by the step that uses it.
 #[derive(Default)]
 struct Call {
     request: Option<(Callee, Store)>,
     load: Option<Load>,
-    reply: Option<Result<Erased, String>>,
+    reply: Option<Result<Erased, Error>>,
 }
 
 pub fn source(functions: &BTreeMap<String, Binding>) -> Result<String, String> {
@@ -91,7 +91,7 @@ impl Exchange {
         let (store, load): (Store, Load) = unsafe {
             (
                 Box::new(move |g, slots| arguments.store(g, callee.parameters(), slots)),
-                Box::new(move |slots| Box::new(R::load(&slots[count..]))),
+                Box::new(move |slots| Ok(Box::new(R::load(&slots[count..])?))),
             )
         };
         *self.call.lock().unwrap() =
@@ -100,7 +100,7 @@ impl Exchange {
 
     pub(super) fn take_reply<R: 'static>(&self) -> Option<Result<R, Error>> {
         let posted = self.call.lock().unwrap().reply.take()?;
-        Some(posted.map(|it| *it.downcast().expect("it was posted so")).map_err(Error::Returned))
+        Some(posted.map(|results| *results.downcast().expect("it was posted so")))
     }
 
     /// Ends the instance from a native, whose frames are abandoned.
@@ -127,10 +127,10 @@ gol_runtime::natives! {
 
     fn reply(g: &Goroutine, slots: Slice<Pointer>) {
         let mut call = posted(g);
-        call.reply = call.load.take().map(|load| Ok(load(&slots)));
+        call.reply = call.load.take().map(|load| load(&slots));
     }
 
     fn refuse(g: &Goroutine, text: &[u8]) {
-        posted(g).reply = Some(Err(String::from_utf8_lossy(text).into_owned()));
+        posted(g).reply = Some(Err(Error::Returned(readable(text))));
     }
 }

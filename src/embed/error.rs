@@ -30,14 +30,18 @@ pub struct Diagnostic {
 
 /// Why a run or a call has no result. A report is what Go would print, traceback included.
 ///
-/// An instance survives the first three. Any other has ended it, and is what its later calls return.
+/// An instance survives the first four. Any other has ended it, and is what its later calls return.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
     /// There is no such function, or its types do not fit the Rust ones.
     BadCall(String),
-    /// The function's last result was an `error` with this text.
+    /// The function's last result was an `error` with this text, where a byte that is not UTF-8 is
+    /// written as in `\xff`.
     Returned(String),
+    /// A result holds a string of these bytes, which a `String` cannot. Ask for a
+    /// [`ByteString`](super::ByteString) to get it.
+    NotUtf8(Vec<u8>),
     /// The report of a panic. It ends the instance unless it is on the goroutine of a call.
     Panic(String),
     /// The message of a panic in a host function or a writer.
@@ -84,6 +88,14 @@ impl Error {
     }
 }
 
+/// The text, with each byte that is not UTF-8 as an escape.
+pub(super) fn readable(bytes: &[u8]) -> String {
+    bytes
+        .utf8_chunks()
+        .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
+        .collect()
+}
+
 impl fmt::Display for CompileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.rendered.trim_end())
@@ -98,6 +110,7 @@ impl fmt::Display for Error {
             | Error::Panic(text)
             | Error::StackOverflow(text)
             | Error::Fatal(text) => f.write_str(text.trim_end()),
+            Error::NotUtf8(bytes) => write!(f, "the string \"{}\" is not UTF-8", readable(bytes)),
             Error::HostPanic(text) => write!(f, "the host panicked: {text}"),
             Error::Deadlock(text) => write!(f, "deadlock\n\n{}", text.trim_end()),
             Error::Exit(status) => write!(f, "exit status {status}"),

@@ -9,6 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use gol_runtime::bind::{self, Escape, Native, Registers, Results, Words};
+use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::Type;
 use gol_runtime::value::Str;
@@ -125,7 +126,13 @@ unsafe extern "C" fn shim<F: Fn(P) -> R, P: List, R: Reply>(
     unsafe {
         bind::invoke(g, [a, b, c, d, e], HIDDEN_WORDS + P::WORDS, false, |mut words| {
             let (closure, signature) = (words.read::<&F>(), words.read());
-            let arguments = P::take(g, &mut words);
+            let arguments = match P::take(g, &mut words) {
+                Ok(arguments) => arguments,
+                Err(error) => {
+                    let result = Err(format!("argument of a host function: {error}"));
+                    return Some(Answer::<R> { result, signature });
+                }
+            };
             match catch_unwind(AssertUnwindSafe(|| closure(arguments).into_result())) {
                 Ok(result) => Some(Answer::<R> { result, signature }),
                 Err(payload) => Exchange::end(g, Error::of_host_panic(payload)),
@@ -135,6 +142,7 @@ unsafe extern "C" fn shim<F: Fn(P) -> R, P: List, R: Reply>(
 }
 
 struct Answer<R: Reply> {
+    /// A function that has no result for an error makes the script panic with it.
     result: Result<R::Values, String>,
     signature: &'static Type,
 }
@@ -148,6 +156,7 @@ impl<R: Reply> Results for Answer<R> {
         unsafe {
             match &self.result {
                 Ok(values) => values.put(g, types, words),
+                Err(text) if !R::CAN_FAIL => g.raise(Panic::Text(text.clone())),
                 Err(_) => (0..R::Values::WORDS).for_each(|_| words.write(0_usize)),
             }
             if R::CAN_FAIL {

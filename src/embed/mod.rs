@@ -21,7 +21,7 @@ pub use error::{CompileError, Diagnostic, Error};
 pub use function::{HostFunction, HostResult};
 pub use instance::{Canceller, Instance};
 pub use settings::{Capture, Settings};
-pub use value::{Argument, Arguments, Value, Values};
+pub use value::{Argument, Arguments, ByteString, Value, Values};
 
 use crate::check::Checker;
 use crate::jit::Jit;

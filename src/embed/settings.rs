@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use gol_runtime::{Confinement, Options};
 
-use super::Error;
+use super::error::{Error, readable};
 use super::instance::Fate;
 
 /// How an instance runs. The default has no limits, one P, and the process's own output.
@@ -113,9 +113,15 @@ impl Capture {
         Capture::default()
     }
 
-    /// Removes what has been written so far. Bytes that are not UTF-8 become U+FFFD.
+    /// Removes what has been written so far, as text to read: a byte that is not UTF-8 is written
+    /// as in `\xff`.
     pub fn take(&self) -> String {
-        String::from_utf8_lossy(&mem::take(&mut *self.0.lock().unwrap())).into_owned()
+        readable(&self.take_bytes())
+    }
+
+    /// Removes what has been written so far, exactly.
+    pub fn take_bytes(&self) -> Vec<u8> {
+        mem::take(&mut *self.0.lock().unwrap())
     }
 }
 

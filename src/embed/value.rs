@@ -11,6 +11,12 @@ use gol_runtime::types::{Kind, Shape, Type};
 use gol_runtime::value::{Pointer, Slice, Str};
 use sealed::{Convert, IntoList, IntoValue, List};
 
+use super::Error;
+
+/// A Go `string` with any bytes in it. A Rust `String` takes only one that is UTF-8.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ByteString(pub Vec<u8>);
+
 /// A type that can pass between Rust and a script, in either direction: see [the table](crate#values).
 pub trait Value: Convert {}
 impl<T: Convert> Value for T {}
@@ -52,9 +58,11 @@ pub(super) mod sealed {
         /// `ty` fits.
         unsafe fn to_go(&self, g: &Goroutine, ty: &'static Type) -> Self::Raw;
 
+        /// It fails if Rust's type has no such value.
+        ///
         /// # Safety
         /// `raw` is a live value of a type that fits.
-        unsafe fn from_go(raw: Self::Raw) -> Self;
+        unsafe fn from_go(raw: Self::Raw) -> Result<Self, Error>;
     }
 
     /// What can be compared in both languages.
@@ -68,9 +76,9 @@ pub(super) mod sealed {
         fn go_types() -> Vec<String>;
         fn fits(types: &[&Type]) -> bool;
         unsafe fn store(&self, g: &Goroutine, types: &[&'static Type], slots: &[Pointer]);
-        unsafe fn load(slots: &[Pointer]) -> Self;
+        unsafe fn load(slots: &[Pointer]) -> Result<Self, Error>;
         unsafe fn put(&self, g: &Goroutine, types: &[&'static Type], words: &mut Words);
-        unsafe fn take(g: &Goroutine, words: &mut Words) -> Self;
+        unsafe fn take(g: &Goroutine, words: &mut Words) -> Result<Self, Error>;
     }
 
     pub trait IntoValue {
@@ -104,8 +112,8 @@ macro_rules! scalars {
                 *self
             }
 
-            unsafe fn from_go(raw: $ty) -> $ty {
-                raw
+            unsafe fn from_go(raw: $ty) -> Result<$ty, Error> {
+                Ok(raw)
             }
         }
     )*};
@@ -121,7 +129,7 @@ macro_rules! keys {
     ($($ty:ty),*) => {$(impl sealed::Key for $ty {})*};
 }
 
-keys!(bool, i8, i16, i32, i64, u8, u16, u32, u64, String);
+keys!(bool, i8, i16, i32, i64, u8, u16, u32, u64, String, ByteString);
 
 impl Convert for String {
     type Raw = Str;
@@ -138,8 +146,28 @@ impl Convert for String {
         g.new_string(self.as_bytes())
     }
 
-    unsafe fn from_go(raw: Str) -> String {
-        String::from_utf8_lossy(&raw).into_owned()
+    unsafe fn from_go(raw: Str) -> Result<String, Error> {
+        String::from_utf8(raw.to_vec()).map_err(|error| Error::NotUtf8(error.into_bytes()))
+    }
+}
+
+impl Convert for ByteString {
+    type Raw = Str;
+
+    fn go_type() -> String {
+        "string".to_owned()
+    }
+
+    fn fits(ty: &Type) -> bool {
+        ty.kind == Kind::String
+    }
+
+    unsafe fn to_go(&self, g: &Goroutine, _: &Type) -> Str {
+        g.new_string(&self.0)
+    }
+
+    unsafe fn from_go(raw: Str) -> Result<ByteString, Error> {
+        Ok(ByteString(raw.to_vec()))
     }
 }
 
@@ -160,9 +188,14 @@ impl<T: Convert> Convert for Vec<T> {
         g.build_slice(self.len(), self.iter().map(|item| unsafe { item.to_go(g, elem) }))
     }
 
-    unsafe fn from_go(raw: Self::Raw) -> Vec<T> {
-        // SAFETY: as above.
-        raw.iter().map(|&item| unsafe { T::from_go(item) }).collect()
+    unsafe fn from_go(raw: Self::Raw) -> Result<Vec<T>, Error> {
+        let mut items = Vec::with_capacity(raw.len());
+        // SAFETY: the elements of a live slice are live, and of a type that fits.
+        let converted = raw.iter().map(|&item| unsafe { T::from_go(item) });
+        for item in converted {
+            items.push(item?);
+        }
+        Ok(items)
     }
 }
 
@@ -195,10 +228,10 @@ macro_rules! maps {
                 map
             }
 
-            unsafe fn from_go(raw: Map) -> Self {
+            unsafe fn from_go(raw: Map) -> Result<Self, Error> {
                 // SAFETY: as above.
                 let entry = |(key, elem): (*const u8, *mut u8)| unsafe {
-                    (K::from_go(*key.cast()), V::from_go(*elem.cast()))
+                    Ok((K::from_go(*key.cast())?, V::from_go(*elem.cast())?))
                 };
                 raw.entries().map(entry).collect()
             }
@@ -253,10 +286,10 @@ macro_rules! list {
                 unsafe { $(*slots[$index].0.cast() = $part.to_go(g, types[$index]);)* }
             }
 
-            unsafe fn load(slots: &[Pointer]) -> Self {
+            unsafe fn load(slots: &[Pointer]) -> Result<Self, Error> {
                 // SAFETY: as above.
-                $(let $part = unsafe { $part::from_go(*slots[$index].0.cast()) };)*
-                $whole
+                $(let $part = unsafe { $part::from_go(*slots[$index].0.cast()) }?;)*
+                Ok($whole)
             }
 
             unsafe fn put(&self, g: &Goroutine, types: &[&'static Type], words: &mut Words) {
@@ -265,10 +298,10 @@ macro_rules! list {
                 unsafe { $(Results::put($part.to_go(g, types[$index]), g, words);)* }
             }
 
-            unsafe fn take(g: &Goroutine, words: &mut Words) -> Self {
+            unsafe fn take(g: &Goroutine, words: &mut Words) -> Result<Self, Error> {
                 // SAFETY: as above.
-                $(let $part = unsafe { $part::from_go(bind::Argument::take(g, words)) };)*
-                $whole
+                $(let $part = unsafe { $part::from_go(bind::Argument::take(g, words)) }?;)*
+                Ok($whole)
             }
         }
     };
