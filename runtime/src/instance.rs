@@ -11,7 +11,8 @@ use std::thread;
 
 use crate::abi::GLOBALS_SIZE;
 use crate::heap::{Heap, Mapping};
-use crate::library::signal::{Subscriptions, disarm_harmless};
+use crate::library::signal::Subscriptions;
+use crate::process::cpus;
 use crate::scheduler::host::Hosting;
 use crate::scheduler::simulation::{CPUS, Replay, Simulation};
 use crate::scheduler::supervisor::{Supervision, wake_supervisors};
@@ -33,8 +34,12 @@ pub struct Options {
     pub procs: Option<usize>,
     /// Stands in for the process's standard output and error.
     pub output: Option<Output>,
-    /// Ends the process as soon as the program ends, which lets the calling thread serve as m0.
+    /// Ends the process as soon as the program ends, which lets the calling thread serve as m0. The
+    /// process's working directory, environment and standard descriptors are then the program's.
     pub exit: Option<fn(i32) -> !>,
+    /// Lets the program change the process's working directory even so, for a host that runs one
+    /// at a time and moves back. Otherwise the instance has a working directory of its own.
+    pub lends_directory: bool,
     /// Records the scheduler's events, for [`Instance::trace`].
     pub trace: Option<Keep>,
     /// Makes it a seeded run, all on the calling thread.
@@ -108,7 +113,7 @@ impl Instance {
         let heap_limit = options.confinement.and_then(|confinement| confinement.heap_limit);
         let simulation = options.replay.as_ref().map(|replay| Box::new(Simulation::new(replay)));
         Arc::new_cyclic(|this| Instance {
-            scheduler: Scheduler::new(options.procs),
+            scheduler: Scheduler::new(options.procs.or_else(cpus::chosen_procs)),
             alarm: AtomicI64::new(NEVER),
             clock: Clock::new(simulation.as_deref()),
             simulation,
@@ -136,11 +141,8 @@ impl Instance {
     /// Runs the `func()` whose code is at `entry` on goroutine 1, until the program ends. An
     /// instance runs once.
     pub fn run(&self, entry: usize) -> Exit {
-        if self.options.exit.is_some() {
-            disarm_harmless();
-        }
         self.start_supervisor();
-        self.start(Some(entry), self.options.exit.is_some() || self.options.replay.is_some());
+        self.start(Some(entry), self.owns_process() || self.options.replay.is_some());
         let exit = self.exited.wait_while(self.exit.lock().unwrap(), |exit| exit.is_none());
         exit.unwrap().expect("the wait ends with an exit")
     }
@@ -151,6 +153,11 @@ impl Instance {
             Some(problem) => self.abort(problem),
             None => rt0(self, entry, on_this_thread),
         }
+    }
+
+    /// Whether the process exists for this run alone.
+    pub(crate) fn owns_process(&self) -> bool {
+        self.options.exit.is_some()
     }
 
     pub fn program(&self) -> &dyn Program {
@@ -181,7 +188,7 @@ impl Instance {
             if error.kind() == ErrorKind::BrokenPipe
                 && !self.state::<Subscriptions>().diverts(libc::SIGPIPE)
             {
-                if self.options.exit.is_some() {
+                if self.owns_process() {
                     self.die_by(libc::SIGPIPE);
                 }
                 self.finish(128 + libc::SIGPIPE, b"");
@@ -267,7 +274,15 @@ impl Instance {
         if self.simulation().is_some() {
             return CPUS;
         }
-        *self.cpus.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
+        *self.cpus.get_or_init(cpus::count)
+    }
+
+    /// `GOMAXPROCS`, if nobody has chosen it.
+    pub(crate) fn default_procs(&self) -> usize {
+        if self.simulation().is_some() || self.godebug.get("containermaxprocs") == "0" {
+            return self.cpus();
+        }
+        cpus::within_quota(self.cpus())
     }
 
     pub(crate) fn state<T: Default + Send + Sync + 'static>(&self) -> &T {

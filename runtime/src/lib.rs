@@ -21,6 +21,7 @@ pub mod map;
 mod netpoll;
 pub mod operations;
 pub mod panic;
+pub mod process;
 pub mod program;
 pub mod scheduler;
 mod signal;

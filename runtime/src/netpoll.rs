@@ -13,12 +13,14 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, FromRawFd, RawFd};
-use std::ptr;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::time::Duration;
+
+use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
+use rustix::event::{self, EventfdFlags, PollFd, PollFlags, Timespec};
 
 use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
 
@@ -36,9 +38,12 @@ pub enum Direction {
 impl Direction {
     pub const BOTH: [Direction; 2] = [Direction::Read, Direction::Write];
 
-    fn events(self) -> u32 {
-        let own = [libc::EPOLLIN | libc::EPOLLRDHUP, libc::EPOLLOUT][self as usize];
-        (own | libc::EPOLLHUP | libc::EPOLLERR) as u32
+    fn events(self) -> EventFlags {
+        let own = match self {
+            Direction::Read => EventFlags::IN | EventFlags::RDHUP,
+            Direction::Write => EventFlags::OUT,
+        };
+        own | EventFlags::HUP | EventFlags::ERR
     }
 }
 
@@ -59,7 +64,7 @@ pub struct Netpoll {
 struct Overdue(AtomicBool);
 
 pub struct Poller {
-    epoll: File,
+    epoll: OwnedFd,
     /// An eventfd that ends the watcher's sleep.
     pub bell: File,
     edges: Box<[[AtomicU32; 2]]>,
@@ -114,23 +119,18 @@ impl Netpoll {
 
 impl Poller {
     fn new() -> io::Result<Poller> {
-        // SAFETY: the call takes only a number, and returns a new descriptor.
-        let epoll =
-            unsafe { File::from_raw_fd(checked(libc::epoll_create1(libc::EPOLL_CLOEXEC))?) };
+        let epoll = epoll::create(CreateFlags::CLOEXEC)?;
         // SAFETY: zero is a valid counter. Pages that no descriptor uses are never touched.
         let edges = unsafe { Box::new_zeroed_slice(TABLE_SIZE).assume_init() };
         Ok(Poller { epoll, bell: eventfd()?, edges })
     }
 
     /// Reports the edges of `fd` until it closes, starting with one if it is ready now.
-    pub fn register(&self, fd: RawFd) -> io::Result<()> {
-        let events = Direction::Read.events() | Direction::Write.events() | libc::EPOLLET as u32;
-        let mut event = libc::epoll_event { events, u64: fd as u64 };
-        let epoll = self.epoll.as_raw_fd();
-        // SAFETY: the pointer is to one event.
-        match checked(unsafe { libc::epoll_ctl(epoll, libc::EPOLL_CTL_ADD, fd, &mut event) }) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-            _ => Ok(()),
+    pub fn register(&self, fd: BorrowedFd) -> io::Result<()> {
+        let events = Direction::Read.events() | Direction::Write.events() | EventFlags::ET;
+        match epoll::add(&self.epoll, fd, EventData::new_u64(fd.as_raw_fd() as u64), events) {
+            Ok(()) | Err(rustix::io::Errno::EXIST) => Ok(()),
+            Err(errno) => Err(errno.into()),
         }
     }
 
@@ -152,22 +152,17 @@ impl Poller {
 
     /// Sleeps until there are events, which it reports, or the bell rings, or the time is up.
     pub fn watch(&self, timeout: Option<Duration>) -> bool {
-        let mut watched = [&self.epoll, &self.bell].map(|file| libc::pollfd {
-            fd: file.as_raw_fd(),
-            events: libc::POLLIN,
-            revents: 0,
-        });
-        let timeout = timeout.map(|timeout| libc::timespec {
-            tv_sec: timeout.as_secs() as i64,
-            tv_nsec: timeout.subsec_nanos().into(),
-        });
-        let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
-        // SAFETY: there are two `pollfd`s. If a signal interrupts it, neither is marked.
-        unsafe { libc::ppoll(watched.as_mut_ptr(), 2, timeout, ptr::null()) };
-        if watched[1].revents != 0 {
+        let mut watched = [self.epoll.as_fd(), self.bell.as_fd()]
+            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        // If a signal interrupts it, neither is marked.
+        _ = event::poll(&mut watched, timeout.as_ref());
+
+        let [has_events, has_rung] = watched.map(|fd| !fd.revents().is_empty());
+        if has_rung {
             _ = (&self.bell).read(&mut [0; 8]);
         }
-        watched[0].revents != 0
+        has_events
     }
 
     fn counter(&self, fd: RawFd, direction: Direction) -> &AtomicU32 {
@@ -187,22 +182,20 @@ impl Machine {
             return false;
         };
         netpoll.polled.store(true, Relaxed);
-        let mut events = [MaybeUninit::<libc::epoll_event>::uninit(); BATCH];
-        // SAFETY: there is room for a batch.
-        let count = unsafe {
-            libc::epoll_wait(poller.epoll.as_raw_fd(), events.as_mut_ptr().cast(), BATCH as i32, 0)
+        let mut room = [MaybeUninit::uninit(); BATCH];
+        let Ok((events, _)) = epoll::wait(&poller.epoll, &mut room, Some(&Timespec::default()))
+        else {
+            return false;
         };
-        if count > 0 && self.solo().is_none() {
+        if !events.is_empty() && self.solo().is_none() {
             // A searcher may have lent the right to run solo.
             self.recall_solo();
         }
         let mut woke = false;
-        for event in &events[..count.max(0) as usize] {
-            // SAFETY: the kernel wrote `count` events.
-            let event = unsafe { event.assume_init() };
+        for &mut epoll::Event { flags, data, .. } in events {
             for direction in Direction::BOTH {
-                if event.events & direction.events() != 0 {
-                    woke |= self.netpollready(event.u64 as RawFd, direction);
+                if flags.intersects(direction.events()) {
+                    woke |= self.netpollready(data.u64() as RawFd, direction);
                 }
             }
         }
@@ -226,13 +219,12 @@ impl Machine {
 
 /// A counter in the kernel that never blocks. Each write to it is an edge.
 pub fn eventfd() -> io::Result<File> {
-    // SAFETY: the call takes only numbers, and returns a new descriptor.
-    unsafe {
-        let fd = checked(libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK))?;
-        Ok(File::from_raw_fd(fd))
-    }
+    Ok(event::eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?.into())
 }
 
-fn checked(result: i32) -> io::Result<i32> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+/// Whether the kernel can tell when the file is ready. A file on a disk, or `/dev/null`, always is.
+pub fn is_pollable(fd: impl AsFd) -> bool {
+    epoll::create(CreateFlags::CLOEXEC)
+        .and_then(|trial| epoll::add(trial, fd, EventData::new_u64(0), EventFlags::IN))
+        .is_ok()
 }

@@ -9,9 +9,13 @@ use std::sync::OnceLock;
 
 use crate::arch::Trap;
 use crate::panic;
+use crate::process::signals::{self, SIGNALS};
 
-const TRAPS: [c_int; 3] = [libc::SIGSEGV, libc::SIGILL, libc::SIGFPE];
+pub const TRAPS: [c_int; 3] = [libc::SIGSEGV, libc::SIGILL, libc::SIGFPE];
 const SIGNAL_STACK: usize = 64 << 10;
+
+/// A handler that is told where its signal came from.
+type Detailed = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
 /// What the host had installed for each of [`TRAPS`].
 static HOST_HANDLERS: OnceLock<[libc::sigaction; TRAPS.len()]> = OnceLock::new();
@@ -25,7 +29,8 @@ thread_local! {
 
 /// Runs `body`, catching this thread's traps inside `code`.
 pub fn catching_traps(code: Range<usize>, body: impl FnOnce()) {
-    HOST_HANDLERS.get_or_init(|| TRAPS.map(install));
+    HOST_HANDLERS
+        .get_or_init(|| TRAPS.map(|trap| exchange(trap, Some(calling_with_details(on_trap)))));
     // A goroutine's stack has no room for the kernel's signal frame.
     let mut memory = Box::<[u8]>::new_uninit_slice(SIGNAL_STACK);
     let ours =
@@ -43,13 +48,8 @@ pub fn catching_traps(code: Range<usize>, body: impl FnOnce()) {
 /// Keeps the host's handlers off this thread, where they could land on a goroutine's small stack. It
 /// also turns SIGPIPE into a plain error, whatever the host has done with that signal.
 pub fn block_all_but_traps() {
-    let mut blocked = MaybeUninit::uninit();
-    // SAFETY: `sigfillset` initialises the set.
-    unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        TRAPS.iter().for_each(|&trap| _ = libc::sigdelset(blocked.as_mut_ptr(), trap));
-        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), ptr::null_mut());
-    }
+    let others = (1..SIGNALS).filter(|signal| !TRAPS.contains(signal));
+    signals::change_mask(libc::SIG_SETMASK, &signals::set_of(others));
 }
 
 /// Ends the process as the signal's default action does.
@@ -88,6 +88,12 @@ pub fn calling(handler: libc::sighandler_t) -> libc::sigaction {
     libc::sigaction { sa_sigaction: handler, sa_flags, ..unsafe { mem::zeroed() } }
 }
 
+/// [`calling`] for a handler that takes the signal's details.
+pub fn calling_with_details(handler: Detailed) -> libc::sigaction {
+    let plain = calling(handler as usize);
+    libc::sigaction { sa_flags: plain.sa_flags | libc::SA_SIGINFO, ..plain }
+}
+
 /// Returns the signal's action, and sets it if there is a `new` one.
 pub fn exchange(signal: c_int, new: Option<libc::sigaction>) -> libc::sigaction {
     let mut old = calling(libc::SIG_DFL);
@@ -96,18 +102,16 @@ pub fn exchange(signal: c_int, new: Option<libc::sigaction>) -> libc::sigaction 
     old
 }
 
-fn install(signal: c_int) -> libc::sigaction {
-    let sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-    exchange(signal, Some(libc::sigaction { sa_flags, ..calling(on_trap as *const () as usize) }))
-}
-
 unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a valid `siginfo_t` and `ucontext_t`.
     unsafe {
         let trap = Trap(&mut *context.cast());
         let (start, end) = CODE.get();
         // A code of zero or less means that some process sent the signal.
-        if (*info).si_code > 0 && (start..end).contains(&trap.pc()) {
+        let is_sent = (*info).si_code <= 0;
+        if is_sent && signals::is_taken_over() {
+            signals::arrive(signal);
+        } else if !is_sent && (start..end).contains(&trap.pc()) {
             let arguments = [signal as usize, (*info).si_code as usize, (*info).si_addr() as usize];
             trap.call(panic::trapped.shim, arguments);
         } else {
@@ -122,7 +126,6 @@ unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context:
 /// The arguments are those of a running handler.
 unsafe fn forward(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     type Plain = extern "C" fn(c_int);
-    type Detailed = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
     let mut handlers = TRAPS.iter().zip(HOST_HANDLERS.get().into_iter().flatten());
     let Some((_, host)) = handlers.find(|&(&trap, _)| trap == signal) else {
         return die_by(signal);

@@ -36,6 +36,7 @@ struct Executable {
 }
 
 pub fn main() -> ExitCode {
+    gol_runtime::process::take_over();
     match gol::with_large_stack(dispatch).map_err(fail).flatten() {
         Ok(()) => ExitCode::SUCCESS,
         Err(Reported) => ExitCode::FAILURE,

@@ -1,5 +1,6 @@
 //! Package `internal/poll`: waiting for a descriptor, and its deadlines. See [`crate::netpoll`].
 
+use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI64};
 
@@ -37,7 +38,7 @@ impl Descriptor {
     fn registered_poller(&self, g: &Goroutine) -> Result<&'static Poller, Errno> {
         let poller = g.instance().scheduler.netpoll.open()?;
         if !self.polling.registered.load(Relaxed) {
-            poller.register(self.acquire()?.0)?;
+            poller.register(self.acquire()?.as_fd())?;
             self.polling.registered.store(true, Relaxed);
         }
         Ok(poller)

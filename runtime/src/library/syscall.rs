@@ -4,11 +4,12 @@ use std::ffi::CStr;
 use std::os::fd::AsFd;
 
 use rustix::fs::{self, Access, AtFlags};
+use rustix::process::{self, Pid};
 
-use super::os::child::{c_string, c_strings, pointers};
+use super::os::child::Image;
 use super::os::paths::WorkingDirectory;
 use super::os::{Errno, retry, retry_c};
-use super::signal::Subscriptions;
+use crate::process::open_files;
 use crate::scheduler::Goroutine;
 use crate::value::Str;
 
@@ -23,45 +24,44 @@ fn phrase(sentence: &CStr) -> Vec<u8> {
     text
 }
 
-macro_rules! identities {
-    ($($name:ident => $call:ident),*; $($rest:tt)*) => {
-        crate::natives! {
-            $(fn $name() -> i64 {
-                // SAFETY: it takes nothing and cannot fail.
-                unsafe { libc::$call() }.into()
-            })*
-            $($rest)*
-        }
-    };
-}
+crate::natives! {
+    fn Getpid() -> i32 {
+        process::getpid().as_raw_pid()
+    }
 
-identities! {
-    Getpid => getpid, Getppid => getppid, Getuid => getuid, Geteuid => geteuid, Getgid => getgid, Getegid => getegid;
+    fn Getppid() -> i32 {
+        Pid::as_raw(process::getppid())
+    }
+
+    fn Getuid() -> u32 {
+        process::getuid().as_raw()
+    }
+
+    fn Geteuid() -> u32 {
+        process::geteuid().as_raw()
+    }
+
+    fn Getgid() -> u32 {
+        process::getgid().as_raw()
+    }
+
+    fn Getegid() -> u32 {
+        process::getegid().as_raw()
+    }
 
     fn kill(pid: i32, signal: i32) -> Result<(), Errno> {
-        // SAFETY: it takes only numbers.
+        // SAFETY: it takes only numbers. `rustix` would not take every signal, nor every group.
         retry_c(|| unsafe { libc::kill(pid, signal) }).map(drop)
     }
 
     /// A program that shares its process with a host may not replace it.
     fn exec(g: &Goroutine, path: &[u8], arguments: &mut [Str], environment: &mut [Str]) -> Result<(), Errno> {
-        if g.instance().options.exit.is_none() {
+        if !g.instance().owns_process() {
             return Err(Errno::new(libc::ENOTSUP));
         }
-        let (path, strings) = (c_string(path)?, [c_strings(arguments)?, c_strings(environment)?]);
-        let [arguments, environment] = strings.each_ref().map(|list| pointers(list));
-        let diverted = g.state::<Subscriptions>().diverts(libc::SIGPIPE);
-        // SAFETY: the lists are of C strings, and end with null.
-        unsafe {
-            if let Some(directory) = g.state::<WorkingDirectory>().get() {
-                retry_c(|| libc::fchdir(directory.0))?;
-            }
-            // Rust's start-up code ignores SIGPIPE, which the new program would inherit.
-            let before = (!diverted).then(|| libc::signal(libc::SIGPIPE, libc::SIG_DFL));
-            let failure = retry_c(|| libc::execve(path.as_ptr(), arguments.as_ptr().cast(), environment.as_ptr().cast()));
-            before.map(|handler| libc::signal(libc::SIGPIPE, handler));
-            failure.map(drop)
-        }
+        let Err(errno) = Image::new(path, arguments, environment)?.execute();
+        open_files::raise_limit();
+        Err(errno)
     }
 
     fn access(g: &Goroutine, path: &[u8], mode: u32) -> Result<(), Errno> {

@@ -56,7 +56,8 @@ impl Runner<'_> {
         let options =
             Options { args: flags.program_args(self.binary, flags.run.as_deref()), ..options };
         let supervision = Some(Supervision { limit: flags.timeout.limit() });
-        let (status, mut kept) = self.run_once(Options { supervision, ..options }, delivery);
+        let options = Options { supervision, lends_directory: true, ..options };
+        let (status, mut kept) = self.run_once(options, delivery);
 
         if status != 0 {
             if delivery == Delivery::Held {

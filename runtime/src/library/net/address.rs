@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, OsStr};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 
 use socket2::{Domain, SockAddr, Type};
@@ -88,7 +89,7 @@ fn unix(g: &Goroutine, name: &[u8]) -> Result<SockAddr, Errno> {
     let path = match (name, g.state::<WorkingDirectory>().get()) {
         ([b'@' | 0, rest @ ..], _) => [b"\0", rest].concat(),
         ([] | [b'/', ..], _) | (_, None) => name.to_vec(),
-        (_, Some(fd)) => [format!("{DESCRIPTORS}{}/", fd.0).as_bytes(), name].concat(),
+        (_, Some(fd)) => [format!("{DESCRIPTORS}{}/", fd.as_raw_fd()).as_bytes(), name].concat(),
     };
     SockAddr::unix(OsStr::from_bytes(&path)).map_err(|_| Errno::INVALID)
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::{iter, mem, ptr};
 
 use super::address;
-use crate::library::os::environment::new_strings;
+use crate::library::os::environment::{C_ENVIRONMENT, new_strings};
 use crate::scheduler::Goroutine;
 use crate::value::{Slice, Str};
 
@@ -21,6 +21,8 @@ fn resolve(
     let [host, service] =
         names.each_ref().map(|name| name.as_ref().map_or(ptr::null(), |name| name.as_ptr()));
     let mut list = ptr::null_mut();
+    // The resolver has settings such as `RES_OPTIONS` there.
+    let _unchanging = C_ENVIRONMENT.read().unwrap();
     // SAFETY: zeros are valid hints, the names are C strings or null, and the list is read before it is freed.
     unsafe {
         let hints = libc::addrinfo { ai_socktype: kind, ..mem::zeroed() };

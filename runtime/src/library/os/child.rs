@@ -1,97 +1,67 @@
-//! Child processes. `posix_spawn` copies no page tables, so its cost does not grow with the heap.
+//! Child processes.
+//!
+//! A child starts as after `vfork`: it shares our memory, and the thread that made it stands still
+//! until it has become the new program. That copies no page tables, so the cost does not grow with the
+//! heap. `posix_spawn` works the same way, but cannot give a child another limit on open files.
 
-use std::ffi::{CString, c_char};
-use std::mem::{self, MaybeUninit};
+use std::convert::Infallible;
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::os::fd::RawFd;
 use std::ptr;
+use std::sync::Arc;
+
+use rustix::process::{self, Pid, WaitId, WaitIdOptions, WaitOptions};
 
 use super::descriptor::Fd;
 use super::paths::WorkingDirectory;
-use super::{Errno, retry_c};
+use super::{Errno, retry, retry_c};
 use crate::library::signal::Subscriptions;
+use crate::process::{open_files, signals};
 use crate::scheduler::Goroutine;
 use crate::scheduler::simulation::Contact;
 use crate::value::{Lent, Str};
 
-struct Launch {
+const CHILD_STACK: usize = 64 << 10;
+
+/// The arguments of `execve`, ready for a child, which may not allocate.
+pub struct Image {
     path: CString,
-    arguments: Vec<CString>,
-    environment: Vec<CString>,
-    directory: CString,
-    /// What each of the child's descriptors is a copy of. A negative one is closed.
-    files: Vec<RawFd>,
-    /// The process group to join, where zero is a new one.
-    group: Option<libc::pid_t>,
-    new_session: bool,
-    ignores_broken_pipes: bool,
+    arguments: CStrings,
+    environment: CStrings,
 }
 
-impl Launch {
-    fn spawn(&self, base: Option<&Fd>) -> Result<libc::pid_t, Errno> {
-        // The descriptors are put in place in order, so a source below its place would be overwritten.
-        let (mut sources, mut lifted) = (self.files.clone(), Vec::new());
-        for (place, source) in (0..).zip(&mut sources) {
-            if (0..place).contains(source) {
-                // SAFETY: it takes only numbers.
-                *source = retry_c(|| unsafe {
-                    libc::fcntl(*source, libc::F_DUPFD_CLOEXEC, place.max(3))
-                })?;
-                lifted.push(Fd(*source));
-            }
-        }
-        let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
-        let (mut pid, mut code) = (0, 0);
-        let mut step = |result| code = if code == 0 { result } else { code };
-        let [arguments, environment] =
-            [&self.arguments, &self.environment].map(|list| pointers(list));
-        // SAFETY: both objects are initialised first and destroyed last, and the strings outlive them.
-        unsafe {
-            libc::posix_spawn_file_actions_init(actions);
-            libc::posix_spawnattr_init(attributes);
-            if let Some(base) = base {
-                step(libc::posix_spawn_file_actions_addfchdir_np(actions, base.0));
-            }
-            if !self.directory.is_empty() {
-                step(libc::posix_spawn_file_actions_addchdir_np(actions, self.directory.as_ptr()));
-            }
-            for (place, &source) in (0..).zip(&sources) {
-                step(match source {
-                    0.. => libc::posix_spawn_file_actions_adddup2(actions, source, place),
-                    _ => libc::posix_spawn_file_actions_addclose(actions, place),
-                });
-            }
-            // A confined instance's threads block signals, which a child would inherit.
-            step(libc::posix_spawnattr_setsigmask(attributes, &mem::zeroed()));
-            // Rust's start-up code ignores SIGPIPE, which a child would inherit.
-            let mut defaults = mem::zeroed();
-            if !self.ignores_broken_pipes {
-                libc::sigaddset(&mut defaults, libc::SIGPIPE);
-            }
-            step(libc::posix_spawnattr_setsigdefault(attributes, &defaults));
-            step(libc::posix_spawnattr_setpgroup(attributes, self.group.unwrap_or(0)));
-            step(libc::posix_spawnattr_setflags(attributes, self.flags()));
-            if code == 0 {
-                let (path, arguments) = (self.path.as_ptr(), arguments.as_ptr());
-                code = libc::posix_spawn(
-                    &mut pid,
-                    path,
-                    actions,
-                    attributes,
-                    arguments,
-                    environment.as_ptr(),
-                );
-            }
-            libc::posix_spawnattr_destroy(attributes);
-            libc::posix_spawn_file_actions_destroy(actions);
-        }
-        if code == 0 { Ok(pid) } else { Err(Errno::new(code)) }
+impl Image {
+    pub fn new(path: &[u8], arguments: &[Str], environment: &[Str]) -> Result<Image, Errno> {
+        Ok(Image {
+            path: c_string(path)?,
+            arguments: CStrings::new(arguments)?,
+            environment: CStrings::new(environment)?,
+        })
     }
 
-    fn flags(&self) -> i16 {
-        let group = self.group.map_or(0, |_| libc::POSIX_SPAWN_SETPGROUP as i16);
-        let session = if self.new_session { libc::POSIX_SPAWN_SETSID } else { 0 };
-        (libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK) as i16 | group | session
+    /// Replaces the process with the program.
+    pub fn execute(&self) -> Result<Infallible, Errno> {
+        let arguments = self.arguments.pointers.as_ptr();
+        let environment = self.environment.pointers.as_ptr();
+        open_files::restore_limit();
+        // SAFETY: both lists are of C strings that `self` owns, and end with null.
+        retry_c(|| unsafe { libc::execve(self.path.as_ptr(), arguments, environment) })?;
+        unreachable!("execve returns only on failure")
+    }
+}
+
+/// A list in the form of `argv`.
+struct CStrings {
+    pointers: Vec<*const c_char>,
+    _strings: Vec<CString>,
+}
+
+impl CStrings {
+    fn new(strings: &[Str]) -> Result<CStrings, Errno> {
+        let strings: Vec<_> =
+            strings.iter().map(|text| c_string(text)).collect::<Result<_, _>>()?;
+        let pointers = strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect();
+        Ok(CStrings { pointers, _strings: strings })
     }
 }
 
@@ -99,13 +69,93 @@ pub fn c_string(bytes: &[u8]) -> Result<CString, Errno> {
     CString::new(bytes).map_err(|_| Errno::INVALID)
 }
 
-pub fn c_strings(strings: &[Str]) -> Result<Vec<CString>, Errno> {
-    strings.iter().map(|string| c_string(string)).collect()
+struct Launch {
+    image: Image,
+    /// The instance's own working directory, if it has one.
+    base: Option<Arc<Fd>>,
+    directory: CString,
+    /// What each of the child's descriptors is a copy of. A negative one is closed.
+    files: Vec<RawFd>,
+    /// The process group to join, where zero is a new one.
+    group: Option<i32>,
+    new_session: bool,
+    ignores_broken_pipes: bool,
+    /// Where the child says why it could not become the program.
+    failure: Errno,
 }
 
-/// An `argv`.
-pub fn pointers(strings: &[CString]) -> Vec<*mut c_char> {
-    strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
+impl Launch {
+    fn spawn(&mut self) -> Result<i32, Errno> {
+        extern "C" fn child(launch: *mut c_void) -> c_int {
+            // SAFETY: it is the `self` below, whose thread stands still while the child runs.
+            let launch = unsafe { &mut *launch.cast::<Launch>() };
+            let Err(errno) = launch.become_program();
+            launch.failure = errno;
+            libc::EXIT_FAILURE
+        }
+
+        let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK / size_of::<u128>());
+        let top = stack.as_mut_ptr_range().end.cast();
+        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+        let launch = ptr::from_mut(self).cast();
+        // A handler that ran in the child would change our memory.
+        let pid = signals::while_blocked(|| {
+            // SAFETY: the stack is aligned, and outlives the child's use of it, since `CLONE_VFORK`
+            // returns only when that has ended.
+            retry_c(|| unsafe { libc::clone(child, top, flags, launch) })
+        })?;
+
+        if self.failure != Errno::NONE {
+            _ = retry(|| process::waitpid(Pid::from_raw(pid), WaitOptions::empty()));
+            return Err(self.failure);
+        }
+        Ok(pid)
+    }
+
+    /// The child's whole life. Our other threads go on meanwhile, so it neither allocates nor locks.
+    fn become_program(&mut self) -> Result<Infallible, Errno> {
+        if self.new_session {
+            process::setsid()?;
+        }
+        if let Some(group) = self.group {
+            process::setpgid(None, Pid::from_raw(group))?;
+        }
+        if let Some(base) = &self.base {
+            process::fchdir(base)?;
+        }
+        if !self.directory.is_empty() {
+            process::chdir(self.directory.as_c_str())?;
+        }
+        self.place_files()?;
+        signals::reset_in_child(self.ignores_broken_pipes);
+        self.image.execute()
+    }
+
+    fn place_files(&mut self) -> Result<(), Errno> {
+        // The places are filled in order, so a source below its place would be overwritten too soon.
+        let beyond = self.files.len() as RawFd;
+        for (place, source) in (0..).zip(&mut self.files) {
+            if (0..place).contains(source) {
+                // SAFETY: it takes only numbers, and the child has its own table of descriptors.
+                *source =
+                    retry_c(|| unsafe { libc::fcntl(*source, libc::F_DUPFD_CLOEXEC, beyond) })?;
+            }
+        }
+
+        for (place, &source) in (0..).zip(&self.files) {
+            // SAFETY: as above, so nothing that owns a descriptor in the parent loses it.
+            unsafe {
+                if source < 0 {
+                    libc::close(place);
+                } else if source == place {
+                    retry_c(|| libc::fcntl(place, libc::F_SETFD, 0))?;
+                } else {
+                    retry_c(|| libc::dup2(source, place))?;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 crate::natives! {
@@ -114,31 +164,31 @@ crate::natives! {
         files: &mut [RawFd], group: i32, new_session: bool,
     ) -> Result<i32, Errno> {
         g.contact(Contact::Spawns);
-        let launch = Launch {
-            path: c_string(path)?,
-            arguments: c_strings(arguments)?,
-            environment: c_strings(environment)?,
+        let mut launch = Launch {
+            image: Image::new(path, arguments, environment)?,
+            base: g.state::<WorkingDirectory>().get(),
             directory: c_string(directory)?,
             files: files.to_vec(),
             group: (group >= 0).then_some(group),
             new_session,
             ignores_broken_pipes: g.state::<Subscriptions>().ignores(libc::SIGPIPE),
+            failure: Errno::NONE,
         };
-        let base = g.state::<WorkingDirectory>().get();
-        g.blocking(move || launch.spawn(base.as_deref())).inspect(|_| g.contact(Contact::Spawned))
+        let pid = g.blocking(move || launch.spawn())?;
+        g.contact(Contact::Spawned);
+        Ok(pid)
     }
 
     /// Leaves the child a zombie, so that its id cannot yet pass to another process. A seeded run
     /// has no thread to spare for the wait, and gets `EAGAIN` until the child has ended.
-    fn awaitExit(g: &Goroutine, pid: u32) -> Result<(), Errno> {
-        let mut details = MaybeUninit::zeroed();
-        let flags = libc::WEXITED | libc::WNOWAIT | g.instance().simulation().map_or(0, |_| libc::WNOHANG);
-        // SAFETY: there is room for one `siginfo_t`, which stays zero unless the child has ended.
-        let ended = unsafe {
-            g.blocking(|| retry_c(|| libc::waitid(libc::P_PID, pid, details.as_mut_ptr(), flags)))?;
-            details.assume_init().si_pid() != 0
-        };
-        if ended { Ok(()) } else { Err(Errno::AGAIN) }
+    fn awaitExit(g: &Goroutine, pid: i32) -> Result<(), Errno> {
+        let pid = Pid::from_raw(pid.max(0)).ok_or(Errno::INVALID)?;
+        let mut options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        options.set(WaitIdOptions::NOHANG, g.instance().simulation().is_some());
+        match g.blocking(|| retry(|| process::waitid(WaitId::Pid(pid), options)))? {
+            Some(_) => Ok(()),
+            None => Err(Errno::AGAIN),
+        }
     }
 
     fn reap(g: &Goroutine, pid: i32, usage: Lent) -> Result<i32, Errno> {

@@ -1,12 +1,14 @@
-//! What files, sockets and the signal bell have in common.
+//! What files, sockets and the source of signals have in common.
 //!
 //! Every operation holds a reference to the descriptor while it runs, and the last reference closes
 //! it. So a concurrent `Close` never frees a number that a system call is about to use, and the
 //! collector closes a file that the program forgot.
 
 use std::mem::ManuallyDrop;
-use std::os::fd::{AsFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
 use std::ptr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::Errno;
@@ -34,7 +36,7 @@ impl Descriptor {
     pub fn revoke(&self, g: &Goroutine) -> Result<Arc<Fd>, Errno> {
         let fd = self.open.lock().unwrap().take().ok_or(Errno::CLOSED)?;
         for direction in Direction::BOTH {
-            g.machine().netpollready(fd.0, direction);
+            g.machine().netpollready(fd.number, direction);
         }
         Ok(fd)
     }
@@ -57,7 +59,7 @@ impl Handle {
 
     pub fn weighing(g: &Goroutine, fd: Fd, weight: usize) -> Handle {
         let descriptor = Descriptor {
-            number: fd.0,
+            number: fd.number,
             open: Mutex::new(Some(Arc::new(fd))),
             writing: Mutex::new(()),
             polling: Polling::default(),
@@ -77,24 +79,53 @@ impl Default for Handle {
     }
 }
 
-/// A descriptor that closes when dropped, unless it is one of the host's standard three. It is
-/// never negative.
-pub struct Fd(pub RawFd);
+/// A descriptor that closes when dropped. It is never negative.
+pub struct Fd {
+    number: RawFd,
+    /// Whether it is one of the process's standard streams, and not a file that has taken such a
+    /// number after the stream was closed.
+    pub is_standard: bool,
+    /// A standard stream outlives its `Fd`, unless [`Fd::take_ownership`] says otherwise. Only the
+    /// last owner reads this, after `Arc` has ordered it behind the others.
+    stays_open: AtomicBool,
+}
 
 impl Fd {
+    /// For a number that the program says is open.
+    pub fn adopt(number: RawFd) -> Fd {
+        let is_standard = number <= libc::STDERR_FILENO;
+        Fd { number, is_standard, stays_open: AtomicBool::new(is_standard) }
+    }
+
+    /// Has even a standard stream close.
+    pub fn take_ownership(&self) {
+        self.stays_open.store(false, Relaxed);
+    }
+
     pub fn close(self) -> Result<(), Errno> {
-        let fd = ManuallyDrop::new(self).0;
-        // SAFETY: this was the only owner. Linux frees the number even on failure, so there is no retry.
-        if fd > libc::STDERR_FILENO && unsafe { libc::close(fd) } < 0 {
-            return Err(std::io::Error::last_os_error().into());
+        ManuallyDrop::new(self).release()
+    }
+
+    /// Nothing uses the descriptor afterwards.
+    fn release(&mut self) -> Result<(), Errno> {
+        if *self.stays_open.get_mut() {
+            return Ok(());
         }
-        Ok(())
+        // SAFETY: this is the only owner, at its end. Linux frees the number even on failure, so
+        // there is no retry.
+        Ok(unsafe { rustix::io::try_close(self.number) }?)
     }
 }
 
 impl From<OwnedFd> for Fd {
     fn from(fd: OwnedFd) -> Fd {
-        Fd(fd.into_raw_fd())
+        Fd { number: fd.into_raw_fd(), is_standard: false, stays_open: AtomicBool::new(false) }
+    }
+}
+
+impl AsRawFd for Fd {
+    fn as_raw_fd(&self) -> RawFd {
+        self.number
     }
 }
 
@@ -102,12 +133,12 @@ impl AsFd for Fd {
     fn as_fd(&self) -> BorrowedFd<'_> {
         // SAFETY: only dropping `self` closes it. If the program gave a number that is not open,
         // each call on it fails.
-        unsafe { BorrowedFd::borrow_raw(self.0) }
+        unsafe { BorrowedFd::borrow_raw(self.number) }
     }
 }
 
 impl Drop for Fd {
     fn drop(&mut self) {
-        _ = Fd(self.0).close();
+        _ = self.release();
     }
 }

@@ -10,6 +10,7 @@ use super::file::File;
 use super::paths::{Fault, Outcome};
 use super::root::{Link, Root, join, without_trailing_slashes};
 use super::status::{Status, file_type, permissions, type_bits};
+use super::walk::{self, Walk};
 use super::{Errno, retry};
 use crate::heap::{Element, Layout};
 use crate::library::path::split;
@@ -95,6 +96,45 @@ fn make_all(root: &Root, missing: &mut Vec<&[u8]>, mode: Mode) -> Result<(), Err
     Ok(())
 }
 
+/// Makes the directories within an `os.Root`, each as the walk comes to it.
+fn make_all_within(root: &Arc<Fd>, name: &[u8], mode: u32) -> Outcome {
+    let refused = |errno| Fault::new("mkdirat", name, errno);
+    let confining = Root::Confining(root.clone());
+    let mode = confining.new_permissions(mode).map_err(refused)?;
+    let make = |parent: &Fd, element: &[u8]| retry(|| fs::mkdirat(parent, element, mode));
+    let mut walk = Walk::new(root.clone(), name).map_err(refused)?;
+
+    // The call that a failure is blamed on.
+    let mut operation = "openat";
+    let approached = walk.approach(|parent, element| match walk::enter(parent, element) {
+        Err(Errno::MISSING) => match make(parent, element) {
+            Ok(()) | Err(Errno::EXISTS) => walk::enter(parent, element),
+            Err(errno) => {
+                operation = "mkdirat";
+                Err(errno)
+            }
+        },
+        entered => entered,
+    });
+    match approached {
+        Err(errno @ (Errno::ESCAPES_ROOT | Errno::TOO_MANY_LINKS)) => return Err(refused(errno)),
+        Err(errno) => return Err(Fault::new(operation, &walk.path(), errno)),
+        Ok(()) => {}
+    }
+
+    let made = match make(walk.parent(), &walk.element) {
+        Err(Errno::EXISTS) => match confining.stat(name, Link::Followed) {
+            Ok(stat) if file_type(&stat) == FileType::Directory => Ok(()),
+            _ if walk.file_type() != Ok(FileType::Symlink) => Err(Errno::EXISTS),
+            Ok(_) => Err(Errno::NOT_DIRECTORY),
+            Err(Errno::MISSING) => Err(Errno::EXISTS),
+            Err(errno) => return Err(Fault::new("statat", &walk.path(), errno)),
+        },
+        made => made,
+    };
+    made.map_err(|errno| Fault::new("mkdirat", &walk.path(), errno))
+}
+
 /// A directory that is being emptied.
 struct Level {
     root: Root,
@@ -102,46 +142,52 @@ struct Level {
     left: Vec<Entry>,
 }
 
-/// Removes all that it can, and returns the first failure. It works from descriptors, so that
-/// swapping a directory for a link cannot lead it astray.
+/// Removes all that it can, and returns the first failure. What has gone meanwhile is no failure.
+/// It works from descriptors, so that swapping a directory for a link cannot lead it astray.
 fn remove_all(root: &Root, name: &[u8]) -> Outcome {
-    let (mut levels, mut first) = (Vec::<Level>::new(), Ok(()));
-    let mut name = name.to_vec();
-    let mut outcome = remove_or_enter(root, &name);
+    let mut levels: Vec<Level> = Vec::new();
+    let mut first = Ok(());
+    let mut step = remove_or_enter(root, name);
     loop {
-        match outcome {
+        match step {
             Ok(entered) => levels.extend(entered),
-            Err(errno) if errno != Errno::MISSING && first.is_ok() => {
-                let path = levels.iter().rfold(name, |rest, level| join(&level.name, &rest));
-                first = Err(Fault::new("unlinkat", &path, errno));
+            Err(fault) if fault.errno != Errno::MISSING && first.is_ok() => {
+                let directories = levels.iter().map(|level| &level.name[..]);
+                let path = directories.chain([&fault.path[..]]).collect::<Vec<_>>().join(&b'/');
+                first = Err(Fault { path, ..fault });
             }
             Err(_) => {}
         }
+
         let Some(mut level) = levels.pop() else { return first };
         if let Some(entry) = level.left.pop() {
-            name = entry.name;
-            outcome = remove_or_enter(&level.root, &name);
+            step = remove_or_enter(&level.root, &entry.name);
             levels.push(level);
         } else {
-            name = level.name;
-            outcome = levels.last().map_or(root, |parent| &parent.root).rmdir(&name).map(|()| None);
+            let parent = levels.last().map_or(root, |parent| &parent.root);
+            step = match parent.rmdir(&level.name) {
+                Ok(()) => Ok(None),
+                Err(errno) => Err(Fault::new("unlinkat", &level.name, errno)),
+            };
         }
     }
 }
 
-fn remove_or_enter(parent: &Root, name: &[u8]) -> Result<Option<Level>, Errno> {
+fn remove_or_enter(parent: &Root, name: &[u8]) -> Outcome<Option<Level>> {
     let Err(refusal) = parent.remove(name) else { return Ok(None) };
-    let directory = parent
-        .open(name, OFlags::DIRECTORY | OFlags::NOFOLLOW, Mode::empty())
-        .map_err(|errno| {
-            let is_directory = matches!(errno.0 as i32, libc::EACCES | libc::EMFILE | libc::ENFILE);
-            if is_directory { errno } else { refusal }
-        })?;
+    let directory = match parent.open(name, OFlags::DIRECTORY | OFlags::NOFOLLOW, Mode::empty()) {
+        Ok(directory) => directory,
+        Err(errno) if errno == Errno::NOT_DIRECTORY || errno == refusal => {
+            return Err(Fault::new("unlinkat", name, refusal));
+        }
+        Err(errno) => return Err(Fault::new("openfdat", name, errno)),
+    };
+
     let mut left = Vec::new();
     // What a failure hides keeps the directory from being removed, and that is reported.
     _ = list(&directory, &mut left);
-    let root = Root { directory: Some(Arc::new(directory)), confines: false };
-    Ok(Some(Level { root, name: name.into(), left }))
+    left.reverse();
+    Ok(Some(Level { root: Root::Free(Some(Arc::new(directory))), name: name.into(), left }))
 }
 
 crate::natives! {
@@ -172,22 +218,38 @@ crate::natives! {
     }
 
     fn Root_mkdirAll(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
-        let mut missing = vec![name];
-        root.as_root(g, Contact::WritesFiles, |root| make_all(root, &mut missing, permissions(mode)))
-            .map_err(|errno| root.fault("mkdir", missing.last().unwrap_or(&name), errno))
+        let make = |root: &Root| match root {
+            Root::Confining(directory) => make_all_within(directory, name, mode),
+            Root::Free(_) => {
+                let mut missing = vec![name];
+                make_all(root, &mut missing, permissions(mode))
+                    .map_err(|errno| Fault::new("mkdir", missing.last().unwrap_or(&name), errno))
+            }
+        };
+        root.operate(g, Contact::WritesFiles, "mkdir", name, |root| Ok(make(root)))?
     }
 
     fn Root_removeAll(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
         // A trailing slash would follow a symbolic link.
-        let trimmed = Some(without_trailing_slashes(name)).filter(|rest| !rest.is_empty()).unwrap_or(name);
+        let trimmed = without_trailing_slashes(name);
+        let is_confined = root.confinement().is_some();
+        let name = if is_confined { trimmed } else { name };
         let refused = |errno| Fault::new("RemoveAll", name, errno);
         if split(name).1 == b"." {
             return Err(refused(Errno::INVALID));
         }
-        let removed = root.as_root(g, Contact::WritesFiles, |root| Ok(remove_all(root, trimmed))).map_err(refused)?;
-        removed.map_err(|fault| match root.confinement() {
-            Some(_) => Fault { operation: "RemoveAll".into(), ..fault },
-            None => fault,
-        })
+
+        let removed = root.as_root(g, Contact::WritesFiles, |root| {
+            let place = root.find_entry(if trimmed.is_empty() { name } else { trimmed })?;
+            Ok(remove_all(&Root::Free(place.directory), &place.name))
+        });
+        match removed {
+            Ok(Ok(())) | Err(Errno::MISSING) => Ok(()),
+            Err(errno) => Err(refused(errno)),
+            Ok(Err(fault)) if is_confined => Err(refused(fault.errno)),
+            // Go names the file from the directory that holds the tree, even if that is ".".
+            Ok(Err(fault)) if !trimmed.contains(&b'/') => Err(Fault { path: join(b".", &fault.path), ..fault }),
+            Ok(Err(fault)) => Err(fault),
+        }
     }
 }

@@ -1,11 +1,17 @@
 //! The instance's environment: a copy of the host's, made on first use.
+//!
+//! A program that owns the process changes the process's environment too, for the C library to see.
 
 use std::collections::HashSet;
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::OsStr;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::RwLock;
 
 use crate::scheduler::Goroutine;
 use crate::value::{Slice, Str};
+
+/// Held to read while a function of the C library may look at the process's environment.
+pub static C_ENVIRONMENT: RwLock<()> = RwLock::new(());
 
 /// Names and values, oldest first.
 pub struct Environment(RwLock<Vec<(Vec<u8>, Vec<u8>)>>);
@@ -36,6 +42,38 @@ impl Environment {
             .iter()
             .map(|(name, value)| [name, &b"="[..], value].concat())
             .collect()
+    }
+}
+
+fn is_name(name: &[u8]) -> bool {
+    !name.is_empty() && !name.contains(&b'=') && !name.contains(&0)
+}
+
+/// Sets a variable to a value that has no NUL, or removes it.
+fn change(g: &Goroutine, name: &[u8], value: Option<&[u8]>) {
+    // A lookup of a host can hold the lock for seconds.
+    let lock = || {
+        C_ENVIRONMENT.try_write().unwrap_or_else(|_| g.blocking(|| C_ENVIRONMENT.write().unwrap()))
+    };
+    let exported = (g.instance().owns_process() && is_name(name)).then(lock);
+
+    let mut variables = g.state::<Environment>().0.write().unwrap();
+    match (variables.iter_mut().find(|variable| variable.0 == name), value) {
+        (Some(variable), Some(value)) => variable.1 = value.to_vec(),
+        (None, Some(value)) => variables.push((name.to_vec(), value.to_vec())),
+        (_, None) => variables.retain(|variable| variable.0 != name),
+    }
+    g.instance().godebug.notice_variable(name, value.unwrap_or_default());
+
+    if exported.is_some() {
+        let name = OsStr::from_bytes(name);
+        // SAFETY: the process runs only gol, whose readers go through `std::env` or hold the lock.
+        unsafe {
+            match value {
+                Some(value) => std::env::set_var(name, OsStr::from_bytes(value)),
+                None => std::env::remove_var(name),
+            }
+        }
     }
 }
 
@@ -77,26 +115,22 @@ crate::natives! {
     }
 
     fn Clearenv(g: &Goroutine) {
-        g.state::<Environment>().0.write().unwrap().clear();
-        g.instance().godebug.notice_variable(b"GODEBUG", b"");
+        let variables = g.state::<Environment>().0.read().unwrap().clone();
+        for (name, _) in variables {
+            change(g, &name, None);
+        }
     }
 
     /// Returns whether the name and the value were fit to store.
     fn setenv(g: &Goroutine, name: &[u8], value: &[u8]) -> bool {
-        if name.is_empty() || name.contains(&b'=') || name.contains(&0) || value.contains(&0) {
-            return false;
+        let is_fit = is_name(name) && !value.contains(&0);
+        if is_fit {
+            change(g, name, Some(value));
         }
-        let mut variables = g.state::<Environment>().0.write().unwrap();
-        match variables.iter_mut().find(|variable| variable.0 == name) {
-            Some(variable) => variable.1 = value.to_vec(),
-            None => variables.push((name.to_vec(), value.to_vec())),
-        }
-        g.instance().godebug.notice_variable(name, value);
-        true
+        is_fit
     }
 
     fn unsetenv(g: &Goroutine, name: &[u8]) {
-        g.state::<Environment>().0.write().unwrap().retain(|variable| variable.0 != name);
-        g.instance().godebug.notice_variable(name, b"");
+        change(g, name, None);
     }
 }

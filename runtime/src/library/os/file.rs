@@ -1,17 +1,18 @@
 //! Operations on open files. Each is one system call, more or less.
 
 use std::mem::ManuallyDrop;
-use std::os::fd::{IntoRawFd, RawFd};
+use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 
-use rustix::fs::{self, OFlags};
+use rustix::fs::{self, OFlags, SeekFrom};
 use rustix::io;
+use rustix::pipe::{PipeFlags, pipe_with};
 
 use super::descriptor::{Descriptor, Fd, Handle};
 use super::status::{self, Status};
-use super::{Errno, retry, retry_c};
+use super::{Errno, retry};
 use crate::confinement::is_confined;
-use crate::netpoll::Direction;
+use crate::netpoll::{self, Direction};
 use crate::scheduler::Goroutine;
 use crate::value::Str;
 
@@ -22,6 +23,8 @@ pub struct Fields {
     pub name: Str,
     pub appending: bool,
     pub polled: bool,
+    pub inherited: bool,
+    pub in_root: bool,
 }
 
 /// An `*os.File`, or an `*os.Root`, which holds one. It may be nil.
@@ -45,11 +48,16 @@ impl File {
     }
 
     /// Fills in a `new(File)`.
-    pub fn fill(self, Fields { handle, name, appending, polled }: Fields) {
+    pub fn fill(self, fields: Fields) {
         // SAFETY: nothing else has seen the file yet. Its later fields lie in what is padding here,
         // so these are written one by one.
         let new = unsafe { &mut *self.0 };
-        (new.handle, new.name, new.appending, new.polled) = (handle, name, appending, polled);
+        new.handle = fields.handle;
+        new.name = fields.name;
+        new.appending = fields.appending;
+        new.polled = fields.polled;
+        new.inherited = fields.inherited;
+        new.in_root = fields.in_root;
     }
 
     fn descriptor(&self) -> Result<&Descriptor, Errno> {
@@ -95,29 +103,32 @@ crate::natives! {
 
     /// A confined program gets a copy, since the descriptor may be the host's.
     fn adopt(g: &Goroutine, number: RawFd) -> Handle {
-        if number <= libc::STDERR_FILENO || !is_confined() {
-            return Handle::new(g, Fd(number));
+        let fd = Fd::adopt(number);
+        if fd.is_standard || !is_confined() {
+            return Handle::new(g, fd);
         }
         const NEVER_OPEN: RawFd = RawFd::MAX;
-        let copy = io::fcntl_dupfd_cloexec(&*ManuallyDrop::new(Fd(number)), libc::STDERR_FILENO + 1);
-        Handle::new(g, Fd(copy.map_or(NEVER_OPEN, IntoRawFd::into_raw_fd)))
+        let copy = io::fcntl_dupfd_cloexec(&*ManuallyDrop::new(fd), libc::STDERR_FILENO + 1);
+        Handle::new(g, copy.map_or_else(|_| Fd::adopt(NEVER_OPEN), Fd::from))
     }
 
-    fn pipe(g: &Goroutine) -> (Handle, Handle, Errno) {
-        let mut ends = [0; 2];
-        // SAFETY: `pipe2` writes two descriptors.
-        match retry_c(|| unsafe { libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) }) {
-            Ok(_) => (Handle::new(g, Fd(ends[0])), Handle::new(g, Fd(ends[1])), Errno::NONE),
-            Err(errno) => (Handle::default(), Handle::default(), errno),
-        }
+    fn pipe(g: &Goroutine) -> Result<(Handle, Handle), Errno> {
+        let (reading, writing) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        Ok((Handle::new(g, reading.into()), Handle::new(g, writing.into())))
     }
 
     fn File_number(file: File) -> i64 {
-        file.descriptor().and_then(Descriptor::acquire).map_or(-1, |fd| fd.0.into())
+        file.descriptor().and_then(Descriptor::acquire).map_or(-1, |fd| fd.as_raw_fd().into())
     }
 
     fn File_flags(g: &Goroutine, file: File) -> u32 {
         file.call(g, |fd| fs::fcntl_getfl(fd)).unwrap_or(OFlags::empty()).bits()
+    }
+
+    /// Whether a call that would have to wait returns instead, and the poller can say when to go on.
+    fn File_canPoll(g: &Goroutine, file: File) -> bool {
+        let answer = file.call(g, |fd| Ok(fs::fcntl_getfl(fd)?.contains(OFlags::NONBLOCK) && netpoll::is_pollable(fd)));
+        answer.unwrap_or(false)
     }
 
     fn File_makeBlocking(g: &Goroutine, file: File) {
@@ -126,6 +137,9 @@ crate::natives! {
 
     fn File_close(g: &Goroutine, file: File) -> Result<(), Errno> {
         let fd = file.descriptor()?.revoke(g)?;
+        if g.instance().owns_process() {
+            fd.take_ownership();
+        }
         Arc::into_inner(fd).map_or(Ok(()), |last| g.blocking(|| last.close()))
     }
 
@@ -133,15 +147,15 @@ crate::natives! {
         file.descriptor()?.check_deadline(g, Direction::Read)?;
         file.with(g, |fd| match g.instance().simulation() {
             _ if buffer.is_empty() => Ok(0),
-            Some(simulation) if fd.0 == libc::STDIN_FILENO => Ok(simulation.read_input(buffer)?),
+            Some(simulation) if fd.is_standard && fd.as_raw_fd() == libc::STDIN_FILENO => Ok(simulation.read_input(buffer)?),
             _ => retry(|| io::read(fd, &mut *buffer)),
         })
     }
 
     fn File_write(g: &Goroutine, file: File, bytes: &[u8]) -> (usize, Errno) {
-        let written = file.with(g, |fd| match fd.0 {
-            libc::STDOUT_FILENO | libc::STDERR_FILENO => {
-                g.instance().write(fd.0, bytes)?;
+        let written = file.with(g, |fd| match fd.as_raw_fd() {
+            number @ (libc::STDOUT_FILENO | libc::STDERR_FILENO) if fd.is_standard => {
+                g.instance().write(number, bytes)?;
                 Ok((bytes.len(), Errno::NONE))
             }
             _ => {
@@ -161,9 +175,19 @@ crate::natives! {
             .unwrap_or_else(|errno| (0, errno))
     }
 
-    fn File_seek(g: &Goroutine, file: File, offset: i64, whence: i32) -> Result<i64, Errno> {
-        // SAFETY: it takes only numbers.
-        file.with(g, |fd| retry_c(|| unsafe { libc::lseek(fd.0, offset, whence) }))
+    fn File_seek(g: &Goroutine, file: File, offset: i64, whence: i32) -> Result<u64, Errno> {
+        file.call(g, |fd| {
+            // The kernel takes an unsigned offset for the signed one that it is.
+            let target = match whence {
+                libc::SEEK_SET => SeekFrom::Start(offset as u64),
+                libc::SEEK_CUR => SeekFrom::Current(offset),
+                libc::SEEK_END => SeekFrom::End(offset),
+                libc::SEEK_DATA => SeekFrom::Data(offset as u64),
+                libc::SEEK_HOLE => SeekFrom::Hole(offset as u64),
+                _ => return Err(io::Errno::INVAL),
+            };
+            fs::seek(fd, target)
+        })
     }
 
     fn File_stat(g: &Goroutine, file: File, into: Status) -> Result<(), Errno> {

@@ -10,11 +10,11 @@ pub mod paths;
 pub mod process;
 mod root;
 pub mod status;
+mod walk;
 
-use std::{io, mem};
+use std::io;
 
 use crate::bind::{Results, Words};
-use crate::confinement::is_confined;
 use crate::scheduler::Goroutine;
 
 /// A `syscall.Errno`. Zero is success.
@@ -27,9 +27,11 @@ crate::words!(Nothing: [Errno]);
 impl Errno {
     pub const NONE: Errno = Errno(0);
     pub const AGAIN: Errno = Errno::new(libc::EAGAIN);
+    pub const EXISTS: Errno = Errno::new(libc::EEXIST);
     pub const INVALID: Errno = Errno::new(libc::EINVAL);
     pub const MISSING: Errno = Errno::new(libc::ENOENT);
     pub const NOT_DIRECTORY: Errno = Errno::new(libc::ENOTDIR);
+    pub const TOO_MANY_LINKS: Errno = Errno::new(libc::ELOOP);
 
     // Failures that are no system call's, numbered as in `internal/poll` and `os/error.gol`.
     pub const CLOSED: Errno = Errno(1 << 16);
@@ -37,6 +39,7 @@ impl Errno {
     const ESCAPES_ROOT: Errno = Errno(Errno::CLOSED.0 + 2);
     const EMPTY_PATH: Errno = Errno(Errno::CLOSED.0 + 3);
     const SEPARATOR_IN_PATTERN: Errno = Errno(Errno::CLOSED.0 + 4);
+    const UNSUPPORTED_MODE: Errno = Errno(Errno::CLOSED.0 + 5);
 
     pub const fn new(code: i32) -> Errno {
         Errno(code as usize)
@@ -74,21 +77,12 @@ impl<T: Results + Default> Results for Result<T, Errno> {
     }
 }
 
-/// Makes a system call, again if a signal interrupts it or it needs more descriptors than the soft
-/// limit allows.
+/// Makes a system call, again if a signal interrupts it.
 pub fn retry<T, E: Into<Errno>>(mut call: impl FnMut() -> Result<T, E>) -> Result<T, Errno> {
-    let mut raised = false;
     loop {
-        let errno = match call() {
-            Ok(result) => return Ok(result),
-            Err(error) => error.into(),
-        };
-        match errno.0 as i32 {
-            libc::EINTR if !crate::signal::is_broken() => {}
-            libc::EMFILE if !is_confined() && !mem::replace(&mut raised, true) => {
-                raise_descriptor_limit()
-            }
-            _ => return Err(errno),
+        match call().map_err(Into::into) {
+            Err(errno) if errno == Errno::new(libc::EINTR) && !crate::signal::is_broken() => {}
+            outcome => return outcome,
         }
     }
 }
@@ -98,17 +92,4 @@ pub fn retry_c<T: PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Result<T
     retry(|| {
         Some(call()).filter(|result| *result != T::from(-1)).ok_or_else(io::Error::last_os_error)
     })
-}
-
-/// Go does this at start-up, and undoes it for each child.
-#[cold]
-fn raise_descriptor_limit() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both pointers are to one `rlimit`.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            limit.rlim_cur = limit.rlim_max;
-            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
-        }
-    }
 }

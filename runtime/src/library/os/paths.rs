@@ -9,7 +9,7 @@ use std::sync::{Arc, RwLock};
 
 use rustix::buffer::spare_capacity;
 use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
-use rustix::io;
+use rustix::{io, process};
 
 use super::child::c_string;
 use super::descriptor::{Fd, Handle};
@@ -20,11 +20,12 @@ use super::status::{Status, file_type, owner, permissions};
 use super::{Errno, retry, retry_c};
 use crate::bind::{Results, Words};
 use crate::heap::Layout;
+use crate::netpoll;
 use crate::scheduler::Goroutine;
 use crate::scheduler::simulation::Contact::{self, ReadsFiles, WritesFiles};
 use crate::value::{Pointer, Slice, Str};
 
-/// Where the program has moved to, if it has.
+/// Where the program has moved to, if it has and may not take the process along.
 #[derive(Default)]
 pub struct WorkingDirectory(RwLock<Option<Arc<Fd>>>);
 
@@ -82,9 +83,9 @@ impl File {
     ) -> Result<T, Errno> {
         g.contact(contact);
         let root = match self.fields()?.handle.get() {
-            Some(descriptor) => Root { directory: Some(descriptor.acquire()?), confines: true },
+            Some(descriptor) => Root::Confining(descriptor.acquire()?),
             None if self != File::anywhere() => return Err(Errno::INVALID),
-            None => Root { directory: g.state::<WorkingDirectory>().get(), confines: false },
+            None => Root::Free(g.state::<WorkingDirectory>().get()),
         };
         g.blocking(move || calls(&root))
     }
@@ -121,18 +122,28 @@ impl File {
     }
 }
 
-/// Opens a file into `new`. A pipe is polled, so that it has deadlines and holds no thread.
-fn open(g: &Goroutine, root: File, new: File, name: Str, flags: OFlags, mode: Mode) -> Outcome {
+/// Opens a file into `new`. A pipe or a terminal is polled, so that it has deadlines and holds no thread.
+fn open(g: &Goroutine, root: File, new: File, name: Str, flags: OFlags, mode: u32) -> Outcome {
     let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC);
     let (fd, polled) =
         root.operate(g, if writes { WritesFiles } else { ReadsFiles }, "open", &name, |root| {
-            let fd = root.open(&name, flags, mode)?;
-            let is_pipe = fs::fstat(&fd).is_ok_and(|stat| file_type(&stat) == FileType::Fifo);
-            let polled = is_pipe && io::ioctl_fionbio(&fd, true).is_ok();
+            let fd = root.open(&name, flags, root.new_permissions(mode)?)?;
+            let can_wait = match fs::fstat(&fd).map(|stat| file_type(&stat)) {
+                Ok(FileType::Fifo) => true,
+                Ok(FileType::CharacterDevice) => netpoll::is_pollable(&fd),
+                _ => false,
+            };
+            let polled = can_wait && io::ioctl_fionbio(&fd, true).is_ok();
             Ok((fd, polled))
         })?;
-    let (name, appending) = (root.full_name(g, name), flags.contains(OFlags::APPEND));
-    new.fill(Fields { handle: Handle::new(g, fd), name, appending, polled });
+    new.fill(Fields {
+        handle: Handle::new(g, fd),
+        name: root.full_name(g, name),
+        appending: flags.contains(OFlags::APPEND),
+        polled,
+        inherited: flags.contains(OFlags::NONBLOCK),
+        in_root: root.confinement().is_some(),
+    });
     Ok(())
 }
 
@@ -164,36 +175,21 @@ fn create_unique<T>(
     let (prefix, suffix) = memchr::memrchr(b'*', pattern)
         .map_or((pattern, &[][..]), |star| (&pattern[..star], &pattern[star + 1..]));
     let name = |middle: &str| join(directory, &[prefix, middle.as_bytes(), suffix].concat());
-    let taken = Errno::new(libc::EEXIST);
     (0..TRIES)
         .map(|_| create(&name(&(g.random() as u32).to_string())))
-        .find(|outcome| !outcome.as_ref().is_err_and(|fault| fault.errno == taken))
-        .unwrap_or_else(|| Err(Fault::new(operation, &name("*"), taken)))
-}
-
-/// Unlike the kernel, Go never replaces a directory.
-fn rename(root: &Root, from: &[u8], to: &[u8]) -> Result<(), Errno> {
-    if let Ok(target) = root.stat(to, Link::Itself)
-        && file_type(&target) == FileType::Directory
-        && let source = root.stat(from, Link::Itself)?
-        && (from == to || (source.st_dev, source.st_ino) != (target.st_dev, target.st_ino))
-    {
-        return Err(Errno::new(libc::EEXIST));
-    }
-    root.between([from, to], |a, from, b, to| fs::renameat(a, from, b, to))
+        .find(|outcome| !outcome.as_ref().is_err_and(|fault| fault.errno == Errno::EXISTS))
+        .unwrap_or_else(|| Err(Fault::new(operation, &name("*"), Errno::EXISTS)))
 }
 
 crate::natives! {
     fn Root_open(g: &Goroutine, root: File, new: File, name: Str, flags: u32, mode: u32) -> Outcome {
-        open(g, root, new, name, OFlags::from_bits_retain(flags), permissions(mode))
+        open(g, root, new, name, OFlags::from_bits_retain(flags), mode)
     }
 
     fn Root_createTemp(g: &Goroutine, root: File, new: File, directory: &[u8], pattern: &[u8]) -> Outcome {
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
         create_unique(g, "createtemp", directory, pattern, |name| {
-            let fd = root.operate(g, WritesFiles, "open", name, |root| root.open(name, flags, Mode::RUSR | Mode::WUSR))?;
-            new.fill(Fields { handle: Handle::new(g, fd), name: g.new_string(name), appending: false, polled: false });
-            Ok(())
+            open(g, root, new, g.new_string(name), flags, 0o600)
         })
     }
 
@@ -222,7 +218,7 @@ crate::natives! {
 
     fn Root_writeFile(g: &Goroutine, root: File, name: Str, data: &mut [u8], mode: u32) -> Outcome {
         let finished = root.operate(g, WritesFiles, "open", &name, |root| {
-            let fd = root.open(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC, permissions(mode))?;
+            let fd = root.open(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC, root.new_permissions(mode)?)?;
             Ok(match write_all(data.len(), |done| io::write(&fd, &data[done..])) {
                 (_, Errno::NONE) => fd.close().map_err(|errno| ("close", errno)),
                 (_, errno) => Err(("write", errno)),
@@ -246,7 +242,7 @@ crate::natives! {
     }
 
     fn Root_mkdir(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
-        root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, permissions(mode)))
+        root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, root.new_permissions(mode)?))
     }
 
     fn Root_remove(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
@@ -254,15 +250,13 @@ crate::natives! {
     }
 
     fn Root_chmod(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
-        root.operate(g, WritesFiles, "chmod", name, |root| {
-            root.at(name, Link::Followed, |at, name| fs::chmodat(at, name, permissions(mode), AtFlags::empty()))
-        })
+        root.operate(g, WritesFiles, "chmod", name, |root| root.chmod(name, permissions(mode)))
     }
 
     fn Root_chown(g: &Goroutine, root: File, name: &[u8], follow: bool, user: u32, group: u32) -> Outcome {
-        let (link, (user, group)) = (Link::followed_if(follow), owner(user, group));
+        let (user, group) = owner(user, group);
         root.operate(g, WritesFiles, if follow { "chown" } else { "lchown" }, name, |root| {
-            root.at(name, link, |at, name| fs::chownat(at, name, user, group, link.flag()))
+            root.at(name, Link::followed_if(follow), |at, name, flags| fs::chownat(at, name, user, group, flags))
         })
     }
 
@@ -275,29 +269,35 @@ crate::natives! {
             last_modification: Timespec { tv_sec: modified, tv_nsec: modified_nanoseconds },
         };
         root.operate(g, WritesFiles, "chtimes", name, |root| {
-            root.at(name, Link::Followed, |at, name| fs::utimensat(at, name, &times, AtFlags::empty()))
+            root.at(name, Link::Followed, |at, name, flags| fs::utimensat(at, name, &times, flags))
         })
     }
 
     fn Root_symlink(g: &Goroutine, root: File, target: &[u8], name: &[u8]) -> Outcome {
-        root.operate(g, WritesFiles, "symlink", target, |root| root.at(name, Link::Itself, |at, name| fs::symlinkat(target, at, name)))
+        root.operate(g, WritesFiles, "symlink", target, |root| root.at(name, Link::Itself, |at, name, _| fs::symlinkat(target, at, name)))
     }
 
     fn Root_link(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
-        root.operate(g, WritesFiles, "link", from, |root| {
-            root.between([from, to], |a, from, b, to| fs::linkat(a, from, b, to, AtFlags::empty()))
-        })
+        root.operate(g, WritesFiles, "link", from, |root| root.link(from, to))
     }
 
     fn Root_rename(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
-        root.operate(g, WritesFiles, "rename", from, |root| rename(root, from, to))
+        root.operate(g, WritesFiles, "rename", from, |root| root.rename(from, to))
     }
 
     fn Root_readlink(g: &Goroutine, root: File, name: &[u8]) -> Outcome<Vec<u8>> {
         root.operate(g, ReadsFiles, "readlink", name, |root| root.read_link(name))
     }
 
+    /// Moves to the open file, whose `name` is ".", or to a name from the root that confines nothing.
     fn File_chdir(g: &Goroutine, root: File, name: &[u8]) -> Result<(), Errno> {
+        if g.instance().owns_process() || g.instance().options.lends_directory {
+            return root.as_root(g, ReadsFiles, |root| match root.directory() {
+                Some(directory) => retry(|| process::fchdir(directory)),
+                None => retry(|| process::chdir(name)),
+            });
+        }
+
         let directory = root.as_root(g, ReadsFiles, |root| {
             let directory = root.open(name, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
             retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty())).map(|()| directory)
@@ -307,7 +307,7 @@ crate::natives! {
     }
 
     fn Root_getwd(g: &Goroutine, root: File) -> Result<Vec<u8>, Errno> {
-        root.as_root(g, ReadsFiles, |root| match &root.directory {
+        root.as_root(g, ReadsFiles, |root| match root.directory() {
             Some(removed) if fs::fstat(removed)?.st_nlink == 0 => Err(Errno::MISSING),
             Some(directory) => root.read_link(alias(directory).as_bytes()),
             None => Ok(std::env::current_dir()?.into_os_string().into_vec()),

@@ -22,7 +22,7 @@ const DEVICE: u32 = 1 << 26;
 const NAMED_PIPE: u32 = 1 << 25;
 const SOCKET: u32 = 1 << 24;
 const CHARACTER_DEVICE: u32 = 1 << 21;
-const PERMISSIONS: u32 = 0o777;
+pub const PERMISSIONS: u32 = 0o777;
 const SPECIAL: [(u32, Mode); 3] =
     [(1 << 23, Mode::SUID), (1 << 22, Mode::SGID), (1 << 20, Mode::SVTX)];
 

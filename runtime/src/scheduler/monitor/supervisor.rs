@@ -1,4 +1,4 @@
-//! A thread that looks at a run from outside: for SIGQUIT, a time limit and `GODEBUG=schedtrace`.
+//! A thread that looks at a run from outside: for SIGQUIT and its like, a time limit and `GODEBUG=schedtrace`.
 //!
 //! It is no M, and needs no P, so it answers even when every M sits in a system call. Signal
 //! handlers only wake it. A program that asks `os/signal` for one of these signals replaces them.
@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::process::signals;
 use crate::scheduler::wait::EventCount;
 use crate::scheduler::{Goroutine, MAX_PROCS, Processor, Status};
 use crate::signal::{calling, exchange};
@@ -40,8 +41,8 @@ impl Instance {
             // The program may still do without threads, and SIGQUIT then ends it unexplained.
             return;
         }
+        signals::report_to(on_signal);
         let catch = |signal| exchange(signal, Some(calling(on_signal as *const () as usize)));
-        catch(libc::SIGQUIT);
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
             if self.options.ended.is_some() && exchange(signal, None).sa_sigaction != libc::SIG_IGN
             {
@@ -61,8 +62,12 @@ impl Instance {
             let (seen, now) = (EVENTS.count(), start.elapsed());
             match (SIGNAL.load(SeqCst), &limit) {
                 _ if self.has_ended() => return,
-                (libc::SIGQUIT, _) => return self.quit("SIGQUIT: quit"),
-                (signal @ 1.., _) => return self.die_by(signal),
+                (signal @ 1.., _) => {
+                    return match signals::headline(signal) {
+                        Some(headline) => self.quit(headline),
+                        None => self.die_by(signal),
+                    };
+                }
                 (_, Some((limit, headline))) if now >= *limit => return self.quit(headline),
                 _ => {}
             }

@@ -12,8 +12,7 @@ impl Instance {
     pub(crate) fn gomaxprocs(&self) -> usize {
         let wanted = &self.scheduler.wanted_procs;
         if wanted.load(Relaxed) == 0 {
-            let set = std::env::var("GOMAXPROCS").ok().and_then(|text| text.parse().ok());
-            wanted.store(set.filter(|&procs| procs > 0).unwrap_or_else(|| self.cpus()), Relaxed);
+            wanted.store(self.default_procs(), Relaxed);
         }
         wanted.load(Relaxed)
     }
