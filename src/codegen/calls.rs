@@ -32,7 +32,9 @@ impl Translator<'_> {
             .iter()
             .map(|param| dfg.append_block_param(entry, param.value_type))
             .collect();
-        self.buffer = (self.convention.buffer_size != 0).then(|| registers.pop()).flatten();
+        if self.convention.buffer_size != 0 {
+            self.buffer = registers.pop();
+        }
         self.gather(
             self.function.params(),
             &self.convention.params.clone(),
@@ -62,6 +64,7 @@ impl Translator<'_> {
         }
     }
 
+    /// Takes each value from its register, or from the buffer.
     fn gather(
         &mut self,
         values: &[Value],
@@ -85,14 +88,15 @@ impl Translator<'_> {
         let mut params = &self.function[call].args[..];
         let target = match callee {
             Callee::Native(native) => {
-                let words = match self.in_loop && entries::is_rare(native.0) {
-                    true => self.call_rare_native(native.0, &args),
-                    false => self.call_native(native.0, &args, results.len()),
+                let words = if self.in_loop && entries::is_rare(native.0) {
+                    self.call_rare_native(native.0, &args)
+                } else {
+                    self.call_native(native.0, &args, results.len())
                 };
-                return results
-                    .iter()
-                    .zip(words)
-                    .for_each(|(result, word)| self.values[result.index()] = word);
+                for (result, word) in results.iter().zip(words) {
+                    self.values[result.index()] = word;
+                }
+                return;
             }
             Callee::Direct(function) => Target::Named(function),
             // This load is the check for nil.
@@ -102,6 +106,7 @@ impl Translator<'_> {
                 Target::At(args.remove(0))
             }
         };
+
         let types = |values: &[Value]| -> Vec<Scalar> {
             values.iter().map(|&value| self.function[value].ty).collect()
         };
@@ -109,6 +114,7 @@ impl Translator<'_> {
         let buffer = (convention.buffer_size != 0).then(|| self.buffer(convention.buffer_size));
         self.scatter(&mut args, &convention.params, buffer);
         args.extend(buffer);
+
         let inst = match target {
             Target::At(address) => {
                 let signature = self.cursor.func.import_signature(convention.signature);
@@ -119,14 +125,16 @@ impl Translator<'_> {
                 self.cursor.ins().call(function, &args)
             }
         };
-        self.gather(
-            results,
-            &convention.results,
-            self.cursor.func.dfg.inst_results(inst).into(),
-            buffer,
-        );
+        let registers = self.cursor.func.dfg.inst_results(inst).into();
+        self.gather(results, &convention.results, registers, buffer);
     }
 
+    /// Calls Rust through a stub, which switches to g0's stack and calls the native's shim there.
+    ///
+    /// ```text
+    /// a, b = stub(shim, x, y)
+    /// stub(shim, &buffer)            if there are too many arguments or results for registers
+    /// ```
     pub fn call_native(
         &mut self,
         native: &'static Native,
@@ -144,12 +152,12 @@ impl Translator<'_> {
             }
             None => words.extend_from_slice(args),
         }
+
+        // A native that switches goroutines has its results in registers, however it got its arguments.
         let buffer = buffer.filter(|_| !native.switches);
-        let signature = self.cursor.func.import_signature(words_signature(
-            CallConv::SystemV,
-            words.len(),
-            if buffer.is_some() { 0 } else { results },
-        ));
+        let in_registers = if buffer.is_some() { 0 } else { results };
+        let signature = words_signature(CallConv::SystemV, words.len(), in_registers);
+        let signature = self.cursor.func.import_signature(signature);
         let stub = self.word(arch::stub_for(native) as usize);
         let inst = self.cursor.ins().call_indirect(signature, stub, &words);
         match buffer {
@@ -160,12 +168,17 @@ impl Translator<'_> {
         }
     }
 
-    /// Slower than [`Translator::call_native`], but the loop around it pays nothing for it.
+    /// Slower than [`Translator::call_native`], but the loop around it pays nothing for it, since
+    /// it changes no register.
+    ///
+    /// ```text
+    /// buffer = [shim, x, y]; detour(&buffer); a, b = buffer[0], buffer[1]
+    /// ```
     fn call_rare_native(&mut self, native: &'static Native, args: &[clif::Value]) -> Values {
         let slot = self.detour.unwrap_or_else(|| self.stack_slot(8 * (1 + ARGUMENT_REGISTERS)));
         self.detour = Some(slot);
-        let (buffer, shim) =
-            (self.cursor.ins().stack_addr(I64, slot, 0), self.word(native.shim as usize));
+        let buffer = self.cursor.ins().stack_addr(I64, slot, 0);
+        let shim = self.word(native.shim as usize);
         self.store_words(buffer, [&shim].into_iter().chain(args));
         self.call_stub(arch::detour_for(native), &[buffer]);
         [0, 8].map(|offset| self.load(I64, buffer, offset))[..].into()
@@ -173,6 +186,7 @@ impl Translator<'_> {
 
     /// Calls a stub that leaves every register as it was.
     pub fn call_stub(&mut self, stub: Stub, args: &[clif::Value]) {
+        // `fail` never returns, so a leaf may call it.
         self.out.is_leaf &= stub as usize == arch::fail as Stub as usize;
         let stub = self.import(
             Symbol::Stub(stub as usize),
@@ -191,7 +205,8 @@ impl Translator<'_> {
         if let Some(&known) = self.imports.get(&symbol) {
             return known;
         }
-        let (func, is_callable) = (&mut *self.cursor.func, signature.is_some());
+        let func = &mut *self.cursor.func;
+        let is_callable = signature.is_some();
         let name = func.declare_imported_user_function(UserExternalName::new(
             0,
             self.out.symbols.len() as u32,

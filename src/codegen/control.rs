@@ -16,13 +16,14 @@ use super::translate::Translator;
 use crate::ir::{Edge, Exit};
 
 /// Fewer cases are quicker to compare one by one.
-const TABLE: usize = 5;
+const MIN_TABLE_KEYS: usize = 5;
 
 impl Translator<'_> {
     pub fn new_block(&mut self) -> clif::Block {
         self.cursor.func.dfg.make_block()
     }
 
+    /// Goes on writing in this block.
     pub fn start(&mut self, block: clif::Block, cold: bool) {
         self.cursor.func.layout.append_block(block);
         if cold || self.cold {
@@ -47,7 +48,8 @@ impl Translator<'_> {
 
     /// Takes the edge if the condition holds, and otherwise goes on.
     fn jump_if(&mut self, condition: clif::Value, edge: &Edge, next_is_cold: bool) {
-        let (args, next) = (self.arguments(edge), self.new_block());
+        let args = self.arguments(edge);
+        let next = self.new_block();
         self.cursor.ins().brif(condition, self.blocks[edge.to.index()], &args, next, &[]);
         self.start(next, next_is_cold);
     }
@@ -57,8 +59,8 @@ impl Translator<'_> {
             Exit::Unreachable => _ = self.cursor.ins().trap(TrapCode::HEAP_OUT_OF_BOUNDS),
             Exit::Jump(edge) => self.jump(edge),
             Exit::Branch(condition, [yes, no]) => {
-                let (if_yes, if_no) = (self.arguments(yes), self.arguments(no));
-                let (yes, no) = (self.blocks[yes.to.index()], self.blocks[no.to.index()]);
+                let [if_yes, if_no] = [yes, no].map(|edge| self.arguments(edge));
+                let [yes, no] = [yes, no].map(|edge| self.blocks[edge.to.index()]);
                 self.cursor.ins().brif(self.values[condition.index()], yes, &if_yes, no, &if_no);
             }
             Exit::Switch(value, keys, edges) => {
@@ -74,48 +76,71 @@ impl Translator<'_> {
     }
 
     /// A binary search, down to keys that are few or dense.
+    ///
+    /// ```text
+    /// case 1, 2, 3, 4, 6, 100, 200, 300, 400, 500        if value < 100 { jump table[value - 1] }
+    ///                                                    else if value < 300 { == 100, == 200 }
+    ///                                                    else { == 300, == 400, == 500 }
+    /// ```
     fn search(&mut self, value: clif::Value, keys: &[u64], edges: &[Edge], default: &Edge) {
-        if keys.len() < TABLE {
+        if keys.len() < MIN_TABLE_KEYS {
             for (&key, edge) in keys.iter().zip(edges) {
                 let matches = self.cursor.ins().icmp_imm_u(IntCC::Equal, value, key as i64);
                 self.jump_if(matches, edge, false);
             }
             return self.jump(default);
         }
-        let (first, span) = (keys[0], keys[keys.len() - 1] - keys[0]);
-        if span < 4 * keys.len() as u64 {
-            let ty = self.cursor.func.dfg.value_type(value);
-            let first_key = self.cursor.ins().iconst(ty, first as i64);
-            let mut index = self.cursor.ins().isub(value, first_key);
-            if ty == I64 {
-                let beyond = self.word(span as usize + 1);
-                index = self.cursor.ins().umin(index, beyond);
-                index = self.cursor.ins().ireduce(I32, index);
-            }
-            let edge_for =
-                |key| keys.binary_search(&key).map_or(default, |position| &edges[position]);
-            let targets: Vec<_> =
-                (first..=first + span).map(|key| self.block_call(edge_for(key))).collect();
-            let table = JumpTableData::new(self.block_call(default), &targets);
-            let table = self.cursor.func.create_jump_table(table);
-            self.cursor.ins().br_table(index, table);
-            return;
+        if keys[keys.len() - 1] - keys[0] < 4 * keys.len() as u64 {
+            return self.jump_table(value, keys, edges, default);
         }
-        let (middle, lower, upper) = (keys.len() / 2, self.new_block(), self.new_block());
+
+        let middle = keys.len() / 2;
+        let lower = self.new_block();
+        let upper = self.new_block();
         let is_lower =
             self.cursor.ins().icmp_imm_u(IntCC::UnsignedLessThan, value, keys[middle] as i64);
         self.cursor.ins().brif(is_lower, lower, &[], upper, &[]);
+
         self.start(lower, false);
         self.search(value, &keys[..middle], edges, default);
         self.start(upper, false);
         self.search(value, &keys[middle..], &edges[middle..], default);
     }
 
+    fn jump_table(&mut self, value: clif::Value, keys: &[u64], edges: &[Edge], default: &Edge) {
+        let first = keys[0];
+        let last = keys[keys.len() - 1];
+        let ty = self.cursor.func.dfg.value_type(value);
+        let first_key = self.cursor.ins().iconst(ty, first as i64);
+        let mut index = self.cursor.ins().isub(value, first_key);
+        if ty == I64 {
+            // The table takes 32 bits, and what is beyond its end must stay so when it is cut.
+            let beyond = self.word((last - first) as usize + 1);
+            index = self.cursor.ins().umin(index, beyond);
+            index = self.cursor.ins().ireduce(I32, index);
+        }
+
+        let edge_for = |key| keys.binary_search(&key).map_or(default, |position| &edges[position]);
+        let targets: Vec<_> = (first..=last).map(|key| self.block_call(edge_for(key))).collect();
+        let table = JumpTableData::new(self.block_call(default), &targets);
+        let table = self.cursor.func.create_jump_table(table);
+        self.cursor.ins().br_table(index, table);
+    }
+
     /// A `try_call` that never runs, since there is always a G. It makes Cranelift save every register of
     /// the caller's and expect none at the handler, so the runtime can jump there with only the frame.
+    ///
+    /// ```text
+    ///          if g != nil goto normal
+    ///          try_call g, catching at landing; trap
+    /// landing: goto recovery
+    /// ```
     fn recoverable(&mut self, normal: &Edge, recovery: &Edge) {
-        let (g, returned, landing) = (self.g(), self.new_block(), self.new_block());
+        let g = self.g();
+        let returned = self.new_block();
+        let landing = self.new_block();
         self.jump_if(g, normal, true);
+
         let signature = self.cursor.func.import_signature(Signature::new(CallConv::Tail));
         let [on_return, handler] =
             [returned, landing].map(|to| self.cursor.func.dfg.block_call(to, &[]));
@@ -125,6 +150,7 @@ impl Translator<'_> {
         self.cursor.ins().try_call_indirect(g, &[], table);
         self.start(returned, true);
         self.exit(&Exit::Unreachable);
+
         // What Cranelift hoists out of a loop that starts the recovery must land in a block that runs.
         self.start(landing, true);
         self.jump(recovery);
@@ -132,7 +158,12 @@ impl Translator<'_> {
 
     /// Traps unless the first argument is non-zero. Any others are left in the G for the message, which
     /// unlike passing them to a call asks nothing of the register allocator.
+    ///
+    /// ```text
+    /// s[i]        unless i < len { g.result = (i, len); call fail; trap }        out of line
+    /// ```
     pub fn check(&mut self, fault: Fault, args: &[clif::Value]) {
+        // The trap code, which cannot be zero, says which fault it is.
         let faults = &mut self.out.faults;
         let index = faults.iter().position(|&known| known == fault).unwrap_or_else(|| {
             faults.push(fault);
@@ -143,29 +174,37 @@ impl Translator<'_> {
             self.cursor.ins().trapz(args[0], code);
             return;
         }
-        let (passed, failed) = (self.new_block(), self.new_block());
+
+        let passed = self.new_block();
+        let failed = self.new_block();
         self.cursor.ins().brif(args[0], passed, &[], failed, &[]);
         self.start(failed, true);
         let g = self.g();
-        (0..)
-            .step_by(8)
-            .zip(&args[1..])
-            .for_each(|(offset, &operand)| self.store(operand, g, G_RESULT as i32 + offset));
+        for (word, &operand) in args[1..].iter().enumerate() {
+            self.store(operand, g, (G_RESULT + 8 * word) as i32);
+        }
         self.call_stub(arch::fail, &[]);
         self.cursor.ins().trap(code);
         self.start(passed, false);
     }
 
+    /// ```text
+    /// if g.preempt { call preempt }
+    /// if g.preempt || g.fuel-- == 0 { call preempt }        in a seeded run
+    /// ```
     pub fn poll(&mut self) {
-        let (mut asked, yields, next) =
-            (self.load_from_g(I8, G_PREEMPT), self.new_block(), self.new_block());
+        let mut asked = self.load_from_g(I8, G_PREEMPT);
         if self.burns_fuel {
-            let (g, fuel) = (self.g(), self.load_from_g(I16, G_FUEL));
+            let g = self.g();
+            let fuel = self.load_from_g(I16, G_FUEL);
             let left = self.cursor.ins().iadd_imm_s(fuel, -1);
             self.store(left, g, G_FUEL as i32);
             let empty = self.cursor.ins().icmp_imm_u(IntCC::Equal, fuel, 0);
             asked = self.cursor.ins().bor(asked, empty);
         }
+
+        let yields = self.new_block();
+        let next = self.new_block();
         self.cursor.ins().brif(asked, yields, &[], next, &[]);
         self.start(yields, true);
         self.call_stub(arch::preempt, &[]);

@@ -2,16 +2,17 @@
 //!
 //! Nothing is passed on the stack, which may change segment between caller and callee. What does not fit
 //! goes through a buffer in the caller's frame, whose address is then the last argument.
+//!
+//! ```text
+//! func f(a, b, c, d, e, x, y int)        f(a, b, c, d, e, &buffer), with x and y in the buffer
+//! ```
 
 use cranelift_codegen::ir::{AbiParam, Signature, Type, types};
 use cranelift_codegen::isa::CallConv;
+use gol_runtime::arch::emit::{FLOAT_VALUES, INTEGER_ARGUMENTS, INTEGER_RESULTS};
 use smallvec::SmallVec;
 
 use crate::ir::Scalar;
-
-const INTEGER_ARGUMENTS: usize = 6;
-const INTEGER_RESULTS: usize = 8;
-const FLOATS: usize = 8;
 
 /// For each value, its offset in the buffer if it has no register.
 pub type Places = SmallVec<[Option<i32>; 8]>;
@@ -29,38 +30,46 @@ impl Convention {
         let mut buffer_size = 0;
         let result_places =
             assign(results, INTEGER_RESULTS, &mut signature.returns, &mut buffer_size);
+
+        // The buffer's address takes one of the registers.
         let floats = params.iter().filter(|ty| ty.is_float()).count();
         let has_buffer =
-            buffer_size != 0 || floats > FLOATS || params.len() - floats > INTEGER_ARGUMENTS;
+            buffer_size != 0 || floats > FLOAT_VALUES || params.len() - floats > INTEGER_ARGUMENTS;
         let param_places = assign(
             params,
             INTEGER_ARGUMENTS - usize::from(has_buffer),
             &mut signature.params,
             &mut buffer_size,
         );
-        signature.params.extend(has_buffer.then_some(AbiParam::new(types::I64)));
+        if has_buffer {
+            signature.params.push(AbiParam::new(types::I64));
+        }
         Convention { signature, params: param_places, results: result_places, buffer_size }
     }
 }
 
+/// Gives each value a register of its kind while those last, and then a word of the buffer.
 fn assign(
     values: &[Scalar],
     integers: usize,
     registers: &mut Vec<AbiParam>,
     buffer_size: &mut usize,
 ) -> Places {
-    let mut left = [integers, FLOATS];
-    let place = |&ty: &Scalar| {
-        let left = &mut left[usize::from(ty.is_float())];
-        if *left == 0 {
+    let mut integers_left = integers;
+    let mut floats_left = FLOAT_VALUES;
+    let mut places = Places::new();
+    for &ty in values {
+        let left = if ty.is_float() { &mut floats_left } else { &mut integers_left };
+        if *left > 0 {
+            *left -= 1;
+            registers.push(AbiParam::new(machine_type(ty)));
+            places.push(None);
+        } else {
+            places.push(Some(*buffer_size as i32));
             *buffer_size += 8;
-            return Some(*buffer_size as i32 - 8);
         }
-        *left -= 1;
-        registers.push(AbiParam::new(machine_type(ty)));
-        None
-    };
-    values.iter().map(place).collect()
+    }
+    places
 }
 
 pub fn machine_type(ty: Scalar) -> Type {

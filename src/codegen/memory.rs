@@ -16,6 +16,7 @@ use crate::ir::{Access, Atomic, FuncId, Slot};
 /// More bytes are left to the runtime. A copy loads all before it stores any.
 const INLINE_COPY: usize = 160;
 const INLINE_ZERO: usize = 320;
+const WORD_ALIGNMENT_LOG2: u8 = 3;
 
 /// Flags for an access that may fault. Given no region, Cranelift overlooks the loads that follow a second
 /// store, and can drop the first as dead. So all memory is one region.
@@ -42,7 +43,9 @@ impl Translator<'_> {
         address: clif::Value,
         words: impl IntoIterator<Item = &'a clif::Value>,
     ) {
-        (0..).step_by(8).zip(words).for_each(|(offset, &word)| self.store(word, address, offset));
+        for (index, &word) in words.into_iter().enumerate() {
+            self.store(word, address, 8 * index as i32);
+        }
     }
 
     pub fn load_from_g(&mut self, ty: clif::Type, offset: usize) -> clif::Value {
@@ -51,11 +54,9 @@ impl Translator<'_> {
     }
 
     pub fn stack_slot(&mut self, size: usize) -> clif::StackSlot {
-        self.cursor.func.create_sized_stack_slot(StackSlotData::new(
-            StackSlotKind::ExplicitSlot,
-            size as u32,
-            3,
-        ))
+        let slot =
+            StackSlotData::new(StackSlotKind::ExplicitSlot, size as u32, WORD_ALIGNMENT_LOG2);
+        self.cursor.func.create_sized_stack_slot(slot)
     }
 
     pub fn buffer(&mut self, size: usize) -> clif::Value {
@@ -63,6 +64,7 @@ impl Translator<'_> {
         self.cursor.ins().stack_addr(I64, slot, 0)
     }
 
+    /// A slot takes room in the frame only once something uses it.
     pub fn slot_address(&mut self, slot: Slot) -> clif::Value {
         let placed =
             self.slots[slot.index()].unwrap_or_else(|| self.stack_slot(self.function[slot].size));
@@ -70,20 +72,29 @@ impl Translator<'_> {
         self.cursor.ins().stack_addr(I64, placed, 0)
     }
 
-    /// Bumps the cursor of the P's cache for this layout.
+    /// Bumps the cursor of the P's cache for this layout. The memory there is zero already.
+    ///
+    /// ```text
+    /// new(T)        object = cache.cursor; end = object + size
+    ///               if end > cache.limit { call refill; object = cache.cursor; end = object + size }
+    ///               cache.cursor = end
+    /// ```
     pub fn allocate(&mut self, layout: &'static Layout) -> clif::Value {
         let Some((offset, size)) = layout.inline() else {
             let layout = self.word(std::ptr::from_ref(layout) as usize);
             return self.call_native(&entries::newobject, &[layout], 1)[0];
         };
-        let (refill, done) = (self.new_block(), self.new_block());
+        let refill = self.new_block();
+        let done = self.new_block();
         let [object, end] = [I64; 2].map(|ty| self.cursor.func.dfg.append_block_param(done, ty));
+
         let caches = self.load_from_g(I64, G_CACHES);
         let take = |this: &mut Self| {
             let cursor = this.load(I64, caches, offset as i32);
             (cursor, this.cursor.ins().iadd_imm_s(cursor, size as i64))
         };
-        let ((cursor, next), limit) = (take(self), self.load(I64, caches, offset as i32 + 8));
+        let (cursor, next) = take(self);
+        let limit = self.load(I64, caches, offset as i32 + 8);
         let fits = self.cursor.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, limit);
         self.cursor.ins().brif(fits, done, &[cursor.into(), next.into()], refill, &[]);
 
@@ -122,7 +133,9 @@ impl Translator<'_> {
         }
         let loaded: Vec<_> =
             pieces(size).map(|(ty, offset)| (self.load(ty, from, offset), offset)).collect();
-        loaded.into_iter().for_each(|(piece, offset)| self.store(piece, to, offset));
+        for (piece, offset) in loaded {
+            self.store(piece, to, offset);
+        }
     }
 
     pub fn zero(&mut self, to: clif::Value, size: usize) {
@@ -143,8 +156,13 @@ impl Translator<'_> {
     }
 
     /// With one P no other thread runs the program, so plain instructions are atomic enough.
+    ///
+    /// ```text
+    /// atomic.AddInt64(p, n)        if g.solo { old = *p; *p = old + n } else { old = locked add }
+    /// ```
     pub fn atomic(&mut self, op: Atomic, ty: clif::Type, args: &[clif::Value]) -> clif::Value {
-        let (address, flags) = (args[0], self.memory.with_notrap().with_aligned());
+        let address = args[0];
+        let flags = self.memory.with_notrap().with_aligned();
         if op == Atomic::Load {
             return self.cursor.ins().atomic_load(ty, flags, address);
         }
@@ -179,15 +197,14 @@ impl Translator<'_> {
     }
 }
 
-/// Covers `size` bytes with the widest moves.
+/// Covers `size` bytes with the widest moves: 27 is 16 + 8 + 2 + 1.
 fn pieces(size: usize) -> impl Iterator<Item = (clif::Type, i32)> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         let width = 1 << (size - offset).min(16).checked_ilog2()?;
+        let ty = if width == 16 { I8X16 } else { clif::Type::int_with_byte_size(width as u16)? };
+        let piece = (ty, offset as i32);
         offset += width;
-        Some((
-            if width == 16 { I8X16 } else { clif::Type::int_with_byte_size(width as u16)? },
-            (offset - width) as i32,
-        ))
+        Some(piece)
     })
 }

@@ -13,14 +13,16 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 use gol_runtime::abi::Fault;
+use gol_runtime::arch::{self, emit};
 pub use prepare::prepare;
+use translate::Translated;
 
 use crate::ir::{FuncId, Function, SiteId};
 
 pub struct Generator {
     optimizing: OwnedTargetIsa,
     /// For code that is sure to run for less time than optimising it would take.
-    hasty: OwnedTargetIsa,
+    unoptimizing: OwnedTargetIsa,
     context: Context,
     /// Whether polls count, as in a seeded run.
     burns_fuel: bool,
@@ -31,7 +33,7 @@ pub struct Compiled {
     /// The bytes between the frame pointer and the stack pointer.
     pub frame_size: u32,
     pub is_leaf: bool,
-    /// Where 32-bit displacements are to be filled in.
+    /// Where [references](emit) are to be filled in.
     pub references: Vec<(u32, Symbol)>,
     /// From each offset on, the code is of that site.
     pub sites: Vec<(u32, SiteId)>,
@@ -50,29 +52,28 @@ pub enum Symbol {
 impl Generator {
     /// For this machine, or why there is none.
     pub fn new(burns_fuel: bool) -> Result<Generator, String> {
-        if !is_x86_feature_detected!("sse4.1") {
-            return Err("gol needs a processor with SSE4.1".into());
-        }
-        let (machine, context) = (cranelift_native::builder()?, Context::new());
+        arch::check_processor()?;
+        let machine = cranelift_native::builder()?;
         Ok(Generator {
             optimizing: target(&machine, "speed")?,
-            hasty: target(&machine, "none")?,
-            context,
+            unoptimizing: target(&machine, "none")?,
+            context: Context::new(),
             burns_fuel,
         })
     }
 
     pub fn compile(&mut self, function: &Function) -> Result<Compiled, String> {
-        self.context.clear();
-        let translated = translate::translate(function, self.burns_fuel, &mut self.context.func);
-        self.run(function.runs_once && !translated.has_loops)?;
+        let translated = self.translate(function);
+        self.run(function, &translated)?;
         let buffer = &self.context.compiled_code().expect("it has just been compiled").buffer;
+
+        let names = self.context.func.params.user_named_funcs();
         let references = buffer.relocs().iter().map(|reloc| match reloc.target {
-            FinalizedRelocTarget::ExternalName(ExternalName::User(name)) if reloc.addend == -4 => (
-                reloc.offset,
-                translated.symbols
-                    [self.context.func.params.user_named_funcs()[name].index as usize],
-            ),
+            FinalizedRelocTarget::ExternalName(ExternalName::User(name))
+                if reloc.addend == emit::REFERENCE_ADDEND =>
+            {
+                (reloc.offset, translated.symbols[names[name].index as usize])
+            }
             _ => unreachable!("code refers only to symbols that are near"),
         });
         let sites = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
@@ -102,22 +103,27 @@ impl Generator {
 
     /// The function in Cranelift's IR, as Cranelift receives it.
     pub fn clif(&mut self, function: &Function) -> String {
-        self.context.clear();
-        translate::translate(function, self.burns_fuel, &mut self.context.func);
+        self.translate(function);
         self.context.func.display().to_string()
     }
 
     /// The function's instructions, after the stack check.
     pub fn assembly(&mut self, function: &Function) -> Result<String, String> {
-        self.context.clear();
-        let translated = translate::translate(function, self.burns_fuel, &mut self.context.func);
+        let translated = self.translate(function);
         self.context.set_disasm(true);
-        self.run(function.runs_once && !translated.has_loops)?;
+        self.run(function, &translated)?;
         Ok(self.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())
     }
 
-    fn run(&mut self, is_brief: bool) -> Result<(), String> {
-        let isa = if is_brief { &self.hasty } else { &self.optimizing };
+    fn translate(&mut self, function: &Function) -> Translated {
+        self.context.clear();
+        translate::translate(function, self.burns_fuel, &mut self.context.func)
+    }
+
+    /// Runs Cranelift on what has been translated.
+    fn run(&mut self, function: &Function, translated: &Translated) -> Result<(), String> {
+        let is_brief = function.runs_once && !translated.has_loops;
+        let isa = if is_brief { &self.unoptimizing } else { &self.optimizing };
         let outcome = self.context.compile(&**isa, &mut ControlPlane::default());
         outcome
             .map(drop)

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::Symbol;
 use super::convention::{Convention, machine_type};
-use crate::ir::{Binary, Block, Compare, Flow, Function, Op, Scalar, Unary, Value};
+use crate::ir::{Binary, Block, Compare, Exit, Flow, Function, Op, Scalar, Unary, Value};
 
 pub type Values = SmallVec<[clif::Value; 4]>;
 
@@ -34,6 +34,7 @@ pub struct Translator<'a> {
     pub function: &'a Function,
     pub cursor: FuncCursor<'a>,
     pub out: Translated,
+    /// Cranelift's block for each of the function's, and its value for each value.
     pub blocks: Vec<clif::Block>,
     pub values: Vec<clif::Value>,
     /// For each value, how many steps of arithmetic lead to it since the last that was pinned.
@@ -41,6 +42,7 @@ pub struct Translator<'a> {
     pub slots: Vec<Option<clif::StackSlot>>,
     pub imports: FxHashMap<Symbol, clif::FuncRef>,
     pub convention: Convention,
+    /// The flags of an access that may fault.
     pub memory: MemFlagsData,
     /// The caller's buffer for what does not fit in registers.
     pub buffer: Option<clif::Value>,
@@ -74,8 +76,12 @@ pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Functio
         burns_fuel,
         detour: None,
     };
+
+    // In this order a value is written before its uses, but a jump can come before its target.
     let flow = Flow::of(function);
-    flow.order.iter().for_each(|&block| translator.declare(block));
+    for &block in &flow.order {
+        translator.declare(block);
+    }
     translator.out.has_loops = flow.has_loops();
     translator.receive_parameters();
     for &block in &flow.order {
@@ -89,7 +95,11 @@ impl Translator<'_> {
     fn declare(&mut self, block: Block) {
         let dfg = &mut self.cursor.func.dfg;
         self.blocks[block.index()] = dfg.make_block();
-        for &param in self.function[block].params.iter().filter(|_| block != Function::ENTRY) {
+        if block == Function::ENTRY {
+            // Its parameters follow the calling convention.
+            return;
+        }
+        for &param in &self.function[block].params {
             self.values[param.index()] = dfg.append_block_param(
                 self.blocks[block.index()],
                 machine_type(self.function[param].ty),
@@ -99,14 +109,15 @@ impl Translator<'_> {
 
     fn block(&mut self, block: Block) {
         let function = self.function;
+        // A block that has no way out ends in a panic.
         self.cold = function[block].cold
-            || (block != Function::ENTRY
-                && matches!(function[block].exit, crate::ir::Exit::Unreachable));
+            || (block != Function::ENTRY && matches!(function[block].exit, Exit::Unreachable));
         if block != Function::ENTRY {
             self.start(self.blocks[block.index()], false);
         }
+
         for (index, &value) in function[block].insts.iter().enumerate() {
-            // The rest go with the last of these, since a load that faults may be fused into one of them.
+            // Other instructions keep the last such place, since a load that faults may be fused into one.
             if function[value].op.can_stop() {
                 self.cursor.set_srcloc(SourceLoc::new(function[value].site.0));
             }
@@ -125,6 +136,7 @@ impl Translator<'_> {
         values.iter().map(|value| self.values[value.index()]).collect()
     }
 
+    /// The running goroutine.
     pub fn g(&mut self) -> clif::Value {
         self.cursor.ins().get_pinned_reg(I64)
     }
@@ -133,12 +145,11 @@ impl Translator<'_> {
         self.cursor.ins().iconst(I64, bits as i64)
     }
 
+    /// Gives its value, unless it has only an effect.
     fn instruction(&mut self, value: Value, args: &[clif::Value]) -> Option<clif::Value> {
         let inst = &self.function[value];
-        let (ty, operand) = (
-            machine_type(inst.ty),
-            inst.args.first().map_or(Scalar::Void, |&arg| self.function[arg].ty),
-        );
+        let ty = machine_type(inst.ty);
+        let operand = inst.args.first().map_or(Scalar::Void, |&arg| self.function[arg].ty);
         Some(match inst.op {
             Op::Const(bits) => match inst.ty {
                 Scalar::F32 => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
@@ -169,7 +180,7 @@ impl Translator<'_> {
             Op::Index { stride, .. } => {
                 // Given `p + (i - k)`, Cranelift may keep only `p + i`, which the collector would not know
                 // for a pointer to the object.
-                let index = self.disguise(args[1]);
+                let index = self.opaque(args[1]);
                 let bytes = self.cursor.ins().imul_imm_s(index, stride as i64);
                 self.cursor.ins().iadd(args[0], bytes)
             }
@@ -212,6 +223,7 @@ impl Translator<'_> {
         }
     }
 
+    /// A copy in a register of its own, made as `value + zero`, or `value | zero` for a float.
     /// These operations have three operands. With two, the allocator would give the result the value's place.
     fn rename(&mut self, value: clif::Value, zero: clif::Value, ty: clif::Type) -> clif::Value {
         let copy = if ty.is_float() {
@@ -221,17 +233,18 @@ impl Translator<'_> {
             self.cursor.ins().bor(value, zero)
         } else {
             let sum = self.cursor.ins().iadd(value, zero);
-            self.disguise(sum)
+            self.opaque(sum)
         };
         self.pin(copy);
         copy
     }
 
     /// The same word, at no cost. Cranelift does not look through a bitcast.
-    fn disguise(&mut self, word: clif::Value) -> clif::Value {
+    fn opaque(&mut self, word: clif::Value) -> clif::Value {
         self.cursor.ins().bitcast(I64, MemFlagsData::new(), word)
     }
 
+    /// See [`MAX_CHAIN`].
     fn extend_chain(&mut self, value: Value) {
         let inst = &self.function[value];
         if let Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select = inst.op {
@@ -242,6 +255,7 @@ impl Translator<'_> {
         }
     }
 
+    /// Has the value computed here, at no cost.
     /// Cranelift leaves an instruction with two results where it is, and emits nothing if neither is used.
     fn pin(&mut self, mut value: clif::Value) {
         let ty = self.cursor.func.dfg.value_type(value);
@@ -323,27 +337,40 @@ impl Translator<'_> {
     }
 
     /// For a factor next to a power of two, as hashes have, this takes a cycle or two less.
+    ///
+    /// ```text
+    /// x * 31        x << 5 - x
+    /// x * 33        x << 5 + x
+    /// ```
     fn multiply_by_shift(&mut self, x: clif::Value, factor: u64) -> Option<clif::Value> {
         let near = [factor.checked_sub(1)?, factor.checked_add(1)?];
-        let power = near.into_iter().find(|power| power.is_power_of_two() && factor > 2)?;
-        (power.ilog2() < self.cursor.func.dfg.value_type(x).bits()).then(|| {
-            let shifted = self.cursor.ins().ishl_imm_u(x, i64::from(power.ilog2()));
-            let ins = self.cursor.ins();
-            if power < factor { ins.iadd(shifted, x) } else { ins.isub(shifted, x) }
-        })
+        let power = near.into_iter().find(|power| power.is_power_of_two())?;
+        if factor <= 2 || power.ilog2() >= self.cursor.func.dfg.value_type(x).bits() {
+            return None;
+        }
+        let shifted = self.cursor.ins().ishl_imm_u(x, i64::from(power.ilog2()));
+        let ins = self.cursor.ins();
+        Some(if power < factor { ins.iadd(shifted, x) } else { ins.isub(shifted, x) })
     }
 
     /// The least integer over -1 wraps around in Go, where the processor would trap.
+    ///
+    /// ```text
+    /// x / y        y == -1 ? -x : x / y
+    /// ```
     fn wrapping_divide(&mut self, x: clif::Value, y: clif::Value, ty: clif::Type) -> clif::Value {
         let [negates, divides, done] = [(); 3].map(|()| self.new_block());
         let is_minus_one = self.cursor.ins().icmp_imm_s(IntCC::Equal, y, -1);
         self.cursor.ins().brif(is_minus_one, negates, &[], divides, &[]);
+
         self.start(negates, true);
         let negated = self.cursor.ins().ineg(x);
         self.cursor.ins().jump(done, &[negated.into()]);
+
         self.start(divides, false);
         let quotient = self.cursor.ins().sdiv(x, y);
         self.cursor.ins().jump(done, &[quotient.into()]);
+
         self.start(done, false);
         self.cursor.func.dfg.append_block_param(done, ty)
     }

@@ -11,6 +11,8 @@ mod error;
 mod function;
 mod instance;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use std::collections::BTreeMap;

@@ -41,8 +41,10 @@ impl Compiler {
         if !checker.object(id).as_func().ok_or_else(missing)?.type_params.is_empty() {
             return Err(format!("{name} is generic: call it from a function that is not"));
         }
-        let can_fail =
-            checker.signature(ty).is_some_and(|it| it.results.last() == Some(&TypeId::ERROR));
+
+        let last_result =
+            checker.signature(ty).and_then(|signature| signature.results.last().copied());
+        let can_fail = last_result == Some(TypeId::ERROR);
         let function = module.declared(id);
         let [code, spread] = [Key::Value(function, ty), Key::Reflect(Adapter::Spread(ty))]
             .map(|key| self.linker.address(module.function(key)));

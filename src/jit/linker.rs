@@ -1,4 +1,10 @@
 //! Places compiled functions, joins them to each other, and knows what is at each address.
+//!
+//! ```text
+//! before f's first call:    caller ─► f's thunk ─► first_call, which compiles f
+//! after it:                 caller ──────────────► f's stack check ─► f's body
+//!                                     f's thunk ─► the same, for whoever still has its address
+//! ```
 
 use std::io;
 use std::ops::Range;
@@ -19,7 +25,7 @@ const BODY_ALIGNMENT: usize = 32;
 
 pub struct Linker {
     memory: CodeMemory,
-    /// By the address of a stub of the runtime's, which is too far for a displacement.
+    /// By the address of a stub of the runtime's, which is too far for a reference.
     trampolines: FxHashMap<usize, usize>,
     links: FxHashMap<FuncId, Link>,
     /// In the order of their addresses.
@@ -33,11 +39,13 @@ enum Link {
     /// The thunk, and all that leads to it.
     Waiting {
         thunk: usize,
-        displacements: Vec<usize>,
+        /// In code, the thunk's own included.
+        references: Vec<usize>,
+        /// In itabs and funcvals.
         words: Vec<&'static AtomicUsize>,
     },
     Compiled(usize),
-    /// All but the code itself goes on calling the thunk, which can be pointed elsewhere.
+    /// A function that the REPL can redefine. All but the code itself goes on calling the thunk, which can be pointed elsewhere.
     Replaceable {
         thunk: usize,
         code: usize,
@@ -46,13 +54,14 @@ enum Link {
 
 impl Link {
     fn waiting(thunk: usize) -> Link {
-        Link::Waiting { thunk, displacements: vec![thunk + emit::THUNK_TARGET], words: Vec::new() }
+        Link::Waiting { thunk, references: vec![thunk + emit::THUNK_TARGET], words: Vec::new() }
     }
 }
 
 pub struct Placed {
     /// After the stack check. Offsets count from its start.
     body: Range<usize>,
+    /// From each offset on, the code is of that site.
     offsets: Vec<(u32, SiteId)>,
     sites: Vec<Site>,
     faults: Vec<(u32, Fault)>,
@@ -98,10 +107,11 @@ impl Linker {
         *self.identities.entry(function).or_insert(address)
     }
 
+    /// A function that has no code yet gets its thunk here.
     fn link(&mut self, function: FuncId) -> &mut Link {
         let first_call = self.trampoline(arch::first_call as Stub as usize);
         self.links.entry(function).or_insert_with(|| {
-            let thunk = self.memory.reserve(emit::THUNK_SIZE, 0, 8);
+            let thunk = self.memory.reserve(emit::THUNK_SIZE, 0, emit::THUNK_ALIGNMENT);
             self.owners.push((thunk, function));
             self.memory.write(thunk, &emit::thunk(thunk, function.0, first_call));
             Link::waiting(thunk)
@@ -119,8 +129,7 @@ impl Linker {
     /// Has the next call of a replaceable function compile it again. Calls in progress finish as they began.
     pub fn forget_code(&mut self, function: FuncId) {
         if let Some(&Link::Replaceable { thunk, .. }) = self.links.get(&function) {
-            let jump = thunk + emit::THUNK_TARGET;
-            self.memory.repoint(jump, jump + 4);
+            self.memory.repoint(thunk + emit::THUNK_TARGET, thunk + emit::THUNK_FIRST_CALL);
             self.links.insert(function, Link::waiting(thunk));
         }
     }
@@ -143,55 +152,63 @@ impl Linker {
         sites: Vec<Site>,
         is_replaceable: bool,
     ) -> Result<Range<usize>, String> {
-        self.memory.admit(compiled.code.len())?;
+        self.memory.check_room(compiled.code.len())?;
         let thunk = is_replaceable.then(|| self.address(id));
-        let morestack = self.trampoline(arch::morestack as Stub as usize);
-        let frame = compiled.frame_size + 8;
-        let prologue =
-            if compiled.is_leaf && frame as usize <= LEAF_FRAME { 0 } else { emit::PROLOGUE_SIZE };
-        let start = self.memory.reserve(prologue + compiled.code.len(), prologue, BODY_ALIGNMENT);
-        self.owners.push((start, id));
-        let body = start + prologue;
-        let entry = if prologue == 0 { body } else { start + emit::PROLOGUE_ENTRY };
-        self.memory.write(start, &emit::prologue(start, frame, morestack)[..prologue]);
+        let (entry, body) = self.place(id, &compiled);
 
+        // From here on the function has its address, so that it calls itself directly.
         let waiting = self.links.insert(id, Link::Compiled(entry));
         for &(offset, symbol) in &compiled.references {
-            let at = body + offset as usize;
-            let target = match symbol {
-                Symbol::Stub(stub) => self.trampoline(stub),
-                Symbol::Function(function) => {
-                    if let Link::Waiting { displacements, .. } = self.link(function) {
-                        displacements.push(at);
-                    }
-                    self.address(function)
-                }
-            };
-            compiled.code[offset as usize..][..4]
-                .copy_from_slice(&emit::displacement(at + 4, target).to_le_bytes());
+            let at = body.start + offset as usize;
+            let target = self.resolve(symbol, at);
+            emit::link(&mut compiled.code[offset as usize..], at, target);
         }
-        self.memory.write(body, &compiled.code);
+        self.memory.write(body.start, &compiled.code);
+        self.placed.push(Placed::new(body.clone(), compiled, sites));
 
-        let recovery = compiled.recovery.map(|offset| Recovery {
-            pc: body + offset as usize,
-            frame_size: compiled.frame_size as usize,
-        });
-        compiled.faults.sort_by_key(|&(offset, _)| offset);
-        self.placed.push(Placed {
-            body: body..body + compiled.code.len(),
-            offsets: compiled.sites,
-            sites,
-            faults: compiled.faults,
-            recovery,
-        });
+        // Only now that it is whole may other threads be led to it.
         if let Some(thunk) = thunk {
             self.memory.repoint(thunk + emit::THUNK_TARGET, entry);
             self.links.insert(id, Link::Replaceable { thunk, code: entry });
-        } else if let Some(Link::Waiting { displacements, words, .. }) = waiting {
-            displacements.into_iter().for_each(|at| self.memory.repoint(at, entry));
-            words.into_iter().for_each(|word| word.store(entry, Ordering::Release));
+        } else if let Some(Link::Waiting { references, words, .. }) = waiting {
+            for at in references {
+                self.memory.repoint(at, entry);
+            }
+            for word in words {
+                word.store(entry, Ordering::Release);
+            }
         }
-        Ok(entry..body + compiled.code.len())
+        Ok(entry..body.end)
+    }
+
+    /// Finds room for a function and writes its stack check. Returns its entry, and where its body goes.
+    fn place(&mut self, id: FuncId, compiled: &Compiled) -> (usize, Range<usize>) {
+        let morestack = self.trampoline(arch::morestack as Stub as usize);
+        let frame = emit::stack_needed(compiled.frame_size);
+        let checks_stack = !compiled.is_leaf || frame as usize > LEAF_FRAME;
+        let prologue = if checks_stack { emit::PROLOGUE_SIZE } else { 0 };
+
+        let start = self.memory.reserve(prologue + compiled.code.len(), prologue, BODY_ALIGNMENT);
+        self.owners.push((start, id));
+        let body = start + prologue..start + prologue + compiled.code.len();
+        if !checks_stack {
+            return (start, body);
+        }
+        self.memory.write(start, &emit::prologue(start, frame, morestack));
+        (start + emit::PROLOGUE_ENTRY, body)
+    }
+
+    /// Where the reference at `at` leads for now. If that is a thunk, it is noted for repointing.
+    fn resolve(&mut self, symbol: Symbol, at: usize) -> usize {
+        match symbol {
+            Symbol::Stub(stub) => self.trampoline(stub),
+            Symbol::Function(function) => {
+                if let Link::Waiting { references, .. } = self.link(function) {
+                    references.push(at);
+                }
+                self.address(function)
+            }
+        }
     }
 
     /// The function whose thunk or code is at `address`.
@@ -207,19 +224,28 @@ impl Linker {
     }
 
     pub fn function_at(&self, pc: usize) -> Option<&Placed> {
-        self.placed
-            .get(self.placed.partition_point(|function| function.body.end <= pc))
-            .filter(|function| function.body.contains(&pc))
+        let index = self.placed.partition_point(|function| function.body.end <= pc);
+        self.placed.get(index).filter(|function| function.body.contains(&pc))
     }
 }
 
 impl Placed {
+    fn new(body: Range<usize>, compiled: Compiled, sites: Vec<Site>) -> Placed {
+        let Compiled { frame_size, sites: offsets, mut faults, recovery, .. } = compiled;
+        faults.sort_by_key(|&(offset, _)| offset);
+        let recovery = recovery.map(|offset| Recovery {
+            pc: body.start + offset as usize,
+            frame_size: frame_size as usize,
+        });
+        Placed { body, offsets, sites, faults, recovery }
+    }
+
     /// The calls that are active at an instruction, innermost first.
     pub fn sites_at(&self, pc: usize) -> impl Iterator<Item = Site> {
-        let before = &self.offsets[..self
-            .offsets
-            .partition_point(|&(offset, _)| self.body.start + offset as usize <= pc)];
-        let innermost = self.sites[before.last().map_or(0, |(_, site)| site.index())];
+        let count =
+            self.offsets.partition_point(|&(offset, _)| self.body.start + offset as usize <= pc);
+        let innermost =
+            self.sites[self.offsets[..count].last().map_or(0, |(_, site)| site.index())];
         std::iter::successors(Some(innermost), |site| {
             site.caller.map(|caller| self.sites[caller.index()])
         })

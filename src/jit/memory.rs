@@ -18,6 +18,7 @@ pub struct CodeMemory {
     used: usize,
 }
 
+/// The address of [`SIZE`] bytes.
 struct Mapping(usize);
 
 impl CodeMemory {
@@ -26,25 +27,24 @@ impl CodeMemory {
     pub fn new() -> io::Result<CodeMemory> {
         let (writable, executable) =
             Mapping::anonymous_twice().or_else(|_| Mapping::file_twice())?;
+        let protection = libc::PROT_READ | libc::PROT_EXEC;
         // SAFETY: the range is the mapping's, which nothing uses yet.
-        match unsafe {
-            libc::mprotect(executable.0 as *mut _, SIZE, libc::PROT_READ | libc::PROT_EXEC)
-        } {
-            0 => Ok(CodeMemory { writable, executable, used: 0 }),
-            _ => Err(io::Error::last_os_error()),
+        if unsafe { libc::mprotect(executable.0 as *mut _, SIZE, protection) } != 0 {
+            return Err(io::Error::last_os_error());
         }
+        Ok(CodeMemory { writable, executable, used: 0 })
     }
 
     pub fn range(&self) -> Range<usize> {
         self.executable.0..self.executable.0 + SIZE
     }
 
-    /// Whether there is room for a function's body.
-    pub fn admit(&self, size: usize) -> Result<(), String> {
-        match self.used + size <= MAX_CODE {
-            true => Ok(()),
-            false => Err(format!("the program's code is larger than {} MB", MAX_CODE >> 20)),
+    /// Fails unless there is room for a function's body.
+    pub fn check_room(&self, size: usize) -> Result<(), String> {
+        if self.used + size > MAX_CODE {
+            return Err(format!("the program's code is larger than {} MB", MAX_CODE >> 20));
         }
+        Ok(())
     }
 
     /// The address of room for `size` bytes, of which the one at `aligned` starts on a multiple of `alignment`.
@@ -57,18 +57,21 @@ impl CodeMemory {
 
     /// Fills room that nothing runs yet.
     pub fn write(&mut self, address: usize, code: &[u8]) {
-        // SAFETY: `alias` checks that the bytes are within the mapping.
-        unsafe {
-            self.alias(address, code.len()).copy_from_nonoverlapping(code.as_ptr(), code.len())
-        }
+        let alias = self.alias(address, code.len());
+        // SAFETY: `alias` has checked that the bytes are within the writable mapping.
+        unsafe { alias.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+        emit::flush(address..address + code.len());
     }
 
-    /// Points the displacement at `address` at `target`, unless a thread that runs it could see half of that.
+    /// Points the reference at `address` at `target`, unless a thread that runs it could see half of that.
     pub fn repoint(&mut self, address: usize, target: usize) {
-        // SAFETY: `alias` checks that the bytes are within the mapping.
-        unsafe { emit::patch(self.alias(address, 4), emit::displacement(address + 4, target)) }
+        let alias = self.alias(address, emit::REFERENCE_SIZE);
+        // SAFETY: `alias` has checked that the reference is within the writable mapping.
+        unsafe { emit::relink(alias, address, target) };
+        emit::flush(address..address + emit::REFERENCE_SIZE);
     }
 
+    /// Where the code at `address` can be written.
     fn alias(&self, address: usize, size: usize) -> *mut u8 {
         let offset = address - self.executable.0;
         assert!(offset + size <= self.used);
@@ -99,8 +102,8 @@ impl Mapping {
     }
 
     fn shared(flags: i32, descriptor: i32) -> io::Result<Mapping> {
-        let (protection, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_SHARED | libc::MAP_NORESERVE);
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = flags | libc::MAP_SHARED | libc::MAP_NORESERVE;
         // SAFETY: the kernel picks an address that is free.
         Mapping::new(unsafe {
             libc::mmap(std::ptr::null_mut(), SIZE, protection, flags, descriptor, 0)

@@ -7,6 +7,7 @@ use std::time::Instant;
 use crate::driver::Options;
 
 pub struct Observers {
+    /// Whether each function is reported on standard error.
     traces: bool,
     /// Where `perf` looks for the names of generated code.
     perf_map: Option<File>,

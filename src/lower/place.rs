@@ -1,11 +1,21 @@
 //! Where values are kept, and how they get there and back.
+//!
+//! ```text
+//! s := "text"                two `Var`s, which become registers
+//! n := 1; p := &n            cell = alloc; *cell = 1; p = cell
+//! var a [100]int             cell = alloc
+//! var g int, at top level    globals + offset
+//! ```
+//!
+//! Every cell starts as an allocation. Escape analysis moves those that it can to the frame, and the
+//! optimiser then to registers.
 
 use gol_runtime::abi::ZERO_BASE;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Operand};
 use crate::check::{Local, ObjectId, ObjectKind};
-use crate::ir::{Function, Inst, MAX_SLOT, Op, Region, Shared, Value, Values, Var};
+use crate::ir::{Function, Inst, MAX_SLOT, Op, Region, Shared, Value, Values, Var, fits_frame};
 use crate::types::{TypeId, TypeKind};
 
 #[derive(Clone)]
@@ -16,6 +26,7 @@ pub struct Place {
 
 #[derive(Clone)]
 pub enum Location {
+    /// One for each scalar.
     Vars(SmallVec<[Var; 3]>),
     Memory(Value),
     /// Read from the variables, and written to memory too.
@@ -52,8 +63,10 @@ impl Lowerer<'_> {
         usage.address_taken || usage.captured
     }
 
+    /// Whether a variable needs an address.
     pub(super) fn needs_cell(&mut self, variable: ObjectId) -> bool {
-        let (usage, ty) = (self.usage(variable), self.object_type(variable));
+        let usage = self.usage(variable);
+        let ty = self.object_type(variable);
         let repr = self.m.repr(ty);
         usage.address_taken
             || (usage.captured && usage.reassigned)
@@ -69,16 +82,21 @@ impl Lowerer<'_> {
         if object.name.is_blank() && !self.returns.variables.contains(&variable) {
             return;
         }
+
         // The top level of a script declares package-level variables.
         if let ObjectKind::Global(_) = object.kind {
+            // Zeroing a large one again would touch all its pages.
             if value.is_none() && self.size_of(ty) > MAX_SLOT && self.is_first_to_run(variable) {
                 return;
             }
-            let (place, value) = (self.mirror(variable), value.unwrap_or_else(|| self.zero(ty)));
+            let place = self.mirror(variable);
+            let value = value.unwrap_or_else(|| self.zero(ty));
             return self.store(&place, &value);
         }
+
         let storage = if self.needs_cell(variable) {
             let cell = match value {
+                // `a := f()` takes over the memory that the result was written to.
                 Some(value) if self.is_temporary(&value) && !self.is_shared(variable) => {
                     value.scalar()
                 }
@@ -96,9 +114,9 @@ impl Lowerer<'_> {
     /// Whether nothing can have written a variable before this point, its declaration.
     fn is_first_to_run(&self, variable: ObjectId) -> bool {
         let checker = &self.m.checker;
-        let package = checker.object(variable).package.map(|it| checker.package(it));
+        let package = checker.object(variable).package.map(|id| checker.package(id));
         let calls = |inst: &Inst| matches!(inst.op, Op::Call(_));
-        package.is_some_and(|it| it.inits.is_empty())
+        package.is_some_and(|package| package.inits.is_empty())
             && self.jumps.labels.is_empty()
             && !self.b.function.insts.iter().any(calls)
     }
@@ -130,7 +148,9 @@ impl Lowerer<'_> {
         if !self.m.checker.is_private_to_script(variable) || repr.in_memory() || repr.has_array {
             return place;
         }
+
         if !self.mirrors.contains_key(&variable) {
+            // It is loaded on entry, so that every path has the registers.
             let block = std::mem::replace(&mut self.b.block, Function::ENTRY);
             let at_entry = self.global(variable);
             let vars = self.load(&at_entry).parts.iter().map(|&part| self.b.var(part)).collect();
@@ -146,9 +166,10 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn place_of(&mut self, value: Operand) -> Place {
-        match self.m.repr(value.ty).in_memory() {
-            true => Place::memory(value.ty, value.scalar()),
-            false => Place { ty: value.ty, location: Location::Scalars(value.parts) },
+        if self.m.repr(value.ty).in_memory() {
+            Place::memory(value.ty, value.scalar())
+        } else {
+            Place { ty: value.ty, location: Location::Scalars(value.parts) }
         }
     }
 
@@ -212,7 +233,9 @@ impl Lowerer<'_> {
     pub(super) fn store(&mut self, place: &Place, value: &Operand) {
         match &place.location {
             Location::Vars(vars) => {
-                vars.iter().zip(&value.parts).for_each(|(&var, &part)| self.b.set(var, part))
+                for (&var, &part) in vars.iter().zip(&value.parts) {
+                    self.b.set(var, part);
+                }
             }
             Location::Memory(address) => self.store_at(*address, value),
             Location::Mirrored(vars, address) => {
@@ -230,10 +253,11 @@ impl Lowerer<'_> {
     pub(super) fn store_at(&mut self, address: Value, value: &Operand) {
         let repr = self.m.repr(value.ty);
         match &repr.parts {
-            Some(parts) => parts
-                .iter()
-                .zip(&value.parts)
-                .for_each(|(part, &v)| self.b.store(v, address, part.offset, part.region)),
+            Some(parts) => {
+                for (part, &scalar) in parts.iter().zip(&value.parts) {
+                    self.b.store(scalar, address, part.offset, part.region);
+                }
+            }
             None if self.is_zeros(value.scalar()) => self.b.effect(Op::Zero(repr.size), &[address]),
             None => self.b.effect(Op::Copy(repr.size), &[address, value.scalar()]),
         }
@@ -282,16 +306,21 @@ impl Lowerer<'_> {
 
     /// Memory for a value on its way somewhere. Nothing may keep its address.
     pub(super) fn temporary(&mut self, ty: TypeId) -> Value {
-        match self.size_of(ty) {
-            size if crate::ir::fits_frame(size, self.b.function.frame_size) => self.b.slot(size),
-            _ => self.allocate(ty),
+        let size = self.size_of(ty);
+        if fits_frame(size, self.b.function.frame_size) {
+            self.b.slot(size)
+        } else {
+            self.allocate(ty)
         }
     }
 
+    /// New zeroed memory, whose address anything may keep.
     pub(super) fn allocate(&mut self, ty: TypeId) -> Value {
-        match self.m.layout(ty) {
-            layout if layout.size == 0 => self.b.address(ZERO_BASE),
-            layout => self.b.pointer(Op::Alloc(Shared(layout)), &[]),
+        let layout = self.m.layout(ty);
+        if layout.size == 0 {
+            self.b.address(ZERO_BASE)
+        } else {
+            self.b.pointer(Op::Alloc(Shared(layout)), &[])
         }
     }
 

@@ -27,20 +27,21 @@ impl Module {
         self.statics.type_ids[descriptor.id as usize]
     }
 
+    /// A descriptor whose shape may not be filled in yet.
     fn bare_descriptor(&mut self, ty: TypeId) -> &'static Type {
         if let Some(descriptor) = self.statics.descriptors.get(&ty) {
             return descriptor;
         }
-        let (repr, name) = (self.repr(ty), self.checker.runtime_type_string(ty));
-        let declared = match self
-            .checker
-            .type_name_object(ty)
-            .and_then(|object| self.checker.object(object).package)
-        {
-            Some(package) => Some((
-                self.package_path(package).to_owned(),
-                name.split_once('.').map_or("", |(_, bare)| bare).to_owned(),
-            )),
+
+        let repr = self.repr(ty);
+        let name = self.checker.runtime_type_string(ty);
+        let object = self.checker.type_name_object(ty);
+        let declared = match object.and_then(|object| self.checker.object(object).package) {
+            Some(package) => {
+                let bare = name.split_once('.').map_or("", |(_, bare)| bare);
+                Some((self.package_path(package).to_owned(), bare.to_owned()))
+            }
+            // A predeclared type has a name, but no package.
             None => self.checker.types.is_named(ty).then(|| (String::new(), name.clone())),
         };
         let base = self.checker.types.pointee(ty).unwrap_or(ty);
@@ -116,12 +117,14 @@ impl Module {
         }
     }
 
+    /// One entry of a map: `key, elem`, and then a stamp if a seeded run must not depend on the key's address.
     fn bucket(&mut self, key: TypeId, elem: TypeId) -> &'static Bucket {
-        let (key_align, elem_align) =
-            (self.checker.align_of(key) as usize, self.checker.align_of(elem) as usize);
+        let key_align = self.checker.align_of(key) as usize;
+        let elem_align = self.checker.align_of(elem) as usize;
         let elem_offset = self.repr(key).size.next_multiple_of(elem_align);
         let mut size =
             (elem_offset + self.repr(elem).size).next_multiple_of(key_align.max(elem_align));
+
         let mut pointers = Vec::new();
         self.find_pointers(key, 0, &mut pointers);
         let stamped = self.options.seeded && !pointers.is_empty() && self.hashes_by_address(key);
@@ -171,7 +174,9 @@ impl Module {
 
     /// The index of the first of an interface's methods that the type lacks.
     pub fn first_missing(&mut self, ty: TypeId, methods: &[Method]) -> Option<usize> {
-        methods.iter().position(|&it| self.checker.method_as_checked(ty, it, false).is_none())
+        methods
+            .iter()
+            .position(|&method| self.checker.method_as_checked(ty, method, false).is_none())
     }
 
     pub fn implementation(&mut self, ty: TypeId, method: Method) -> Member {

@@ -1,4 +1,10 @@
 //! How values of each type are held: as a few scalars, or in memory.
+//!
+//! ```text
+//! string                           (ptr, i64)
+//! struct{ x float64; s []int }     (f64, ptr, i64, i64)
+//! [5]int                           in memory
+//! ```
 
 use std::sync::Arc;
 
@@ -83,14 +89,18 @@ impl Repr {
         }
     }
 
+    /// Adds a field or an element.
     fn include(&mut self, member: &Repr, offset: usize) {
         self.has_array |= member.has_array;
         self.has_pointers |= member.has_pointers;
         self.is_plain &= member.is_plain;
-        self.parts = self.parts.take().zip(member.parts.as_ref()).and_then(|(mut parts, more)| {
-            parts.extend(more.iter().map(|part| Part { offset: offset + part.offset, ..*part }));
-            (parts.len() <= MAX_PARTS).then_some(parts)
-        });
+        match (&mut self.parts, &member.parts) {
+            (Some(parts), Some(more)) if parts.len() + more.len() <= MAX_PARTS => {
+                parts
+                    .extend(more.iter().map(|part| Part { offset: offset + part.offset, ..*part }));
+            }
+            _ => self.parts = None,
+        }
     }
 }
 
@@ -118,27 +128,27 @@ impl Module {
             TypeKind::Slice(_) => Repr::of(&[Ptr, I64, I64], Region::Header, false),
             TypeKind::Interface(_) => Repr::of(&[Ptr, Ptr], Region::Data, false),
             TypeKind::Array(elem, len) => {
-                let (elem, mut repr) =
-                    (self.repr(elem), Repr::empty(self.checker.size_of(ty) as usize));
-                (0..len.min(MAX_ELEMENTS) as usize)
-                    .for_each(|index| repr.include(&elem, index.wrapping_mul(elem.size)));
-                repr.parts.take_if(|_| len > MAX_ELEMENTS && elem.size != 0);
+                let elem = self.repr(elem);
+                let mut repr = Repr::empty(self.checker.size_of(ty) as usize);
+                for index in 0..len.min(MAX_ELEMENTS) as usize {
+                    repr.include(&elem, index.wrapping_mul(elem.size));
+                }
+                if len > MAX_ELEMENTS && elem.size != 0 {
+                    repr.parts = None;
+                }
                 Repr { has_array: true, is_plain: elem.is_plain, ..repr }
             }
             TypeKind::Struct(fields) => {
-                let (offsets, mut repr) = (
-                    self.checker.field_offsets(ty),
-                    Repr::empty(self.checker.size_of(ty) as usize),
-                );
+                let offsets = self.checker.field_offsets(ty);
+                let mut repr = Repr::empty(self.checker.size_of(ty) as usize);
+                // The bytes that `==` ignores, which include blank fields.
                 let mut padding = repr.size;
                 for (field, &offset) in fields.iter().zip(offsets.iter()) {
                     let member = self.repr(field.ty);
                     repr.include(&member, offset as usize);
-                    padding = padding.saturating_sub(if field.name.symbol.is_blank() {
-                        0
-                    } else {
-                        member.size
-                    });
+                    if !field.name.symbol.is_blank() {
+                        padding = padding.saturating_sub(member.size);
+                    }
                 }
                 Repr { is_plain: repr.is_plain && padding == 0, ..repr }
             }
@@ -155,17 +165,22 @@ impl Module {
         if let Some(layout) = self.statics.type_layouts.get(&ty) {
             return layout;
         }
+
+        // An array repeats its innermost element's pattern.
         let mut unit = ty;
         while let TypeKind::Array(elem, 1..) = self.checker.underlying_kind(unit) {
             unit = elem;
         }
-        let (size, mut period, mut pointers) =
-            (self.repr(ty).size, self.repr(unit).size, Vec::new());
+        let size = self.repr(ty).size;
+        let mut period = self.repr(unit).size;
+        let mut pointers = Vec::new();
         if period <= MAX_PATTERN {
             self.find_pointers(unit, 0, &mut pointers);
         } else if self.repr(unit).has_pointers {
-            (period, pointers) = (8, vec![0]);
+            period = 8;
+            pointers.push(0);
         }
+
         let layout = self.statics.layouts.get(size, period, &pointers);
         self.statics.type_layouts.insert(ty, layout);
         layout
@@ -179,14 +194,16 @@ impl Module {
         match self.checker.underlying_kind(ty) {
             TypeKind::Array(elem, len) => {
                 let words = self.repr(elem).size / 8;
-                (0..len as usize)
-                    .for_each(|index| self.find_pointers(elem, start + index * words, pointers));
+                for index in 0..len as usize {
+                    self.find_pointers(elem, start + index * words, pointers);
+                }
             }
             TypeKind::Struct(fields) => {
                 for (field, &offset) in fields.iter().zip(self.checker.field_offsets(ty).iter()) {
                     self.find_pointers(field.ty, start + offset as usize / 8, pointers);
                 }
             }
+            // A tab is never in the heap.
             TypeKind::Interface(_) => pointers.push(start + 1),
             _ => pointers.push(start),
         }

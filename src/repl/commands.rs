@@ -21,6 +21,12 @@ pub struct Command {
     run: fn(&mut Repl, &str) -> Answer,
 }
 
+impl Command {
+    fn accepts(&self, operand: &str) -> bool {
+        self.operand.starts_with('[') || self.operand.is_empty() == operand.is_empty()
+    }
+}
+
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command { name: "help", operand: "", help: "show this list", run: help },
@@ -36,15 +42,12 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 /// Runs what follows a colon.
-pub fn obey(repl: &mut Repl, line: &str) -> Next {
+pub fn run(repl: &mut Repl, line: &str) -> Next {
     let (name, operand) = split(line);
-    let command = find(name);
-    let answer = match command {
+    let answer = match find(name) {
         None => Err(failure(format!("unknown command :{name}; :help lists the commands"))),
-        Some(Command { name, operand: wanted, .. })
-            if !wanted.starts_with('[') && wanted.is_empty() != operand.is_empty() =>
-        {
-            Err(failure(format!("usage: :{name} {wanted}").trim_end()))
+        Some(command) if !command.accepts(operand) => {
+            Err(failure(format!("usage: :{} {}", command.name, command.operand).trim_end()))
         }
         Some(Command { name: "quit", .. }) => return Next::Quit,
         Some(command) => (command.run)(repl, operand),
@@ -69,6 +72,7 @@ pub fn find(name: &str) -> Option<&'static Command> {
     COMMANDS.iter().find(|command| !name.is_empty() && command.name.starts_with(name))
 }
 
+/// The first word, and the rest.
 pub fn split(line: &str) -> (&str, &str) {
     let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     (word, rest.trim())
@@ -96,7 +100,7 @@ fn document(repl: &mut Repl, topic: &str) -> Answer {
     let name = Symbol::intern(topic);
     match repl.session.jit.with_checker(|checker| checker.declaration_at_prompt(name)) {
         Some(declaration) => Ok(declaration + "\n"),
-        None => doc::document(topic).map_err(|it| vec![*it]),
+        None => doc::document(topic).map_err(|error| vec![*error]),
     }
 }
 
@@ -129,6 +133,8 @@ fn dump_code(driver: &mut Driver, code: &str, form: Form) -> Answer {
     if let Some(function) = expr.and_then(|expr| checker.function_at_prompt(&expr)) {
         return driver.dump_function(function, form).map_err(failure);
     }
+
+    // Statements are checked as an entry, which is then taken back.
     let entry = session::try_entry(checker, code.as_bytes())?;
     let statements = entry.program.script.filter(|_| checker.is_only_statements(&entry));
     let text = statements.map(|statements| driver.dump_function(statements, form));
@@ -138,11 +144,12 @@ fn dump_code(driver: &mut Driver, code: &str, form: Form) -> Answer {
 }
 
 fn goroutines(Repl { session, .. }: &mut Repl, _: &str) -> Answer {
-    Ok(session.host.snapshot().map(|it| views::goroutines(&it, &session.jit)).unwrap_or_default())
+    let Some(snapshot) = session.host.snapshot() else { return Ok(String::new()) };
+    Ok(views::goroutines(&snapshot, &session.jit))
 }
 
 fn sched(repl: &mut Repl, _: &str) -> Answer {
-    Ok(repl.session.host.snapshot().map(|it| views::scheduler(&it)).unwrap_or_default())
+    Ok(repl.session.host.snapshot().as_ref().map(views::scheduler).unwrap_or_default())
 }
 
 fn reset(repl: &mut Repl, _: &str) -> Answer {

@@ -9,9 +9,11 @@ use crate::syntax::partial::{self, Class, Word};
 
 /// The ways to finish `text`, and where in it they begin.
 pub fn complete(text: &str, jit: &Jit) -> (usize, Vec<Pair>) {
+    // On a blank line, Tab indents.
     if text.rsplit('\n').next().is_some_and(|line| line.trim().is_empty()) {
         return (text.len(), vec![pair("\t")]);
     }
+
     if let Some(line) = text.trim_start().strip_prefix(':') {
         let name = commands::split(line).0;
         if name == line {
@@ -21,6 +23,8 @@ pub fn complete(text: &str, jit: &Jit) -> (usize, Vec<Pair>) {
             return FilenameCompleter::new().complete_path(text, text.len()).unwrap_or_default();
         }
     }
+
+    // In `base.wo`, the candidates are the members of `base`.
     let word = commands::code_of(text).and_then(|code| Some((code, partial::last_word(code)?)));
     let Some((code, Word { start, base })) = word else { return (0, Vec::new()) };
     let names = jit.with_checker(|checker| match base {

@@ -18,7 +18,8 @@ pub const STDOUT: i32 = 1;
 pub const STDERR: i32 = 2;
 /// A goroutine that writes waits while this many bytes are held.
 const MOST_HELD: usize = 16 << 10;
-const PATIENCE: Duration = Duration::from_millis(250);
+/// How long the start of a line waits for its end.
+const PARTIAL_LINE_DELAY: Duration = Duration::from_millis(250);
 const STOP_BRACKETING_PASTES: &str = "\x1b[?2004l";
 
 pub struct Console {
@@ -32,6 +33,7 @@ pub struct Console {
 struct State {
     is_at_prompt: bool,
     is_closed: bool,
+    /// Output that waits for the relay.
     held: Vec<u8>,
     /// Whether the terminal's cursor is past the start of a line, which a prompt would erase.
     is_in_line: bool,
@@ -57,6 +59,7 @@ impl Console {
         if !self.shares(descriptor) {
             return write_through(descriptor, bytes);
         }
+
         let is_full = |state: &mut State| state.is_at_prompt && state.held.len() >= MOST_HELD;
         let mut state = self.changed.wait_while(self.state(), is_full).unwrap();
         if state.is_closed {
@@ -101,14 +104,19 @@ impl Console {
     /// The body of the relay thread.
     pub fn relay(&self, mut printer: impl ExternalPrinter) {
         loop {
-            let state = self.changed.wait_while(self.state(), |it| it.held.is_empty()).unwrap();
+            let state =
+                self.changed.wait_while(self.state(), |state| state.held.is_empty()).unwrap();
             let line_end = |state: &State| memchr::memrchr(b'\n', &state.held);
-            let is_partial = |it: &mut State| line_end(it).is_none() && !it.held.is_empty();
-            let mut state = self.changed.wait_timeout_while(state, PATIENCE, is_partial).unwrap().0;
+            let is_partial =
+                |state: &mut State| line_end(state).is_none() && !state.held.is_empty();
+            let mut state =
+                self.changed.wait_timeout_while(state, PARTIAL_LINE_DELAY, is_partial).unwrap().0;
+
             let end = line_end(&state).map_or(state.held.len(), |at| at + 1);
             let text = String::from_utf8_lossy(state.held.drain(..end).as_slice()).into_owned();
             drop(state);
             self.changed.notify_all();
+
             if !text.is_empty() {
                 // A terminal that has gone ends the editor too.
                 _ = printer.print(text);

@@ -22,12 +22,12 @@ const PROMPT: &str = "gol> ";
 /// While the declarations of a program are being gathered.
 const PROGRAM_PROMPT: &str = "...> ";
 
-pub fn converse(repl: &mut Repl) -> Result<(), String> {
+pub fn read(repl: &mut Repl) -> Result<(), String> {
     let broken = |error: ReadlineError| format!("cannot use the terminal: {error}");
     // With a limit of its own, the editor would write the whole file again for each entry.
     let config = Config::builder().max_history_size(usize::MAX).map_err(broken)?;
     let config = config.completion_type(CompletionType::List).build();
-    let mut editor = Editor::<Assistant, FileHistory>::with_config(config).map_err(broken)?;
+    let mut editor = Editor::<GoHelper, FileHistory>::with_config(config).map_err(broken)?;
     let history = history::open(editor.history_mut());
     // A dumb terminal has no editor to disturb.
     let relay = editor.create_external_printer().map(|printer| {
@@ -39,10 +39,11 @@ pub fn converse(repl: &mut Repl) -> Result<(), String> {
     repl.console.say(&format!("gol {version}. :help lists the commands, and Ctrl-D leaves.\n"));
     let has_colour = repl.console.has_colour(STDOUT);
     loop {
-        editor.set_helper(Some(Assistant { jit: repl.session.jit.clone(), has_colour }));
+        editor.set_helper(Some(GoHelper { jit: repl.session.jit.clone(), has_colour }));
         let prompt = if repl.program.is_some() { PROGRAM_PROMPT } else { PROMPT };
         let mut edit = || editor.readline(prompt);
-        let entry = match if relay.is_ok() { repl.console.at_prompt(edit) } else { edit() } {
+        let edited = if relay.is_ok() { repl.console.at_prompt(edit) } else { edit() };
+        let entry = match edited {
             Ok(entry) => entry,
             Err(ReadlineError::Interrupted) => {
                 repl.program = None;
@@ -51,7 +52,9 @@ pub fn converse(repl: &mut Repl) -> Result<(), String> {
             Err(ReadlineError::Eof) => return Ok(()),
             Err(error) => return Err(broken(error)),
         };
-        if let (Ok(true), Some(file)) = (editor.add_history_entry(entry.trim_end()), &history) {
+
+        let is_new = editor.add_history_entry(entry.trim_end()).unwrap_or(false);
+        if is_new && let Some(file) = &history {
             _ = editor.append_history(file);
         }
         if repl.feed(entry.as_bytes(), pipe::is_input_waiting) == Next::Quit {
@@ -60,18 +63,19 @@ pub fn converse(repl: &mut Repl) -> Result<(), String> {
     }
 }
 
-struct Assistant {
+/// Tells the editor when an entry is whole, how to colour it and how to complete it.
+struct GoHelper {
     jit: Arc<Jit>,
     has_colour: bool,
 }
 
-impl Helper for Assistant {}
+impl Helper for GoHelper {}
 
-impl Hinter for Assistant {
+impl Hinter for GoHelper {
     type Hint = String;
 }
 
-impl Validator for Assistant {
+impl Validator for GoHelper {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         let code = commands::code_of(context.input());
         let is_complete = code.is_none_or(|code| Progress::default().is_complete(code));
@@ -79,7 +83,7 @@ impl Validator for Assistant {
     }
 }
 
-impl Completer for Assistant {
+impl Completer for GoHelper {
     type Candidate = Pair;
 
     fn complete(
@@ -92,12 +96,14 @@ impl Completer for Assistant {
     }
 }
 
-impl Highlighter for Assistant {
+impl Highlighter for GoHelper {
     fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
         let Some(code) = commands::code_of(line).filter(|_| self.has_colour) else {
             return line.into();
         };
-        let (mut painted, mut done) = (line[..line.len() - code.len()].to_owned(), 0);
+        // A command's name, which comes before the code, stays as it is.
+        let mut painted = line[..line.len() - code.len()].to_owned();
+        let mut done = 0;
         for (class, range) in partial::classify(code) {
             let colour = match class {
                 Class::Name => continue,

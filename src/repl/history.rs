@@ -10,7 +10,7 @@ const KEPT: usize = 1_000;
 
 /// Reads the file, and says where it is. A history that cannot be read or written costs nothing but itself.
 pub fn open(history: &mut FileHistory) -> Option<PathBuf> {
-    let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let folder = state.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("gol");
     fs::create_dir_all(&folder).ok()?;
     let file = folder.join("history");
@@ -23,7 +23,9 @@ fn load(history: &mut FileHistory, file: &Path) -> rustyline::Result<()> {
     if history.len() > 2 * KEPT {
         let newest: Vec<String> = history.iter().skip(history.len() - KEPT).cloned().collect();
         history.clear()?;
-        newest.into_iter().try_for_each(|entry| history.add_owned(entry).map(drop))?;
+        for entry in newest {
+            history.add_owned(entry)?;
+        }
         history.save(file)?;
     }
     Ok(())

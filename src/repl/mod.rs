@@ -22,7 +22,7 @@ pub fn run() -> Result<(), String> {
     let is_interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
     let console = Arc::new(Console::new(is_interactive));
     let mut repl = Repl { session: Session::new(&console)?, console, program: None };
-    let result = if is_interactive { editor::converse(&mut repl) } else { pipe::read(&mut repl) };
+    let result = if is_interactive { editor::read(&mut repl) } else { pipe::read(&mut repl) };
     repl.run_program();
     repl.console.close();
     result
@@ -47,6 +47,8 @@ impl Repl {
     fn feed(&mut self, entry: &[u8], is_input_waiting: impl Fn() -> bool) -> Next {
         let text = String::from_utf8_lossy(entry);
         let opening = partial::opening(&text);
+
+        // A program goes on for as long as declarations follow, and runs once it is whole.
         if let Some(program) = &mut self.program
             && matches!(opening, Opening::Declaration | Opening::Nothing)
         {
@@ -57,11 +59,14 @@ impl Repl {
             return Next::Continue;
         }
         self.run_program();
-        match (text.trim_start().strip_prefix(':'), opening) {
-            (Some(command), _) => return commands::obey(self, command),
-            (None, Opening::Nothing) => {}
-            (None, Opening::LonePackage) => self.program = Some([entry, b"\n"].concat()),
-            (None, _) => {
+
+        if let Some(command) = text.trim_start().strip_prefix(':') {
+            return commands::run(self, command);
+        }
+        match opening {
+            Opening::Nothing => {}
+            Opening::LonePackage => self.program = Some([entry, b"\n"].concat()),
+            _ => {
                 let is_refused = self.session.evaluate(entry).is_none();
                 if is_refused
                     && matches!(text.trim(), "exit" | "exit()" | "quit" | "quit()" | "help")

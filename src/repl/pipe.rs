@@ -15,14 +15,19 @@ pub fn read(repl: &mut Repl) -> Result<(), String> {
     // Nothing is read ahead, so that an entry that reads standard input gets the lines after it.
     let input = io::stdin().as_fd().try_clone_to_owned().map_err(unreadable)?;
     let mut input = BufReader::with_capacity(1, File::from(input));
-    let (mut entry, mut text, mut progress) = (Vec::new(), String::new(), Progress::default());
+
+    // The entry keeps its bytes, so that an error can point at those that are not UTF-8.
+    let mut entry = Vec::new();
+    let mut text = String::new();
+    let mut progress = Progress::default();
     loop {
         let start = entry.len();
         let is_at_end = input.read_until(b'\n', &mut entry).map_err(unreadable)? == 0;
         text += &String::from_utf8_lossy(&entry[start..]);
         if is_at_end || commands::code_of(&text).is_none_or(|code| progress.is_complete(code)) {
             entry.pop_if(|last| *last == b'\n');
-            (text, progress) = Default::default();
+            text.clear();
+            progress = Progress::default();
             if repl.feed(&mem::take(&mut entry), is_input_waiting) == Next::Quit || is_at_end {
                 return Ok(());
             }

@@ -18,7 +18,7 @@ use crate::syntax;
 use crate::syntax::ast::{Expr, Item, Stmt, StmtKind};
 
 /// What errors call text that is no entry.
-const QUESTION: &str = "<command>";
+const COMMAND_FILE: &str = "<command>";
 
 pub struct Session {
     pub jit: Arc<Jit>,
@@ -30,17 +30,21 @@ pub struct Session {
 impl Session {
     pub fn new(console: &Arc<Console>) -> Result<Session, String> {
         let jit = Arc::new(Jit::for_session(Options::from_environment())?);
-        let (output, observer) = (console.clone(), console.clone());
+
+        let output = console.clone();
         let options = gol_runtime::Options {
             args: Vec::from_iter(env::args_os().next().map(|name| name.into_encoded_bytes())),
             output: Some(Box::new(move |descriptor, bytes| output.write(descriptor, bytes))),
             ..Default::default()
         };
+        // Any goroutine can panic or exit, at any time.
+        let observer = console.clone();
         let host = Host::start(jit.clone(), options, move |outcome| report(&observer, outcome));
         host.interrupter().take_over_ctrl_c();
-        let cold = jit.clone();
+
         // Without the thread, the first entry does the same work.
-        _ = thread::Builder::new().spawn(move || cold.warm_up());
+        let shared = jit.clone();
+        _ = thread::Builder::new().spawn(move || shared.warm_up());
         Ok(Session { jit, host, console: console.clone(), entries: 0 })
     }
 
@@ -60,10 +64,14 @@ impl Session {
                 return None;
             }
         };
-        entry.notes.iter().for_each(|note| self.console.warn(&format!("note: {note}\n")));
+        for note in &entry.notes {
+            self.console.warn(&format!("note: {note}\n"));
+        }
+
         let started = Instant::now();
         let outcome = self.host.call(code);
         let elapsed = started.elapsed();
+
         match outcome {
             Outcome::Returned => self.jit.complete_entry(),
             _ => self.jit.abandon_entry(&entry),
@@ -93,14 +101,14 @@ impl Session {
 
 /// Checks an entry that the caller will discard.
 pub fn try_entry(checker: &mut Checker, text: &[u8]) -> Result<Entry, Vec<Diagnostic>> {
-    let input = Input::Text { name: QUESTION.into(), text: text.to_vec() };
+    let input = Input::Text { name: COMMAND_FILE.into(), text: text.to_vec() };
     let packages = load::load(&input, &mut checker.sources, &mut checker.node_ids)?;
     checker.check_entry(packages, true)
 }
 
 /// Parses an expression or a type.
 pub fn parse_expression(checker: &mut Checker, text: &str) -> Result<Expr, Vec<Diagnostic>> {
-    let span = checker.sources.add(QUESTION, text.to_owned());
+    let span = checker.sources.add(COMMAND_FILE, text.to_owned());
     let file = syntax::parse_file(&checker.sources, span, &mut checker.node_ids)?;
     match <[Item; 1]>::try_from(file.items) {
         Ok([Item::Stmt(Stmt { kind: StmtKind::Expr(expr), .. })]) => Ok(expr),

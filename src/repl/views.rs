@@ -34,7 +34,7 @@ pub fn goroutines(snapshot: &Snapshot, jit: &Jit) -> String {
 
 /// The newest of the calls at these addresses that is the user's, or else the newest of all.
 fn place(addresses: &[usize], jit: &Jit) -> Option<String> {
-    let frames = || addresses.iter().flat_map(|&pc| jit.frames(pc)).filter(|it| !it.wrapper);
+    let frames = || addresses.iter().flat_map(|&pc| jit.frames(pc)).filter(|frame| !frame.wrapper);
     let is_library = |frame: &Frame| {
         PACKAGES.iter().flat_map(|package| package.files).any(|(name, _)| *name == frame.file)
     };
@@ -71,6 +71,7 @@ fn queue(ids: &[u64]) -> String {
     format!("[{}]", cells.join(" "))
 }
 
+/// Aligns the columns.
 fn table<const N: usize>(rows: Vec<[String; N]>) -> String {
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)

@@ -68,7 +68,7 @@ natives! {
         };
 
         let tab = match *parameters {
-            [to] if to.kind == Kind::Interface => ty.itab(to, g.program()).ok().map(Some),
+            [to] if to.kind == Kind::Interface => g.itab(ty, to).ok().map(Some),
             [to] if to.kind == Kind::Pointer => (to.elem() == ty.elem()).then_some(None),
             _ => None,
         };

@@ -6,6 +6,18 @@ use crate::scheduler::Goroutine;
 use crate::types::{Kind, Tab, Type};
 use crate::value::{Interface, Seen};
 
+impl Goroutine {
+    /// [`Type::itab`], for a native outside the library. Building an itab takes the compiler, whose
+    /// failure must end the program and not the process.
+    pub(crate) fn itab(
+        &self,
+        ty: &'static Type,
+        interface: &'static Type,
+    ) -> Result<Tab, &'static str> {
+        crate::bind::contain::<true, _>(self, || ty.itab(interface, self.program()))
+    }
+}
+
 natives! {
     fn equal(ty: &'static Type, a: Seen, b: Seen) -> Result<bool, Panic> {
         // SAFETY: generated code passes the addresses of two values of this type.
@@ -20,7 +32,7 @@ natives! {
 
     /// The first word of `ty`'s values as an `interface`; nil if it does not implement that.
     fn getitab(g: &Goroutine, interface: &'static Type, ty: Option<&'static Type>) -> Option<Tab> {
-        ty?.itab(interface, g.program()).ok()
+        g.itab(ty?, interface).ok()
     }
 
     /// A value of the interface type `from` held a `have`, and was asserted to be a `want`.
@@ -34,7 +46,7 @@ natives! {
             (None, Kind::Interface) => format!("interface is nil, not {}", want.name),
             (None, _) => format!("{} is nil, not {}", from.name, want.name),
             (Some(have), Kind::Interface) => {
-                let missing = have.itab(want, g.program()).err().unwrap_or_default();
+                let missing = g.itab(have, want).err().unwrap_or_default();
                 format!("{} is not {}: missing method {missing}", have.name, want.name)
             }
             (Some(have), _) => {

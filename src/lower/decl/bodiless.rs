@@ -1,5 +1,11 @@
 //! The library's functions without bodies: machine instructions, or calls of Rust. Either is small, so it
 //! is put in the place of each call.
+//!
+//! ```text
+//! math.Sqrt(x)                sqrt x
+//! atomic.AddInt64(p, n)       nil_check p; old = atomic_add p, n; old + n
+//! strings.Repeat(s, n)        systemstack Repeat s.data, s.len, n
+//! ```
 
 use gol_runtime::abi::steps;
 use gol_runtime::library;
@@ -46,6 +52,7 @@ impl Lowerer<'_> {
         if let ("internal/raw", "Cast") = (path, &*name) {
             return vec![self.reinterpret(&args[0], results[0])];
         }
+
         let args: Values = args.iter().flat_map(|arg| arg.parts.clone()).collect();
         let reprs: Vec<_> = results.iter().map(|&ty| self.m.repr(ty)).collect();
         let words: Vec<Scalar> = reprs.iter().flat_map(|repr| repr.scalars()).collect();
@@ -66,6 +73,7 @@ impl Lowerer<'_> {
             };
             scalars
         };
+
         let mut results: Vec<Operand> = results.iter().map(|&ty| Operand::new(ty, &[])).collect();
         self.distribute(scalars, results.iter_mut());
         results
@@ -91,6 +99,7 @@ impl Lowerer<'_> {
         (library::package(&package.path), name)
     }
 
+    /// The instructions for a function that has no native. `OnesCount8` and `OnesCount64` are one case.
     fn intrinsic(
         &mut self,
         package: &str,
@@ -134,11 +143,9 @@ impl Lowerer<'_> {
             ("math/bits", "Reverse") => unary(self, Unary::ReverseBits),
             ("math/bits", "RotateLeft") => self.b.binary(Binary::RotateLeft, args[0], args[1]),
             ("math/bits", "Mul") => {
-                return Some(
-                    [Binary::UnsignedMulHigh, Binary::Mul]
-                        .map(|op| self.b.binary(op, args[0], args[1]))[..]
-                        .into(),
-                );
+                let high = self.b.binary(Binary::UnsignedMulHigh, args[0], args[1]);
+                let low = self.b.binary(Binary::Mul, args[0], args[1]);
+                return Some(smallvec![high, low]);
             }
             _ => return None,
         };
@@ -158,10 +165,13 @@ impl Lowerer<'_> {
         ];
         let &(verb, op) = OPERATIONS.iter().find(|(verb, _)| name.starts_with(verb))?;
         let ty = args.get(1).map_or(result, |&operand| self.b.type_of(operand));
+
         self.b.effect(Op::NilCheck, &args[..1]);
         self.step(Some(&steps::step));
         let old = self.b.emit(Op::Atomic(op), args, ty);
         self.step((op != Atomic::Load).then_some(&steps::stepAfter));
+
+        // The instruction yields the old value, which is not always what Go returns.
         let result = match op {
             _ if verb == "Store" => return Some(Values::new()),
             Atomic::Add => self.b.binary(Binary::Add, old, args[1]),

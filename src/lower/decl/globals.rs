@@ -26,12 +26,19 @@ impl Lowerer<'_> {
         self.give(Vec::new());
     }
 
+    /// Where a package-level variable is, initialised or not.
+    ///
+    /// ```text
+    /// globals + offset
+    /// *(globals + offset)        if it is too large to be there itself
+    /// ```
     pub fn global_as_it_is(&mut self, variable: ObjectId) -> Place {
         if let Some(session) = &mut self.m.session {
             session.mention(self.id, variable);
         }
         let Global { offset, is_boxed, .. } = self.m.global(variable);
         let ty = self.object_type(variable);
+        // All that has no size has one address.
         let mut address =
             if self.size_of(ty) == 0 { self.allocate(ty) } else { self.in_globals(offset) };
         if is_boxed {
@@ -45,6 +52,7 @@ impl Lowerer<'_> {
         self.b.offset(globals, offset)
     }
 
+    /// The body of [`Key::Package`](crate::module::Key::Package). The checker has put the initialisers in order.
     pub fn package_initializer(&mut self, package: PackageId) {
         for initializer in self.m.checker.package(package).initializers.clone() {
             self.initializer(&initializer);

@@ -3,6 +3,10 @@
 //!
 //! A value that stays in memory is passed as the address of a copy that the callee may change. Each such
 //! result is written through a pointer that follows the parameters.
+//!
+//! ```text
+//! func f(s string, a [9]int) (int, [9]int)        f(s.data, s.len, &a, &result) i64
+//! ```
 
 mod bodiless;
 mod globals;
@@ -12,9 +16,12 @@ mod script;
 
 use std::sync::Arc;
 
+use gol_runtime::abi::entries;
+
 use crate::check::{Func, FuncVariables, MemberKind, ObjectId, ObjectKind, Script};
-use crate::ir::{Block, Exit, FuncId, Function, Op, Region, Scalar, Value, Values};
+use crate::ir::{Block, Compare, Exit, FuncId, Function, Op, Region, Scalar, Value, Values};
 use crate::lower::expr::call::{Call, Target};
+use crate::lower::stmt::Jump;
 use crate::lower::{Lowerer, Operand};
 use crate::module::Key;
 use crate::syntax::ast;
@@ -57,10 +64,14 @@ impl Lowerer<'_> {
         self.bindings = types::bind(&type_params, type_args).into();
         self.b.function.sites[0].position = decl.span.start;
         let ty = self.object_type(object);
-        let mut params = Vec::from_iter(
-            receiver.map(|receiver| self.concrete(receiver)).map(|ty| self.operand_parameter(ty)),
-        );
+
+        let mut params = Vec::new();
+        if let Some(receiver) = receiver {
+            let receiver = self.concrete(receiver);
+            params.push(self.operand_parameter(receiver));
+        }
         params.extend(self.parameters(ty));
+
         let script = self.m.checker.script(object).cloned();
         match &decl.body {
             Some(body) => self.body(&variables, params, body, script, |_| {}),
@@ -85,6 +96,7 @@ impl Lowerer<'_> {
         let repr = self.m.repr(ty);
         let parts: Values =
             repr.scalars().into_iter().map(|scalar| self.parameter(scalar)).collect();
+        // The optimiser may take a length or a capacity not to be negative.
         for (part, &param) in repr.parts.iter().flatten().zip(&parts) {
             if (part.region, part.scalar) == (Region::Header, Scalar::I64) {
                 self.b.function[param].op = Op::LengthParam;
@@ -98,12 +110,12 @@ impl Lowerer<'_> {
         let signature = self.signature(ty);
         let params = signature.params.iter().map(|&ty| self.operand_parameter(ty)).collect();
         for &result in &signature.results {
-            match self.m.repr(result) {
-                repr if repr.in_memory() => {
-                    let pointer = self.parameter(Scalar::Ptr);
-                    self.returns.pointers.push(pointer);
-                }
-                repr => self.b.function.results.extend(repr.scalars()),
+            let repr = self.m.repr(result);
+            if repr.in_memory() {
+                let pointer = self.parameter(Scalar::Ptr);
+                self.returns.pointers.push(pointer);
+            } else {
+                self.b.function.results.extend(repr.scalars());
             }
         }
         self.returns.types = signature.results.clone();
@@ -111,6 +123,15 @@ impl Lowerer<'_> {
     }
 
     /// `prelude` declares what else is in scope.
+    ///
+    /// ```text
+    /// func f() (n int) {            n = 0
+    ///     defer g()                 ...
+    ///     return 1                  n = 1; goto exit
+    /// }                       exit: make the deferred calls; return n
+    /// ```
+    ///
+    /// A `return` in a function that defers nothing, and shares no result, returns on the spot.
     pub fn body(
         &mut self,
         variables: &FuncVariables,
@@ -121,28 +142,29 @@ impl Lowerer<'_> {
     ) {
         let recovery = self.plan_defers(body);
         prelude(self);
+
         for (&variable, value) in variables.receiver.iter().chain(&variables.params).zip(params) {
             if self.m.repr(value.ty).in_memory() && !self.is_shared(variable) {
+                // The caller has made a copy, which can be the variable.
                 self.adopt(variable, value.scalar());
             } else {
                 self.declare(variable, Some(value));
             }
         }
-        let is_seen = |&result: &ObjectId| {
+
+        let needs_variable = |&result: &ObjectId| {
             self.is_shared(result) || !self.m.checker.object(result).name.as_str().is_empty()
         };
-        if self.b.function.defers || variables.results.iter().any(is_seen) {
+        if self.b.function.defers || variables.results.iter().any(needs_variable) {
             self.returns.variables = variables.results.clone();
         }
         self.returns.exit = self.b.new_block();
-        match recovery {
-            Some(recovery) => self.declare_recoverable_results(recovery),
-            None => self
-                .returns
-                .variables
-                .clone()
-                .into_iter()
-                .for_each(|result| self.declare(result, None)),
+        if let Some(recovery) = recovery {
+            self.declare_recoverable_results(recovery);
+        } else {
+            for result in self.returns.variables.clone() {
+                self.declare(result, None);
+            }
         }
 
         match &script {
@@ -153,11 +175,13 @@ impl Lowerer<'_> {
         if self.returns.types.is_empty() {
             self.b.jump(self.returns.exit);
         }
+
         self.b.block = self.returns.exit;
         if let Some(main) = script.and_then(|script| script.main) {
             self.call_from_script(main);
             self.at(body.span.last_byte());
         }
+        // Where results have no variables, nothing comes this way.
         if self.returns.variables.len() == self.returns.types.len() {
             self.run_defers();
             self.give_variables();
@@ -165,45 +189,42 @@ impl Lowerer<'_> {
     }
 
     pub fn return_statement(&mut self, exprs: &[ast::Expr]) {
-        let mut values = self.values(exprs);
-        values = values
-            .into_iter()
-            .zip(self.returns.types.clone())
-            .map(|(value, ty)| self.coerce(value, ty))
-            .collect();
+        let values = self.values(exprs).into_iter().zip(self.returns.types.clone());
+        let values: Vec<Operand> = values.map(|(value, ty)| self.coerce(value, ty)).collect();
+
         let variables = self.returns.variables.clone();
         let is_watched =
             self.b.function.defers || variables.iter().any(|&result| self.is_shared(result));
         if !values.is_empty() && !is_watched && self.range_body.is_none() {
             return self.give(values);
         }
+
+        // A deferred call or a closure can see the results, or this is not the function that returns them.
         for (result, value) in variables.into_iter().zip(self.snapshots(values)) {
             let place = self.variable(result);
             self.store(&place, &value);
         }
-        self.leave(crate::lower::stmt::Jump::Return);
+        self.leave(Jump::Return);
     }
 
+    /// Returns what the result variables hold.
     pub fn give_variables(&mut self) {
-        let places: Vec<_> = self
-            .returns
-            .variables
-            .clone()
-            .into_iter()
-            .map(|result| self.variable(result))
-            .collect();
+        let variables = self.returns.variables.clone();
+        let places: Vec<_> = variables.into_iter().map(|result| self.variable(result)).collect();
         let values = places.iter().map(|place| self.load(place)).collect();
         self.give(values);
     }
 
     /// Returns at once.
     pub fn give(&mut self, values: Vec<Operand>) {
-        let (mut scalars, mut pointers) =
-            (Values::new(), self.returns.pointers.clone().into_iter());
+        let mut scalars = Values::new();
+        let mut pointers = self.returns.pointers.clone().into_iter();
         for value in values {
-            match self.m.repr(value.ty).in_memory().then(|| pointers.next()).flatten() {
-                Some(pointer) => self.store_at(pointer, &value),
-                None => scalars.extend(value.parts),
+            if self.m.repr(value.ty).in_memory() {
+                let pointer = pointers.next().expect("each such result has a pointer");
+                self.store_at(pointer, &value);
+            } else {
+                scalars.extend(value.parts);
             }
         }
         self.b.exit(Exit::Return(scalars));
@@ -222,6 +243,11 @@ impl Lowerer<'_> {
         self.give(results);
     }
 
+    /// A func value's code takes the funcval first, which a declared function does not.
+    ///
+    /// ```text
+    /// g := f        func f·f(funcval, x) { return f(x) }
+    /// ```
     fn value_wrapper(&mut self, target: FuncId, ty: TypeId) {
         self.parameter(Scalar::Ptr);
         self.forward(ty, |_, _| Target::Direct(target));
@@ -229,24 +255,33 @@ impl Lowerer<'_> {
 
     /// A method of `base` has been called through an interface that holds a pointer.
     fn require_receiver(&mut self, pointer: Value, base: TypeId, method: ObjectId) {
-        let (is_nil, is_present) = (self.b.cold_block(), self.b.new_block());
-        let exists = self.b.compare_with(crate::ir::Compare::Ne, pointer, 0);
+        let is_nil = self.b.cold_block();
+        let is_present = self.b.new_block();
+        let exists = self.b.compare_with(Compare::Ne, pointer, 0);
         self.b.exit_to(Exit::Branch(exists, [is_present.into(), is_nil.into()]), is_nil);
-        let (ty, method) =
-            (self.m.checker.runtime_type_string(base), self.m.checker.object(method).name);
+
+        let ty = self.m.checker.runtime_type_string(base);
         let bare = ty.split_once('.').map_or("", |(_, bare)| bare);
+        let method = self.m.checker.object(method).name;
         let message =
             self.string(&format!("value method {ty}.{method} called using nil *{bare} pointer"));
-        self.native(&gol_runtime::abi::entries::panicplain, &message.parts, &[]);
+        self.native(&entries::panicplain, &message.parts, &[]);
         self.b.exit_to(Exit::Unreachable, is_present);
     }
 
+    /// An itab's methods take the interface's data word, whatever their receivers are.
+    ///
+    /// ```text
+    /// func (T).m(data, x) { return T.m(data as a T, x) }
+    /// func (T).m(data, x) { return E.m((data as a T).E, x) }        promoted from an embedded E
+    /// ```
     fn method_wrapper(&mut self, ty: TypeId, method: Method) {
         let member = self.m.implementation(ty, method);
         let data = self.parameter(Scalar::Ptr);
         self.forward(member.ty, |this, args| {
-            if let (MemberKind::Method { func, .. }, Some(base), true) =
-                (&member.kind, this.m.checker.types.pointee(ty), member.path.is_empty())
+            if let MemberKind::Method { func, .. } = &member.kind
+                && let Some(base) = this.m.checker.types.pointee(ty)
+                && member.path.is_empty()
             {
                 this.require_receiver(data, base, *func);
             }

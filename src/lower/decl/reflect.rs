@@ -40,12 +40,19 @@ impl Lowerer<'_> {
         });
     }
 
+    /// For `func(int, string) bool`:
+    ///
+    /// ```text
+    /// func reflect.call(funcval, f, slots) { *slots[2] = f(*slots[0], *slots[1]) }
+    /// ```
     fn spread_call(&mut self, ty: TypeId) {
-        let (function, slots) = (self.parameter(Scalar::Ptr), self.parameter(Scalar::Ptr));
+        let function = self.parameter(Scalar::Ptr);
+        let slots = self.parameter(Scalar::Ptr);
         let signature = self.signature(ty);
         let slot = |this: &mut Self, index: usize| {
             this.b.load(Scalar::Ptr, slots, 8 * index, Region::Data)
         };
+
         let mut args = vec![Operand::new(ty, &[function])];
         for (index, &param) in signature.params.iter().enumerate() {
             let address = slot(self, index);

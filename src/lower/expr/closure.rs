@@ -1,4 +1,15 @@
 //! Func values: literals, declared functions and methods.
+//!
+//! A func value points at a *funcval*: the address of code, and then a word for each scalar that it captures.
+//!
+//! ```text
+//! n, step := 0, 2                    n = alloc; step = 2
+//! f := func() { n += step }          f = funcval(main.func1, n, step)
+//!
+//!                                    func main.func1(funcval) { *funcval.n += funcval.step }
+//! ```
+//!
+//! `n` changes, so the closure shares its cell. `step` does not, so it has a copy.
 
 use smallvec::smallvec;
 
@@ -44,6 +55,20 @@ impl Lowerer<'_> {
         captures: &[Value],
         body: impl FnOnce(&mut Lowerer<'_>, &mut Captures),
     ) -> (Value, FuncId) {
+        let id = self.name_closure(role, span);
+        let types = captures.iter().map(|&capture| self.b.type_of(capture)).collect();
+        let mut inner = Lowerer::new(self.m, id, span.start, self.bindings.clone());
+        let funcval = inner.parameter(Scalar::Ptr);
+        body(&mut inner, &mut Captures::new(funcval, types));
+
+        self.closures.push((id, inner.b.function));
+        self.closures.append(&mut inner.closures);
+        self.errors.append(&mut inner.errors);
+        (self.funcval(id, captures), id)
+    }
+
+    /// Names it as Go does: `main.func1`, `main.func1.2` inside that, or `main.gowrap1`.
+    fn name_closure(&mut self, role: Role, span: Span) -> FuncId {
         let parent = &self.m.functions[self.id].name;
         let is_nested =
             parent.ends_with(|last: char| last.is_ascii_digit()) && parent.contains(".func");
@@ -56,23 +81,17 @@ impl Lowerer<'_> {
         };
         let count = self.closure_counts.entry(label).or_default();
         *count += 1;
-        let id = self.m.add_closure(format!("{parent}{label}{count}"), is_wrapper, span);
-
-        let types = captures.iter().map(|&capture| self.b.type_of(capture)).collect();
-        let mut inner = Lowerer::new(self.m, id, span.start, self.bindings.clone());
-        let funcval = inner.parameter(Scalar::Ptr);
-        body(&mut inner, &mut Captures::new(funcval, types));
-        self.closures.push((id, inner.b.function));
-        self.closures.append(&mut inner.closures);
-        self.errors.append(&mut inner.errors);
-        (self.funcval(id, captures), id)
+        self.m.add_closure(format!("{parent}{label}{count}"), is_wrapper, span)
     }
 
+    /// One that captures nothing is constant. Any other is allocated, unless it turns out not to escape.
     pub fn funcval(&mut self, code: FuncId, captures: &[Value]) -> Value {
         if captures.is_empty() {
             let address = self.m.statics.funcval(code);
             return self.b.address(address);
         }
+
+        // Word 0 is the code.
         let pointers: Vec<usize> = (1..=captures.len())
             .filter(|word| self.b.type_of(captures[word - 1]) == Scalar::Ptr)
             .collect();
@@ -81,13 +100,11 @@ impl Lowerer<'_> {
         self.b.pointer(Op::Funcval { code, layout, slot: None }, captures)
     }
 
+    /// The next scalar that the closure has captured.
     pub fn capture(&mut self, captures: &mut Captures) -> Value {
+        let index = captures.next;
         captures.next += 1;
-        self.b.emit(
-            Op::Capture(captures.next as u32 - 1),
-            &[captures.funcval],
-            captures.types[captures.next - 1],
-        )
+        self.b.emit(Op::Capture(index as u32), &[captures.funcval], captures.types[index])
     }
 
     /// The scalars that let a closure have the value later.
@@ -130,7 +147,8 @@ impl Lowerer<'_> {
 
     pub fn function_literal(&mut self, expr: &Expr, literal: &FuncLit) -> (Value, FuncId) {
         let closure = self.m.checker.info.closure(expr.id).cloned().unwrap_or_default();
-        let (ty, captured) = (self.type_of(expr.id), self.pack_variables(&closure.captures));
+        let ty = self.type_of(expr.id);
+        let captured = self.pack_variables(&closure.captures);
         self.closure(Role::Literal, literal.span, &captured, |inner, captures| {
             let params = inner.parameters(ty);
             inner.body(&closure.variables, params, &literal.body, None, |inner| {

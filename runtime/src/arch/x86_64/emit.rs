@@ -1,4 +1,9 @@
-//! The few instructions that surround Cranelift's output.
+//! The few instructions that surround Cranelift's output, and what the compiler must know of the processor.
+//!
+//! A *reference* is the part of a call, a jump or a `lea` that says where in the program's code it leads.
+//! Here that is a 32-bit displacement from the end of the instruction, which it ends.
+
+use std::ops::Range;
 
 use crate::abi::G_GUARD;
 
@@ -7,35 +12,66 @@ pub const ALIGNMENT: usize = 16;
 /// The size of a [`trampoline`].
 pub const STUB_SIZE: usize = 16;
 pub const THUNK_SIZE: usize = 18;
-/// Where a thunk keeps the 32-bit displacement of its jump, which is aligned and so can be rewritten
-/// while other threads run it.
+/// Where a thunk keeps the reference of its jump, which is aligned and so can be rewritten while other
+/// threads run it.
 pub const THUNK_TARGET: usize = 4;
+/// Where that jump leads until the function is compiled.
+pub const THUNK_FIRST_CALL: usize = 8;
+pub const THUNK_ALIGNMENT: usize = 8;
 /// Where in a [`prologue`] the function is entered.
 pub const PROLOGUE_ENTRY: usize = 16;
 pub const PROLOGUE_SIZE: usize = 32;
+
+pub const REFERENCE_SIZE: usize = 4;
+/// What Cranelift adds to the target of a reference that [`link`] can fill in.
+pub const REFERENCE_ADDEND: i64 = -(REFERENCE_SIZE as i64);
+
+/// How many values of each kind a function takes or returns in registers: see [`crate::abi`].
+pub const INTEGER_ARGUMENTS: usize = 6;
+pub const INTEGER_RESULTS: usize = 8;
+pub const FLOAT_VALUES: usize = 8;
+
+/// Whether every load acquires and every store releases, so that plain ones can publish data.
+pub const ORDERS_PLAIN_ACCESSES: bool = true;
 
 const CACHE_LINE: usize = 64;
 /// `int3`, which fills gaps.
 const TRAP: u8 = 0xcc;
 
 /// The displacement that leads a jump or call which ends at `from` to `to`.
-pub fn displacement(from: usize, to: usize) -> i32 {
+fn displacement(from: usize, to: usize) -> i32 {
     i32::try_from(to.wrapping_sub(from) as isize).expect("a program's code spans less than 2 GB")
 }
 
-/// Rewrites a displacement that other threads may be running. They fetch a cache line at once, so one
-/// that straddles two is left as it is.
+/// Points the reference that begins `code`, which will run at `at`, at `target`.
+pub fn link(code: &mut [u8], at: usize, target: usize) {
+    code[..REFERENCE_SIZE]
+        .copy_from_slice(&displacement(at + REFERENCE_SIZE, target).to_le_bytes());
+}
+
+/// The same for a reference that other threads may be running, and that can be written at `alias`. They
+/// fetch a cache line at once, so one that straddles two is left as it is.
 ///
 /// # Safety
-/// The four bytes at `at` are writable.
-pub unsafe fn patch(at: *mut u8, displacement: i32) {
-    if at as usize % CACHE_LINE + size_of::<i32>() <= CACHE_LINE {
+/// The [`REFERENCE_SIZE`] bytes at `alias` are writable.
+pub unsafe fn relink(alias: *mut u8, at: usize, target: usize) {
+    let displacement = displacement(at + REFERENCE_SIZE, target);
+    if alias as usize % CACHE_LINE + REFERENCE_SIZE <= CACHE_LINE {
         // SAFETY: the instruction writes just those four bytes. Rust has no unaligned atomic store,
         // but within a cache line this is one.
         unsafe {
-            std::arch::asm!("mov dword ptr [{}], {:e}", in(reg) at, in(reg) displacement, options(nostack))
+            std::arch::asm!("mov dword ptr [{}], {:e}", in(reg) alias, in(reg) displacement, options(nostack))
         }
     }
+}
+
+/// Lets every thread fetch the instructions that have been written there. Here the processor sees to it.
+pub fn flush(_code: Range<usize>) {}
+
+/// The stack that a body takes, given the distance from its frame pointer to its stack pointer.
+pub fn stack_needed(frame_size: u32) -> u32 {
+    // It pushes the caller's frame pointer first.
+    frame_size + 8
 }
 
 /// A jump to any address.
