@@ -34,6 +34,8 @@ pub struct Options {
     pub procs: Option<usize>,
     /// Stands in for the process's standard output and error.
     pub output: Option<Output>,
+    /// The same for the commands that the program starts.
+    pub child_output: Option<Arc<File>>,
     /// Ends the process as soon as the program ends, which lets the calling thread serve as m0. The
     /// process's working directory, environment and standard descriptors are then the program's.
     pub exit: Option<fn(i32) -> !>,

@@ -2,6 +2,7 @@
 
 pub mod binary;
 mod flags;
+mod held;
 mod runner;
 mod spelling;
 

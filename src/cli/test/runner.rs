@@ -1,17 +1,22 @@
 //! Runs the tests of one package: all together, or each in a search of its own.
 
+use std::env;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
-use std::{env, mem};
 
 use gol_runtime::instance::Output;
 use gol_runtime::{Options, Supervision};
 use rustc_hash::FxHashSet;
 
+use super::held::HeldOutput;
 use super::{Test, respell};
 use crate::cli::Executable;
-use crate::cli::output::{Reported, print, write_now};
+use crate::cli::output::{Reported, fail, print, write_now};
 use crate::cli::search::search;
 
 const NO_TESTS: &[u8] = b"testing: warning: no tests to run\n";
@@ -30,14 +35,6 @@ pub enum Verdict {
     Failed,
 }
 
-/// What becomes of a run's output, of both kinds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Delivery {
-    /// It is printed at once, and only [`NO_TESTS`] is kept.
-    Live,
-    Held,
-}
-
 /// What one search runs.
 struct Subject {
     title: String,
@@ -51,16 +48,18 @@ impl Runner<'_> {
     pub fn run(&self, options: Options) -> Result<Verdict, Reported> {
         let flags = self.flags;
         let is_asked_for = flags.verbose || flags.bench.is_some() || flags.list.is_some();
-        let delivery =
-            if flags.names_packages() && !is_asked_for { Delivery::Held } else { Delivery::Live };
-        let options =
-            Options { args: flags.program_args(self.binary, flags.run.as_deref()), ..options };
-        let supervision = Some(Supervision { limit: flags.timeout.limit() });
-        let options = Options { supervision, lends_directory: true, ..options };
-        let (status, mut kept) = self.run_once(options, delivery);
+        let is_held = flags.names_packages() && !is_asked_for;
+        let options = Options {
+            args: flags.program_args(self.binary, flags.run.as_deref()),
+            supervision: Some(Supervision { limit: flags.timeout.limit() }),
+            lends_directory: true,
+            ..options
+        };
+        let (status, mut kept) =
+            if is_held { self.run_held(options)? } else { self.run_live(options)? };
 
         if status != 0 {
-            if delivery == Delivery::Held {
+            if is_held {
                 if kept.last().is_some_and(|&last| last != b'\n') {
                     kept.push(b'\n');
                 }
@@ -73,33 +72,50 @@ impl Runner<'_> {
         }
 
         // Leaks are judged after package testing has finished, so it leaves the last word to us.
-        if delivery == Delivery::Live && flags.schedules().leaks && flags.list.is_none() {
+        if !is_held && flags.schedules().leaks && flags.list.is_none() {
             print("PASS\n")?;
         }
         let ran_none = flags.names_packages() && memchr::memmem::find(&kept, NO_TESTS).is_some();
         Ok(if ran_none { Verdict::NoTests } else { Verdict::Passed })
     }
 
-    /// Returns the exit status, and the output that was kept.
-    fn run_once(&self, options: Options, delivery: Delivery) -> (i32, Vec<u8>) {
-        let kept = Arc::new(Mutex::new(Vec::new()));
-        let shared = kept.clone();
-        let output: Output = Box::new(move |_, bytes| {
-            if delivery == Delivery::Held || bytes == NO_TESTS {
-                shared.lock().unwrap().extend_from_slice(bytes);
-            }
-            if delivery == Delivery::Live { write_now(bytes) } else { Ok(()) }
-        });
-        let options = Options { output: Some(output), ..options };
+    /// Returns the exit status, and the output of both kinds.
+    fn run_held(&self, options: Options) -> Result<(i32, Vec<u8>), Reported> {
+        let held = HeldOutput::start().map_err(no_output)?;
+        let writer = held.writer.clone();
+        let options = Options {
+            output: Some(Box::new(move |_, bytes| (&*writer).write_all(bytes))),
+            child_output: Some(held.writer.clone()),
+            ..options
+        };
         let status = self.flags.schedules().run_once(&self.executable, options);
-        (status, mem::take(&mut kept.lock().unwrap()))
+        Ok((status, held.finish().map_err(no_output)?))
+    }
+
+    /// Prints both kinds of output at once. Returns the exit status, and [`NO_TESTS`] if that was among it.
+    fn run_live(&self, options: Options) -> Result<(i32, Vec<u8>), Reported> {
+        let has_no_tests = Arc::new(AtomicBool::new(false));
+        let shared = has_no_tests.clone();
+        let output: Output = Box::new(move |_, bytes| {
+            shared.fetch_or(bytes == NO_TESTS, Relaxed);
+            write_now(bytes)
+        });
+        let stdout = io::stdout().as_fd().try_clone_to_owned().map_err(no_output)?;
+        let options = Options {
+            output: Some(output),
+            child_output: Some(Arc::new(stdout.into())),
+            ..options
+        };
+
+        let status = self.flags.schedules().run_once(&self.executable, options);
+        Ok((status, if has_no_tests.load(Relaxed) { NO_TESTS.to_vec() } else { Vec::new() }))
     }
 
     /// Searches the schedules of each test apart, so that each gets the whole search, and one's
     /// failure hides no other's.
     pub fn explore(&self, names: &[String]) -> Result<Verdict, Reported> {
         let flags = self.flags;
-        let subjects = self.subjects(names);
+        let subjects = self.subjects(names)?;
         let mut verdict = if subjects.is_empty() { Verdict::NoTests } else { Verdict::Passed };
         for Subject { title, pattern } in &subjects {
             if flags.verbose {
@@ -144,20 +160,24 @@ impl Runner<'_> {
 
     /// Package testing says what `-run` matches. A pattern that it refuses, or that picks among
     /// subtests, makes a single search.
-    fn subjects(&self, names: &[String]) -> Vec<Subject> {
+    fn subjects(&self, names: &[String]) -> Result<Vec<Subject>, Reported> {
         let alone = |name: &String| Subject { title: name.clone(), pattern: format!("^{name}$") };
         let Some(pattern) = self.flags.run.as_ref().filter(|pattern| !pattern.is_empty()) else {
-            return names.iter().map(alone).collect();
+            return Ok(names.iter().map(alone).collect());
         };
 
         let mut args = self.flags.program_args(self.binary, None);
         args.insert(1, format!("-test.list={pattern}").into_bytes());
-        let (status, list) = self.run_once(Options { args, ..Options::default() }, Delivery::Held);
+        let (status, list) = self.run_held(Options { args, ..Options::default() })?;
         if status != 0 || pattern.contains('/') {
-            return vec![Subject { title: pattern.clone(), pattern: pattern.clone() }];
+            return Ok(vec![Subject { title: pattern.clone(), pattern: pattern.clone() }]);
         }
 
         let listed: FxHashSet<&[u8]> = list.split(|&byte| byte == b'\n').collect();
-        names.iter().filter(|name| listed.contains(name.as_bytes())).map(alone).collect()
+        Ok(names.iter().filter(|name| listed.contains(name.as_bytes())).map(alone).collect())
     }
+}
+
+fn no_output(error: io::Error) -> Reported {
+    fail(format!("cannot take the tests' output: {error}"))
 }

@@ -6,7 +6,7 @@
 
 use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::os::fd::RawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::ptr;
 use std::sync::Arc;
 
@@ -158,6 +158,14 @@ impl Launch {
     }
 }
 
+/// What a child gets for one of the program's descriptors.
+fn inherited(g: &Goroutine, file: RawFd) -> RawFd {
+    match (file, &g.instance().options.child_output) {
+        (libc::STDOUT_FILENO | libc::STDERR_FILENO, Some(output)) => output.as_raw_fd(),
+        _ => file,
+    }
+}
+
 crate::natives! {
     fn spawn(
         g: &Goroutine, path: &[u8], arguments: &mut [Str], environment: &mut [Str], directory: &[u8],
@@ -168,7 +176,7 @@ crate::natives! {
             image: Image::new(path, arguments, environment)?,
             base: g.state::<WorkingDirectory>().get(),
             directory: c_string(directory)?,
-            files: files.to_vec(),
+            files: files.iter().map(|&file| inherited(g, file)).collect(),
             group: (group >= 0).then_some(group),
             new_session,
             ignores_broken_pipes: g.state::<Subscriptions>().ignores(libc::SIGPIPE),
