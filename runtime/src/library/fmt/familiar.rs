@@ -1,5 +1,5 @@
 //! The library's own errors and durations, which most programs print. Their text is known without a
-//! call of their methods, so they leave no hole, and nothing is compiled for them.
+//! call of their methods, so the printer does not stop, and nothing is compiled for them.
 
 use super::spec::Spec;
 use crate::library::support::is_declared;

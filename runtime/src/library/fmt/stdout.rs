@@ -1,42 +1,37 @@
 //! The natives of `fmt` that write to standard output.
 
-use super::draft::Draft;
-use super::printer::Printer;
+use super::printer::{Printer, Printing};
+use super::template::Template;
 use crate::library::stdio;
-use crate::panic::Panic;
+use crate::library::support::job;
 use crate::scheduler::Goroutine;
-use crate::value::{Interface, Lent, Pointer};
+use crate::value::{Interface, Pointer};
 
 crate::natives! {
-    fn tryPrint(g: &Goroutine, operands: &mut [Interface]) -> Result<(usize, Pointer), Panic> {
-        let mut printer = Printer::new(g);
-        printer.print(operands)?;
-        Ok(written_or_draft(g, &printer))
+    fn tryPrint(g: &Goroutine, operands: &mut [Interface]) -> (usize, Pointer) {
+        written_or_job(g, Template::print(operands))
     }
 
-    fn tryPrintln(g: &Goroutine, operands: &mut [Interface]) -> Result<(usize, Pointer), Panic> {
-        let mut printer = Printer::new(g);
-        printer.println(operands)?;
-        Ok(written_or_draft(g, &printer))
+    fn tryPrintln(g: &Goroutine, operands: &mut [Interface]) -> (usize, Pointer) {
+        written_or_job(g, Template::println(operands))
     }
 
-    fn tryPrintf(g: &Goroutine, format: &[u8], operands: &mut [Interface]) -> Result<(usize, Pointer), Panic> {
-        let mut printer = Printer::new(g);
-        printer.printf(format, operands)?;
-        Ok(written_or_draft(g, &printer))
+    fn tryPrintf(g: &Goroutine, format: &[u8], operands: &mut [Interface]) -> (usize, Pointer) {
+        written_or_job(g, Template::printf(format, operands))
     }
 
-    fn tryPrintDraft(g: &Goroutine, draft: Lent) -> Result<i64, Panic> {
-        // SAFETY: the argument is a `*draft` that a native made.
-        let text = unsafe { Draft::at(draft) }.assemble()?;
-        Ok(if stdio::try_write(g, &text) { text.len() as i64 } else { -1 })
+    fn tryWrite(g: &Goroutine, text: &[u8]) -> bool {
+        stdio::try_write(g, text)
     }
 }
 
-fn written_or_draft(g: &Goroutine, printer: &Printer) -> (usize, Pointer) {
-    if printer.holes.is_empty() && stdio::try_write(g, &printer.out) {
-        (printer.out.len(), Draft::NONE)
+fn written_or_job(g: &Goroutine, template: Template) -> (usize, Pointer) {
+    let mut printing = Printing::new(template);
+    let mut printer = Printer::new(g, &mut printing);
+    let outcome = printer.run();
+    if outcome.is_ok() && stdio::try_write(g, &printer.out) {
+        (printer.out.len(), job::NONE)
     } else {
-        (0, Draft::of(g, printer))
+        (0, printer.suspend(outcome))
     }
 }

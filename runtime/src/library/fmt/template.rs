@@ -1,70 +1,159 @@
-//! Reads a `Printf` format, and pairs its verbs with operands.
+//! Goes through the operands of a printing call, and writes what stands between them.
 
-use super::printer::Printer;
+use super::printer::complain;
 use super::spec::Spec;
+use crate::library::support::job;
 use crate::library::support::view::{Content, View};
 use crate::library::utf8;
-use crate::panic::Panic;
+use crate::scheduler::Goroutine;
+use crate::types::Kind;
 use crate::value::Interface;
 
 /// The greatest width or precision.
 const LARGEST: u32 = 1_000_000;
 
-pub fn print(printer: &mut Printer, format: &[u8], operands: &[Interface]) -> Result<(), Panic> {
-    let mut template =
-        Template { rest: format, operands, next: 0, reordered: false, bad_index: false };
-    loop {
-        let literal = template.rest.iter().take_while(|&&byte| byte != b'%').count();
-        printer.write(&template.rest[..literal]);
-        let Some(directive) = template.rest.get(literal + 1..) else { break };
-        template.rest = directive;
-        template.directive(printer)?;
-    }
-    if template.reordered { Ok(()) } else { extra(printer, &operands[template.next..]) }
-}
-
-struct Template<'a> {
+#[derive(Clone, Copy)]
+pub struct Template<'a> {
+    /// What is left of the format.
     rest: &'a [u8],
-    operands: &'a [Interface],
+    pub operands: &'a [Interface],
     next: usize,
+    style: Style,
     /// Whether the format has had an index, which excuses unused operands.
     reordered: bool,
     /// Whether this directive has an index that is malformed, misplaced or out of range.
     bad_index: bool,
 }
 
-impl Template<'_> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Print,
+    Println,
+    Printf,
+    /// The format has ended, and the operands that it did not use are being listed.
+    Extra,
+}
+
+impl<'a> Template<'a> {
+    pub fn print(operands: &'a [Interface]) -> Template<'a> {
+        Template { style: Style::Print, ..Template::printf(b"", operands) }
+    }
+
+    pub fn println(operands: &'a [Interface]) -> Template<'a> {
+        Template { style: Style::Println, ..Template::printf(b"", operands) }
+    }
+
+    pub fn printf(format: &'a [u8], operands: &'a [Interface]) -> Template<'a> {
+        Template {
+            rest: format,
+            operands,
+            next: 0,
+            style: Style::Printf,
+            reordered: false,
+            bad_index: false,
+        }
+    }
+
+    /// Copies the format and the operands, which may lie in the caller's frame.
+    pub fn move_to_heap(&mut self, g: &Goroutine) {
+        self.rest = job::keep(g, self.rest);
+        self.operands = job::keep(g, self.operands);
+    }
+
+    /// Whether another operand may follow.
+    pub fn has_more(&self) -> bool {
+        self.next < self.operands.len() || self.rest.contains(&b'%')
+    }
+
+    /// Writes what precedes the next operand, and returns that operand's number and how to print it.
+    /// If there is none, it writes the end of the text.
     #[inline]
-    fn directive(&mut self, printer: &mut Printer) -> Result<(), Panic> {
+    pub fn next(&mut self, out: &mut Vec<u8>) -> Option<(usize, Spec)> {
+        if self.style == Style::Printf {
+            return self.next_in_format(out);
+        }
+        let index = self.next;
+        if index == self.operands.len() {
+            match self.style {
+                Style::Println => out.push(b'\n'),
+                Style::Extra => out.push(b')'),
+                _ => {}
+            }
+            return None;
+        }
+
+        let is_string =
+            |operand: &Interface| operand.ty().is_some_and(|ty| ty.kind == Kind::String);
+        match self.style {
+            Style::Extra => return Some(self.extra(out, b", ")),
+            _ if index == 0 => {}
+            Style::Print if self.operands[index - 1..=index].iter().any(is_string) => {}
+            _ => out.push(b' '),
+        }
+        self.next += 1;
+        Some((index, Spec::plain()))
+    }
+
+    #[inline]
+    fn next_in_format(&mut self, out: &mut Vec<u8>) -> Option<(usize, Spec)> {
+        loop {
+            let literal = self.rest.iter().take_while(|&&byte| byte != b'%').count();
+            out.extend_from_slice(&self.rest[..literal]);
+            let Some(directive) = self.rest.get(literal + 1..) else { break };
+            self.rest = directive;
+            if let Some(operand) = self.directive(out) {
+                return Some(operand);
+            }
+        }
+        if self.reordered || self.next == self.operands.len() {
+            return None;
+        }
+        self.rest = b"";
+        self.style = Style::Extra;
+        Some(self.extra(out, b"%!(EXTRA "))
+    }
+
+    #[cold]
+    fn extra(&mut self, out: &mut Vec<u8>, lead: &[u8]) -> (usize, Spec) {
+        out.extend_from_slice(lead);
+        if let Some(ty) = self.operands[self.next].ty() {
+            out.extend_from_slice(ty.name.as_bytes());
+            out.push(b'=');
+        }
+        self.next += 1;
+        (self.next - 1, Spec::plain())
+    }
+
+    /// Reads what follows a `%`. If that prints no operand, it writes what stands for it.
+    #[inline]
+    fn directive(&mut self, out: &mut Vec<u8>) -> Option<(usize, Spec)> {
         let mut spec = Spec::default();
         self.bad_index = false;
         if !self.rest.first().is_some_and(u8::is_ascii_alphabetic) {
             self.flags(&mut spec);
-            self.measures(&mut spec, printer);
+            self.measures(&mut spec, out);
         }
         let Some((verb, size)) = utf8::first(self.rest) else {
-            printer.write(b"%!(NOVERB)");
-            return Ok(());
+            out.extend_from_slice(b"%!(NOVERB)");
+            return None;
         };
         self.rest = &self.rest[size..];
         spec.verb = verb;
-        match self.operands.get(self.next) {
-            _ if verb == '%' => printer.write(b"%"),
-            _ if self.bad_index => printer.complain(verb, "BADINDEX)"),
-            None => printer.complain(verb, "MISSING)"),
-            Some(operand) => {
-                if matches!(verb, 'v' | 'w') {
-                    spec.go_syntax = std::mem::take(&mut spec.sharp);
-                    spec.field_names = std::mem::take(&mut spec.plus);
-                }
-                if let ('w', Some(wrapped)) = (verb, &mut printer.wrapped) {
-                    wrapped.push(self.next);
-                }
-                self.next += 1;
-                printer.operand(operand, &spec)?;
-            }
+
+        if verb == '%' {
+            out.push(b'%');
+            return None;
         }
-        Ok(())
+        if self.bad_index || self.next == self.operands.len() {
+            complain(out, verb, if self.bad_index { "BADINDEX)" } else { "MISSING)" });
+            return None;
+        }
+        if matches!(verb, 'v' | 'w') {
+            spec.go_syntax = std::mem::take(&mut spec.sharp);
+            spec.field_names = std::mem::take(&mut spec.plus);
+        }
+        self.next += 1;
+        Some((self.next - 1, spec))
     }
 
     fn flags(&mut self, spec: &mut Spec) {
@@ -82,7 +171,7 @@ impl Template<'_> {
     }
 
     /// Reads `[1]*.[2]*[3]`: each part is optional, and digits may stand for a starred part.
-    fn measures(&mut self, spec: &mut Spec, printer: &mut Printer) {
+    fn measures(&mut self, spec: &mut Spec, out: &mut Vec<u8>) {
         let mut indexed = self.index();
         if self.eat(b'*') {
             indexed = false;
@@ -92,7 +181,7 @@ impl Template<'_> {
                     spec.minus |= width < 0;
                     spec.zero &= width >= 0;
                 }
-                None => printer.write(b"%!(BADWIDTH)"),
+                None => out.extend_from_slice(b"%!(BADWIDTH)"),
             }
         } else if let Some(width) = number(&mut self.rest) {
             (spec.width, spec.has_width) = (width, true);
@@ -109,7 +198,7 @@ impl Template<'_> {
             };
             match precision {
                 Some(precision) => (spec.precision, spec.has_precision) = (precision, true),
-                None => printer.write(b"%!(BADPREC)"),
+                None => out.extend_from_slice(b"%!(BADPREC)"),
             }
         }
         if !indexed {
@@ -165,19 +254,4 @@ fn number(text: &mut &[u8]) -> Option<u32> {
         *text = rest;
     }
     number
-}
-
-fn extra(printer: &mut Printer, unused: &[Interface]) -> Result<(), Panic> {
-    for (index, operand) in unused.iter().enumerate() {
-        printer.write(if index == 0 { b"%!(EXTRA " } else { b", " });
-        if let Some(ty) = operand.ty() {
-            printer.write(ty.name.as_bytes());
-            printer.write(b"=");
-        }
-        printer.operand(operand, &Spec::plain())?;
-    }
-    if !unused.is_empty() {
-        printer.write(b")");
-    }
-    Ok(())
 }

@@ -1,27 +1,25 @@
-//! Fills a value from the tape of valid JSON.
-//!
-//! Calls of the program's methods are listed, and made after everything else is in place. Their
-//! receivers must therefore not move: a slice gets its whole length at once, and a map entry that
-//! waits for a call is built apart and stored after it.
+//! Fills a value from valid JSON, as a [job] that stops at each of the program's methods.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use smallvec::SmallVec;
-
+use super::cursor::{Cursor, Node};
 use super::plan::{Member, Plan, Plans};
-use super::scan::{self, Node};
+use super::scan::{self, Container};
 use super::step::{Action, Step};
 use super::{quoted, text};
 use crate::library::base64;
 use crate::library::strconv::float::{self, Width};
 use crate::library::strconv::integer;
 use crate::library::support::interfaces::Known;
-use crate::library::support::place::{Elements, MapEntry, Place};
+use crate::library::support::job::{self, STRIDE, Stack, Stopped};
+use crate::library::support::place::Place;
 use crate::program::Composite;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Shape, Type};
-use crate::value::{Interface, Str};
+use crate::value::{Interface, Pointer, Slice, Str};
+
+type Result<T = ()> = std::result::Result<T, Stopped>;
 
 /// More pointers in a row than this go round in a circle.
 const MAX_INDIRECTIONS: usize = 1000;
@@ -32,50 +30,69 @@ pub struct Options {
     pub strict_fields: bool,
 }
 
-/// The steps left to do. The first fault, if there is one, comes last.
+/// The state of one call.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Decoding<'a> {
+    step: Step,
+    /// The first of the faults after which decoding goes on, or else a step that finishes.
+    ending: Step,
+    options: Options,
+    cursor: Cursor<'a>,
+    stack: Stack<Frame, 4>,
+    plans: Plans,
+}
+
+/// Returns a job, unless all is done and well. `text` must be in the heap.
 pub fn decode(
     g: &Goroutine,
     text: &[u8],
-    tape: &[Node],
+    tape: &[Container],
     target: Interface,
     options: Options,
-) -> Vec<Step> {
+) -> Pointer {
     let (Some(place), Some(pointer)) = (Place::behind(target), target.ty()) else {
-        return vec![Step { subject: target, ..Step::new(Action::BadTarget) }];
+        return job::start(g, &Step { subject: target, ..Step::new(Action::BadTarget) });
     };
-    let (plans, stack) = (Plans::new(g), SmallVec::new());
-    let mut decoder = Decoder {
-        g,
-        plans,
+    let mut decoding = Decoding {
+        step: Step::new(Action::Pause),
+        ending: Step::new(Action::Finish),
         options,
-        text,
-        tape,
-        stack,
-        steps: Vec::new(),
-        fault: None,
-        abandoned: false,
-        natural: None,
+        cursor: Cursor::new(text, tape),
+        stack: Stack::new(),
+        plans: Plans::default(),
     };
-    decoder.value(Some(Slot { place, pointer: Some(pointer), quoted: false }));
-    while !decoder.stack.is_empty() && !decoder.abandoned {
-        decoder.next_part();
+    let mut decoder = Decoder { g, job: &mut decoding, natural: None };
+    let slot = Slot { place, pointer: Some(pointer), quoted: false };
+    _ = decoder.value(Some(slot)).and_then(|()| decoder.run());
+
+    if decoding.step.action == Action::Finish {
+        return job::NONE;
     }
-    decoder.steps.extend(decoder.fault);
-    decoder.steps
+    if decoding.step.action > Action::Finish {
+        return job::start(g, &decoding.step);
+    }
+    decoding.cursor.tape = if decoding.stack.is_empty() { &[] } else { job::keep(g, tape) };
+    job::start(g, &decoding)
 }
 
-struct Decoder<'a> {
-    g: &'a Goroutine,
-    plans: Plans<'a>,
-    options: Options,
-    text: &'a [u8],
-    /// The nodes not yet read.
-    tape: &'a [Node],
-    stack: SmallVec<[Frame<'a>; 8]>,
-    steps: Vec<Step>,
-    fault: Option<Step>,
-    abandoned: bool,
-    natural: Option<&'a Natural>,
+/// Takes the answer to the last step, and goes on to the next.
+pub fn resume(g: &Goroutine, job: &mut Decoding) {
+    let error = job.step.error;
+    let mut decoder = Decoder { g, job, natural: None };
+    _ = match error.tab {
+        Some(_) => {
+            decoder.stop(Step { error, context: decoder.context(), ..Step::new(Action::Refused) })
+        }
+        None => decoder.run(),
+    };
+}
+
+/// One step of a [`Decoding`].
+struct Decoder<'step, 'a> {
+    g: &'step Goroutine,
+    job: &'step mut Decoding<'a>,
+    natural: Option<&'step Natural>,
 }
 
 /// Where a value goes.
@@ -93,24 +110,29 @@ impl From<Place> for Slot {
     }
 }
 
-struct Frame<'a> {
-    left: u32,
-    parts: Parts<'a>,
-}
-
-enum Parts<'a> {
-    Elements(Elements),
-    Members { whole: Place, plan: &'a Plan, current: Option<usize> },
-    Entries(Entry),
+/// An array or object whose parts are being read.
+#[derive(Clone, Copy)]
+struct Frame {
+    whole: Place,
+    /// How many parts it has, and how many have been begun.
+    count: u32,
+    begun: u32,
+    parts: Parts,
 }
 
 #[derive(Clone, Copy)]
-struct Entry {
-    variables: MapEntry,
-    /// If one is being built, how many steps there were when it began.
-    begun: Option<usize>,
-    /// Once one entry waits for a call the later ones do, so that the last of equal keys wins.
-    waits: bool,
+enum Parts {
+    Elements,
+    Members { plan: &'static Plan, current: Option<usize> },
+    Entries { key: Place, elem: Place, stage: Stage },
+}
+
+/// What a map's entry still needs. Its element is decoded first, and then its key.
+#[derive(Clone, Copy)]
+enum Stage {
+    Nothing,
+    Key(Node),
+    Storing,
 }
 
 /// The types that an `any` receives.
@@ -137,47 +159,132 @@ impl Natural {
     }
 }
 
-impl<'a> Decoder<'a> {
+impl<'a> Decoder<'_, 'a> {
+    /// Decodes as far as it can, and leaves a step that says what stopped it.
+    fn run(&mut self) -> Result {
+        let limit = self.job.cursor.at + STRIDE;
+        while !self.job.stack.is_empty() {
+            if self.job.cursor.at >= limit {
+                return self.stop(Step::new(Action::Pause));
+            }
+            self.next_part()?;
+        }
+        self.stop(self.job.ending)
+    }
+
     #[inline]
-    fn next_part(&mut self) {
-        let top = self.stack.len() - 1;
-        let frame = &mut self.stack[top];
-        if let Parts::Entries(entry) = &mut frame.parts {
-            store(self.g, entry, &mut self.steps);
+    fn stop<T>(&mut self, step: Step) -> Result<T> {
+        self.job.step = step;
+        Err(Stopped)
+    }
+
+    #[inline]
+    fn plan(&mut self, ty: &'static Type) -> Option<&'static Plan> {
+        self.job.plans.get(self.g, ty)
+    }
+
+    #[inline]
+    fn read(&mut self) -> Result<Node> {
+        self.job.cursor.next().map_or_else(|| self.changed(), Ok)
+    }
+
+    /// Reads a member's key.
+    #[inline]
+    fn read_key(&mut self) -> Result<Node> {
+        let node = self.read()?;
+        if self.job.cursor.text[node.start] == b'"' { Ok(node) } else { self.changed() }
+    }
+
+    #[cold]
+    fn changed(&mut self) -> Result<Node> {
+        self.stop(self.failure("the text changed while it was being decoded"))
+    }
+
+    #[inline]
+    fn top(&mut self) -> &mut Frame {
+        self.job.stack.last_mut().expect("a part lies in a frame")
+    }
+
+    #[inline]
+    fn next_part(&mut self) -> Result {
+        if let Parts::Entries { key, elem, stage } = self.top().parts {
+            self.finish_entry(key, elem, stage)?;
         }
-        if frame.left == 0 {
-            if let Parts::Elements(surplus) = &mut frame.parts {
-                surplus.for_each(Place::clear);
+        let Frame { whole, count, begun, parts } = *self.top();
+        if begun == count {
+            if let Parts::Elements = parts {
+                whole.truncate(count as usize);
             }
-            return self.stack.truncate(top);
+            self.job.stack.pop();
+            return Ok(());
         }
-        frame.left -= 1;
-        let slot = match &mut frame.parts {
-            Parts::Elements(elements) => elements.next().map(Slot::from),
-            Parts::Members { whole, plan, current } => {
-                let (whole, plan, node) = (*whole, *plan, take(&mut self.tape));
-                let key = string(self.text, node);
-                *current = plan.find(&key, current.map_or(0, |index| index + 1));
-                match *current {
-                    Some(index) => self.field(whole, &plan.members[index]),
-                    None if self.options.strict_fields => {
-                        self.fail(format!("unknown field {}", quoted(&key)));
-                        None
-                    }
-                    None => None,
-                }
+
+        self.top().begun += 1;
+        let slot = match parts {
+            Parts::Elements => {
+                whole.element(self.g, begun as usize, count as usize).map(Slot::from)
             }
-            Parts::Entries(entry) => {
-                entry.begun = Some(self.steps.len());
-                let entry = *entry;
-                let slot = self.key(entry.variables.key).then(|| entry.variables.elem.into());
-                if slot.is_none() {
-                    self.stack[top].parts = Parts::Entries(Entry { begun: None, ..entry });
+            Parts::Members { plan, current } => {
+                let node = self.read_key()?;
+                let key = string(self.job.cursor.literal(node), node);
+                let current = plan.find(&key, current.map_or(0, |index| index + 1));
+                self.top().parts = Parts::Members { plan, current };
+                if current.is_none() && self.job.options.strict_fields {
+                    self.record(self.failure(&format!("unknown field {}", quoted(&key))));
                 }
-                slot
+                current.and_then(|index| self.field(whole, &plan.members[index]))
+            }
+            Parts::Entries { key, elem, .. } => {
+                let stage = Stage::Key(self.read_key()?);
+                self.top().parts = Parts::Entries { key, elem, stage };
+                elem.clear();
+                Some(elem.into())
             }
         };
-        self.value(slot);
+        self.value(slot)
+    }
+
+    /// Decodes the key of the entry whose element has been decoded, if there is one, and stores both.
+    #[inline]
+    fn finish_entry(&mut self, key: Place, elem: Place, stage: Stage) -> Result {
+        let fits = match stage {
+            Stage::Nothing => false,
+            Stage::Storing => true,
+            Stage::Key(node) => {
+                let literal = self.job.cursor.literal(node);
+                if let Some(plan) = self.key_unmarshaler(key.ty) {
+                    // The method may keep its receiver, so each key has its own.
+                    let key = Place::new(self.g, key.ty);
+                    self.top().parts = Parts::Entries { key, elem, stage: Stage::Storing };
+                    let method = unmarshaler(key, false, plan).expect("the plan has the method");
+                    return self.call(method, literal, node);
+                }
+                self.plain_key(key, &string(literal, node), node)
+            }
+        };
+        if fits && let Err(panic) = self.top().whole.insert(self.g, key, elem) {
+            self.g.raise(panic);
+            return self.stop(Step::new(Action::Finish));
+        }
+        Ok(())
+    }
+
+    /// The plan of a type whose values decode themselves when they are keys.
+    #[inline]
+    fn key_unmarshaler(&mut self, ty: &'static Type) -> Option<&'static Plan> {
+        self.plan(ty).filter(|plan| plan.by_address(Known::TextUnmarshaler).is_some())
+    }
+
+    /// Sets a string or an integer, and says whether the key fits it.
+    #[inline]
+    fn plain_key(&mut self, place: Place, key: &[u8], node: Node) -> bool {
+        if place.ty.kind == Kind::String {
+            place.set_string(self.g.new_string(key));
+        } else if !set_number(place, key) {
+            self.bad_number(key, place.ty, node.start + 1);
+            return false;
+        }
+        true
     }
 
     #[inline]
@@ -187,7 +294,9 @@ impl<'a> Decoder<'a> {
             if place.ty.kind == Kind::Pointer {
                 if !exported && place.view().is_zero() {
                     let name = &place.ty.elem().name;
-                    self.fail(format!("cannot set embedded pointer to unexported struct: {name}"));
+                    let message =
+                        format!("cannot set embedded pointer to unexported struct: {name}");
+                    self.record(self.failure(&message));
                     return None;
                 }
                 place = place.target(self.g);
@@ -198,108 +307,51 @@ impl<'a> Decoder<'a> {
         Some(Slot { quoted: member.quoted, ..place.into() })
     }
 
-    /// Reads the next key, and says whether it fits the place.
-    fn key(&mut self, place: Place) -> bool {
-        let node = take(&mut self.tape);
-        let key = string(self.text, node);
-        let plan = self
-            .plans
-            .get(place.ty)
-            .filter(|plan| plan.by_address(Known::TextUnmarshaler).is_some());
-        if let Some((method, receiver)) = plan.and_then(|plan| unmarshaler(place, false, plan)) {
-            self.call(
-                method,
-                receiver,
-                if method == Known::Unmarshaler { &self.text[node.start..node.end] } else { &key },
-            );
-        } else if place.ty.kind == Kind::String {
-            place.set_string(self.g.new_string(&key));
-        } else if !set_number(place, &key) {
-            self.bad_number(&key, place.ty, node.start + 1);
-            return false;
-        }
-        true
-    }
-
     /// Reads the next value, or only the start of one that has parts. With no slot, it skips it.
     #[inline]
-    fn value(&mut self, slot: Option<Slot>) {
-        let (node, depth) = (self.tape[0], self.stack.len());
+    fn value(&mut self, slot: Option<Slot>) -> Result {
+        let node = self.read()?;
+        let literal = self.job.cursor.literal(node);
         match slot {
-            Some(slot) if slot.quoted => self.quoted_value(slot, node),
-            Some(slot) => self.assign(slot, &self.text[node.start..node.end], node),
-            None => {}
+            Some(slot) if slot.quoted => self.quoted_value(slot, literal, node),
+            Some(slot) => self.assign(slot, literal, node),
+            None => Ok(()),
         }
-        self.tape = &self.tape[if self.stack.len() > depth { 1 } else { node.span as usize }..];
     }
 
     /// Reads a value that is written inside a string.
-    fn quoted_value(&mut self, slot: Slot, node: Node) {
-        let inner = match self.text[node.start] {
-            b'n' => b"null".into(),
-            b'"' => string(self.text, node),
-            _ => return self.misquoted("unquoted value", slot.place.ty),
-        };
-        let ty =
-            if slot.place.ty.kind == Kind::Pointer { slot.place.ty.elem() } else { slot.place.ty };
-        let plan = self.plans.get(ty);
-        let suits = match inner[..] {
-            [] => false,
-            _ if plan.is_some_and(|plan| plan.by_address(Known::Unmarshaler).is_some()) => true,
-            [b'n', ..] => *inner == *b"null",
-            [b'"', .., b'"'] => scan::scan_whole(&inner).is_ok(),
-            _ if plan.is_some_and(|plan| plan.by_address(Known::TextUnmarshaler).is_some()) => {
-                false
-            }
-            [b'-' | b'0'..=b'9', ..] => match ty.kind {
-                Kind::String => plan.is_some_and(|plan| plan.is_number),
-                kind => kind != Kind::Bool,
+    fn quoted_value(&mut self, slot: Slot, literal: &[u8], node: Node) -> Result {
+        let what = match literal[0] {
+            b'n' => return self.assign(Slot { quoted: false, ..slot }, literal, node),
+            b'"' => match string(literal, node) {
+                inner if inner.is_empty() => "\"\"",
+                inner => return self.assign(slot, &inner, node.unquoted()),
             },
-            _ => ty.kind == Kind::Bool && matches!(&*inner, b"true" | b"false"),
+            _ => "unquoted value",
         };
-        if inner.is_empty() {
-            return self.misquoted("\"\"", slot.place.ty);
-        }
-        if !suits {
-            if slot.place.ty.kind == Kind::Pointer && inner[0] != b'n' {
-                slot.place.target(self.g);
-            }
-            if !b"ntf".contains(&inner[0]) {
-                self.abandon();
-            }
-            return self.misquoted(&quoted(&inner), ty);
-        }
-        self.assign(slot, &inner, Node { count: 1, ..node })
+        self.record(self.misquoted(what, slot.place.ty));
+        Ok(())
     }
 
-    fn misquoted(&mut self, what: &str, ty: &Type) {
-        self.fail(format!(
-            "invalid use of ,string struct tag, trying to unmarshal {what} into {}",
-            ty.name
+    fn misquoted(&self, what: &str, ty: &Type) -> Step {
+        let name = &ty.name;
+        self.failure(&format!(
+            "invalid use of ,string struct tag, trying to unmarshal {what} into {name}"
         ))
     }
 
     /// Follows pointers, making those that are nil, to a method or to a place for `literal`.
     #[inline]
-    fn assign(&mut self, slot: Slot, literal: &[u8], node: Node) {
+    fn assign(&mut self, slot: Slot, literal: &[u8], node: Node) -> Result {
         let Slot { mut place, mut pointer, .. } = slot;
         let is_null = literal[0] == b'n';
         for _ in 0..MAX_INDIRECTIONS {
-            let plan = self.plans.get(place.ty);
+            let plan = self.plan(place.ty);
             let has_address_methods =
                 pointer.map_or(place.ty.declared.is_some(), |ty| ty.has_methods);
-            let method = plan.filter(|_| has_address_methods);
-            match method.and_then(|plan| unmarshaler(place, is_null, plan)) {
-                Some((method @ Known::Unmarshaler, receiver)) => {
-                    return self.call(method, receiver, literal);
-                }
-                Some((method, receiver)) if literal[0] == b'"' => {
-                    return self.call(method, receiver, &text::unquote(literal));
-                }
-                Some(_) => {
-                    return self.wrong_kind(literal, slot.pointer.unwrap_or(slot.place.ty), node);
-                }
-                None => {}
+            let with_methods = plan.filter(|_| has_address_methods);
+            if let Some(method) = with_methods.and_then(|plan| unmarshaler(place, is_null, plan)) {
+                return self.by_method(method, slot, literal, node);
             }
             (place, pointer) = match place.ty.kind {
                 Kind::Pointer if !is_null => (place.target(self.g), Some(place.ty)),
@@ -311,101 +363,171 @@ impl<'a> Decoder<'a> {
                     }
                     _ => return self.fill(place, plan, literal, node),
                 },
+                _ if slot.quoted => return self.fill_quoted(place, plan, literal, node),
                 _ => return self.fill(place, plan, literal, node),
             };
         }
-        self.wrong_kind(literal, place.ty, node)
+        self.wrong_kind(literal, place.ty, node);
+        Ok(())
+    }
+
+    /// Has a method decode `literal`. `UnmarshalText` takes only a string.
+    fn by_method(&mut self, method: Method, slot: Slot, literal: &[u8], node: Node) -> Result {
+        let ty = slot.pointer.unwrap_or(slot.place.ty);
+        match literal[0] {
+            _ if method.0 == Known::Unmarshaler => return self.call(method, literal, node),
+            b'"' if slot.quoted && !is_string(literal) => {
+                return self.stop(self.misquoted(&quoted(literal), ty));
+            }
+            b'"' => return self.call(method, literal, node),
+            _ if slot.quoted => self.record(self.misquoted(&quoted(literal), ty)),
+            _ => self.wrong_kind(literal, ty, node),
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, (method, receiver): Method, literal: &[u8], node: Node) -> Result {
+        let argument =
+            if method == Known::Unmarshaler { literal.into() } else { string(literal, node) };
+
+        // A part of the program's own text is lent, but with no room to append to.
+        let text = if self.job.cursor.text.as_ptr_range().contains(&argument.as_ptr()) {
+            Slice { data: argument.as_ptr().cast_mut(), len: argument.len(), cap: argument.len() }
+        } else {
+            self.g.new_slice(&argument)
+        };
+        self.stop(Step { text, ..Step::call(method, receiver) })
+    }
+
+    /// [`Self::fill`] for what stood inside a string, and so may be anything.
+    fn fill_quoted(
+        &mut self,
+        place: Place,
+        plan: Option<&'static Plan>,
+        literal: &[u8],
+        node: Node,
+    ) -> Result {
+        let kind = place.ty.kind;
+        let suits = match literal[0] {
+            b'n' => literal == b"null",
+            b't' | b'f' => kind == Kind::Bool && matches!(literal, b"true" | b"false"),
+            b'"' => is_string(literal),
+            b'-' | b'0'..=b'9' => is_numeric(kind) || plan.is_some_and(|plan| plan.is_number),
+            _ => false,
+        };
+        if suits {
+            return self.fill(place, plan, literal, node);
+        }
+
+        let fault = self.misquoted(&quoted(literal), place.ty);
+        if !b"ntf".contains(&literal[0]) {
+            return self.stop(fault);
+        }
+        self.record(fault);
+        Ok(())
     }
 
     #[inline]
-    fn fill(&mut self, place: Place, plan: Option<&'a Plan>, literal: &[u8], node: Node) {
-        let (g, ty, count) = (self.g, place.ty, node.count as usize);
+    fn fill(
+        &mut self,
+        place: Place,
+        plan: Option<&'static Plan>,
+        literal: &[u8],
+        node: Node,
+    ) -> Result {
+        let g = self.g;
+        let ty = place.ty;
         let is_number = plan.is_some_and(|plan| plan.is_number);
-        let unquoted = || {
-            if count == 0 { literal[1..literal.len() - 1].into() } else { text::unquote(literal) }
-        };
-        let mut open = |parts| self.stack.push(Frame { left: node.count, parts });
         match (literal[0], ty.kind) {
             (b'n', Kind::Interface | Kind::Map | Kind::Pointer | Kind::Slice) => place.clear(),
             (b'n', _) => {}
-            (_, Kind::Interface) if place.is_any() => self.fill_any(place, literal, node),
+            (_, Kind::Interface) if place.is_any() => return self.fill_any(place, literal, node),
             (b't' | b'f', Kind::Bool) => place.set_bits((literal[0] == b't').into()),
-            (b'"', Kind::String) if is_number && !scan::is_number(&unquoted()) => {
+            (b'"', Kind::String) if is_number && !scan::is_number(&string(literal, node)) => {
                 let literal = quoted(literal);
-                self.abandon();
-                self.fail(format!(
+                return self.stop(self.failure(&format!(
                     "invalid number literal, trying to unmarshal {literal} into Number"
-                ));
+                )));
             }
-            (b'"', Kind::String) => place.set_string(g.new_string(&unquoted())),
+            (b'"', Kind::String) => place.set_string(g.new_string(&string(literal, node))),
             (b'"', Kind::Slice) if ty.elem().kind == Kind::Uint8 => {
                 let mut bytes = Vec::new();
-                match base64::STANDARD.decode(&mut bytes, &unquoted()) {
+                match base64::STANDARD.decode(&mut bytes, &string(literal, node)) {
                     Ok(()) => place.set_bytes(g.new_slice(&bytes)),
-                    Err(offset) => {
-                        self.record(Step { offset, ..Step::new(Action::BadBase64) });
-                    }
+                    Err(offset) => self.record(Step { offset, ..Step::new(Action::BadBase64) }),
                 }
             }
             (b'-' | b'0'..=b'9', Kind::String) if is_number => {
                 place.set_string(g.new_string(literal))
             }
-            (b'-' | b'0'..=b'9', kind) if Kind::Bool < kind && kind <= Kind::Float64 => {
+            (b'-' | b'0'..=b'9', kind) if is_numeric(kind) => {
                 if !set_number(place, literal) {
                     self.bad_number(literal, ty, node.end);
                 }
             }
-            (b'[', Kind::Array | Kind::Slice) => open(Parts::Elements(place.elements(g, count))),
+            (b'[', Kind::Array | Kind::Slice) => self.enter(place, Parts::Elements, node),
             (b'{', Kind::Struct) => {
                 let plan = plan.expect("every struct has a plan");
-                open(Parts::Members { whole: place, plan, current: None })
+                self.enter(place, Parts::Members { plan, current: None }, node);
             }
-            (b'{', Kind::Map) => {
-                let Shape::Map { key, .. } = *ty.shape() else { return };
-                let unmarshaler =
-                    self.plans.get(key).and_then(|plan| plan.by_address(Known::TextUnmarshaler));
-                if unmarshaler.is_none() && !super::is_plain_key(key) {
-                    return self.wrong_kind(literal, ty, node);
-                }
-                let variables = place.map_entry(g, count);
-                open(Parts::Entries(Entry { variables, begun: None, waits: false }));
-            }
+            (b'{', Kind::Map) => self.enter_map(place, literal, node),
             _ => self.wrong_kind(literal, ty, node),
         }
+        Ok(())
     }
 
-    fn fill_any(&mut self, place: Place, literal: &[u8], node: Node) {
+    #[inline]
+    fn enter(&mut self, whole: Place, parts: Parts, node: Node) {
+        self.job.cursor.enter(node);
+        self.job.stack.push(self.g, Frame { whole, count: node.count, begun: 0, parts });
+    }
+
+    fn enter_map(&mut self, map: Place, literal: &[u8], node: Node) {
+        let Shape::Map { key, elem, .. } = *map.ty.shape() else {
+            unreachable!("{} is no map", map.ty.name)
+        };
+        if !super::is_plain_key(key) && self.key_unmarshaler(key).is_none() {
+            return self.wrong_kind(literal, map.ty, node);
+        }
+        map.make_map(self.g, node.count as usize);
+        let [key, elem] = [key, elem].map(|ty| Place::new(self.g, ty));
+        self.enter(map, Parts::Entries { key, elem, stage: Stage::Nothing }, node);
+    }
+
+    fn fill_any(&mut self, place: Place, literal: &[u8], node: Node) -> Result {
         let natural = *self.natural.get_or_insert_with(|| Natural::of(self.g));
         let ty = match literal[0] {
             b't' | b'f' => natural.bool,
             b'"' => natural.string,
             b'[' => natural.array,
             b'{' => natural.object,
-            _ if self.options.use_number => natural.number,
+            _ if self.job.options.use_number => natural.number,
             _ => {
-                let (number, None) = float::parse(literal, Width::Double) else {
-                    return self.bad_number(literal, natural.float, node.end + 1);
-                };
-                return place.hold(self.g, natural.float).set_float(number);
+                match float::parse(literal, Width::Double) {
+                    (number, None) => place.hold(self.g, natural.float).set_float(number),
+                    _ => self.bad_number(literal, natural.float, node.end + 1),
+                }
+                return Ok(());
             }
         };
-        let plan = self.plans.get(ty);
-        self.fill(place.hold(self.g, ty), plan, literal, node)
-    }
+        let plan = self.plan(ty);
+        let held = place.hold(self.g, ty);
+        self.fill(held, plan, literal, node)?;
 
-    fn call(&mut self, method: Known, receiver: Interface, argument: &[u8]) {
-        let call = Step { context: self.context(), ..Step::call(method, receiver) };
-        self.steps.push(call.saying(self.g, argument));
+        // A map lies in the data word, to which a job must not refer.
+        if ty == natural.object {
+            self.top().whole = held.copy(self.g);
+        }
+        Ok(())
     }
 
     /// The name of the innermost struct being filled, and the path of fields to here.
     fn context(&self) -> [Str; 2] {
-        // Deeper than this, the path is cut short: each call would otherwise cost its depth.
-        const LEVELS: usize = 64;
-        let (mut name, mut path) = ("", SmallVec::<[u8; 64]>::new());
-        for frame in &self.stack[self.stack.len().saturating_sub(LEVELS)..] {
-            if let Parts::Members { whole, plan, current: Some(index) } = frame.parts {
-                name = whole.ty.declared.as_ref().map_or("", |(_, name)| name);
+        let mut name = "";
+        let mut path = Vec::new();
+        for frame in self.job.stack.iter() {
+            if let Parts::Members { plan, current: Some(index) } = frame.parts {
+                name = frame.whole.ty.declared.as_ref().map_or("", |(_, name)| name);
                 path.extend((!path.is_empty()).then_some(b'.'));
                 path.extend_from_slice(plan.members[index].label.as_bytes());
             }
@@ -429,7 +551,7 @@ impl<'a> Decoder<'a> {
 
     #[cold]
     fn mismatch(&mut self, what: &str, ty: &'static Type, offset: usize) {
-        if self.fault.is_some() {
+        if self.job.ending.action != Action::Finish {
             return;
         }
         let step = Step { offset, context: self.context(), ..Step::new(Action::WrongType) };
@@ -437,37 +559,39 @@ impl<'a> Decoder<'a> {
     }
 
     #[cold]
-    fn fail(&mut self, message: String) {
-        self.record(Step::new(Action::Fail).saying(self.g, format!("json: {message}")))
-    }
-
-    /// Makes the next fault the one reported, and the end of decoding.
-    fn abandon(&mut self) {
-        (self.fault, self.abandoned) = (None, true);
+    fn failure(&self, message: &str) -> Step {
+        Step::new(Action::Fail).saying(self.g, format!("json: {message}"))
     }
 
     /// Keeps the first fault. Decoding goes on.
     fn record(&mut self, fault: Step) {
-        self.fault.get_or_insert(fault);
+        if self.job.ending.action == Action::Finish {
+            self.job.ending = fault;
+        }
     }
 }
 
-fn take(tape: &mut &[Node]) -> Node {
-    *tape.split_off_first().expect("a member starts with its key")
+/// The value of a string literal.
+#[inline]
+fn string(literal: &[u8], node: Node) -> Cow<'_, [u8]> {
+    if node.count == 0 { literal[1..literal.len() - 1].into() } else { text::unquote(literal) }
+}
+
+fn is_string(literal: &[u8]) -> bool {
+    matches!(literal, [b'"', .., b'"']) && scan::scan_whole(literal).is_ok()
 }
 
 #[inline]
-fn string(text: &[u8], node: Node) -> Cow<'_, [u8]> {
-    if node.count == 0 {
-        text[node.start + 1..node.end - 1].into()
-    } else {
-        text::unquote(&text[node.start..node.end])
-    }
+fn is_numeric(kind: Kind) -> bool {
+    (Kind::Int..=Kind::Float64).contains(&kind)
 }
 
-/// The method that decodes for this place, and its receiver. `UnmarshalText` is never given null.
+/// The interface that has a method, and the receiver behind its itab.
+type Method = (Known, Interface);
+
+/// The method that decodes for this place. `UnmarshalText` is never given null.
 #[inline]
-fn unmarshaler(place: Place, is_null: bool, plan: &Plan) -> Option<(Known, Interface)> {
+fn unmarshaler(place: Place, is_null: bool, plan: &Plan) -> Option<Method> {
     let methods = &[Known::Unmarshaler, Known::TextUnmarshaler][..if is_null { 1 } else { 2 }];
     let (method, tab) = methods.iter().find_map(|&known| Some((known, plan.by_address(known)?)))?;
     Some((method, Interface { tab: Some(tab), data: place.address() as usize }))
@@ -487,20 +611,4 @@ fn set_number(place: Place, text: &[u8]) -> bool {
         return failure.is_none().then(|| place.set_float(number)).is_some();
     };
     failure.is_none().then(|| place.set_bits(bits)).is_some()
-}
-
-/// Stores the entry just built, now or after the calls that it waits for.
-fn store(g: &Goroutine, entry: &mut Entry, steps: &mut Vec<Step>) {
-    let Some(steps_before) = entry.begun.take() else { return };
-    let MapEntry { key, elem, .. } = entry.variables;
-    entry.waits |= steps.len() > steps_before;
-    if !entry.waits {
-        // With no calls, the key is a string or an integer, which cannot fail to hash.
-        _ = entry.variables.store(g);
-        elem.clear();
-    } else {
-        steps.push(Step { entry: Some(entry.variables), ..Step::new(Action::Store) });
-        (entry.variables.key, entry.variables.elem) =
-            (Place::new(g, key.ty), Place::new(g, elem.ty));
-    }
 }

@@ -1,178 +1,459 @@
-//! Writes a value as JSON.
-//!
-//! A method's result can decide the order of a map or whether a field appears, so it cannot be left
-//! as a hole. Instead a pass lists the calls that it lacks answers to; gol makes them, and runs
-//! another pass. Most values need one pass, and the rest nearly always two.
-
-use std::borrow::Cow;
-
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+//! Writes a value as JSON, as a [job] that stops at each of the program's methods.
 
 use super::plan::{Member, Plan, Plans};
 use super::step::{Action, Step};
 use super::{quoted, scan, text};
 use crate::library::base64;
 use crate::library::strconv::float::{self, Width};
+use crate::library::support::constant;
+use crate::library::support::cycle::Cycles;
 use crate::library::support::interfaces::Known;
+use crate::library::support::job::{self, STRIDE, Stack, Stopped, Text};
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, List, View};
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Shape, Tab, Type};
-use crate::value::Interface;
+use crate::value::{Interface, Pointer, Slice};
 
-type Result<T> = std::result::Result<T, Box<Step>>;
+type Result<T = ()> = std::result::Result<T, Stopped>;
 
-pub struct Encoder<'a> {
-    g: &'a Goroutine,
-    plans: Plans<'a>,
-    for_html: bool,
-    /// By receiver. A call that this pass has asked for has no answer yet.
-    answers: FxHashMap<(Action, u32, usize), Option<&'a Step>>,
-    pub questions: Vec<Step>,
-    pub out: Scratch,
-    /// Set if `out` was cut short for want of memory.
-    pub shortage: Option<Panic>,
+/// The methods that write a value, in order of preference.
+const MARSHALERS: [Known; 2] = [Known::Marshaler, Known::TextMarshaler];
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub for_html: bool,
+    pub ends_line: bool,
+}
+
+/// The state of one call.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Encoding<'a> {
+    step: Step,
+    awaited: Awaited<'a>,
+    options: Options,
+    stack: Stack<Frame<'a>, 4>,
+    plans: Plans,
+    cycles: Cycles,
+    text: Text,
+}
+
+/// What the answer to the step is for.
+#[derive(Clone, Copy)]
+enum Awaited<'a> {
+    Nothing,
+    /// It is the text of a value of this type.
+    Value(&'static Type),
+    /// It says whether this member is left out.
+    Omission(&'static Member, Item<'a>),
+    /// It is the name of the next entry.
+    Key(Naming<'a>),
 }
 
 #[derive(Clone, Copy)]
 struct Item<'a> {
     view: View<'a>,
+    /// How many maps, pointers and slices led to it.
+    depth: u32,
     /// Whether methods on its address count.
     addressable: bool,
     quoted: bool,
 }
 
-/// A value whose parts are being written.
+/// An array or object whose parts are being written.
+#[derive(Clone, Copy)]
 struct Frame<'a> {
-    whole: Item<'a>,
-    started: bool,
     parts: Parts<'a>,
+    // As for its items.
+    depth: u32,
+    addressable: bool,
+    started: bool,
 }
 
+#[derive(Clone, Copy)]
 enum Parts<'a> {
-    Target(Option<View<'a>>),
-    Elements(List<'a>),
-    Members(std::slice::Iter<'a, Member>),
-    Entries(std::vec::IntoIter<(Cow<'a, [u8]>, View<'a>)>),
+    /// A method may change the slice, so that is read afresh for each element.
+    Elements { whole: View<'a>, next: usize, len: usize },
+    /// A struct, and the members that are left.
+    Members(View<'a>, &'static [Member]),
+    /// Those that are left, the next one last.
+    Entries(Entries<'a>),
 }
 
-fn identity(call: &Step) -> (Action, u32, usize) {
-    (call.action, call.subject.ty().map_or(0, |ty| ty.id), call.subject.data)
+/// Copies of a map's elements, with their keys as text.
+type Entries<'a> = Stack<(&'a [u8], View<'a>), 0>;
+
+/// A map whose keys are being turned into text, which decides their order.
+#[derive(Clone, Copy)]
+struct Naming<'a> {
+    ty: &'static Type,
+    depth: u32,
+    keys: List<'a>,
+    elems: List<'a>,
+    named: Entries<'a>,
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(g: &'a Goroutine, for_html: bool, answers: &'a [Step]) -> Encoder<'a> {
-        let answers = answers.iter().map(|call| (identity(call), Some(call))).collect();
-        Encoder {
-            g,
-            plans: Plans::new(g),
-            for_html,
-            answers,
-            questions: Vec::new(),
-            out: Scratch::take(),
-            shortage: None,
+impl<'a> Naming<'a> {
+    fn push(&mut self, g: &Goroutine, name: &'a [u8]) {
+        if let Some(elem) = self.elems.next() {
+            self.named.push(g, (name, elem));
         }
     }
+}
 
-    pub fn encode(&mut self, value: &'a Interface) -> Result<()> {
-        let first = self.open_interface(View::of(value))?;
-        let mut stack: SmallVec<[Frame; 8]> = first.into_iter().collect();
-        while let Some(top) = stack.last_mut() {
-            if let Err(shortage) = self.out.keep_ahead() {
-                self.shortage = Some(shortage);
-                break;
+/// The text, or else a job.
+pub fn encode(g: &Goroutine, value: &Interface, options: Options) -> (Slice<u8>, Pointer) {
+    let mut encoding = Encoding {
+        step: Step::new(Action::Pause),
+        awaited: Awaited::Nothing,
+        options,
+        stack: Stack::new(),
+        plans: Plans::default(),
+        cycles: Cycles::default(),
+        text: Text::new(),
+    };
+    let mut encoder = Encoder { g, job: &mut encoding, out: Scratch::take() };
+    let outcome = encoder.open_held(View::of(value), 0).and_then(|()| encoder.run());
+    match encoder.save(outcome) {
+        Some(text) => (text, job::NONE),
+        None => (Slice::NIL, job::start(g, &encoding)),
+    }
+}
+
+/// Takes the answer to the last step, and goes on to the next.
+pub fn resume(g: &Goroutine, job: &mut Encoding) {
+    let mut encoder = Encoder { g, job, out: Scratch::take() };
+    let outcome = encoder.take_answer().and_then(|()| encoder.run());
+    if let Some(text) = encoder.save(outcome) {
+        job.step = Step { text, ..Step::new(Action::Finish) };
+    }
+}
+
+/// One step of an [`Encoding`].
+struct Encoder<'step, 'a> {
+    g: &'step Goroutine,
+    job: &'step mut Encoding<'a>,
+    /// What this step has written.
+    out: Scratch,
+}
+
+impl<'a> Encoder<'_, 'a> {
+    fn run(&mut self) -> Result {
+        while let Some(frame) = self.job.stack.last_mut() {
+            if self.out.len() >= STRIDE {
+                return self.ask(Step::new(Action::Pause), Awaited::Nothing);
             }
-            let Some(part) = self.next_part(top) else {
-                self.out.extend(match top.parts {
-                    Parts::Target(_) => None,
-                    Parts::Elements(_) => Some(b']'),
-                    Parts::Members(_) | Parts::Entries(_) => Some(b'}'),
-                });
-                stack.pop();
-                continue;
-            };
-            if let Some(frame) = self.open(part)? {
-                // A cycle repeats the stack, so some frame will equal the one halfway down.
-                let cycle = &stack[stack.len() / 2..];
-                if frame.whole.view == cycle[0].whole.view {
-                    let mut views = cycle.iter().map(|frame| frame.whole.view);
-                    let via = views.find(|view| view.pointer().is_some()).unwrap_or(part.view);
-                    return Err(
-                        self.unsupported(via, format!("encountered a cycle via {}", via.ty.name))
-                    );
+            let Frame { depth, addressable, .. } = *frame;
+            let item = |view| Item { view, depth, addressable, quoted: false };
+            match &mut frame.parts {
+                Parts::Elements { next, len, .. } if next == len => self.close(b']'),
+                Parts::Elements { whole, next, .. } => {
+                    let Some(element) = whole.element(*next) else {
+                        self.g.raise(Panic::Text("reflect: slice index out of range".into()));
+                        return self.fail(Step::new(Action::Finish));
+                    };
+                    *next += 1;
+                    self.comma();
+                    self.open(item(element))?;
                 }
-                stack.push(frame);
+                Parts::Members(whole, members) => match (item(*whole), members.split_off_first()) {
+                    (whole, Some(member)) => self.consider(whole, member)?,
+                    (_, None) => self.close(b'}'),
+                },
+                Parts::Entries(entries) => match entries.last() {
+                    Some(&(name, elem)) => {
+                        entries.pop();
+                        self.comma();
+                        text::quote(&mut self.out, name, self.job.options.for_html);
+                        self.out.push(b':');
+                        self.open(item(elem))?;
+                    }
+                    None => self.close(b'}'),
+                },
             }
         }
         Ok(())
     }
 
-    fn open_interface(&mut self, content: Option<View<'a>>) -> Result<Option<Frame<'a>>> {
-        match content {
-            Some(view) => self.open(Item { view, addressable: false, quoted: false }),
-            None => Ok(self.null()),
+    /// Keeps what this step wrote. If it was the last, the result is the whole text.
+    fn save(mut self, outcome: Result) -> Option<Slice<u8>> {
+        if outcome.is_err() {
+            self.job.text.push(self.g, &self.out);
+            return None;
+        }
+        if self.job.options.ends_line {
+            self.out.push(b'\n');
+        }
+        Some(self.job.text.finish(self.g, &self.out))
+    }
+
+    #[inline]
+    fn ask(&mut self, step: Step, awaited: Awaited<'a>) -> Result {
+        self.job.step = step;
+        self.job.awaited = awaited;
+        Err(Stopped)
+    }
+
+    #[cold]
+    fn fail(&mut self, fault: Step) -> Result {
+        self.ask(fault, Awaited::Nothing)
+    }
+
+    fn take_answer(&mut self) -> Result {
+        let Step { error, is_zero, text, .. } = self.job.step;
+        match self.job.awaited {
+            Awaited::Nothing => Ok(()),
+            Awaited::Value(ty) => self.marshaled(ty),
+            Awaited::Omission(..) if is_zero => Ok(()),
+            Awaited::Omission(member, item) => self.member(member, item),
+            Awaited::Key(naming) if error.tab.is_some() => {
+                self.fail(Step { error, ..Step::new(Action::KeyFailed) }.about(naming.ty))
+            }
+            Awaited::Key(mut naming) => {
+                // The method may use the same memory for its next result.
+                naming.push(self.g, job::keep(self.g, &text));
+                self.name_keys(naming)
+            }
         }
     }
 
-    fn null(&mut self) -> Option<Frame<'a>> {
+    /// Writes what a method returned for a value of this type.
+    fn marshaled(&mut self, ty: &'static Type) -> Result {
+        let Step { action, error, text, .. } = self.job.step;
+        let for_html = self.job.options.for_html;
+        let complaint = if error.tab.is_some() {
+            String::new()
+        } else if action == Action::MarshalText {
+            text::quote(&mut self.out, &text, for_html);
+            return Ok(());
+        } else if let Err(invalid) = scan::scan_whole(&text) {
+            invalid.message
+        } else {
+            text::compact(&mut self.out, &text, for_html);
+            return Ok(());
+        };
+
+        let method = if action == Action::MarshalJson { b"MarshalJSON" } else { b"MarshalText" };
+        let fault =
+            Step { error, context: [constant(method); 2], ..Step::new(Action::MethodFailed) };
+        self.fail(fault.about(ty).saying(self.g, complaint))
+    }
+
+    #[inline]
+    fn comma(&mut self) {
+        if let Some(frame) = self.job.stack.last_mut()
+            && std::mem::replace(&mut frame.started, true)
+        {
+            self.out.push(b',');
+        }
+    }
+
+    #[inline]
+    fn begin(&mut self, bracket: u8, parts: Parts<'a>, depth: u32, addressable: bool) -> Result {
+        self.out.push(bracket);
+        self.job.stack.push(self.g, Frame { parts, depth, addressable, started: false });
+        Ok(())
+    }
+
+    #[inline]
+    fn close(&mut self, bracket: u8) {
+        self.out.push(bracket);
+        self.job.stack.pop();
+    }
+
+    fn null(&mut self) -> Result {
         self.out.extend_from_slice(b"null");
-        None
+        Ok(())
+    }
+
+    /// [`Self::open`] for what an `any` holds.
+    fn open_held(&mut self, held: Option<View<'a>>, depth: u32) -> Result {
+        let Some(view) = held else { return self.null() };
+        self.open(Item { view: view.detached(self.g), depth, addressable: false, quoted: false })
     }
 
     /// Writes a value, or only the start of one that has parts.
-    fn open(&mut self, item: Item<'a>) -> Result<Option<Frame<'a>>> {
-        let (view, plan) = (item.view, self.plans.get(item.view.ty));
-        let content = view.content();
-        if let Content::Pointer(None) = content {
-            return Ok(self.null());
-        }
-        let methods = [Known::Marshaler, Known::TextMarshaler];
-        if let Some(call) =
-            plan.and_then(|plan| methods.iter().find_map(|&known| call(plan, known, item)))
-        {
-            return self.marshaled(call, view.ty).map(|()| None);
-        }
-        let (bracket, parts) = match content {
-            Content::Interface(content) => return self.open_interface(content),
-            Content::Pointer(target) => (None, Parts::Target(target)),
-            Content::List(None) => return Ok(self.null()),
-            Content::List(Some(list)) => match list.bytes().filter(|_| self.is_binary(view.ty)) {
-                Some(bytes) => {
-                    self.out.push(b'"');
-                    base64::STANDARD.encode(&mut self.out, bytes);
-                    self.out.push(b'"');
-                    return Ok(None);
-                }
-                None => (Some(b'['), Parts::Elements(list)),
-            },
-            Content::Struct => {
-                (Some(b'{'), Parts::Members(plan.map_or(&[][..], |plan| &plan.members).iter()))
+    fn open(&mut self, mut item: Item<'a>) -> Result {
+        // Each turn follows one pointer or interface.
+        loop {
+            let view = item.view;
+            let content = view.content();
+            if let Content::Pointer(None) | Content::Interface(None) = content {
+                return self.null();
             }
-            Content::Map(map) => match self.entries(view)? {
-                _ if map.is_nil() => return Ok(self.null()),
-                entries => (Some(b'{'), Parts::Entries(entries.into_iter())),
-            },
-            _ => return self.scalar(item, plan.is_some_and(|plan| plan.is_number)).map(|()| None),
-        };
-        self.out.extend(bracket);
-        Ok(Some(Frame { whole: item, started: false, parts }))
+            let plan = self.job.plans.get(self.g, view.ty);
+            if view.ty.kind == Kind::Interface || plan.is_some() {
+                for method in MARSHALERS {
+                    if let Some(receiver) = self.receiver(plan, method, item) {
+                        return self.ask(Step::call(method, receiver), Awaited::Value(view.ty));
+                    }
+                }
+            }
+
+            item = match content {
+                Content::Interface(Some(held)) => {
+                    Item { view: held.detached(self.g), addressable: false, ..item }
+                }
+                Content::Pointer(Some(view)) => {
+                    Item { view, depth: self.descend(item)?, addressable: true, ..item }
+                }
+                Content::List(None) => return self.null(),
+                Content::List(Some(list)) => return self.open_list(item, list),
+                Content::Map(map) => return self.open_map(item, map.is_nil()),
+                Content::Struct => {
+                    let members = Parts::Members(view, plan.map_or(&[], |plan| &plan.members));
+                    return self.begin(b'{', members, item.depth, item.addressable);
+                }
+                _ => return self.scalar(item, plan.is_some_and(|plan| plan.is_number)),
+            };
+        }
     }
 
-    /// Whether a list of bytes is written in base 64.
-    fn is_binary(&mut self, list: &'static Type) -> bool {
-        let marshals = |plan: &Plan| {
-            plan.by_address(Known::Marshaler).or(plan.by_address(Known::TextMarshaler))
+    /// The receiver for a value's method, if it has that. One of an interface type has those that the
+    /// type lists, even if it holds a nil pointer.
+    #[inline]
+    fn receiver(&self, plan: Option<&Plan>, method: Known, item: Item) -> Option<Interface> {
+        let view = item.view;
+        let Some(plan) = plan else {
+            let Content::Interface(Some(held)) = view.content() else { return None };
+            let is_listed = held.ty.has_methods && method.is_part_of(self.g, view.ty);
+            return if is_listed { Some(held.behind(method.tab(self.g, held.ty)?)) } else { None };
         };
-        list.kind == Kind::Slice && self.plans.get(list.elem()).and_then(marshals).is_none()
+        match plan.by_address(method) {
+            Some(tab) if item.addressable => {
+                Some(Interface { tab: Some(tab), data: view.address() as usize })
+            }
+            _ => Some(view.behind(plan.by_value(method)?)),
+        }
     }
 
-    fn scalar(
-        &mut self,
-        Item { view, quoted: in_string, .. }: Item,
-        is_number: bool,
-    ) -> Result<()> {
+    /// The depth of what a map, pointer or slice refers to.
+    #[inline]
+    fn descend(&mut self, Item { view, depth, .. }: Item) -> Result<u32> {
+        if self.job.cycles.repeats(view, depth) {
+            self.unsupported(view, format!("encountered a cycle via {}", view.ty.name))?;
+        }
+        Ok(depth + 1)
+    }
+
+    fn open_list(&mut self, item: Item<'a>, list: List<'a>) -> Result {
+        let elements = Parts::Elements { whole: item.view, next: 0, len: list.len() };
+        if item.view.ty.kind == Kind::Array {
+            return self.begin(b'[', elements, item.depth, item.addressable);
+        }
+        let marshals =
+            |plan: &Plan| MARSHALERS.iter().any(|&known| plan.by_address(known).is_some());
+        if let Some(bytes) = list.bytes()
+            && !self.job.plans.get(self.g, item.view.ty.elem()).is_some_and(marshals)
+        {
+            self.out.push(b'"');
+            base64::STANDARD.encode(&mut self.out, bytes);
+            self.out.push(b'"');
+            return Ok(());
+        }
+        let depth = self.descend(item)?;
+        self.begin(b'[', elements, depth, true)
+    }
+
+    fn open_map(&mut self, item: Item<'a>, is_nil: bool) -> Result {
+        let ty = item.view.ty;
+        let Shape::Map { key, .. } = *ty.shape() else { unreachable!("{} is no map", ty.name) };
+        let marshals = |plan: &Plan| plan.by_value(Known::TextMarshaler).is_some();
+        let is_supported = super::is_plain_key(key)
+            || self.job.plans.get(self.g, key).is_some_and(marshals)
+            || Known::TextMarshaler.is_part_of(self.g, key);
+        if !is_supported {
+            return self.fail(Step::new(Action::UnsupportedType).about(ty));
+        }
+        if is_nil {
+            return self.null();
+        }
+
+        let depth = self.descend(item)?;
+        let [keys, elems] = item.view.snapshot(self.g, &item.view.entries());
+        let mut named = Stack::new();
+        named.reserve(self.g, keys.len());
+        self.name_keys(Naming { ty, depth, keys, elems, named })
+    }
+
+    /// Turns the remaining keys into text, and begins the object.
+    fn name_keys(&mut self, mut naming: Naming<'a>) -> Result {
+        let g = self.g;
+        while let Some(view) = naming.keys.next() {
+            let plan = self.job.plans.get(g, view.ty);
+            let key = Item { view, depth: 0, addressable: false, quoted: false };
+            let name = match (view.content(), self.receiver(plan, Known::TextMarshaler, key)) {
+                (Content::String(name), _) => name,
+                (Content::Pointer(None), _) => b"",
+                (_, Some(receiver)) => {
+                    let call = Step::call(Known::TextMarshaler, receiver);
+                    return self.ask(call, Awaited::Key(naming));
+                }
+                (Content::Int(key), _) => job::keep(g, itoa::Buffer::new().format(key).as_bytes()),
+                (Content::Uint(key), _) => job::keep(g, itoa::Buffer::new().format(key).as_bytes()),
+                _ => return self.fail(Step::new(Action::UnsupportedType).about(naming.ty)),
+            };
+            naming.push(g, name);
+        }
+        naming.named.sort_unstable_by(|a, b| b.0.cmp(a.0));
+        self.begin(b'{', Parts::Entries(naming.named), naming.depth, false)
+    }
+
+    /// Writes a member of a struct, unless it is left out.
+    #[inline]
+    fn consider(&mut self, mut item: Item<'a>, member: &'static Member) -> Result {
+        for &index in &member.path {
+            match item.view.content() {
+                Content::Pointer(None) => return Ok(()),
+                Content::Pointer(Some(view)) => {
+                    item = Item { view, depth: self.descend(item)?, addressable: true, ..item };
+                }
+                _ => {}
+            }
+            item.view = item.view.field(index).expect("the path is the type's").1;
+        }
+
+        if member.omit_empty && is_empty(item.view) {
+            return Ok(());
+        }
+        if member.omit_zero {
+            match self.zeroer(item) {
+                Some((_, true)) => return Ok(()),
+                Some((receiver, false)) => {
+                    let call = Step::call(Known::Zeroer, receiver);
+                    return self.ask(call, Awaited::Omission(member, item));
+                }
+                None if item.view.is_zero() => return Ok(()),
+                None => {}
+            }
+        }
+        self.member(member, item)
+    }
+
+    /// The receiver for a value's `IsZero`, and whether that is a nil pointer, which is zero unasked.
+    fn zeroer(&mut self, mut item: Item<'a>) -> Option<(Interface, bool)> {
+        let plan = self.job.plans.get(self.g, item.view.ty);
+        let needs_address = |plan: &Plan| {
+            plan.by_value(Known::Zeroer).is_none() && plan.by_address(Known::Zeroer).is_some()
+        };
+        if !item.addressable && plan.is_some_and(needs_address) {
+            item = Item { view: item.view.copy(self.g), addressable: true, ..item };
+        }
+        let receiver = self.receiver(plan, Known::Zeroer, item)?;
+        let is_pointer = receiver.ty().is_some_and(|ty| ty.kind == Kind::Pointer);
+        Some((receiver, is_pointer && receiver.data == 0))
+    }
+
+    #[inline]
+    fn member(&mut self, member: &Member, item: Item<'a>) -> Result {
+        self.comma();
+        self.out.extend_from_slice(&member.keys[usize::from(self.job.options.for_html)]);
+        self.open(Item { quoted: member.quoted, ..item })
+    }
+
+    fn scalar(&mut self, Item { view, quoted: in_string, .. }: Item, is_number: bool) -> Result {
         let start = self.out.len();
         let (out, width) = (&mut *self.out, Width::of_bits(view.ty.size * 8));
         match view.content() {
@@ -187,16 +468,18 @@ impl<'a> Encoder<'a> {
             Content::Float(number) => {
                 let mut name = Vec::new();
                 float::format(&mut name, number, b'g', None, width);
-                return Err(self.unsupported(view, name));
+                return self.unsupported(view, name);
             }
-            Content::String(string) if !is_number => text::quote(out, string, self.for_html),
+            Content::String(string) if !is_number => {
+                text::quote(out, string, self.job.options.for_html)
+            }
             Content::String([]) => out.push(b'0'),
             Content::String(digits) if scan::is_number(digits) => out.extend_from_slice(digits),
             Content::String(digits) => {
                 let message = format!("json: invalid number literal {}", quoted(digits));
-                return Err(Step::new(Action::Fail).saying(self.g, message).into());
+                return self.fail(Step::new(Action::Fail).saying(self.g, message));
             }
-            _ => return Err(Step::new(Action::UnsupportedType).about(view.ty).into()),
+            _ => return self.fail(Step::new(Action::UnsupportedType).about(view.ty)),
         }
         if in_string {
             let inner = out.split_off(start);
@@ -205,137 +488,11 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
-    fn unsupported(&self, view: View, why: impl AsRef<[u8]>) -> Box<Step> {
-        let subject = view.behind(Tab::of(view.ty));
-        Step { subject, ..Step::new(Action::UnsupportedValue) }.saying(self.g, why).into()
+    #[cold]
+    fn unsupported(&mut self, view: View, why: impl AsRef<[u8]>) -> Result {
+        let subject = view.copy(self.g).behind(Tab::of(view.ty));
+        self.fail(Step { subject, ..Step::new(Action::UnsupportedValue) }.saying(self.g, why))
     }
-
-    fn answer(&mut self, call: Step) -> Option<&'a Step> {
-        *self.answers.entry(identity(&call)).or_insert_with(|| {
-            self.questions.push(call);
-            None
-        })
-    }
-
-    fn marshaled(&mut self, call: Step, ty: &'static Type) -> Result<()> {
-        let Some(answer) = self.answer(call) else { return Ok(()) };
-        let method = if call.action == Action::MarshalJson { "MarshalJSON" } else { "MarshalText" };
-        let failure = Step { error: answer.error, ..Step::new(Action::MethodFailed) }.about(ty);
-        let g = self.g;
-        let fail = |why: &str| {
-            Step { context: [g.new_string(method.as_bytes()); 2], ..failure }.saying(g, why)
-        };
-        if answer.error.tab.is_some() {
-            return Err(fail("").into());
-        } else if call.action == Action::MarshalText {
-            text::quote(&mut self.out, &answer.text, self.for_html);
-        } else {
-            scan::scan_whole(&answer.text).map_err(|error| fail(&error.message))?;
-            text::compact(&mut self.out, &answer.text, self.for_html);
-        }
-        Ok(())
-    }
-
-    /// A map's keys, as text and sorted, with their elements.
-    fn entries(&mut self, map: View<'a>) -> Result<Vec<(Cow<'a, [u8]>, View<'a>)>> {
-        let Shape::Map { key: key_type, .. } = *map.ty.shape() else { return Ok(Vec::new()) };
-        let marshaler =
-            self.plans.get(key_type).and_then(|plan| plan.by_value(Known::TextMarshaler));
-        if marshaler.is_none() && !super::is_plain_key(key_type) {
-            return Err(Step::new(Action::UnsupportedType).about(map.ty).into());
-        }
-        let mut entries = Vec::new();
-        for (key, elem) in map.entries() {
-            let name: Cow<[u8]> = match (key.content(), marshaler) {
-                (Content::String(name), _) => name.into(),
-                (Content::Pointer(None), _) => Cow::default(),
-                (_, Some(tab)) => {
-                    match self.answer(Step::call(Known::TextMarshaler, key.behind(tab))) {
-                        Some(&Step { error, .. }) if error.tab.is_some() => {
-                            return Err(Step { error, ..Step::new(Action::KeyFailed) }
-                                .about(map.ty)
-                                .into());
-                        }
-                        answer => answer.map_or(&[][..], |answer| &answer.text).into(),
-                    }
-                }
-                (Content::Int(number), _) => number.to_string().into_bytes().into(),
-                (Content::Uint(number), _) => number.to_string().into_bytes().into(),
-                _ => Cow::default(),
-            };
-            entries.push((name, elem));
-        }
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Ok(entries)
-    }
-
-    /// Writes what precedes the frame's next part, and returns that part.
-    #[inline]
-    fn next_part(&mut self, frame: &mut Frame<'a>) -> Option<Item<'a>> {
-        let (whole, comma) = (frame.whole, frame.started.then_some(b','));
-        frame.started = true;
-        match &mut frame.parts {
-            Parts::Target(target) => {
-                Some(Item { view: target.take()?, addressable: true, ..whole })
-            }
-            Parts::Elements(list) => {
-                let view = list.next()?;
-                self.out.extend(comma);
-                Some(Item {
-                    view,
-                    addressable: whole.addressable || whole.view.ty.kind == Kind::Slice,
-                    quoted: false,
-                })
-            }
-            Parts::Members(members) => {
-                let (member, item) =
-                    members.find_map(|member| Some((member, self.field(whole, member)?)))?;
-                self.out.extend(comma);
-                self.out.extend_from_slice(&member.keys[usize::from(self.for_html)]);
-                Some(item)
-            }
-            Parts::Entries(entries) => {
-                let (key, view) = entries.next()?;
-                self.out.extend(comma);
-                text::quote(&mut self.out, &key, self.for_html);
-                self.out.push(b':');
-                Some(Item { view, addressable: false, quoted: false })
-            }
-        }
-    }
-
-    /// A member's value, unless it is left out.
-    #[inline]
-    fn field(&mut self, mut item: Item<'a>, member: &Member) -> Option<Item<'a>> {
-        for &index in &member.path {
-            if let Content::Pointer(target) = item.view.content() {
-                (item.view, item.addressable) = (target?, true);
-            }
-            item.view = item.view.field(index)?.1;
-        }
-        let omitted =
-            member.omit_empty && is_empty(item.view) || member.omit_zero && self.is_zero(item.view);
-        (!omitted).then_some(Item { quoted: member.quoted, ..item })
-    }
-
-    /// Until its method has answered, a value counts as zero, so that none of its others is called.
-    fn is_zero(&mut self, view: View<'a>) -> bool {
-        let item = Item { view, addressable: true, quoted: false };
-        match self.plans.get(view.ty).and_then(|plan| call(plan, Known::Zeroer, item)) {
-            Some(call) if !matches!(view.content(), Content::Pointer(None)) => {
-                self.answer(call).is_none_or(|answer| answer.is_zero)
-            }
-            _ => view.is_zero(),
-        }
-    }
-}
-
-fn call(plan: &Plan, method: Known, item: Item) -> Option<Step> {
-    let receiver = match plan.by_address(method).filter(|_| item.addressable) {
-        Some(tab) => Interface { tab: Some(tab), data: item.view.address() as usize },
-        None => item.view.behind(plan.by_value(method)?),
-    };
-    Some(Step::call(method, receiver))
 }
 
 fn is_empty(view: View) -> bool {

@@ -1,5 +1,6 @@
 //! The natives of `encoding/json`.
 
+mod cursor;
 mod decode;
 mod encode;
 mod plan;
@@ -9,40 +10,39 @@ pub mod text;
 
 use std::sync::{Mutex, PoisonError};
 
-use self::decode::Options;
-use self::encode::Encoder;
+use self::decode::{Decoding, Options};
+use self::encode::Encoding;
 use self::scan::{Scanner, Stop, SyntaxError};
 use self::step::{Action, Step};
 use super::strconv::quote::{self, Show};
 use crate::heap::Owned;
+use crate::library::support::job::{self, Job};
 use crate::library::support::scratch::Scratch;
-use crate::library::support::slice_or_nil;
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Type};
-use crate::value::{Interface, Slice};
+use crate::value::{Interface, Pointer, Slice};
 
 natives! {
-    fn encodePass(
-        g: &Goroutine, value: Slice<Interface>, for_html: bool, answers: Slice<Step>,
-    ) -> Result<(Slice<u8>, Slice<Step>), Panic> {
-        let mut encoder = Encoder::new(g, for_html, &answers);
-        let encoded = encoder.encode(&value[0]);
-        encoder.shortage.map_or(Ok(()), Err)?;
-        Ok(match encoded {
-            _ if !encoder.questions.is_empty() => (Slice::NIL, g.new_slice(&encoder.questions)),
-            Err(fault) => (Slice::NIL, g.new_slice(&[*fault])),
-            Ok(()) => (g.new_slice(&encoder.out), Slice::NIL),
-        })
+    fn encode(g: &Goroutine, value: Interface, for_html: bool, ends_line: bool) -> (Slice<u8>, Pointer) {
+        encode::encode(g, &value, encode::Options { for_html, ends_line })
     }
 
-    fn decodeWhole(g: &Goroutine, text: &[u8], target: Interface) -> Slice<Step> {
+    fn resumeEncoding(g: &Goroutine, job: Job<Encoding<'static>>) {
+        encode::resume(g, job.state());
+    }
+
+    fn decodeWhole(g: &Goroutine, text: Slice<u8>, target: Interface) -> Pointer {
         let options = Options { use_number: false, strict_fields: false };
-        match scan::scan_whole(text) {
-            Ok(tape) => slice_or_nil(g, &decode::decode(g, text, &tape, target, options)),
+        match scan::scan_whole(&text) {
+            Ok(tape) => decode::decode(g, &text, &tape, target, options),
             Err(error) => bad_syntax(g, error),
         }
+    }
+
+    fn resumeDecoding(g: &Goroutine, job: Job<Decoding<'static>>) {
+        decode::resume(g, job.state());
     }
 
     fn newScanner(g: &Goroutine) -> Owned<Mutex<Scanner>> {
@@ -50,31 +50,27 @@ natives! {
     }
 
     fn decodeNext(
-        g: &Goroutine, scanner: Owned<Mutex<Scanner>>, text: &[u8], resumes: bool, last: bool,
+        g: &Goroutine, scanner: Owned<Mutex<Scanner>>, text: Slice<u8>, resumes: bool, last: bool,
         target: Interface, use_number: bool, strict_fields: bool,
-    ) -> (usize, Slice<Step>) {
+    ) -> (usize, Pointer) {
         let mut scanner = scanner.lock().unwrap_or_else(PoisonError::into_inner);
         if !resumes {
             scanner.reset();
         }
-        let result = match scanner.value(text, last) {
+        let result = match scanner.value(&text, last) {
             Ok(end) => {
                 let options = Options { use_number, strict_fields };
-                (end, slice_or_nil(g, &decode::decode(g, text, &scanner.tape, target, options)))
+                (end, decode::decode(g, &text[..end], &scanner.tape, target, options))
             }
-            Err(Stop::Incomplete(_)) => return (0, Slice::NIL),
-            Err(stop) => (0, bad_syntax(g, stop.describe(text))),
+            Err(Stop::Incomplete(_)) => return (0, job::NONE),
+            Err(stop) => (0, bad_syntax(g, stop.describe(&text))),
         };
         scanner.reset();
         result
     }
 
-    fn storeEntry(g: &Goroutine, steps: Slice<Step>) -> Result<(), Panic> {
-        steps[0].entry.map_or(Ok(()), |entry| entry.store(g))
-    }
-
-    fn checkSyntax(g: &Goroutine, text: &[u8]) -> Slice<Step> {
-        scan::scan_whole(text).map_or_else(|error| bad_syntax(g, error), |_| Slice::NIL)
+    fn checkSyntax(g: &Goroutine, text: &[u8]) -> Pointer {
+        scan::scan_whole(text).map_or_else(|error| bad_syntax(g, error), |_| job::NONE)
     }
 
     fn compactValid(valid: &[u8]) -> Scratch {
@@ -90,8 +86,8 @@ natives! {
     }
 }
 
-fn bad_syntax(g: &Goroutine, SyntaxError { message, offset }: SyntaxError) -> Slice<Step> {
-    g.new_slice(&[Step { offset, ..Step::new(Action::BadSyntax) }.saying(g, message)])
+fn bad_syntax(g: &Goroutine, SyntaxError { message, offset }: SyntaxError) -> Pointer {
+    job::start(g, &Step { offset, ..Step::new(Action::BadSyntax) }.saying(g, message))
 }
 
 /// Whether a map's keys can be JSON's with no method's help.

@@ -95,19 +95,15 @@ struct AllPlans(Mutex<FxHashMap<(u32, u32), Box<Plan>>>);
 const RECENT: usize = 32;
 
 /// Finds plans for one call, mostly without a lock.
-pub struct Plans<'g> {
-    g: &'g Goroutine,
-    recent: [Option<&'g Plan>; RECENT],
+#[derive(Clone, Copy, Default)]
+pub struct Plans {
+    recent: [Option<&'static Plan>; RECENT],
 }
 
-impl<'g> Plans<'g> {
-    pub fn new(g: &'g Goroutine) -> Plans<'g> {
-        Plans { g, recent: [None; RECENT] }
-    }
-
+impl Plans {
     /// The plan of a type that may have fields or methods.
     #[inline]
-    pub fn get(&mut self, ty: &'static Type) -> Option<&'g Plan> {
+    pub fn get(&mut self, g: &Goroutine, ty: &'static Type) -> Option<&'static Plan> {
         let is_defined = || ty.declared.as_ref().is_some_and(|(path, _)| !path.is_empty());
         if ty.kind == Kind::Interface
             || !(ty.kind == Kind::Struct || ty.has_methods || is_defined())
@@ -116,13 +112,13 @@ impl<'g> Plans<'g> {
         }
         let slot = &mut self.recent[ty.id as usize % RECENT];
         if !slot.is_some_and(|plan| plan.ty == ty) {
-            *slot = Some(shared(self.g, ty));
+            *slot = Some(shared(g, ty));
         }
         *slot
     }
 }
 
-fn shared<'g>(g: &'g Goroutine, ty: &'static Type) -> &'g Plan {
+fn shared(g: &Goroutine, ty: &'static Type) -> &'static Plan {
     let all = || g.state::<AllPlans>().0.lock().unwrap_or_else(PoisonError::into_inner);
     let key = (ty.id, g.program().revision());
     let known = all().get(&key).map(|plan| ptr::from_ref(&**plan));
@@ -131,7 +127,7 @@ fn shared<'g>(g: &'g Goroutine, ty: &'static Type) -> &'g Plan {
         let plan = Box::new(Plan::new(g, ty));
         ptr::from_ref(&**all().entry(key).or_insert(plan))
     });
-    // SAFETY: the box stays in the instance's state, which outlives its goroutines.
+    // SAFETY: the box stays in the instance's state, which outlives its goroutines and their jobs.
     unsafe { &*plan }
 }
 

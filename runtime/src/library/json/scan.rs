@@ -1,20 +1,25 @@
-//! Checks JSON text, and lists its values on a tape.
+//! Checks JSON text, and lists its arrays and objects on a tape.
 //!
 //! The scanner can stop at the end of what has arrived and go on later, so a stream is read once.
 
+use crate::heap::{Element, Layout};
 use crate::library::strconv::quote::{self, Show};
 
 const MAX_DEPTH: usize = 10_000;
 
-/// A value or an object's key. What a container holds follows it on the tape.
+/// An array or an object. Those inside it follow it on the tape.
 #[derive(Clone, Copy)]
-pub struct Node {
-    pub start: usize,
+pub struct Container {
     pub end: usize,
-    /// How many nodes it takes, itself included.
+    /// How many places on the tape it takes, its own included.
     pub span: u32,
-    /// How many elements or members it has; for a string, 1 unless it is ASCII with no escapes.
+    /// How many elements or members it has.
     pub count: u32,
+}
+
+// SAFETY: the layout has the type's size, and the type has no pointers.
+unsafe impl Element for Container {
+    const LAYOUT: Layout = Layout::bytes(size_of::<Container>());
 }
 
 pub enum Stop {
@@ -61,9 +66,9 @@ enum Expect {
 
 #[derive(Default)]
 pub struct Scanner {
-    pub tape: Vec<Node>,
-    /// The containers that are open, by place on the tape.
-    open: Vec<usize>,
+    pub tape: Vec<Container>,
+    /// The containers that are open, by place on the tape and opening bracket.
+    open: Vec<(usize, u8)>,
     expect: Expect,
     /// Where the next token, or the one cut short, starts.
     at: usize,
@@ -72,7 +77,7 @@ pub struct Scanner {
 }
 
 /// The tape of a text that is exactly one value.
-pub fn scan_whole(text: &[u8]) -> Result<Vec<Node>, SyntaxError> {
+pub fn scan_whole(text: &[u8]) -> Result<Vec<Container>, SyntaxError> {
     let mut scanner = Scanner::default();
     let end = scanner.value(text, true).map_err(|stop| stop.describe(text))?;
     match skip_space(text, end) {
@@ -115,8 +120,9 @@ impl Scanner {
                     return invalid("exceeded max depth");
                 }
                 (Value | FirstElement, b'[' | b'{') => {
-                    self.open.push(self.tape.len());
-                    self.leaf(start + 1, 0);
+                    self.open.push((self.tape.len(), byte));
+                    self.tape.push(Container { end: 0, span: 0, count: 0 });
+                    self.at += 1;
                     if byte == b'[' { FirstElement } else { FirstKey }
                 }
                 (Value | FirstElement, b'"') => self.string(text).map(|()| Separator)?,
@@ -125,7 +131,7 @@ impl Scanner {
                     if end == text.len() && !last && text[end - 1].is_ascii_digit() {
                         return Err(Stop::Incomplete(None));
                     }
-                    self.leaf(end, 0);
+                    self.at = end;
                     Separator
                 }
                 (FirstKey | Key, b'"') => self.string(text).map(|()| Colon)?,
@@ -137,17 +143,17 @@ impl Scanner {
                     Value
                 }
                 (Colon, _) => return invalid("after object key"),
-                (Separator, _) => self.separator(text, byte)?,
+                (Separator, _) => self.separator(byte)?,
             };
         }
         Ok(self.at)
     }
 
     #[inline]
-    fn separator(&mut self, text: &[u8], byte: u8) -> Result<Expect, Stop> {
-        let container = &mut self.tape[self.open[self.open.len() - 1]];
-        container.count += 1;
-        let next = match (text[container.start], byte) {
+    fn separator(&mut self, byte: u8) -> Result<Expect, Stop> {
+        let (index, bracket) = self.open[self.open.len() - 1];
+        self.tape[index].count += 1;
+        let next = match (bracket, byte) {
             (b'[', b']') | (b'{', b'}') => return Ok(self.close()),
             (b'[', b',') => Expect::Value,
             (b'[', _) => return Err(Stop::Invalid(self.at, "after array element")),
@@ -158,14 +164,8 @@ impl Scanner {
         Ok(next)
     }
 
-    #[inline]
-    fn leaf(&mut self, end: usize, count: u32) {
-        self.tape.push(Node { start: self.at, end, span: 1, count });
-        self.at = end;
-    }
-
     fn close(&mut self) -> Expect {
-        let index = self.open.pop().expect("only an open container is closed");
+        let (index, _) = self.open.pop().expect("only an open container is closed");
         self.at += 1;
         self.tape[index].span = (self.tape.len() - index) as u32;
         self.tape[index].end = self.at;
@@ -174,13 +174,9 @@ impl Scanner {
 
     #[inline]
     fn string(&mut self, text: &[u8]) -> Result<(), Stop> {
-        let mut special = self.checked > self.at;
         let mut at = self.checked.max(self.at + 1);
         loop {
-            at += text[at..]
-                .iter()
-                .take_while(|&&byte| matches!(byte, b' '..0x80) && byte != b'"' && byte != b'\\')
-                .count();
+            at += plain_len(&text[at..]);
             self.checked = at;
             at += match *text.get(at).ok_or(Stop::Incomplete(None))? {
                 b'"' => break,
@@ -188,11 +184,29 @@ impl Scanner {
                 ..b' ' => return Err(Stop::Invalid(at, "in string literal")),
                 _ => 1,
             };
-            special = true;
         }
-        self.leaf(at + 1, special.into());
+        self.at = at + 1;
         Ok(())
     }
+}
+
+/// How many bytes at the start of `text` are ASCII that stands for itself in a string.
+#[inline]
+pub fn plain_len(text: &[u8]) -> usize {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let (words, tail) = text.as_chunks::<8>();
+    for (index, &word) in words.iter().enumerate() {
+        // A byte that is too small for a subtraction gets its top bit set, and disturbs only later ones.
+        let word = u64::from_le_bytes(word);
+        let equal = |byte| (word ^ each(byte)).wrapping_sub(each(1));
+        let special =
+            (word | word.wrapping_sub(each(b' ')) | equal(b'"') | equal(b'\\')) & each(0x80);
+        if special != 0 {
+            return 8 * index + special.trailing_zeros() as usize / 8;
+        }
+    }
+    let is_plain = |&&byte: &&u8| matches!(byte, b' '..0x80) && byte != b'"' && byte != b'\\';
+    8 * words.len() + tail.iter().take_while(is_plain).count()
 }
 
 fn require(

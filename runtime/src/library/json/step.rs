@@ -1,14 +1,12 @@
 //! What a native leaves for gol to do: call one of the program's methods, or make an error.
 
-use crate::heap::{Element, Layout};
 use crate::library::support::interfaces::Known;
-use crate::library::support::place::MapEntry;
 use crate::scheduler::Goroutine;
 use crate::types::{Tab, Type};
 use crate::value::{Interface, Slice, Str};
 
 /// Numbered as `action` in the gol source.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 #[repr(u8)]
 pub enum Action {
     MarshalJson,
@@ -16,8 +14,12 @@ pub enum Action {
     IsZero,
     UnmarshalJson,
     UnmarshalText,
-    /// Puts an entry in a map, once the calls before have filled it in.
-    Store,
+    /// The job only lets the scheduler in.
+    Pause,
+    /// This and all after it end the job.
+    Finish,
+    /// An `Unmarshal` method returned the error.
+    Refused,
     Fail,
     BadSyntax,
     BadBase64,
@@ -29,7 +31,7 @@ pub enum Action {
     KeyFailed,
 }
 
-/// Laid out as `step` in the gol source. Each action uses some of the fields.
+/// Laid out as `step` in the gol source, and the start of a job. Each action uses some of the fields.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Step {
@@ -37,23 +39,16 @@ pub struct Step {
     pub is_zero: bool,
     /// A receiver, behind the itab of the method's interface; or a value that an error describes.
     pub subject: Interface,
-    /// A method's argument or result; or a message.
+    /// A method's argument or result; a message; or the finished text.
     pub text: Slice<u8>,
     pub error: Interface,
     pub offset: usize,
     /// The struct and the field being decoded.
     pub context: [Str; 2],
-    pub entry: Option<MapEntry>,
-}
-
-const _: () = assert!(size_of::<Option<MapEntry>>() == 5 * size_of::<usize>());
-
-// SAFETY: the layout has the type's size, and takes any word for a pointer.
-unsafe impl Element for Step {
-    const LAYOUT: Layout = Layout::conservative(size_of::<Step>());
 }
 
 impl Step {
+    #[inline]
     pub fn new(action: Action) -> Step {
         Step {
             action,
@@ -63,10 +58,10 @@ impl Step {
             error: Interface::NIL,
             offset: 0,
             context: [Str::EMPTY; 2],
-            entry: None,
         }
     }
 
+    #[inline]
     pub fn call(method: Known, receiver: Interface) -> Step {
         let action = match method {
             Known::Marshaler => Action::MarshalJson,

@@ -52,7 +52,7 @@ pub fn escape_html(out: &mut Vec<u8>, mut text: &[u8]) {
     }
 }
 
-/// The value of a valid string literal.
+/// The value of a string literal. If the program has spoilt its escapes, it is some other text.
 pub fn unquote(literal: &[u8]) -> Cow<'_, [u8]> {
     let mut text = &literal[1..literal.len() - 1];
     if !text.contains(&b'\\') && str::from_utf8(text).is_ok() {
@@ -66,7 +66,7 @@ pub fn unquote(literal: &[u8]) -> Cow<'_, [u8]> {
     while let Some(first) = utf8::first(text) {
         let (c, size) = match *text {
             [b'\\', b'u', ..] => {
-                let units = unit(text).into_iter().chain(unit(&text[6..]));
+                let units = unit(text).into_iter().chain(text.get(6..).and_then(unit));
                 let c = char::decode_utf16(units).next().and_then(Result::ok);
                 c.map_or((char::REPLACEMENT_CHARACTER, 6), |c| (c, 6 * c.len_utf16()))
             }
@@ -77,7 +77,7 @@ pub fn unquote(literal: &[u8]) -> Cow<'_, [u8]> {
             _ => first,
         };
         utf8::push(&mut value, c);
-        text = &text[size..];
+        text = text.get(size..).unwrap_or_default();
     }
     value.into()
 }

@@ -3,11 +3,10 @@
 use std::sync::OnceLock;
 
 use crate::scheduler::Goroutine;
-use crate::types::{Tab, Type};
+use crate::types::{Shape, Tab, Type};
 
-/// The interfaces that natives ask about. The first four are numbered as `method` in `fmt`'s source.
+/// The interfaces that natives ask about.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
 pub enum Known {
     Error,
     Stringer,
@@ -43,12 +42,29 @@ impl Known {
             return None;
         }
         let (found, program) = (g.state::<Found>(), g.program());
-        candidates.iter().find_map(|&known| {
-            let interface = found.0[known as usize].get_or_init(|| {
-                let (package, name) = known.declaration();
-                program.library_type(package, name)
-            });
-            Some((known, ty.itab(interface, program).ok()?))
+        candidates
+            .iter()
+            .find_map(|&known| Some((known, ty.itab(known.among(found, g), program).ok()?)))
+    }
+
+    /// Whether an interface type lists this interface's one method.
+    #[inline]
+    pub fn is_part_of(self, g: &Goroutine, interface: &Type) -> bool {
+        match (interface.shape(), self.descriptor(g).shape()) {
+            (Shape::Interface(all), Shape::Interface(own)) => all.contains(&own[0]),
+            _ => false,
+        }
+    }
+
+    fn descriptor(self, g: &Goroutine) -> &'static Type {
+        self.among(g.state(), g)
+    }
+
+    #[inline]
+    fn among(self, found: &Found, g: &Goroutine) -> &'static Type {
+        found.0[self as usize].get_or_init(|| {
+            let (package, name) = self.declaration();
+            g.program().library_type(package, name)
         })
     }
 

@@ -1,6 +1,8 @@
 //! What the natives of several packages are built from. Nothing here is bound to a gol function.
 
+pub mod cycle;
 pub mod interfaces;
+pub mod job;
 pub mod place;
 pub mod scratch;
 pub mod view;

@@ -7,7 +7,7 @@ use crate::scheduler::Goroutine;
 use crate::types::{Kind, Shape, Tab, Type};
 use crate::value::{Interface, Slice, Str};
 
-/// A variable in the heap. It is good until the native returns.
+/// A variable in the heap. It is good until the native returns, or while a job holds it.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Place {
     pub ty: &'static Type,
@@ -24,6 +24,11 @@ impl Place {
     pub fn behind(value: Interface) -> Option<Place> {
         let pointer = value.ty().filter(|ty| ty.kind == Kind::Pointer && value.data != 0)?;
         Some(Place { ty: pointer.elem(), at: value.data as *mut u8 })
+    }
+
+    /// A new variable with the same value.
+    pub fn copy(self, g: &Goroutine) -> Place {
+        Place { ty: self.ty, at: self.view().copy(g).address().cast_mut() }
     }
 
     pub fn address(self) -> *mut u8 {
@@ -123,15 +128,24 @@ impl Place {
         Place { ty, at }
     }
 
-    /// Variables for an entry of a map, which is new if it was nil.
-    pub fn map_entry(self, g: &Goroutine, hint: usize) -> MapEntry {
-        let Shape::Map { key, elem, .. } = *self.ty.shape() else {
-            unreachable!("{} is no map", self.ty.name)
-        };
+    /// Makes a map if this one is nil.
+    pub fn make_map(self, g: &Goroutine, hint: usize) {
         if self.get::<Map>(Kind::Map).is_nil() {
             self.set(Kind::Map, Map::new(g, self.ty, hint));
         }
-        MapEntry { map: self.get(Kind::Map), key: Place::new(g, key), elem: Place::new(g, elem) }
+    }
+
+    /// `self[key] = elem`.
+    #[inline]
+    pub fn insert(self, g: &Goroutine, key: Place, elem: Place) -> Result<(), Panic> {
+        let fits = matches!(*self.ty.shape(), Shape::Map { key: k, elem: e, .. } if k == key.ty && e == elem.ty);
+        assert!(fits);
+        // SAFETY: the variables have the map's types.
+        unsafe {
+            let slot = self.get::<Map>(Kind::Map).assign(g, key.at)?;
+            slot.copy_from_nonoverlapping(elem.at, elem.ty.size);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -140,57 +154,42 @@ impl Place {
         Place { ty: field.ty, at: self.at.wrapping_add(field.offset) }
     }
 
-    /// The elements of an array, or of a slice once it has `count` of them.
-    pub fn elements(self, g: &Goroutine, count: usize) -> Elements {
-        let elem = self.ty.elem();
-        if let Shape::Array { len, .. } = *self.ty.shape() {
-            return Elements { next: Place { ty: elem, at: self.at }, left: len };
-        }
-        let mut slice: Slice<u8> = if count == 0 { Slice::EMPTY } else { self.get(Kind::Slice) };
-        if count > slice.cap {
-            let data = g.allocate_array(elem.layout, count);
-            // SAFETY: the new array is the larger.
-            unsafe { data.copy_from_nonoverlapping(slice.data, slice.cap * elem.size) };
-            slice = Slice { data, len: count, cap: count };
-        }
-        self.set(Kind::Slice, Slice { len: count, ..slice });
-        Elements { next: Place { ty: elem, at: slice.data }, left: count }
-    }
-}
-
-pub struct Elements {
-    next: Place,
-    left: usize,
-}
-
-impl Iterator for Elements {
-    type Item = Place;
-
+    /// An element of an array, if it has so many; or of a slice, which grows to include it. A slice
+    /// that must move gets room for `expected` elements.
     #[inline]
-    fn next(&mut self) -> Option<Place> {
-        self.left = self.left.checked_sub(1)?;
-        let place = self.next;
-        self.next.at = place.at.wrapping_add(place.ty.size);
-        Some(place)
-    }
-}
-
-/// A map, and variables of its key and element types.
-#[derive(Clone, Copy)]
-pub struct MapEntry {
-    map: Map,
-    pub key: Place,
-    pub elem: Place,
-}
-
-impl MapEntry {
-    pub fn store(&self, g: &Goroutine) -> Result<(), Panic> {
-        // SAFETY: the variables have the map's types.
-        unsafe {
-            self.map
-                .assign(g, self.key.at)?
-                .copy_from_nonoverlapping(self.elem.at, self.elem.ty.size)
+    pub fn element(self, g: &Goroutine, index: usize, expected: usize) -> Option<Place> {
+        let (elem, first) = match *self.ty.shape() {
+            Shape::Array { len, .. } if index >= len => return None,
+            Shape::Array { elem, .. } => (elem, self.at),
+            _ => (self.ty.elem(), self.lengthen(g, index + 1, expected)),
         };
-        Ok(())
+        Some(Place { ty: elem, at: first.wrapping_add(index * elem.size) })
+    }
+
+    /// Gives a slice at least `len` elements, and returns the address of the first.
+    #[inline]
+    fn lengthen(self, g: &Goroutine, len: usize, expected: usize) -> *mut u8 {
+        let mut slice: Slice<u8> = self.get(Kind::Slice);
+        if len > slice.cap {
+            let elem = self.ty.elem();
+            slice.cap = expected.max(len);
+            let larger = g.allocate_array(elem.layout, slice.cap);
+            // SAFETY: the new array is longer than the old one's capacity.
+            unsafe { larger.copy_from_nonoverlapping(slice.data, slice.len * elem.size) };
+            slice.data = larger;
+        }
+        self.set(Kind::Slice, Slice { len: len.max(slice.len), ..slice });
+        slice.data
+    }
+
+    /// Drops a slice's elements from `len` on, or zeroes an array's.
+    pub fn truncate(self, len: usize) {
+        if self.ty.kind == Kind::Array {
+            let kept = (len * self.ty.elem().size).min(self.ty.size);
+            // SAFETY: the bytes lie in the array, and every type's zero value is zero bytes.
+            return unsafe { self.at.add(kept).write_bytes(0, self.ty.size - kept) };
+        }
+        let slice: Slice<u8> = if len == 0 { Slice::EMPTY } else { self.get(Kind::Slice) };
+        self.set(Kind::Slice, Slice { len: len.min(slice.len), ..slice });
     }
 }

@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 
 use crate::map::Map;
+use crate::operations::slices::copy_bytes;
+use crate::scheduler::Goroutine;
 use crate::types::{Field, Kind, Shape, Tab, Type};
 use crate::value::{Interface, Slice, Str};
 
@@ -118,6 +120,13 @@ impl<'a> View<'a> {
         }
     }
 
+    /// An element of an array, or of a slice as it is at present.
+    #[inline]
+    pub fn element(self, index: usize) -> Option<View<'a>> {
+        let Content::List(Some(List { first, len })) = self.content() else { return None };
+        (index < len).then(|| View { at: first.at.wrapping_add(index * first.ty.size), ..first })
+    }
+
     /// A struct's field, by number.
     #[inline]
     pub fn field(self, index: usize) -> Option<(&'static Field, View<'a>)> {
@@ -140,6 +149,32 @@ impl<'a> View<'a> {
         map.entries().map(|(k, e)| (view(key, k), view(elem, e.cast_const()))).collect()
     }
 
+    /// A copy in the heap.
+    pub fn copy(self, g: &Goroutine) -> View<'static> {
+        // SAFETY: the layout is the value's, and the copy lasts while anything refers to it.
+        unsafe { View::new(self.ty, g.allocate_copy(self.ty.layout, self.at)) }
+    }
+
+    /// For the value in an interface whose parts a job will visit. One that lies in the data word is
+    /// copied, since the program may meanwhile put a value of another type there.
+    #[inline]
+    pub fn detached(self, g: &Goroutine) -> View<'a> {
+        let has_parts = matches!(self.ty.kind, Kind::Array | Kind::Struct);
+        if self.ty.direct && has_parts { self.copy(g) } else { self }
+    }
+
+    /// Copies of the keys and of the elements among `entries`, which are this map's. They stay as they
+    /// are whatever the program does to the map.
+    pub fn snapshot(self, g: &Goroutine, entries: &[(View, View)]) -> [List<'static>; 2] {
+        let Shape::Map { key, elem, .. } = *self.ty.shape() else {
+            unreachable!("{} is no map", self.ty.name)
+        };
+        [
+            List::of_copies(g, key, entries.iter().map(|entry| entry.0)),
+            List::of_copies(g, elem, entries.iter().map(|entry| entry.1)),
+        ]
+    }
+
     /// The value behind `tab`, for a method call. A large one is shared, not copied.
     pub fn behind(self, tab: Tab) -> Interface {
         let mut data = self.at as usize;
@@ -160,6 +195,21 @@ pub struct List<'a> {
 }
 
 impl<'a> List<'a> {
+    fn of_copies<'b>(
+        g: &Goroutine,
+        ty: &'static Type,
+        values: impl ExactSizeIterator<Item = View<'b>>,
+    ) -> List<'a> {
+        let len = values.len();
+        let array = g.allocate_array(ty.layout, len);
+        for (index, value) in values.enumerate() {
+            assert!(value.ty == ty && index < len);
+            // SAFETY: the new array has this element, of the value's type.
+            unsafe { copy_bytes(value.at, array.add(index * ty.size), ty.size) };
+        }
+        List { first: View { ty, at: array, life: PhantomData }, len }
+    }
+
     /// The elements, if they are bytes.
     pub fn bytes(self) -> Option<&'a [u8]> {
         // SAFETY: there are `len` elements of one byte, and a list is not nil.
