@@ -63,7 +63,7 @@ pub fn decode(
         plans: Plans::default(),
     };
     let mut decoder = Decoder { g, job: &mut decoding, natural: None };
-    let slot = Slot { place, pointer: Some(pointer), quoted: false };
+    let slot = Slot { pointer: Some(pointer), ..place.into() };
     _ = decoder.value(Some(slot)).and_then(|()| decoder.run());
 
     if decoding.step.action == Action::Finish {
@@ -102,11 +102,13 @@ struct Slot {
     /// The type of the pointer that led straight here.
     pointer: Option<&'static Type>,
     quoted: bool,
+    /// An embedded field of an unexported type keeps its methods to itself.
+    exported: bool,
 }
 
 impl From<Place> for Slot {
     fn from(place: Place) -> Slot {
-        Slot { place, pointer: None, quoted: false }
+        Slot { place, pointer: None, quoted: false, exported: true }
     }
 }
 
@@ -304,7 +306,7 @@ impl<'a> Decoder<'_, 'a> {
             exported = place.ty.fields()[index].exported;
             place = place.field(index);
         }
-        Some(Slot { quoted: member.quoted, ..place.into() })
+        Some(Slot { quoted: member.quoted, exported, ..place.into() })
     }
 
     /// Reads the next value, or only the start of one that has parts. With no slot, it skips it.
@@ -322,11 +324,12 @@ impl<'a> Decoder<'_, 'a> {
     /// Reads a value that is written inside a string.
     fn quoted_value(&mut self, slot: Slot, literal: &[u8], node: Node) -> Result {
         let what = match literal[0] {
-            b'n' => return self.assign(Slot { quoted: false, ..slot }, literal, node),
+            b'n' => return self.assign(slot, literal, node),
             b'"' => match string(literal, node) {
                 inner if inner.is_empty() => "\"\"",
                 inner => return self.assign(slot, &inner, node.unquoted()),
             },
+            _ if self.overflows(literal, node) => return self.assign(slot, b"null", node),
             _ => "unquoted value",
         };
         self.record(self.misquoted(what, slot.place.ty));
@@ -347,9 +350,11 @@ impl<'a> Decoder<'_, 'a> {
         let is_null = literal[0] == b'n';
         for _ in 0..MAX_INDIRECTIONS {
             let plan = self.plan(place.ty);
-            let has_address_methods =
-                pointer.map_or(place.ty.declared.is_some(), |ty| ty.has_methods);
-            let with_methods = plan.filter(|_| has_address_methods);
+            let has_address_methods = match pointer {
+                Some(pointer) => pointer.declared.is_none() && pointer.has_methods,
+                None => place.ty.declared.is_some(),
+            };
+            let with_methods = plan.filter(|_| has_address_methods && slot.exported);
             if let Some(method) = with_methods.and_then(|plan| unmarshaler(place, is_null, plan)) {
                 return self.by_method(method, slot, literal, node);
             }
@@ -442,6 +447,7 @@ impl<'a> Decoder<'_, 'a> {
             (b'n', Kind::Interface | Kind::Map | Kind::Pointer | Kind::Slice) => place.clear(),
             (b'n', _) => {}
             (_, Kind::Interface) if place.is_any() => return self.fill_any(place, literal, node),
+            (_, Kind::Interface) if self.overflows(literal, node) => {}
             (b't' | b'f', Kind::Bool) => place.set_bits((literal[0] == b't').into()),
             (b'"', Kind::String) if is_number && !scan::is_number(&string(literal, node)) => {
                 let literal = quoted(literal);
@@ -519,6 +525,19 @@ impl<'a> Decoder<'_, 'a> {
             self.top().whole = held.copy(self.g);
         }
         Ok(())
+    }
+
+    /// Records a number that is too large for a `float64`, which Go reports before it finds that no
+    /// number belongs here.
+    #[cold]
+    fn overflows(&mut self, literal: &[u8], node: Node) -> bool {
+        let overflows = !self.job.options.use_number
+            && scan::is_number(literal)
+            && float::parse(literal, Width::Double).1.is_some();
+        if overflows {
+            self.bad_number(literal, Natural::of(self.g).float, node.end + 1);
+        }
+        overflows
     }
 
     /// The name of the innermost struct being filled, and the path of fields to here.

@@ -11,6 +11,8 @@ pub enum Stop {
     Needs(Run),
     /// The operand scans itself.
     Method,
+    /// The operand is a nil pointer.
+    Nil,
     /// The input ended before a value, or inside one.
     End,
     CutShort,

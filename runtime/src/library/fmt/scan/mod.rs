@@ -141,6 +141,10 @@ impl Scanner {
         match stop {
             Stop::Needs(_) | Stop::Done => Status::Done,
             Stop::Method => Status::CallsMethod,
+            Stop::Nil => {
+                g.raise_nil();
+                Status::Done
+            }
             Stop::End => Status::AtEnd,
             Stop::CutShort => Status::CutShort,
             Stop::Failed(message) => {

@@ -6,18 +6,35 @@ use crate::library::strconv::{Failure, integer, quote};
 use crate::library::support::place::Place;
 use crate::library::utf8;
 use crate::scheduler::Goroutine;
-use crate::types::Kind;
+use crate::types::{Kind, Type};
 use crate::value::Interface;
 
 pub fn scan(g: &Goroutine, input: &mut Input, verb: char, operand: Interface) -> Result<(), Stop> {
-    let name = operand.ty().map_or("<nil>", |ty| &ty.name);
-    let Some(place) = Place::behind(operand) else {
-        let is_nil = operand.ty().is_some_and(|ty| ty.kind == Kind::Pointer);
-        return fail(format!(
-            "{}: {name}",
-            if is_nil { "can't scan into nil" } else { "type not a pointer" }
-        ));
+    let Some(pointer) = operand.ty().filter(|ty| ty.kind == Kind::Pointer) else {
+        let name = operand.ty().map_or("<nil>", |ty| &ty.name);
+        return fail(format!("type not a pointer: {name}"));
     };
+    if let Some(place) = Place::behind(operand) {
+        return fill(g, input, verb, place, &pointer.name);
+    }
+
+    // As in Go, a nil pointer to a predeclared type is followed once there is a value to store.
+    let is_defined = |ty: &Type| ty.declared.as_ref().is_some_and(|(path, _)| !path.is_empty());
+    if is_defined(pointer) || is_defined(pointer.elem()) {
+        return fail(format!("can't scan type: {}", pointer.name));
+    }
+    fill(g, input, verb, Place::new(g, pointer.elem()), &pointer.name)?;
+    Err(Stop::Nil)
+}
+
+/// `name` is that of the operand's type.
+fn fill(
+    g: &Goroutine,
+    input: &mut Input,
+    verb: char,
+    place: Place,
+    name: &str,
+) -> Result<(), Stop> {
     let (kind, bits) = (place.ty.kind, place.ty.size * 8);
     let start = |input: &mut Input, verbs: &str, noun: &str| {
         check_verb(verb, verbs, noun)?;
