@@ -154,3 +154,28 @@ fn a_sum_that_outlives_a_later_call_stays_in_a_register_in_its_loop() {
     let turn = assembly_between(script, "addsd", "label");
     assert!(!turn.contains("rsp") || !is_x86_feature_detected!("avx"), "{turn}");
 }
+
+#[test]
+fn what_a_symbol_holds_decides_calls_and_type_tests() {
+    let ir = ir_of_f(
+        "type T struct{}
+         func (T) String() string { return `T` }
+         func kind(x any) int { switch x.(type) { case int: return 1; case T: return 2 }; return 3 }
+         func f() (int, string) { var s fmt.Stringer = T{}; return kind(s), s.String() }",
+    );
+    assert!(ir.ends_with("return 2, \"T\", 1") && ir.lines().count() == 2, "{ir}");
+}
+
+#[test]
+fn relocatable_code_runs() {
+    let script = "m := map[string]any{`a`: `b`}
+        for i := range 3 { m[fmt.Sprint(i)] = append([]int(nil), i) }
+        _, err := strings.NewReader(``).ReadByte()
+        fmt.Println(m, m[`c`], err == io.EOF, err)";
+    let output = Command::new(env!("CARGO_BIN_EXE_gol"))
+        .env("GOLDEBUG", "relocatable")
+        .args(["run", "-e", script])
+        .output()
+        .unwrap();
+    assert_eq!(output.stdout, b"map[0:[0] 1:[1] 2:[2] a:b] <nil> true EOF\n", "{output:?}");
+}

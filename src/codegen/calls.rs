@@ -1,19 +1,17 @@
 //! Calls, of the program's functions and of the runtime, and the callee's side of them.
 
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{
-    self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Signature, UserExternalName,
-};
+use cranelift_codegen::ir::{self as clif, AbiParam, ExtFuncData, InstBuilder, Signature};
 use cranelift_codegen::isa::CallConv;
 use gol_runtime::abi::entries;
 use gol_runtime::arch::{self, Stub};
 use gol_runtime::bind::{ARGUMENT_REGISTERS, Native, in_registers};
 use smallvec::smallvec;
 
-use super::Symbol;
+use super::address::{External, Far, Near};
 use super::convention::{Convention, machine_type};
 use super::translate::{Translator, Values};
-use crate::ir::{Callee, FuncId, Scalar, Value};
+use crate::ir::{Callee, FuncId, Scalar, Shared, Value};
 
 enum Target {
     Named(FuncId),
@@ -43,7 +41,7 @@ impl Translator<'_> {
         );
     }
 
-    pub fn give(&mut self, values: &[Value]) {
+    pub fn return_values(&mut self, values: &[Value]) {
         let mut registers = self.operands(values);
         self.scatter(&mut registers, &self.convention.results.clone(), self.buffer);
         self.cursor.ins().return_(&registers);
@@ -121,7 +119,7 @@ impl Translator<'_> {
                 self.cursor.ins().call_indirect(signature, address, &args)
             }
             Target::Named(function) => {
-                let function = self.import(Symbol::Function(function), Some(convention.signature));
+                let function = self.import(Near::Function(function), Some(convention.signature));
                 self.cursor.ins().call(function, &args)
             }
         };
@@ -144,7 +142,7 @@ impl Translator<'_> {
         self.out.is_leaf = false;
         let buffer = (!in_registers(args.len(), native.result_words))
             .then(|| self.buffer(8 * args.len().max(native.result_words)));
-        let mut words: Values = smallvec![self.word(native.shim as usize)];
+        let mut words: Values = smallvec![self.address(Far::Shim(Shared(native)))];
         match buffer {
             Some(buffer) => {
                 self.store_words(buffer, args);
@@ -158,7 +156,7 @@ impl Translator<'_> {
         let in_registers = if buffer.is_some() { 0 } else { results };
         let signature = words_signature(CallConv::SystemV, words.len(), in_registers);
         let signature = self.cursor.func.import_signature(signature);
-        let stub = self.word(arch::stub_for(native) as usize);
+        let stub = self.address(Far::StubFor(Shared(native)));
         let inst = self.cursor.ins().call_indirect(signature, stub, &words);
         match buffer {
             Some(buffer) => {
@@ -178,7 +176,7 @@ impl Translator<'_> {
         let slot = self.detour.unwrap_or_else(|| self.stack_slot(8 * (1 + ARGUMENT_REGISTERS)));
         self.detour = Some(slot);
         let buffer = self.cursor.ins().stack_addr(I64, slot, 0);
-        let shim = self.word(native.shim as usize);
+        let shim = self.address(Far::Shim(Shared(native)));
         self.store_words(buffer, [&shim].into_iter().chain(args));
         self.call_stub(arch::detour_for(native), &[buffer]);
         [0, 8].map(|offset| self.load(I64, buffer, offset))[..].into()
@@ -189,38 +187,34 @@ impl Translator<'_> {
         // `fail` never returns, so a leaf may call it.
         self.out.is_leaf &= stub as usize == arch::fail as Stub as usize;
         let stub = self.import(
-            Symbol::Stub(stub as usize),
+            Near::Stub(stub as usize),
             Some(words_signature(CallConv::PreserveAll, args.len(), 0)),
         );
         self.cursor.ins().call(stub, args);
     }
 
     pub fn code_address(&mut self, function: FuncId) -> clif::Value {
-        let function = self.import(Symbol::Function(function), None);
+        let function = self.import(Near::Function(function), None);
         self.cursor.ins().func_addr(I64, function)
     }
 
     /// Without a signature, it is good for its address only.
-    fn import(&mut self, symbol: Symbol, signature: Option<Signature>) -> clif::FuncRef {
-        if let Some(&known) = self.imports.get(&symbol) {
+    fn import(&mut self, target: Near, signature: Option<Signature>) -> clif::FuncRef {
+        if let Some(&known) = self.imports.get(&target) {
             return known;
         }
+        let name = self.external_name(External::Near(target));
         let func = &mut *self.cursor.func;
         let is_callable = signature.is_some();
-        let name = func.declare_imported_user_function(UserExternalName::new(
-            0,
-            self.out.symbols.len() as u32,
-        ));
-        self.out.symbols.push(symbol);
         let signature = func.import_signature(signature.unwrap_or(Signature::new(CallConv::Tail)));
         let imported = func.import_function(ExtFuncData {
-            name: ExternalName::user(name),
+            name,
             signature,
             colocated: true,
             patchable: false,
         });
         if is_callable {
-            self.imports.insert(symbol, imported);
+            self.imports.insert(target, imported);
         }
         imported
     }

@@ -71,7 +71,7 @@ impl Translator<'_> {
                 self.search(value, keys, edges, &edges[keys.len()]);
             }
             Exit::Recoverable([normal, recovery]) => self.recoverable(normal, recovery),
-            Exit::Return(values) => self.give(values),
+            Exit::Return(values) => self.return_values(values),
         }
     }
 
@@ -194,7 +194,7 @@ impl Translator<'_> {
     /// ```
     pub fn poll(&mut self) {
         let mut asked = self.load_from_g(I8, G_PREEMPT);
-        if self.burns_fuel {
+        if self.mode.burns_fuel {
             let g = self.g();
             let fuel = self.load_from_g(I16, G_FUEL);
             let left = self.cursor.ins().iadd_imm_s(fuel, -1);

@@ -10,8 +10,9 @@ use gol_runtime::abi::{G_CACHES, G_SOLO, entries};
 use gol_runtime::arch;
 use gol_runtime::heap::Layout;
 
+use super::Far;
 use super::translate::Translator;
-use crate::ir::{Access, Atomic, FuncId, Slot};
+use crate::ir::{Access, Atomic, FuncId, Shared, Slot, Symbol};
 
 /// More bytes are left to the runtime. A copy loads all before it stores any.
 const INLINE_COPY: usize = 160;
@@ -81,7 +82,7 @@ impl Translator<'_> {
     /// ```
     pub fn allocate(&mut self, layout: &'static Layout) -> clif::Value {
         let Some((offset, size)) = layout.inline() else {
-            let layout = self.word(std::ptr::from_ref(layout) as usize);
+            let layout = self.address(Far::Symbol(Symbol::Layout(Shared(layout))));
             return self.call_native(&entries::newobject, &[layout], 1)[0];
         };
         let refill = self.new_block();

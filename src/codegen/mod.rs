@@ -1,5 +1,14 @@
 //! From IR to machine code, through Cranelift. The result still has to be placed and linked.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | [`prepare`](mod@prepare) | Last changes to the IR, which only steer Cranelift. |
+//! | [`translate`] | The walk over a function, and arithmetic. |
+//! | [`control`], [`calls`], [`memory`] | The other instructions. |
+//! | [`convention`] | Which values travel in registers. |
+//! | [`address`] | How code refers to what is outside it. |
 
+mod address;
 mod calls;
 mod control;
 mod convention;
@@ -7,6 +16,9 @@ mod memory;
 mod prepare;
 mod translate;
 
+use address::External;
+pub use address::{Far, Locate, Near};
+use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, TrapCode};
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
@@ -17,15 +29,22 @@ use gol_runtime::arch::{self, emit};
 pub use prepare::prepare;
 use translate::Translated;
 
-use crate::ir::{FuncId, Function, SiteId};
+use crate::ir::{Function, SiteId};
 
 pub struct Generator {
     optimizing: OwnedTargetIsa,
     /// For code that is sure to run for less time than optimising it would take.
     unoptimizing: OwnedTargetIsa,
     context: Context,
+    mode: Mode,
+}
+
+#[derive(Clone, Copy)]
+pub struct Mode {
     /// Whether polls count, as in a seeded run.
-    burns_fuel: bool,
+    pub burns_fuel: bool,
+    /// Whether the code leaves out every address: see [`address`].
+    pub is_relocatable: bool,
 }
 
 pub struct Compiled {
@@ -34,7 +53,9 @@ pub struct Compiled {
     pub frame_size: u32,
     pub is_leaf: bool,
     /// Where [references](emit) are to be filled in.
-    pub references: Vec<(u32, Symbol)>,
+    pub references: Vec<(u32, Near)>,
+    /// Where whole addresses are to be filled in. Only relocatable code has any.
+    pub addresses: Vec<(u32, Far)>,
     /// From each offset on, the code is of that site.
     pub sites: Vec<(u32, SiteId)>,
     pub faults: Vec<(u32, Fault)>,
@@ -42,40 +63,51 @@ pub struct Compiled {
     pub recovery: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Symbol {
-    Function(FuncId),
-    /// The address of one of the runtime's stubs.
-    Stub(usize),
+impl Compiled {
+    pub fn fill_in_addresses(&mut self, locate: Locate) {
+        for (offset, target) in self.addresses.drain(..) {
+            let address = target.address(locate).to_le_bytes();
+            self.code[offset as usize..][..address.len()].copy_from_slice(&address);
+        }
+    }
 }
 
 impl Generator {
     /// For this machine, or why there is none.
-    pub fn new(burns_fuel: bool) -> Result<Generator, String> {
+    pub fn new(mode: Mode) -> Result<Generator, String> {
         arch::check_processor()?;
         let machine = cranelift_native::builder()?;
         Ok(Generator {
             optimizing: target(&machine, "speed")?,
             unoptimizing: target(&machine, "none")?,
             context: Context::new(),
-            burns_fuel,
+            mode,
         })
     }
 
-    pub fn compile(&mut self, function: &Function) -> Result<Compiled, String> {
-        let translated = self.translate(function);
+    pub fn compile(&mut self, function: &Function, locate: Locate) -> Result<Compiled, String> {
+        let translated = self.translate(function, locate);
         self.run(function, &translated)?;
         let buffer = &self.context.compiled_code().expect("it has just been compiled").buffer;
 
         let names = self.context.func.params.user_named_funcs();
-        let references = buffer.relocs().iter().map(|reloc| match reloc.target {
-            FinalizedRelocTarget::ExternalName(ExternalName::User(name))
-                if reloc.addend == emit::REFERENCE_ADDEND =>
-            {
-                (reloc.offset, translated.symbols[names[name].index as usize])
+        let mut references = Vec::new();
+        let mut addresses = Vec::new();
+        for reloc in buffer.relocs() {
+            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
+                return Err(format!("Cranelift wants {:?}, which gol does not link", reloc.target));
+            };
+            match translated.externals[names[name].index as usize] {
+                External::Near(target) if reloc.addend == emit::REFERENCE_ADDEND => {
+                    references.push((reloc.offset, target))
+                }
+                External::Far(target) if reloc.kind == Reloc::Abs8 && reloc.addend == 0 => {
+                    addresses.push((reloc.offset, target))
+                }
+                _ => return Err(format!("gol cannot link a relocation of kind {}", reloc.kind)),
             }
-            _ => unreachable!("code refers only to symbols that are near"),
-        });
+        }
+
         let sites = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
         let fault =
             |code: TrapCode| translated.faults.get(usize::from(code.as_raw().get()) - 1).copied();
@@ -87,7 +119,8 @@ impl Generator {
             code: buffer.data().to_vec(),
             frame_size: buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset),
             is_leaf: translated.is_leaf,
-            references: references.collect(),
+            references,
+            addresses,
             sites: sites.map(|range| (range.start, SiteId(range.loc.bits()))).collect(),
             faults: buffer
                 .traps()
@@ -102,22 +135,22 @@ impl Generator {
     }
 
     /// The function in Cranelift's IR, as Cranelift receives it.
-    pub fn clif(&mut self, function: &Function) -> String {
-        self.translate(function);
+    pub fn clif(&mut self, function: &Function, locate: Locate) -> String {
+        self.translate(function, locate);
         self.context.func.display().to_string()
     }
 
     /// The function's instructions, after the stack check.
-    pub fn assembly(&mut self, function: &Function) -> Result<String, String> {
-        let translated = self.translate(function);
+    pub fn assembly(&mut self, function: &Function, locate: Locate) -> Result<String, String> {
+        let translated = self.translate(function, locate);
         self.context.set_disasm(true);
         self.run(function, &translated)?;
         Ok(self.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())
     }
 
-    fn translate(&mut self, function: &Function) -> Translated {
+    fn translate(&mut self, function: &Function, locate: Locate) -> Translated {
         self.context.clear();
-        translate::translate(function, self.burns_fuel, &mut self.context.func)
+        translate::translate(function, self.mode, locate, &mut self.context.func)
     }
 
     /// Runs Cranelift on what has been translated.

@@ -9,9 +9,10 @@ use gol_runtime::abi::{Fault, G_GLOBALS};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Symbol;
+use super::Mode;
+use super::address::{External, Far, Locate, Near};
 use super::convention::{Convention, machine_type};
-use crate::ir::{Binary, Block, Compare, Exit, Flow, Function, Op, Scalar, Unary, Value};
+use crate::ir::{Binary, Block, Compare, Exit, Flow, Function, Op, Scalar, Symbol, Unary, Value};
 
 pub type Values = SmallVec<[clif::Value; 4]>;
 
@@ -23,7 +24,7 @@ const MAX_CHAIN: u8 = 64;
 #[derive(Default)]
 pub struct Translated {
     /// By the index of an external name.
-    pub symbols: Vec<Symbol>,
+    pub externals: Vec<External>,
     /// By trap code, less one.
     pub faults: Vec<Fault>,
     pub is_leaf: bool,
@@ -40,7 +41,7 @@ pub struct Translator<'a> {
     /// For each value, how many steps of arithmetic lead to it since the last that was pinned.
     chains: Vec<u8>,
     pub slots: Vec<Option<clif::StackSlot>>,
-    pub imports: FxHashMap<Symbol, clif::FuncRef>,
+    pub imports: FxHashMap<Near, clif::FuncRef>,
     pub convention: Convention,
     /// The flags of an access that may fault.
     pub memory: MemFlagsData,
@@ -49,12 +50,18 @@ pub struct Translator<'a> {
     /// Whether the block being written is cold.
     pub cold: bool,
     pub in_loop: bool,
-    pub burns_fuel: bool,
+    pub mode: Mode,
+    pub locate: Locate<'a>,
     /// The buffer of every call through `detour`.
     pub detour: Option<clif::StackSlot>,
 }
 
-pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Function) -> Translated {
+pub fn translate(
+    function: &Function,
+    mode: Mode,
+    locate: Locate,
+    into: &mut clif::Function,
+) -> Translated {
     let params: Vec<Scalar> = function.params().iter().map(|&param| function[param].ty).collect();
     let convention = Convention::new(&params, &function.results);
     into.signature = convention.signature.clone();
@@ -73,7 +80,8 @@ pub fn translate(function: &Function, burns_fuel: bool, into: &mut clif::Functio
         buffer: None,
         cold: false,
         in_loop: false,
-        burns_fuel,
+        mode,
+        locate,
         detour: None,
     };
 
@@ -185,7 +193,8 @@ impl Translator<'_> {
                 self.cursor.ins().iadd(args[0], bytes)
             }
             Op::Rename => self.rename(args[0], args[1], ty),
-            Op::Elements(layout) => self.word(std::ptr::from_ref(layout.0) as usize),
+            Op::Address(symbol) => self.address(Far::Symbol(symbol)),
+            Op::Elements(layout) => self.address(Far::Symbol(Symbol::Layout(layout))),
             Op::Goroutine => self.g(),
             Op::Globals => self.load_from_g(I64, G_GLOBALS),
             Op::Frame => self.cursor.ins().get_frame_pointer(I64),

@@ -44,10 +44,13 @@ impl Driver {
         while let Some(&id) = functions.get(next) {
             let function = self.finished(id).map_err(|errors| self.explain(&errors))?;
             let name = &self.module.functions[id].name;
+            let locate = |symbol| self.module.statics.address(symbol);
             let written = match form {
                 Form::Ir => function.write(&mut text, name, &self.module),
-                Form::Clif => write!(text, "; {name}\n{}", self.generator.clif(&function)),
-                Form::Assembly => write!(text, "{name}:\n{}", self.generator.assembly(&function)?),
+                Form::Clif => write!(text, "; {name}\n{}", self.generator.clif(&function, &locate)),
+                Form::Assembly => {
+                    write!(text, "{name}:\n{}", self.generator.assembly(&function, &locate)?)
+                }
             };
             written.and_then(|()| writeln!(text)).map_err(|error| error.to_string())?;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{Driver, Options};
 use crate::diagnostics::Diagnostic;
-use crate::ir::{FuncId, Function};
+use crate::ir::{FuncId, Function, Op, Symbol};
 use crate::module::Key;
 use crate::optimize::{self, Optimized, Optimizer, Polls, Purpose};
 use crate::{codegen, lower};
@@ -127,15 +127,11 @@ impl optimize::Context for Driver {
         }
     }
 
-    fn code_at(&self, address: usize) -> Option<FuncId> {
-        self.module.statics.code_at(address)
+    fn word_at(&self, symbol: Symbol, offset: usize) -> Option<Op> {
+        self.module.statics.word_at(symbol, offset)
     }
 
-    fn type_at(&self, address: usize) -> Option<usize> {
-        self.module.statics.type_at(address).map(|ty| std::ptr::from_ref(ty) as usize)
-    }
-
-    fn bytes_at(&self, address: usize, offset: usize, size: usize) -> Option<u64> {
-        self.module.statics.read(address, offset, size)
+    fn bytes_at(&self, symbol: Symbol, offset: usize, size: usize) -> Option<u64> {
+        self.module.statics.bytes_at(symbol, offset, size)
     }
 }

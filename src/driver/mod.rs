@@ -11,13 +11,15 @@
 mod dump;
 mod lookahead;
 mod reach;
+#[cfg(test)]
+mod tests;
 
 pub use dump::Form;
 use lookahead::Body;
 use rustc_hash::FxHashMap;
 
 use crate::check::{Checker, Entry, ObjectId, ObjectKind, Program};
-use crate::codegen::{Compiled, Generator};
+use crate::codegen::{Compiled, Generator, Mode};
 use crate::diagnostics::{self, Diagnostic};
 pub use crate::ir::Passes;
 use crate::ir::{FuncId, Site};
@@ -37,7 +39,10 @@ impl Driver {
     /// Fails if this machine cannot run what gol generates.
     pub fn new(checker: Checker, options: Options) -> Result<Driver, String> {
         Ok(Driver {
-            generator: Generator::new(options.seeded)?,
+            generator: Generator::new(Mode {
+                burns_fuel: options.seeded,
+                is_relocatable: options.relocatable,
+            })?,
             module: Module::new(checker, options),
             bodies: FxHashMap::default(),
             depth: 0,
@@ -51,7 +56,9 @@ impl Driver {
     /// The function's machine code, and the places in the source that it refers to.
     pub(crate) fn compile(&mut self, id: FuncId) -> Result<(Compiled, Vec<Site>), Vec<Diagnostic>> {
         let function = self.finished(id)?;
-        let code = self.generator.compile(&function).map_err(|cause| self.error_in(id, cause))?;
+        let locate = |symbol| self.module.statics.address(symbol);
+        let code =
+            self.generator.compile(&function, &locate).map_err(|cause| self.error_in(id, cause))?;
         Ok((code, function.sites))
     }
 

@@ -14,8 +14,6 @@ use crate::types::{MemberName, TypeId};
 /// Redefinition can tie generic functions into a cycle of ever larger instances, which the checker
 /// never sees whole. So a search through code gives up after this many functions.
 const MOST_SEARCHED: usize = 10_000;
-/// The most bytes of a constant that can hold a func value.
-const CONSTANT_SIZE: usize = 128;
 
 impl Driver {
     /// The variables that could be used by `functions`, through constant data at `addresses`, or through
@@ -40,8 +38,9 @@ impl Driver {
         mut pending: Vec<FuncId>,
         addresses: &[usize],
     ) -> Option<FxHashSet<ObjectId>> {
-        for &address in addresses {
-            self.functions_at(address, &mut pending);
+        let statics = &self.module.statics;
+        for symbol in statics.symbols_at(addresses) {
+            statics.functions_of(symbol, &mut pending);
         }
         // Nothing tells which itabs a goroutine holds, or which an assertion will make.
         pending.extend(self.module.session.as_ref()?.wrappers());
@@ -66,9 +65,6 @@ impl Driver {
             let session = self.module.session.as_ref()?;
             used.extend(function.sites.iter().flat_map(|site| session.mentioned_by(site.function)));
             pending.extend(self.module.functions_named(&function));
-            for address in function.listed().filter_map(|value| function.constant(value)) {
-                self.functions_at(address as usize, &mut pending);
-            }
         }
         None
     }
@@ -87,13 +83,5 @@ impl Driver {
                 functions.push(module.function(Key::Declared(func, type_args)));
             }
         }
-    }
-
-    /// Adds the code of the funcval at `address`, or of those that the constant there holds.
-    fn functions_at(&self, address: usize, functions: &mut Vec<FuncId>) {
-        let statics = &self.module.statics;
-        let held = (0..CONSTANT_SIZE).step_by(8).map_while(|at| statics.read(address, at, 8));
-        let funcvals = held.map(|word| word as usize).chain([address]);
-        functions.extend(funcvals.filter_map(|funcval| statics.code_at(funcval)));
     }
 }

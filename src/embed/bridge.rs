@@ -2,6 +2,11 @@
 //!
 //! Only a goroutine may touch the heap. So a call's arguments wait in the [`Exchange`] until `serve`
 //! has a native copy them in, and its results are left there in the same way.
+//!
+//! ```text
+//! Instance::call     post ─────────────────────────────────────────────► take_reply
+//! serve, in gol           receive ─► the function ─► reply or refuse
+//! ```
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -12,7 +17,7 @@ use gol_runtime::value::{Pointer, Slice};
 
 use super::error::{Error, readable};
 use super::function::Binding;
-use super::instance::Fate;
+use super::instance::Ending;
 use super::value::sealed::List;
 use crate::jit::Callee;
 use crate::module::HostNatives;
@@ -22,12 +27,14 @@ use crate::syntax::partial::{self, Class};
 /// What the host and one instance share.
 #[derive(Default)]
 pub struct Exchange {
-    pub(super) fate: OnceLock<Arc<Fate>>,
+    pub(super) ending: OnceLock<Arc<Ending>>,
     call: Mutex<Call>,
 }
 
 type Erased = Box<dyn Any + Send>;
+/// Writes a call's arguments to their slots.
 type Store = Box<dyn FnOnce(&Goroutine, &[Pointer]) + Send>;
+/// Reads its results from theirs.
 type Load = Box<dyn FnOnce(&[Pointer]) -> Result<Erased, Error> + Send>;
 
 /// Each part is taken by the step that uses it.
@@ -51,19 +58,32 @@ pub fn natives(functions: &BTreeMap<String, Binding>) -> HostNatives {
     own.chain(bound).collect()
 }
 
-/// The Go function that scripts call, and the declaration of the native behind it.
+/// The Go function that scripts call, and the declaration of the native behind it. For a `Find` that is
+/// a `Fn(String) -> Result<i64, E>`:
+///
+/// ```text
+/// func Find(a0 string) (r0 int, err error) {
+///     r0, text, failed := callFind(CLOSURE, raw.TypeOf[func() (r0 int)](), a0)
+///     if failed { err = &failure{text} }
+///     return
+/// }
+/// func callFind(closure uintptr, signature raw.Type, a0 string) (r0 int, text string, failed bool)
+/// ```
 fn wrapper(name: &str, binding: &Binding) -> Result<String, String> {
     let is_name = partial::classify(name).eq([(Class::Name, 0..name.len())])
         && lexer::foreign_character(name).is_none();
     if !is_name || !name.starts_with(char::is_uppercase) {
         return Err(format!("host function {name:?} needs a Go name that starts with a capital"));
     }
+
+    // The names alone, and the names with their types.
     let list = |prefix: &str, types: &[String]| -> (String, String) {
         let item = |(index, ty)| (format!("{prefix}{index}, "), format!("{prefix}{index} {ty}, "));
         types.iter().enumerate().map(item).collect()
     };
     let (arguments, parameters) = list("a", &binding.parameters);
     let (values, results) = list("r", &binding.results);
+
     let closure = Arc::as_ptr(&binding.closure).cast::<()>() as usize;
     let call = format!("call{name}({closure}, raw.TypeOf[func() ({results})](), {arguments})");
     let (error, failure, body) = if binding.can_fail {
@@ -100,12 +120,12 @@ impl Exchange {
 
     pub(super) fn take_reply<R: 'static>(&self) -> Option<Result<R, Error>> {
         let posted = self.call.lock().unwrap().reply.take()?;
-        Some(posted.map(|results| *results.downcast().expect("it was posted so")))
+        Some(posted.map(|results| *results.downcast().expect("`post` was given the same `R`")))
     }
 
     /// Ends the instance from a native, whose frames are abandoned.
     pub(super) fn end(g: &Goroutine, reason: Error) -> ! {
-        g.state::<Exchange>().fate.get().expect("an instance has one from the start").end(reason);
+        g.state::<Exchange>().ending.get().expect("an instance has one from the start").end(reason);
         g.leave()
     }
 }

@@ -66,7 +66,7 @@ impl CompileError {
     pub(super) fn new(errors: &[diagnostics::Diagnostic], sources: &SourceMap) -> CompileError {
         let describe = |error: &diagnostics::Diagnostic| {
             let position = sources.file(error.span).map(|_| sources.position(error.span));
-            let (line, column) = position.map_or((0, 0), |it| (it.line, it.column));
+            let (line, column) = position.map_or((0, 0), |place| (place.line, place.column));
             Diagnostic { message: error.title.clone(), line, column, hint: error.hint.clone() }
         };
         CompileError {

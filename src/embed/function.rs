@@ -125,7 +125,8 @@ unsafe extern "C" fn shim<F: Fn(P) -> R, P: List, R: Reply>(
     // SAFETY: package `host` declares the native by its binding, and the program keeps the closure.
     unsafe {
         bind::invoke(g, [a, b, c, d, e], HIDDEN_WORDS + P::WORDS, false, |mut words| {
-            let (closure, signature) = (words.read::<&F>(), words.read());
+            let closure: &F = words.read();
+            let signature = words.read();
             let arguments = match P::take(g, &mut words) {
                 Ok(arguments) => arguments,
                 Err(error) => {
@@ -152,12 +153,17 @@ impl<R: Reply> Results for Answer<R> {
 
     unsafe fn put(self, g: &Goroutine, words: &mut Words) {
         let (_, types) = self.signature.signature().expect("it is a function's type");
-        // SAFETY: the caller's promise; the signature was written from these types.
+        // SAFETY: `words` has room for `WORDS`, which counts all that is written here. The wrapper's
+        // signature, which `types` describes, was written from `R::Values`.
         unsafe {
             match &self.result {
                 Ok(values) => values.put(g, types, words),
                 Err(text) if !R::CAN_FAIL => g.raise(Panic::Text(text.clone())),
-                Err(_) => (0..R::Values::WORDS).for_each(|_| words.write(0_usize)),
+                Err(_) => {
+                    for _ in 0..R::Values::WORDS {
+                        words.write(0_usize);
+                    }
+                }
             }
             if R::CAN_FAIL {
                 let text = self.result.as_ref().err().map(|text| g.new_string(text.as_bytes()));

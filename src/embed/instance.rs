@@ -19,7 +19,7 @@ use crate::with_large_stack;
 pub struct Instance {
     host: Host,
     program: Program,
-    fate: Arc<Fate>,
+    ending: Arc<Ending>,
     time_limit: Option<Duration>,
     has_run: bool,
     callees: FxHashMap<String, Callee>,
@@ -27,38 +27,49 @@ pub struct Instance {
 
 /// Ends an instance from any thread.
 #[derive(Clone)]
-pub struct Canceller(Arc<Fate>);
+pub struct Canceller(Arc<Ending>);
 
-/// The first reason for an instance to end.
+/// Ends an instance from any of the places that can, and keeps the first reason.
 #[derive(Default)]
-pub(super) struct Fate {
+pub(super) struct Ending {
     reason: OnceLock<Error>,
     stopper: OnceLock<Stopper>,
 }
 
 impl Instance {
     pub(super) fn new(program: Program, settings: Settings) -> Instance {
-        let (fate, time_limit) = (Arc::<Fate>::default(), settings.time_limit);
-        let options = settings.into_options(fate.clone());
-        let observed = fate.clone();
+        let ending = Arc::<Ending>::default();
+        let time_limit = settings.time_limit;
+        let options = settings.into_options(ending.clone());
+
+        // A goroutine that is no call's can end the instance too.
+        let observed = ending.clone();
         let host =
             Host::start(program.jit.clone(), options, move |outcome| match error_of(outcome) {
                 // An exit may stand for the heap limit, which the next call finds out.
                 None | Some(Error::Exit(_)) => {}
                 Some(failure) => _ = observed.end(failure),
             });
-        fate.stopper.get_or_init(|| host.stopper());
-        host.state::<Exchange>().fate.get_or_init(|| fate.clone());
-        Instance { host, program, fate, time_limit, has_run: false, callees: FxHashMap::default() }
+
+        ending.stopper.get_or_init(|| host.stopper());
+        host.state::<Exchange>().ending.get_or_init(|| ending.clone());
+        Instance {
+            host,
+            program,
+            ending,
+            time_limit,
+            has_run: false,
+            callees: FxHashMap::default(),
+        }
     }
 
     /// Initialises the package, then runs the script's statements and `main`, unless that has been done.
     pub fn run(&mut self) -> Result<(), Error> {
         if !std::mem::replace(&mut self.has_run, true) {
             // After a panic, some variables may never have been initialised.
-            self.enter(self.program.main).map_err(|error| self.fate.end(error))?;
+            self.enter(self.program.main).map_err(|error| self.ending.end(error))?;
         }
-        self.fate.reason.get().cloned().map_or(Ok(()), Err)
+        self.ending.reason.get().cloned().map_or(Ok(()), Err)
     }
 
     /// Calls a top-level function on a new goroutine, after [`run`](Instance::run) if that is still to do.
@@ -71,20 +82,22 @@ impl Instance {
 
     /// A way to end this instance while a call has borrowed it.
     pub fn canceller(&self) -> Canceller {
-        Canceller(self.fate.clone())
+        Canceller(self.ending.clone())
     }
 
     fn call_with<A: List, R: List>(&mut self, name: &str, arguments: A) -> Result<R, Error> {
         let callee = self.callee(name)?;
         if !(A::fits(callee.parameters()) && R::fits(callee.values())) {
-            let (parameters, results) = (A::go_types().join(", "), R::go_types().join(", "));
+            let parameters = A::go_types().join(", ");
+            let results = R::go_types().join(", ");
             return Err(Error::BadCall(format!(
                 "{name} is a {}, but is called with ({parameters}) for ({results})",
                 callee.ty.name
             )));
         }
         self.run()?;
-        // SAFETY: the types fit.
+
+        // SAFETY: `fits` has just compared both lists with the callee's types.
         unsafe { self.host.state::<Exchange>().post::<A, R>(callee, arguments) };
         self.enter(self.program.serve)?;
         let reply = self.host.state::<Exchange>().take_reply();
@@ -101,6 +114,7 @@ impl Instance {
         Ok(callee)
     }
 
+    /// Runs a `func()` on a new goroutine, and waits for it.
     fn enter(&mut self, code: usize) -> Result<(), Error> {
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         let error = match (self.host.call_until(code, deadline), self.host.abortion()) {
@@ -111,7 +125,7 @@ impl Instance {
             (Some(outcome), None) => error_of(outcome),
             (None, None) => Some(Error::TimeLimit),
         };
-        error.map_or(Ok(()), |error| Err(self.fate.end(error)))
+        error.map_or(Ok(()), |error| Err(self.ending.end(error)))
     }
 }
 
@@ -136,11 +150,13 @@ impl Canceller {
     }
 }
 
-impl Fate {
+impl Ending {
     /// Ends the instance, and returns the reason that came first.
     pub(super) fn end(&self, reason: Error) -> Error {
         let first = self.reason.get_or_init(|| reason).clone();
-        self.stopper.get().inspect(|stopper| stopper.stop());
+        if let Some(stopper) = self.stopper.get() {
+            stopper.stop();
+        }
         first
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use gol_runtime::{Confinement, Options};
 
 use super::error::{Error, readable};
-use super::instance::Fate;
+use super::instance::Ending;
 
 /// How an instance runs. The default has no limits, one P, and the process's own output.
 pub struct Settings {
@@ -86,14 +86,14 @@ impl Settings {
         Settings { procs: procs.get(), ..self }
     }
 
-    pub(super) fn into_options(self, fate: Arc<Fate>) -> Options {
+    pub(super) fn into_options(self, ending: Arc<Ending>) -> Options {
         let writers = self.writers.map(Mutex::new);
         let output = move |descriptor, bytes: &[u8]| {
             let mut writer =
                 writers[usize::from(descriptor == libc::STDERR_FILENO)].lock().unwrap();
             let write = AssertUnwindSafe(|| writer.write_all(bytes).and_then(|()| writer.flush()));
             catch_unwind(write).unwrap_or_else(|payload| {
-                fate.end(Error::of_host_panic(payload));
+                ending.end(Error::of_host_panic(payload));
                 Ok(())
             })
         };

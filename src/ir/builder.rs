@@ -71,9 +71,19 @@ impl Builder {
         self.constant(Scalar::I8, value.into())
     }
 
-    /// A pointer to something outside the heap.
-    pub fn address(&mut self, address: usize) -> Value {
-        self.constant(Scalar::Ptr, address as u64)
+    pub fn nil(&mut self) -> Value {
+        self.constant(Scalar::Ptr, 0)
+    }
+
+    pub fn address(&mut self, symbol: Symbol) -> Value {
+        self.pointer(Op::Address(symbol), &[])
+    }
+
+    pub fn immediate(&mut self, ty: Scalar, immediate: Immediate) -> Value {
+        match immediate {
+            Immediate::Bits(bits) => self.constant(ty, bits),
+            Immediate::Address(symbol) => self.emit(Op::Address(symbol), &[], ty),
+        }
     }
 
     pub fn unary(&mut self, op: Unary, value: Value) -> Value {

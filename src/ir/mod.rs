@@ -11,6 +11,7 @@ mod passes;
 mod print;
 mod replacements;
 pub mod ssa;
+mod symbol;
 pub mod tidy;
 mod verify;
 
@@ -23,6 +24,7 @@ pub use passes::{Pass, Passes};
 pub use print::Names;
 pub use replacements::Replacements;
 use smallvec::SmallVec;
+pub use symbol::{Immediate, Symbol};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
@@ -50,6 +52,9 @@ ids! {
     Var,
     Slot,
     SiteId,
+    DataId,
+    ItabId,
+    LiteralId,
 }
 
 /// Anything larger is on the heap.
@@ -255,6 +260,18 @@ impl Function {
             Op::Const(bits) => Some(bits),
             _ => None,
         }
+    }
+
+    /// The symbol that a value is the address of.
+    pub fn symbol(&self, value: Value) -> Option<Symbol> {
+        match self[value].op {
+            Op::Address(symbol) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    pub fn immediate(&self, value: Value) -> Option<Immediate> {
+        self.constant(value).map(Immediate::Bits).or(self.symbol(value).map(Immediate::Address))
     }
 
     /// The pointer that an address was computed from.

@@ -8,7 +8,7 @@ use gol_runtime::abi::{Fault, entries};
 use gol_runtime::bind::Native;
 use gol_runtime::heap::Layout;
 
-use super::{FuncId, Slot, Var};
+use super::{FuncId, Slot, Symbol, Var};
 
 /// A boolean is an `I8` that is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +70,8 @@ pub enum Op {
     /// A function's parameter that is a length or capacity, and so not negative.
     LengthParam,
     Const(u64),
+    /// As a pointer, or as an integer that has been cast from one.
+    Address(Symbol),
     Unary(Unary),
     Binary(Binary),
     Compare(Compare),
@@ -274,12 +276,18 @@ pub enum Atomic {
 }
 
 impl Op {
+    /// Whether its value is known before the program runs, and so needs no register between its uses.
+    pub fn is_immediate(self) -> bool {
+        matches!(self, Op::Const(_) | Op::Address(_))
+    }
+
     /// Whether its value depends on its arguments alone, and computing it has no effect.
     pub fn is_pure(self) -> bool {
         use Op::*;
         matches!(
             self,
             Const(_)
+                | Address(_)
                 | Unary(_)
                 | Binary(_)
                 | Compare(_)

@@ -7,8 +7,7 @@ use super::*;
 /// What the numbers in a function stand for.
 pub trait Names {
     fn function(&self, id: FuncId) -> String;
-    /// What is at an address outside the heap.
-    fn data(&self, address: usize) -> Option<String>;
+    fn symbol(&self, symbol: Symbol) -> String;
 }
 
 impl Function {
@@ -28,7 +27,7 @@ impl Function {
             }
             for (index, &value) in self[block].insts.iter().enumerate() {
                 let defined = match self[value].op {
-                    Op::Const(_) | Op::Result => continue,
+                    Op::Const(_) | Op::Address(_) | Op::Result => continue,
                     Op::Call(_) => self.call_results(block, index),
                     _ if self[value].ty == Scalar::Void => &[],
                     _ => &[value][..],
@@ -63,18 +62,21 @@ impl<'a> Printer<'a> {
             .iter()
             .flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
         let shown = values.filter(|&&value| {
-            function[value].ty != Scalar::Void && function.constant(value).is_none()
+            function[value].ty != Scalar::Void && !function[value].op.is_immediate()
         });
         shown.enumerate().for_each(|(number, value)| numbers[value.index()] = number);
         Printer { function, names, numbers }
     }
 
     fn value(&self, value: Value) -> String {
+        if let Some(symbol) = self.function.symbol(value) {
+            return self.names.symbol(symbol);
+        }
         match (self.function.constant(value), self.function[value].ty) {
             (None, _) => format!("v{}", self.numbers[value.index()]),
             (Some(0), Scalar::Ptr) => "nil".into(),
             (Some(bits), Scalar::Ptr) => {
-                self.names.data(bits as usize).unwrap_or_else(|| format!("{bits:#x}"))
+                format!("{bits:#x}")
             }
             (Some(bits), Scalar::F32) => format!("{:?}", f32::from_bits(bits as u32)),
             (Some(bits), Scalar::F64) => format!("{:?}", f64::from_bits(bits)),

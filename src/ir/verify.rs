@@ -129,6 +129,7 @@ impl Verifier<'_> {
         }
         match (op, args, result) {
             (Op::Const(bits), [], ty) => ty != Void && ty.truncate(bits) == bits,
+            (Op::Address(_), [], Ptr | I64) => true,
             (Op::Unary(op), &[from], to) => converts(op, from, to),
             (
                 Op::Binary(Binary::Shl | Binary::Shr | Binary::UnsignedShr | Binary::RotateLeft),

@@ -16,7 +16,7 @@ use gol_runtime::program::Recovery;
 use rustc_hash::FxHashMap;
 
 use super::memory::CodeMemory;
-use crate::codegen::{Compiled, Symbol};
+use crate::codegen::{Compiled, Near};
 use crate::ir::{FuncId, Site, SiteId};
 use crate::module::Statics;
 
@@ -158,9 +158,9 @@ impl Linker {
 
         // From here on the function has its address, so that it calls itself directly.
         let waiting = self.links.insert(id, Link::Compiled(entry));
-        for &(offset, symbol) in &compiled.references {
+        for &(offset, near) in &compiled.references {
             let at = body.start + offset as usize;
-            let target = self.resolve(symbol, at);
+            let target = self.resolve(near, at);
             emit::link(&mut compiled.code[offset as usize..], at, target);
         }
         self.memory.write(body.start, &compiled.code);
@@ -199,10 +199,10 @@ impl Linker {
     }
 
     /// Where the reference at `at` leads for now. If that is a thunk, it is noted for repointing.
-    fn resolve(&mut self, symbol: Symbol, at: usize) -> usize {
-        match symbol {
-            Symbol::Stub(stub) => self.trampoline(stub),
-            Symbol::Function(function) => {
+    fn resolve(&mut self, near: Near, at: usize) -> usize {
+        match near {
+            Near::Stub(stub) => self.trampoline(stub),
+            Near::Function(function) => {
                 if let Link::Waiting { references, .. } = self.link(function) {
                     references.push(at);
                 }

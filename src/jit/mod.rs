@@ -131,7 +131,8 @@ impl Compiler {
         }
 
         let started = Instant::now();
-        let (code, sites) = driver.compile(id)?;
+        let (mut code, sites) = driver.compile(id)?;
+        code.fill_in_addresses(&|symbol| driver.module.statics.address(symbol));
         // The itabs and funcvals that the code names must be whole before it can run.
         linker.link_data(&mut driver.module.statics);
         let code = linker
@@ -145,7 +146,7 @@ impl Compiler {
     /// Builds an itab for an assertion, and puts it where the runtime looks first.
     fn publish_itab(&mut self, interface: TypeId, ty: TypeId) -> &'static Itab {
         let module = &mut self.driver.module;
-        let itab = module.tab(interface, ty);
+        let itab = module.itab(interface, ty);
         self.linker.link_data(&mut module.statics);
 
         let itab = module.statics.publish(itab);

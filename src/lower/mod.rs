@@ -129,10 +129,12 @@ impl<'m> Lowerer<'m> {
         }
     }
 
+    /// Attributes what is emitted next to this place, for tracebacks.
     fn at(&mut self, span: Span) {
         self.b.at(span.start);
     }
 
+    /// The type in this instance of a generic function. An untyped constant gets its default type.
     fn concrete(&mut self, ty: TypeId) -> TypeId {
         self.m.checker.types.substitute(ty.defaulted(), &self.bindings)
     }
@@ -149,6 +151,7 @@ impl<'m> Lowerer<'m> {
         self.concrete(self.m.checker.object(object).ty)
     }
 
+    /// That of its underlying type.
     fn kind(&mut self, ty: TypeId) -> TypeKind {
         self.m.checker.underlying_kind(ty)
     }
@@ -189,10 +192,12 @@ impl<'m> Lowerer<'m> {
         let args: Values =
             args.iter().map(|&arg| self.b.reinterpret(arg, word(self.b.type_of(arg)))).collect();
         let words: Vec<Scalar> = results.iter().copied().map(word).collect();
+
         let [before, after] = if self.m.options.seeded { steps::around(native) } else { [None; 2] };
         self.step(before);
         let words = self.b.call(Callee::Native(Shared(native)), &args, &words);
         self.step(after);
+
         words.into_iter().zip(results).map(|(word, &ty)| self.b.reinterpret(word, ty)).collect()
     }
 

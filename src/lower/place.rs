@@ -15,7 +15,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Operand};
 use crate::check::{Local, ObjectId, ObjectKind};
-use crate::ir::{Function, Inst, MAX_SLOT, Op, Region, Shared, Value, Values, Var, fits_frame};
+use crate::ir::{
+    Function, Inst, MAX_SLOT, Op, Region, Scalar, Shared, Symbol, Value, Values, Var, fits_frame,
+};
 use crate::types::{TypeId, TypeKind};
 
 #[derive(Clone)]
@@ -318,7 +320,7 @@ impl Lowerer<'_> {
     pub(super) fn allocate(&mut self, ty: TypeId) -> Value {
         let layout = self.m.layout(ty);
         if layout.size == 0 {
-            self.b.address(ZERO_BASE)
+            self.b.constant(Scalar::Ptr, ZERO_BASE as u64)
         } else {
             self.b.pointer(Op::Alloc(Shared(layout)), &[])
         }
@@ -347,12 +349,11 @@ impl Lowerer<'_> {
             self.large_zeros.push(zeros);
             return zeros;
         }
-        let address = self.m.statics.zeros(size);
-        self.b.address(address)
+        self.b.address(Symbol::Zeros)
     }
 
     fn is_zeros(&mut self, address: Value) -> bool {
         self.large_zeros.binary_search(&address).is_ok()
-            || self.b.function.constant(address) == Some(self.m.statics.zeros(0) as u64)
+            || self.b.function.symbol(address) == Some(Symbol::Zeros)
     }
 }

@@ -1,13 +1,12 @@
 //! Types and itabs as the runtime sees them.
 
-use std::ptr;
 use std::sync::Arc;
 
 use gol_runtime::types::{Bucket, Direction, Field, Kind, Shape, Type};
 
 use super::{Key, Module};
 use crate::check::{Member, MemberKind};
-use crate::ir::FuncId;
+use crate::ir::{FuncId, ItabId, Symbol};
 use crate::types::{Basic, ChanDir, Method, TypeId, TypeKind};
 
 impl Module {
@@ -146,30 +145,38 @@ impl Module {
         }
     }
 
+    /// The address of the type's descriptor.
+    pub fn type_symbol(&mut self, ty: TypeId) -> Symbol {
+        self.descriptor(ty);
+        Symbol::Type(ty)
+    }
+
     /// The first word of a value of type `interface` that holds a `ty`.
-    pub fn tab(&mut self, interface: TypeId, ty: TypeId) -> usize {
-        let TypeKind::Interface(methods) = self.checker.underlying_kind(interface) else {
-            unreachable!("not an interface")
-        };
-        let descriptor = self.descriptor(ty);
-        if methods.methods.is_empty() {
-            return ptr::from_ref(descriptor) as usize;
+    pub fn tab(&mut self, interface: TypeId, ty: TypeId) -> Symbol {
+        match self.checker.underlying_kind(interface) {
+            TypeKind::Interface(methods) if methods.methods.is_empty() => self.type_symbol(ty),
+            _ => Symbol::Itab(self.itab(interface, ty)),
         }
-        if let Some(&itab) = self.statics.itabs.get(&(interface, ty)) {
+    }
+
+    /// If the type lacks one of the interface's methods, the itab has none, and says which.
+    pub fn itab(&mut self, interface: TypeId, ty: TypeId) -> ItabId {
+        if let Some(&itab) = self.statics.itab_ids.get(&(interface, ty)) {
             return itab;
         }
-        let missing = self.first_missing(ty, &methods.methods);
-        let present = methods.methods.iter().filter(|_| missing.is_none());
-        let code: Vec<FuncId> = present.map(|method| self.method_for_itab(ty, *method)).collect();
-        let of_interface = self.descriptor(interface);
-        let itab = self.statics.add_itab(
-            descriptor,
-            of_interface,
-            missing.map_or(0, |index| index + 1),
-            &code,
-        );
-        self.statics.itabs.insert((interface, ty), itab);
-        itab
+        let TypeKind::Interface(wanted) = self.checker.underlying_kind(interface) else {
+            unreachable!("not an interface")
+        };
+
+        self.descriptor(ty);
+        let (missing, methods) = match self.first_missing(ty, &wanted.methods) {
+            Some(index) => (index + 1, Vec::new()),
+            None => {
+                (0, wanted.methods.iter().map(|&method| self.method_for_itab(ty, method)).collect())
+            }
+        };
+        self.descriptor(interface);
+        self.statics.add_itab(interface, ty, missing, methods)
     }
 
     /// The index of the first of an interface's methods that the type lacks.

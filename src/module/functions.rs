@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Adapter, Module};
 use crate::check::ObjectId;
-use crate::ir::{Callee, FuncId, Function, Names, Op};
+use crate::ir::{Callee, FuncId, Function, Names, Op, Symbol};
 use crate::source::Span;
 use crate::syntax::directives::FuncDirectives;
 use crate::types::{Method, PackageId, TypeId};
@@ -174,7 +174,7 @@ impl Module {
                 Op::Call(Callee::Direct(code)) | Op::Code(code) | Op::Funcval { code, .. } => {
                     named.push(code)
                 }
-                Op::Const(address) => named.extend(self.statics.functions_at(address as usize)),
+                Op::Address(symbol) => self.statics.functions_of(symbol, &mut named),
                 _ => {}
             }
         }
@@ -187,7 +187,7 @@ impl Names for Module {
         self.functions[id].name.clone()
     }
 
-    fn data(&self, address: usize) -> Option<String> {
-        self.statics.describe(address, self)
+    fn symbol(&self, symbol: Symbol) -> String {
+        self.statics.describe(symbol, self)
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Module;
 use crate::check::ObjectId;
+use crate::ir::Symbol;
 
 /// A larger variable is on the heap, and the globals hold a pointer to it.
 const MAX_INLINE: usize = 64 << 10;
@@ -19,8 +20,8 @@ pub struct Globals {
     with_pointers: FxHashMap<usize, &'static Layout>,
     /// Where the state of each of the library's initialisers is, by its first variable.
     initializer_states: FxHashMap<ObjectId, usize>,
-    /// The address of the `errors.errorString` of each variable that has proved to be a constant error.
-    pub sentinels: FxHashMap<ObjectId, Option<usize>>,
+    /// The `errors.errorString` of each variable that has proved to be a constant error.
+    pub sentinels: FxHashMap<ObjectId, Option<Symbol>>,
     sink: Option<usize>,
     size: usize,
 }

@@ -3,6 +3,7 @@
 //! These are tables only. [Lowering](crate::lower) adds to them, the [driver](crate::driver) owns them,
 //! and the [JIT](crate::jit) answers the runtime's questions from them. They know none of the three.
 
+mod data;
 mod descriptor;
 mod functions;
 mod globals;
@@ -17,6 +18,7 @@ mod statics;
 use std::any::Any;
 use std::sync::Arc;
 
+pub use data::Data;
 pub use functions::{FunctionInfo, Functions, Instance, Key, Start};
 pub use globals::{Global, Globals};
 use gol_runtime::bind::Native;

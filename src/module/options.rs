@@ -9,6 +9,8 @@ pub struct Options {
     pub trace: bool,
     /// Name the code for `perf`.
     pub perf_map: bool,
+    /// Leave every address out of machine code, for the linker to fill in.
+    pub relocatable: bool,
     /// For seeded runs: loops burn fuel, and what other goroutines can observe is a step.
     pub seeded: bool,
     /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
@@ -29,6 +31,7 @@ impl Options {
             passes: Passes::from_settings(settings.split(',')),
             trace: has("compile"),
             perf_map: has("perfmap"),
+            relocatable: has("relocatable"),
             ..Options::default()
         }
     }

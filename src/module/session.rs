@@ -74,7 +74,7 @@ impl Module {
     pub fn forget_refusal(&mut self, interface: TypeId, ty: TypeId) -> bool {
         let methods = self.checker.interface(interface).expect("an itab is an interface's");
         self.first_missing(ty, &methods.methods).is_none()
-            && self.statics.itabs.remove(&(interface, ty)).is_some()
+            && self.statics.itab_ids.remove(&(interface, ty)).is_some()
     }
 
     /// Notes a function that has just been given an id.

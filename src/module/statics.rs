@@ -1,5 +1,5 @@
-//! Data that generated code points at and that all instances share: strings, descriptors, itabs and
-//! funcvals without captures. None of it is in the heap, or points there.
+//! What each [`Symbol`] stands for, and where it is: strings, descriptors, itabs and funcvals without
+//! captures. All instances share them. None is in the heap, or points there.
 //!
 //! The references handed out say `'static` but last as long as the [`Statics`], which the program
 //! that runs the code owns.
@@ -8,12 +8,17 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use gol_runtime::abi::Literal;
 use gol_runtime::heap::{Layout, Layouts};
 use gol_runtime::types::{Itab, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{FuncId, Names};
+use super::Data;
+use crate::ir::{DataId, FuncId, ItabId, LiteralId, MAX_SLOT, Names, Op, Symbol};
 use crate::types::TypeId;
+
+/// Never written. The atomics only keep it out of the executable's file.
+static ZEROS: [AtomicUsize; MAX_SLOT / 8] = [const { AtomicUsize::new(0) }; MAX_SLOT / 8];
 
 #[derive(Default)]
 pub struct Statics {
@@ -22,21 +27,33 @@ pub struct Statics {
     pub descriptors: FxHashMap<TypeId, &'static Type>,
     /// By [`Type::id`].
     pub type_ids: Vec<TypeId>,
-    pub itabs: FxHashMap<(TypeId, TypeId), usize>,
+    /// By interface and type.
+    pub itab_ids: FxHashMap<(TypeId, TypeId), ItabId>,
     /// The words that should hold a function's address and do not yet.
     pub unlinked: Vec<(&'static AtomicUsize, FuncId)>,
+    itabs: Vec<PlacedItab>,
+    funcvals: FxHashMap<FuncId, &'static AtomicUsize>,
+    data: Vec<PlacedData>,
+    data_ids: FxHashMap<PlacedData, DataId>,
+    literals: Vec<&'static Literal>,
     kept: Vec<Arc<dyn Send + Sync>>,
-    bytes: FxHashMap<Arc<[u8]>, usize>,
-    bytes_at: FxHashMap<usize, Arc<[u8]>>,
-    zeros: (usize, usize),
-    funcvals: FxHashMap<FuncId, usize>,
-    code_words: FxHashMap<usize, FuncId>,
-    /// The dynamic type of each itab, and of each type as its own itab.
-    tabs: FxHashMap<usize, &'static Type>,
-    /// How many methods each itab holds.
-    itab_sizes: FxHashMap<usize, usize>,
 }
 
+struct PlacedItab {
+    ty: TypeId,
+    methods: Vec<FuncId>,
+    /// An [`Itab`], and then the code of each method.
+    words: &'static [AtomicUsize],
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct PlacedData {
+    /// With the addresses filled in. An `Arc` aligns them for any value.
+    bytes: Arc<[u8]>,
+    relocations: Vec<(usize, Symbol)>,
+}
+
+/// Making symbols.
 impl Statics {
     pub fn keep<T: Send + Sync + 'static>(&mut self, value: T) -> &'static T {
         let value = Arc::new(value);
@@ -46,41 +63,32 @@ impl Statics {
         unsafe { &*address }
     }
 
-    fn words(&mut self, words: impl Iterator<Item = usize>) -> &'static [AtomicUsize] {
-        self.keep::<Box<[AtomicUsize]>>(words.map(AtomicUsize::new).collect())
+    pub fn string(&mut self, bytes: &Arc<[u8]>) -> Symbol {
+        self.intern(PlacedData { bytes: bytes.clone(), relocations: Vec::new() })
     }
 
-    /// The address of constant bytes, which is aligned for any value.
-    pub fn bytes(&mut self, bytes: &Arc<[u8]>) -> usize {
-        *self.bytes.entry(bytes.clone()).or_insert_with(|| {
-            self.bytes_at.insert(bytes.as_ptr() as usize, bytes.clone());
-            bytes.as_ptr() as usize
-        })
+    pub fn data(&mut self, data: Data) -> Symbol {
+        self.intern(self.place(data))
     }
 
-    /// Up to eight of the constant bytes that begin at `address`, as an integer.
-    pub fn read(&self, address: usize, offset: usize, size: usize) -> Option<u64> {
-        let bytes = self.bytes_at.get(&address)?.get(offset..offset + size)?;
-        Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    pub fn sentinel(&mut self, data: Data) -> Symbol {
+        self.data.push(self.place(data));
+        Symbol::Sentinel(DataId::at(self.data.len() - 1))
     }
 
-    /// The address of at least `size` zero bytes.
-    pub fn zeros(&mut self, size: usize) -> usize {
-        if self.zeros.1 < size.max(1) {
-            let size = size.next_power_of_two().max(256);
-            self.zeros = (self.keep(vec![0u64; size / 8]).as_ptr() as usize, size);
+    pub fn literal(&mut self, literal: Literal) -> Symbol {
+        let literal = self.keep(literal);
+        self.literals.push(literal);
+        Symbol::Literal(LiteralId::at(self.literals.len() - 1))
+    }
+
+    pub fn funcval(&mut self, code: FuncId) -> Symbol {
+        if !self.funcvals.contains_key(&code) {
+            let word = self.keep(AtomicUsize::new(0));
+            self.unlinked.push((word, code));
+            self.funcvals.insert(code, word);
         }
-        self.zeros.0
-    }
-
-    pub fn funcval(&mut self, code: FuncId) -> usize {
-        if let Some(&address) = self.funcvals.get(&code) {
-            return address;
-        }
-        let word = &self.words([0].into_iter())[0];
-        self.link(word, code);
-        self.funcvals.insert(code, word.as_ptr() as usize);
-        word.as_ptr() as usize
+        Symbol::Funcval(code)
     }
 
     pub fn add_type(&mut self, id: TypeId, descriptor: Type) -> &'static Type {
@@ -88,45 +96,48 @@ impl Statics {
         descriptor.this.store(ptr::from_ref(descriptor).cast_mut(), Ordering::Relaxed);
         self.descriptors.insert(id, descriptor);
         self.type_ids.push(id);
-        self.tabs.insert(ptr::from_ref(descriptor) as usize, descriptor);
         descriptor
     }
 
-    /// An itab that the runtime cannot find until it is [published](Statics::publish).
+    /// An itab for two types that have descriptors. The runtime cannot find it until it is
+    /// [published](Statics::publish).
     pub fn add_itab(
         &mut self,
-        ty: &'static Type,
-        interface: &'static Type,
+        interface: TypeId,
+        ty: TypeId,
         missing: usize,
-        methods: &[FuncId],
-    ) -> usize {
-        let header = size_of::<Itab>() / 8;
-        let words = self.words(std::iter::repeat_n(0, header + methods.len()));
-        // SAFETY: the words are new, and begin with room for the header.
-        unsafe {
-            words.as_ptr().cast::<Itab>().cast_mut().write(Itab {
-                ty,
-                interface,
-                next: ptr::null_mut(),
-                missing,
-            })
+        methods: Vec<FuncId>,
+    ) -> ItabId {
+        const HEADER: usize = size_of::<Itab>() / 8;
+        let words: Box<[_]> = (0..HEADER + methods.len()).map(|_| AtomicUsize::new(0)).collect();
+        let words = self.keep(words);
+        let header = Itab {
+            ty: self.descriptors[&ty],
+            interface: self.descriptors[&interface],
+            next: ptr::null_mut(),
+            missing,
         };
-        words[header..].iter().zip(methods).for_each(|(word, &method)| self.link(word, method));
-        self.tabs.insert(words.as_ptr() as usize, ty);
-        self.itab_sizes.insert(words.as_ptr() as usize, methods.len());
-        words.as_ptr() as usize
+        // SAFETY: the words are new, and begin with room for the header.
+        unsafe { words.as_ptr().cast::<Itab>().cast_mut().write(header) };
+        self.unlinked.extend(words[HEADER..].iter().zip(methods.iter().copied()));
+
+        let id = ItabId::at(self.itabs.len());
+        self.itabs.push(PlacedItab { ty, methods, words });
+        self.itab_ids.insert((interface, ty), id);
+        id
     }
 
     /// Adds an itab, whose methods have been linked, to its type's list.
-    pub fn publish(&mut self, address: usize) -> &'static Itab {
-        let (list, itab) = (&self.tabs[&address].itabs, address as *mut Itab);
-        // SAFETY: `tabs` knows the address, so it is an itab's. Only the holder of `self` writes `next`,
-        // and only before the Release that shows it to `Type::itab`.
+    pub fn publish(&mut self, id: ItabId) -> &'static Itab {
+        let PlacedItab { ty, words, .. } = &self.itabs[id.index()];
+        let list = &self.descriptors[ty].itabs;
+        let itab = words.as_ptr().cast::<Itab>().cast_mut();
+        let head = list.load(Ordering::Relaxed);
+        // SAFETY: `add_itab` wrote the header of this itab, and of each in the list. Only the holder of
+        // `self` writes `next`, and only before the Release that shows it to `Type::itab`.
         unsafe {
-            let head = list.load(Ordering::Relaxed);
-            if !std::iter::successors(head.as_ref(), |other| other.next.as_ref())
-                .any(|other| ptr::eq(other, itab))
-            {
+            let mut published = std::iter::successors(head.as_ref(), |other| other.next.as_ref());
+            if !published.any(|other| ptr::eq(other, itab)) {
                 (*itab).next = head;
                 list.store(itab, Ordering::Release);
             }
@@ -134,42 +145,125 @@ impl Statics {
         }
     }
 
-    fn link(&mut self, word: &'static AtomicUsize, function: FuncId) {
-        self.code_words.insert(word.as_ptr() as usize, function);
-        self.unlinked.push((word, function));
+    /// The bytes, with the addresses filled in.
+    pub fn relocate(&self, mut bytes: Vec<u8>, relocations: &[(usize, Symbol)]) -> Vec<u8> {
+        for &(offset, symbol) in relocations {
+            bytes[offset..offset + 8].copy_from_slice(&self.address(symbol).to_le_bytes());
+        }
+        bytes
     }
 
-    pub fn code_at(&self, address: usize) -> Option<FuncId> {
-        self.code_words.get(&address).copied()
+    fn place(&self, Data { bytes, relocations }: Data) -> PlacedData {
+        PlacedData { bytes: self.relocate(bytes, &relocations).into(), relocations }
     }
 
-    /// The code of the funcval at `address`, or the methods of the itab there.
-    pub fn functions_at(&self, address: usize) -> impl Iterator<Item = FuncId> {
-        let (first, count) = match self.itab_sizes.get(&address) {
-            Some(&methods) => (address + size_of::<Itab>(), methods),
-            None => (address, 1),
-        };
-        (0..count).filter_map(move |index| self.code_at(first + 8 * index))
+    fn intern(&mut self, data: PlacedData) -> Symbol {
+        let id = self.data_ids.entry(data).or_insert_with_key(|data| {
+            self.data.push(data.clone());
+            DataId::at(self.data.len() - 1)
+        });
+        Symbol::Data(*id)
+    }
+}
+
+/// Questions about symbols.
+impl Statics {
+    /// Where the symbol is in this process.
+    pub fn address(&self, symbol: Symbol) -> usize {
+        match symbol {
+            Symbol::Type(ty) => ptr::from_ref(self.descriptors[&ty]) as usize,
+            Symbol::Itab(id) => self.itabs[id.index()].words.as_ptr() as usize,
+            Symbol::Funcval(code) => self.funcvals[&code].as_ptr() as usize,
+            Symbol::Layout(layout) => ptr::from_ref(layout.0) as usize,
+            Symbol::Data(id) | Symbol::Sentinel(id) => {
+                self.data[id.index()].bytes.as_ptr() as usize
+            }
+            Symbol::Literal(id) => ptr::from_ref(self.literals[id.index()]) as usize,
+            Symbol::Zeros => ZEROS.as_ptr() as usize,
+        }
     }
 
     /// The dynamic type that a tab stands for.
-    pub fn type_at(&self, address: usize) -> Option<&'static Type> {
-        self.tabs.get(&address).copied()
+    pub fn type_of_tab(&self, tab: Symbol) -> Option<TypeId> {
+        match tab {
+            Symbol::Type(ty) => Some(ty),
+            Symbol::Itab(id) => Some(self.itabs[id.index()].ty),
+            _ => None,
+        }
     }
 
-    pub fn describe(&self, address: usize, names: &dyn Names) -> Option<String> {
-        if let Some(ty) = self.tabs.get(&address) {
-            return Some(format!(
-                "{}({})",
-                if self.itab_sizes.contains_key(&address) { "itab" } else { "type" },
-                ty.name
-            ));
+    /// See [`Context::word_at`](crate::optimize::Context::word_at).
+    pub fn word_at(&self, symbol: Symbol, offset: usize) -> Option<Op> {
+        match (symbol, offset) {
+            (Symbol::Funcval(code), 0) => Some(Op::Code(code)),
+            // Either kind of tab begins with its type.
+            (tab, 0) => Some(Op::Address(Symbol::Type(self.type_of_tab(tab)?))),
+            (Symbol::Itab(id), _) => {
+                let method = offset.checked_sub(size_of::<Itab>())? / 8;
+                self.itabs[id.index()].methods.get(method).copied().map(Op::Code)
+            }
+            _ => None,
         }
-        if let Some(code) = self.code_at(address) {
-            return Some(format!("funcval({})", names.function(code)));
+    }
+
+    /// See [`Context::bytes_at`](crate::optimize::Context::bytes_at).
+    pub fn bytes_at(&self, symbol: Symbol, offset: usize, size: usize) -> Option<u64> {
+        let Symbol::Data(id) = symbol else { return None };
+        let data = &self.data[id.index()];
+        if !data.relocations.is_empty() {
+            return None;
         }
-        let bytes = self.bytes_at.get(&address)?;
-        let text = std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        Some(text.map_or_else(|| format!("data({})", bytes.len()), |text| format!("{text:?}")))
+        let mut word = [0; 8];
+        word[..size].copy_from_slice(data.bytes.get(offset..offset + size)?);
+        Some(u64::from_le_bytes(word))
+    }
+
+    /// Adds the functions that can be called through a symbol.
+    pub fn functions_of(&self, symbol: Symbol, functions: &mut Vec<FuncId>) {
+        match symbol {
+            Symbol::Funcval(code) => functions.push(code),
+            Symbol::Itab(id) => functions.extend(&self.itabs[id.index()].methods),
+            Symbol::Data(id) => {
+                for &(_, held) in &self.data[id.index()].relocations {
+                    self.functions_of(held, functions);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The funcvals and constant data that are at any of these addresses, which a running program holds.
+    pub fn symbols_at(&self, addresses: &[usize]) -> Vec<Symbol> {
+        let addresses: FxHashSet<usize> = addresses.iter().copied().collect();
+        let funcvals = self.funcvals.keys().copied().map(Symbol::Funcval);
+        let data = self.data_ids.values().copied().map(Symbol::Data);
+        funcvals.chain(data).filter(|&symbol| addresses.contains(&self.address(symbol))).collect()
+    }
+
+    /// For `gol dump`.
+    pub fn describe(&self, symbol: Symbol, names: &dyn Names) -> String {
+        match symbol {
+            Symbol::Type(ty) => format!("type({})", self.descriptors[&ty].name),
+            Symbol::Itab(id) => {
+                format!("itab({})", self.descriptors[&self.itabs[id.index()].ty].name)
+            }
+            Symbol::Funcval(code) => format!("funcval({})", names.function(code)),
+            Symbol::Layout(layout) => format!("layout({})", layout.size),
+            Symbol::Data(id) => {
+                let PlacedData { bytes, relocations } = &self.data[id.index()];
+                match std::str::from_utf8(bytes) {
+                    Ok(text) if relocations.is_empty() && !text.contains('\0') => {
+                        format!("{text:?}")
+                    }
+                    _ => format!("data({})", bytes.len()),
+                }
+            }
+            Symbol::Sentinel(id) => match self.data[id.index()].relocations[..] {
+                [(_, text)] => format!("error({})", self.describe(text, names)),
+                _ => "error(\"\")".to_owned(),
+            },
+            Symbol::Literal(id) => format!("literal({})", self.literals[id.index()].0.len()),
+            Symbol::Zeros => "zeros".to_owned(),
+        }
     }
 }

@@ -43,9 +43,8 @@ fn compare(b: &mut Builder, operands: [Value; 2], size: usize, context: &dyn Con
     let mut differences = b.constant(ty, 0);
     for offset in (0..size).step_by(ty.size()).map(|offset| offset.min(size - ty.size())) {
         let [left, right] = operands.map(|address| {
-            let constant = b.function.constant(address);
-            match constant.and_then(|address| context.bytes_at(address as usize, offset, ty.size()))
-            {
+            let symbol = b.function.symbol(address);
+            match symbol.and_then(|symbol| context.bytes_at(symbol, offset, ty.size())) {
                 Some(bits) => b.constant(ty, bits),
                 None => b.load(ty, address, offset, Region::Data),
             }

@@ -86,7 +86,7 @@ fn reads_to_forward(
     let source = function.base(from);
     let changes_source = |value| may_write(function, private, value, source);
     let source_stays = || {
-        function.constant(source).is_some()
+        function[source].op.is_immediate()
             || !any_between(function, flow, copy, &accesses.reads, changes_source)
     };
     (is_only_filled_here && source_stays()).then(|| accesses.reads.clone())

@@ -52,11 +52,16 @@ fn decides_branch(function: &Function, edge: &Edge) -> bool {
             Some(index) => edge.args[index],
             None => *value,
         };
-        matches!(function[passed].op, Op::Const(_) | Op::Alloc(_) | Op::Funcval { .. })
+        matches!(
+            function[passed].op,
+            Op::Const(_) | Op::Address(_) | Op::Alloc(_) | Op::Funcval { .. }
+        )
     };
     !params.is_empty()
         && insts.len() <= THREADED_SIZE
-        && insts.iter().all(|&value| matches!(function[value].op, Op::Const(_) | Op::Compare(_)))
+        && insts.iter().all(|&value| {
+            matches!(function[value].op, Op::Const(_) | Op::Address(_) | Op::Compare(_))
+        })
         && match function[*condition].op {
             Op::Compare(_) => function[*condition].args.iter().all(is_known),
             _ => params.contains(condition),
@@ -121,8 +126,8 @@ fn pass_through_variables(function: &mut Function, flow: &Flow, is_copied: &[boo
             return value;
         }
         let ty = b.type_of(value);
-        if let Some(bits) = b.function.constant(value) {
-            return b.constant(ty, bits);
+        if let Some(immediate) = b.function.immediate(value) {
+            return b.immediate(ty, immediate);
         }
         let var = *vars.entry(value).or_insert_with(|| b.function.add_var(ty));
         b.get(var)

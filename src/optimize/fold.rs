@@ -4,7 +4,8 @@
 
 use super::Context;
 use crate::ir::{
-    Access, Binary, Callee, Compare, Function, Inst, Op, Region, Scalar, Unary, Value, Values,
+    Access, Binary, Callee, Compare, Function, Inst, Op, Region, Scalar, Symbol, Unary, Value,
+    Values,
 };
 
 /// Simplifies the instruction in place, or returns an older value that equals it.
@@ -23,6 +24,9 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
                 Some((Op::Unary(Unary::ZeroExtend | Unary::SignExtend), &[original])),
             ) if function[original].ty == ty => {
                 return Some(original);
+            }
+            (Op::Unary(Unary::Bitcast), Some((address @ Op::Address(_), _))) if !ty.is_float() => {
+                (address, &[])
             }
             (Op::Unary(op), Some((Op::Const(bits), _))) => {
                 (Op::Const(unary(op, bits, function[args[0]].ty, ty)?), &[])
@@ -69,6 +73,11 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
                 }
                 _ => return None,
             },
+            (Op::Compare(op @ (Compare::Eq | Compare::Ne)), Some((Op::Address(left), _)))
+                if let Some(right) = function.symbol(args[1]) =>
+            {
+                (Op::Const(((left == right) == (op == Compare::Eq)).into()), &[])
+            }
             (Op::Compare(op), _) if !function[args[0]].ty.is_float() => {
                 match (constant(0), constant(1)) {
                     (Some(left), Some(right)) => {
@@ -102,21 +111,15 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
 
             (
                 Op::Load(Access { offset, region: Region::Constant, .. }),
-                Some((Op::Const(address), _)),
-            ) => {
-                let address = address as usize + offset as usize;
-                let ty = || context.type_at(address).map(|ty| Op::Const(ty as u64));
-                (context.code_at(address).map(Op::Code).or_else(ty)?, &[])
-            }
+                Some((Op::Address(symbol), _)),
+            ) => (context.word_at(symbol, offset as usize)?, &[]),
             (Op::Capture(index), Some((Op::Funcval { .. }, captures))) => {
                 return captures.get(index as usize).copied();
             }
-            (Op::Call(Callee::Funcval), Some((Op::Funcval { code, .. }, _))) => {
-                (Op::Call(Callee::Direct(code)), &args)
-            }
-            (Op::Call(Callee::Funcval), Some((Op::Const(address), _))) => {
-                (Op::Call(Callee::Direct(context.code_at(address as usize)?)), &args)
-            }
+            (
+                Op::Call(Callee::Funcval),
+                Some((Op::Funcval { code, .. } | Op::Address(Symbol::Funcval(code)), _)),
+            ) => (Op::Call(Callee::Direct(code)), &args),
             (Op::Call(Callee::Indirect), Some((Op::Code(code), _))) => {
                 (Op::Call(Callee::Direct(code)), &args[1..])
             }

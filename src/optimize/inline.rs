@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Context, Optimized, Purpose};
 use crate::ir::{
-    Block, BlockData, Callee, Edge, Exit, Flow, FuncId, Function, Op, Site, SiteId, Slot, Value,
+    Block, BlockData, Callee, Edge, Exit, Flow, FuncId, Function, Op, Site, SiteId, Slot, Symbol,
+    Value,
 };
 
 /// The largest callees that are inlined: anywhere, in a loop, and where the call is to or passes a
@@ -84,9 +85,8 @@ impl Inliner {
         id: FuncId,
         context: &mut dyn Context,
     ) -> Option<Arc<Optimized>> {
-        let is_closure = |&arg: &Value| match function[arg].op {
-            Op::Const(address) => context.code_at(address as usize).is_some(),
-            op => matches!(op, Op::Funcval { .. }),
+        let is_closure = |&arg: &Value| {
+            matches!(function[arg].op, Op::Funcval { .. } | Op::Address(Symbol::Funcval(_)))
         };
         let is_cold = function[block].cold || matches!(function[block].exit, Exit::Unreachable);
         let is_wrapped =
@@ -121,6 +121,7 @@ impl Inliner {
 pub fn size(function: &Function) -> usize {
     let cost = |value: Value| match function[value].op {
         Op::Const(_)
+        | Op::Address(_)
         | Op::Elements(_)
         | Op::Offset(_)
         | Op::Result

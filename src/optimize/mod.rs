@@ -29,7 +29,7 @@ use std::sync::Arc;
 pub use escape::Leaks;
 pub use polls::{Polls, poll_source_loops};
 
-use crate::ir::{Flow, FuncId, Function, Pass, Passes, ssa, tidy};
+use crate::ir::{Flow, FuncId, Function, Op, Pass, Passes, Symbol, ssa, tidy};
 
 /// A function as its callers see it.
 pub struct Optimized {
@@ -44,14 +44,11 @@ pub trait Context {
     /// The callee, unless it is too costly to look at for this purpose or is being optimised.
     fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>>;
 
-    /// The function whose address is in this word of an itab or a constant funcval.
-    fn code_at(&self, address: usize) -> Option<FuncId>;
+    /// The word at an offset from a symbol, if it is a function's code or a type.
+    fn word_at(&self, symbol: Symbol, offset: usize) -> Option<Op>;
 
-    /// This word of an itab or a type, if it is the dynamic type.
-    fn type_at(&self, address: usize) -> Option<usize>;
-
-    /// Up to eight of the constant bytes that begin at `address`, as an integer.
-    fn bytes_at(&self, address: usize, offset: usize, size: usize) -> Option<u64>;
+    /// Up to eight of a symbol's bytes, as an integer, if they are known.
+    fn bytes_at(&self, symbol: Symbol, offset: usize, size: usize) -> Option<u64>;
 }
 
 /// Why the optimiser wants to see a callee.

@@ -128,7 +128,7 @@ fn walks_array(function: &Function, flow: &Flow, homes: &[Block], id: LoopId) ->
                 .is_some_and(|induction| induction.step.unsigned_abs() <= SHORT)
     };
     let stays = |value: Value| {
-        function.constant(value).is_some() || !flow.contains(id, homes[value.index()])
+        function[value].op.is_immediate() || !flow.contains(id, homes[value.index()])
     };
     let is_step = |&value: &Value| {
         let Op::Index { stride: 1.., .. } = function[value].op else { return false };

@@ -84,7 +84,7 @@ fn replace(function: &mut Function, flow: &Flow, addresses: &[bool], block: Bloc
 fn look_through(function: &Function, flow: &Flow, edge: &Edge) -> (Option<Block>, Edge) {
     let side = &function[edge.to];
     let cost = |&value: &Value| match function[value].op {
-        Op::Const(_) => 0,
+        Op::Const(_) | Op::Address(_) => 0,
         Op::Binary(op) if op.divides() => SPECULATED + 1,
         Op::Binary(_) | Op::Unary(_) | Op::Compare(_) | Op::Select
             if !function[value].ty.is_float() =>

@@ -160,7 +160,10 @@ impl Splitter<'_> {
         let Inst { op, ty, .. } = self.b.function[value];
         self.crosses_call.get(value.index()) == Some(&true)
             && (ty.size() == 8 || ty.is_float())
-            && !matches!(op, Op::Const(_) | Op::Elements(_) | Op::Slot(_) | Op::Goroutine)
+            && !matches!(
+                op,
+                Op::Const(_) | Op::Address(_) | Op::Elements(_) | Op::Slot(_) | Op::Goroutine
+            )
     }
 
     /// Has `blocks` use copies of what they read from outside the loop, and the loop's variables start
@@ -303,7 +306,7 @@ fn live_across_calls(function: &Function, flow: &Flow, homes: &[Block]) -> Vec<b
     for &block in flow.order.iter().rev().chain(&flow.order) {
         for edge in function[block].exit.edges() {
             for (&arg, &param) in edge.args.iter().zip(&function[edge.to].params) {
-                if function.constant(arg).is_none() {
+                if !function[arg].op.is_immediate() {
                     let either = crosses[arg.index()] || crosses[param.index()];
                     crosses[arg.index()] = either;
                     crosses[param.index()] = either;

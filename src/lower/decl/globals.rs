@@ -3,7 +3,7 @@
 use gol_runtime::abi::entries;
 
 use crate::check::{Initializer, ObjectId};
-use crate::ir::{Callee, Op, Region, Scalar, Value};
+use crate::ir::{Callee, Op, Region, Scalar, Shared, Symbol, Value};
 use crate::lower::Lowerer;
 use crate::lower::place::Place;
 use crate::module::{Global, Start};
@@ -23,7 +23,7 @@ impl Lowerer<'_> {
         for &function in &start.calls {
             self.b.call(Callee::Direct(function), &[], &[]);
         }
-        self.give(Vec::new());
+        self.return_values(Vec::new());
     }
 
     /// Where a package-level variable is, initialised or not.
@@ -32,7 +32,7 @@ impl Lowerer<'_> {
     /// globals + offset
     /// *(globals + offset)        if it is too large to be there itself
     /// ```
-    pub fn global_as_it_is(&mut self, variable: ObjectId) -> Place {
+    pub fn global_place(&mut self, variable: ObjectId) -> Place {
         if let Some(session) = &mut self.m.session {
             session.mention(self.id, variable);
         }
@@ -57,7 +57,7 @@ impl Lowerer<'_> {
         for initializer in self.m.checker.package(package).initializers.clone() {
             self.initializer(&initializer);
         }
-        self.give(Vec::new());
+        self.return_values(Vec::new());
     }
 
     pub fn initializer(&mut self, initializer: &Initializer) {
@@ -65,7 +65,7 @@ impl Lowerer<'_> {
         let values = self.values(std::slice::from_ref(initializer.value()));
         for (&variable, value) in initializer.targets.iter().zip(values) {
             if !self.m.checker.object(variable).name.is_blank() {
-                let place = self.global_as_it_is(variable);
+                let place = self.global_place(variable);
                 self.assign(&place, value);
             }
         }
@@ -73,6 +73,6 @@ impl Lowerer<'_> {
 
     pub fn layout_of(&mut self, ty: TypeId) -> Value {
         let layout = self.m.layout(ty);
-        self.b.address(std::ptr::from_ref(layout) as usize)
+        self.b.address(Symbol::Layout(Shared(layout)))
     }
 }

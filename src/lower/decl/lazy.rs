@@ -2,14 +2,27 @@
 //!
 //! Each initialiser is a function with a word of state, which every use tests first. A sentinel error
 //! that the program never assigns, such as `io.EOF`, needs neither: it is a constant.
+//!
+//! ```text
+//! os.Stdout        if state != DONE { os.Stdout·init() }; the variable
+//! io.EOF           (itab(error, *errors.errorString), &constant)
+//!
+//! func os.Stdout·init() {
+//!     if !compareAndSwap(&state, UNTOUCHED, RUNNING) { return runtime.awaitInitialiser(&state) }
+//!     Stdout = ...
+//!     state = DONE
+//! }
+//! ```
 
 use std::sync::Arc;
 
+use gol_runtime::arch::emit::ORDERS_PLAIN_ACCESSES;
+
 use crate::check::{Constant, Initializer, ObjectId, ObjectKind};
-use crate::ir::{Atomic, Callee, Compare, Exit, Op, Region, Scalar, Value};
+use crate::ir::{Atomic, Callee, Compare, Exit, Op, Region, Scalar, Symbol, Value};
 use crate::lower::Lowerer;
 use crate::lower::place::{Location, Place};
-use crate::module::Key;
+use crate::module::{Data, Key};
 use crate::syntax::ast::ExprKind;
 use crate::types::TypeId;
 
@@ -21,32 +34,32 @@ const DONE: u64 = 2;
 impl Lowerer<'_> {
     /// A package-level variable, initialised.
     pub fn global(&mut self, variable: ObjectId) -> Place {
-        if let Some(first) = self.library_initializer(variable).map(|it| it.targets[0]) {
+        if let Some(first) =
+            self.library_initializer(variable).map(|initializer| initializer.targets[0])
+        {
             if let Some(place) = self.sentinel(variable) {
                 return place;
             }
             self.initialize_once(first);
         }
-        self.global_as_it_is(variable)
+        self.global_place(variable)
     }
 
     fn library_initializer(&self, variable: ObjectId) -> Option<Arc<Initializer>> {
         let object = self.m.checker.object(variable);
         let ObjectKind::Global(Some(initializer)) = &object.kind else { return None };
-        self.m
-            .checker
-            .package(object.package?)
-            .origin
-            .is_lazily_initialised()
-            .then(|| initializer.clone())
+        let origin = self.m.checker.package(object.package?).origin;
+        origin.is_lazily_initialised().then(|| initializer.clone())
     }
 
     fn initialize_once(&mut self, variable: ObjectId) {
-        let (first_use, ready) = (self.b.cold_block(), self.b.new_block());
+        let first_use = self.b.cold_block();
+        let ready = self.b.new_block();
         let address = self.initializer_state(variable);
-        let state = self.b.load(Scalar::I32, address, 0, Region::Volatile);
+        let state = self.load_acquire(address);
         let is_done = self.b.compare_with(Compare::Eq, state, DONE);
         self.b.exit_to(Exit::Branch(is_done, [ready.into(), first_use.into()]), first_use);
+
         let initializer = self.m.function(Key::Variable(variable));
         self.b.call(Callee::Direct(initializer), &[], &[]);
         self.b.enter(ready);
@@ -54,20 +67,23 @@ impl Lowerer<'_> {
 
     /// The body of [`Key::Variable`]. Of the goroutines that call it, the first does the work.
     pub fn lazy_initializer(&mut self, variable: ObjectId) {
-        let (address, taken) = (self.initializer_state(variable), self.b.cold_block());
+        let address = self.initializer_state(variable);
+        let taken = self.b.cold_block();
         let [untouched, running, done] =
             [UNTOUCHED, RUNNING, DONE].map(|state| self.b.constant(Scalar::I32, state));
         let claim = Op::Atomic(Atomic::CompareAndSwap);
         let found = self.b.emit(claim, &[address, untouched, running], Scalar::I32);
         self.require_same(found, untouched, taken);
+
         if let Some(initializer) = self.library_initializer(variable) {
             self.initialize_as_at_start(&initializer);
         }
-        self.b.store(done, address, 0, Region::Data);
-        self.give(Vec::new());
+        self.store_release(address, done);
+        self.return_values(Vec::new());
+
         self.b.block = taken;
         self.call_runtime("awaitInitialiser", &[address]);
-        self.give(Vec::new());
+        self.return_values(Vec::new());
     }
 
     /// `os.ErrExist` starts as a copy of `fs.ErrExist`, which the program may have changed by now. So
@@ -92,10 +108,27 @@ impl Lowerer<'_> {
     }
 
     fn copy_global(&mut self, to: ObjectId, from: ObjectId) {
-        let source = self.global_as_it_is(from);
+        let source = self.global_place(from);
         let value = self.load(&source);
-        let target = self.global_as_it_is(to);
+        let target = self.global_place(to);
         self.assign(&target, value);
+    }
+
+    /// Whoever loads what [`Lowerer::store_release`] stored sees all that was written before it.
+    fn load_acquire(&mut self, state: Value) -> Value {
+        if ORDERS_PLAIN_ACCESSES {
+            self.b.load(Scalar::I32, state, 0, Region::Volatile)
+        } else {
+            self.b.emit(Op::Atomic(Atomic::Load), &[state], Scalar::I32)
+        }
+    }
+
+    fn store_release(&mut self, state: Value, value: Value) {
+        if ORDERS_PLAIN_ACCESSES {
+            self.b.store(value, state, 0, Region::Data);
+        } else {
+            self.b.emit(Op::Atomic(Atomic::Swap), &[state, value], Scalar::I32);
+        }
     }
 
     fn initializer_state(&mut self, variable: ObjectId) -> Value {
@@ -104,26 +137,26 @@ impl Lowerer<'_> {
     }
 
     fn sentinel(&mut self, variable: ObjectId) -> Option<Place> {
-        let address = self.sentinel_address(variable)?;
+        let symbol = self.sentinel_symbol(variable)?;
         let checker = &mut self.m.checker;
         let held = checker.library_object("errors", "errorString")?;
         let held = checker.types.pointer_to(checker.object(held).ty);
-        let parts = [self.m.tab(TypeId::ERROR, held), address].map(|word| self.b.address(word));
+        let parts = [self.m.tab(TypeId::ERROR, held), symbol].map(|word| self.b.address(word));
         Some(Place { ty: TypeId::ERROR, location: Location::Scalars(parts[..].into()) })
     }
 
-    fn sentinel_address(&mut self, variable: ObjectId) -> Option<usize> {
+    fn sentinel_symbol(&mut self, variable: ObjectId) -> Option<Symbol> {
         if let Some(&known) = self.m.globals.sentinels.get(&variable) {
             return known;
         }
-        let address = self.new_sentinel(variable);
-        self.m.globals.sentinels.insert(variable, address);
-        address
+        let symbol = self.new_sentinel(variable);
+        self.m.globals.sentinels.insert(variable, symbol);
+        symbol
     }
 
     /// For a variable that is `errors.New("constant")`, or another such variable. The library assigns
     /// none of them, but a session's later entries might.
-    fn new_sentinel(&mut self, variable: ObjectId) -> Option<usize> {
+    fn new_sentinel(&mut self, variable: ObjectId) -> Option<Symbol> {
         let checker = &mut self.m.checker;
         if checker.object(variable).ty != TypeId::ERROR
             || checker.may_change(variable)
@@ -131,18 +164,26 @@ impl Lowerer<'_> {
         {
             return None;
         }
-        checker.ensure_checked(variable).ok()?;
+
+        if let Err(errors) = checker.ensure_checked(variable) {
+            self.errors.extend(errors);
+            return None;
+        }
         let initializer = self.library_initializer(variable)?;
         let ExprKind::Call { callee, args, .. } = &initializer.value().kind else {
             let other = self.m.checker.info.object(initializer.value().id)?;
-            return self.sentinel_address(other);
+            return self.sentinel_symbol(other);
         };
         let new = self.m.checker.library_object("errors", "New");
         let info = &self.m.checker.info;
         let text: Constant = info.constant(args.first()?.id)?.clone();
-        (info.object(callee.id) == new).then(|| {
-            let string = self.constant_bits(&text, TypeId::STRING);
-            self.m.statics.keep(string).as_ptr() as usize
-        })
+        if info.object(callee.id) != new {
+            return None;
+        }
+
+        // An `errorString` is a struct of one string.
+        let mut data = Data::zeroed(self.size_of(TypeId::STRING));
+        self.write_constant(&text, TypeId::STRING, &mut data, 0);
+        Some(self.m.statics.sentinel(data))
     }
 }

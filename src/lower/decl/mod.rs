@@ -78,7 +78,7 @@ impl Lowerer<'_> {
             None => {
                 let results =
                     self.bodiless(object, type_args, &params, &self.returns.types.clone());
-                self.give(results);
+                self.return_values(results);
             }
         }
     }
@@ -184,7 +184,7 @@ impl Lowerer<'_> {
         // Where results have no variables, nothing comes this way.
         if self.returns.variables.len() == self.returns.types.len() {
             self.run_defers();
-            self.give_variables();
+            self.return_variables();
         }
     }
 
@@ -196,7 +196,7 @@ impl Lowerer<'_> {
         let is_watched =
             self.b.function.defers || variables.iter().any(|&result| self.is_shared(result));
         if !values.is_empty() && !is_watched && self.range_body.is_none() {
-            return self.give(values);
+            return self.return_values(values);
         }
 
         // A deferred call or a closure can see the results, or this is not the function that returns them.
@@ -208,15 +208,15 @@ impl Lowerer<'_> {
     }
 
     /// Returns what the result variables hold.
-    pub fn give_variables(&mut self) {
+    pub fn return_variables(&mut self) {
         let variables = self.returns.variables.clone();
         let places: Vec<_> = variables.into_iter().map(|result| self.variable(result)).collect();
         let values = places.iter().map(|place| self.load(place)).collect();
-        self.give(values);
+        self.return_values(values);
     }
 
     /// Returns at once.
-    pub fn give(&mut self, values: Vec<Operand>) {
+    pub fn return_values(&mut self, values: Vec<Operand>) {
         let mut scalars = Values::new();
         let mut pointers = self.returns.pointers.clone().into_iter();
         for value in values {
@@ -240,7 +240,7 @@ impl Lowerer<'_> {
         let mut args = self.parameters(ty);
         let target = resolve(self, &mut args);
         let results = self.emit_call(Call { target, args, results: self.returns.types.clone() });
-        self.give(results);
+        self.return_values(results);
     }
 
     /// A func value's code takes the funcval first, which a declared function does not.

@@ -63,7 +63,7 @@ impl Lowerer<'_> {
             let address = slot(self, signature.params.len() + index);
             self.store_at(address, result);
         }
-        self.give(Vec::new());
+        self.return_values(Vec::new());
     }
 
     /// See `madeFunc` in the gol source of `reflect`.
@@ -88,6 +88,6 @@ impl Lowerer<'_> {
 
         let results = result_types.iter().zip(&addresses[args.len()..]);
         let results = results.map(|(&result, &address)| self.load_at(result, address)).collect();
-        self.give(results);
+        self.return_values(results);
     }
 }

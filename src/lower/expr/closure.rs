@@ -87,8 +87,8 @@ impl Lowerer<'_> {
     /// One that captures nothing is constant. Any other is allocated, unless it turns out not to escape.
     pub fn funcval(&mut self, code: FuncId, captures: &[Value]) -> Value {
         if captures.is_empty() {
-            let address = self.m.statics.funcval(code);
-            return self.b.address(address);
+            let funcval = self.m.statics.funcval(code);
+            return self.b.address(funcval);
         }
 
         // Word 0 is the code.

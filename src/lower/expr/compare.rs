@@ -32,8 +32,8 @@ impl Lowerer<'_> {
             return self.b.compare_with(op, first_word, 0);
         }
 
-        let left = self.lookup_key(left);
-        let right = self.lookup_key(right);
+        let left = self.borrowed_value(left);
+        let right = self.borrowed_value(right);
         self.at(at);
         match op {
             BinaryOp::Eq => self.equal(left, right),
@@ -179,8 +179,9 @@ impl Lowerer<'_> {
     fn require_equal_interfaces(&mut self, left: Operand, right: Operand, differ: Block) {
         // Against a known pointer or integer, as in `err == io.EOF`, the two words say it all.
         let holds_known_word = |value: &Operand| {
-            let tab = self.b.function.constant(value.scalar());
-            let held = tab.and_then(|tab| self.m.statics.type_at(tab as usize));
+            let tab = self.b.function.symbol(value.scalar());
+            let held = tab.and_then(|tab| self.m.statics.type_of_tab(tab));
+            let held = held.map(|ty| self.m.statics.descriptors[&ty]);
             held.is_some_and(|held| held.direct && held.plain)
         };
         if left.ty == right.ty && (holds_known_word(&left) || holds_known_word(&right)) {

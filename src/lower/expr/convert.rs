@@ -170,7 +170,7 @@ impl Lowerer<'_> {
     }
 
     /// A value that is only looked at, and at once. So `string(bytes)` needs no copy.
-    pub fn lookup_key(&mut self, expr: &Expr) -> Operand {
+    pub fn borrowed_value(&mut self, expr: &Expr) -> Operand {
         let to = self.type_of(expr.id);
         if let Some((operand, from)) = self.conversion(expr)
             && self.is_string(to)

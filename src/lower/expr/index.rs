@@ -61,7 +61,7 @@ impl Lowerer<'_> {
         match (self.kind(whole.ty), &whole.location) {
             (TypeKind::Map(..), _) => {
                 let map = self.load(&whole);
-                let key = self.lookup_key(index);
+                let key = self.borrowed_value(index);
                 self.at(index.span);
                 return self.map_lookup(&map, key).0;
             }

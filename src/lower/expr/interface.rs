@@ -19,8 +19,8 @@ use crate::types::{TypeId, TypeKind};
 
 impl Lowerer<'_> {
     pub fn descriptor(&mut self, ty: TypeId) -> Value {
-        let descriptor = self.m.descriptor(ty);
-        self.b.address(std::ptr::from_ref(descriptor) as usize)
+        let descriptor = self.m.type_symbol(ty);
+        self.b.address(descriptor)
     }
 
     fn tab(&mut self, interface: TypeId, ty: TypeId) -> Value {
@@ -41,7 +41,7 @@ impl Lowerer<'_> {
             return Operand::new(to, &[self.tab_as(&value, to), value.parts[1]]);
         }
         let data = match self.m.repr(value.ty) {
-            repr if repr.size == 0 => self.b.address(0),
+            repr if repr.size == 0 => self.b.nil(),
             repr if repr.is_direct() => {
                 let word = self.data_word_type();
                 self.reinterpret(&value, word).scalar()

@@ -66,7 +66,7 @@ impl Lowerer<'_> {
         match &expr.kind {
             ExprKind::Index { base, indices } => {
                 let map = self.expr(base);
-                let key = self.lookup_key(&indices[0]);
+                let key = self.borrowed_value(&indices[0]);
                 self.map_load(&map, key)
             }
             ExprKind::TypeAssert { base, ty } => {

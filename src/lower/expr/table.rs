@@ -1,20 +1,30 @@
 //! Literals made of constants are data to copy, and not code to compile.
-
-use std::sync::Arc;
+//!
+//! ```text
+//! [...]row{                        copy(array, &table)        the bytes of all the rows
+//!     {"a", 1, []int{2, 3}},       linkliteral(array, &objects)        allocates []int{2, 3}
+//!     {"b", 4, nil},
+//!     {name, 5, nil},              array[2] = row{name, 5, nil}        what takes code
+//!     ...
+//! }
+//! ```
 
 use gol_runtime::abi::{Literal, LiteralObject, ZERO_BASE, entries};
+use gol_runtime::heap::Layout;
 
 use super::composite::Member;
-use super::constant::write;
-use crate::check::Mode;
-use crate::ir::{Binary, Compare, Exit, Op, Scalar, Value, fits_frame};
+use crate::check::{Constant, Mode};
+use crate::ir::{Binary, Compare, Exit, Immediate, Op, Scalar, Value, fits_frame};
 use crate::lower::{Lowerer, Operand, with_stack};
+use crate::module::Data;
 use crate::syntax::ast::{Element, Expr, ExprKind, UnaryOp};
 use crate::types::{TypeId, TypeKind};
 
 /// With fewer bytes of source, the stores are few, and the optimiser can see through them.
 const TABLE_SOURCE: u32 = 400;
 const TABLE_ELEMENTS: usize = 8;
+/// A larger object is mostly zeros, which are not worth keeping.
+const MAX_OBJECT: usize = 16 << 20;
 
 /// A place in a literal's own bytes, or in one of its objects.
 #[derive(Clone, Copy)]
@@ -23,24 +33,38 @@ struct Cursor {
     offset: usize,
 }
 
+#[derive(Default)]
 struct Table {
-    bytes: Vec<u8>,
-    literal: Literal,
+    /// The literal's own bytes.
+    data: Data,
+    /// What its slices and pointers lead to, each after the one that points at it.
+    objects: Vec<Object>,
+}
+
+struct Object {
+    layout: &'static Layout,
+    data: Data,
+    /// Where the pointer to it is.
+    pointer: Cursor,
 }
 
 impl Table {
-    fn write(&mut self, at: Cursor, offset: usize, scalar: Scalar, bits: u64) {
-        let bytes = at.object.map_or(&mut self.bytes, |object| &mut self.literal.0[object].bytes);
-        write(&mut bytes[at.offset + offset..], scalar, bits);
+    /// The bytes that the cursor is in.
+    fn data(&mut self, at: Cursor) -> &mut Data {
+        match at.object {
+            Some(index) => &mut self.objects[index].data,
+            None => &mut self.data,
+        }
+    }
+
+    fn write_word(&mut self, at: Cursor, word: usize, value: Immediate) {
+        self.data(at).write(at.offset + 8 * word, Scalar::Ptr, value);
     }
 }
 
 fn is_large(elements: &[Element]) -> bool {
-    let source = elements
-        .first()
-        .zip(elements.last())
-        .map_or(0, |(first, last)| last.value.span.end - first.value.span.start);
-    elements.len() >= TABLE_ELEMENTS || source >= TABLE_SOURCE
+    let (Some(first), Some(last)) = (elements.first(), elements.last()) else { return false };
+    elements.len() >= TABLE_ELEMENTS || last.value.span.end - first.value.span.start >= TABLE_SOURCE
 }
 
 impl Lowerer<'_> {
@@ -55,17 +79,19 @@ impl Lowerer<'_> {
         if !is_large(elements) || !self.is_dense(size, members) {
             return;
         }
-        let (mut table, count) =
-            (Table { bytes: vec![0; size], literal: Literal::default() }, members.len());
+
+        let mut table = Table { data: Data::zeroed(size), objects: Vec::new() };
+        let count = members.len();
         members.retain(|member| {
-            let (objects, Some(offset)) = (table.literal.0.len(), member.offset) else {
-                return true;
-            };
-            let failed = self
-                .encode(member.value, member.ty, &mut table, Cursor { object: None, offset })
-                .is_none();
-            table.literal.0.truncate(if failed { objects } else { usize::MAX });
-            failed
+            let Some(offset) = member.offset else { return true };
+            let objects = table.objects.len();
+            let at = Cursor { object: None, offset };
+            let takes_code = self.encode(member.value, member.ty, &mut table, at).is_none();
+            if takes_code {
+                // The code overwrites what has been encoded of the member itself.
+                table.objects.truncate(objects);
+            }
+            takes_code
         });
         if members.len() < count {
             self.copy_table(address, table);
@@ -78,16 +104,33 @@ impl Lowerer<'_> {
             || members.iter().map(|member| self.size_of(member.ty)).sum::<usize>() >= size / 16
     }
 
-    fn copy_table(&mut self, address: Value, Table { bytes, literal }: Table) {
-        let (size, data) = (bytes.len(), self.constant_data(bytes));
-        self.b.effect(Op::Copy(size), &[address, data]);
-        if !literal.0.is_empty() {
-            let literal = self.b.int(std::ptr::from_ref(self.m.statics.keep(literal)) as i64);
-            self.native(&entries::linkliteral, &[address, literal], &[]);
+    fn copy_table(&mut self, address: Value, Table { data, objects }: Table) {
+        let size = data.bytes.len();
+        let source = self.m.statics.data(data);
+        let source = self.b.address(source);
+        self.b.effect(Op::Copy(size), &[address, source]);
+        if objects.is_empty() {
+            return;
         }
+
+        let describe = |Object { layout, data, pointer }| LiteralObject {
+            layout,
+            bytes: self.m.statics.relocate(data.bytes, &data.relocations),
+            parent: pointer.object,
+            offset: pointer.offset,
+        };
+        let literal = Literal(objects.into_iter().map(describe).collect());
+        let literal = Immediate::Address(self.m.statics.literal(literal));
+        let literal = self.b.immediate(Scalar::I64, literal);
+        self.native(&entries::linkliteral, &[address, literal], &[]);
     }
 
     /// Adds a large literal's entries to a map by a loop, if they are all constant.
+    ///
+    /// ```text
+    /// map[K]V{a: x, b: y, ...}        keys = [a, b, ...]; elems = [x, y, ...]
+    ///                                 for i := range keys { m[keys[i]] = elems[i] }
+    /// ```
     pub fn insert_from_table(
         &mut self,
         map: &Operand,
@@ -95,7 +138,9 @@ impl Lowerer<'_> {
         elem: TypeId,
         elements: &[Element],
     ) -> Option<()> {
-        is_large(elements).then_some(())?;
+        if !is_large(elements) {
+            return None;
+        }
         let keys =
             self.column(key, elements.iter().filter_map(|element| element.key.as_deref()))?;
         let elems = self.column(elem, elements.iter().map(|element| &element.value))?;
@@ -105,7 +150,10 @@ impl Lowerer<'_> {
             self.copy_table(address, table);
             (ty, address)
         });
-        let (header, done, first) = (self.b.new_block(), self.b.new_block(), self.b.int(0));
+
+        let header = self.b.new_block();
+        let done = self.b.new_block();
+        let first = self.b.int(0);
         let index = self.b.join(header, &[first])[0];
         let more = self.b.compare_with(Compare::Lt, index, elements.len() as u64);
         self.b.guard(more, done);
@@ -120,12 +168,13 @@ impl Lowerer<'_> {
         Some(())
     }
 
+    /// An array of the values, if they are all constant.
     fn column<'a>(&mut self, ty: TypeId, values: impl Iterator<Item = &'a Expr>) -> Option<Table> {
-        let (mut table, size) =
-            (Table { bytes: Vec::new(), literal: Literal::default() }, self.size_of(ty));
+        let mut table = Table::default();
+        let size = self.size_of(ty);
         for value in values {
-            let offset = table.bytes.len();
-            table.bytes.resize(offset + size, 0);
+            let offset = table.data.bytes.len();
+            table.data.bytes.resize(offset + size, 0);
             self.encode(value, ty, &mut table, Cursor { object: None, offset })?;
         }
         Some(table)
@@ -138,23 +187,16 @@ impl Lowerer<'_> {
         }
         if let Some(constant) = self.m.checker.info.constant(expr.id).cloned() {
             let own = self.type_of(expr.id);
-            let (repr, bits) = (self.m.repr(own), self.constant_bits(&constant, own));
-            let parts = repr.parts.iter().flatten().zip(bits);
-            if !self.is_interface(ty) {
-                parts.for_each(|(part, bits)| table.write(at, part.offset, part.scalar, bits));
-                return Some(());
-            }
-            let mut boxed = [0; 16];
-            parts.for_each(|(part, bits)| write(&mut boxed[part.offset..], part.scalar, bits));
-            let data = if repr.is_direct() {
-                u128::from_le_bytes(boxed) as u64
+            if self.is_interface(ty) {
+                let data = self.constant_data_word(&constant, own);
+                table.write_word(at, 0, Immediate::Address(self.m.tab(ty, own)));
+                table.write_word(at, 1, data);
             } else {
-                self.m.statics.bytes(&Arc::from(boxed)) as u64
-            };
-            table.write(at, 0, Scalar::Ptr, self.m.tab(ty, own) as u64);
-            table.write(at, 8, Scalar::Ptr, data);
+                self.write_constant(&constant, own, table.data(at), at.offset);
+            }
             return Some(());
         }
+
         let literal = match &expr.kind {
             ExprKind::Unary { op: UnaryOp::Address, operand } => operand,
             _ => expr,
@@ -164,13 +206,26 @@ impl Lowerer<'_> {
             TypeKind::Pointer(base) => self.encode_object(base, elements, table, at),
             TypeKind::Slice(elem) => {
                 let (array, len) = self.backing_array(elem, elements);
-                [8, 16].into_iter().for_each(|offset| table.write(at, offset, Scalar::I64, len));
+                table.write_word(at, 1, Immediate::Bits(len));
+                table.write_word(at, 2, Immediate::Bits(len));
                 self.encode_object(array, elements, table, at)
             }
             _ => self.encode_members(ty, elements, table, at),
         }
     }
 
+    /// The second word of an interface that holds the constant.
+    fn constant_data_word(&mut self, constant: &Constant, ty: TypeId) -> Immediate {
+        let repr = self.m.repr(ty);
+        let mut data = Data::zeroed(repr.size.max(8));
+        self.write_constant(constant, ty, &mut data, 0);
+        match data.bytes[..].try_into() {
+            Ok(word) => Immediate::Bits(u64::from_le_bytes(word)),
+            Err(_) => Immediate::Address(self.m.statics.data(data)),
+        }
+    }
+
+    /// Encodes what the pointer at the cursor leads to.
     fn encode_object(
         &mut self,
         ty: TypeId,
@@ -180,22 +235,15 @@ impl Lowerer<'_> {
     ) -> Option<()> {
         let layout = self.m.layout(ty);
         if layout.size == 0 && elements.is_empty() {
-            table.write(at, 0, Scalar::Ptr, ZERO_BASE as u64);
+            table.write_word(at, 0, Immediate::Bits(ZERO_BASE as u64));
             return Some(());
         }
-        (layout.size <= 1 << 24).then_some(())?;
-        table.literal.0.push(LiteralObject {
-            layout,
-            bytes: vec![0; layout.size],
-            parent: at.object,
-            offset: at.offset,
-        });
-        self.encode_members(
-            ty,
-            elements,
-            table,
-            Cursor { object: Some(table.literal.0.len() - 1), offset: 0 },
-        )
+        if layout.size > MAX_OBJECT {
+            return None;
+        }
+        let start = Cursor { object: Some(table.objects.len()), offset: 0 };
+        table.objects.push(Object { layout, data: Data::zeroed(layout.size), pointer: at });
+        self.encode_members(ty, elements, table, start)
     }
 
     fn encode_members(
@@ -205,10 +253,13 @@ impl Lowerer<'_> {
         table: &mut Table,
         at: Cursor,
     ) -> Option<()> {
-        matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_)).then_some(())?;
-        self.members(ty, elements).into_iter().try_for_each(|member| {
+        if !matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Struct(_)) {
+            return None;
+        }
+        for member in self.members(ty, elements) {
             let at = Cursor { offset: at.offset + member.offset?, ..at };
-            with_stack(|| self.encode(member.value, member.ty, table, at))
-        })
+            with_stack(|| self.encode(member.value, member.ty, table, at))?;
+        }
+        Some(())
     }
 }

@@ -22,7 +22,8 @@ use gol_runtime::abi::{Defer, G_DEFER, entries};
 use super::visit_statements;
 use crate::check::{MemberKind, Mode, ObjectKind};
 use crate::ir::{
-    Block, Callee, Compare, Exit, FuncId, MAX_SLOT, Op, Region, Scalar, Slot, Value, Var,
+    Block, Callee, Compare, Exit, FuncId, MAX_SLOT, Op, Region, Scalar, Shared, Slot, Symbol,
+    Value, Var,
 };
 use crate::lower::expr::call::{Call, Target};
 use crate::lower::expr::closure::Role;
@@ -78,8 +79,7 @@ impl Lowerer<'_> {
             // A `func()` needs no wrapper.
             (Target::Funcval, [function]) if results.is_empty() => {
                 let code = match self.b.function[function.scalar()].op {
-                    Op::Funcval { code, .. } => Some(code),
-                    Op::Const(address) => self.m.statics.code_at(address as usize),
+                    Op::Funcval { code, .. } | Op::Address(Symbol::Funcval(code)) => Some(code),
                     _ => None,
                 };
                 // A deferred nil has to panic when it is called, and not pass for a marker.
@@ -99,7 +99,7 @@ impl Lowerer<'_> {
             let args: Vec<Operand> =
                 args.iter().map(|arg| inner.unpack_operand(arg.ty, captures)).collect();
             inner.emit_call(Call { target, args, results });
-            inner.give(Vec::new());
+            inner.return_values(Vec::new());
         });
         (funcval, Some(code))
     }
@@ -132,7 +132,7 @@ impl Lowerer<'_> {
         if !repeats && statements.len() <= MAX_FIXED {
             for statement in statements {
                 let record = self.b.slot(size_of::<Defer>());
-                let nil = self.b.address(0);
+                let nil = self.b.nil();
                 let funcval = self.b.var(nil);
                 self.defers.fixed.push(Fixed { statement, record, funcval, code: None });
             }
@@ -205,7 +205,7 @@ impl Lowerer<'_> {
         }
         self.returns.pointers =
             pinned_pointers.into_iter().map(|pinned| self.pinned_address(pinned)).collect();
-        self.give_variables();
+        self.return_variables();
 
         self.b.block = block;
         self.locals = locals;
@@ -247,7 +247,7 @@ impl Lowerer<'_> {
         let size = size_of::<Defer>();
         let pointers = [offset_of!(Defer, link) / 8, offset_of!(Defer, funcval) / 8];
         let layout = self.m.statics.layouts.get(size, size, &pointers);
-        let layout = self.b.address(std::ptr::from_ref(layout) as usize);
+        let layout = self.b.address(Symbol::Layout(Shared(layout)));
         let record = self.native(&entries::newobject, &[layout], &[Scalar::Ptr])[0];
         self.link(record, funcval);
         record

@@ -193,13 +193,19 @@ pub fn visit_statements(statements: &[Stmt], in_loop: bool, visit: &mut dyn FnMu
                 inner(branch.otherwise.as_slice(), in_loop);
             }
             StmtKind::Switch(switch) => {
-                switch.clauses.iter().for_each(|clause| inner(&clause.body, in_loop))
+                for clause in &switch.clauses {
+                    inner(&clause.body, in_loop);
+                }
             }
             StmtKind::TypeSwitch(switch) => {
-                switch.clauses.iter().for_each(|clause| inner(&clause.body, in_loop))
+                for clause in &switch.clauses {
+                    inner(&clause.body, in_loop);
+                }
             }
             StmtKind::Select(clauses) => {
-                clauses.iter().for_each(|clause| inner(&clause.body, in_loop))
+                for clause in clauses {
+                    inner(&clause.body, in_loop);
+                }
             }
             StmtKind::For(header) => inner(&header.body.stmts, true),
             StmtKind::Range(range) => inner(&range.body.stmts, true),

@@ -3,7 +3,7 @@
 use gol_runtime::abi::{MAP_ITERATOR_SIZE, entries};
 
 use crate::check::{Builtin, Mode};
-use crate::ir::{Binary, Block, Compare, Op, Region, Scalar, Value, Var};
+use crate::ir::{Binary, Block, Compare, Immediate, Op, Region, Scalar, Value, Var};
 use crate::lower::{Lowerer, Operand};
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, ExprKind, Range, Stmt, StmtKind};
@@ -76,7 +76,7 @@ impl Lowerer<'_> {
         };
         // In an interface, not even `0` is all zeros.
         let elem = self.type_of(target.id);
-        self.basic(elem).is_some() && self.constant_bits(&constant, elem) == [0, 0]
+        self.basic(elem).is_some() && self.immediates(&constant, elem) == [Immediate::Bits(0); 2]
     }
 
     /// Gives the iteration variables their values.

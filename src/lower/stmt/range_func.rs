@@ -67,7 +67,7 @@ impl Lowerer<'_> {
         let state = self.allocate(TypeId::UINT64);
         captured.push(state);
         if defers {
-            let nil = self.b.address(0);
+            let nil = self.b.nil();
             captured.push(self.defers.marker.unwrap_or_else(|| self.link_new(nil)));
         }
 

@@ -63,7 +63,7 @@ impl Lowerer<'_> {
 
     fn require_match(&mut self, tag: &Operand, value: &Expr, differ: Block) {
         if self.m.checker.info.mode(value.id) == Mode::Nil {
-            let nil = self.b.address(0);
+            let nil = self.b.nil();
             return self.require_same(tag.scalar(), nil, differ);
         }
         let value = self.evaluate(value);
