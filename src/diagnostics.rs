@@ -137,6 +137,7 @@ fn snippet<'a>(
     let secondary =
         error.secondary.iter().map(|label| (label.span, label.text.as_str(), Color::Blue));
     let mut labels: Vec<_> = secondary.chain([primary]).collect();
+
     // ariadne starts a new snippet wherever a label lies before the one it follows.
     labels.sort_by_key(|&(span, ..)| span);
     let labels = labels.into_iter().filter_map(|(span, text, colour)| {
@@ -180,7 +181,8 @@ impl std::fmt::Display for FileId<'_> {
 /// The part of `span` that is on its first line, if that line can be shown.
 fn excerpt(span: Span, sources: &SourceMap) -> Option<Excerpt<'_>> {
     let file = sources.file(span)?;
-    let (text, range) = (&*file.text, file.range(span));
+    let text = &*file.text;
+    let range = file.range(span);
     let start = text.floor_char_boundary(range.start);
     let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
     let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);

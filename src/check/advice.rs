@@ -21,6 +21,7 @@ impl Checker {
                 return Some(format!("did you mean {receiver}.{name}?"));
             }
         }
+
         let in_go = match name.as_str() {
             "null" | "NULL" | "nullptr" | "None" => "nil",
             "float" | "double" => "float64",
@@ -43,7 +44,8 @@ impl Checker {
 
     /// For a field or method that `base` has not.
     pub(super) fn advice_on_member(&mut self, base: &Operand, name: Symbol) -> Option<String> {
-        let (text, kind) = (self.quote(base.expr.span), self.underlying_kind(base.ty));
+        let text = self.quote(base.expr.span);
+        let kind = self.underlying_kind(base.ty);
         let has_length =
             matches!(kind, TypeKind::Slice(_) | TypeKind::Array(..) | TypeKind::Map(..))
                 || self.all_basic(base.ty, Basic::is_string);
@@ -62,7 +64,8 @@ impl Checker {
 
     fn is_member_of_package(&mut self, package: &str, name: Symbol) -> bool {
         let package = go_package_named(package).and_then(|path| self.library_package(path));
-        name.is_exported() && package.and_then(|it| self.package_member(it, name)).is_some()
+        name.is_exported()
+            && package.is_some_and(|package| self.package_member(package, name).is_some())
     }
 
     /// For an expression that cannot stand as a statement.
@@ -81,7 +84,8 @@ impl Checker {
 
     /// For a value that is no `target`.
     pub(super) fn advice_on_value(&mut self, value: &Operand, target: TypeId) -> Option<String> {
-        let (from, to) = (value.ty.defaulted(), self.type_string(target));
+        let from = value.ty.defaulted();
+        let to = self.type_string(target);
         let text = self.quote(value.expr.span);
         let is_text = |this: &mut Checker, ty| this.all_basic(ty, Basic::is_string);
         let is_number = |this: &mut Checker, ty| this.all_basic(ty, Basic::is_numeric);
@@ -126,27 +130,29 @@ impl Checker {
 
     /// For operands whose types do not match.
     pub(super) fn advice_on_operands(&mut self, left: &Operand, right: &Operand) -> Option<String> {
-        let is_left_wrong = self.firmness(left) < self.firmness(right);
+        let is_left_wrong = self.change_rank(left) < self.change_rank(right);
         let (value, other) = if is_left_wrong { (left, right) } else { (right, left) };
         self.advice_on_value(value, other.ty.defaulted()).filter(|_| other.mode != Mode::Nil)
     }
 
-    fn firmness(&mut self, operand: &Operand) -> Firmness {
+    fn change_rank(&mut self, operand: &Operand) -> ChangeRank {
         match self.underlying_kind(operand.ty.defaulted()) {
-            TypeKind::Interface(_) | TypeKind::Pointer(_) | TypeKind::Func(_) => Firmness::Indirect,
-            _ if is_one_character(operand) => Firmness::Character,
-            TypeKind::Basic(basic) if basic.is_integer() && operand.value.is_none() => {
-                Firmness::Integer { size: basic.size() }
+            TypeKind::Interface(_) | TypeKind::Pointer(_) | TypeKind::Func(_) => {
+                ChangeRank::Indirect
             }
-            TypeKind::Basic(basic) if basic.is_string() => Firmness::Text,
-            _ => Firmness::Other,
+            _ if is_one_character(operand) => ChangeRank::Character,
+            TypeKind::Basic(basic) if basic.is_integer() && operand.value.is_none() => {
+                ChangeRank::Integer { size: basic.size() }
+            }
+            TypeKind::Basic(basic) if basic.is_string() => ChangeRank::Text,
+            _ => ChangeRank::Other,
         }
     }
 }
 
-/// Of two operands, the less firm is the one that is likely to need changing.
+/// Of two operands, the one of the lower rank is the more likely to need changing.
 #[derive(PartialEq, PartialOrd)]
-enum Firmness {
+enum ChangeRank {
     Indirect,
     Character,
     Integer { size: u64 },

@@ -1,56 +1,50 @@
-//! Directed graphs, as lists of successors. Nothing here recurses, since paths can be long.
+//! Directed graphs over numbered nodes. Nothing here recurses, since paths can be long.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::BinaryHeap;
 
-pub(super) struct Graph {
-    pub successors: Vec<Vec<usize>>,
-}
+use petgraph::algo::{astar, kosaraju_scc};
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::NodeFiltered;
+
+pub(super) struct Graph(DiGraph<(), ()>);
 
 impl Graph {
     pub fn new(nodes: usize) -> Graph {
-        Graph { successors: vec![Vec::new(); nodes] }
+        let mut graph = DiGraph::with_capacity(nodes, 0);
+        for _ in 0..nodes {
+            graph.add_node(());
+        }
+        Graph(graph)
     }
 
-    /// Names each node's strongly connected component by one of its members (Kosaraju's algorithm).
-    pub fn components(&self) -> Vec<usize> {
-        let mut reversed = Graph::new(self.successors.len());
-        for (from, successors) in self.successors.iter().enumerate() {
-            successors.iter().for_each(|&to| reversed.successors[to].push(from));
-        }
-        let mut seen = vec![false; self.successors.len()];
-        let mut finished = Vec::with_capacity(seen.len());
-        (0..seen.len())
-            .for_each(|root| self.postorder(root, &mut seen, |node| finished.push(node)));
+    pub fn add_edge(&mut self, from: usize, to: usize) {
+        self.0.add_edge(NodeIndex::new(from), NodeIndex::new(to), ());
+    }
 
-        seen.fill(false);
-        let mut components = vec![0; seen.len()];
-        for root in finished.into_iter().rev() {
-            reversed.postorder(root, &mut seen, |node| components[node] = root);
+    /// Names each node's strongly connected component by one of its members.
+    pub fn components(&self) -> Vec<usize> {
+        let mut components = vec![0; self.0.node_count()];
+        for members in kosaraju_scc(&self.0) {
+            for member in &members {
+                components[member.index()] = members[0].index();
+            }
         }
         components
     }
 
-    /// The nodes of a shortest cycle through `start`, beginning there, within its component.
+    /// The nodes of a cycle through `start`, beginning there. It is a shortest one.
     pub fn cycle_through(&self, start: usize, components: &[usize]) -> Option<Vec<usize>> {
-        let mut reached_from = rustc_hash::FxHashMap::default();
-        let mut frontier = VecDeque::from([start]);
-        while let Some(node) = frontier.pop_front() {
-            for &next in
-                self.successors[node].iter().filter(|&&next| components[next] == components[start])
-            {
-                if next == start {
-                    let back =
-                        std::iter::successors(Some(node), |node| reached_from.get(node).copied());
-                    return Some(back.collect::<Vec<_>>().into_iter().rev().collect());
-                }
-                reached_from.entry(next).or_insert_with(|| {
-                    frontier.push_back(next);
-                    node
-                });
-            }
+        let is_within = |node: NodeIndex| components[node.index()] == components[start];
+        let start = NodeIndex::new(start);
+        if !self.0.neighbors(start).any(is_within) {
+            return None;
         }
-        None
+
+        let component = NodeFiltered::from_fn(&self.0, is_within);
+        let leads_back = |node| self.0.contains_edge(node, start);
+        let (_, path) = astar(&component, start, leads_back, |_| 1, |_| 0)?;
+        Some(path.into_iter().map(NodeIndex::index).collect())
     }
 
     /// The components, each after those that it leads to. Of those that could be next, the one of the
@@ -62,12 +56,12 @@ impl Graph {
     ) -> Vec<usize> {
         let mut dependents = vec![Vec::new(); components.len()];
         let mut waits_for = vec![0; components.len()];
-        for (node, successors) in self.successors.iter().enumerate() {
-            for &needed in successors {
-                if components[needed] != components[node] {
-                    dependents[components[needed]].push(components[node]);
-                    waits_for[components[node]] += 1;
-                }
+        for edge in self.0.raw_edges() {
+            let dependent = components[edge.source().index()];
+            let needed = components[edge.target().index()];
+            if needed != dependent {
+                dependents[needed].push(dependent);
+                waits_for[dependent] += 1;
             }
         }
 
@@ -87,21 +81,5 @@ impl Graph {
             }
         }
         order
-    }
-
-    fn postorder(&self, root: usize, seen: &mut [bool], mut visit: impl FnMut(usize)) {
-        if std::mem::replace(&mut seen[root], true) {
-            return;
-        }
-        let mut path = vec![(root, self.successors[root].iter())];
-        while let Some((node, unexplored)) = path.last_mut() {
-            if let Some(&next) = unexplored.find(|&&next| !seen[next]) {
-                seen[next] = true;
-                path.push((next, self.successors[next].iter()));
-            } else {
-                visit(*node);
-                path.pop();
-            }
-        }
     }
 }

@@ -29,7 +29,7 @@ const MAX_USED_BYTES: usize = 8 << 30;
 
 /// What has been used up since the errors were last taken. Only the first refusal is reported.
 #[derive(Default)]
-pub(super) struct Spent {
+pub(super) struct LimitsUsed {
     pub concatenated_bytes: usize,
     used_bytes: usize,
     is_out_of_types: bool,
@@ -48,11 +48,11 @@ impl Checker {
         depth <= MAX_TYPE_DEPTH
     }
 
-    pub(super) fn has_time_for(&mut self, span: Span, value: &Constant) -> bool {
+    pub(super) fn is_within_string_limit(&mut self, span: Span, value: &Constant) -> bool {
         let Some(bytes) = value.as_bytes() else { return true };
-        let had_time = self.spent.used_bytes <= MAX_USED_BYTES;
-        self.spent.used_bytes += bytes.len();
-        let has_time = self.spent.used_bytes <= MAX_USED_BYTES;
+        let had_time = self.limits_used.used_bytes <= MAX_USED_BYTES;
+        self.limits_used.used_bytes += bytes.len();
+        let has_time = self.limits_used.used_bytes <= MAX_USED_BYTES;
         if had_time && !has_time {
             let limit = MAX_USED_BYTES >> 30;
             self.error(span, format!("the uses of string constants come to more than {limit} GiB"));
@@ -62,7 +62,7 @@ impl Checker {
 
     pub(super) fn has_room_for_types(&mut self, span: Span) -> bool {
         let has_room = self.types.count() <= MAX_TYPES;
-        if !has_room && !std::mem::replace(&mut self.spent.is_out_of_types, true) {
+        if !has_room && !std::mem::replace(&mut self.limits_used.is_out_of_types, true) {
             self.error(span, format!("the program needs more than {MAX_TYPES} distinct types"));
         }
         has_room

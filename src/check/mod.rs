@@ -8,7 +8,17 @@
 //! A program's own packages are then forced whole. The library never is: a declaration is parsed when
 //! its name is first looked up, and a body is checked when [`Checker::ensure_checked`] asks for it.
 //!
-//! Whatever has an error becomes invalid, and nothing more is said about what is invalid.
+//! Whatever has an error becomes invalid, and nothing more is said about what is invalid. So a function
+//! that returns `None` has either reported an error or met one, and its caller just passes that on.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `decl` | Packages, scripts and their declarations, and the order of initialisation. Start here. |
+//! | `stmt`, `expr` | Function bodies. What they find goes into [`Info`], by node. |
+//! | `generic` | Type parameters, inference and instantiation. |
+//! | `query` | Questions about types: members, assignability, type sets, layout, names. |
+//! | `constant` | Exact arithmetic. |
+//! | `session` | The package that grows at the REPL's prompt. |
 
 mod advice;
 mod constant;
@@ -19,7 +29,6 @@ mod generic;
 mod go_api;
 mod graph;
 mod info;
-mod inquiry;
 mod library;
 mod limits;
 mod object;
@@ -28,9 +37,9 @@ mod report;
 mod scope;
 mod session;
 mod stmt;
-mod survey;
 mod universe;
 mod version;
+mod whole_program;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -92,7 +101,7 @@ pub struct Checker {
     resolving: Vec<ObjectId>,
     /// How many expressions, statements and declarations are being checked, one within the other.
     depth: usize,
-    spent: limits::Spent,
+    limits_used: limits::LimitsUsed,
     /// How many defined types the package has declared within functions.
     local_types: u32,
     /// The top-level statements of the script being checked, and what each refers to.
@@ -161,7 +170,7 @@ impl Checker {
     }
 
     fn take_errors(&mut self) -> Result<(), Vec<Diagnostic>> {
-        self.spent = Default::default();
+        self.limits_used = Default::default();
         let mut errors = std::mem::take(&mut self.diagnostics);
         errors.sort_by_key(|error| error.span.start);
         errors.dedup_by(|a, b| a.span == b.span && a.title == b.title);

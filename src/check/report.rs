@@ -51,7 +51,8 @@ impl Checker {
 
     /// An operand's source and what it is: `x (variable of type int)`.
     pub(super) fn describe(&self, operand: &Operand) -> String {
-        let (text, ty) = (self.quote(operand.expr.span), self.type_string(operand.ty));
+        let text = self.quote(operand.expr.span);
+        let ty = self.type_string(operand.ty);
         let value = operand.value.as_ref().map(ToString::to_string).filter(|value| *value != text);
         let value = value.map(|value| format!(" {value}")).unwrap_or_default();
         let nature = match operand.mode {
@@ -103,7 +104,9 @@ impl Checker {
         if error.hint.is_some() || !is_worthwhile {
             return error;
         }
-        let (tolerance, folded) = (name.len() / 3, name.to_lowercase());
+
+        let tolerance = name.len() / 3;
+        let folded = name.to_lowercase();
         let nearest = candidates
             .filter(|candidate| {
                 *candidate != name && candidate.len().abs_diff(name.len()) <= tolerance

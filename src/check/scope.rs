@@ -154,18 +154,19 @@ impl Checker {
 
     /// Makes the object that `ident` declares. No scope has it yet.
     pub(super) fn define(&mut self, ident: Ident, ty: TypeId, kind: ObjectKind) -> ObjectId {
-        let (Ident { name, span, .. }, package) = (ident, Some(self.file().package));
         let id = self.add_object(Object {
-            name,
-            span,
-            package,
+            name: ident.name,
+            span: ident.span,
+            package: Some(self.file().package),
             ty,
             kind,
             is_used: false,
             progress: Progress::Done,
         });
         let node = self.info.node_mut(ident.id);
-        (node.object, node.defines, node.ty) = (Some(id), true, ty);
+        node.object = Some(id);
+        node.defines = true;
+        node.ty = ty;
         id
     }
 
@@ -254,6 +255,7 @@ impl Checker {
     /// Notes that the current function refers to a local, which may be an enclosing function's.
     pub(super) fn capture(&mut self, id: ObjectId) {
         let ObjectKind::Local(local) = &mut self.objects[id.index()].kind else { return };
+        // Each closure between the use and the declaration has to pass the variable on.
         for body in self.context.bodies.iter_mut().skip(local.depth as usize).rev() {
             local.captured = true;
             if !body.captures.insert(id) {

@@ -22,6 +22,7 @@ impl Checker {
         {
             self.predeclare(name, ty, ObjectKind::TypeName(Arc::default()));
         }
+
         for &builtin in Builtin::ALL {
             self.predeclare(builtin.name(), TypeId::UNIT, ObjectKind::Builtin(builtin));
         }
@@ -49,7 +50,8 @@ impl Checker {
     }
 
     fn predeclare(&mut self, name: &str, ty: TypeId, kind: ObjectKind) -> ObjectId {
-        let (name, span) = (Symbol::intern(name), Span::default());
+        let name = Symbol::intern(name);
+        let span = Span::default();
         let id = self.add_object(Object {
             name,
             span,

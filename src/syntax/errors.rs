@@ -7,7 +7,7 @@ use lalrpop_util::ParseError;
 
 use super::lexer::{Fault, Lexeme, Token, foreign_character};
 use super::stream::Stream;
-use super::{MAX_BRACKETS, habits};
+use super::{MAX_BRACKETS, foreign_syntax};
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
 
@@ -34,18 +34,19 @@ pub fn explain(
         }
         ParseError::InvalidToken { location } => (None, Span::new(location, location), Vec::new()),
     };
+
     let expected = expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
-    let stop = Stop { stream, sources, span, expected };
+    let stop = ParserState { stream, sources, span, expected };
     match token {
         Some(token) => {
             let error = stop.common_mistake(token).unwrap_or_else(|| stop.unexpected(token));
-            let habit = habits::hint(&stop.line()).map(str::to_owned);
+            let foreign_hint = foreign_syntax::hint(&stop.line()).map(str::to_owned);
             match token {
-                Token::Invalid(Fault::NotADeclaration) if habit.is_some() => {
-                    Diagnostic { hint: habit, ..error }
+                Token::Invalid(Fault::NotADeclaration) if foreign_hint.is_some() => {
+                    Diagnostic { hint: foreign_hint, ..error }
                 }
                 Token::Invalid(_) => error,
-                _ => error.or_hint(habit),
+                _ => error.or_hint(foreign_hint),
             }
         }
         None => stop.early_end(),
@@ -76,7 +77,7 @@ pub fn invalid_character(offset: u32, character: char) -> Diagnostic {
 }
 
 /// The state in which the parser stopped.
-struct Stop<'a> {
+struct ParserState<'a> {
     stream: &'a Stream<'a>,
     sources: &'a SourceMap,
     span: Span,
@@ -84,9 +85,10 @@ struct Stop<'a> {
     expected: Vec<&'a str>,
 }
 
-impl Stop<'_> {
+impl ParserState<'_> {
     fn common_mistake(&self, token: Token) -> Option<Diagnostic> {
-        let (span, text) = (self.span, self.sources.text(self.span));
+        let span = self.span;
+        let text = self.sources.text(self.span);
         let previous = self.stream.behind(1);
         let after_newline = previous.is_some_and(Lexeme::is_automatic_semicolon);
         Some(match (previous.map(|previous| previous.token), token) {
@@ -144,7 +146,8 @@ impl Stop<'_> {
     }
 
     fn fault(&self, fault: Fault) -> Diagnostic {
-        let (span, text) = (self.span, self.sources.text(self.span));
+        let span = self.span;
+        let text = self.sources.text(self.span);
         let unterminated = |what| Diagnostic::new(span, format!("{what} not terminated"));
         match fault {
             Fault::Character => invalid_character(span.start, text.chars().next().unwrap_or_default()),
@@ -178,6 +181,7 @@ impl Stop<'_> {
             _ if text.starts_with(char::is_alphabetic) => format!("keyword {text}"),
             _ => shown,
         };
+
         let error =
             syntax_error(self.span, format_args!("unexpected {found}{}", self.expectation()));
         if found == "newline" && self.expects("{") && !self.expects("number") {
@@ -186,6 +190,7 @@ impl Stop<'_> {
         if self.stream.before_enclosing() == Some(Token::Struct) {
             return error.with_hint("a struct has one `name Type` on each line, and no commas");
         }
+
         let bracket = self.stream.enclosing().map_or("", |bracket| self.sources.text(bracket.span));
         if token.closes() && !matches!((bracket, text), ("(", ")") | ("[", "]") | ("{", "}")) {
             return self.point_at_bracket(error, "this is still open");
@@ -215,9 +220,12 @@ impl Stop<'_> {
             let before = file.text[start + 1 - column..start].bytes().take(MAX_INDENTATION);
             before.take_while(u8::is_ascii_whitespace).count()
         };
+
         let mut open = Vec::new();
         self.stream.since_enclosing().iter().find_map(|lexeme| {
-            open.extend(lexeme.token.opens().then_some(lexeme));
+            if lexeme.token.opens() {
+                open.push(lexeme);
+            }
             let opener = open.pop_if(|_| lexeme.token.closes())?;
             let is_misaligned = indentation(lexeme) < indentation(opener);
             (is_misaligned && lexeme.token == Token::CloseBrace).then_some(*opener)
@@ -259,6 +267,7 @@ impl Stop<'_> {
         {
             return " at end of statement".to_owned();
         }
+
         let closers = [("}", "}"), (")", ")"), ("]", "]")];
         let leading: &[(&str, &str)] = if self.expects("return") {
             &[("return", "statement")]
@@ -285,6 +294,7 @@ impl Stop<'_> {
                 (";", "newline"),
             ]
         };
+
         let words = leading.iter().chain(&closers).filter(|(terminal, _)| self.expects(terminal));
         match words.map(|&(_, word)| word).collect::<Vec<_>>().join(" or ") {
             words if words.is_empty() && self.expects("{") => ", expected {".to_owned(),

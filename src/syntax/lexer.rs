@@ -31,6 +31,7 @@ pub fn tokenize_with_directives(text: &str, base: u32, directives: &mut Vec<Span
     if text.starts_with("#!") {
         lexer.bump(line_length(text));
     }
+
     while let Some(token) = lexer.next() {
         let span = Span::new(base + lexer.span().start as u32, base + lexer.span().end as u32);
         match token.unwrap_or_else(Token::Invalid) {

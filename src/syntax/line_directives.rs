@@ -41,6 +41,7 @@ fn parse(
         }
         _ => (rest, number(last, "line")?, None),
     };
+
     let file = match name {
         "" if column.is_some() => previous.cloned().unwrap_or_else(|| file.name.as_str().into()),
         "" => "??".into(),

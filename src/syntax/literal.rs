@@ -36,6 +36,7 @@ fn real(text: &str, leading_zero_radix: u32) -> Result<Literal, Malformed> {
         Some("0b") => (2, 2),
         _ => (0, 10),
     };
+
     let exponent = text.find(|c| c == 'p' || (c == 'e' && radix != 16));
     let mantissa = &text[prefix..exponent.unwrap_or(text.len())];
     if !mantissa.contains(|c: char| c.is_ascii_hexdigit()) {
@@ -46,11 +47,13 @@ fn real(text: &str, leading_zero_radix: u32) -> Result<Literal, Malformed> {
         check_float(text, radix, exponent)?;
         return Ok(Literal::Float(text.replace('_', "").into()));
     }
+
     let radix = if radix == 10 && text.len() > 1 && text.starts_with('0') {
         leading_zero_radix
     } else {
         radix
     };
+
     match mantissa.char_indices().find(|&(_, c)| c != '_' && !c.is_digit(radix)) {
         Some((at, digit)) => malformed(
             prefix + at,
@@ -133,6 +136,7 @@ pub fn string(text: &str) -> Result<Arc<[u8]>, Malformed> {
     if text.starts_with('`') {
         return Ok(text[1..closing_quote].bytes().filter(|&byte| byte != b'\r').collect());
     }
+
     let mut bytes = Vec::with_capacity(text.len());
     let mut at = 1;
     while let Some(plain) = text[at..closing_quote].find('\\') {
@@ -166,14 +170,17 @@ fn escape(literal: &str, at: usize) -> Result<(Escape, usize), Malformed> {
             Ok,
         )
     };
+
     let byte = |start, radix| match u8::try_from(numeric(start, 4, radix)?) {
         Ok(byte) => Ok((Escape::Byte(byte), 4)),
         Err(_) => malformed(at, "octal escape value is greater than 255"),
     };
+
     let code_point = |length| match char::from_u32(numeric(2, length, 16)?) {
         Some(c) => Ok((Escape::Char(c), length)),
         None => malformed(at, "escape is invalid Unicode code point"),
     };
+
     let value = match literal.as_bytes()[at + 1] {
         b'a' => 0x07,
         b'b' => 0x08,

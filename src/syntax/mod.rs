@@ -4,7 +4,7 @@ pub mod ast;
 mod builder;
 pub mod directives;
 mod errors;
-mod habits;
+mod foreign_syntax;
 pub(crate) mod lexer;
 mod line_directives;
 pub(crate) mod literal;

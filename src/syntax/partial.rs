@@ -108,11 +108,16 @@ pub fn last_word(text: &str) -> Option<Word<'_>> {
         Some(_) => return None,
         None => text.len(),
     };
+
     let mut before: Vec<_> = tokens(&text[..start]).collect();
     let Some((_, dot)) = before.pop_if(|(token, _)| *token == Token::Dot) else {
         return Some(Word { start, base: None });
     };
-    let (mut depth, mut first, mut follows) = (0, dot.start, Token::Dot);
+
+    // Walk back from the dot, over whole brackets, for as long as the tokens make one operand.
+    let mut depth = 0;
+    let mut first = dot.start;
+    let mut follows = Token::Dot;
     for (token, range) in before.into_iter().rev() {
         let ends_operand = token.closes() || matches!(token, Token::Name | Token::String);
         let continues = match token {
@@ -124,7 +129,8 @@ pub fn last_word(text: &str) -> Option<Word<'_>> {
             break;
         }
         depth += i32::from(token.closes()) - i32::from(token.opens());
-        (first, follows) = (range.start, token);
+        first = range.start;
+        follows = token;
     }
     Some(Word { start, base: Some(&text[first..dot.start]) })
 }

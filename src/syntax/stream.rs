@@ -77,6 +77,7 @@ impl<'a> Stream<'a> {
         Some(index)
     }
 
+    /// Keeps track of the brackets, as the token at `index` is left behind.
     fn leave(&mut self, index: usize) {
         let token = self.lexemes[index].token;
         if token.opens() {
@@ -86,11 +87,13 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// The token as the parser is to see it.
     fn role(&self, index: usize) -> Token {
         let token = self.lexemes[index].token;
         if !self.open.is_empty() && !token.opens() && !matches!(token, Token::Func) {
             return token;
         }
+
         let starts_item =
             self.open.is_empty() && (index == self.start || self.is(index - 1, Token::Semicolon));
         match token {
@@ -163,6 +166,7 @@ impl<'a> Stream<'a> {
             && !self.is(self.skip(self.skip(func + 1) + 1), Token::OpenParen)
     }
 
+    /// Whether the tokens before `index` are `type T`, or a `T` that starts a spec in `type ( … )`.
     fn follows_type_name(&self, index: usize) -> bool {
         let starts_grouped_spec = |&group: &usize| {
             self.before(group, 1, Token::Type)
@@ -184,10 +188,12 @@ impl<'a> Stream<'a> {
                 || self.is(index, Token::Comma)
                 || self.starts_type_literal(index);
         }
+
         // In `[len([2]int{})]` the type literal is only the start of a value.
         if self.starts_type_literal(index) && !self.takes_value(index) {
             return true;
         }
+
         while self.lexemes.get(index).is_some_and(|lexeme| !lexeme.token.closes()) {
             if self.is(index, Token::Comma)
                 || (self.is(index, Token::Bar) && self.starts_type_literal(index + 1))

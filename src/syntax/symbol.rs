@@ -1,4 +1,9 @@
 //! Interned names.
+//!
+//! A [`Symbol`] is a plain pointer into one table for the whole process, so that names and the syntax
+//! that holds them are `Copy`, and print and sort without a table at hand. The command line never frees
+//! one. A host may compile programs for as long as it lives, so it interns their names under a [`Lease`].
+//! That takes `unsafe`: counting references would cost an atomic operation for each copy of a name.
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
@@ -58,9 +63,12 @@ impl Symbol {
                 symbols.entry(text).or_insert((symbol, Some(0)))
             }
         };
+
         if let Some(count) = *leases {
-            *leases = CURRENT_LEASE.with_borrow_mut(|lease| {
-                Some(count + usize::from(lease.as_mut()?.0.insert(*symbol)))
+            *leases = CURRENT_LEASE.with_borrow_mut(|lease| match lease {
+                Some(Lease(held)) => Some(count + usize::from(held.insert(*symbol))),
+                // Nothing says when this use ends, so the name stays for good.
+                None => None,
             });
         }
         *symbol
@@ -75,9 +83,12 @@ impl Symbol {
     }
 
     pub fn is_exported(self) -> bool {
-        self.as_str().starts_with(|first: char| match first.is_ascii() {
-            true => first.is_ascii_uppercase(),
-            false => get_general_category(first) == GeneralCategory::UppercaseLetter,
+        self.as_str().starts_with(|first: char| {
+            if first.is_ascii() {
+                first.is_ascii_uppercase()
+            } else {
+                get_general_category(first) == GeneralCategory::UppercaseLetter
+            }
         })
     }
 }
@@ -102,7 +113,9 @@ impl Drop for Lease {
             *leases -= 1;
             if *leases == 0 {
                 symbols.remove(entry.text);
-                // SAFETY: `intern` leaked both boxes, and `during` was promised that nobody has them now.
+                // SAFETY: `intern` leaked both boxes. Every call that returned this symbol was made under
+                // a lease, or the count would be `None`; this was the last of those leases, whose symbols
+                // are not used after it; and the table, which is locked, has just lost the entry.
                 unsafe {
                     drop(Box::from_raw(ptr::from_ref(entry.text).cast_mut()));
                     drop(Box::from_raw(ptr::from_ref(entry).cast_mut()));

@@ -152,11 +152,9 @@ impl TypeKind {
             TypeKind::Map(key, elem) => TypeKind::Map(map(*key), map(*elem)),
             TypeKind::Func(signature) => {
                 let mut signature = Signature::clone(signature);
-                signature
-                    .params
-                    .iter_mut()
-                    .chain(&mut signature.results)
-                    .for_each(|ty| *ty = map(*ty));
+                for ty in signature.params.iter_mut().chain(&mut signature.results) {
+                    *ty = map(*ty);
+                }
                 TypeKind::Func(Arc::new(signature))
             }
             TypeKind::Struct(fields) => TypeKind::Struct(
@@ -164,8 +162,12 @@ impl TypeKind {
             ),
             TypeKind::Interface(interface) => {
                 let mut interface = Interface::clone(interface);
-                interface.methods.iter_mut().for_each(|method| method.ty = map(method.ty));
-                interface.unions.iter_mut().flatten().for_each(|term| term.ty = map(term.ty));
+                for method in &mut interface.methods {
+                    method.ty = map(method.ty);
+                }
+                for term in interface.unions.iter_mut().flatten() {
+                    term.ty = map(term.ty);
+                }
                 TypeKind::Interface(Arc::new(interface))
             }
             TypeKind::Tuple(types) => TypeKind::Tuple(types.iter().copied().map(map).collect()),

@@ -82,6 +82,7 @@ impl Default for Types {
             entries: Vec::with_capacity(96),
             ids: FxHashMap::with_capacity_and_hasher(96, Default::default()),
         };
+
         let predeclared = [
             TypeKind::Invalid,
             TypeKind::Tuple(Arc::default()),
@@ -101,8 +102,8 @@ impl Types {
         if let Some(&id) = self.ids.get(&kind) {
             return id;
         }
-        let (mut has_params, mut has_invalid) =
-            (matches!(kind, TypeKind::Param(_)), kind == TypeKind::Invalid);
+        let mut has_params = matches!(kind, TypeKind::Param(_));
+        let mut has_invalid = kind == TypeKind::Invalid;
         let mut height = 0;
         kind.for_each_part(|part| {
             height = height.max(self.entries[part.index()].height + 1);
@@ -179,7 +180,8 @@ impl Types {
 
     /// The type parameters that occur in `ty`, each once.
     pub fn params_in(&self, ty: TypeId) -> Vec<TypeId> {
-        let (mut params, mut pending) = (Vec::new(), vec![ty]);
+        let mut params = Vec::new();
+        let mut pending = vec![ty];
         let mut seen = rustc_hash::FxHashSet::default();
         while let Some(ty) = pending.pop() {
             if self.has_params(ty) && seen.insert(ty) {

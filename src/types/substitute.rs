@@ -26,6 +26,7 @@ impl Types {
         if let Some(&replaced) = done.get(&ty) {
             return replaced;
         }
+
         let kind = self.kind(ty).clone().map_parts(|part| self.replace(part, bindings, done));
         let replaced = self.intern(kind);
         done.insert(ty, replaced);

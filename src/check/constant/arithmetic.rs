@@ -89,8 +89,9 @@ impl Constant {
                 _ => a & !b,
             }),
             _ => {
-                let ((a, b), (c, d)) =
-                    (self.parts().unwrap_or_default(), other.parts().unwrap_or_default());
+                // (a + bi) op (c + di), where a real number's imaginary part is zero.
+                let (a, b) = self.parts().unwrap_or_default();
+                let (c, d) = other.parts().unwrap_or_default();
                 let [a, b, c, d] = [limit(&a)?, limit(&b)?, limit(&c)?, limit(&d)?];
                 let (real, imaginary) = match op {
                     Add => (a + c, b + d),
@@ -146,6 +147,7 @@ impl Constant {
     }
 }
 
+/// Keeps a fraction exact while one of its parts is short, and else rounds it to [`MANTISSA_BITS`].
 pub(super) fn limit(value: &RBig) -> Result<RBig, TooLarge> {
     let exponent = binary_exponent(value);
     if exponent.abs() > MAX_EXPONENT {

@@ -41,6 +41,7 @@ fn float(text: &str) -> Result<RBig, TooLarge> {
         Some(hexadecimal) => (hexadecimal, 16, 'p', 2u8, 4),
         None => (text, 10, 'e', 10, 1),
     };
+
     let (mantissa, exponent) = text.split_once(marker).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let mantissa = integer(&[whole, fraction].concat(), radix)?;
@@ -50,11 +51,13 @@ fn float(text: &str) -> Result<RBig, TooLarge> {
     if mantissa.is_zero() {
         return Ok(RBig::ZERO);
     }
+
     // Anything this small rounds to zero, but is not zero, and no arithmetic is done on it.
     let exponent = exponent.max(-MAX_EXPONENT - 5 * MAX_DIGITS as isize);
     if exponent > MAX_EXPONENT {
         return Err(TooLarge::Float);
     }
+
     let power = UBig::from(base).pow(exponent.unsigned_abs());
     if exponent < 0 {
         Ok(RBig::from_parts(mantissa, power))

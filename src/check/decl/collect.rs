@@ -20,7 +20,9 @@ impl Checker {
                 }
             }
             Item::Decl(Decl::Var(specs)) => {
-                specs.iter().for_each(|spec| self.collect_variables(spec, objects))
+                for spec in specs {
+                    self.collect_variables(spec, objects);
+                }
             }
             Item::Decl(Decl::Type(specs)) => {
                 for spec in specs {
@@ -65,6 +67,7 @@ impl Checker {
         if spec.values.is_empty() {
             return;
         }
+
         let targets_per_value =
             if spec.values.len() == spec.names.len() { 1 } else { spec.names.len() };
         for (index, targets) in objects[first..].chunks(targets_per_value).enumerate() {
@@ -79,7 +82,8 @@ impl Checker {
     /// Declares what is not a function.
     fn collect_name(&mut self, object: ObjectId, source: Source) -> ObjectId {
         self.postpone(object, source);
-        let (name, span) = (self.object(object).name, self.object(object).span);
+        let name = self.object(object).name;
+        let span = self.object(object).span;
         if name == "init" || name == "main" && self.package(self.file().package).name == "main" {
             self.error(span, format!("cannot declare {name}: it must be a function"));
         } else {

@@ -125,24 +125,30 @@ impl Checker {
 
     fn check_member_names(&mut self, named: NamedId) {
         let decl = self.named_decl(named);
-        let (object, TypeKind::Struct(fields)) = (decl.object, self.types.kind(decl.underlying))
-        else {
-            return;
-        };
+        let object = decl.object;
+        let TypeKind::Struct(fields) = self.types.kind(decl.underlying) else { return };
+
         let package = self.current_package;
         let own =
             fields.iter().filter(|field| field.name.package.is_none_or(|owner| owner == package));
         let methods: Vec<_> =
             own.filter_map(|field| decl.methods.get(&field.name.symbol).copied()).collect();
-        let spec = self.type_spec(object).filter(|_| !methods.is_empty());
+        if methods.is_empty() {
+            return;
+        }
+
+        // A field's type does not say where it was written, so the error looks in the declaration.
+        let spec = self.type_spec(object);
         let written = match spec.as_ref().map(|spec| &spec.ty.kind) {
             Some(ExprKind::StructType(fields)) => &fields[..],
             _ => &[],
         };
+
         let names = written.iter().flat_map(|field| &field.names);
         let places: FxHashMap<_, _> = names.map(|ident| (ident.name, ident.span)).collect();
         for method in methods {
-            let (name, span) = (self.object(method).name, self.object(method).span);
+            let name = self.object(method).name;
+            let span = self.object(method).span;
             let field = places.get(&name).copied().unwrap_or(self.object(object).span);
             let error =
                 Diagnostic::new(span, format!("field and method with the same name {name}"));

@@ -56,20 +56,23 @@ impl Checker {
         let scope = &self.package(self.files[self.declarations[&method].file].package).scope;
         let base_of =
             |ty: &Expr| scope.get(&ReceiverSyntax::new(ty).base.as_ident()?.name).copied();
-        let (mut base, mut followed) = (base_of(&receiver.ty)?, Vec::new());
+        let mut base = base_of(&receiver.ty)?;
+        let mut followed = Vec::new();
         while self.declared_type(base).is_none() && !aliases.contains_key(&base) {
             // It stays so if the chain breaks off, or is a cycle.
             aliases.insert(base, None);
             followed.push(base);
             base = base_of(&self.type_spec(base)?.ty)?;
         }
+
         let named = self.declared_type(base).or_else(|| aliases[&base]);
         aliases.extend(followed.into_iter().map(|alias| (alias, named)));
         named
     }
 
     fn attach_method(&mut self, named: NamedId, method: ObjectId) {
-        let (name, span) = (self.object(method).name, self.object(method).span);
+        let name = self.object(method).name;
+        let span = self.object(method).span;
         self.attach_late_method(named, method);
         let earlier = *self.named_decl_mut(named).methods.entry(name).or_insert(method);
         if earlier != method {
@@ -131,19 +134,22 @@ impl Checker {
             self.delay(Delayed::Receiver(expr.span, ty));
             return (ty, Arc::default());
         }
+
         let generic = self.generic_receiver_base(&syntax);
         let define = |param: &Expr| match param.as_ident() {
             Some(ident) => Some(self.define_type_param(ident)),
             None => self.fail(param.span, "receiver type parameter must be an identifier"),
         };
+
         let params: Arc<[TypeId]> = syntax.params.iter().filter_map(define).collect();
         self.declare_type_params(&params);
         let Some(generic) = generic.filter(|_| params.len() == syntax.params.len()) else {
-            params
-                .iter()
-                .for_each(|&param| self.param_decl_mut(param).constraint = TypeId::INVALID);
+            for &param in params.iter() {
+                self.param_decl_mut(param).constraint = TypeId::INVALID;
+            }
             return (TypeId::INVALID, params);
         };
+
         let originals = self.object(generic).type_params();
         self.inherit_constraints(&originals, &params, &[]);
         let base = self.types.substitute(self.object(generic).ty, &bind(&originals, &params));
@@ -153,7 +159,8 @@ impl Checker {
     }
 
     fn generic_receiver_base(&mut self, syntax: &ReceiverSyntax) -> Option<ObjectId> {
-        let (base, span) = (self.any_expr(syntax.base, None)?, syntax.base.span);
+        let span = syntax.base.span;
+        let base = self.any_expr(syntax.base, None)?;
         let Some(generic) = base.generic.as_ref().map(|generic| generic.object) else {
             return self.fail(span, format!("{} is not a generic type", self.quote(span)));
         };
@@ -163,7 +170,9 @@ impl Checker {
                 format!("cannot define new methods on {}: it is no defined type", self.quote(span)),
             );
         }
-        let (have, want) = (syntax.params.len(), self.object(generic).type_params().len());
+
+        let have = syntax.params.len();
+        let want = self.object(generic).type_params().len();
         if have != want {
             let title = format!(
                 "receiver declares {}, but {} has {want}",
@@ -181,6 +190,7 @@ impl Checker {
         if decl.body.is_none() && !self.origin().is_embedded() {
             self.error(decl.name.span, "missing function body");
         }
+
         let block = self.context.open_block();
         self.context.script_block = self.script(id).is_some().then_some(block);
         self.context.type_params = func.type_params.to_vec();

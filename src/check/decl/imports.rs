@@ -64,7 +64,8 @@ impl Checker {
     /// Sees that the file's imports are used, and that the package declares none of their names.
     pub(super) fn check_import_names(&mut self) {
         let file = self.file();
-        let (package, is_script) = (file.package, file.is_script);
+        let package = file.package;
+        let is_script = file.is_script;
         let imports: Vec<ObjectId> =
             file.imports.values().chain(&file.dot_imports).copied().collect();
         if !file.dot_imports.is_empty() {
@@ -74,6 +75,7 @@ impl Checker {
                 }
             }
         }
+
         for id in imports {
             let Some(imported) = self.imported_package(id).map(|imported| self.package(imported))
             else {

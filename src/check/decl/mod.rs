@@ -59,21 +59,27 @@ impl Checker {
         let clause = source.files.first().and_then(|file| file.package);
         let name = clause.map_or(Symbol::intern("main"), |clause| clause.name);
         let package = self.add_package(name, source.path, source.origin);
-        (self.current_package, self.local_types) = (package, 0);
+        self.current_package = package;
+        self.local_types = 0;
 
         let first_file = self.files.len();
-        let (mut objects, mut script) = (Vec::new(), None);
+        let mut objects = Vec::new();
+        let mut script = None;
         for file in source.files {
             self.file_origins.insert(file.span.start, source.origin);
             let index = self.add_file(package, file.package.is_none());
             script = self.in_file(index, |this| this.collect_file(file, &mut objects));
         }
+
         let files = first_file..self.files.len();
         self.check_collected(&objects, script);
         if !source.origin.is_embedded() {
             self.plan_initialization(&objects, script);
         }
-        files.for_each(|file| self.in_file(file, Checker::check_import_names));
+
+        for file in files {
+            self.in_file(file, Checker::check_import_names);
+        }
         (package, script)
     }
 
@@ -118,15 +124,14 @@ impl Checker {
         path: String,
         origin: load::Origin,
     ) -> PackageId {
-        let (initializers, inits, imports, scope) = Default::default();
         self.packages.push(Package {
             name,
             path,
             origin,
-            initializers,
-            inits,
-            imports,
-            scope,
+            initializers: Vec::new(),
+            inits: Vec::new(),
+            imports: Vec::new(),
+            scope: Default::default(),
             library: None,
         });
         PackageId(self.packages.len() as u32 - 1)

@@ -29,13 +29,12 @@ pub(crate) struct NamedDecl {
 
 impl NamedDecl {
     pub fn new(object: ObjectId) -> NamedDecl {
-        let (params, local_number, methods, depth) = Default::default();
         NamedDecl {
             object,
-            params,
-            local_number,
-            methods,
-            depth,
+            params: Arc::default(),
+            local_number: 0,
+            methods: FxHashMap::default(),
+            depth: 0,
             underlying: TypeId::INVALID,
             progress: Progress::Pending,
         }
@@ -75,6 +74,7 @@ impl Checker {
         } else if spec.is_alias {
             self.require_version(spec.name.span, 23, "generic type alias");
         }
+
         let own = self.define_type_params(&spec.type_params);
         let object = self.define(spec.name, TypeId::INVALID, ObjectKind::TypeName(own.clone()));
         if !spec.is_alias {
@@ -84,7 +84,9 @@ impl Checker {
             self.object_mut(object).ty = self.types.intern(TypeKind::Named(named, params.clone()));
             self.named.push(NamedDecl { params, ..NamedDecl::new(object) });
             if self.context.bodies.is_empty() {
-                own.iter().for_each(|&param| self.param_decl_mut(param).awaits = Some(object));
+                for &param in own.iter() {
+                    self.param_decl_mut(param).awaits = Some(object);
+                }
             }
         }
         object
@@ -129,7 +131,11 @@ impl Checker {
     /// Resolves the constraints of a package-level defined type, unless that has begun.
     pub(crate) fn resolve_awaited_constraints(&mut self, object: ObjectId) {
         let params = self.object(object).type_params();
-        if params.iter().filter_map(|&param| self.param_decl_mut(param).awaits.take()).count() > 0 {
+        let mut was_awaited = false;
+        for &param in params.iter() {
+            was_awaited |= self.param_decl_mut(param).awaits.take().is_some();
+        }
+        if was_awaited {
             self.in_type_spec(object, |this, spec| {
                 this.with_type_params(object, |this, params| {
                     this.resolve_constraints(&spec.type_params, params)
@@ -196,11 +202,14 @@ impl Checker {
             }
             let underlying = this.underlying(written);
             let depth = this.resolve_contents(underlying, 0, &mut FxHashMap::default());
+
+            // A cycle through this type has marked it done, and it then stays invalid.
             if this.named_decl(named).progress == Progress::Resolving
                 && this.is_shallow_enough(spec.name.span, depth)
             {
                 let decl = this.named_decl_mut(named);
-                (decl.underlying, decl.depth) = (underlying, depth);
+                decl.underlying = underlying;
+                decl.depth = depth;
             }
         });
         self.named_decl_mut(named).progress = Progress::Done;
@@ -223,6 +232,7 @@ impl Checker {
         {
             return self.named_decl(*named).depth;
         }
+
         let contents = match self.types.kind(underlying) {
             _ if level > MAX_TYPE_DEPTH => return level,
             TypeKind::Array(elem, _) => vec![*elem],

@@ -109,11 +109,15 @@ impl Checker {
     /// Has a node for each of `objects`, and an edge for each reference among them.
     fn reference_graph(&self, objects: &[ObjectId]) -> Graph {
         let nodes: FxHashMap<ObjectId, usize> = objects.iter().copied().zip(0..).collect();
-        let successors = |object| {
-            let references = self.declarations[object].references.objects.iter();
-            references.filter_map(|&other| nodes.get(&self.first_target(other)).copied()).collect()
-        };
-        Graph { successors: objects.iter().map(successors).collect() }
+        let mut graph = Graph::new(objects.len());
+        for (node, object) in objects.iter().enumerate() {
+            for &other in &self.declarations[object].references.objects {
+                if let Some(&needed) = nodes.get(&self.first_target(other)) {
+                    graph.add_edge(node, needed);
+                }
+            }
+        }
+        graph
     }
 
     /// Variables that share an initialiser are represented by the first of them, and all else by itself.

@@ -24,7 +24,9 @@ impl Checker {
             }
             Progress::Pending => self.object_mut(id).progress = Progress::Resolving,
         }
-        let (file, source) = (self.declarations[&id].file, self.declarations[&id].source.clone());
+
+        let file = self.declarations[&id].file;
+        let source = self.declarations[&id].source.clone();
         self.while_resolving(id, |this| {
             this.in_file(file, |this| match source {
                 Source::Const(source) => this.resolve_const(id, &source),
@@ -50,7 +52,9 @@ impl Checker {
         if std::mem::replace(&mut declaration.is_complete, true) {
             return;
         }
-        let (file, source) = (declaration.file, declaration.source.clone());
+
+        let file = declaration.file;
+        let source = declaration.source.clone();
         self.in_file(file, |this| match source {
             Source::Const(_) => {}
             Source::Type(_) => this.complete_type(id),
@@ -85,7 +89,8 @@ impl Checker {
         let first_error = self.diagnostics.len();
         if let Some((ty, value)) = self.const_value(source) {
             let object = self.object_mut(id);
-            (object.ty, object.kind) = (ty, ObjectKind::Const(Some(value)));
+            object.ty = ty;
+            object.kind = ObjectKind::Const(Some(value));
         }
         self.context.iota = outer;
         if !Arc::ptr_eq(&source.spec, &source.repeated) {
@@ -113,18 +118,21 @@ impl Checker {
     }
 
     fn const_value(&mut self, source: &ConstSource) -> Option<(TypeId, Constant)> {
-        let (names, values) = (&source.spec.names, &source.repeated.values);
+        let names = &source.spec.names;
+        let values = &source.repeated.values;
         if source.index == 0 && values.len() > names.len() {
             self.error(
                 values[names.len()].span,
                 "extra init expr: there are more values than constants",
             );
         }
+
         let declared = source.repeated.ty.as_ref().map(|expr| (self.type_expr(expr), expr.span));
         let Some(expr) = values.get(source.index) else {
             let name = names[source.index];
             return self.fail(name.span, format!("missing init expr for constant {}", name.name));
         };
+
         let operand = self.value(expr);
         if let Some((ty, span)) = declared
             && self.basic(ty).is_none()
@@ -132,6 +140,7 @@ impl Checker {
             self.valid(ty)?;
             return self.fail(span, format!("invalid constant type {}", self.type_string(ty)));
         }
+
         let mut operand = operand?;
         if operand.mode != Mode::Constant {
             return self.reject(&operand, "{} is not constant");
@@ -159,17 +168,20 @@ impl Checker {
                 .entry(target)
                 .and_modify(|declaration| declaration.is_complete = true);
         }
+
         let values = if spec.values.len() == spec.names.len() {
             &spec.values[*index..=*index]
         } else {
             &spec.values
         };
+
         let wanted = vec![declared; targets.len()];
         let types =
             self.assign_values(&wanted, values, spec.span, Usage::In("variable declaration"));
         for (&target, ty) in targets.iter().zip(types) {
             let object = self.object_mut(target);
-            (object.ty, object.progress) = (ty, Progress::Done);
+            object.ty = ty;
+            object.progress = Progress::Done;
         }
         self.record_references(targets[0]);
     }
@@ -193,6 +205,8 @@ impl Checker {
     /// Each member refers to the next, and the last to the first.
     pub(super) fn report_cycle(&mut self, mut cycle: Vec<ObjectId>) {
         let is_func = |id: ObjectId| self.object(id).as_func().is_some();
+
+        // The report starts at the same member wherever the cycle was entered.
         let first =
             (0..cycle.len()).min_by_key(|&at| (is_func(cycle[at]), self.object(cycle[at]).span));
         let Some(first) = first else { return };
@@ -213,8 +227,10 @@ impl Checker {
             }
             _ => Diagnostic::new(start.span, format!("initialization cycle for {}", start.name)),
         };
+
         for (at, &member) in cycle.iter().enumerate().take(LONGEST_CYCLE_SHOWN) {
-            let (member, next) = (self.object(member), self.object(cycle[(at + 1) % cycle.len()]));
+            let member = self.object(member);
+            let next = self.object(cycle[(at + 1) % cycle.len()]);
             let text = format!(
                 "{} refers to {}",
                 member.name,

@@ -88,6 +88,7 @@ impl Checker {
             body: Some(Block { span, stmts }),
             directives: Default::default(),
         };
+
         let function = self.define_func(Arc::new(decl));
         self.scripts.insert(function, Script::default());
         function
@@ -108,8 +109,8 @@ impl Checker {
         let mut zeroed = objects.to_vec();
         zeroed.retain(|&object| matches!(self.object(object).kind, ObjectKind::Global(None)));
 
-        let mut reach = Reach { statements, ..Reach::default() };
-        let inits = inits.into_iter().map(|init| (init, reach.add(self, init))).collect();
+        let mut dependencies = InitDependencies { statements, ..InitDependencies::default() };
+        let inits = inits.into_iter().map(|init| (init, dependencies.add(self, init))).collect();
         self.scripts.insert(function, Script { zeroed, initializers, inits, main: None });
     }
 
@@ -134,7 +135,7 @@ impl Checker {
 /// All that the `init` functions so far may use. They run in order, so each waits for what the ones
 /// before it do, and nothing is visited twice.
 #[derive(Default)]
-struct Reach {
+struct InitDependencies {
     /// Where each top-level statement starts, and what it refers to.
     statements: Vec<(Span, References)>,
     objects: FxHashSet<ObjectId>,
@@ -143,7 +144,7 @@ struct Reach {
     needed: usize,
 }
 
-impl Reach {
+impl InitDependencies {
     /// Adds what `init` uses, and returns how many statements must run before it.
     fn add(&mut self, checker: &mut Checker, init: ObjectId) -> usize {
         let package = checker.object(init).package;

@@ -100,12 +100,15 @@ impl Checker {
         usage: Usage,
     ) -> Vec<Option<Operand<'a>>> {
         let checked: Vec<_> = values.iter().map(|value| self.any_expr(value, None)).collect();
+
+        // A lone value may stand for several: the results of a call, or a value and its `ok`.
         let unpacked = match &checked[..] {
             [Some(only)] => self
                 .unpack(only)
                 .or_else(|| self.with_ok(only, wanted.len() == 2 && usage != Usage::Return)),
             _ => None,
         };
+
         let is_call = unpacked.is_some();
         let operands =
             unpacked.map_or(checked, |unpacked| unpacked.into_iter().map(Some).collect());
@@ -116,6 +119,8 @@ impl Checker {
                 .map(|(operand, &target)| self.as_value(operand?, target))
                 .collect();
         }
+
+        // The counts are wrong, which is worth saying only if each value is otherwise right.
         let singles = operands
             .into_iter()
             .map(|operand| operand.filter(|operand| self.demand_single(operand).is_some()));
@@ -135,8 +140,8 @@ impl Checker {
             } else {
                 String::new()
             };
-            let (variables, values) =
-                (counted(wanted.len(), "variable"), counted(have.len(), "value"));
+            let variables = counted(wanted.len(), "variable");
+            let values = counted(have.len(), "value");
             self.error(span, format!("assignment mismatch: {variables} but {source}{values}"));
         }
         Vec::new()
@@ -151,11 +156,14 @@ impl Checker {
         if !is_wanted || !has_ok && operand.mode != Mode::MapIndex {
             return None;
         }
+
         let wrappers = std::iter::successors(Some(operand.expr), |expr| match &expr.kind {
             ExprKind::Paren(inner) => Some(inner),
             _ => None,
         });
-        wrappers.for_each(|expr| self.info.node_mut(expr.id).mode = Mode::CommaOk);
+        for expr in wrappers {
+            self.info.node_mut(expr.id).mode = Mode::CommaOk;
+        }
         Some(vec![operand.clone(), Operand::value(operand.expr, TypeId::UNTYPED_BOOL)])
     }
 
@@ -173,6 +181,7 @@ impl Checker {
             Some(Unrepresentable::Truncated) => " (truncated)",
             _ => "",
         };
+
         let title = format!(
             "cannot use {} as {to} value in {}{detail}",
             self.describe(operand),
@@ -182,6 +191,7 @@ impl Checker {
         if matches!(why, Some(Unrepresentable::Overflows | Unrepresentable::Truncated)) {
             return self.fail_with(error);
         }
+
         let error = self.explain_missing_method(error, operand.ty.defaulted(), target);
         let hint = self.advice_on_value(operand, target);
         self.fail_with(error.or_hint(hint))

@@ -56,6 +56,7 @@ impl Checker {
             return Some(Operand::value(call, ty?));
         }
 
+        // The length of an array is constant unless the argument has a call or a receive of its own.
         let had_effects = std::mem::take(&mut self.context.has_effects);
         let operands = self.arguments(args);
         let has_effects = self.context.has_effects;
@@ -76,15 +77,13 @@ impl Checker {
                 self.length(call, builtin, operand, has_effects)
             }
             (Builtin::Clear, [operand]) => {
-                match self.all_underlying(operand.ty, |_, kind| {
-                    matches!(kind, TypeKind::Map(..) | TypeKind::Slice(_))
-                }) {
-                    true => Some(no_value),
-                    false => self.reject(
-                        operand,
-                        "invalid argument: cannot clear {}: it must be a map or slice",
-                    ),
+                let can_clear =
+                    |_: &mut Checker, kind| matches!(kind, TypeKind::Map(..) | TypeKind::Slice(_));
+                if !self.all_underlying(operand.ty, can_clear) {
+                    let title = "invalid argument: cannot clear {}: it must be a map or slice";
+                    return self.reject(operand, title);
                 }
+                Some(no_value)
             }
             (Builtin::Close, [channel]) => {
                 let can_send = |_: &mut Checker, kind| {
@@ -107,7 +106,9 @@ impl Checker {
             }
             (Builtin::Recover, _) => Some(Operand::value(call, TypeId::ANY)),
             (_, printed) => {
-                printed.iter_mut().for_each(|operand| self.check_printable(operand, usage));
+                for operand in printed.iter_mut() {
+                    self.check_printable(operand, usage);
+                }
                 Some(no_value)
             }
         }
@@ -207,7 +208,9 @@ impl Checker {
         };
         match (spread, rest) {
             (None, rest) => {
-                rest.iter_mut().for_each(|operand| _ = self.assign(operand, elem, usage))
+                for operand in rest.iter_mut() {
+                    self.assign(operand, elem, usage);
+                }
             }
             (Some(_), [tail]) if elem == TypeId::BYTE && self.is_string_or_bytes(tail.ty) => {
                 _ = self.assign_default(tail, usage)
@@ -240,19 +243,14 @@ impl Checker {
                 &format!("invalid argument: {{}} for built-in {}", builtin.name()),
             );
         }
+
         let kind = self.underlying_kind(operand.ty);
-        let of_array = self.array_or_pointee(&kind).filter(|_| !has_effects).map(|array| array.1);
-        Some(
-            match of_array.or(operand
-                .value
-                .as_ref()
-                .and_then(Constant::as_bytes)
-                .map(|bytes| bytes.len() as u64))
-            {
-                Some(length) => Operand::constant(call, TypeId::INT, Constant::int(length)),
-                None => Operand::value(call, TypeId::INT),
-            },
-        )
+        let of_array = self.array_or_pointee(&kind).filter(|_| !has_effects).map(|(_, len)| len);
+        let string = operand.value.as_ref().and_then(Constant::as_bytes);
+        Some(match of_array.or(string.map(|bytes| bytes.len() as u64)) {
+            Some(length) => Operand::constant(call, TypeId::INT, Constant::int(length)),
+            None => Operand::value(call, TypeId::INT),
+        })
     }
 
     fn copy(&mut self, to: &Operand, from: &mut Operand) -> Option<()> {
@@ -260,6 +258,7 @@ impl Checker {
         if target == TypeKind::Slice(TypeId::BYTE) && self.is_string_or_bytes(from.ty) {
             return self.demand_type(from, TypeId::STRING);
         }
+
         match (target, self.core_kind(from.ty)) {
             (TypeKind::Slice(a), TypeKind::Slice(b)) if a == b => Some(()),
             (TypeKind::Slice(_), TypeKind::Slice(_)) => {
@@ -348,34 +347,27 @@ impl Checker {
         operands: &mut [Operand],
     ) -> Option<Operand<'a>> {
         // The first operand that has a type, or else the widest kind, decides the type of all.
-        let mut leader = operands
-            .iter()
-            .rev()
-            .max_by_key(|operand| {
-                operand.ty.as_basic().filter(|basic| basic.is_untyped()).ok_or(())
-            })?
-            .clone();
+        let typed = operands.iter().find(|operand| !operand.ty.is_untyped());
+        let widest = || operands.iter().rev().max_by_key(|operand| operand.ty);
+        let mut leader = typed.or_else(widest)?.clone();
         if operands.iter().any(|operand| operand.value.is_none()) && leader.mode != Mode::Nil {
             leader.ty = leader.ty.defaulted();
         }
+
         for operand in operands.iter_mut() {
             if !self.all_basic(operand.ty, Basic::is_ordered) {
                 return self.reject(operand, "invalid argument: {} cannot be ordered");
             }
             self.match_types(call.span, &mut leader, operand, |_, a, b| a == b)?;
         }
+
         let beats = if builtin == Builtin::Min { BinaryOp::Lt } else { BinaryOp::Gt };
         let values: Option<Vec<&Constant>> =
             operands.iter().map(|operand| operand.value.as_ref()).collect();
-        Some(
-            match values
-                .into_iter()
-                .flatten()
-                .reduce(|best, next| if next.compare(beats, best) { next } else { best })
-            {
-                Some(best) => Operand::constant(call, leader.ty, best.clone()),
-                None => Operand::value(call, leader.ty),
-            },
-        )
+        let Some(values) = values else { return Some(Operand::value(call, leader.ty)) };
+        let best = values
+            .into_iter()
+            .reduce(|best, next| if next.compare(beats, best) { next } else { best })?;
+        Some(Operand::constant(call, leader.ty, best.clone()))
     }
 }

@@ -20,6 +20,7 @@ impl Checker {
             self.check_anyway(args);
             return None;
         };
+
         let result = match callee.mode {
             Mode::Type => return self.conversion(expr, &callee, args, spread),
             Mode::Builtin(builtin) => self.builtin(expr, builtin, args, spread),
@@ -42,6 +43,7 @@ impl Checker {
             self.demand_single(&callee)?;
             return self.reject(&callee, "invalid operation: cannot call non-function {}");
         };
+
         let mut operands = self.arguments(args)?;
         if let Some(spread) = spread {
             if !signature.is_variadic {
@@ -62,6 +64,7 @@ impl Checker {
             self.infer_call(expr.span, &mut callee, &mut operands, spread.is_some())?;
             signature = self.signature(callee.ty)?;
         }
+
         for (index, operand) in operands.iter_mut().enumerate() {
             let param = self.parameter_type(&signature, index, spread.is_some());
             self.assign(operand, param, Usage::ArgumentTo(callee.expr.span));
@@ -118,6 +121,7 @@ impl Checker {
             None if args.len() < needed => (call.span.last_byte(), "not enough"),
             _ => return Some(()),
         };
+
         let error = Diagnostic::new(
             span,
             format!("{amount} arguments in call to {}", self.quote(callee.expr.span)),
@@ -157,13 +161,17 @@ impl Checker {
         let (Some(target), [arg], None) = (self.as_value_type(callee), args, spread) else {
             self.check_anyway(args);
             self.valid(callee.ty).filter(|_| callee.generic.is_none())?;
-            let problem =
-                ["missing argument", "invalid use of ...", "too many arguments"][args.len().min(2)];
+            let problem = match args.len() {
+                0 => "missing argument",
+                1 => "invalid use of ...",
+                _ => "too many arguments",
+            };
             return self.fail(
                 expr.span,
                 format!("{problem} in conversion to {}", self.type_string(callee.ty)),
             );
         };
+
         let operand = self.any_expr(arg, None)?;
         let mut operand = self.as_value_of(operand, target)?;
         if let (Some(value), Some(basic)) = (&operand.value, self.basic(target)) {
@@ -172,6 +180,8 @@ impl Checker {
                 Err(why) => self.report_unrepresentable(&operand, target, why),
             };
         }
+
+        // A constant becomes a type parameter only if it can become each of its types.
         if let Some(value) = operand.value.clone().filter(|_| self.types.is_param(target)) {
             for basic in self.underlying_types(target).into_iter().filter_map(TypeId::as_basic) {
                 if let Err(why) = self.convert_constant(&value, operand.ty, basic) {
@@ -179,6 +189,7 @@ impl Checker {
                 }
             }
         }
+
         // A constant that is no value of the target, like the string in `[]byte("a")`, has its default type.
         let takes_default =
             operand.value.as_ref().is_some_and(|value| self.represent(value, target).is_err());
@@ -190,6 +201,7 @@ impl Checker {
             self.require_version_of_conversion(expr.span, operand.ty, target);
             return Some(Operand::value(expr, target));
         }
+
         let title = format!(
             "cannot convert {} to type {}",
             self.describe(&operand),

@@ -35,7 +35,8 @@ impl Checker {
                 let ty = self.types.intern(TypeKind::Array(elem, len));
                 self.delay(Delayed::Size(array.span, ty));
                 let node = self.info.node_mut(array.id);
-                (node.mode, node.ty) = (Mode::Type, ty);
+                node.mode = Mode::Type;
+                node.ty = ty;
                 return Some(Operand::value(expr, ty));
             }
             Some(written) => self.type_expr(written),
@@ -43,10 +44,12 @@ impl Checker {
                 .or_else(|| self.fail(expr.span, "missing type in composite literal"))
                 .unwrap_or(TypeId::INVALID),
         };
+
         let base = match self.core_kind(ty) {
             TypeKind::Pointer(base) if written.is_none() => base,
             _ => ty,
         };
+
         match self.core_kind(base) {
             TypeKind::Struct(fields)
                 if elements.first().is_none_or(|first| first.key.is_some()) =>
@@ -57,6 +60,7 @@ impl Checker {
             TypeKind::Array(elem, len) => _ = self.indexed_elements(elements, elem, Some(len)),
             TypeKind::Slice(elem) => {
                 let len = self.indexed_elements(elements, elem, None);
+                // A key can ask for a far larger array than the source is.
                 if len > elements.len() as u64 && len <= MAX_TYPE_SIZE {
                     let backing = self.types.intern(TypeKind::Array(elem, len));
                     self.delay(Delayed::Size(expr.span, backing));
@@ -81,10 +85,11 @@ impl Checker {
         for Element { key, value } in elements {
             match key.as_deref().and_then(Expr::as_ident) {
                 // It may be a field's name, and so is no error whatever it names.
-                Some(ident) => self
-                    .lookup(ident.name)
-                    .into_iter()
-                    .for_each(|object| self.object_mut(object).is_used = true),
+                Some(ident) => {
+                    if let Some(object) = self.lookup(ident.name) {
+                        self.object_mut(object).is_used = true;
+                    }
+                }
                 None => self.check_anyway(key.as_deref()),
             }
             self.check_anyway([value]);
@@ -198,13 +203,17 @@ impl Checker {
             self.report_mixture::<()>(keyed);
             return self.check_elements_anyway(elements);
         }
+
         for (Element { value, .. }, field) in elements.iter().zip(fields) {
             if field.name != self.member_name(field.name.symbol) {
-                let (name, ty) = (field.name.symbol, self.type_string(ty));
-                self.error(value.span, format!("implicit assignment to unexported field {name} in struct literal of type {ty}"));
+                let name = field.name.symbol;
+                let ty = self.type_string(ty);
+                let problem = format!("implicit assignment to unexported field {name}");
+                self.error(value.span, format!("{problem} in struct literal of type {ty}"));
             }
             self.field_value(value, field.ty);
         }
+
         let (span, amount) = match elements.get(fields.len()) {
             Some(extra) => (extra.value.span, "too many"),
             None if elements.len() < fields.len() => (literal.span.last_byte(), "too few"),
@@ -221,7 +230,10 @@ impl Checker {
     fn indexed_elements(&mut self, elements: &[Element], elem: TypeId, len: Option<u64>) -> u64 {
         let has_keys = elements.iter().any(|element| element.key.is_some());
         let mut given = FxHashMap::default();
-        let (mut next, mut needed) = (Some(0), 0);
+
+        // After a bad key, the indices are unknown until the next good one.
+        let mut next = Some(0);
+        let mut needed = 0;
         for Element { key, value } in elements {
             let span = key.as_deref().unwrap_or(value).span;
             let index = match (key, next.zip(len)) {

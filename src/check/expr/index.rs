@@ -21,6 +21,7 @@ impl Checker {
             }
             base => base.and_then(|base| self.as_value(base, None)),
         };
+
         let map_parts = |_: &mut Checker, kind| {
             if let TypeKind::Map(key, elem) = kind { Some((key, elem)) } else { None }
         };
@@ -35,6 +36,7 @@ impl Checker {
             return Some(Operand::new(expr, Mode::MapIndex, elem));
         }
 
+        // A type parameter may stand for several kinds of list, and the most restrictive one counts.
         let mut is_addressable = base.mode == Mode::Variable || !self.may_be_array(base.ty);
         let mut shortest = string_length(&base);
         let elem = self.common(base.ty, |this, kind| match kind {
@@ -64,6 +66,7 @@ impl Checker {
         if !self.all_basic(index.ty, Basic::is_integer) {
             return self.reject(&index, "invalid argument: index {} must be integer");
         }
+
         let Some(value) = index.value.as_ref().and_then(Constant::as_i128) else {
             return Some(None);
         };
@@ -120,6 +123,7 @@ impl Checker {
                 None => Some((base.ty, string_length(&base))),
             };
         }
+
         let Some((elem, len)) = self.array_or_pointee(&kind) else {
             return self.reject(&base, "cannot slice {}");
         };

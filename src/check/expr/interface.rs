@@ -14,7 +14,7 @@ use crate::types::{Interface, MemberName, Method, Term, TypeId, TypeKind};
 /// An interface being put together.
 #[derive(Default)]
 struct Builder {
-    methods: BTreeMap<MemberName, Listed>,
+    methods: BTreeMap<MemberName, ListedMethod>,
     unions: Vec<Vec<Term>>,
     is_comparable: bool,
     /// Where the first method beyond the limit came in.
@@ -22,7 +22,7 @@ struct Builder {
 }
 
 /// A method, and where it came into the interface.
-struct Listed {
+struct ListedMethod {
     ty: TypeId,
     span: Span,
     is_embedded: bool,
@@ -38,7 +38,7 @@ impl Checker {
                 }
                 InterfaceElem::Method { name, signature } => {
                     let ty = self.signature_type(signature);
-                    let method = Listed { ty, span: name.span, is_embedded: false };
+                    let method = ListedMethod { ty, span: name.span, is_embedded: false };
                     self.add_method(&mut builder, self.member_name(name.name), method);
                 }
                 InterfaceElem::Embedded(expr) => self.embed(&mut builder, expr),
@@ -68,8 +68,11 @@ impl Checker {
             self.error(span, format!("an interface may have at most {MAX_METHODS} methods"));
             return TypeId::INVALID;
         }
-        let methods =
-            methods.into_iter().map(|(name, Listed { ty, .. })| Method { name, ty }).collect();
+
+        let methods = methods
+            .into_iter()
+            .map(|(name, ListedMethod { ty, .. })| Method { name, ty })
+            .collect();
         unions.sort();
         unions.dedup();
         self.types.intern(TypeKind::Interface(Arc::new(Interface {
@@ -79,7 +82,7 @@ impl Checker {
         })))
     }
 
-    fn add_method(&mut self, builder: &mut Builder, name: MemberName, method: Listed) {
+    fn add_method(&mut self, builder: &mut Builder, name: MemberName, method: ListedMethod) {
         let Some(earlier) = builder.methods.get_mut(&name) else {
             if builder.methods.len() < MAX_METHODS {
                 builder.methods.insert(name, method);
@@ -104,7 +107,7 @@ impl Checker {
             && let Some(embedded) = self.interface(ty)
         {
             for &Method { name, ty } in &embedded.methods {
-                self.add_method(builder, name, Listed { ty, span, is_embedded: true });
+                self.add_method(builder, name, ListedMethod { ty, span, is_embedded: true });
             }
             builder.unions.extend(embedded.unions.iter().cloned());
             builder.is_comparable |= embedded.is_comparable;
@@ -115,7 +118,8 @@ impl Checker {
     }
 
     fn written_terms(&mut self, union: &Expr) -> Vec<(Span, Term)> {
-        let (mut terms, mut pending) = (Vec::new(), vec![union]);
+        let mut terms = Vec::new();
+        let mut pending = vec![union];
         while let Some(expr) = pending.pop() {
             let (written, tilde) = match &expr.kind {
                 ExprKind::Binary { op: BinaryOp::Or, left, right, .. } => {
@@ -144,7 +148,8 @@ impl Checker {
                 format!("invalid use of ~ ({} is an interface)", self.type_string(ty)),
             ),
             _ if tilde && underlying != ty => {
-                let (ty, underlying) = (self.type_string(ty), self.type_string(underlying));
+                let ty = self.type_string(ty);
+                let underlying = self.type_string(underlying);
                 self.fail(
                     written.span,
                     format!("invalid use of ~ (underlying type of {ty} is {underlying})"),
@@ -157,7 +162,9 @@ impl Checker {
     /// The terms, with interfaces replaced by their own. Absent if they admit every type.
     fn union(&mut self, written: Vec<(Span, Term)>) -> Option<Vec<Term>> {
         let invalid = Some(vec![Term { ty: TypeId::INVALID, tilde: false }]);
-        let (mut terms, mut plain, mut admits_all) = (Vec::new(), Vec::new(), false);
+        let mut terms = Vec::new();
+        let mut plain = Vec::new();
+        let mut admits_all = false;
         for (span, term) in written {
             match self.interface(term.ty) {
                 Some(interface) if interface.is_comparable || !interface.methods.is_empty() => {

@@ -8,8 +8,11 @@ mod index;
 mod interface;
 mod names;
 mod operators;
+mod qualified;
+mod selector;
 mod types;
 mod untyped;
+mod variables;
 
 use std::sync::Arc;
 
@@ -19,6 +22,7 @@ pub(crate) use untyped::wider_untyped;
 use super::generic::Generic;
 use super::{Checker, Constant, Mode, ObjectId};
 use crate::diagnostics::Diagnostic;
+use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, FuncLit, Literal};
 use crate::types::{TypeId, TypeKind};
 
@@ -70,21 +74,27 @@ impl Checker {
         self.depth += 1;
         let operand = self.expr_by_kind(expr, implied);
         self.depth -= 1;
-        let operand = operand.filter(|operand| self.is_within_type_limits(expr.span, operand.ty));
-        let operand = operand.filter(|operand| {
-            operand.value.as_ref().is_none_or(|value| self.has_time_for(expr.span, value))
-        });
-        let operand = operand.filter(|operand| {
-            self.valid(operand.ty).is_some() || self.is_usable_though_invalid(operand)
-        });
+        let operand = operand.filter(|operand| self.is_usable(expr.span, operand));
+
         let node = self.info.node_mut(expr.id);
-        (node.mode, node.ty) = operand
-            .as_ref()
-            .map_or((Mode::Invalid, TypeId::INVALID), |operand| (operand.mode, operand.ty));
-        if let Some(value) = operand.as_ref().and_then(|operand| operand.value.clone()) {
-            self.info.set_constant(expr.id, value);
+        let Some(operand) = operand else {
+            node.mode = Mode::Invalid;
+            node.ty = TypeId::INVALID;
+            return None;
+        };
+        node.mode = operand.mode;
+        node.ty = operand.ty;
+        if let Some(value) = &operand.value {
+            self.info.set_constant(expr.id, value.clone());
         }
-        operand
+        Some(operand)
+    }
+
+    /// Whether the code around an operand is worth checking. If not, an error has been reported.
+    fn is_usable(&mut self, span: Span, operand: &Operand) -> bool {
+        self.is_within_type_limits(span, operand.ty)
+            && operand.value.as_ref().is_none_or(|value| self.is_within_string_limit(span, value))
+            && (self.valid(operand.ty).is_some() || self.is_usable_though_invalid(operand))
     }
 
     /// A type keeps its shape around an error, and a function can still have its calls checked.
@@ -119,7 +129,8 @@ impl Checker {
             ExprKind::Star(base) => self.star(expr, base),
             ExprKind::Unary { op, operand } => self.unary(expr, *op, operand),
             ExprKind::Binary { op, left, right, .. } => {
-                let (left, right) = (self.value(left), self.value(right));
+                let left = self.value(left);
+                let right = self.value(right);
                 self.binary(expr, *op, left?, right?)
             }
             _ => self.type_literal(expr).map(|ty| Operand::new(expr, Mode::Type, ty)),
@@ -140,7 +151,9 @@ impl Checker {
 
     /// Checks expressions whose context has an error, for their own errors and the names that they use.
     pub(crate) fn check_anyway<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
-        exprs.into_iter().for_each(|expr| _ = self.any_expr(expr, Some(TypeId::INVALID)));
+        for expr in exprs {
+            self.any_expr(expr, Some(TypeId::INVALID));
+        }
     }
 
     /// Demands one value. A generic function is instantiated to suit `target`, if that is a function type.
@@ -243,7 +256,8 @@ impl Checker {
         base: &Expr,
         asserted: &Expr,
     ) -> Option<Operand<'a>> {
-        let (interface, ty) = (self.interface_value(base), self.type_expr(asserted));
+        let interface = self.interface_value(base);
+        let ty = self.type_expr(asserted);
         self.check_possible(&interface?, asserted, ty, "impossible type assertion")?;
         Some(Operand::value(expr, ty))
     }
@@ -275,6 +289,7 @@ impl Checker {
         {
             return Some(());
         }
+
         let title = format!(
             "{title}: {} cannot have dynamic type {}",
             self.describe(interface),

@@ -42,6 +42,7 @@ impl Checker {
                 &format!("invalid operation: operator {op} not defined on {{}}"),
             );
         }
+
         match (&operand.value, self.basic(operand.ty)) {
             (Some(value), Some(basic)) => self.folded(expr, operand.ty, value.unary(op, basic)),
             _ => Some(Operand::value(expr, operand.ty)),
@@ -108,11 +109,13 @@ impl Checker {
             return self
                 .reject(&left, &format!("invalid operation: operator {op} not defined on {{}}"));
         }
+
         let divides_by_zero = matches!(op, BinaryOp::Div | BinaryOp::Rem)
             && right.value.as_ref().is_some_and(Constant::is_zero);
         if divides_by_zero && (left.value.is_some() || self.all_basic(left.ty, Basic::is_integer)) {
             return self.fail(right.expr.span, "invalid operation: division by zero");
         }
+
         let (Some(a), Some(b)) = (&left.value, &right.value) else {
             return Some(Operand::value(expr, left.ty));
         };
@@ -134,22 +137,20 @@ impl Checker {
                 .info
                 .take_constant(part.id)
                 .filter(|_| matches!(part.kind, ExprKind::Binary { .. }));
-            self.spent.concatenated_bytes -=
+            self.limits_used.concatenated_bytes -=
                 forgotten.as_ref().and_then(Constant::as_bytes).map_or(0, |bytes| bytes.len());
         }
-        let was_within = self.spent.concatenated_bytes <= MAX_CONCATENATED_BYTES;
-        self.spent.concatenated_bytes += length;
-        match self.spent.concatenated_bytes <= MAX_CONCATENATED_BYTES {
-            true => Some(()),
-            false if was_within => self.fail(
-                span,
-                format!(
-                    "the program's string constants take more than {} MiB",
-                    MAX_CONCATENATED_BYTES >> 20
-                ),
-            ),
-            false => None,
+
+        let was_within = self.limits_used.concatenated_bytes <= MAX_CONCATENATED_BYTES;
+        self.limits_used.concatenated_bytes += length;
+        if self.limits_used.concatenated_bytes <= MAX_CONCATENATED_BYTES {
+            return Some(());
         }
+        if was_within {
+            let limit = MAX_CONCATENATED_BYTES >> 20;
+            self.error(span, format!("the program's string constants take more than {limit} MiB"));
+        }
+        None
     }
 
     /// The result of an operation on constants, which must be a value of `ty`.
@@ -197,15 +198,19 @@ impl Checker {
         {
             return Some(());
         }
-        let [left, right] = [(&*left, types[0]), (&*right, types[1])]
-            .map(|(operand, ty)| Operand { ty, ..operand.clone() });
+
+        // The error names the types that the operands came with.
+        let left = Operand { ty: types[0], ..left.clone() };
+        let right = Operand { ty: types[1], ..right.clone() };
         self.report_mismatch(span, &left, &right)
     }
 
     /// `span` is the whole operation, or else a switch's case, which is the right operand.
     #[cold]
     fn report_mismatch(&mut self, span: Span, left: &Operand, right: &Operand) -> Option<()> {
-        let (text, [a, b]) = (self.quote(span), [left.ty, right.ty].map(|ty| self.type_string(ty)));
+        let text = self.quote(span);
+        let a = self.type_string(left.ty);
+        let b = self.type_string(right.ty);
         let error = if span == right.expr.span {
             let title = format!("invalid case {text} in switch (mismatched types {b} and {a})");
             Diagnostic::new(span, title)
@@ -232,9 +237,12 @@ impl Checker {
         let is_equality = matches!(op, BinaryOp::Eq | BinaryOp::Ne);
         let with_nil = (left.mode == Mode::Nil) != (right.mode == Mode::Nil);
         for operand in [&*left, &*right] {
-            if is_equality && (with_nil || self.comparable(operand.ty))
-                || !is_equality && self.all_basic(operand.ty, Basic::is_ordered)
-            {
+            let is_defined = if is_equality {
+                with_nil || self.comparable(operand.ty)
+            } else {
+                self.all_basic(operand.ty, Basic::is_ordered)
+            };
+            if is_defined {
                 continue;
             }
             let is_incomparable = is_equality && operand.mode != Mode::Nil;
@@ -244,6 +252,8 @@ impl Checker {
                 if is_incomparable { self.why_incomparable(operand.ty) } else { undefined };
             return self.fail(span, format!("invalid operation: {} ({reason})", self.quote(span)));
         }
+
+        // A comparison that is made at run time needs typed operands.
         if left.value.is_none() || right.value.is_none() {
             for operand in [left, right] {
                 self.demand_type(operand, operand.ty.defaulted())?;
@@ -280,9 +290,12 @@ impl Checker {
         {
             self.require_version(count.expr.span, 13, "signed shift count");
         }
+
+        // In `1 << n` the 1 stays untyped, until its context settles the type of the whole shift.
         let (Some(value), Some(count)) = (&left.value, &count.value) else {
             return Some(Operand::value(expr, left.ty));
         };
+
         let ty =
             if self.all_basic(left.ty, Basic::is_integer) { left.ty } else { TypeId::UNTYPED_INT };
         self.folded(expr, ty, value.shift(op, count))

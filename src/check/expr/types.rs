@@ -96,6 +96,7 @@ impl Checker {
             ExprKind::InterfaceType(elems) => return Some(self.interface_type(elems)),
             _ => unreachable!("every other expression has its own case"),
         };
+
         let is_aggregate = matches!(kind, TypeKind::Array(..) | TypeKind::Struct(_));
         let ty = self.types.intern(kind);
         if is_aggregate {
@@ -127,7 +128,9 @@ impl Checker {
                     self.type_expr(&field.ty),
                     field.names.len().max(1),
                 ));
-                field.names.iter().for_each(|&name| _ = self.is_first_of_name(&mut names, name));
+                for &name in &field.names {
+                    self.is_first_of_name(&mut names, name);
+                }
             }
             types
         });
@@ -141,7 +144,8 @@ impl Checker {
         let mut names = FxHashMap::default();
         let mut fields = Vec::with_capacity(written.len());
         for field in written {
-            let (ty, is_embedded) = (self.type_expr(&field.ty), field.names.is_empty());
+            let ty = self.type_expr(&field.ty);
+            let is_embedded = field.names.is_empty();
             if is_embedded {
                 self.delay(Delayed::EmbeddedField(field.ty.span, ty));
             }

@@ -71,7 +71,8 @@ impl Checker {
     }
 
     pub(super) fn settle(&mut self, expr: &Expr, ty: TypeId) {
-        let (untyped, mode) = (self.info.type_of(expr.id), self.info.mode(expr.id));
+        let untyped = self.info.type_of(expr.id);
+        let mode = self.info.mode(expr.id);
         if !untyped.is_untyped() {
             return;
         }
@@ -89,13 +90,15 @@ impl Checker {
             }
             return;
         }
+
         match &expr.kind {
             ExprKind::Paren(inner) => self.settle(inner, ty),
             ExprKind::Unary { operand, .. } if mode == Mode::Value => self.settle(operand, ty),
             ExprKind::Binary { op, left, .. }
                 if op.is_shift() && !self.all_basic(ty, Basic::is_integer) =>
             {
-                let (operand, ty) = (self.quote(left.span), self.type_string(ty));
+                let operand = self.quote(left.span);
+                let ty = self.type_string(ty);
                 self.error(
                     left.span,
                     format!(
@@ -127,7 +130,8 @@ impl Checker {
         why: Unrepresentable,
     ) -> Option<T> {
         let target = if self.is_interface(target) { operand.ty.defaulted() } else { target };
-        let (described, target) = (self.describe(operand), self.type_string(target));
+        let described = self.describe(operand);
+        let target = self.type_string(target);
         let title = match why {
             Unrepresentable::Overflows => format!("{described} overflows {target}"),
             Unrepresentable::Truncated => format!("{described} truncated to {target}"),

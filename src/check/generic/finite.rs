@@ -26,17 +26,19 @@ impl Checker {
         let mut growing = Vec::new();
         for flow in &flows {
             for source in self.types.params_in(flow.arg) {
-                graph.successors[node(source)].push(node(flow.param));
+                graph.add_edge(node(source), node(flow.param));
                 if source != flow.arg {
                     growing.push((node(source), node(flow.param), flow));
                 }
             }
         }
+
         let components = graph.components();
         let mut reported = FxHashSet::default();
         for (from, to, flow) in growing {
             if components[from] == components[to] && reported.insert(components[to]) {
-                let (param, arg) = (self.type_string(flow.param), self.type_string(flow.arg));
+                let param = self.type_string(flow.param);
+                let arg = self.type_string(flow.arg);
                 let declared = self.object(self.param_decl(flow.param).object).span;
                 let error = Diagnostic::new(
                     declared,

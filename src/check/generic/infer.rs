@@ -1,4 +1,14 @@
 //! Type inference: from typed arguments, then from constraints, then from untyped constants.
+//!
+//! ```text
+//! func Fill[S ~[]E, E, N any](s S, n N)        Fill(names, 3)
+//!
+//! typed arguments      S = Names                 the type of `names`
+//! constraints          E = string                what lies under Names must match []E
+//! untyped constants    N = int                   the default type of 3
+//! ```
+//!
+//! An argument that is itself a generic function adds its own parameters to the unknowns.
 
 use std::ops::Range;
 
@@ -22,31 +32,31 @@ impl Checker {
             self.require_version(generic.expr.span, 21, "implicitly instantiated function");
         }
         let mut unifier = Unifier::default();
-        let callee_params = self.enlist(&mut unifier, callee);
+        let callee_params = self.add_unknowns(&mut unifier, callee);
         let arg_params: Vec<_> =
-            args.iter_mut().map(|arg| self.enlist(&mut unifier, arg)).collect();
+            args.iter_mut().map(|arg| self.add_unknowns(&mut unifier, arg)).collect();
         let signature = self.signature(callee.ty)?;
         let mut untyped = Vec::new();
         for (index, arg) in args.iter().enumerate() {
             let param = self.parameter_type(&signature, index, is_spread);
             if arg.ty.is_untyped() {
-                untyped.extend(
-                    unifier
-                        .position(param)
-                        .filter(|_| arg.ty != TypeId::UNTYPED_NIL)
-                        .map(|slot| (slot, arg)),
-                );
+                // A constant speaks only for a bare type parameter, and only if nothing else does.
+                if let Some(slot) = unifier.position(param)
+                    && arg.ty != TypeId::UNTYPED_NIL
+                {
+                    untyped.push((slot, arg));
+                }
             } else if self.mentions(&unifier, param) || self.mentions(&unifier, arg.ty) {
-                self.equate(&mut unifier, param, arg)?;
+                self.unify_argument(&mut unifier, param, arg)?;
             }
         }
         self.infer_from_constraints(&mut unifier, call)?;
         self.infer_from_untyped(&mut unifier, &untyped)?;
         let solution = self.solution(&unifier, call)?;
         self.instantiate(callee, &solution[callee_params]);
-        args.iter_mut()
-            .zip(arg_params)
-            .for_each(|(arg, params)| self.instantiate(arg, &solution[params]));
+        for (arg, params) in args.iter_mut().zip(arg_params) {
+            self.instantiate(arg, &solution[params]);
+        }
         Some(())
     }
 
@@ -57,9 +67,9 @@ impl Checker {
         target: Option<TypeId>,
     ) -> Option<()> {
         let mut unifier = Unifier::default();
-        self.enlist(&mut unifier, function);
+        self.add_unknowns(&mut unifier, function);
         if let Some(target) = target {
-            self.equate(&mut unifier, target, function)?;
+            self.unify_argument(&mut unifier, target, function)?;
         }
         self.infer_from_constraints(&mut unifier, function.expr.span)?;
         let solution = self.solution(&unifier, function.expr.span)?;
@@ -68,16 +78,18 @@ impl Checker {
     }
 
     /// Makes a generic operand's type parameters unknowns, and returns their slots.
-    fn enlist(&mut self, unifier: &mut Unifier, operand: &mut Operand) -> Range<usize> {
+    fn add_unknowns(&mut self, unifier: &mut Unifier, operand: &mut Operand) -> Range<usize> {
         let Some(generic) = &operand.generic else { return 0..0 };
         let declared = generic.params.clone();
         let mut params = declared.to_vec();
+
         // In a recursive call, or with one function used twice, the parameters already mean something.
         if params.iter().any(|param| {
             self.context.type_params.contains(param) || unifier.position(*param).is_some()
         }) {
             params = self.fresh_params(&declared, &[]);
         }
+
         let first = unifier.params.len();
         let mut bindings = bind(&declared, &params);
         for (index, binding) in bindings.iter_mut().enumerate() {
@@ -94,21 +106,30 @@ impl Checker {
             && self.types.params_in(ty).into_iter().any(|param| unifier.position(param).is_some())
     }
 
-    fn equate(&mut self, unifier: &mut Unifier, param: TypeId, arg: &Operand) -> Option<()> {
+    fn unify_argument(
+        &mut self,
+        unifier: &mut Unifier,
+        param: TypeId,
+        arg: &Operand,
+    ) -> Option<()> {
         let known = unifier.known();
         if self.unify(unifier, [param, arg.ty], Strictness::Assignable) {
             return Some(());
         }
+
         let inferred = self.types.substitute(param, &known);
         let mut expected = self.type_string(param);
         if inferred != param {
             expected = format!("inferred type {} for {expected}", self.type_string(inferred));
         }
-        let (ty, text) = (self.type_string(arg.ty), self.quote(arg.expr.span));
+
+        let ty = self.type_string(arg.ty);
+        let text = self.quote(arg.expr.span);
         self.fail(arg.expr.span, format!("type {ty} of {text} does not match {expected}"))
     }
 
     fn infer_from_constraints(&mut self, unifier: &mut Unifier, span: Span) -> Option<()> {
+        // What one constraint tells may let another be used, so go round until nothing is learnt.
         loop {
             let before = unifier.known().len();
             for slot in 0..unifier.params.len() {
@@ -155,6 +176,7 @@ impl Checker {
                     .fail(span, format!("{param} (type {known}) does not satisfy {constraint}"));
             }
         }
+
         // A method that is missing or does not fit is reported once the instance is known.
         for method in self.interface(constraint).iter().flat_map(|interface| &interface.methods) {
             if let Some(found) = self.lookup_field_or_method(known, method.name) {
@@ -182,8 +204,11 @@ impl Checker {
                 );
             }
         }
+
         for (slot, kind) in kinds.into_iter().enumerate() {
-            kind.into_iter().for_each(|kind| unifier.set(slot, kind.defaulted()));
+            if let Some(kind) = kind {
+                unifier.set(slot, kind.defaulted());
+            }
         }
         Some(())
     }

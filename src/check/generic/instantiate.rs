@@ -36,21 +36,21 @@ impl Checker {
             indices.iter().map(|index| (index.span, self.type_expr(index))).collect();
         let mut operand = Operand { expr, ..base };
         let generic = operand.generic.as_mut()?;
-        let (have, want) = (written.len(), generic.params.len());
+        let have = written.len();
+        let want = generic.params.len();
         if !generic.written.is_empty() {
             return self
                 .fail(indices[0].span, "all type arguments must stand in one pair of brackets");
         }
         if have > want || have < want && operand.mode == Mode::Type {
-            let (amount, name) = (
-                if have > want { "too many" } else { "not enough" },
-                self.object(generic.object).name,
-            );
+            let amount = if have > want { "too many" } else { "not enough" };
+            let name = self.object(generic.object).name;
             return self.fail(
                 expr.span,
                 format!("{amount} type arguments for {name}: have {have}, want {want}"),
             );
         }
+
         let args: Vec<TypeId> =
             written.iter().map(|arg| self.valid(arg.1)).collect::<Option<_>>()?;
         generic.written = written;
@@ -102,7 +102,9 @@ impl Checker {
                 ExprKind::Paren(inner) | ExprKind::Index { base: inner, .. } => Some(inner),
                 _ => None,
             });
-            wrappers.for_each(|expr| self.info.node_mut(expr.id).ty = operand.ty);
+            for expr in wrappers {
+                self.info.node_mut(expr.id).ty = operand.ty;
+            }
         }
     }
 }

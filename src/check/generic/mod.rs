@@ -83,7 +83,9 @@ impl Checker {
     }
 
     pub(crate) fn declare_type_params(&mut self, params: &[TypeId]) {
-        params.iter().for_each(|&param| self.declare(self.param_decl(param).object));
+        for &param in params.iter() {
+            self.declare(self.param_decl(param).object);
+        }
     }
 
     /// Runs `check` in a block that has the type parameters of a type's declaration.
@@ -103,10 +105,9 @@ impl Checker {
         let mut params = params.iter();
         for field in fields {
             let constraint = self.constraint_expr(&field.ty);
-            params
-                .by_ref()
-                .take(field.names.len())
-                .for_each(|&param| self.param_decl_mut(param).constraint = constraint);
+            for &param in params.by_ref().take(field.names.len()) {
+                self.param_decl_mut(param).constraint = constraint;
+            }
         }
     }
 
@@ -131,7 +132,8 @@ impl Checker {
             let constraint = self.constraint(original);
             let constraint = self.types.substitute(constraint, &bindings);
             let decl = self.param_decl_mut(param);
-            (decl.constraint, decl.original) = (constraint, original);
+            decl.constraint = constraint;
+            decl.original = original;
         }
     }
 }

@@ -55,8 +55,11 @@ impl Unifier {
 
     /// Makes `slot`, whose type is unknown, share that of `other`.
     fn join(&mut self, slot: usize, other: usize) {
-        let (old, new) = (self.shared[slot], self.shared[other]);
-        self.shared.iter_mut().filter(|holder| **holder == old).for_each(|holder| *holder = new);
+        let old = self.shared[slot];
+        let new = self.shared[other];
+        for holder in self.shared.iter_mut().filter(|holder| **holder == old) {
+            *holder = new;
+        }
     }
 }
 
@@ -111,8 +114,10 @@ impl Checker {
         if !self.unify_parts(unifier, inferred, ty, strictness) {
             return false;
         }
+
         // Whichever of the two is kept, the outcome must not depend on the order of the arguments.
-        let [was_defined, is_defined] = [inferred, ty].map(|ty| self.named_id(ty).is_some());
+        let was_defined = self.named_id(inferred).is_some();
+        let is_defined = self.named_id(ty).is_some();
         match (self.interface(inferred), self.interface(ty)) {
             (Some(_), Some(_))
                 if was_defined && is_defined && self.named_id(inferred) != self.named_id(ty) =>
@@ -123,6 +128,7 @@ impl Checker {
             (Some(_), None) | (None, Some(_)) => return false,
             _ => {}
         }
+
         let is_directed =
             matches!(self.types.kind(ty), TypeKind::Chan(ChanDir::Send | ChanDir::Recv, _));
         if strictness != Strictness::Exact && !was_defined && (is_defined || is_directed) {
@@ -138,6 +144,7 @@ impl Checker {
         mut y: TypeId,
         strictness: Strictness,
     ) -> bool {
+        // As in assignment, an interface needs only its methods, and a literal type matches a named one.
         if strictness != Strictness::Exact {
             match (self.interface(x), self.interface(y)) {
                 (Some(a), Some(b)) if a.methods.len() > b.methods.len() => {
@@ -146,9 +153,14 @@ impl Checker {
                 (Some(interface), _) => return self.unify_methods(unifier, &interface, y),
                 (_, Some(interface)) => return self.unify_methods(unifier, &interface, x),
                 (None, None) if self.types.is_named(x) && self.types.is_named(y) => {}
-                (None, None) => (x, y) = (self.underlying(x), self.underlying(y)),
+                (None, None) => {
+                    x = self.underlying(x);
+                    y = self.underlying(y);
+                }
             }
         }
+
+        // A parameter that is no unknown belongs to the enclosing function, and counts as its core type.
         for (param, other) in [(x, y), (y, x)] {
             if self.types.is_param(param)
                 && let Some(core) = self.core_type(param)
@@ -156,8 +168,9 @@ impl Checker {
                 return self.unify_parts(unifier, core, other, Strictness::Assignable);
             }
         }
-        let [(x_shape, x_parts), (y_shape, y_parts)] =
-            [x, y].map(|ty| self.take_apart(ty, strictness));
+
+        let (x_shape, x_parts) = self.shape_and_parts(x, strictness);
+        let (y_shape, y_parts) = self.shape_and_parts(y, strictness);
         let is_exact_within =
             strictness == Strictness::Assignable && !matches!(x_shape, TypeKind::Named(..));
         let within = if is_exact_within { Strictness::Exact } else { strictness };
@@ -169,7 +182,7 @@ impl Checker {
     }
 
     /// A type's kind with its parts blanked out, and those parts.
-    fn take_apart(&self, ty: TypeId, strictness: Strictness) -> (TypeKind, Vec<TypeId>) {
+    fn shape_and_parts(&self, ty: TypeId, strictness: Strictness) -> (TypeKind, Vec<TypeId>) {
         let mut parts = Vec::new();
         let shape = self.types.kind(ty).map_parts(|part| {
             parts.push(part);

@@ -37,11 +37,13 @@ impl Checker {
         interface: TypeId,
     ) -> Diagnostic {
         let Some(wanted) = self.first_missing(ty, interface) else { return error };
-        let (name, have, want) =
-            (wanted.name.symbol, self.type_string(ty), self.type_string(interface));
+        let name = wanted.name.symbol;
+        let have = self.type_string(ty);
+        let want = self.type_string(interface);
         let because = |reason: String| {
             error.with_label(format!("{have} does not implement {want} ({reason})"))
         };
+
         let found = match self.find_member(ty, wanted.name) {
             Ok(found) => found,
             Err(NoMember::Ambiguous) => return because(format!("ambiguous selector {name}")),
@@ -65,6 +67,7 @@ impl Checker {
                 };
             }
         };
+
         let error = if found.is_field() {
             because(format!("{name} is a field, not a method"))
         } else if found.is_generic {
@@ -81,6 +84,7 @@ impl Checker {
             because(format!("wrong type for method {name}"))
                 .with_hint(types.replace(" func(", &format!(" {name}(")))
         };
+
         match found.kind {
             MemberKind::Method { func, .. } if self.is_in_program(func) => {
                 error.with_secondary(self.object(func).span, format!("{name} is declared here"))
@@ -102,6 +106,7 @@ impl Checker {
         if self.valid(arg).and(self.valid(constraint)).is_none() {
             return;
         }
+
         let reason = if self.first_missing(arg, constraint).is_some() {
             String::new()
         } else if let Some(reason) = self.why_outside_terms(arg, constraint) {
@@ -116,6 +121,7 @@ impl Checker {
             }
             return;
         };
+
         let title =
             format!("{} does not satisfy {}", self.type_string(arg), self.type_string(constraint));
         let mut error = self.explain_missing_method(
@@ -141,6 +147,7 @@ impl Checker {
         if offered.is_some_and(|offered| offered.iter().all(|&term| is_allowed(self, term))) {
             return None;
         }
+
         let underlying = self.underlying(arg);
         Some(if allowed.is_empty() {
             "no type does".to_owned()

@@ -63,13 +63,17 @@ impl Checker {
     }
 
     fn record_layout(&mut self, fields: impl Iterator<Item = TypeId>) -> Layout {
-        let (mut end, mut align, mut offsets) = (0u64, 1, Vec::new());
+        let mut end = 0u64;
+        let mut align = 1;
+        let mut offsets = Vec::new();
         for field in fields {
             let field = self.layout(field);
             let offset = end.next_multiple_of(field.align);
             offsets.push(offset);
-            (end, align) = ((offset + field.size).min(MAX_TYPE_SIZE), align.max(field.align));
+            end = (offset + field.size).min(MAX_TYPE_SIZE);
+            align = align.max(field.align);
         }
+
         // The address of an empty last field must not point past the struct.
         let padding = u64::from(end > 0 && offsets.last() == Some(&end));
         Layout {

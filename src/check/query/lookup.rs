@@ -61,16 +61,19 @@ impl Checker {
         {
             return Err(NoMember::Missing);
         }
+
         let start = Embedded {
             ty: base,
             path: SmallVec::new(),
             indirect: pointee.is_some(),
             is_ambiguous: false,
         };
+
         let member = match self.own_member(&start, name) {
             Some(member) => member,
             None => self.promoted_member(start, name)?,
         };
+
         // A defined pointer type has the fields of what it points to, but no methods.
         if pointee.is_some() && ty != underlying && !member.is_field() {
             Err(NoMember::Missing)
@@ -82,12 +85,15 @@ impl Checker {
     /// Searches one depth of embedding after another.
     fn promoted_member(&mut self, start: Embedded, name: MemberName) -> Result<Member, NoMember> {
         let mut seen = FxHashSet::from_iter([self.generic_origin(start.ty)]);
-        let (mut level, mut failure) = (vec![start], NoMember::Missing);
+        let mut level = vec![start];
+        let mut failure = NoMember::Missing;
         while !level.is_empty() {
             if level.iter().any(|outer| self.valid(outer.ty).is_none()) {
                 failure = NoMember::Unknown;
             }
             level = self.next_level(&level, &mut seen);
+
+            // The shallowest member wins, if it is the only one at its depth.
             let mut found = level
                 .iter()
                 .filter_map(|embedded| Some((self.own_member(embedded, name)?, embedded)));
@@ -107,7 +113,8 @@ impl Checker {
             let TypeKind::Struct(fields) = self.underlying_kind(outer.ty) else { continue };
             let find =
                 || (0..fields.len() as u32).filter(|&at| fields[at as usize].is_embedded).collect();
-            for &index in &*self.cache.embedded.entry(outer.ty).or_insert_with(find).clone() {
+            let embedded = self.cache.embedded.entry(outer.ty).or_insert_with(find).clone();
+            for &index in embedded.iter() {
                 let field = &fields[index as usize];
                 let pointee = self.types.pointee(field.ty);
                 let ty = pointee.unwrap_or(field.ty);
@@ -188,13 +195,15 @@ impl Checker {
         {
             return None;
         }
+
         let func = self.declared_method(named, name.symbol)?;
         self.resolve(func);
         let method = self.object(func).as_func()?;
         let has_pointer_receiver =
             method.receiver.is_some_and(|receiver| self.types.pointee(receiver).is_some());
         let is_valid = method.receiver != Some(TypeId::INVALID);
-        let (generic, bindings) = (self.object(func).ty, bind(&method.type_params, &type_args));
+        let generic = self.object(func).ty;
+        let bindings = bind(&method.type_params, &type_args);
         let ty = if is_valid { self.types.substitute(generic, &bindings) } else { TypeId::INVALID };
         Some((ty, MemberKind::Method { func, type_args, has_pointer_receiver }))
     }
@@ -211,9 +220,11 @@ impl Checker {
         } else {
             self.types.pointee(ty).unwrap_or(ty)
         };
+
         let mut level =
             vec![Embedded { ty, path: SmallVec::new(), indirect: false, is_ambiguous: false }];
-        let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut names = Vec::new();
+        let mut seen = FxHashSet::default();
         while !level.is_empty() && !self.has_too_many_errors() {
             for embedded in &level {
                 match self.underlying_kind(embedded.ty) {

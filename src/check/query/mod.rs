@@ -58,7 +58,8 @@ impl Checker {
             return known;
         }
         let TypeKind::Named(named, args) = self.types.kind(ty) else { return ty };
-        let (named, bindings) = (*named, bind(&self.named_decl(*named).params, args));
+        let named = *named;
+        let bindings = bind(&self.named_decl(named).params, args);
         if !self.has_room_for_types(self.object(self.named_decl(named).object).span) {
             return TypeId::INVALID;
         }

@@ -199,8 +199,10 @@ impl Writer<'_> {
     }
 
     fn interface(&mut self, interface: &Interface, is_empty: bool) {
-        if let (Interface { is_comparable: false, .. }, [], [union]) =
-            (interface, &interface.methods[..], &interface.unions[..])
+        // `[T int | string]` is written without the word.
+        if let [union] = &interface.unions[..]
+            && interface.methods.is_empty()
+            && !interface.is_comparable
         {
             return self.union(union);
         }
@@ -249,6 +251,8 @@ impl Writer<'_> {
         let object = self.checker.object(decl.object);
         self.qualifier(object.package);
         self.put(object.name.as_str());
+
+        // A local type's arguments begin with its function's: `main.pair[int;string]`.
         let (implicit, own) = args.split_at(args.len() - object.type_params().len());
         let style = self.style;
         let groups = [if style == Style::Error { &[] } else { implicit }, own];

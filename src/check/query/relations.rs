@@ -10,7 +10,8 @@ impl Checker {
         if from == to || to == TypeId::ANY {
             return true;
         }
-        let (source, target) = (self.underlying(from), self.underlying(to));
+        let source = self.underlying(from);
+        let target = self.underlying(to);
         if self.valid(from).and(self.valid(to)).is_none() {
             return true;
         }
@@ -20,6 +21,7 @@ impl Checker {
         if self.types.is_named(from) && self.types.is_named(to) {
             return false;
         }
+
         match (self.types.kind(source), self.types.kind(target)) {
             (TypeKind::Param(_), _) | (_, TypeKind::Param(_)) => {
                 self.all_pairs(from, to, Checker::assignable_to)
@@ -42,6 +44,7 @@ impl Checker {
         if let (Some(a), Some(b)) = (self.types.pointee(from), self.types.pointee(to)) {
             return self.same_underlying_but_for_tags(a, b);
         }
+
         match (self.underlying_kind(from), self.underlying_kind(to)) {
             (TypeKind::Basic(a), TypeKind::Basic(b)) => {
                 a.is_numeric() && b.is_numeric() && a.is_complex() == b.is_complex()
@@ -65,7 +68,8 @@ impl Checker {
         to: TypeId,
         holds: fn(&mut Checker, TypeId, TypeId) -> bool,
     ) -> bool {
-        let (sources, targets) = (self.specific_types(from), self.specific_types(to));
+        let sources = self.specific_types(from);
+        let targets = self.specific_types(to);
         let mut pairs =
             sources.iter().flat_map(|&from| targets.iter().map(move |&to| (from, to))).peekable();
         pairs.peek().is_some() && pairs.all(|(from, to)| holds(self, from, to))
@@ -80,7 +84,8 @@ impl Checker {
     }
 
     fn same_underlying_but_for_tags(&mut self, a: TypeId, b: TypeId) -> bool {
-        let (a, b) = (self.underlying(a), self.underlying(b));
+        let a = self.underlying(a);
+        let b = self.underlying(b);
         a == b || self.without_tags(a) == self.without_tags(b)
     }
 
@@ -91,12 +96,14 @@ impl Checker {
         if let Some(&known) = self.cache.without_tags.get(&ty) {
             return known;
         }
+
         let kind = match self.types.kind(ty).clone().map_parts(|part| self.without_tags(part)) {
             TypeKind::Struct(fields) => {
                 TypeKind::Struct(fields.iter().map(|field| Field { tag: None, ..*field }).collect())
             }
             other => other,
         };
+
         let stripped = self.types.intern(kind);
         self.cache.without_tags.insert(ty, stripped);
         stripped

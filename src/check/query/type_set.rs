@@ -79,9 +79,12 @@ impl Checker {
         if let Some(known) = self.cache.terms.get(&ty) {
             return known.clone();
         }
+
         let Some(interface) = self.interface(ty) else {
             return Some(Arc::new([Term { ty, tilde: false }]));
         };
+
+        // A type must be in every union, so their terms are intersected pair by pair.
         let mut unions = interface.unions.iter();
         let mut terms = unions.next()?.clone();
         for union in unions {
@@ -95,6 +98,7 @@ impl Checker {
             self.cache.terms.insert(ty, None);
             terms.retain(|term| self.is_comparable(term.ty, true));
         }
+
         let terms = Some(Arc::from(terms));
         self.cache.terms.insert(ty, terms.clone());
         terms
@@ -122,6 +126,8 @@ impl Checker {
         if let Some(&known) = self.cache.comparable.get(&(ty, is_strict)) {
             return known;
         }
+
+        // A type that is met again within itself adds no reason against it.
         self.cache.comparable.insert((ty, is_strict), true);
         let comparable = match self.underlying_kind(ty) {
             TypeKind::Slice(_) | TypeKind::Map(..) | TypeKind::Func(_) | TypeKind::Tuple(_) => {

@@ -21,10 +21,12 @@ impl Checker {
         if ident.is_some_and(|ident| ident.name.is_blank()) {
             return None;
         }
+
         let object = ident.and_then(|ident| {
             let hint = || Some("to declare it, write := in place of =".to_owned());
             self.lookup(ident.name).or_else(|| self.report_undefined(ident, hint()))
         });
+
         // To be assigned to is not to be used.
         let unused = object.filter(|&object| !self.object(object).is_used);
         let operand = self.updated_value(target);
@@ -41,6 +43,7 @@ impl Checker {
             self.note_reassigned(target);
             return Some(operand);
         }
+
         match &target.unparen().kind {
             ExprKind::Selector { base, .. } if self.info.mode(base.id) == Mode::MapIndex => {
                 let error = Diagnostic::new(
@@ -100,6 +103,8 @@ impl Checker {
                 Usage::In("variable declaration"),
             ),
         };
+
+        // A variable whose value has an error is not reported as unused too.
         let has_error = self.diagnostics.len() > errors;
         for (&name, ty) in spec.names.iter().zip(types) {
             let variable = self.declare_variable(name, ty);
@@ -108,6 +113,7 @@ impl Checker {
     }
 
     pub(super) fn short_declaration(&mut self, span: Span, names: &[Ident], values: &[Expr]) {
+        // A name that this block has already is assigned to, and keeps its type.
         let existing: Vec<_> = names.iter().map(|name| self.lookup_in_block(name.name)).collect();
         let reassign = |(&name, existing): (&Ident, &Option<ObjectId>)| {
             existing.and_then(|_| self.target_type(&name.into()))
@@ -123,11 +129,11 @@ impl Checker {
                 self.declare_variable(name, ty);
             }
         }
-        if names
-            .iter()
-            .zip(&existing)
-            .all(|(name, existing)| name.name.is_blank() || existing.is_some())
-        {
+
+        let is_new = |(name, existing): (&Ident, &Option<ObjectId>)| {
+            !name.name.is_blank() && existing.is_none()
+        };
+        if !names.iter().zip(&existing).any(is_new) {
             let mut error = Diagnostic::new(span, "no new variables on left side of :=")
                 .with_hint("assign with =");
             if let Some(&earlier) = existing.iter().flatten().next() {

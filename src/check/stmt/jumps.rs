@@ -9,13 +9,15 @@ use crate::syntax::ast::{Block, CaseClause, Decl, Ident, Stmt, StmtKind};
 use crate::syntax::{NodeId, Symbol};
 use crate::types::TypeId;
 
-struct Walk<'a> {
+/// A pass over one function's statements. A `goto` may lead forwards, so labels are resolved at the end.
+struct JumpChecker<'a> {
     checker: &'a mut Checker,
     labels: FxHashMap<Symbol, Label>,
     /// The labels that jumps name.
     uses: Vec<(Ident, Jump)>,
     /// The statements around the current one that `break` can leave, the innermost last.
     enclosing: Vec<Breakable>,
+    /// The statements that some `break` leaves.
     broken: FxHashSet<NodeId>,
 }
 
@@ -47,23 +49,30 @@ const OUT_OF_PLACE: Fallthrough = Some("fallthrough statement out of place");
 impl Checker {
     /// Returns the statements that some `break` leaves.
     pub(super) fn check_jumps(&mut self, body: &Block) -> FxHashSet<NodeId> {
-        let (labels, uses, enclosing, broken) = Default::default();
-        let mut walk = Walk { checker: self, labels, uses, enclosing, broken };
+        let mut walk = JumpChecker {
+            checker: self,
+            labels: FxHashMap::default(),
+            uses: Vec::new(),
+            enclosing: Vec::new(),
+            broken: FxHashSet::default(),
+        };
         walk.list(&body.stmts, OUT_OF_PLACE);
         walk.resolve_uses();
         walk.broken
     }
 }
 
-impl Walk<'_> {
+impl JumpChecker<'_> {
     fn list(&mut self, stmts: &[Stmt], at_end: Fallthrough) {
         let (Some(first), Some(last)) = (stmts.first(), stmts.last()) else { return };
         let mut last_variable = None;
         for outer in stmts {
-            let (mut stmt, mut name) = (outer, None);
+            let mut stmt = outer;
+            let mut name = None;
             while let StmtKind::Labeled { label, stmt: inner } = &stmt.kind {
                 self.define(*label, first.span.to(last.span), last_variable);
-                (stmt, name) = (inner, Some(label.name).filter(|name| !name.is_blank()));
+                stmt = inner;
+                name = Some(label.name).filter(|name| !name.is_blank());
             }
             match &stmt.kind {
                 StmtKind::Define { .. } => last_variable = Some(stmt.span),
@@ -72,7 +81,9 @@ impl Walk<'_> {
                 }
                 StmtKind::Fallthrough => {
                     let problem = if outer.id == last.id { at_end } else { OUT_OF_PLACE };
-                    problem.into_iter().for_each(|problem| self.checker.error(stmt.span, problem));
+                    if let Some(problem) = problem {
+                        self.checker.error(stmt.span, problem);
+                    }
                 }
                 _ => self.stmt(stmt, name),
             }
@@ -87,7 +98,10 @@ impl Walk<'_> {
             StmtKind::Block(block) => return self.list(&block.stmts, OUT_OF_PLACE),
             StmtKind::If(chain) => {
                 self.list(&chain.then.stmts, OUT_OF_PLACE);
-                return chain.otherwise.iter().for_each(|otherwise| self.stmt(otherwise, None));
+                if let Some(otherwise) = &chain.otherwise {
+                    self.stmt(otherwise, None);
+                }
+                return;
             }
             StmtKind::For(_) | StmtKind::Range(_) => true,
             _ => false,
@@ -104,7 +118,9 @@ impl Walk<'_> {
                 self.clauses(&switch.clauses, problem, problem);
             }
             StmtKind::Select(clauses) => {
-                clauses.iter().for_each(|clause| self.list(&clause.body, OUT_OF_PLACE))
+                for clause in clauses {
+                    self.list(&clause.body, OUT_OF_PLACE);
+                }
             }
             _ => {}
         }
@@ -136,6 +152,7 @@ impl Walk<'_> {
             (outer.is_loop || !is_continue)
                 && label.is_none_or(|label| outer.label == Some(label.name))
         };
+
         let keyword = if is_continue { "continue" } else { "break" };
         let around = if is_continue { "a loop" } else { "a loop, switch, or select" };
         match (self.enclosing.iter().rev().find(suits), label) {
@@ -183,6 +200,7 @@ impl Walk<'_> {
                 checker.report(error.with_secondary(variable, "this declaration"));
             }
         }
+
         for (name, label) in &self.labels {
             if !checker.object(label.object).is_used && !checker.file().is_script {
                 checker.error(

@@ -39,6 +39,8 @@ impl Checker {
             results: self.declare_params(&written.results, &signature.results),
         };
         self.context.receiver = self.context.receiver.or(variables.receiver);
+
+        // A `return` assigns to the results without naming them.
         for &result in &variables.results {
             if let ObjectKind::Local(local) = &mut self.object_mut(result).kind {
                 local.reassigned = true;
@@ -111,7 +113,9 @@ impl Checker {
 
     fn stmts<'a>(&mut self, stmts: impl IntoIterator<Item = &'a Stmt>) {
         self.depth += 1;
-        stmts.into_iter().for_each(|stmt| self.stmt(stmt));
+        for stmt in stmts {
+            self.stmt(stmt);
+        }
         self.depth -= 1;
     }
 
@@ -159,8 +163,16 @@ impl Checker {
 
     fn local_decl(&mut self, decl: &Decl) {
         match decl {
-            Decl::Var(specs) => specs.iter().for_each(|spec| self.var_declaration(spec)),
-            Decl::Type(specs) => specs.iter().for_each(|spec| self.declare_local_type(spec)),
+            Decl::Var(specs) => {
+                for spec in specs {
+                    self.var_declaration(spec);
+                }
+            }
+            Decl::Type(specs) => {
+                for spec in specs {
+                    self.declare_local_type(spec);
+                }
+            }
             Decl::Const(specs) => {
                 // A spec's names come into scope together, at its end.
                 let mut defined = Vec::new();
@@ -173,7 +185,9 @@ impl Checker {
                     self.resolve_const(object, &source);
                     defined.push(object);
                     if defined.len() == source.spec.names.len() {
-                        defined.drain(..).for_each(|object| self.declare(object));
+                        for object in defined.drain(..) {
+                            self.declare(object);
+                        }
                     }
                 }
             }
@@ -186,6 +200,7 @@ impl Checker {
         if keyword.is_none() && self.shows(&operand) {
             return;
         }
+
         let is_allowed = match &expr.unparen().kind {
             ExprKind::Call { callee, .. } => match self.info.mode(callee.id) {
                 Mode::Builtin(builtin) => builtin.has_effect(),
@@ -208,13 +223,17 @@ impl Checker {
     fn return_stmt(&mut self, span: Span, values: &[Expr]) {
         let Body { ref results, has_named_results, .. } = *self.body_mut();
         let results = results.clone();
-        results.iter().for_each(|&result| self.capture(result));
+        for &result in &results {
+            self.capture(result);
+        }
         if !values.is_empty() || !has_named_results {
             let wanted: Vec<_> =
                 results.iter().map(|&result| Some(self.object(result).ty)).collect();
             self.assign_values(&wanted, values, span, Usage::Return);
             return;
         }
+
+        // A bare `return` is an error where a later declaration hides a result.
         for result in results {
             let name = self.object(result).name;
             if let Some(inner) = self.lookup(name).filter(|&visible| visible > result) {
@@ -251,7 +270,9 @@ impl Checker {
 
     fn for_stmt(&mut self, For { init, cond, post, body }: &For) {
         self.stmts(init);
-        cond.iter().for_each(|cond| self.condition(cond, "for"));
+        if let Some(cond) = cond {
+            self.condition(cond, "for");
+        }
         self.stmts(post);
         self.block(&body.stmts);
     }

@@ -13,10 +13,12 @@ impl Checker {
         let is_over_func =
             subject.as_ref().is_some_and(|subject| self.signature(subject.ty).is_some());
         if is_over_func {
+            // The loop's body becomes a closure, whose `return` still leaves the function around it.
             let Body { ref results, has_named_results, .. } = *self.body_mut();
             let body = Body { results: results.clone(), has_named_results, ..Body::default() };
             self.context.bodies.push(body);
         }
+
         let variables = [&range.key, &range.value].map(Option::as_ref).into_iter().flatten();
         let targets: Vec<_> = variables
             .map(|expr| (expr, if range.defines { None } else { self.target_type(expr) }))
@@ -37,6 +39,7 @@ impl Checker {
                 format!("range over {} permits {permitted}", self.describe(subject)),
             );
         }
+
         for (index, &(expr, target)) in targets.iter().enumerate() {
             let ty = yielded
                 .as_ref()

@@ -19,6 +19,7 @@ impl Checker {
         let mut seen = FxHashMap::default();
         for clause in clauses {
             for value in &clause.values {
+                // Without a tag, each case is compared with `true`.
                 let subject = subject.clone().unwrap_or(Some(Operand::value(value, TypeId::BOOL)));
                 if let Some(key) = self.case_value(subject, value) {
                     self.note_duplicate(
@@ -47,11 +48,11 @@ impl Checker {
     fn case_value(&mut self, subject: Option<Operand>, value: &Expr) -> Option<(TypeId, Constant)> {
         let mut case = self.value(value)?;
         self.check_comparison(value.span, BinaryOp::Eq, &mut subject?, &mut case)?;
-        Some((
-            case.ty,
-            case.value
-                .filter(|value| !matches!(value, Constant::Bool(_) | Constant::Complex(_)))?,
-        ))
+        match case.value? {
+            // Go lets these repeat.
+            Constant::Bool(_) | Constant::Complex(_) => None,
+            constant => Some((case.ty, constant)),
+        }
     }
 
     pub(super) fn type_switch(
@@ -63,6 +64,7 @@ impl Checker {
         if let Some(blank) = binding.filter(|binding| binding.name.is_blank()) {
             self.error(blank.span, "no new variable on left side of :=");
         }
+
         let subject = self.interface_value(subject);
         let interface = subject.as_ref().map_or(TypeId::INVALID, |subject| subject.ty);
         let mut seen = FxHashMap::default();
@@ -83,10 +85,14 @@ impl Checker {
                     narrowed = ty.unwrap_or(TypeId::INVALID);
                 }
             }
+
+            // Each clause has a variable of its own, and it is enough that one of them is used.
             let variable = binding
                 .map(|binding| self.define_local(Ident { id: clause.id, ..binding }, narrowed));
             self.in_block(|this| {
-                variable.into_iter().for_each(|variable| this.declare(variable));
+                if let Some(variable) = variable {
+                    this.declare(variable);
+                }
                 this.stmts(&clause.body);
             });
             is_used |= variable.is_some_and(|variable| self.object(variable).is_used);

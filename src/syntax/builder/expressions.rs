@@ -27,12 +27,14 @@ impl Builder<'_> {
     }
 
     fn decode<T>(&mut self, span: Span, decoder: fn(&str) -> Result<T, Malformed>) -> Option<T> {
-        let decoded = decoder(self.text(span));
-        let report = |Malformed { offset, message }| {
-            self.errors
-                .push(Diagnostic::new(Span::new(span.start + offset as u32, span.end), message));
-        };
-        decoded.map_err(report).ok()
+        match decoder(self.text(span)) {
+            Ok(value) => Some(value),
+            Err(Malformed { offset, message }) => {
+                let rest = Span::new(span.start + offset as u32, span.end);
+                self.errors.push(Diagnostic::new(rest, message));
+                None
+            }
+        }
     }
 
     pub fn star(&mut self, start: u32, operand: Expr) -> Expr {
@@ -55,7 +57,8 @@ impl Builder<'_> {
             left.span.end = end;
             return left;
         }
-        let (left, right) = (Box::new(left), Box::new(right));
+        let left = Box::new(left);
+        let right = Box::new(right);
         self.expr(start, end, ExprKind::Binary { op, op_span, left, right })
     }
 

@@ -55,6 +55,7 @@ impl Builder<'_> {
             values: Option::unwrap_or_default(case),
             body,
         };
+
         let clauses = clauses.into_iter().map(number).collect();
         let (binding, tag) = match header.last.map(|last| *last) {
             Some(Stmt { kind: StmtKind::Define { names, mut values }, .. })
@@ -64,6 +65,7 @@ impl Builder<'_> {
             }
             last => (None, last.map(|last| self.must_be_value(last))),
         };
+
         match (tag.as_ref().and_then(|tag| self.guard(tag)), tag) {
             (Some(guard), Some(Expr { kind: ExprKind::TypeAssert { base, .. }, .. })) => {
                 self.guards.remove(guard);
@@ -117,7 +119,8 @@ impl Builder<'_> {
             self.must_be_names(&targets);
         }
         let mut targets = targets.into_iter();
-        let (key, value) = (targets.next(), targets.next());
+        let key = targets.next();
+        let value = targets.next();
         if let Some(third) = targets.next() {
             self.error(third.span, "range clause permits at most two iteration variables");
         }

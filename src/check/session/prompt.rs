@@ -2,7 +2,7 @@
 
 use gol_runtime::library::PACKAGES;
 
-use super::{Checker, Mode, ObjectId, ObjectKind};
+use crate::check::{Checker, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::load::internal_parent;
 use crate::load::library::package_name;
@@ -48,7 +48,8 @@ impl Checker {
                 && let Some(package) = this.imported_package(object)
             {
                 let package = this.package(package);
-                let unloaded = package.library.iter().flat_map(|it| it.index.names.keys().copied());
+                let unloaded =
+                    package.library.iter().flat_map(|library| library.index.names.keys().copied());
                 let names = package.scope.keys().map(|name| name.as_str()).chain(unloaded);
                 return Some(names.filter(|name| Symbol::intern(name).is_exported()).collect());
             }
@@ -74,7 +75,8 @@ impl Checker {
     /// and a variable or constant is given with its type.
     pub fn declaration_at_prompt(&self, name: Symbol) -> Option<String> {
         let id = *self.package(self.session_package()).scope.get(&name)?;
-        let (object, text) = (self.object(id), |span: Span| self.sources.text(span));
+        let object = self.object(id);
+        let text = |span: Span| self.sources.text(span);
         let ty = self.type_string(object.ty);
         Some(match &object.kind {
             ObjectKind::Func(func) => text(func.decl.span).to_owned(),
