@@ -29,19 +29,27 @@ impl Automata {
         })
     }
 
-    /// Says whether there is a match at or after `from`, and fills `bounds` from the leftmost.
     #[inline]
+    pub fn is_match(&self, text: &[u8]) -> bool {
+        self.first.is_match(text)
+    }
+
+    /// Says whether there is a match at or after `from`, and fills `bounds` from the leftmost.
+    #[inline(always)]
     pub fn search(&self, text: &[u8], from: usize, bounds: &mut [i64]) -> bool {
         let mut input = Input::new(text).range(from..);
-        if bounds.is_empty() {
-            return self.first.is_match(input);
-        }
-
         let mut regex = &self.first;
         if let Some(longest) = &self.longest {
             let Some(found) = regex.search(&input) else { return false };
             input = input.range(found.start()..).anchored(Anchored::Yes);
             regex = longest;
+        }
+
+        if let [start, end] = bounds {
+            let Some(found) = regex.search(&input) else { return false };
+            *start = found.start() as i64;
+            *end = found.end() as i64;
+            return true;
         }
 
         let mut slots: SmallVec<[Option<NonMaxUsize>; 16]> = smallvec![None; bounds.len()];

@@ -20,7 +20,7 @@ use super::program::Program;
 use crate::library::utf8;
 
 // Costs, in steps of a program.
-const COST_OF_BUILDING: usize = 4096;
+const COST_OF_BUILDING: usize = 2048;
 const COST_OF_A_STATE: usize = 32;
 const COST_OF_A_SEARCH: usize = 32;
 
@@ -74,15 +74,19 @@ impl Engine {
     }
 
     /// A search for this many bounds of a match and its groups.
-    pub fn new_search(&self, width: usize) -> Search {
-        Search::new(&self.program, self.longest, width)
+    #[inline(never)]
+    pub fn new_search(&self, width: usize) -> Box<Search> {
+        Search::new(&self.program, self.longest, width).into()
     }
 
     pub fn is_match(&self, text: &[u8]) -> bool {
         if self.matches_empty {
             return self.each_match(text, 1, false, |_| Err(())).is_err();
         }
-        self.search(&mut self.tier(text, 0), text, 0, &mut [])
+        match self.tier(text, 0) {
+            Tier::Automata(automata, text) => automata.is_match(&text),
+            mut tier => self.search(&mut tier, text, 0, &mut []),
+        }
     }
 
     /// Visits at most `limit` matches, each as the start and end of every group, or -1 twice. An empty
@@ -95,11 +99,12 @@ impl Engine {
         mut visit: impl FnMut(&[i64]) -> Result<(), E>,
     ) -> Result<(), E> {
         let width = if groups { 2 * self.names.len() } else { 2 };
-        let mut bounds: SmallVec<[i64; 16]> = smallvec![-1; width];
+        let mut bounds: SmallVec<[i64; 16]> = smallvec![0; width];
+        let bounds = &mut bounds[..];
         let mut tier = self.tier(text, width);
         let mut from = 0;
         let mut last_end = None;
-        while limit > 0 && from <= text.len() && self.search(&mut tier, text, from, &mut bounds) {
+        while limit > 0 && from <= text.len() && self.search(&mut tier, text, from, bounds) {
             let end = bounds[1] as usize;
             let is_empty = bounds[0] == bounds[1];
             from = end;
@@ -107,7 +112,7 @@ impl Engine {
                 from += utf8::first(&text[end..]).map_or(1, |(_, size)| size);
             }
             if !is_empty || last_end != Some(end) && !splits_character(text, end) {
-                visit(&bounds)?;
+                visit(bounds)?;
                 limit -= 1;
                 last_end = Some(end);
             }
@@ -116,7 +121,7 @@ impl Engine {
     }
 
     /// Says whether there is a match at or after `from`, and fills `bounds` from the leftmost.
-    #[inline]
+    #[inline(always)]
     fn search<'a>(
         &'a self,
         tier: &mut Tier<'a>,
@@ -124,17 +129,17 @@ impl Engine {
         from: usize,
         bounds: &mut [i64],
     ) -> bool {
+        if let Tier::Program(search) = tier
+            && !self.run_patiently(search, text, from)
+        {
+            *tier = self.second_tier(text, bounds.len());
+        }
+
         let search = match tier {
             Tier::Automata(automata, text) => return automata.search(text, from, bounds),
+            Tier::Program(search) => search,
             Tier::OnlyProgram(search) => {
                 search.run(&self.program, text, from, usize::MAX);
-                search
-            }
-            Tier::Program(search) => {
-                if !self.run_patiently(search, text, from) {
-                    *tier = self.second_tier(text, bounds.len());
-                    return self.search(tier, text, from, bounds);
-                }
                 search
             }
         };
@@ -144,6 +149,7 @@ impl Engine {
     }
 
     /// Says whether the search ended before the engine's patience did.
+    #[inline(never)]
     fn run_patiently(&self, search: &mut Search, text: &[u8], from: usize) -> bool {
         let Ok(left) = self.patience.load(Ordering::Relaxed).try_into() else { return false };
         let has_ended = search.run(&self.program, text, from, left);
@@ -151,14 +157,15 @@ impl Engine {
         has_ended
     }
 
-    #[inline]
+    #[inline(always)]
     fn tier<'a>(&'a self, text: &'a [u8], width: usize) -> Tier<'a> {
         if self.patience.load(Ordering::Relaxed) < 0 {
             return self.second_tier(text, width);
         }
-        Tier::Program(self.new_search(width).into())
+        Tier::Program(self.new_search(width))
     }
 
+    #[inline(always)]
     fn second_tier<'a>(&'a self, text: &'a [u8], width: usize) -> Tier<'a> {
         let marks = self.matches_invalid && !text.is_ascii() && str::from_utf8(text).is_err();
         let automata = if marks { &self.for_invalid } else { &self.automata };
@@ -168,11 +175,12 @@ impl Engine {
         match automata {
             Some(automata) if marks => Tier::Automata(automata, mark_invalid(text).into()),
             Some(automata) => Tier::Automata(automata, text.into()),
-            None => Tier::OnlyProgram(self.new_search(width).into()),
+            None => Tier::OnlyProgram(self.new_search(width)),
         }
     }
 }
 
+#[cold]
 fn mark_invalid(text: &[u8]) -> Vec<u8> {
     let marked = text.utf8_chunks().flat_map(|chunk| {
         chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| INVALID_BYTE))

@@ -63,7 +63,7 @@ natives! {
     }
 
     fn newStream(g: &Goroutine, engine: Owned<Engine>, width: usize) -> Owned<Mutex<Search>> {
-        g.adopt(Mutex::new(engine.new_search(width)), engine.program.memory_usage() + (1 << 10))
+        g.adopt(Mutex::new(*engine.new_search(width)), engine.program.memory_usage() + (1 << 10))
     }
 
     fn feed(engine: Owned<Engine>, stream: Owned<Mutex<Search>>, rune: u32, size: i64) -> bool {

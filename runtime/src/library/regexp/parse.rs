@@ -8,6 +8,8 @@ use super::classes::{self, contains, newline, span};
 
 /// The most copies of anything that counted repetitions may ask for, and the deepest nesting.
 const LIMIT: u32 = 1000;
+/// The most ranges that all classes together may have: 128 MB of them.
+const MOST_RANGES: usize = 16 << 20;
 const CONTROLS: [(char, u32); 6] = [('a', 7), ('t', 9), ('n', 10), ('v', 11), ('f', 12), ('r', 13)];
 const BAD_RANGE: &str = "invalid character class range";
 
@@ -55,6 +57,7 @@ struct Parser<'a> {
     flags: Flags,
     group: Group,
     outer: Vec<Group>,
+    ranges: usize,
     parsed: Parsed,
 }
 
@@ -68,6 +71,7 @@ pub fn parse(pattern: &str, posix: bool, for_invalid: bool) -> Result<'_, Parsed
         flags: Flags { multiline: posix, ..Flags::default() },
         group: Group::default(),
         outer: Vec::new(),
+        ranges: 0,
         parsed: Parsed { hir: Hir::empty(), names: vec![String::new()], matches_invalid: false },
     };
     // Where the repetition operator just read starts.
@@ -80,6 +84,9 @@ pub fn parse(pattern: &str, posix: bool, for_invalid: bool) -> Result<'_, Parsed
                 repeated = None;
                 parser.item()?;
             }
+        }
+        if parser.ranges > MOST_RANGES {
+            return Err(Error("expression too large", pattern));
         }
     }
     if !parser.outer.is_empty() {
@@ -145,6 +152,7 @@ impl<'a> Parser<'a> {
     fn class(&mut self, class: ClassUnicode) -> Hir {
         let matches_invalid = contains(&class, char::REPLACEMENT_CHARACTER);
         self.parsed.matches_invalid |= matches_invalid;
+        self.ranges += class.ranges().len();
         let hir = classes::expression(&class);
         if !(matches_invalid && self.for_invalid) {
             return hir;

@@ -13,7 +13,8 @@ use crate::library::utf8;
 #[derive(Default)]
 pub struct Search {
     longest: bool,
-    /// How many bounds are wanted. With none, any match ends the search.
+    /// How many bounds are wanted. With none, any match ends the search, and copying them is skipped:
+    /// `memcpy` of nothing to an unmapped address takes longer than a whole turn.
     width: usize,
     position: i64,
     previous: Option<char>,
@@ -90,7 +91,10 @@ impl Search {
 
     fn advance_all(&mut self, program: &Program, next: Option<char>) {
         for index in 0..self.waiting.labels.len() {
-            self.bounds.copy_from_slice(&self.waiting.bounds[index * self.width..][..self.width]);
+            if self.width > 0 {
+                self.bounds
+                    .copy_from_slice(&self.waiting.bounds[index * self.width..][..self.width]);
+            }
             let starts_later = |found: &Vec<i64>| self.bounds.first() > found.first();
             if self.found.as_ref().is_some_and(starts_later)
                 || !self.advance(program, self.waiting.labels[index], next)
@@ -100,9 +104,9 @@ impl Search {
         }
 
         if self.found.is_none() {
-            self.bounds.fill(-1);
-            if let Some(start) = self.bounds.first_mut() {
+            if let [start, others @ ..] = &mut self.bounds[..] {
                 *start = self.position;
+                others.fill(-1);
             }
             self.advance(program, program.start, next);
         }
@@ -112,8 +116,8 @@ impl Search {
     /// if it found a match that no later thread can better.
     fn advance(&mut self, program: &Program, start: Label, next: Option<char>) -> bool {
         self.pending.clear();
-        self.pending.push(Task::Run(start));
-        while let Some(task) = self.pending.pop() {
+        let mut task = Task::Run(start);
+        loop {
             match task {
                 Task::Restore(slot, bound) => self.bounds[slot] = bound,
                 Task::Run(label) => {
@@ -122,8 +126,9 @@ impl Search {
                     }
                 }
             }
+            let Some(pending) = self.pending.pop() else { return true };
+            task = pending;
         }
-        true
     }
 
     /// Goes the preferred way, leaves the others pending, and says whether it came to a match.
@@ -177,7 +182,9 @@ impl Search {
 impl Threads {
     fn push(&mut self, label: Label, bounds: &[i64]) {
         self.labels.push(label);
-        self.bounds.extend_from_slice(bounds);
+        if !bounds.is_empty() {
+            self.bounds.extend_from_slice(bounds);
+        }
     }
 
     fn clear(&mut self) {
