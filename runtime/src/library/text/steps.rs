@@ -1,7 +1,13 @@
-//! The natives of `internal/text`: one step of each iterator over pieces of text.
+//! The natives of `internal/text`: one step of each iterator over pieces of text, and room for buffers.
 
 use super::search::{find, next_word};
+use crate::heap::Layout;
+use crate::heap::classes::usable_size;
+use crate::library::support::scratch::allocatable;
 use crate::library::utf8;
+use crate::panic::Panic;
+use crate::scheduler::Goroutine;
+use crate::value::Slice;
 
 crate::natives! {
     fn nextWord(text: &[u8], from: usize) -> (usize, usize) {
@@ -14,5 +20,10 @@ crate::natives! {
             _ => find(&text[from..], separator),
         };
         len.map_or((text.len(), text.len() + 1), |len| (from + len, from + len + separator.len()))
+    }
+
+    fn Room(g: &Goroutine, size: usize) -> Result<Slice<u8>, Panic> {
+        let cap = usable_size(allocatable(size)?, false);
+        Ok(Slice { data: g.allocate_sparse(&Layout::bytes(cap)), len: 0, cap })
     }
 }
