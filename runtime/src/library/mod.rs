@@ -145,6 +145,7 @@ packages! {
     "testing" ["common", "benchmark", "corpus", "example", "fuzz", "log", "main", "names", "order", "result", "test"] [testing];
     "text/tabwriter" ["tabwriter"] [tabwriter];
     "time" ["time", "duration", "format", "marshal", "timer", "zone"] [time::calendar, time::duration, time::format, time::parse, time::zone, crate::timer::natives];
+    "time/tzdata" ["tzdata"] [];
     "unicode" ["unicode", "ranges", "tables"] [unicode];
     "unicode/utf16" ["utf16"] [];
     "unicode/utf8" ["utf8"] [utf8];
