@@ -56,6 +56,10 @@ natives! {
     fn job_resume(g: &Goroutine, job: Job<Printing<'static>>) {
         Printer::new(g, job.state()).resume();
     }
+
+    fn job_release(job: Job<Printing<'static>>) {
+        printer::release(job);
+    }
 }
 
 #[inline]

@@ -11,7 +11,7 @@ use super::{familiar, order};
 use crate::library::strconv::float::Width;
 use crate::library::support::cycle::Cycles;
 use crate::library::support::interfaces::Known;
-use crate::library::support::job::{self, STRIDE, Stack, Stopped, Text};
+use crate::library::support::job::{self, Job, STRIDE, Stack, Stopped, Text};
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, List, View};
 use crate::library::{reflect, utf8};
@@ -47,6 +47,11 @@ impl<'a> Printing<'a> {
             wraps: false,
         }
     }
+}
+
+pub fn release(job: Job<Printing>) {
+    job.state().stack.clear();
+    job.erase::<Request>();
 }
 
 /// One step of a [`Printing`].
@@ -150,12 +155,14 @@ impl<'step, 'a> Printer<'step, 'a> {
         unsafe { Str::from_raw(text.data, text.len) }
     }
 
-    /// Makes a job of a first step, which ended with `outcome`.
+    /// Makes a job of a first step, which ended with `outcome`. Of a finished one it keeps the request.
     #[inline(never)]
     pub fn suspend(&mut self, outcome: Result<(), Stopped>) -> Pointer {
-        if outcome.is_err() {
-            self.job.template.move_to_heap(self.g);
+        if outcome.is_ok() {
+            self.save(outcome);
+            return job::start(self.g, &self.job.request);
         }
+        self.job.template.move_to_heap(self.g);
         self.save(outcome);
         job::start(self.g, self.job)
     }

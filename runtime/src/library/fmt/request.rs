@@ -29,8 +29,8 @@ pub struct Request {
     spec: Spec,
     pub action: Action,
     nil_receiver: bool,
-    // These two are gol's own.
-    describes_panic: bool,
+    // The rest is gol's own, and starts as zero.
+    describes_panic: [u8; 6],
     written: Slice<u8>,
 }
 
@@ -43,7 +43,7 @@ impl Request {
             spec: Spec::default(),
             action: Action::Error,
             nil_receiver: false,
-            describes_panic: false,
+            describes_panic: [0; 6],
             written: Slice::NIL,
         }
     }

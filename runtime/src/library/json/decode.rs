@@ -12,7 +12,7 @@ use crate::library::base64;
 use crate::library::strconv::float::{self, Width};
 use crate::library::strconv::integer;
 use crate::library::support::interfaces::Known;
-use crate::library::support::job::{self, STRIDE, Stack, Stopped};
+use crate::library::support::job::{self, Job, STRIDE, Stack, Stopped};
 use crate::library::support::place::Place;
 use crate::program::Composite;
 use crate::scheduler::Goroutine;
@@ -43,7 +43,7 @@ pub struct Decoding<'a> {
     plans: Plans,
 }
 
-/// Returns a job, unless all is done and well. `text` must be in the heap.
+/// Returns a job, the step of a fault alone, or nil if all is done and well. `text` must be in the heap.
 pub fn decode(
     g: &Goroutine,
     text: &[u8],
@@ -70,6 +70,7 @@ pub fn decode(
         return job::NONE;
     }
     if decoding.step.action > Action::Finish {
+        decoding.stack.clear();
         return job::start(g, &decoding.step);
     }
     decoding.cursor.tape = if decoding.stack.is_empty() { &[] } else { job::keep(g, tape) };
@@ -86,6 +87,11 @@ pub fn resume(g: &Goroutine, job: &mut Decoding) {
         }
         None => decoder.run(),
     };
+}
+
+pub fn release(job: Job<Decoding>) {
+    job.state().stack.clear();
+    job.erase::<Step>();
 }
 
 /// One step of a [`Decoding`].

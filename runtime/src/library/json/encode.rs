@@ -8,7 +8,7 @@ use crate::library::strconv::float::{self, Width};
 use crate::library::support::constant;
 use crate::library::support::cycle::Cycles;
 use crate::library::support::interfaces::Known;
-use crate::library::support::job::{self, STRIDE, Stack, Stopped, Text};
+use crate::library::support::job::{self, Job, STRIDE, Stack, Stopped, Text};
 use crate::library::support::scratch::Scratch;
 use crate::library::support::view::{Content, List, View};
 use crate::panic::Panic;
@@ -103,7 +103,7 @@ impl<'a> Naming<'a> {
     }
 }
 
-/// The text, or else a job.
+/// The text, or else a job, or the step of a fault alone.
 pub fn encode(g: &Goroutine, value: &Interface, options: Options) -> (Slice<u8>, Pointer) {
     let mut encoding = Encoding {
         step: Step::new(Action::Pause),
@@ -118,7 +118,11 @@ pub fn encode(g: &Goroutine, value: &Interface, options: Options) -> (Slice<u8>,
     let outcome = encoder.open_held(View::of(value), 0).and_then(|()| encoder.run());
     match encoder.save(outcome) {
         Some(text) => (text, job::NONE),
-        None => (Slice::NIL, job::start(g, &encoding)),
+        None if encoding.step.action < Action::Finish => (Slice::NIL, job::start(g, &encoding)),
+        None => {
+            encoding.stack.clear();
+            (Slice::NIL, job::start(g, &encoding.step))
+        }
     }
 }
 
@@ -129,6 +133,11 @@ pub fn resume(g: &Goroutine, job: &mut Encoding) {
     if let Some(text) = encoder.save(outcome) {
         job.step = Step { text, ..Step::new(Action::Finish) };
     }
+}
+
+pub fn release(job: Job<Encoding>) {
+    job.state().stack.clear();
+    job.erase::<Step>();
 }
 
 /// One step of an [`Encoding`].

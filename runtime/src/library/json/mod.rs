@@ -33,6 +33,10 @@ natives! {
         encode::resume(g, job.state());
     }
 
+    fn releaseEncoding(job: Job<Encoding<'static>>) {
+        encode::release(job);
+    }
+
     fn decodeWhole(g: &Goroutine, text: Slice<u8>, target: Interface) -> Pointer {
         let options = Options { use_number: false, strict_fields: false };
         match scan::scan_whole(&text) {
@@ -43,6 +47,10 @@ natives! {
 
     fn resumeDecoding(g: &Goroutine, job: Job<Decoding<'static>>) {
         decode::resume(g, job.state());
+    }
+
+    fn releaseDecoding(job: Job<Decoding<'static>>) {
+        decode::release(job);
     }
 
     fn newScanner(g: &Goroutine) -> Owned<Mutex<Scanner>> {

@@ -37,6 +37,8 @@ pub enum Action {
 pub struct Step {
     pub action: Action,
     pub is_zero: bool,
+    /// Zero, so that the word cannot look like a pointer.
+    pub padding: [u8; 6],
     /// A receiver, behind the itab of the method's interface; or a value that an error describes.
     pub subject: Interface,
     /// A method's argument or result; a message; or the finished text.
@@ -53,6 +55,7 @@ impl Step {
         Step {
             action,
             is_zero: false,
+            padding: [0; 6],
             subject: Interface::NIL,
             text: Slice::NIL,
             error: Interface::NIL,

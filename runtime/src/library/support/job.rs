@@ -13,8 +13,12 @@
 //!
 //! The state begins on g0, and moves to the Go heap when the walk first stops. The collector takes any
 //! word of it for a pointer, so it keeps alive whatever it refers to. It owns nothing outside that
-//! heap: what grows is a [`Stack`] or a [`Text`]. So a job that a panic or `Goexit` abandons is plain
-//! garbage, and jobs that nest share nothing.
+//! heap: what grows is a [`Stack`] or a [`Text`]. So the collector frees all of a job, and jobs that
+//! nest share nothing.
+//!
+//! The bytes that Rust leaves undefined come from g0, where they may be the address of the job before.
+//! Such links would keep every job alive. So a request has no such bytes, and the loop defers a call
+//! that [erases](Job::erase) the rest, which a panic or `Goexit` makes too.
 //!
 //! The program runs between two steps. A state may therefore refer to variables, whose types never
 //! change, but not to a map's slots, an interface's data word or the caller's frame.
@@ -62,13 +66,22 @@ crate::words!(Everything: <State>[Job<State>] required: true);
 
 impl<State> Job<State> {
     #[inline]
-    pub fn state<'call>(self) -> &'call mut State {
+    pub fn state<'call>(&self) -> &'call mut State {
         // SAFETY: only the loop that got the job from its first native passes it on, one call at a time.
         unsafe { &mut *self.0 }
     }
+
+    /// Zeroes all but the request, once the job is over and its stack is cleared.
+    #[inline]
+    pub fn erase<Request>(self) {
+        let rest = const { size_of::<State>() - size_of::<Request>() };
+        // SAFETY: the bytes lie in the state, which no native is given again.
+        unsafe { self.0.byte_add(size_of::<Request>()).cast::<u8>().write_bytes(0, rest) };
+    }
 }
 
-/// A vector that holds `INLINE` items itself, and more in the Go heap.
+/// A vector that holds `INLINE` items itself, and more in the Go heap. It zeroes those that it drops
+/// from there.
 #[derive(Clone, Copy)]
 pub struct Stack<T: Copy, const INLINE: usize> {
     len: usize,
@@ -97,7 +110,21 @@ impl<T: Copy, const INLINE: usize> Stack<T, INLINE> {
 
     #[inline]
     pub fn pop(&mut self) {
-        self.len = self.len.saturating_sub(1);
+        self.truncate(self.len.saturating_sub(1));
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.truncate(0);
+    }
+
+    #[inline]
+    fn truncate(&mut self, len: usize) {
+        if !self.spilled.is_null() {
+            // SAFETY: these items are in the array, and are not read again.
+            unsafe { self.spilled.add(len).write_bytes(0, self.len - len) };
+        }
+        self.len = len;
     }
 
     /// Moves the items to where there is room for `more`.
@@ -107,8 +134,9 @@ impl<T: Copy, const INLINE: usize> Stack<T, INLINE> {
         let larger = g.allocate_array(&Layout::conservative(size_of::<T>()), capacity).cast::<T>();
         // SAFETY: the array is new, and no shorter than the items.
         unsafe { larger.copy_from_nonoverlapping(self.first_item(), self.len) };
-        self.spilled = larger;
-        self.capacity = capacity;
+        let len = self.len;
+        self.clear();
+        *self = Stack { len, capacity, spilled: larger, ..*self };
     }
 
     #[inline]
