@@ -62,7 +62,7 @@ natives! {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn begin(g: &Goroutine, template: Template) -> TextOrJob {
     let mut printing = Printing::new(template);
     let mut printer = Printer::new(g, &mut printing);
@@ -70,7 +70,7 @@ fn begin(g: &Goroutine, template: Template) -> TextOrJob {
     text_or_job(&mut printer, outcome)
 }
 
-#[inline]
+#[inline(always)]
 fn text_or_job(printer: &mut Printer, outcome: Result<(), Stopped>) -> TextOrJob {
     match outcome {
         Ok(()) => (printer.finish(), job::NONE),

@@ -133,7 +133,10 @@ impl<'step, 'a> Printer<'step, 'a> {
                 return self.pause();
             }
 
-            let Some((index, spec)) = self.job.template.next(&mut self.out) else { return Ok(()) };
+            let mut spec = Spec::plain();
+            let Some(index) = self.job.template.next(&mut self.out, &mut spec) else {
+                return Ok(());
+            };
             if spec.verb == 'w' {
                 self.wrapped.push(index);
             }
@@ -148,7 +151,7 @@ impl<'step, 'a> Printer<'step, 'a> {
     }
 
     /// The whole text, in bytes that `Fprint` can hand to a writer.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&self) -> Str {
         let text = self.job.text.finish(self.g, &self.out);
         // SAFETY: the bytes are new, and in the heap.
@@ -188,11 +191,15 @@ impl<'step, 'a> Printer<'step, 'a> {
     /// how the rest of the format is read.
     pub fn wrapped(&mut self, outcome: &Result<(), Stopped>) -> SmallVec<[usize; 2]> {
         let mut wrapped = std::mem::take(&mut self.wrapped);
+        if outcome.is_ok() {
+            return wrapped;
+        }
+
         let mut rest = self.job.template;
         let printed = self.out.len();
-        while outcome.is_err()
-            && let Some((index, spec)) = rest.next(&mut self.out)
-        {
+        loop {
+            let mut spec = Spec::plain();
+            let Some(index) = rest.next(&mut self.out, &mut spec) else { break };
             wrapped.extend((spec.verb == 'w').then_some(index));
         }
         self.out.truncate(printed);
@@ -223,6 +230,7 @@ impl<'step, 'a> Printer<'step, 'a> {
     }
 
     /// Starts on an operand that may have methods or parts.
+    #[inline(never)]
     fn whole(&mut self, view: View<'a>, spec: &Spec) -> Result<(), Stopped> {
         self.job.spec = *spec;
         let item = Item { view, access: Access::Open, outermost: true, depth: 0 };

@@ -25,6 +25,7 @@ crate::natives! {
     }
 }
 
+#[inline(always)]
 fn written_or_job(g: &Goroutine, template: Template) -> (usize, Pointer) {
     let mut printing = Printing::new(template);
     let mut printer = Printer::new(g, &mut printing);

@@ -65,12 +65,12 @@ impl<'a> Template<'a> {
         self.next < self.operands.len() || self.rest.contains(&b'%')
     }
 
-    /// Writes what precedes the next operand, and returns that operand's number and how to print it.
-    /// If there is none, it writes the end of the text.
-    #[inline]
-    pub fn next(&mut self, out: &mut Vec<u8>) -> Option<(usize, Spec)> {
+    /// Writes what precedes the next operand, returns that operand's number, and adds to a plain
+    /// `spec` how to print it. If there is none, it writes the end of the text.
+    #[inline(always)]
+    pub fn next(&mut self, out: &mut Vec<u8>, spec: &mut Spec) -> Option<usize> {
         if self.style == Style::Printf {
-            return self.next_in_format(out);
+            return self.next_in_format(out, spec);
         }
         let index = self.next;
         if index == self.operands.len() {
@@ -91,19 +91,20 @@ impl<'a> Template<'a> {
             _ => out.push(b' '),
         }
         self.next += 1;
-        Some((index, Spec::plain()))
+        Some(index)
     }
 
-    #[inline]
-    fn next_in_format(&mut self, out: &mut Vec<u8>) -> Option<(usize, Spec)> {
+    #[inline(always)]
+    fn next_in_format(&mut self, out: &mut Vec<u8>, spec: &mut Spec) -> Option<usize> {
         loop {
             let literal = self.rest.iter().take_while(|&&byte| byte != b'%').count();
             out.extend_from_slice(&self.rest[..literal]);
             let Some(directive) = self.rest.get(literal + 1..) else { break };
             self.rest = directive;
-            if let Some(operand) = self.directive(out) {
+            if let Some(operand) = self.directive(out, spec) {
                 return Some(operand);
             }
+            *spec = Spec::plain();
         }
         if self.reordered || self.next == self.operands.len() {
             return None;
@@ -114,24 +115,23 @@ impl<'a> Template<'a> {
     }
 
     #[cold]
-    fn extra(&mut self, out: &mut Vec<u8>, lead: &[u8]) -> (usize, Spec) {
+    fn extra(&mut self, out: &mut Vec<u8>, lead: &[u8]) -> usize {
         out.extend_from_slice(lead);
         if let Some(ty) = self.operands[self.next].ty() {
             out.extend_from_slice(ty.name.as_bytes());
             out.push(b'=');
         }
         self.next += 1;
-        (self.next - 1, Spec::plain())
+        self.next - 1
     }
 
     /// Reads what follows a `%`. If that prints no operand, it writes what stands for it.
-    #[inline]
-    fn directive(&mut self, out: &mut Vec<u8>) -> Option<(usize, Spec)> {
-        let mut spec = Spec::default();
+    #[inline(always)]
+    fn directive(&mut self, out: &mut Vec<u8>, spec: &mut Spec) -> Option<usize> {
         self.bad_index = false;
         if !self.rest.first().is_some_and(u8::is_ascii_alphabetic) {
-            self.flags(&mut spec);
-            self.measures(&mut spec, out);
+            self.flags(spec);
+            self.measures(spec, out);
         }
         let Some((verb, size)) = utf8::first(self.rest) else {
             out.extend_from_slice(b"%!(NOVERB)");
@@ -153,7 +153,7 @@ impl<'a> Template<'a> {
             spec.field_names = std::mem::take(&mut spec.plus);
         }
         self.next += 1;
-        Some((self.next - 1, spec))
+        Some(self.next - 1)
     }
 
     fn flags(&mut self, spec: &mut Spec) {

@@ -190,26 +190,32 @@ impl Text {
                 self.full.push(g, self.last);
             }
             let usual = (2 * self.last.cap).clamp(Text::SMALLEST_CHUNK, STRIDE);
-            self.last = room(g, usual.max(piece.len()));
+            self.last = room(g, usual.max(piece.len()), piece.len());
         }
         self.last = g.append_bytes(self.last, piece);
     }
 
     /// All the text and then `end`, in bytes that nothing else shares.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&self, g: &Goroutine, end: &[u8]) -> Slice<u8> {
-        if self.last.is_empty() {
-            return g.new_slice(end);
+        if self.last.len == 0 {
+            return g.append_bytes(room(g, end.len(), end.len()), end);
         }
+        self.join(g, end)
+    }
+
+    fn join(&self, g: &Goroutine, end: &[u8]) -> Slice<u8> {
         if self.full.is_empty() && end.len() <= self.last.cap - self.last.len {
             return g.append_bytes(self.last, end);
         }
         let pieces = || self.full.iter().map(Deref::deref).chain([&*self.last, end]);
-        let whole = room(g, pieces().map(<[u8]>::len).sum());
-        pieces().fold(whole, |whole, piece| g.append_bytes(whole, piece))
+        let len = pieces().map(<[u8]>::len).sum();
+        pieces().fold(room(g, len, len), |whole, piece| g.append_bytes(whole, piece))
     }
 }
 
-fn room(g: &Goroutine, capacity: usize) -> Slice<u8> {
-    Slice { data: g.allocate(&Layout::bytes(capacity)), len: 0, cap: capacity }
+/// An empty slice, to which at least `filled` bytes are about to be appended.
+#[inline(always)]
+fn room(g: &Goroutine, capacity: usize, filled: usize) -> Slice<u8> {
+    Slice { data: g.allocate_to_fill(&Layout::bytes(capacity), filled), len: 0, cap: capacity }
 }
