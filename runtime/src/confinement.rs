@@ -17,7 +17,7 @@ pub struct Confinement {
 
 /// Why the runtime ended a confined instance, through no one goroutine's fault.
 #[derive(Clone)]
-pub enum Abortion {
+pub enum AbortReason {
     HeapLimit,
     Fatal(String),
 }
@@ -65,15 +65,16 @@ impl Instance {
         is_due
     }
 
-    pub(crate) fn abort_with(&self, abortion: Abortion) {
+    /// Ends the instance, for a reason that its host can ask for.
+    pub(crate) fn abort_with(&self, reason: AbortReason) {
         if !self.has_ended() {
-            self.state::<OnceLock<Abortion>>().get_or_init(|| abortion);
+            self.state::<OnceLock<AbortReason>>().get_or_init(|| reason);
             self.finish(2, b"");
         }
     }
 
-    pub(crate) fn abortion(&self) -> Option<Abortion> {
-        self.state::<OnceLock<Abortion>>().get().cloned()
+    pub(crate) fn abort_reason(&self) -> Option<AbortReason> {
+        self.state::<OnceLock<AbortReason>>().get().cloned()
     }
 }
 
@@ -82,7 +83,7 @@ impl World<'_> {
     pub(crate) fn enforce_heap_limit(&self, bytes: usize) {
         let goroutines = || self.instance.scheduler.goroutine_bytes();
         if self.instance.heap_limit().is_some_and(|limit| bytes + goroutines() > limit) {
-            self.instance.abort_with(Abortion::HeapLimit);
+            self.instance.abort_with(AbortReason::HeapLimit);
         }
     }
 }

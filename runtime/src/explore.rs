@@ -17,7 +17,7 @@ use crate::scheduler::simulation::Surroundings;
 pub use crate::scheduler::simulation::{Effects, Ending, FIRST_HOSTILE_SEED, Replay};
 use crate::scheduler::{G0_STACK, Goroutine};
 use crate::trace::Keep;
-use crate::{Instance, Options, Program, traceback};
+use crate::{EntryPoint, Instance, Options, Program, traceback};
 
 /// How much of the end of a run's output is kept.
 const OUTPUT_BYTES: usize = 64 << 10;
@@ -69,11 +69,11 @@ pub struct Transcript {
     bytes: usize,
 }
 
-/// Runs the `func()` at `entry` under each schedule until one fails, calling `report` meanwhile.
+/// Runs `entry` under each schedule until one fails, calling `report` meanwhile.
 /// The program must have been compiled for seeded runs. It fails if no thread can be started.
 pub fn explore(
     program: &Arc<dyn Program>,
-    entry: usize,
+    entry: EntryPoint,
     search: &Search,
     mut report: impl FnMut(Progress),
 ) -> io::Result<Findings> {
@@ -118,7 +118,7 @@ pub fn explore(
 /// What the workers share. The counters are Relaxed, since they publish nothing.
 struct Explorer<'a> {
     program: &'a Arc<dyn Program>,
-    entry: usize,
+    entry: EntryPoint,
     search: &'a Search,
     /// How many schedules have been taken.
     next: AtomicU64,

@@ -32,8 +32,8 @@ mod traceback;
 pub mod types;
 pub mod value;
 
-pub use confinement::{Abortion, Confinement};
+pub use confinement::{AbortReason, Confinement};
 pub use instance::{Exit, Instance, Options};
-pub use program::Program;
+pub use program::{EntryPoint, Program};
 pub use scheduler::host::{self, Host};
 pub use scheduler::supervisor::Supervision;

@@ -66,7 +66,7 @@ struct Overdue(AtomicBool);
 pub struct Poller {
     epoll: OwnedFd,
     /// An eventfd that ends the watcher's sleep.
-    pub bell: File,
+    pub wakeup: File,
     edges: Box<[[AtomicU32; 2]]>,
 }
 
@@ -122,7 +122,7 @@ impl Poller {
         let epoll = epoll::create(CreateFlags::CLOEXEC)?;
         // SAFETY: zero is a valid counter. Pages that no descriptor uses are never touched.
         let edges = unsafe { Box::new_zeroed_slice(TABLE_SIZE).assume_init() };
-        Ok(Poller { epoll, bell: eventfd()?, edges })
+        Ok(Poller { epoll, wakeup: eventfd()?, edges })
     }
 
     /// Reports the edges of `fd` until it closes, starting with one if it is ready now.
@@ -150,9 +150,9 @@ impl Poller {
         waiters.park(g, WaitReason::Io, 0, false)
     }
 
-    /// Sleeps until there are events, which it reports, or the bell rings, or the time is up.
+    /// Sleeps until there are events, which it reports, or `wakeup` is written to, or the time is up.
     pub fn watch(&self, timeout: Option<Duration>) -> bool {
-        let mut watched = [self.epoll.as_fd(), self.bell.as_fd()]
+        let mut watched = [self.epoll.as_fd(), self.wakeup.as_fd()]
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
         let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
         // If a signal interrupts it, neither is marked.
@@ -160,7 +160,7 @@ impl Poller {
 
         let [has_events, has_rung] = watched.map(|fd| !fd.revents().is_empty());
         if has_rung {
-            _ = (&self.bell).read(&mut [0; 8]);
+            _ = (&self.wakeup).read(&mut [0; 8]);
         }
         has_events
     }

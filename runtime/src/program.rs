@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::abi::Fault;
 use crate::heap::Layout;
@@ -9,7 +11,14 @@ use crate::types::{Direction, Field, Itab, Type};
 
 /// The compiler's side of the ABI. All methods but `code` may take a lock and compile, so they are
 /// called on g0, never from a signal handler. `'static` here means "as long as the program".
-pub trait Program: Send + Sync {
+///
+/// # Safety
+/// The runtime jumps to the addresses that it gives, and reads memory by its types and layouts. So each
+/// answer is true, and all of its code keeps to [`crate::abi`].
+pub unsafe trait Program: Send + Sync {
+    /// The same every time, and no other program's.
+    fn id(&self) -> ProgramId;
+
     /// Every address that generated code can occupy.
     fn code(&self) -> Range<usize>;
 
@@ -148,4 +157,40 @@ impl Frame {
 pub struct Recovery {
     pub pc: usize,
     pub frame_size: usize,
+}
+
+/// Tells a program from every other, even one whose code lay at the same addresses before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProgramId(u64);
+
+impl ProgramId {
+    pub fn unique() -> ProgramId {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        ProgramId(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
+/// A function that a goroutine can start at.
+#[derive(Clone, Copy, Debug)]
+pub struct EntryPoint {
+    program: ProgramId,
+    code: usize,
+}
+
+impl EntryPoint {
+    /// # Safety
+    /// For as long as `program` lives, `code` is a `func()` of it that captures nothing.
+    pub unsafe fn new(program: &dyn Program, code: usize) -> EntryPoint {
+        EntryPoint { program: program.id(), code }
+    }
+
+    /// # Panics
+    /// If it is another program's.
+    pub(crate) fn check(self, program: &dyn Program) {
+        assert_eq!(self.program, program.id(), "the entry point is another program's");
+    }
+
+    pub(crate) fn code(self) -> usize {
+        self.code
+    }
 }

@@ -99,7 +99,9 @@ pub struct Stack {
 }
 
 impl Stack {
-    pub fn new(first: &'static Segment) -> Stack {
+    /// # Safety
+    /// `first` is the header of memory that is this stack's alone, and is linked to no other.
+    pub unsafe fn new(first: &'static Segment) -> Stack {
         Stack { current: Cell::new(first) }
     }
 
@@ -141,14 +143,20 @@ impl Stack {
     }
 
     /// Abandons the segments newer than the one that holds `address`.
-    pub fn unwind_to(&self, address: usize) {
+    ///
+    /// # Safety
+    /// The goroutine never returns to a frame in them.
+    pub unsafe fn unwind_to(&self, address: usize) {
         let holds = |segment: &&Segment| (segment.bottom()..segment.top()).contains(&address);
         self.current.set(self.in_use().find(holds).expect("a live frame is in a live segment"));
     }
 
     /// Empties the stack for its next goroutine, which inherits the small spares.
+    ///
+    /// # Safety
+    /// The goroutine never returns to a frame that it has now.
     #[inline]
-    pub fn reset(&self) {
+    pub unsafe fn reset(&self) {
         let first = self.in_use().last().expect("a stack has a segment");
         self.current.set(first);
 
@@ -185,7 +193,8 @@ impl Stack {
 
 impl Drop for Stack {
     fn drop(&mut self) {
-        self.reset();
+        // SAFETY: a goroutine is dropped only with its instance, when no M is left to run it.
+        unsafe { self.reset() };
         self.current.get().truncate();
     }
 }

@@ -24,7 +24,7 @@ use gol::jit::Jit;
 use gol::load::{self, Input};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
-use gol_runtime::{Options, Supervision};
+use gol_runtime::{EntryPoint, Options, Supervision};
 use output::{Reported, fail, print, report, say};
 use schedules::Schedules;
 
@@ -32,7 +32,7 @@ use schedules::Schedules;
 struct Executable {
     jit: Arc<Jit>,
     /// The code that initialises it and runs it.
-    entry: usize,
+    entry: EntryPoint,
 }
 
 pub fn main() -> ExitCode {

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use gol_runtime::host::{Outcome, Stopper};
-use gol_runtime::{Abortion, Host};
+use gol_runtime::{AbortReason, EntryPoint, Host};
 use rustc_hash::FxHashMap;
 
 use super::bridge::Exchange;
@@ -115,13 +115,13 @@ impl Instance {
     }
 
     /// Runs a `func()` on a new goroutine, and waits for it.
-    fn enter(&mut self, code: usize) -> Result<(), Error> {
+    fn enter(&mut self, entry: EntryPoint) -> Result<(), Error> {
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let error = match (self.host.call_until(code, deadline), self.host.abortion()) {
+        let error = match (self.host.call_until(entry, deadline), self.host.abort_reason()) {
             // Its deferred calls have run, so the program is as sound as after a `recover`.
             (Some(Outcome::Panicked(report)), _) => return Err(Error::Panic(report)),
-            (_, Some(Abortion::HeapLimit)) => Some(Error::HeapLimit),
-            (_, Some(Abortion::Fatal(report))) => Some(Error::Fatal(report)),
+            (_, Some(AbortReason::HeapLimit)) => Some(Error::HeapLimit),
+            (_, Some(AbortReason::Fatal(report))) => Some(Error::Fatal(report)),
             (Some(outcome), None) => error_of(outcome),
             (None, None) => Some(Error::TimeLimit),
         };

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 pub use error::{CompileError, Diagnostic, Error};
 pub use function::{HostFunction, HostResult};
+use gol_runtime::EntryPoint;
 pub use instance::{Canceller, Instance};
 pub use settings::{Capture, Settings};
 pub use value::{Argument, Arguments, ByteString, Value, Values};
@@ -46,8 +47,8 @@ pub struct Program {
     jit: Arc<Jit>,
     root: PackageId,
     /// The code that initialises the program and runs it, and the code that serves one call.
-    main: usize,
-    serve: usize,
+    main: EntryPoint,
+    serve: EntryPoint,
 }
 
 impl Compiler {
@@ -93,7 +94,8 @@ impl Compiler {
         Ok(Program {
             root: *program.packages.last().expect("a program has a root package"),
             main: jit.entry(&program),
-            serve: jit.address_of(host, "serve"),
+            // SAFETY: the bridge declares it as a `func()`.
+            serve: unsafe { jit.entry_named(host, "serve") },
             jit: Arc::new(jit),
         })
     }

@@ -1,5 +1,6 @@
 //! Finds a program's functions for a host that calls them by name.
 
+use gol_runtime::EntryPoint;
 use gol_runtime::types::Type;
 
 use super::{Compiler, Jit};
@@ -18,12 +19,17 @@ pub struct Callee {
 }
 
 impl Jit {
-    /// The address of a function that the package is known to declare.
-    pub fn address_of(&self, package: PackageId, name: &str) -> usize {
+    /// A function that the package is known to declare.
+    ///
+    /// # Safety
+    /// It is a `func()`.
+    pub unsafe fn entry_named(&self, package: PackageId, name: &str) -> EntryPoint {
         let Compiler { driver, linker, .. } = &mut *self.lock();
         let module = &mut driver.module;
         let function = module.checker.declaration_named(package, name);
-        linker.address(module.declared(function.expect("the package declares it")))
+        let code = linker.address(module.declared(function.expect("the package declares it")));
+        // SAFETY: it is a `func()`, and a declared function captures nothing.
+        unsafe { EntryPoint::new(self, code) }
     }
 
     pub fn callee(&self, package: PackageId, name: &str) -> Result<Callee, String> {

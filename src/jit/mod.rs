@@ -25,6 +25,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 pub use callee::Callee;
+use gol_runtime::EntryPoint;
+use gol_runtime::program::ProgramId;
 use gol_runtime::types::Itab;
 use linker::Linker;
 use observe::Observers;
@@ -37,6 +39,7 @@ use crate::module::HostNatives;
 use crate::types::TypeId;
 
 pub struct Jit {
+    id: ProgramId,
     code: Range<usize>,
     compiler: Mutex<Compiler>,
     /// See [`gol_runtime::Program::revision`].
@@ -68,6 +71,7 @@ impl Jit {
             crash: None,
         };
         Ok(Jit {
+            id: ProgramId::unique(),
             code: compiler.linker.range(),
             compiler: Mutex::new(compiler),
             revision: AtomicU32::new(0),
@@ -81,10 +85,11 @@ impl Jit {
     }
 
     /// What [`gol_runtime::Instance::run`] takes to run the program.
-    pub fn entry(&self, program: &check::Program) -> usize {
+    pub fn entry(&self, program: &check::Program) -> EntryPoint {
         let compiler = &mut *self.lock();
         let start = compiler.driver.start_program(program);
-        compiler.linker.address(start)
+        // SAFETY: `start_program` makes a `func()` that captures nothing, and code is never freed.
+        unsafe { EntryPoint::new(self, compiler.linker.address(start)) }
     }
 
     /// Lends the driver. No goroutine compiles meanwhile.

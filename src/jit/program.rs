@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
-use gol_runtime::program::{Bridge, Composite, Frame, Method, Recovery, Relation};
+use gol_runtime::program::{Bridge, Composite, Frame, Method, ProgramId, Recovery, Relation};
 use gol_runtime::types::{Itab, Type};
 
 use super::{Compiler, Jit};
@@ -26,7 +26,13 @@ impl Jit {
     }
 }
 
-impl gol_runtime::Program for Jit {
+// SAFETY: every answer comes from the tables that the code was generated and linked from, and the
+// generator takes its offsets and conventions from `abi`.
+unsafe impl gol_runtime::Program for Jit {
+    fn id(&self) -> ProgramId {
+        self.id
+    }
+
     fn code(&self) -> Range<usize> {
         self.code.clone()
     }

@@ -3,6 +3,8 @@
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
+use gol_runtime::EntryPoint;
+
 use super::{Compiler, Jit};
 use crate::check::{Checker, Entry};
 use crate::diagnostics::Diagnostic;
@@ -18,13 +20,13 @@ impl Jit {
         Ok(jit)
     }
 
-    /// Checks an entry and makes it part of the program. Returns it with the address of a `func()` that
-    /// runs it. See [`Checker::check_entry`].
+    /// Checks an entry and makes it part of the program. Returns it with the function that runs
+    /// it. See [`Checker::check_entry`].
     pub fn add_entry(
         &self,
         input: &Input,
         shows_values: bool,
-    ) -> Result<(Entry, usize), Vec<Diagnostic>> {
+    ) -> Result<(Entry, EntryPoint), Vec<Diagnostic>> {
         let added = self.guarded(|compiler| {
             let checker = compiler.driver.checker();
             let packages = load::load(input, &mut checker.sources, &mut checker.node_ids)?;
@@ -40,7 +42,9 @@ impl Jit {
             }
 
             let start = compiler.driver.start_entry(&entry);
-            Ok((entry, compiler.compile(start)?))
+            let code = compiler.compile(start)?;
+            // SAFETY: `start_entry` makes a `func()` that captures nothing, and code is never freed.
+            Ok((entry, unsafe { EntryPoint::new(self, code) }))
         });
         added.map_err(|crash| vec![Diagnostic::new(Span::default(), crash)])?
     }

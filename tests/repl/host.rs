@@ -6,11 +6,11 @@ use std::thread;
 use gol::jit::Jit;
 use gol::load::Input;
 use gol_runtime::host::Outcome;
-use gol_runtime::{Host, Options};
+use gol_runtime::{EntryPoint, Host, Options};
 
 use crate::support::eventually;
 
-fn compile(jit: &Jit, text: &str) -> usize {
+fn compile(jit: &Jit, text: &str) -> EntryPoint {
     let input = Input::Text { name: "entry".into(), text: text.into() };
     jit.add_entry(&input, false).unwrap().1
 }
@@ -37,4 +37,22 @@ fn outcomes_are_values_and_dropping_the_host_frees_the_instance() {
     drop(host);
     assert!(observed.recv().is_err(), "the observer goes with the instance");
     eventually("the instance is freed", || Arc::strong_count(&jit) == 1);
+}
+
+#[test]
+#[should_panic = "the entry point is another program's"]
+fn a_host_refuses_another_programs_code() {
+    let new_program = || Arc::new(Jit::for_session(Default::default()).unwrap());
+    let foreign = compile(&new_program(), "println()");
+    Host::start(new_program(), Options::default(), drop).call(foreign);
+}
+
+#[test]
+#[should_panic = "an instance runs once"]
+fn an_instance_refuses_a_second_run() {
+    let jit = Arc::new(Jit::for_session(Default::default()).unwrap());
+    let entry = compile(&jit, "_ = 0");
+    let instance = gol_runtime::Instance::new(jit, Options::default());
+    instance.run(entry);
+    instance.run(entry);
 }

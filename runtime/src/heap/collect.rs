@@ -42,6 +42,8 @@ pub struct History {
 
 impl Heap {
     pub fn collect(&self, world: &mut World) {
+        assert!(std::ptr::eq(self, world.instance.heap()), "another instance's world is stopped");
+
         // The pause is real time, even in a seeded run. The trace goes by the instance's clock.
         let start = Instant::now();
         let began = world.instance.clock.now();
@@ -85,7 +87,7 @@ impl Heap {
 
     pub(super) fn start_finalizers(&self, world: &World) {
         if self.finalizers().needs_runner() {
-            world.spawn("runFinalizers");
+            world.start_finalizer_runner();
         }
     }
 

@@ -14,7 +14,9 @@ natives! {
     }
 
     fn coroswitch(g: &Goroutine, slot: Lent) -> Switch {
-        g.coroswitch(slot.0, other_side(g, slot, Some(g.handle())))
+        let other = other_side(g, slot, Some(g.handle()));
+        // SAFETY: the slot holds `g`, which keeps it alive while it waits.
+        unsafe { g.coroswitch(slot.0, other) }
     }
 
     fn coroexit(g: &Goroutine, slot: Lent) -> Switch {

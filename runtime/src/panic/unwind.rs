@@ -189,7 +189,8 @@ fn find_driver(g: &Goroutine) -> *const FrameRecord {
 /// Abandons the frames newer than `frame`, and has its function go on at its recovery entry.
 fn resume_frame(g: &Goroutine, frame: *const FrameRecord, pc: usize) -> Switch {
     let recovery = recovery_at(g, pc - 1);
-    g.stack.unwind_to(frame as usize);
+    // SAFETY: the context below leads to `frame`, and from there only to older ones.
+    unsafe { g.stack.unwind_to(frame as usize) };
     g.reset_guard();
     // SAFETY: the frames below this one are abandoned, and it passed its stack check.
     unsafe { g.set_context(frame as usize - recovery.frame_size, Context::at(recovery.pc, frame)) };

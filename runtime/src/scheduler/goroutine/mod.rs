@@ -121,7 +121,9 @@ pub(crate) struct Rare {
 pub struct Switch(*const Goroutine);
 
 impl Goroutine {
-    fn new(instance: &'static Instance, first: &'static Segment) -> Goroutine {
+    /// # Safety
+    /// As for [`Stack::new`].
+    unsafe fn new(instance: &'static Instance, first: &'static Segment) -> Goroutine {
         Goroutine {
             guard: AtomicUsize::new(first.guard),
             preempt: AtomicBool::new(false),
@@ -136,7 +138,8 @@ impl Goroutine {
             sp: Cell::default(),
             divert: Cell::new(0),
             machine: Cell::default(),
-            stack: Stack::new(first),
+            // SAFETY: the segment is new, and no other goroutine has it.
+            stack: unsafe { Stack::new(first) },
             globals: instance.globals(),
             defer: Cell::default(),
             waiter: Waiter::default(),

@@ -50,8 +50,12 @@ impl Goroutine {
 
     /// Parks, and runs the coroutine `to` without a visit to any queue, as `iter.Pull` does.
     /// `slot` is where the other side finds this goroutine in order to switch back.
+    ///
+    /// # Safety
+    /// `slot` is an `Option<&Goroutine>` that lasts until then. A host that abandons this goroutine
+    /// clears it.
     #[inline]
-    pub fn coroswitch(&self, slot: *mut u8, to: &'static Goroutine) -> Switch {
+    pub unsafe fn coroswitch(&self, slot: *mut u8, to: &'static Goroutine) -> Switch {
         self.reason.set(WaitReason::Coroutine);
         self.waiter.object.set(slot);
         self.waiter.element.set(ptr::from_ref(to).cast_mut().cast());

@@ -7,7 +7,7 @@ use crate::heap::Heap;
 use crate::scheduler::simulation::Contact;
 use crate::scheduler::world::resize;
 use crate::scheduler::{World, leaks};
-use crate::{Abortion, Program};
+use crate::{AbortReason, Program};
 
 impl Goroutine {
     pub fn program(&self) -> &dyn Program {
@@ -79,7 +79,7 @@ impl Goroutine {
     #[cold]
     pub(crate) fn out_of_memory(&self) -> ! {
         if self.heap().has_hit_bound() {
-            self.instance.abort_with(Abortion::HeapLimit);
+            self.instance.abort_with(AbortReason::HeapLimit);
             self.leave();
         }
         self.fatal("out of memory")

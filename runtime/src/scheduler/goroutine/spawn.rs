@@ -32,7 +32,7 @@ use crate::scheduler::{Machine, Processor, leaks};
 use crate::stack::STACK_LIMIT;
 use crate::trace::{Place, What};
 use crate::value::Pointer;
-use crate::{natives, signal};
+use crate::{EntryPoint, natives, signal};
 
 const MAIN_ID: u64 = 1;
 /// A P takes this many ids at a time, so that Ps seldom touch the shared counter.
@@ -83,18 +83,18 @@ pub unsafe fn new_parked(
     g
 }
 
-/// Starts a goroutine of the runtime's own, on the `func()` at `code`, which captures nothing.
-pub fn start_function(m: &Machine, code: usize) {
-    start(m, prepare(m, gfget(m), code, 0, 0, 0));
+/// Starts a goroutine of the runtime's own.
+pub fn start_function(m: &Machine, entry: EntryPoint) {
+    start(m, prepare(m, gfget(m), entry.code(), 0, 0, 0));
 }
 
 /// Starts main, or a host's call. It gets a large stack, and brings in no other thread.
-pub fn start_main(m: &Machine, entry: usize) -> &'static Goroutine {
+pub fn start_main(m: &Machine, entry: EntryPoint) -> &'static Goroutine {
     let g = gfget(m);
     if let Ok(segment) = g.stack.reserve(MAIN_FRAMES, STACK_LIMIT) {
         g.stack.current.set(segment);
     }
-    m.runqput_next(prepare(m, g, entry, 0, 0, 0));
+    m.runqput_next(prepare(m, g, entry.code(), 0, 0, 0));
     g
 }
 
@@ -207,7 +207,8 @@ impl Goroutine {
         self.change_status(Status::Running, Status::Dead);
         m.trace(self, || What::Exit);
 
-        self.stack.reset();
+        // SAFETY: a dead goroutine is never resumed, and `prepare` gives the G a new context.
+        unsafe { self.stack.reset() };
         self.defer.set(ptr::null_mut());
         if let Some(mut rare) = self.rare_if_any() {
             rare.panics = Default::default();
@@ -243,7 +244,8 @@ impl Goroutine {
         if !self.is_main() {
             return self.exit(0);
         }
-        self.stack.reset();
+        // SAFETY: `return_to_goexit` replaces the context, which was the only way back to its frames.
+        unsafe { self.stack.reset() };
         self.reset_guard();
         self.defer.set(ptr::null_mut());
         self.return_to_goexit();

@@ -31,7 +31,7 @@ use spinner::Spinner;
 use super::goroutine::spawn;
 use super::wait::EventCount;
 use super::{Goroutine, Machine, Status, World};
-use crate::{Abortion, Instance, Options, Program, signal, traceback};
+use crate::{AbortReason, EntryPoint, Instance, Options, Program, signal, traceback};
 
 /// A goroutine can miss a request to stop, so the host repeats it this often.
 const REMINDER: Duration = Duration::from_millis(1);
@@ -134,13 +134,17 @@ impl Host {
         Host { instance, hosting }
     }
 
-    /// Runs the `func()` whose code is at `entry` on a new goroutine, and waits for it alone.
-    pub fn call(&mut self, entry: usize) -> Outcome {
+    /// Runs `entry` on a new goroutine, and waits for it alone.
+    ///
+    /// # Panics
+    /// If `entry` is another program's.
+    pub fn call(&mut self, entry: EntryPoint) -> Outcome {
         self.call_until(entry, None).expect("only a deadline leaves a call without an outcome")
     }
 
     /// The same, but at the deadline it ends the instance and returns nothing.
-    pub fn call_until(&mut self, entry: usize, deadline: Option<Instant>) -> Option<Outcome> {
+    pub fn call_until(&mut self, entry: EntryPoint, deadline: Option<Instant>) -> Option<Outcome> {
+        entry.check(self.instance.program());
         let hosting = &self.hosting;
         let seen = hosting.events.count();
         match &mut *hosting.call.lock().unwrap() {
@@ -224,8 +228,8 @@ impl Host {
         self.instance.state()
     }
 
-    pub fn abortion(&self) -> Option<Abortion> {
-        self.instance.abortion()
+    pub fn abort_reason(&self) -> Option<AbortReason> {
+        self.instance.abort_reason()
     }
 
     fn post(&self, task: impl FnOnce(&mut World) + Send + 'static) {

@@ -82,7 +82,7 @@ impl Machine {
             let mut has_events = false;
             let wake = match poller {
                 Some(poller) => {
-                    self.sleeper.sleep_in(&poller.bell, || has_events = poller.watch(timeout))
+                    self.sleeper.sleep_in(&poller.wakeup, || has_events = poller.watch(timeout))
                 }
                 None => self.sleeper.sleep(timeout),
             };

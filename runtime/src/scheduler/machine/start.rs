@@ -12,16 +12,18 @@ use crate::scheduler::Switch;
 use crate::scheduler::goroutine::spawn;
 use crate::scheduler::processor::idle::Wake;
 use crate::scheduler::steal::History;
-use crate::{Instance, arch, signal};
+use crate::{EntryPoint, Instance, arch, signal};
 
 /// The compiler runs on g0 too.
 pub const G0_STACK: usize = 8 << 20;
 
 /// Starts the program: m0 takes P0 and runs `entry` on goroutine 1. Without an entry it waits for a
 /// host's tasks.
-pub fn rt0(instance: &Instance, entry: Option<usize>, on_this_thread: bool) {
+pub fn rt0(instance: &Instance, entry: Option<EntryPoint>, on_this_thread: bool) {
     extern "C" fn run_main(m: &Machine) -> Switch {
-        spawn::start_main(m, m.arguments.get()[0]);
+        // SAFETY: `m0` has just put an entry point's code there.
+        let entry = unsafe { EntryPoint::new(m.instance.program(), m.arguments.get()[0]) };
+        spawn::start_main(m, entry);
         m.schedule()
     }
     extern "C" fn await_host(m: &Machine) -> Switch {
@@ -35,7 +37,7 @@ pub fn rt0(instance: &Instance, entry: Option<usize>, on_this_thread: bool) {
         m.acquirep(0);
         match entry {
             Some(entry) => {
-                m.arguments.set([entry; ARGUMENT_REGISTERS]);
+                m.arguments.set([entry.code(); ARGUMENT_REGISTERS]);
                 m.run(run_main);
             }
             None => m.run(await_host),

@@ -1,4 +1,5 @@
-//! A thread that looks at a run from outside: for SIGQUIT and its like, a time limit and `GODEBUG=schedtrace`.
+//! A thread that looks at a run from outside: for SIGQUIT and its like, a time limit and
+//! `GODEBUG=schedtrace`.
 //!
 //! It is no M, and needs no P, so it answers even when every M sits in a system call. Signal
 //! handlers only wake it. A program that asks `os/signal` for one of these signals replaces them.
@@ -19,7 +20,7 @@ const STACK: usize = 1 << 20;
 /// How long a goroutine gets to reach a safepoint, before it is listed without its stack.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// The last signal caught.
+/// The last signal caught. The handler stores it before it notifies [`EVENTS`].
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
 /// Notified by a signal, and by the end of a supervised run.
 static EVENTS: EventCount = EventCount::new();
@@ -34,19 +35,26 @@ pub struct Supervision {
 impl Instance {
     pub(crate) fn start_supervisor(&self) {
         let Some(Supervision { limit }) = self.options.supervision.clone() else { return };
-        let (start, period) = (Instant::now(), schedtrace_period());
-        period.inspect(|_| self.schedtrace(start));
+        let start = Instant::now();
+        let period = schedtrace_period();
+        if period.is_some() {
+            self.schedtrace(start);
+        }
+
         let body = move |instance: &Instance| instance.supervise(start, period, limit);
         if self.try_thread("gol-supervisor", STACK, body).is_err() {
             // The program may still do without threads, and SIGQUIT then ends it unexplained.
             return;
         }
+
         signals::report_to(on_signal);
-        let catch = |signal| exchange(signal, Some(calling(on_signal as *const () as usize)));
-        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-            if self.options.ended.is_some() && exchange(signal, None).sa_sigaction != libc::SIG_IGN
-            {
-                catch(signal);
+
+        // These end the process by themselves. They are caught only so that the epilogue runs first.
+        if self.options.ended.is_some() {
+            for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+                if exchange(signal, None).sa_sigaction != libc::SIG_IGN {
+                    exchange(signal, Some(calling(on_signal as *const () as usize)));
+                }
             }
         }
     }
@@ -59,22 +67,29 @@ impl Instance {
     ) {
         let mut next_line = period;
         loop {
-            let (seen, now) = (EVENTS.count(), start.elapsed());
-            match (SIGNAL.load(SeqCst), &limit) {
-                _ if self.has_ended() => return,
-                (signal @ 1.., _) => {
-                    return match signals::headline(signal) {
-                        Some(headline) => self.quit(headline),
-                        None => self.die_by(signal),
-                    };
-                }
-                (_, Some((limit, headline))) if now >= *limit => return self.quit(headline),
-                _ => {}
+            let seen = EVENTS.count();
+            let now = start.elapsed();
+            let signal = SIGNAL.load(SeqCst);
+            if self.has_ended() {
+                return;
             }
+            if signal > 0 {
+                return match signals::headline(signal) {
+                    Some(headline) => self.quit(headline),
+                    None => self.die_by(signal),
+                };
+            }
+            if let Some((limit, headline)) = &limit
+                && now >= *limit
+            {
+                return self.quit(headline);
+            }
+
             if next_line.is_some_and(|due| now >= due) {
                 self.schedtrace(start);
                 next_line = period.map(|period| now + period);
             }
+
             let due = next_line.into_iter().chain(limit.as_ref().map(|&(limit, _)| limit)).min();
             EVENTS.wait(seen, due.map(|due| due - now));
         }
@@ -82,20 +97,25 @@ impl Instance {
 
     /// Stops the world for good, and ends the run with a traceback of every goroutine.
     fn quit(&self, headline: &str) {
-        let (scheduler, start) = (&self.scheduler, Instant::now());
+        let scheduler = &self.scheduler;
+        let start = Instant::now();
         let is_still = || {
             let away = scheduler.processors().filter(|p| p.away.current().is_some()).count();
             scheduler.idle.idle_processors() + away == scheduler.procs()
                 // A seeded run's one M stands for every P.
                 || away > 0 && self.simulation().is_some()
         };
-        let (mut has_stopped, mut still) = (false, false);
+
+        // An M may be stopping the world itself, and then this has to try again.
+        let mut has_stopped = false;
+        let mut still = false;
         while !still && start.elapsed() < PATIENCE {
             has_stopped = has_stopped || scheduler.begin_stop();
             scheduler.preempt_all();
             thread::sleep(Duration::from_millis(1));
             still = has_stopped && is_still();
         }
+
         let living =
             scheduler.goroutines_by_id().into_iter().filter(|g| !self.is_lingering_main(g));
         let entry = |g: &Goroutine| match g.status() {
@@ -109,7 +129,8 @@ impl Instance {
     }
 
     fn schedtrace(&self, start: Instant) {
-        let (scheduler, procs) = (&self.scheduler, self.gomaxprocs().min(MAX_PROCS));
+        let scheduler = &self.scheduler;
+        let procs = self.gomaxprocs().min(MAX_PROCS);
         let queued = |slot: &std::sync::OnceLock<Box<Processor>>| {
             format!(" {}", slot.get().map_or(0, |p| p.queue.sample().len()))
         };

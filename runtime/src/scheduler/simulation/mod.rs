@@ -249,8 +249,8 @@ impl Instance {
         self.simulation.as_deref()
     }
 
-    /// How a seeded run ended.
-    pub fn ending(&self) -> Option<Ending> {
+    /// How a seeded run ended. For the thread that ran it.
+    pub(crate) fn ending(&self) -> Option<Ending> {
         self.simulation().map(|simulation| simulation.ending.get())
     }
 }

@@ -23,9 +23,9 @@ pub(super) mod workers;
 
 use super::goroutine::spawn;
 use super::{Machine, Solo};
-use crate::Instance;
 use crate::heap::Caches;
 use crate::trace::What;
+use crate::{EntryPoint, Instance};
 
 /// Proof that no other M runs Go code or touches the heap.
 pub struct World<'a> {
@@ -98,9 +98,11 @@ impl<'a> World<'a> {
         self.instance.trace_runtime(self.m.processor_id(), What::Collect { pause });
     }
 
-    /// Starts a goroutine on a `func()` of package runtime.
-    pub(crate) fn spawn(&self, function: &str) {
-        let code = self.instance.program().library_function("runtime", function);
-        spawn::start_function(self.m, code);
+    /// Starts the goroutine that runs finalizers.
+    pub(crate) fn start_finalizer_runner(&self) {
+        let program = self.instance.program();
+        let code = program.library_function("runtime", "runFinalizers");
+        // SAFETY: package runtime declares it as a plain `func()`.
+        spawn::start_function(self.m, unsafe { EntryPoint::new(program, code) });
     }
 }

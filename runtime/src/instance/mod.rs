@@ -1,59 +1,32 @@
 //! One run of a program: its globals, heap, scheduler and library state.
+//!
+//! What Go keeps in global variables is all here, so one process can run many programs, or one program
+//! many times. Generated code finds it through the running goroutine.
+//!
+//! [`Instance::new`] makes it, [`Instance::run`] calls `rt0`, and whichever thread first calls
+//! `finish` ends it. The others cannot be stopped from outside. Each leaves at its next safepoint, and
+//! the last to leave frees the instance.
+
+mod options;
+mod output;
 
 use std::any::Any;
-use std::fs::File;
-use std::io::{self, ErrorKind, Write};
-use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, Weak};
-use std::thread;
+use std::{io, thread};
+
+pub use options::{Epilogue, Options, Output};
 
 use crate::abi::GLOBALS_SIZE;
 use crate::heap::{Heap, Mapping};
-use crate::library::signal::Subscriptions;
 use crate::process::cpus;
 use crate::scheduler::host::Hosting;
-use crate::scheduler::simulation::{CPUS, Replay, Simulation};
-use crate::scheduler::supervisor::{Supervision, wake_supervisors};
+use crate::scheduler::simulation::{CPUS, Simulation};
+use crate::scheduler::supervisor::wake_supervisors;
 use crate::scheduler::{Clock, Machine, NEVER, Scheduler, rt0};
 use crate::stack::STACK_LIMIT;
-use crate::trace::{Keep, Recorder};
-use crate::{Abortion, Confinement, Program, godebug, signal};
-
-/// Takes a descriptor, 1 or 2, and all the bytes that the program writes to it.
-pub type Output = Box<dyn Fn(i32, &[u8]) -> io::Result<()> + Send + Sync>;
-
-pub type Epilogue = Box<dyn Fn(&Instance) + Send + Sync>;
-
-#[derive(Default)]
-pub struct Options {
-    /// `os.Args`.
-    pub args: Vec<Vec<u8>>,
-    /// Overrides the environment's `GOMAXPROCS`.
-    pub procs: Option<usize>,
-    /// Stands in for the process's standard output and error.
-    pub output: Option<Output>,
-    /// The same for the commands that the program starts.
-    pub child_output: Option<Arc<File>>,
-    /// Ends the process as soon as the program ends, which lets the calling thread serve as m0. The
-    /// process's working directory, environment and standard descriptors are then the program's.
-    pub exit: Option<fn(i32) -> !>,
-    /// Lets the program change the process's working directory even so, for a host that runs one
-    /// at a time and moves back. Otherwise the instance has a working directory of its own.
-    pub lends_directory: bool,
-    /// Records the scheduler's events, for [`Instance::trace`].
-    pub trace: Option<Keep>,
-    /// Makes it a seeded run, all on the calling thread.
-    pub replay: Option<Replay>,
-    /// Whether goroutines that can never wake are a failure, with status 1.
-    pub leaks: bool,
-    pub supervision: Option<Supervision>,
-    /// Called once, on any thread, when the run ends. In a supervised run, SIGINT, SIGTERM and
-    /// SIGHUP count too.
-    pub ended: Option<Epilogue>,
-    pub confinement: Option<Confinement>,
-}
+use crate::trace::Recorder;
+use crate::{AbortReason, EntryPoint, Program, godebug, signal};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug)]
@@ -68,13 +41,15 @@ impl Exit {
 /// Each of its threads owns a share, so it is freed when the last has left its system call.
 pub struct Instance {
     pub(crate) scheduler: Scheduler,
-    /// The deadline of the sleeping M that keeps watch for timers and the scavenger.
+    /// The deadline of the sleeping M that keeps watch for timers and the scavenger. Ms write it in
+    /// `stopm`, and read it to see whether a new timer needs an earlier one.
     pub(crate) alarm: AtomicI64,
     pub(crate) clock: Clock,
     /// What stands in for chance and the kernel in a seeded run.
     pub(crate) simulation: Option<Box<Simulation>>,
-    /// Zero until main has returned in a run that looks for leaks.
+    /// Zero until main has returned in a run that looks for leaks. Main's G writes it, once.
     pub(crate) lingers_until: AtomicI64,
+    /// What `debug.SetMaxStack` sets.
     pub(crate) stack_limit: AtomicUsize,
     #[allow(clippy::vec_box)] // Threads point at their M.
     pub(crate) machines: Mutex<Vec<Box<Machine>>>,
@@ -86,14 +61,19 @@ pub struct Instance {
     pub(crate) godebug: godebug::Settings,
     pub options: Options,
     heap: Heap,
+    /// Nothing if the system refused the memory, and then the instance does not start.
     globals: Option<Mapping>,
     states: OnceLock<Box<State>>,
     cpus: OnceLock<usize>,
     /// Keeps one write to standard output or error in one piece.
     writing: [Mutex<()>; 2],
+    started: AtomicBool,
+    /// Whoever sets it ends the run. SeqCst, so that `sysmon` sees it or is woken.
     ended: AtomicBool,
+    /// Set once the report is out, for `run` to return.
     exit: Mutex<Option<Exit>>,
     exited: Condvar,
+    /// For giving a new thread its share.
     this: Weak<Instance>,
     /// Last, since all the rest may point at its types.
     program: Arc<dyn Program>,
@@ -101,9 +81,11 @@ pub struct Instance {
 
 // SAFETY: the raw pointers in it lead to memory that it owns, whose use the scheduler orders.
 unsafe impl Send for Instance {}
-// SAFETY: as above.
+// SAFETY: its cells are the scheduler's and the simulation's, which only the thread that owns them
+// at the time touches. Its public methods touch none while it runs.
 unsafe impl Sync for Instance {}
 
+/// One value of [`Instance::state`]. The list only grows, so it is read without a lock.
 struct State {
     value: Box<dyn Any + Send + Sync>,
     next: OnceLock<Box<State>>,
@@ -132,6 +114,7 @@ impl Instance {
             states: OnceLock::new(),
             cpus: OnceLock::new(),
             writing: Default::default(),
+            started: AtomicBool::new(false),
             ended: AtomicBool::new(false),
             exit: Mutex::new(None),
             exited: Condvar::new(),
@@ -140,16 +123,23 @@ impl Instance {
         })
     }
 
-    /// Runs the `func()` whose code is at `entry` on goroutine 1, until the program ends. An
-    /// instance runs once.
-    pub fn run(&self, entry: usize) -> Exit {
+    /// Runs `entry` on goroutine 1, until the program ends.
+    ///
+    /// # Panics
+    /// If the instance has run before, or `entry` is another program's.
+    pub fn run(&self, entry: EntryPoint) -> Exit {
+        entry.check(self.program());
+        // A second m0 would take P0 from the first.
+        assert!(!self.started.swap(true, Ordering::Relaxed), "an instance runs once");
+
         self.start_supervisor();
         self.start(Some(entry), self.owns_process() || self.options.replay.is_some());
+
         let exit = self.exited.wait_while(self.exit.lock().unwrap(), |exit| exit.is_none());
         exit.unwrap().expect("the wait ends with an exit")
     }
 
-    pub(crate) fn start(&self, entry: Option<usize>, on_this_thread: bool) {
+    pub(crate) fn start(&self, entry: Option<EntryPoint>, on_this_thread: bool) {
         let no_memory = self.globals.is_none().then_some("runtime: out of memory");
         match self.heap.bad_setting().or(no_memory) {
             Some(problem) => self.abort(problem),
@@ -180,48 +170,6 @@ impl Instance {
         address.checked_sub(self.globals() as usize).filter(|&offset| offset < GLOBALS_SIZE)
     }
 
-    /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
-    /// program, unless that handles SIGPIPE. Natives go through `Goroutine::write`.
-    pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
-        if self.has_ended() || self.is_lingering() {
-            return Ok(());
-        }
-        self.emit(descriptor, bytes).inspect_err(|error| {
-            if error.kind() == ErrorKind::BrokenPipe
-                && !self.state::<Subscriptions>().diverts(libc::SIGPIPE)
-            {
-                if self.owns_process() {
-                    self.die_by(libc::SIGPIPE);
-                }
-                self.finish(128 + libc::SIGPIPE, b"");
-            }
-        })
-    }
-
-    fn emit(&self, descriptor: i32, mut bytes: &[u8]) -> io::Result<()> {
-        let _whole = self.writing[usize::from(descriptor == 2)].lock().unwrap();
-        if let Some(output) = &self.options.output {
-            return output(descriptor, bytes);
-        }
-        // SAFETY: the file is never dropped, so the descriptor stays open.
-        let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) });
-        while !bytes.is_empty() {
-            match file.write(bytes) {
-                Ok(written) => bytes = &bytes[written..],
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                // Another process that shares the descriptor has made it non-blocking.
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    let mut wanted =
-                        libc::pollfd { fd: descriptor, events: libc::POLLOUT, revents: 0 };
-                    // SAFETY: the pointer is to one `pollfd`.
-                    unsafe { libc::poll(&mut wanted, 1, -1) };
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(())
-    }
-
     pub(crate) fn has_ended(&self) -> bool {
         self.ended.load(Ordering::SeqCst)
     }
@@ -231,6 +179,7 @@ impl Instance {
         if self.ended.swap(true, Ordering::SeqCst) {
             return;
         }
+
         if !report.is_empty() {
             // There is nowhere to report a failure.
             let _ = self.emit(2, report);
@@ -239,11 +188,17 @@ impl Instance {
         if let Some(exit) = self.options.exit {
             exit(status);
         }
+
+        // The process goes on, so its threads have to be told.
         self.scheduler.shut_down();
         *self.exit.lock().unwrap() = Some(Exit(status));
         self.exited.notify_all();
-        self.options.supervision.as_ref().inspect(|_| wake_supervisors());
-        self.hosting.get().inspect(|hosting| hosting.close(status));
+        if self.options.supervision.is_some() {
+            wake_supervisors();
+        }
+        if let Some(hosting) = self.hosting.get() {
+            hosting.close(status);
+        }
     }
 
     /// Ends the process as the signal would have, unless the run has ended already.
@@ -266,7 +221,7 @@ impl Instance {
     pub(crate) fn abort(&self, problem: &str) {
         let report = format!("fatal error: {problem}\n");
         match self.options.confinement {
-            Some(_) => self.abort_with(Abortion::Fatal(report)),
+            Some(_) => self.abort_with(AbortReason::Fatal(report)),
             None => self.finish(2, report.as_bytes()),
         }
     }
@@ -287,6 +242,7 @@ impl Instance {
         cpus::within_quota(self.cpus())
     }
 
+    /// The instance's one `T`, made on first use.
     pub(crate) fn state<T: Default + Send + Sync + 'static>(&self) -> &T {
         let new = || Box::new(State { value: Box::<T>::default(), next: OnceLock::new() });
         let mut state = self.states.get_or_init(new);
@@ -298,6 +254,7 @@ impl Instance {
         }
     }
 
+    /// Starts a thread that owns a share of the instance.
     pub(crate) fn try_thread(
         &self,
         name: &str,
@@ -331,7 +288,9 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         // Only a search keeps spares, and asking for the size may wait for the compiler.
-        if let (Some(globals), Some(_)) = (&mut self.globals, &self.options.replay) {
+        if self.options.replay.is_some()
+            && let Some(globals) = &mut self.globals
+        {
             // SAFETY: no M is left, and code writes only the variables that it has been given room for.
             unsafe { globals.recycle(&[(globals.start(), self.program.globals_size())]) };
         }
