@@ -194,7 +194,7 @@ impl Writer<'_> {
         }
         self.ty(field.ty);
         if let Some(tag) = &field.tag {
-            self.put(&format!(" {:?}", String::from_utf8_lossy(tag)));
+            self.put(" ").put(&gol_runtime::types::quoted_tag(tag));
         }
     }
 

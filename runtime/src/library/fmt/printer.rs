@@ -222,7 +222,10 @@ impl<'step, 'a> Printer<'step, 'a> {
         };
         match (spec.verb, view.pointer()) {
             ('T', _) => spec.with_verb('s').text(&mut self.out, view.ty.name.as_bytes()),
-            ('p', Some(address)) => spec.address(&mut self.out, address as u64, !spec.sharp),
+            ('p', Some(_)) => {
+                let address = reflect::shown_pointer(self.g, view).unwrap_or(0);
+                spec.address(&mut self.out, address as u64, !spec.sharp)
+            }
             _ if !view.ty.has_methods && self.scalar(view, spec) => {}
             _ => return self.whole(view.detached(self.g), spec),
         }
@@ -395,7 +398,7 @@ impl<'step, 'a> Printer<'step, 'a> {
     }
 
     fn pointer(&mut self, item: Item<'a>, spec: &Spec) -> Result<(), Stopped> {
-        let address = item.view.pointer().unwrap_or(0) as u64;
+        let address = reflect::shown_pointer(self.g, item.view).unwrap_or(0) as u64;
         match spec.verb {
             'v' if spec.go_syntax => {
                 self.write(format!("({})(", item.view.ty.name).as_bytes());

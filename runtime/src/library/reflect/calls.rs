@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
+use crate::library::support::view::View;
 use crate::program::{Bridge, Method};
 use crate::scheduler::Goroutine;
-use crate::types::Type;
+use crate::types::{Kind, Type};
 
 #[derive(Default)]
 struct Described {
@@ -25,6 +26,23 @@ fn bridge(g: &Goroutine, bridge: Bridge, ty: &'static Type) -> usize {
     *known.entry((bridge, ty.id)).or_insert_with(|| g.program().bridge(bridge, ty))
 }
 
+/// What a program is told is the address of a func value's code.
+fn entry_of(g: &Goroutine, code: usize) -> usize {
+    let program = g.program();
+    program.entered_at(code).map_or(code, |function| program.identity(function.number))
+}
+
+/// What `Value.Pointer` gives for a channel, function, map, pointer or slice.
+pub(in crate::library) fn shown_pointer(g: &Goroutine, view: View) -> Option<usize> {
+    match view.pointer() {
+        Some(funcval) if view.ty.kind == Kind::Func && funcval != 0 => {
+            // SAFETY: a func value that is not nil points at a funcval, which begins with its code.
+            Some(entry_of(g, unsafe { *(funcval as *const usize) }))
+        }
+        other => other,
+    }
+}
+
 crate::natives! {
     fn spreadOf(g: &Goroutine, ty: &'static Type) -> usize {
         bridge(g, Bridge::Spread, ty)
@@ -34,10 +52,8 @@ crate::natives! {
         bridge(g, Bridge::Gather, ty)
     }
 
-    /// What a program is told is the address of a func value's code.
     fn entryOf(g: &Goroutine, code: usize) -> usize {
-        let program = g.program();
-        program.entered_at(code).map_or(code, |function| program.identity(function.number))
+        entry_of(g, code)
     }
 
     fn rtype_NumMethod(g: &Goroutine, ty: &'static Type) -> usize {

@@ -10,6 +10,7 @@ pub mod values;
 use std::borrow::Cow;
 use std::sync::Mutex;
 
+pub(super) use calls::shown_pointer;
 use rustc_hash::FxHashMap;
 pub(super) use values::{held, is_value};
 
