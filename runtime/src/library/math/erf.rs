@@ -1,6 +1,6 @@
 //! The error function as FDLIBM has it, and its inverse.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, SQRT_2};
 
 use super::exponential::{exp, log};
 use super::{NAN, Ratio};
@@ -182,7 +182,7 @@ pub fn erfinv(x: f64) -> f64 {
             0.9754783200178743,
             2.3707661626024534,
             2.9036514445419948,
-            1.4142135623730951,
+            SQRT_2,
         ],
     };
     const FAR: Ratio = Ratio {
@@ -204,7 +204,7 @@ pub fn erfinv(x: f64) -> f64 {
             0.02103693768272069,
             0.19364809469506591,
             0.8482908416595164,
-            1.4142135623730951,
+            SQRT_2,
         ],
     };
     let size = x.abs();
