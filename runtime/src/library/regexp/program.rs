@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 use std::ptr;
 
-use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Look, Repetition};
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look, Repetition};
 use rustc_hash::FxHashMap;
 
 /// Go refuses an expression at the same size.
@@ -140,9 +140,16 @@ impl Compiler {
         self.emit(Instruction::Class(index, next))
     }
 
-    /// Neighbouring choices that start with the same text share its instructions.
+    /// Neighbouring choices that start with the same text share its instructions, and single characters a class.
     fn alternation(&mut self, mut choices: Vec<Sequence>, next: Label) -> Option<Label> {
         choices.dedup_by(|a, b| a.is_empty() && b.is_empty());
+        if choices.len() > 1
+            && let Some(members) =
+                choices.iter().map(Sequence::only_char).collect::<Option<Vec<_>>>()
+        {
+            self.program.classes.push(ClassUnicode::new(members));
+            return self.emit(Instruction::Class(self.program.classes.len() as u32 - 1, next));
+        }
 
         let mut later = None;
         for alike in choices.chunk_by(|a, b| !common_start(a.literal, b.literal).is_empty()).rev() {
@@ -224,6 +231,11 @@ impl<'a> Sequence<'a> {
             },
             _ => Sequence { literal: "", rest: parts },
         }
+    }
+
+    fn only_char(&self) -> Option<ClassUnicodeRange> {
+        let c = self.literal.parse().ok().filter(|_| self.rest.is_empty())?;
+        Some(ClassUnicodeRange::new(c, c))
     }
 
     fn is_empty(self) -> bool {
