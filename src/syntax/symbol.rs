@@ -65,10 +65,11 @@ impl Symbol {
         };
 
         if let Some(count) = *leases {
-            *leases = CURRENT_LEASE.with_borrow_mut(|lease| match lease {
-                Some(Lease(held)) => Some(count + usize::from(held.insert(*symbol))),
-                // Nothing says when this use ends, so the name stays for good.
-                None => None,
+            *leases = CURRENT_LEASE.with_borrow_mut(|lease| {
+                // Outside a lease nothing says when the use ends, so the name stays for good.
+                let Lease(held) = lease.as_mut()?;
+                let is_new_holder = held.insert(*symbol);
+                Some(count + usize::from(is_new_holder))
             });
         }
         *symbol
