@@ -13,7 +13,7 @@
 //! - Whoever ends a wait completes the operation for both sides, copying straight between their
 //!   stacks. The woken goroutine has nothing left to do. Waking it merely to try again would let a
 //!   newcomer go first, and cost a second turn at the lock.
-//! - A waiter of a `select` counts only once it is claimed. See [`select`].
+//! - A waiter of a `select` counts only once it is claimed. See `select`.
 //! - Goroutines are woken after the unlock, which keeps the lock short.
 //!
 //! [`entries`] has what generated code calls, and `transfer` what is done under the lock.

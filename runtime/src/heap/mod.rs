@@ -13,8 +13,8 @@
 //!   zeroed as they are allocated, just before the program needs them in its cache.
 //!
 //! Go marks while the program runs, and pays for its short pauses with a barrier on every store of a
-//! pointer. A moving collector would allocate no faster than these runs do, and would need to know
-//! every pointer on every stack. This one asks nothing of generated code, and its pauses grow with the heap.
+//! pointer. A moving collector would need to know every pointer on every stack. This one asks neither of
+//! generated code, and in return its pauses grow with the heap.
 //!
 //! | To read about | See |
 //! |---|---|

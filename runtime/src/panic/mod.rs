@@ -1,4 +1,4 @@
-//! Panics and fatal errors: how the runtime raises them. [`unwind`] runs the deferred calls.
+//! Panics and fatal errors: how the runtime raises them. `unwind` runs the deferred calls.
 //!
 //! Rust never calls the program, and never unwinds through it. So a native that fails only notes why,
 //! and has its goroutine *diverted*: on its way back from g0 that jumps to `runtime.sigpanic`, as if

@@ -13,6 +13,7 @@
 //! | `heap::caches`, `heap::values` | Allocation. |
 //! | `panic` | Failure: `raise`, `fatal`. |
 //! | `timer` | `sleep_until`. |
+//! | `operations::interfaces` | `itab`. |
 //!
 //! `interrupt` has what happens to it unasked, and `pool` where its memory comes from.
 
@@ -46,9 +47,10 @@ use crate::panic::Panics;
 use crate::stack::{Segment, Stack};
 
 /// Any thread may write `guard` and `preempt`, and a waker `selected`. All else is written by its
-/// owner (see [`Status`]), or while the world is stopped.
+/// owner (see `Status`), or while the world is stopped.
 ///
-/// The fields that a switch touches come first, and fill one cache line.
+/// The fields up to `machine` are those that generated code and a switch use most, and fill one
+/// cache line.
 #[repr(C)]
 pub struct Goroutine {
     /// Every prologue compares its frame with this address. See [`Goroutine::request_preemption`].

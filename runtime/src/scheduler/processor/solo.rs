@@ -1,7 +1,7 @@
 //! Running *solo*: without atomic instructions, because no other M can touch what goroutines share.
 //!
-//! An atomic exchange costs about as much as all the rest of a channel operation, and Go pays it even
-//! with one P. Here locks and run queues skip it for a caller that shows a [`Solo`].
+//! An atomic exchange is dear beside the rest of a channel operation, and Go pays for it even with one
+//! P. Here locks and run queues skip it for a caller that shows a [`Solo`].
 //!
 //! With one P, that P is always solo. With more, it can be while it alone runs goroutines, one M
 //! watches it (see `steal`) and the rest are idle, which is how fine-grained programs spend their

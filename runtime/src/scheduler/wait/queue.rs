@@ -1,7 +1,7 @@
 //! Queues of parked goroutines.
 //!
-//! Go allocates a `sudog` for each wait, since its stacks move. These never do, so waiting allocates
-//! nothing: the link is in the G, or for a `select` in its frame. The list is linked both ways so that
+//! Go takes a `sudog` from a pool for each wait. Here stacks never move, so waiting needs no memory of
+//! its own: the link is in the G, or for a `select` in its frame. The list is linked both ways so that
 //! a `select` can take the cases that lost out of the middle.
 
 use std::cell::Cell;
