@@ -171,9 +171,12 @@ impl Manifest {
                 }
             }
             ("module" | "go", [_]) => return Err(format!("repeated {verb} line in {file_name}")),
-            // A later Go has settings that gol does not know.
-            ("godebug", _) if self.version() > GoVersion::LIBRARY => {}
-            ("godebug", &[setting]) => self.godebug.push(Setting::parse(setting)?),
+            ("godebug", &[setting]) => match Setting::parse(setting) {
+                Ok(setting) => self.godebug.push(setting),
+                // A later Go has settings that gol does not know.
+                Err(_) if self.version() > GoVersion::LIBRARY => {}
+                Err(title) => return Err(title),
+            },
             ("require", &[path, version]) => self
                 .requires
                 .push(Requirement { module: ModuleVersion::parse(path, version)?, span }),
