@@ -63,11 +63,11 @@ pub fn natives(functions: &BTreeMap<String, Binding>) -> HostNatives {
 ///
 /// ```text
 /// func Find(a0 string) (r0 int, err error) {
-///     r0, text, failed := callFind(CLOSURE, raw.TypeOf[func() (r0 int)](), a0)
+///     r0, text, failed := callFind(raw.TypeOf[func() (r0 int)](), a0)
 ///     if failed { err = &failure{text} }
 ///     return
 /// }
-/// func callFind(closure uintptr, signature raw.Type, a0 string) (r0 int, text string, failed bool)
+/// func callFind(signature raw.Type, a0 string) (r0 int, text string, failed bool)
 /// ```
 fn wrapper(name: &str, binding: &Binding) -> Result<String, String> {
     let is_name = partial::classify(name).eq([(Class::Name, 0..name.len())])
@@ -84,8 +84,7 @@ fn wrapper(name: &str, binding: &Binding) -> Result<String, String> {
     let (arguments, parameters) = list("a", &binding.parameters);
     let (values, results) = list("r", &binding.results);
 
-    let closure = Arc::as_ptr(&binding.closure).cast::<()>() as usize;
-    let call = format!("call{name}({closure}, raw.TypeOf[func() ({results})](), {arguments})");
+    let call = format!("call{name}(raw.TypeOf[func() ({results})](), {arguments})");
     let (error, failure, body) = if binding.can_fail {
         let check = "if failed { err = &failure{text} }; return";
         (
@@ -98,7 +97,7 @@ fn wrapper(name: &str, binding: &Binding) -> Result<String, String> {
     };
     Ok(format!(
         "func {name}({parameters}) ({results}{error}) {{ {body} }}\n\
-         func call{name}(closure uintptr, signature raw.Type, {parameters}) ({results}{failure})\n"
+         func call{name}(signature raw.Type, {parameters}) ({results}{failure})\n"
     ))
 }
 

@@ -1,7 +1,8 @@
 //! Makes a native of a Rust closure.
 //!
-//! The native is bound like the library's. Its first two arguments are the closure's address and the
-//! descriptor of its Go signature. If it can fail, the error's text and a flag follow its results.
+//! The native is bound like the library's. Its first two arguments are the closure's address, which
+//! lowering adds, and the descriptor of its Go signature.
+//! If it can fail, the error's text and a flag follow its results.
 
 use std::any::Any;
 use std::fmt::Display;

@@ -24,6 +24,8 @@ pub enum Symbol {
     Sentinel(DataId),
     /// The objects that a large composite literal points at, for `linkliteral` to copy to the heap.
     Literal(LiteralId),
+    /// The Rust closure behind a function of package `host`, by its number.
+    HostClosure(u32),
     /// [`MAX_SLOT`](super::MAX_SLOT) zero bytes.
     Zeros,
 }

@@ -32,8 +32,9 @@ pub use statics::Statics;
 use crate::check::Checker;
 use crate::types::{PackageId, TypeId};
 
-/// The natives of the host's package by name, each with what must live as long as calls to it.
-pub type HostNatives = FxHashMap<String, (&'static Native, Option<Arc<dyn Any + Send + Sync>>)>;
+/// The natives of the host's package by name. One that has a closure gets its address before its arguments.
+pub type HostNatives = FxHashMap<String, (&'static Native, Option<HostClosure>)>;
+pub type HostClosure = Arc<dyn Any + Send + Sync>;
 
 pub struct Module {
     pub checker: Checker,

@@ -13,7 +13,7 @@ use gol_runtime::heap::{Layout, Layouts};
 use gol_runtime::types::{Itab, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Data;
+use super::{Data, HostClosure};
 use crate::ir::{DataId, FuncId, ItabId, LiteralId, MAX_SLOT, Names, Op, Symbol};
 use crate::types::TypeId;
 
@@ -36,6 +36,7 @@ pub struct Statics {
     data: Vec<PlacedData>,
     data_ids: FxHashMap<PlacedData, DataId>,
     literals: Vec<&'static Literal>,
+    host_closures: Vec<HostClosure>,
     kept: Vec<Arc<dyn Send + Sync>>,
 }
 
@@ -80,6 +81,15 @@ impl Statics {
         let literal = self.keep(literal);
         self.literals.push(literal);
         Symbol::Literal(LiteralId::at(self.literals.len() - 1))
+    }
+
+    pub fn host_closure(&mut self, closure: HostClosure) -> Symbol {
+        let known = self.host_closures.iter().position(|other| Arc::ptr_eq(other, &closure));
+        let index = known.unwrap_or_else(|| {
+            self.host_closures.push(closure);
+            self.host_closures.len() - 1
+        });
+        Symbol::HostClosure(index as u32)
     }
 
     pub fn funcval(&mut self, code: FuncId) -> Symbol {
@@ -179,6 +189,9 @@ impl Statics {
                 self.data[id.index()].bytes.as_ptr() as usize
             }
             Symbol::Literal(id) => ptr::from_ref(self.literals[id.index()]) as usize,
+            Symbol::HostClosure(id) => {
+                Arc::as_ptr(&self.host_closures[id as usize]).cast::<()>() as usize
+            }
             Symbol::Zeros => ZEROS.as_ptr() as usize,
         }
     }
@@ -263,6 +276,7 @@ impl Statics {
                 _ => "error(\"\")".to_owned(),
             },
             Symbol::Literal(id) => format!("literal({})", self.literals[id.index()].0.len()),
+            Symbol::HostClosure(id) => format!("host_closure({id})"),
             Symbol::Zeros => "zeros".to_owned(),
         }
     }

@@ -45,15 +45,22 @@ impl Lowerer<'_> {
         results: &[TypeId],
     ) -> Vec<Operand> {
         let (package, name) = self.binding(function);
-        let (path, native) = match package {
-            Some(package) => (package.path, package.native(&name)),
-            None => (HOST_PACKAGE, self.m.host_natives.get(&name).map(|&(native, _)| native)),
+        let (path, native, closure) = match package {
+            Some(package) => (package.path, package.native(&name), None),
+            None => {
+                let (native, closure) = self.m.host_natives.get(&name).cloned().unzip();
+                (HOST_PACKAGE, native, closure.flatten())
+            }
         };
         if let ("internal/raw", "Cast") = (path, &*name) {
             return vec![self.reinterpret(&args[0], results[0])];
         }
 
-        let args: Values = args.iter().flat_map(|arg| arg.parts.clone()).collect();
+        let mut args: Values = args.iter().flat_map(|arg| arg.parts.clone()).collect();
+        if let Some(closure) = closure {
+            let closure = self.m.statics.host_closure(closure);
+            args.insert(0, self.b.address(closure));
+        }
         let reprs: Vec<_> = results.iter().map(|&ty| self.m.repr(ty)).collect();
         let words: Vec<Scalar> = reprs.iter().flat_map(|repr| repr.scalars()).collect();
         let scalars = if let Some(native) = native {
