@@ -6,6 +6,7 @@ mod codegen;
 mod embed;
 mod ir;
 mod large_stack;
+mod liveness;
 mod lower;
 mod module;
 mod optimize;

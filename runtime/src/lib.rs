@@ -25,7 +25,7 @@ pub mod process;
 pub mod program;
 pub mod scheduler;
 mod signal;
-mod stack;
+pub mod stack;
 mod timer;
 pub mod trace;
 mod traceback;

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::abi::Fault;
 use crate::heap::Layout;
+use crate::stack::FrameMap;
 use crate::types::{Direction, Field, Itab, Type};
 
 /// The compiler's side of the ABI. All methods but `code` may take a lock and compile, so they are
@@ -68,6 +69,9 @@ pub unsafe trait Program: Send + Sync {
 
     /// Where the deferring function that contains `pc` continues after a `recover`.
     fn recovery(&self, pc: usize) -> Recovery;
+
+    /// Which words are live in a frame whose callee would return to this address.
+    fn frame_map(&self, return_address: usize) -> Arc<FrameMap>;
 
     /// [`Layouts::at_offset`](crate::heap::Layouts::at_offset). An instance asks once for each pattern.
     fn layout_at_offset(&self, offset: usize) -> Layout;

@@ -10,6 +10,7 @@ use smallvec::smallvec;
 
 use super::address::{External, Far, Near};
 use super::convention::{Convention, machine_type};
+use super::notes::{Call, Note};
 use super::translate::{Translator, Values};
 use crate::ir::{Callee, FuncId, Scalar, Shared, Value};
 
@@ -109,20 +110,33 @@ impl Translator<'_> {
             values.iter().map(|&value| self.function[value].ty).collect()
         };
         let convention = Convention::new(&types(params), &types(results));
-        let buffer = (convention.buffer_size != 0).then(|| self.buffer(convention.buffer_size));
+        let slot = (convention.buffer_size != 0).then(|| self.stack_slot(convention.buffer_size));
+        let buffer = slot.map(|slot| self.cursor.ins().stack_addr(I64, slot, 0));
         self.scatter(&mut args, &convention.params, buffer);
         args.extend(buffer);
 
-        let inst = match target {
+        // The buffer's first words are for results.
+        let first_argument = convention.results.iter().flatten().count() as u32;
+        let note = Note::Call(Call {
+            registers: convention
+                .signature
+                .params
+                .iter()
+                .filter(|param| param.value_type.is_int())
+                .count(),
+            buffer: slot.map(|slot| (slot, first_argument, convention.buffer_size as u32 / 8)),
+            preserves_all: false,
+        });
+        let inst = self.with_note(note, |this| match target {
             Target::At(address) => {
-                let signature = self.cursor.func.import_signature(convention.signature);
-                self.cursor.ins().call_indirect(signature, address, &args)
+                let signature = this.cursor.func.import_signature(convention.signature);
+                this.cursor.ins().call_indirect(signature, address, &args)
             }
             Target::Named(function) => {
-                let function = self.import(Near::Function(function), Some(convention.signature));
-                self.cursor.ins().call(function, &args)
+                let function = this.import(Near::Function(function), Some(convention.signature));
+                this.cursor.ins().call(function, &args)
             }
-        };
+        });
         let registers = self.cursor.func.dfg.inst_results(inst).into();
         self.gather(results, &convention.results, registers, buffer);
     }
@@ -140,8 +154,9 @@ impl Translator<'_> {
         results: usize,
     ) -> Values {
         self.out.is_leaf = false;
-        let buffer = (!in_registers(args.len(), native.result_words))
-            .then(|| self.buffer(8 * args.len().max(native.result_words)));
+        let slot = (!in_registers(args.len(), native.result_words))
+            .then(|| self.stack_slot(8 * args.len().max(native.result_words)));
+        let buffer = slot.map(|slot| self.cursor.ins().stack_addr(I64, slot, 0));
         let mut words: Values = smallvec![self.address(Far::Shim(Shared(native)))];
         match buffer {
             Some(buffer) => {
@@ -157,7 +172,13 @@ impl Translator<'_> {
         let signature = words_signature(CallConv::SystemV, words.len(), in_registers);
         let signature = self.cursor.func.import_signature(signature);
         let stub = self.address(Far::StubFor(Shared(native)));
-        let inst = self.cursor.ins().call_indirect(signature, stub, &words);
+        let note = Note::Call(Call {
+            registers: words.len(),
+            buffer: slot.map(|slot| (slot, 0, args.len() as u32)),
+            preserves_all: false,
+        });
+        let inst =
+            self.with_note(note, |this| this.cursor.ins().call_indirect(signature, stub, &words));
         match buffer {
             Some(buffer) => {
                 (0..results).map(|word| self.load(I64, buffer, 8 * word as i32)).collect()
@@ -190,7 +211,8 @@ impl Translator<'_> {
             Near::Stub(stub as usize),
             Some(words_signature(CallConv::PreserveAll, args.len(), 0)),
         );
-        self.cursor.ins().call(stub, args);
+        let note = Note::Call(Call { registers: args.len(), buffer: None, preserves_all: true });
+        self.with_note(note, |this| this.cursor.ins().call(stub, args));
     }
 
     pub fn code_address(&mut self, function: FuncId) -> clif::Value {

@@ -12,6 +12,7 @@ use gol_runtime::abi::{Fault, G_FUEL, G_PREEMPT, G_RESULT};
 use gol_runtime::arch;
 use smallvec::SmallVec;
 
+use super::notes::{Call, Note};
 use super::translate::Translator;
 use crate::ir::{Edge, Exit};
 
@@ -124,7 +125,9 @@ impl Translator<'_> {
         let targets: Vec<_> = (first..=last).map(|key| self.block_call(edge_for(key))).collect();
         let table = JumpTableData::new(self.block_call(default), &targets);
         let table = self.cursor.func.create_jump_table(table);
-        self.cursor.ins().br_table(index, table);
+        // Cranelift puts the default last.
+        let note = Note::Table(targets.len() as u32 + 1);
+        self.with_note(note, |this| this.cursor.ins().br_table(index, table));
     }
 
     /// A `try_call` that never runs, since there is always a G. It makes Cranelift save every register of
@@ -147,7 +150,8 @@ impl Translator<'_> {
         let table =
             ExceptionTableData::new(signature, on_return, [ExceptionTableItem::Default(handler)]);
         let table = self.cursor.func.dfg.exception_tables.push(table);
-        self.cursor.ins().try_call_indirect(g, &[], table);
+        let note = Note::Call(Call::default());
+        self.with_note(note, |this| this.cursor.ins().try_call_indirect(g, &[], table));
         self.start(returned, true);
         self.exit(&Exit::Unreachable);
 

@@ -11,8 +11,9 @@ use gol_runtime::arch;
 use gol_runtime::heap::Layout;
 
 use super::Far;
+use super::notes::Object;
 use super::translate::Translator;
-use crate::ir::{Access, Atomic, FuncId, Shared, Slot, Symbol};
+use crate::ir::{Access, Atomic, FuncId, Shared, Slot, SlotData, Symbol};
 
 /// More bytes are left to the runtime. A copy loads all before it stores any.
 const INLINE_COPY: usize = 160;
@@ -60,17 +61,20 @@ impl Translator<'_> {
         self.cursor.func.create_sized_stack_slot(slot)
     }
 
-    pub fn buffer(&mut self, size: usize) -> clif::Value {
-        let slot = self.stack_slot(size);
-        self.cursor.ins().stack_addr(I64, slot, 0)
-    }
-
     /// A slot takes room in the frame only once something uses it.
     pub fn slot_address(&mut self, slot: Slot) -> clif::Value {
-        let placed =
-            self.slots[slot.index()].unwrap_or_else(|| self.stack_slot(self.function[slot].size));
-        self.slots[slot.index()] = Some(placed);
+        let placed = self.slots[slot.index()].unwrap_or_else(|| self.place_slot(slot));
         self.cursor.ins().stack_addr(I64, placed, 0)
+    }
+
+    fn place_slot(&mut self, slot: Slot) -> clif::StackSlot {
+        let SlotData { layout, pinned } = self.function[slot];
+        let placed = self.stack_slot(layout.size);
+        self.slots[slot.index()] = Some(placed);
+        if layout.has_pointers() {
+            self.out.objects.push(Object { slot: placed, layout, is_pinned: pinned });
+        }
+        placed
     }
 
     /// Bumps the cursor of the P's cache for this layout. The memory there is zero already.

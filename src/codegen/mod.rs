@@ -13,6 +13,7 @@ mod calls;
 mod control;
 mod convention;
 mod memory;
+mod notes;
 mod prepare;
 mod translate;
 
@@ -26,6 +27,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 use gol_runtime::abi::Fault;
 use gol_runtime::arch::{self, emit};
+pub use notes::{Call, FrameNotes};
 pub use prepare::prepare;
 use translate::Translated;
 
@@ -49,8 +51,7 @@ pub struct Mode {
 
 pub struct Compiled {
     pub code: Vec<u8>,
-    /// The bytes between the frame pointer and the stack pointer.
-    pub frame_size: u32,
+    pub frame: FrameNotes,
     pub is_leaf: bool,
     /// Where [references](emit) are to be filled in.
     pub references: Vec<(u32, Near)>,
@@ -117,11 +118,11 @@ impl Generator {
         };
         Ok(Compiled {
             code: buffer.data().to_vec(),
-            frame_size: buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset),
+            frame: FrameNotes::new(&self.context.func, &translated, buffer),
             is_leaf: translated.is_leaf,
             references,
             addresses,
-            sites: sites.map(|range| (range.start, SiteId(range.loc.bits()))).collect(),
+            sites: sites.map(|range| (range.start, translated.site(range.loc))).collect(),
             faults: buffer
                 .traps()
                 .iter()

@@ -1,6 +1,6 @@
 //! Writes a function in Cranelift's IR: the walk over its blocks, and the arithmetic.
 
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::I64;
@@ -12,7 +12,10 @@ use smallvec::SmallVec;
 use super::Mode;
 use super::address::{External, Far, Locate, Near};
 use super::convention::{Convention, machine_type};
-use crate::ir::{Binary, Block, Compare, Exit, Flow, Function, Op, Scalar, Symbol, Unary, Value};
+use super::notes::{Note, Object};
+use crate::ir::{
+    Binary, Block, Compare, Exit, Flow, Function, Op, Scalar, SiteId, Symbol, Unary, Value,
+};
 
 pub type Values = SmallVec<[clif::Value; 4]>;
 
@@ -27,6 +30,9 @@ pub struct Translated {
     pub externals: Vec<External>,
     /// By trap code, less one.
     pub faults: Vec<Fault>,
+    /// By number, each with the site that it stands for.
+    pub notes: Vec<(SiteId, Note)>,
+    pub objects: Vec<Object>,
     pub is_leaf: bool,
     pub has_loops: bool,
 }
@@ -47,6 +53,8 @@ pub struct Translator<'a> {
     pub memory: MemFlagsData,
     /// The caller's buffer for what does not fit in registers.
     pub buffer: Option<clif::Value>,
+    /// Of the last instruction that a traceback can point at.
+    pub site: SiteId,
     /// Whether the block being written is cold.
     pub cold: bool,
     pub in_loop: bool,
@@ -78,6 +86,7 @@ pub fn translate(
         imports: FxHashMap::default(),
         convention,
         buffer: None,
+        site: SiteId::default(),
         cold: false,
         in_loop: false,
         mode,
@@ -127,7 +136,7 @@ impl Translator<'_> {
         for (index, &value) in function[block].insts.iter().enumerate() {
             // Other instructions keep the last such place, since a load that faults may be fused into one.
             if function[value].op.can_stop() {
-                self.cursor.set_srcloc(SourceLoc::new(function[value].site.0));
+                self.set_site(function[value].site);
             }
             let args = self.operands(&function[value].args);
             if let Op::Call(callee) = function[value].op {

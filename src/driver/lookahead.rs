@@ -43,9 +43,9 @@ impl Driver {
             _ => unreachable!("nothing is compiled in the midst of optimising"),
         };
         let polls = match self.module.options {
-            Options { seeded: true, .. } => Polls::SourceLoops,
-            Options { tolerate_races: true, .. } => Polls::LongSourceLoops,
-            _ => Polls::LongLoops,
+            Options { seeded: true, .. } => Polls::Source,
+            Options { tolerate_races: true, .. } => Polls::LongSource,
+            _ => Polls::Long,
         };
         let mut function = optimized.function.clone();
         self.optimizer(id).finish(&mut function, polls);

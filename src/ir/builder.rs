@@ -175,8 +175,8 @@ impl Builder {
     }
 
     /// The address of new, uninitialised memory in the frame.
-    pub fn slot(&mut self, size: usize) -> Value {
-        let slot = self.function.add_slot(size, false);
+    pub fn slot(&mut self, layout: Layout) -> Value {
+        let slot = self.function.add_slot(layout, false);
         self.pointer(Op::Slot(slot), &[])
     }
 

@@ -19,6 +19,7 @@ use std::ops::{Index, IndexMut};
 
 pub use builder::Builder;
 pub use flow::{Flow, LoopId};
+use gol_runtime::heap::Layout;
 pub use op::*;
 pub use passes::{Pass, Passes};
 pub use print::Names;
@@ -120,7 +121,7 @@ impl Clone for Inst {
 /// Memory in the function's frame.
 #[derive(Clone, Copy, Debug)]
 pub struct SlotData {
-    pub size: usize,
+    pub layout: Layout,
     /// Read after a `recover`, so it has to stay in memory.
     pub pinned: bool,
 }
@@ -248,9 +249,9 @@ impl Function {
         Var::at(self.vars.len() - 1)
     }
 
-    pub fn add_slot(&mut self, size: usize, pinned: bool) -> Slot {
-        self.frame_size += size;
-        self.slots.push(SlotData { size, pinned });
+    pub fn add_slot(&mut self, layout: Layout, pinned: bool) -> Slot {
+        self.frame_size += layout.size;
+        self.slots.push(SlotData { layout, pinned });
         Slot::at(self.slots.len() - 1)
     }
 

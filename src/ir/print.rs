@@ -110,7 +110,7 @@ impl<'a> Printer<'a> {
             Op::Compare(op) => lower_case(op),
             Op::Atomic(op) => format!("atomic_{}", lower_case(op)),
             Op::Index { stride, .. } => format!("index({stride})"),
-            Op::Slot(slot) => format!("slot({})", self.function[slot].size),
+            Op::Slot(slot) => format!("slot({})", self.function[slot].layout.size),
             Op::Alloc(layout) => format!("alloc({})", layout.size),
             Op::Elements(layout) => format!("elements({})", layout.size),
             Op::Code(id) => format!("code {}", self.names.function(id)),

@@ -16,7 +16,7 @@ use gol_runtime::program::Recovery;
 use rustc_hash::FxHashMap;
 
 use super::memory::CodeMemory;
-use crate::codegen::{Compiled, Near};
+use crate::codegen::{Compiled, FrameNotes, Near};
 use crate::ir::{FuncId, Site, SiteId};
 use crate::module::Statics;
 
@@ -60,7 +60,8 @@ impl Link {
 
 pub struct Placed {
     /// After the stack check. Offsets count from its start.
-    body: Range<usize>,
+    pub body: Range<usize>,
+    pub frame: FrameNotes,
     /// From each offset on, the code is of that site.
     offsets: Vec<(u32, SiteId)>,
     sites: Vec<Site>,
@@ -184,7 +185,7 @@ impl Linker {
     /// Finds room for a function and writes its stack check. Returns its entry, and where its body goes.
     fn place(&mut self, id: FuncId, compiled: &Compiled) -> (usize, Range<usize>) {
         let morestack = self.trampoline(arch::morestack as Stub as usize);
-        let frame = emit::stack_needed(compiled.frame_size);
+        let frame = emit::stack_needed(compiled.frame.size);
         let checks_stack = !compiled.is_leaf || frame as usize > LEAF_FRAME;
         let prologue = if checks_stack { emit::PROLOGUE_SIZE } else { 0 };
 
@@ -211,6 +212,10 @@ impl Linker {
         }
     }
 
+    pub fn code_of(&self, function: &Placed) -> &[u8] {
+        self.memory.read(function.body.clone())
+    }
+
     /// The function whose thunk or code is at `address`.
     pub fn owner_of(&self, address: usize) -> Option<FuncId> {
         let before = &self.owners[..self.owners.partition_point(|&(start, _)| start <= address)];
@@ -231,13 +236,13 @@ impl Linker {
 
 impl Placed {
     fn new(body: Range<usize>, compiled: Compiled, sites: Vec<Site>) -> Placed {
-        let Compiled { frame_size, sites: offsets, mut faults, recovery, .. } = compiled;
+        let Compiled { frame, sites: offsets, mut faults, recovery, .. } = compiled;
         faults.sort_by_key(|&(offset, _)| offset);
         let recovery = recovery.map(|offset| Recovery {
             pc: body.start + offset as usize,
-            frame_size: frame_size as usize,
+            frame_size: frame.size as usize,
         });
-        Placed { body, offsets, sites, faults, recovery }
+        Placed { body, frame, offsets, sites, faults, recovery }
     }
 
     /// The calls that are active at an instruction, innermost first.

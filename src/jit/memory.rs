@@ -63,6 +63,12 @@ impl CodeMemory {
         emit::flush(address..address + code.len());
     }
 
+    pub fn read(&self, code: Range<usize>) -> &[u8] {
+        // SAFETY: `alias` has checked that the bytes are within the mapping, and to change them takes
+        // an exclusive borrow of it.
+        unsafe { std::slice::from_raw_parts(self.alias(code.start, code.len()), code.len()) }
+    }
+
     /// Points the reference at `address` at `target`, unless a thread that runs it could see half of that.
     pub fn repoint(&mut self, address: usize, target: usize) {
         let alias = self.alias(address, emit::REFERENCE_SIZE);

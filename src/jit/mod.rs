@@ -12,6 +12,7 @@
 //! checker or the IR half changed, so the program compiles nothing more. Its tracebacks still work.
 
 mod callee;
+mod frame_maps;
 mod linker;
 mod memory;
 mod observe;
@@ -51,6 +52,7 @@ pub struct Jit {
 struct Compiler {
     driver: Driver,
     linker: Linker,
+    frame_maps: frame_maps::FrameMaps,
     observers: Observers,
     /// The interfaces and types whose published itabs say that a method is missing.
     refusals: Vec<(TypeId, TypeId)>,
@@ -64,6 +66,7 @@ impl Jit {
             Linker::new().map_err(|error| format!("cannot map memory for code: {error}"))?;
         let godebug_defaults = checker.godebug_defaults.clone();
         let compiler = Compiler {
+            frame_maps: Default::default(),
             observers: Observers::new(&options)?,
             driver: Driver::new(checker, options)?,
             linker,

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
 use gol_runtime::program::{Bridge, Composite, Frame, Method, ProgramId, Recovery, Relation};
+use gol_runtime::stack::FrameMap;
 use gol_runtime::types::{Itab, Type};
 
 use super::{Compiler, Jit};
@@ -155,6 +157,11 @@ unsafe impl gol_runtime::Program for Jit {
     fn recovery(&self, pc: usize) -> Recovery {
         let recovery = self.lock().linker.function_at(pc).and_then(|function| function.recovery);
         recovery.expect("the function defers a call that can recover")
+    }
+
+    fn frame_map(&self, return_address: usize) -> Arc<FrameMap> {
+        let Compiler { linker, frame_maps, .. } = &mut *self.lock();
+        frame_maps.get(linker, return_address)
     }
 
     fn globals_size(&self) -> usize {

@@ -310,7 +310,7 @@ impl Lowerer<'_> {
     pub(super) fn temporary(&mut self, ty: TypeId) -> Value {
         let size = self.size_of(ty);
         if fits_frame(size, self.b.function.frame_size) {
-            self.b.slot(size)
+            self.b.slot(*self.m.layout(ty))
         } else {
             self.allocate(ty)
         }

@@ -8,6 +8,7 @@
 //! ```
 
 use gol_runtime::abi::entries;
+use gol_runtime::heap::Layout;
 
 use super::{Context, escape};
 use crate::ir::{
@@ -24,7 +25,7 @@ struct Request {
     block: Block,
     index: usize,
     is_append: bool,
-    elem_size: usize,
+    elem: Layout,
 }
 
 impl Request {
@@ -33,7 +34,7 @@ impl Request {
         let Op::Call(Callee::Native(native)) = call.op else { return None };
         let is_append = native.is_among(&[&entries::growslice]);
         let Op::Elements(elem) = function[*call.args.first()?].op else { return None };
-        let request = Request { block, index, is_append, elem_size: elem.size };
+        let request = Request { block, index, is_append, elem: *elem };
         (call.op.makes_array() && (1..=request.bytes()).contains(&elem.size)).then_some(request)
     }
 
@@ -64,7 +65,7 @@ pub fn provide(function: &mut Function, id: FuncId, context: &mut dyn Context) {
     for (request, scope) in requests.into_iter().zip(scopes).rev() {
         let Some(scope) = scope else { continue };
         let is_outlived = scope != flow.innermost(request.block);
-        let taken = is_outlived.then(|| b.function.add_slot(1, false));
+        let taken = is_outlived.then(|| b.function.add_slot(Layout::bytes(1), false));
         flagged.extend(taken.map(|taken| (scope, taken)));
         try_buffer(&mut b, request, taken);
     }
@@ -90,7 +91,7 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
         let holds = b.compare(op, left, right);
         b.guard(holds, slow);
     };
-    let capacity = b.int((request.bytes() / request.elem_size) as i64);
+    let capacity = b.int((request.bytes() / request.elem.size) as i64);
     match call.args[..] {
         [_, _, len, _, needed] if request.is_append => {
             let zero = b.int(0);
@@ -112,7 +113,7 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
         b.store(yes, flag, 0, Region::Data);
     }
 
-    let buffer = b.slot(request.bytes());
+    let buffer = b.slot(request.elem.resized(request.bytes()));
     b.effect(Op::Zero(request.bytes()), &[buffer]);
     let types: Vec<Scalar> =
         b.function[after].params.iter().map(|&param| b.type_of(param)).collect();

@@ -80,7 +80,7 @@ fn reads_to_forward(
         if other_block == block { other_index > index } else { flow.dominates(block, other_block) }
     };
     let is_only_filled_here = accesses.writes == 1
-        && size == function[slot].size
+        && size == function[slot].layout.size
         && accesses.reads.iter().chain(&accesses.offsets).all(follows_copy);
 
     let source = function.base(from);

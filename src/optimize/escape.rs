@@ -385,13 +385,13 @@ fn make_slots(function: &mut Function, local: &[Value]) {
     for &value in local {
         function[value].op = match function[value].op {
             Op::Funcval { code, layout, .. } => {
-                Op::Funcval { code, layout, slot: Some(function.add_slot(layout.size, false)) }
+                Op::Funcval { code, layout, slot: Some(function.add_slot(*layout, false)) }
             }
             Op::Alloc(layout) => {
                 let site = function[value].site;
                 zeroing[value.index()] =
                     Some(function.add_inst(Op::Zero(layout.size), &[value], Scalar::Void, site));
-                Op::Slot(function.add_slot(layout.size, false))
+                Op::Slot(function.add_slot(*layout, false))
             }
             _ => unreachable!("only allocations fit the frame"),
         };

@@ -111,7 +111,7 @@ impl Optimizer<'_> {
     /// The last passes before code generation, which would only be in the way of inlining.
     pub fn finish(&mut self, function: &mut Function, polls: Polls) {
         let passes = self.passes;
-        if polls == Polls::LongSourceLoops
+        if polls == Polls::LongSource
             && passes.run(Pass::ShortLoops, function, polls::remove_from_short_loops)
         {
             self.simplify(function);
@@ -125,7 +125,7 @@ impl Optimizer<'_> {
         if !flow.has_loops() {
             return;
         }
-        if polls == Polls::LongLoops {
+        if polls == Polls::Long {
             polls::insert(function, &flow, passes.has(Pass::ShortLoops));
         }
         passes.run(Pass::Rotate, function, |f| duplicate::rotate_loops(f, &flow));

@@ -12,11 +12,11 @@ const QUICK_BYTES: usize = 1024;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Polls {
     /// Those of the optimised function that may be long.
-    LongLoops,
+    Long,
     /// Those that have one from [`poll_source_loops`].
-    SourceLoops,
+    Source,
     /// The same, less those that have turned out to be short.
-    LongSourceLoops,
+    LongSource,
 }
 
 /// Starts each loop of a function that has just been lowered with a poll. A seeded run counts these,

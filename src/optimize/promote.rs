@@ -39,7 +39,7 @@ pub fn promote_slots(function: &mut Function) -> bool {
         if let Op::Slot(slot) = function[value].op
             && let Some(found) = slots.get_mut(&value)
         {
-            function.frame_size -= function[slot].size;
+            function.frame_size -= function[slot].layout.size;
             for field in &mut found.fields {
                 field.var = function.add_var(field.ty);
             }

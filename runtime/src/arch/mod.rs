@@ -8,6 +8,7 @@
 //! | `interrupt` | The stubs that grow a stack, or that save every register. |
 //! | `shortcuts` | Optional: the easy cases of some natives, in assembly. |
 //! | [`emit`] | The instructions that the linker puts around Cranelift's. |
+//! | [`decode`] | What each of Cranelift's instructions does to the registers and the frame. |
 //! | `instructions` | Vectors of bytes, prefetching, wide division, and what the processor has. |
 //!
 //! Elsewhere the runtime assumes 64-bit little-endian words and a stack that grows down. It does not
@@ -19,7 +20,6 @@ mod x86_64;
 use x86_64 as target;
 
 pub(crate) use target::context::{Context, FrameRecord, Registers, Trap};
-pub use target::emit;
 pub use target::instructions::check_processor;
 pub(crate) use target::instructions::{
     ByteFinder, Bytes16, PairFinder, divide_wide, prefetch, processor_name, with_fused_multiply_add,
@@ -30,3 +30,4 @@ pub use target::shortcuts::{Stub, detour_for, stub_for};
 pub(crate) use target::switch::{abandon_native, abandoned, leave, mstart, no_code};
 pub use target::switch::{detour, fail, mcall, systemstack};
 pub(crate) use target::{HUGE_PAGE, SYSTEM_PAGE};
+pub use target::{decode, emit};

@@ -18,6 +18,7 @@ use super::pacer::Basis;
 use super::pages::Pages;
 use super::scavenger::Watch;
 use crate::scheduler::World;
+use crate::stack::Scanner;
 
 /// With less than this to scan, waking other threads costs more than they save.
 const PARALLEL_BYTES: usize = 256 << 10;
@@ -179,20 +180,15 @@ fn mark(world: &World, index: &Index, parallel: bool) -> usize {
             }
         }
 
+        let is_stressed = world.instance.heap().pacer.stress;
+        let mut scanner = Scanner::new(world.instance.program(), is_stressed);
         loop {
             let job = next_job.fetch_add(1, Relaxed);
             if job >= world.root_jobs() {
                 break;
             }
-            let mut bytes = 0;
-            let mark_words = |words: &[usize]| {
-                bytes += size_of_val(words);
-                for &word in words {
-                    marker.root(word);
-                }
-            };
             // SAFETY: the counter gives each job to one worker.
-            unsafe { world.scan_roots(job, mark_words) };
+            let bytes = unsafe { world.scan_roots(job, &mut scanner, |word| marker.root(word)) };
             stacks.fetch_add(bytes, Relaxed);
             marker.drain();
         }

@@ -10,9 +10,12 @@ use super::span::Span;
 use crate::abi::ZERO_BASE;
 use crate::natives;
 use crate::panic::Panic;
-use crate::scheduler::{Goroutine, World};
+use crate::scheduler::{Goroutine, Switch, World};
 use crate::types::{Kind, Tab};
 use crate::value::{Interface, Lent, Pointer};
+
+/// How long `runtime.GC` sleeps between looks at the finalizers, in nanoseconds.
+const NAP: i64 = 100_000;
 
 natives! {
     /// `runtime.GC`, or with `release` `debug.FreeOSMemory`.
@@ -30,6 +33,14 @@ natives! {
                 heap.release_idle_pages();
             }
         });
+    }
+
+    fn hasFinalizerRunner(g: &Goroutine) -> bool {
+        g.heap().finalizers().has_runner()
+    }
+
+    fn nap(g: &Goroutine) -> Switch {
+        g.sleep_until(g.instance().clock.after(NAP))
     }
 
     fn setGCPercent(g: &Goroutine, percent: i64) -> i64 {

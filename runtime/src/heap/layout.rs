@@ -16,6 +16,12 @@ pub struct Layout {
     pub(crate) pattern: &'static Pattern,
 }
 
+impl std::fmt::Debug for Layout {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} bytes of pattern {}", self.size, self.pattern.id)
+    }
+}
+
 /// Words that may hold pointers, repeating to the end of an object.
 pub struct Pattern {
     pub(super) id: usize,
@@ -67,6 +73,20 @@ impl Layout {
     /// A value of whole words, any of which may be a pointer.
     pub const fn conservative(size: usize) -> Layout {
         Layout { size, pattern: Pattern::ALL }
+    }
+
+    /// The same pattern, repeated to another size.
+    pub fn resized(&self, size: usize) -> Layout {
+        Layout { size, ..*self }
+    }
+
+    /// The offsets of the words that may be pointers.
+    pub fn pointer_offsets(&self) -> impl Iterator<Item = usize> + use<> {
+        self.pattern.words(self.size / 8).map(|word| 8 * word)
+    }
+
+    pub fn is_pointer(&self, offset: usize) -> bool {
+        self.pattern.pointers.binary_search(&(offset / 8 % self.pattern.period)).is_ok()
     }
 
     pub fn has_pointers(&self) -> bool {

@@ -1,13 +1,17 @@
-//! The passes over the IR that know nothing of Go, and only help Cranelift to make better code of it.
+//! The passes over the IR that know nothing of Go. They help Cranelift to make better code of it, and
+//! the collector to read the frames of that code.
 
 mod floats;
 mod live_ranges;
 mod nil_checks;
+mod objects;
 mod pins;
 
 use crate::ir::{Binary, Block, Builder, Exit, Flow, Function, Op, Pass, Passes, Value, tidy};
 
 pub fn prepare(function: &mut Function, passes: Passes) {
+    objects::pin_and_fill(function);
+
     let has_calls = function.block_ids().any(|block| makes_call(function, block));
     let flow = Flow::of(function);
     if flow.has_loops() {

@@ -6,6 +6,7 @@ use crate::lower::expr::closure::Captures;
 use crate::lower::{Lowerer, Operand, place::Place};
 use crate::module::Adapter;
 use crate::types::{Method, TypeId};
+use gol_runtime::heap::Layout;
 
 impl Lowerer<'_> {
     pub fn adapter(&mut self, adapter: Adapter) {
@@ -73,7 +74,7 @@ impl Lowerer<'_> {
         let result_types = self.returns.types.clone();
         let mut addresses: Vec<Value> = args.iter().map(|arg| self.spill(arg)).collect();
         addresses.extend(result_types.iter().map(|&result| self.temporary(result)));
-        let slots = self.b.slot(8 * addresses.len());
+        let slots = self.b.slot(Layout::conservative(8 * addresses.len()));
         for (index, &address) in addresses.iter().enumerate() {
             self.b.store(address, slots, 8 * index, Region::Data);
         }

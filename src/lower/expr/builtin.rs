@@ -118,7 +118,7 @@ impl Lowerer<'_> {
                 Values::new()
             }
             Builtin::Print | Builtin::Println => {
-                let list = self.b.slot(16 * args.len());
+                let list = self.b.slot(self.m.layout(TypeId::ANY).resized(16 * args.len()));
                 let count = self.b.int(args.len() as i64);
                 self.store_elements(list, TypeId::ANY, args);
                 let newline = self.b.bool(builtin == Builtin::Println);

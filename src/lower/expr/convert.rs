@@ -1,6 +1,7 @@
 //! Conversions, implicit and written.
 
 use gol_runtime::abi::{Bounds, Fault, entries};
+use gol_runtime::heap::Layout;
 use smallvec::smallvec;
 
 use crate::check::Mode;
@@ -152,7 +153,7 @@ impl Lowerer<'_> {
 
         // Otherwise it is stored as one type and loaded as the other.
         let size = from.size.max(into.size);
-        let memory = self.b.slot(size);
+        let memory = self.b.slot(Layout::conservative(size));
         self.b.effect(Op::Zero(size), &[memory]);
         self.store_at(memory, value);
         let parts = match &into.parts {

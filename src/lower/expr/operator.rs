@@ -93,7 +93,7 @@ impl Lowerer<'_> {
             let args = [&left.parts[..], &right.parts].concat();
             return self.native(&entries::concat2, &args, STRING);
         }
-        let list = self.b.slot(16 * strings.len());
+        let list = self.b.slot(self.m.layout(TypeId::STRING).resized(16 * strings.len()));
         let count = self.b.int(strings.len() as i64);
         self.store_elements(list, TypeId::STRING, strings);
         self.native(&entries::concat, &[list, count], STRING)

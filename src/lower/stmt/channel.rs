@@ -143,7 +143,9 @@ impl Lowerer<'_> {
     }
 
     fn selectgo(&mut self, cases: &[Case], blocks: bool) -> (Value, Value) {
-        let list = self.b.slot(cases.len() * SELECT_CASE_SIZE);
+        // The first two words of a case are its pointers.
+        let size = cases.len() * SELECT_CASE_SIZE;
+        let list = self.b.slot(*self.m.statics.layouts.get(size, SELECT_CASE_SIZE, &[0, 1]));
         for (index, case) in cases.iter().enumerate() {
             let words = [case.channel.scalar(), case.element, self.b.int(case.is_send.into())];
             for (word, value) in words.into_iter().enumerate() {

@@ -18,6 +18,7 @@
 use std::mem::offset_of;
 
 use gol_runtime::abi::{Defer, G_DEFER, entries};
+use gol_runtime::heap::Layout;
 
 use super::visit_statements;
 use crate::check::{MemberKind, Mode, ObjectKind};
@@ -131,7 +132,8 @@ impl Lowerer<'_> {
 
         if !repeats && statements.len() <= MAX_FIXED {
             for statement in statements {
-                let record = self.b.slot(size_of::<Defer>());
+                // The collector follows the goroutine's list, and so needs no layout for a record.
+                let record = self.b.slot(Layout::bytes(size_of::<Defer>()));
                 let nil = self.b.nil();
                 let funcval = self.b.var(nil);
                 self.defers.fixed.push(Fixed { statement, record, funcval, code: None });
@@ -182,7 +184,7 @@ impl Lowerer<'_> {
                 let cell = self.allocate(ty);
                 (self.pin_pointer(cell), cell)
             } else {
-                let slot = self.b.function.add_slot(size, true);
+                let slot = self.b.function.add_slot(*self.m.layout(ty), true);
                 let address = self.b.pointer(Op::Slot(slot), &[]);
                 self.b.effect(Op::Zero(size), &[address]);
                 (Pinned::Value(slot), address)
@@ -213,7 +215,7 @@ impl Lowerer<'_> {
     }
 
     fn pin_pointer(&mut self, pointer: Value) -> Pinned {
-        let slot = self.b.function.add_slot(8, true);
+        let slot = self.b.function.add_slot(Layout::conservative(8), true);
         let address = self.b.pointer(Op::Slot(slot), &[]);
         self.b.store(pointer, address, 0, Region::Volatile);
         Pinned::Pointer(slot)

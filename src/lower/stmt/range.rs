@@ -1,6 +1,7 @@
 //! `for range` over everything but functions.
 
 use gol_runtime::abi::{MAP_ITERATOR_SIZE, entries};
+use gol_runtime::heap::Layout;
 
 use crate::check::{Builtin, Mode};
 use crate::ir::{Binary, Block, Compare, Immediate, Op, Region, Scalar, Value, Var};
@@ -202,7 +203,7 @@ impl Lowerer<'_> {
     ///                                   ...; goto header
     /// ```
     fn range_over_map(&mut self, each: Loop, map: Value, types: [TypeId; 2]) {
-        let iterator = self.b.slot(MAP_ITERATOR_SIZE);
+        let iterator = self.b.slot(Layout::conservative(MAP_ITERATOR_SIZE));
         self.b.effect(Op::Zero(MAP_ITERATOR_SIZE), &[iterator]);
         let test = |this: &mut Self, done| {
             let entry = this.native(&entries::mapiternext, &[map, iterator], &[Scalar::Ptr; 2]);

@@ -1,7 +1,5 @@
 //! The shapes in which registers rest while their goroutine does not run.
 
-use std::slice;
-
 use super::switch::{gostart, mcall};
 use crate::bind::Shim;
 
@@ -63,11 +61,6 @@ impl Registers {
     /// What `refill` receives in `rdi`.
     pub fn first_argument(&self) -> usize {
         self.general[4]
-    }
-
-    pub fn words(&self) -> &[usize] {
-        // SAFETY: the struct is nothing but words.
-        unsafe { slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Self>() / 8) }
     }
 }
 

@@ -31,6 +31,7 @@ macro_rules! push_context {
 }
 
 pub mod context;
+pub mod decode;
 pub mod emit;
 pub mod instructions;
 pub mod interrupt;

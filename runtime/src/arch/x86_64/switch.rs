@@ -93,8 +93,6 @@ pub unsafe extern "C" fn detour() {
         "mov r8, [rbx + 32]; mov r9, [rbx + 40]",
         "call [rbx]",
         "mov [rbx], rax; mov [rbx + 8], rdx",
-        // Left in the frame, `growslice`'s old array would outlive the slice that had it.
-        "mov qword ptr [rbx + 16], 0",
         ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
         "movups xmm\\n, [rsp + 16 * \\n]",
         ".endr",
@@ -202,8 +200,6 @@ unsafe extern "C" fn diverted() {
 pub(super) unsafe extern "C" fn gostart() {
     naked_asm!(
         "mov rdi, rbx",
-        // Saved in some frame, the register would keep the funcval alive for the goroutine's life.
-        "xor ebx, ebx",
         "call r12",
         "lea rdi, [rip + {goexit}]",
         "call {mcall}",

@@ -15,11 +15,13 @@
 //! | `timer` | `sleep_until`. |
 //! | `operations::interfaces` | `itab`. |
 //!
-//! `interrupt` has what happens to it unasked, and `pool` where its memory comes from.
+//! `interrupt` has what happens to it unasked, `roots` what it keeps alive, and `pool` where its memory
+//! comes from.
 
 pub(crate) mod interrupt;
 mod park;
 pub(super) mod pool;
+pub(super) mod roots;
 mod services;
 pub(super) mod spawn;
 mod status;
@@ -37,10 +39,10 @@ pub(crate) use status::{OnResume, Status};
 use super::processor::idle::Sleeper;
 use super::simulation::Rank;
 use super::wait::Waiter;
-use super::{Machine, Processor, Solo, World};
+use super::{Machine, Processor, Solo};
 use crate::Instance;
 use crate::abi::Defer;
-use crate::arch::{self, Context, Registers};
+use crate::arch::{Context, Registers};
 use crate::bind::ARGUMENT_REGISTERS;
 use crate::heap::Caches;
 use crate::panic::Panics;
@@ -270,47 +272,5 @@ impl Goroutine {
     #[inline(always)]
     pub(crate) fn hold_arguments(&self, words: [usize; ARGUMENT_REGISTERS]) {
         self.machine().arguments.set(words);
-    }
-
-    /// Shows `visit` every word through which it may keep an object alive, and frees some of its
-    /// spare stack.
-    ///
-    /// # Safety
-    /// No other thread scans this goroutine meanwhile.
-    pub(super) unsafe fn scan(&self, _stopped: &World, mut visit: impl FnMut(&[usize])) {
-        let status = self.status();
-        let is_unused = matches!(status, Status::Idle | Status::Dead);
-        self.stack.trim(is_unused);
-        if is_unused {
-            return;
-        }
-
-        // SAFETY: with the world stopped no goroutine is in generated code, so `sp` is current.
-        unsafe { self.stack.scan(self.sp.get() as usize, &mut visit) };
-
-        let [first, second] = self.result.get();
-        let [object, element] =
-            if status == Status::Waiting { self.waiter.roots() } else { [0; 2] };
-        visit(&[self.defer.get() as usize, first, second, object, element]);
-
-        if let Some(rare) = self.rare_if_any() {
-            for word in rare.panics.roots() {
-                visit(&[word]);
-            }
-            if self.on_resume.get() == OnResume::RestoreRegisters {
-                visit(rare.registers.words());
-            }
-        }
-
-        // One that has an M was either interrupted, or called a native. The M has the rest.
-        if matches!(status, Status::Running | Status::Syscall) {
-            let was_interrupted =
-                self.divert.get() == arch::restore_registers as *const () as usize;
-            if was_interrupted {
-                visit(self.machine().registers.get().words());
-            } else {
-                visit(&self.machine().arguments.get());
-            }
-        }
     }
 }

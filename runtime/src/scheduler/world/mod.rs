@@ -21,9 +21,10 @@ pub(super) mod resize;
 mod stuck;
 pub(super) mod workers;
 
-use super::goroutine::spawn;
-use super::{Machine, Solo};
+use super::goroutine::{roots, spawn};
+use super::{Machine, Solo, Status};
 use crate::heap::Caches;
+use crate::stack::Scanner;
 use crate::trace::What;
 use crate::{EntryPoint, Instance};
 
@@ -61,16 +62,28 @@ impl<'a> World<'a> {
         self.instance.scheduler.pool.slabs() + 1
     }
 
-    /// Shows `visit` every word that may be a pointer in one part.
+    /// Shows `mark` every word that may be a pointer in one part, and frees some of its spare stack.
+    /// Returns how many bytes of stack the part has in use.
     ///
     /// # Safety
     /// No other thread scans the same part meanwhile.
-    pub unsafe fn scan_roots(&self, job: usize, mut visit: impl FnMut(&[usize])) {
-        let Some(slab) = job.checked_sub(1) else { return self.scan_timers(visit) };
+    pub unsafe fn scan_roots(
+        &self,
+        job: usize,
+        scanner: &mut Scanner,
+        mut mark: impl FnMut(usize),
+    ) -> usize {
+        let Some(slab) = job.checked_sub(1) else {
+            self.scan_timers(|timers| timers.iter().copied().for_each(&mut mark));
+            return 0;
+        };
+        let mut bytes = 0;
         for g in self.instance.scheduler.pool.slab(slab) {
+            g.stack.trim(matches!(g.status(), Status::Idle | Status::Dead));
             // SAFETY: a goroutine is in one slab, and this thread alone has that.
-            unsafe { g.scan(self, &mut visit) };
+            bytes += unsafe { roots::scan(g, self, scanner, &mut mark) };
         }
+        bytes
     }
 
     fn scan_timers(&self, mut visit: impl FnMut(&[usize])) {

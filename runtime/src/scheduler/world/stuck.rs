@@ -14,7 +14,10 @@ use std::ptr;
 use rustc_hash::FxHashSet;
 
 use crate::heap::Tracer;
+use crate::scheduler::goroutine::roots;
 use crate::scheduler::{Goroutine, Status, WaitReason, World};
+use crate::stack::Scanner;
+use crate::traceback;
 
 impl World<'_> {
     pub(in crate::scheduler) fn is_stuck(&self, target: &Goroutine) -> bool {
@@ -57,6 +60,7 @@ impl World<'_> {
         });
 
         let globals = instance.globals() as usize;
+        let mut scanner = Scanner::new(instance.program(), false);
         while can_run {
             // Follow the stacks of those that may run, and wake whoever waits on what they reach.
             while let Some(g) = search.woken.pop() {
@@ -65,8 +69,9 @@ impl World<'_> {
                         return search.seen;
                     }
                     tracer.add(&[g.startpc.get()]);
+                    tracer.add(&Vec::from_iter(traceback::return_addresses(g)));
                     // SAFETY: this search uses no other thread.
-                    unsafe { g.scan(self, |words| tracer.add(words)) };
+                    unsafe { roots::scan(g, self, &mut scanner, &mut |word| tracer.add(&[word])) };
                 }
             }
             tracer.drain(|object| search.reach(object));

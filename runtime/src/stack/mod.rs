@@ -15,13 +15,21 @@
 //! ```
 //!
 //! Go gave up segments because it freed each on return, which made that loop very slow. Copying
-//! stacks, as it does instead, would need the exact place of every pointer in every frame. A large
+//! stacks, as it does instead, would need to tell every pointer in a frame from every integer. A large
 //! guarded mapping for each goroutine would meet the kernel's limit at about 32,000 of them.
+
+mod frame_map;
+mod scan;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::iter;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
-use std::{iter, slice};
+
+pub use frame_map::{FrameMap, FrameObject, FrameShape, Need, Place, Register};
+pub use scan::Scanner;
+pub(crate) use scan::Stopped;
 
 use crate::abi::LEAF_FRAME;
 use crate::arch::{Context, FrameRecord};
@@ -38,7 +46,7 @@ const SLACK: usize = size_of::<FrameRecord>() + LEAF_FRAME + size_of::<Context>(
 
 /// The header above a segment's frames. Its address is the segment's top.
 #[repr(C, align(16))]
-pub struct Segment {
+pub(crate) struct Segment {
     pub(crate) guard: usize,
     pub(crate) previous: Option<&'static Segment>,
     pub(crate) next: Cell<Option<&'static Segment>>,
@@ -87,14 +95,14 @@ impl Segment {
 }
 
 /// Why a stack cannot grow.
-pub enum Exhausted {
+pub(crate) enum Exhausted {
     Limit,
     Memory,
 }
 
 /// Touched by its goroutine's M, or by the collector while the world is stopped.
 #[repr(C)]
-pub struct Stack {
+pub(crate) struct Stack {
     pub(crate) current: Cell<&'static Segment>,
 }
 
@@ -177,17 +185,19 @@ impl Stack {
         }
     }
 
-    /// Shows `visit` the frames in each segment, given where the newest ends.
-    ///
-    /// # Safety
-    /// The goroutine is stopped at `sp`.
-    pub unsafe fn scan(&self, mut sp: usize, mut visit: impl FnMut(&[usize])) {
+    /// The addresses of the segments in use, newest first.
+    fn segments(&self) -> impl Iterator<Item = Range<usize>> {
+        self.in_use().map(|segment| segment.bottom()..segment.top())
+    }
+
+    /// How large its frames are, given where the newest ends.
+    pub fn bytes_in_use(&self, mut sp: usize) -> usize {
+        let mut bytes = 0;
         for segment in self.in_use() {
-            // SAFETY: the frames from `sp` to the top stand still while the goroutine does, and each
-            // header records where the previous segment's end.
-            visit(unsafe { slice::from_raw_parts(sp as *const usize, (segment.top() - sp) / 8) });
+            bytes += segment.top() - sp;
             sp = segment.caller_sp.get();
         }
+        bytes
     }
 }
 
