@@ -139,7 +139,6 @@ fn an_import_that_fails_says_why() {
         ("a/internal/x/x.go", "package x"),
     ];
     for (path, expected) in [
-        ("unsafe", "gol does not support package unsafe"),
         ("C", "gol does not support cgo"),
         ("debug/elf", "in Go's standard library, but not in gol's"),
         ("internal/raw", "use of internal package internal/raw not allowed"),

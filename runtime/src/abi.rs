@@ -112,6 +112,17 @@ pub enum Fault {
         kind: Bounds,
         signed: bool,
     },
+    /// Package `unsafe` was given a length that is negative, or more than memory has room for.
+    Length(Made),
+    /// Package `unsafe` was given a length other than zero, and nil.
+    NilData(Made),
+}
+
+/// What package `unsafe` makes of a pointer and a length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Made {
+    Slice,
+    String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -69,6 +69,7 @@ pub enum Kind {
     Slice,
     String,
     Struct,
+    UnsafePointer,
 }
 
 pub enum Shape {

@@ -60,6 +60,9 @@ impl Checker {
             self.add_file(package, false);
         }
         self.package_mut(package).library = Some(LibraryPackage { index, first_file });
+        if path == "unsafe" {
+            self.declare_unsafe(package);
+        }
         Some(package)
     }
 

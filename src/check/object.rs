@@ -154,6 +154,17 @@ builtins! {
     Append "append" Cap "cap" Clear "clear" Close "close" Complex "complex" Copy "copy" Delete "delete"
     Imag "imag" Len "len" Make "make" Max "max" Min "min" New "new" Panic "panic" Print "print"
     Println "println" Real "real" Recover "recover"
+
+    Add "unsafe.Add" Alignof "unsafe.Alignof" Offsetof "unsafe.Offsetof" Sizeof "unsafe.Sizeof"
+    Slice "unsafe.Slice" SliceData "unsafe.SliceData" String "unsafe.String"
+    StringData "unsafe.StringData"
+}
+
+impl Builtin {
+    /// Whether it is a member of package `unsafe`, and not predeclared.
+    pub fn is_unsafe(self) -> bool {
+        self.name().starts_with("unsafe.")
+    }
 }
 
 #[derive(Debug)]

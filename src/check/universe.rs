@@ -15,7 +15,7 @@ impl Checker {
         self.universe.reserve(48);
         let basics = Basic::ALL
             .iter()
-            .filter(|basic| !basic.is_untyped())
+            .filter(|&&basic| !basic.is_untyped() && basic != Basic::UnsafePointer)
             .map(|basic| (basic.name(), basic.id()));
         for (name, ty) in
             basics.chain([("byte", TypeId::BYTE), ("rune", TypeId::RUNE), ("any", TypeId::ANY)])
@@ -23,7 +23,7 @@ impl Checker {
             self.predeclare(name, ty, ObjectKind::TypeName(Arc::default()));
         }
 
-        for &builtin in Builtin::ALL {
+        for &builtin in Builtin::ALL.iter().filter(|builtin| !builtin.is_unsafe()) {
             self.predeclare(builtin.name(), TypeId::UNIT, ObjectKind::Builtin(builtin));
         }
         for (name, value) in [("true", true), ("false", false)] {

@@ -33,7 +33,6 @@ pub fn unsupported(import: &Import) -> Option<Diagnostic> {
     let error = |title: String| Diagnostic::new(import.path_span, title);
     match import.path.as_str() {
         "C" => Some(error("gol does not support cgo".to_owned())),
-        "unsafe" => Some(error("gol does not support package unsafe".to_owned())),
         path if GO_PACKAGES.split_whitespace().any(|package| package == path) => Some(
             error(format!("package {path} is in Go's standard library, but not in gol's"))
                 .with_hint("`gol doc` lists the packages that gol has"),

@@ -40,6 +40,7 @@ impl Module {
                 let bare = name.split_once('.').map_or("", |(_, bare)| bare);
                 Some((self.package_path(package).to_owned(), bare.to_owned()))
             }
+            None if ty == TypeId::UNSAFE_POINTER => Some(("unsafe".into(), "Pointer".into())),
             // A predeclared type has a name, but no package.
             None => self.checker.types.is_named(ty).then(|| (String::new(), name.clone())),
         };
@@ -225,6 +226,7 @@ fn kind(underlying: &TypeKind) -> Kind {
             Basic::Float64 => Kind::Float64,
             Basic::Complex64 => Kind::Complex64,
             Basic::Complex128 => Kind::Complex128,
+            Basic::UnsafePointer => Kind::UnsafePointer,
             _ => Kind::String,
         },
         TypeKind::Pointer(_) => Kind::Pointer,

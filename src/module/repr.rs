@@ -122,6 +122,7 @@ impl Module {
             TypeKind::Basic(Basic::Float64) => Repr::of(&[F64], Region::Data, false),
             TypeKind::Basic(Basic::Complex64) => Repr::of(&[F32, F32], Region::Data, false),
             TypeKind::Basic(Basic::Complex128) => Repr::of(&[F64, F64], Region::Data, false),
+            TypeKind::Basic(Basic::UnsafePointer) => Repr::of(&[Ptr], Region::Data, true),
             TypeKind::Basic(basic) => {
                 Repr::of(&[Scalar::integer(basic.size() as usize)], Region::Data, true)
             }

@@ -1,4 +1,4 @@
-//! The predeclared boolean, numeric and string types, and the types of untyped values.
+//! The predeclared boolean, numeric and string types, `unsafe.Pointer`, and the types of untyped values.
 
 use super::TypeId;
 
@@ -47,6 +47,7 @@ basic_types! {
     Complex64 COMPLEX64 "complex64" 8,
     Complex128 COMPLEX128 "complex128" 16,
     String STRING "string" 16,
+    UnsafePointer UNSAFE_POINTER "unsafe.Pointer" 8,
     UntypedBool UNTYPED_BOOL "untyped bool" 0,
     UntypedInt UNTYPED_INT "untyped int" 0,
     UntypedRune UNTYPED_RUNE "untyped rune" 0,

@@ -131,7 +131,7 @@ packages! {
     "os/signal" ["signal"] [signal];
     "path" ["path"] [path];
     "path/filepath" ["path", "walk"] [];
-    "reflect" ["type", "kind", "compose", "value", "storage", "set", "convert", "fields", "slices", "maps", "channels", "methods", "call", "iterators"] [reflect, reflect::calls, reflect::compose, reflect::values, crate::map::entries, crate::operations::slices, crate::channel::entries, crate::channel::select];
+    "reflect" ["type", "kind", "compose", "value", "storage", "set", "convert", "fields", "slices", "maps", "channels", "methods", "call", "iterators", "unsafe"] [reflect, reflect::calls, reflect::compose, reflect::values, crate::map::entries, crate::operations::slices, crate::channel::entries, crate::channel::select];
     "regexp" ["regexp", "find", "reader", "replace"] [regexp];
     "runtime" ["runtime", "panic", "callers", "memory"] [runtime, crate::panic::unwind, crate::heap::controls, reflect::calls];
     "runtime/debug" ["debug"] [crate::heap::controls, runtime];
@@ -149,4 +149,5 @@ packages! {
     "unicode" ["unicode", "ranges", "tables"] [unicode];
     "unicode/utf16" ["utf16"] [];
     "unicode/utf8" ["utf8"] [utf8];
+    "unsafe" ["unsafe"] [];
 }

@@ -59,7 +59,9 @@ pub unsafe fn print_value(out: &mut Vec<u8>, ty: &Type, value: *const u8) {
         Kind::String => out.write_all(unsafe { &*value.cast::<Str>() }),
         Kind::Slice => write!(out, "[{}/{}]{:#x}", word(1), word(2), word(0)),
         Kind::Interface => write!(out, "({:#x},{:#x})", word(0), word(1)),
-        Kind::Chan | Kind::Func | Kind::Map | Kind::Pointer => write!(out, "{:#x}", word(0)),
+        Kind::Chan | Kind::Func | Kind::Map | Kind::Pointer | Kind::UnsafePointer => {
+            write!(out, "{:#x}", word(0))
+        }
         Kind::Array | Kind::Struct => write!(out, "({}) {value:p}", ty.name),
     };
     written.expect("a vector takes any write");

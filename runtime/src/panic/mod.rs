@@ -20,7 +20,7 @@ pub(crate) use sites::{DRIVER, Sites};
 pub(crate) use unwind::Panics;
 pub use unwind::gorecover;
 
-use crate::abi::{Bounds, Fault, NIL_PAGE};
+use crate::abi::{Bounds, Fault, Made, NIL_PAGE};
 use crate::host::Outcome;
 use crate::scheduler::simulation::Ending;
 use crate::scheduler::{Goroutine, Switch, leaks};
@@ -167,6 +167,10 @@ fn describe(fault: Fault, operands: [usize; 2]) -> (ErrorType, String) {
         Fault::Nil => "invalid memory address or nil pointer dereference",
         Fault::Divide => "integer divide by zero",
         Fault::NegativeShift => "negative shift amount",
+        Fault::Length(Made::Slice) => "unsafe.Slice: len out of range",
+        Fault::Length(Made::String) => "unsafe.String: len out of range",
+        Fault::NilData(Made::Slice) => "unsafe.Slice: ptr is nil and len is not zero",
+        Fault::NilData(Made::String) => "unsafe.String: ptr is nil and len is not zero",
         Fault::Bounds { kind, signed } => {
             return (ErrorType::Bounds, describe_bounds(kind, signed, operands));
         }

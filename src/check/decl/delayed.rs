@@ -7,7 +7,7 @@ use crate::check::{Checker, MAX_TYPE_SIZE};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::ExprKind;
-use crate::types::{NamedId, Term, TypeId, TypeKind};
+use crate::types::{Basic, NamedId, Term, TypeId, TypeKind};
 
 pub(crate) enum Delayed {
     /// The type of a value is no constraint.
@@ -94,6 +94,7 @@ impl Checker {
         let pointee = self.types.pointee(ty);
         let problem = match self.underlying_kind(pointee.unwrap_or(ty)) {
             TypeKind::Pointer(_) => "a pointer",
+            TypeKind::Basic(Basic::UnsafePointer) => "unsafe.Pointer",
             TypeKind::Param(_) => "a type parameter, or a pointer to one",
             TypeKind::Interface(_) if pointee.is_some() => "a pointer to an interface",
             _ => return,
@@ -115,9 +116,9 @@ impl Checker {
             _ if is_instance && !self.types.has_params(base) => {
                 "cannot define new methods on instantiated type {}"
             }
-            TypeKind::Pointer(_) | TypeKind::Interface(_) => {
-                "invalid receiver type {} (pointer or interface type)"
-            }
+            TypeKind::Pointer(_)
+            | TypeKind::Basic(Basic::UnsafePointer)
+            | TypeKind::Interface(_) => "invalid receiver type {} (pointer or interface type)",
             _ => return,
         };
         self.error(span, title.replace("{}", &self.type_string(base)));

@@ -14,9 +14,10 @@ impl Builtin {
             Recover => (0, 0),
             Print | Println => (0, usize::MAX),
             Cap | Clear | Close | Imag | Len | New | Panic | Real => (1, 1),
+            Alignof | Offsetof | Sizeof | SliceData | StringData => (1, 1),
             Make => (1, 3),
             Append | Max | Min => (1, usize::MAX),
-            Complex | Copy | Delete => (2, 2),
+            Add | Complex | Copy | Delete | Slice | String => (2, 2),
         }
     }
 
@@ -31,6 +32,7 @@ impl Checker {
     pub(super) fn builtin<'a>(
         &mut self,
         call: &'a Expr,
+        callee: Span,
         builtin: Builtin,
         args: &[Expr],
         spread: Option<Span>,
@@ -64,10 +66,7 @@ impl Checker {
         let mut operands = self.builtin_arguments(builtin, operands?)?;
         self.check_arity(call, builtin, operands.len())?;
 
-        let usage = Usage::ArgumentTo(Span::new(
-            call.span.start,
-            call.span.start + builtin.name().len() as u32,
-        ));
+        let usage = Usage::ArgumentTo(callee);
         let no_value = Operand::new(call, Mode::NoValue, TypeId::UNIT);
         match (builtin, &mut operands[..]) {
             (Builtin::Append, [slice, rest @ ..]) => {
@@ -105,6 +104,9 @@ impl Checker {
                 Some(no_value)
             }
             (Builtin::Recover, _) => Some(Operand::value(call, TypeId::ANY)),
+            (_, operands) if builtin.is_unsafe() => {
+                self.unsafe_builtin(call, builtin, operands, usage)
+            }
             (_, printed) => {
                 for operand in printed.iter_mut() {
                     self.check_printable(operand, usage);

@@ -23,7 +23,7 @@ impl Checker {
 
         let result = match callee.mode {
             Mode::Type => return self.conversion(expr, &callee, args, spread),
-            Mode::Builtin(builtin) => self.builtin(expr, builtin, args, spread),
+            Mode::Builtin(builtin) => self.builtin(expr, callee.expr.span, builtin, args, spread),
             _ => self.function_call(expr, callee, args, spread),
         };
         self.context.has_effects |=
@@ -174,7 +174,8 @@ impl Checker {
 
         let operand = self.any_expr(arg, None)?;
         let mut operand = self.as_value_of(operand, target)?;
-        if let (Some(value), Some(basic)) = (&operand.value, self.basic(target)) {
+        let constant_type = self.basic(target).filter(|&basic| basic != Basic::UnsafePointer);
+        if let (Some(value), Some(basic)) = (&operand.value, constant_type) {
             return match self.convert_constant(value, operand.ty, basic) {
                 Ok(value) => Some(Operand::constant(expr, target, value)),
                 Err(why) => self.report_unrepresentable(&operand, target, why),
@@ -183,7 +184,8 @@ impl Checker {
 
         // A constant becomes a type parameter only if it can become each of its types.
         if let Some(value) = operand.value.clone().filter(|_| self.types.is_param(target)) {
-            for basic in self.underlying_types(target).into_iter().filter_map(TypeId::as_basic) {
+            let basics = self.underlying_types(target).into_iter().filter_map(TypeId::as_basic);
+            for basic in basics.filter(|&basic| basic != Basic::UnsafePointer) {
                 if let Err(why) = self.convert_constant(&value, operand.ty, basic) {
                     return self.report_unrepresentable(&operand, target, why);
                 }

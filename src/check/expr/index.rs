@@ -62,23 +62,29 @@ impl Checker {
     /// Checks an index or size, which must be below `limit` if it is constant. Yields the constant.
     pub(super) fn index_value(&mut self, expr: &Expr, limit: Option<u64>) -> Option<Option<u64>> {
         let mut index = self.value(expr)?;
-        self.demand_type(&mut index, TypeId::INT)?;
+        self.as_index(&mut index, limit)
+    }
+
+    pub(super) fn as_index(
+        &mut self,
+        index: &mut Operand,
+        limit: Option<u64>,
+    ) -> Option<Option<u64>> {
+        self.demand_type(index, TypeId::INT)?;
         if !self.all_basic(index.ty, Basic::is_integer) {
-            return self.reject(&index, "invalid argument: index {} must be integer");
+            return self.reject(index, "invalid argument: index {} must be integer");
         }
 
         let Some(value) = index.value.as_ref().and_then(Constant::as_i128) else {
             return Some(None);
         };
         match limit {
-            _ if value < 0 => {
-                self.reject(&index, "invalid argument: index {} must not be negative")
-            }
+            _ if value < 0 => self.reject(index, "invalid argument: index {} must not be negative"),
             _ if value > i64::MAX.into() => {
-                self.reject(&index, "invalid argument: index {} overflows int")
+                self.reject(index, "invalid argument: index {} overflows int")
             }
             Some(limit) if value >= limit.into() => self.fail(
-                expr.span,
+                index.expr.span,
                 format!("invalid argument: index {value} out of bounds [0:{limit}]"),
             ),
             _ => Some(Some(value as u64)),

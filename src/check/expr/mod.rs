@@ -11,6 +11,7 @@ mod operators;
 mod qualified;
 mod selector;
 mod types;
+mod unsafe_package;
 mod untyped;
 mod variables;
 

@@ -46,6 +46,10 @@ impl Checker {
         }
 
         match (self.underlying_kind(from), self.underlying_kind(to)) {
+            (TypeKind::Basic(Basic::UnsafePointer), other)
+            | (other, TypeKind::Basic(Basic::UnsafePointer)) => {
+                matches!(other, TypeKind::Pointer(_) | TypeKind::Basic(Basic::Uintptr))
+            }
             (TypeKind::Basic(a), TypeKind::Basic(b)) => {
                 a.is_numeric() && b.is_numeric() && a.is_complex() == b.is_complex()
                     || a.is_integer() && b.is_string()

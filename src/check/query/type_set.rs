@@ -61,6 +61,7 @@ impl Checker {
         use TypeKind::*;
         self.all_underlying(ty, |_, kind| {
             matches!(kind, Pointer(_) | Slice(_) | Map(..) | Chan(..) | Func(_) | Interface(_))
+                || kind == Basic(crate::types::Basic::UnsafePointer)
         })
     }
 

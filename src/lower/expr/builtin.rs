@@ -1,6 +1,6 @@
 //! The built-in functions.
 
-use gol_runtime::abi::entries;
+use gol_runtime::abi::{Made, entries};
 use smallvec::smallvec;
 
 use crate::check::{Builtin, Mode};
@@ -44,6 +44,9 @@ impl Lowerer<'_> {
                 };
                 self.at(call.span);
                 self.append_all(slice, more)
+            }
+            Builtin::Sizeof | Builtin::Alignof | Builtin::Offsetof => {
+                smallvec![self.measure(builtin, &args[0])]
             }
             _ => return None,
         };
@@ -124,7 +127,16 @@ impl Lowerer<'_> {
                 let newline = self.b.bool(builtin == Builtin::Println);
                 self.native(&entries::printvalues, &[list, count, newline], &[])
             }
-            Builtin::Make => unreachable!("its first argument is a type"),
+            Builtin::Add => {
+                let distance = self.word(&args[1]).value;
+                smallvec![self.b.index(args[0].scalar(), distance, 1)]
+            }
+            Builtin::Slice => self.sequence_at(Made::Slice, &args[0], &args[1]),
+            Builtin::String => self.sequence_at(Made::String, &args[0], &args[1]),
+            Builtin::SliceData | Builtin::StringData => args[0].parts[..1].into(),
+            Builtin::Make | Builtin::Sizeof | Builtin::Alignof | Builtin::Offsetof => {
+                unreachable!("it takes a type, and no value")
+            }
         };
         result.map(|ty| Operand { ty, parts })
     }

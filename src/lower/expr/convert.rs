@@ -27,6 +27,10 @@ impl Lowerer<'_> {
     pub fn convert(&mut self, value: Operand, to: TypeId) -> Operand {
         let is_bytes = |this: &mut Self, elem| this.basic(elem) == Some(Basic::Uint8);
         let parts: Values = match (self.kind(value.ty), self.kind(to)) {
+            (TypeKind::Basic(Basic::UnsafePointer), TypeKind::Basic(Basic::Uintptr))
+            | (TypeKind::Basic(Basic::Uintptr), TypeKind::Basic(Basic::UnsafePointer)) => {
+                return self.reinterpret(&value, to);
+            }
             // `string(rune)`
             (TypeKind::Basic(from), TypeKind::Basic(Basic::String)) if from.is_integer() => {
                 let rune = self.word(&value).value;

@@ -21,6 +21,7 @@ mod interface;
 mod map;
 mod operator;
 mod table;
+mod unsafe_package;
 
 use smallvec::smallvec;
 

@@ -52,8 +52,8 @@ impl<'a> Comparison<'a> {
             return Ok(false);
         }
         if let Some((a, b)) = x.pointer().zip(y.pointer()) {
-            if a == 0 || b == 0 || matches!(x.ty.kind, Kind::Func | Kind::Chan) {
-                return Ok(a == b && (a == 0 || x.ty.kind == Kind::Chan));
+            if a == 0 || b == 0 || matches!(contents.0, Content::Handle) {
+                return Ok(a == b && (a == 0 || x.ty.kind != Kind::Func));
             }
             if ["rtype", "referent"].iter().any(|name| is_declared(x.ty.elem(), "reflect", name)) {
                 return Ok(a == b);

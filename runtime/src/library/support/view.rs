@@ -30,7 +30,7 @@ pub enum Content<'a> {
     Struct,
     Interface(Option<View<'a>>),
     Pointer(Option<View<'a>>),
-    /// A channel or a function.
+    /// A channel, a function or an `unsafe.Pointer`.
     Handle,
 }
 
@@ -91,14 +91,15 @@ impl<'a> View<'a> {
                     let target = *at.cast::<*const u8>();
                     Content::Pointer((!target.is_null()).then(|| View::new(self.ty.elem(), target)))
                 }
-                Kind::Chan | Kind::Func => Content::Handle,
+                Kind::Chan | Kind::Func | Kind::UnsafePointer => Content::Handle,
             }
         }
     }
 
     /// Where a channel, function, map, pointer or slice points.
     pub fn pointer(self) -> Option<usize> {
-        matches!(self.ty.kind, Kind::Chan | Kind::Func | Kind::Map | Kind::Pointer | Kind::Slice)
+        use Kind::*;
+        matches!(self.ty.kind, Chan | Func | Map | Pointer | Slice | UnsafePointer)
             // SAFETY: each of these kinds begins with its pointer.
             .then(|| unsafe { *self.at.cast() })
     }
