@@ -6,7 +6,7 @@ use crate::load::library::{Index, Location, package_name};
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{Decl, ExprKind, Field, Item};
 use crate::syntax::{self, NodeIds, Symbol};
-use gol_runtime::library::{PACKAGES, Package};
+use gol_library::{PACKAGES, Package};
 
 /// The text for `PKG`, `PKG.NAME` or `PKG.TYPE.METHOD`; for an empty topic, the list of packages.
 pub fn document(topic: &str) -> Result<String, Box<Diagnostic>> {

@@ -141,7 +141,7 @@ fn every_link_leads_where_it_says() {
 
 #[test]
 fn every_path_that_is_quoted_exists() {
-    let folders = ["src/", "runtime/src/", "runtime/lib/", "tests/", "examples/", "benches/"];
+    let folders = ["src/", "runtime/src/", "library/src/", "tests/", "examples/", "benches/"];
     for page in pages() {
         for code in page.prose().split('`').skip(1).step_by(2) {
             let is_pattern = code.contains(|c: char| c.is_uppercase() || " *{".contains(c));

@@ -4,7 +4,7 @@ use gol::check::{Checker, MemberKind};
 use gol::diagnostics::{self, Diagnostic};
 use gol::load::library::{Index, parse_whole};
 use gol::types::MemberName;
-use gol_runtime::library::{PACKAGES, Package};
+use gol_library::{PACKAGES, Package};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() {

@@ -296,7 +296,7 @@ fn mutated_source_gets_a_tree_or_an_error_with_a_place() {
 /// The index reads lines and the parser reads tokens; they must find the same declarations.
 #[test]
 fn the_index_agrees_with_the_parser_on_the_whole_library() {
-    for package in gol_runtime::library::PACKAGES {
+    for package in gol_library::PACKAGES {
         let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
         let index = Index::new(package.files, &mut sources);
         let mut parsed = Vec::new();

@@ -39,6 +39,28 @@ pub struct Native {
     /// Whether it returns a [`Switch`], and so is entered by `mcall`. Its results, if it declares
     /// any, are the two words of the goroutine's `result` when that next runs.
     pub switches: bool,
+    pub effects: Effects,
+}
+
+/// What a native's declaration says in brackets.
+#[derive(Clone, Copy)]
+pub struct Effects {
+    pub is_step: bool,
+    pub wakes: bool,
+}
+
+impl Effects {
+    pub const NONE: Effects = Effects { is_step: false, wakes: false };
+
+    /// Another goroutine could observe it, so a seeded run may switch before it.
+    pub const fn step(self) -> Effects {
+        Effects { is_step: true, ..self }
+    }
+
+    /// It may let another goroutine go on, so a seeded run may switch after it.
+    pub const fn wakes(self) -> Effects {
+        Effects { wakes: true, ..self }
+    }
 }
 
 pub type Shim = unsafe extern "C" fn(&Goroutine, usize, usize, usize, usize, usize) -> Registers;
@@ -73,7 +95,7 @@ pub const fn in_registers(argument_words: usize, result_words: usize) -> bool {
 /// of them all.
 #[macro_export]
 macro_rules! natives {
-    ($($(#[$meta:meta])* fn $name:ident($($parameter:ident: $ty:ty),* $(,)?) $(-> $result:ty)? $body:block)*) => {
+    ($($(#[$meta:meta])* $([$($effect:ident),*])? fn $name:ident($($parameter:ident: $ty:ty),* $(,)?) $(-> $result:ty)? $body:block)*) => {
         $(
             $(#[$meta])*
             #[allow(non_upper_case_globals)]
@@ -115,6 +137,7 @@ macro_rules! natives {
                     parameters: &[$((<$ty as Argument>::WORDS, <$ty as Argument>::ESCAPE)),*],
                     result_words: <Output as Results>::WORDS,
                     switches: <Output as Results>::SWITCHES,
+                    effects: $crate::bind::Effects::NONE$($(.$effect())*)?,
                 }
             };
         )*
@@ -158,7 +181,7 @@ pub unsafe fn invoke<R: Results>(
 
 /// Whether a module is the library's, whose natives keep nothing that the scheduler or heap relies on.
 pub const fn is_library(module: &str) -> bool {
-    const LIBRARY: &str = "gol_runtime::library";
+    const LIBRARY: &str = "gol_library";
     matches!(module.split_at_checked(LIBRARY.len()), Some((start, _)) if start.eq_ignore_ascii_case(LIBRARY))
 }
 
@@ -382,6 +405,41 @@ impl<T: Results> Results for Result<T, Panic> {
             // SAFETY: the caller's promise.
             Ok(value) => unsafe { value.put(g, words) },
             Err(panic) => g.raise(panic),
+        }
+    }
+}
+
+/// An error that a native returns as its last results, as a Go function would.
+pub trait Failure: Sized {
+    /// What the program gets.
+    type Raw: Results;
+    /// What stands for success.
+    const NONE: Self::Raw;
+    /// The error that a nil argument causes, if it does not cause a panic.
+    const FOR_NIL: Option<Self> = None;
+
+    fn into_raw(self, g: &Goroutine) -> Self::Raw;
+}
+
+/// The value, or its zero on failure, and then the error.
+impl<T: Results + Default, E: Failure> Results for Result<T, E> {
+    const WORDS: usize = T::WORDS + E::Raw::WORDS;
+
+    #[inline]
+    unsafe fn put(self, g: &Goroutine, words: &mut Words) {
+        let pair = match self {
+            Ok(value) => (value, E::NONE),
+            Err(error) => (T::default(), error.into_raw(g)),
+        };
+        // SAFETY: the pair has as many words as `Self`.
+        unsafe { pair.put(g, words) }
+    }
+
+    unsafe fn refuse_nil(g: &Goroutine, words: &mut Words) {
+        match E::FOR_NIL {
+            // SAFETY: there is room for a `Self`.
+            Some(error) => unsafe { Self::Err(error).put(g, words) },
+            None => g.raise_nil(),
         }
     }
 }

@@ -27,12 +27,13 @@ thread_local! {
 }
 
 /// Whether this thread is a confined instance's.
-pub(crate) fn is_confined() -> bool {
+pub fn is_confined() -> bool {
     CONFINEMENT.get().is_some()
 }
 
 /// The most memory that a library call on this thread may work in: what the heap itself can reach.
-pub(crate) fn most_working_memory() -> usize {
+#[inline]
+pub fn most_working_memory() -> usize {
     let limit = CONFINEMENT.get().and_then(|confinement| confinement.heap_limit);
     limit.map_or(usize::MAX, |limit| limit.saturating_mul(2).saturating_add(4 << 20))
 }

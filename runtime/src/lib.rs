@@ -1,4 +1,4 @@
-//! gol's runtime: the scheduler, stacks, collector, channels, values and standard library.
+//! gol's runtime: the scheduler, stacks, collector, channels and values.
 //!
 //! It knows nothing of the compiler. Code arrives as a [`Program`], and [`abi`] is all that the
 //! two sides agree on.
@@ -11,14 +11,14 @@ pub mod allocator;
 pub mod arch;
 pub mod bind;
 pub mod channel;
-mod confinement;
+pub mod confinement;
 pub mod explore;
+pub mod exports;
 pub mod godebug;
 pub mod heap;
 pub mod instance;
-pub mod library;
 pub mod map;
-mod netpoll;
+pub mod netpoll;
 pub mod operations;
 pub mod panic;
 pub mod process;
@@ -26,6 +26,7 @@ pub mod program;
 pub mod scheduler;
 mod signal;
 pub mod stack;
+pub mod text;
 mod timer;
 pub mod trace;
 mod traceback;

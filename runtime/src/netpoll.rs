@@ -141,6 +141,7 @@ impl Poller {
 
     /// Parks `g` unless there has been an edge since `ticket`.
     pub fn wait(&self, g: &Goroutine, fd: RawFd, direction: Direction, ticket: u32) -> Switch {
+        g.result.set([0; 2]);
         let counter = self.counter(fd, direction);
         let waiters = g.waiters_at(counter);
         if counter.load(Relaxed) != ticket {

@@ -32,6 +32,9 @@ pub unsafe trait Program: Send + Sync {
     /// The address of a function that the library declares in gol, such as `runtime.sigpanic`.
     fn library_function(&self, package: &str, name: &str) -> usize;
 
+    /// Whether the package with this import path is part of the built-in library.
+    fn is_library(&self, package: &str) -> bool;
+
     /// A type that the library declares, such as `fmt.Stringer`. The empty package holds `error`,
     /// `any`, `string` and the other predeclared types.
     fn library_type(&self, package: &str, name: &str) -> &'static Type;

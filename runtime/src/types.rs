@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::Program;
 use crate::heap::Layout;
-use crate::library::strconv::quote;
 use crate::operations::compare::Plan;
 
 #[repr(C)]
@@ -125,13 +124,6 @@ pub struct Field {
     pub package: Option<String>,
     pub embedded: bool,
     pub tag: Vec<u8>,
-}
-
-/// A field's tag as the name of a struct type shows it.
-pub fn quoted_tag(tag: &[u8]) -> String {
-    let mut quoted = Vec::new();
-    quote::string(&mut quoted, tag, quote::Show::Printable);
-    String::from_utf8(quoted).expect("what is not UTF-8 has been escaped")
 }
 
 /// How a type implements an interface. The methods' code addresses follow it in memory.

@@ -68,7 +68,7 @@ pub struct Run {
 }
 
 fn positive_duration(text: &str) -> Result<Duration, &'static str> {
-    match gol_runtime::library::parse_duration(text.as_bytes()) {
+    match gol_library::parse_duration(text.as_bytes()) {
         Ok(nanoseconds @ 1..) => Ok(Duration::from_nanos(nanoseconds as u64)),
         _ => Err("write a positive duration with a unit, such as 500ms, 1.5s or 2m"),
     }

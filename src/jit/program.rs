@@ -54,6 +54,10 @@ unsafe impl gol_runtime::Program for Jit {
         self.lock().linker.address(found.unwrap_or(UNCOMPILABLE))
     }
 
+    fn is_library(&self, package: &str) -> bool {
+        gol_library::package(package).is_some()
+    }
+
     fn library_type(&self, package: &str, name: &str) -> &'static Type {
         self.answer_native(|compiler| {
             let module = &mut compiler.driver.module;

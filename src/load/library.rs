@@ -4,7 +4,7 @@
 //! and the specs of a group start after exactly one tab. The lines of a raw string or a block comment
 //! must not look like either.
 
-use gol_runtime::library;
+use gol_library as library;
 use rustc_hash::FxHashMap;
 
 use super::{Origin, Package};

@@ -1,8 +1,8 @@
 //! `:goroutines` and `:sched`.
 
+use gol_library::PACKAGES;
 use gol_runtime::Program;
 use gol_runtime::host::{GoroutineState, Snapshot};
-use gol_runtime::library::PACKAGES;
 use gol_runtime::program::Frame;
 
 use crate::jit::Jit;

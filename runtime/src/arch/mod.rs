@@ -20,10 +20,10 @@ mod x86_64;
 use x86_64 as target;
 
 pub(crate) use target::context::{Context, FrameRecord, Registers, Trap};
-pub use target::instructions::check_processor;
-pub(crate) use target::instructions::{
-    ByteFinder, Bytes16, PairFinder, divide_wide, prefetch, processor_name, with_fused_multiply_add,
+pub use target::instructions::{
+    ByteFinder, PairFinder, check_processor, divide_wide, processor_name, with_fused_multiply_add,
 };
+pub(crate) use target::instructions::{Bytes16, prefetch};
 pub use target::interrupt::{first_call, morestack, preempt, refill};
 pub(crate) use target::interrupt::{recheck_stack, restore_registers};
 pub use target::shortcuts::{Stub, detour_for, stub_for};

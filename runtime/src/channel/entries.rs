@@ -28,30 +28,35 @@ natives! {
     }
 
     /// `channel <- *element`.
+    [step, wakes]
     fn chansend(g: &Goroutine, channel: Pointer, element: Lent) -> Switch {
         // SAFETY: generated code passes a channel or nil, and a value of its element type.
         unsafe { transfer(g, Channel::at(channel.0), Element::at(element.0), true) }
     }
 
     /// `*element, ok = <-channel`. Its result is `ok`.
+    [step, wakes]
     fn chanrecv(g: &Goroutine, channel: Pointer, element: Lent) -> Switch {
         // SAFETY: generated code passes a channel or nil, and room for its element type or null.
         unsafe { transfer(g, Channel::at(channel.0), Element::at(element.0), false) }
     }
 
     /// A `select` of one send and a default. It says whether the value went.
+    [step, wakes]
     fn chantrysend(g: &Goroutine, channel: Pointer, element: Lent) -> bool {
         // SAFETY: generated code passes a channel or nil, and a value of its element type.
         unsafe { try_transfer(g, Channel::at(channel.0), Element::at(element.0), true) }.is_some()
     }
 
     /// A `select` of one receive and a default. Its results are whether it received, and `ok`.
+    [step, wakes]
     fn chantryrecv(g: &Goroutine, channel: Pointer, element: Lent) -> (bool, bool) {
         // SAFETY: generated code passes a channel or nil, and room for its element type or null.
         let ok = unsafe { try_transfer(g, Channel::at(channel.0), Element::at(element.0), false) };
         (ok.is_some(), ok == Some(true))
     }
 
+    [step, wakes]
     fn closechan(g: &Goroutine, channel: Pointer) -> Result<(), Panic> {
         // SAFETY: generated code passes a channel or nil.
         match unsafe { Channel::at(channel.0) } {
@@ -60,6 +65,7 @@ natives! {
         }
     }
 
+    [step]
     fn chanlen(g: &Goroutine, channel: Pointer) -> usize {
         // SAFETY: generated code passes a channel or nil.
         match unsafe { Channel::at(channel.0) } {

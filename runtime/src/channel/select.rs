@@ -28,6 +28,7 @@ const DEFAULT: usize = usize::MAX;
 
 natives! {
     /// Its results are the index of the chosen case, and `ok`. It does not `block` if it has a default.
+    [step, wakes]
     fn selectgo(g: &Goroutine, cases: Lent, count: usize, block: bool) -> Switch {
         if count == 0 && block {
             g.waiter.clear();

@@ -84,7 +84,7 @@ impl Goroutine {
     /// Like [`Self::allocate`], but the first `filled` bytes may hold anything: the caller writes
     /// them all before it returns to generated code.
     #[inline]
-    pub(crate) fn allocate_to_fill(&self, layout: &Layout, filled: usize) -> *mut u8 {
+    pub fn allocate_to_fill(&self, layout: &Layout, filled: usize) -> *mut u8 {
         // SAFETY: a running goroutine has its P's caches to itself.
         let cached = unsafe { (*self.caches.get()).bump(layout) };
         cached

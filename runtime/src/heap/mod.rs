@@ -26,7 +26,7 @@
 
 mod arena;
 mod caches;
-pub(crate) mod classes;
+pub mod classes;
 mod collect;
 pub(crate) mod controls;
 mod finalizers;

@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use rustix::stdio::{stderr, stdout};
 
 use super::Instance;
-use crate::library::signal::Subscriptions;
+use crate::process::subscriptions::Subscriptions;
 
 impl Instance {
     /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the

@@ -5,5 +5,5 @@ pub(crate) mod complex;
 pub(crate) mod interfaces;
 pub(crate) mod literals;
 pub(crate) mod print;
-pub(crate) mod slices;
+pub mod slices;
 pub(crate) mod strings;

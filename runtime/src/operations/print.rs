@@ -3,13 +3,14 @@
 use std::io::Write;
 
 use super::strings::elements;
-use crate::library::strconv::float::{self, Width};
 use crate::natives;
 use crate::scheduler::Goroutine;
+use crate::text::float::{self, Width};
 use crate::types::{Kind, Type};
 use crate::value::{Interface, Lent, Str};
 
 natives! {
+    [step]
     fn printvalues(g: &Goroutine, values: Lent, count: usize, newline: bool) {
         let mut text = Vec::new();
         // SAFETY: generated code passes this many values of type `any`.

@@ -5,9 +5,9 @@ use std::slice;
 use super::slices::copy_bytes;
 use crate::heap::Layout;
 use crate::heap::classes::usable_size;
-use crate::library::utf8;
 use crate::natives;
 use crate::scheduler::Goroutine;
+use crate::text::utf8;
 use crate::value::{Lent, Pointer, Seen, Str};
 
 natives! {

@@ -72,7 +72,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-pub(crate) use clock::{Clock, NEVER};
+pub(crate) use clock::Clock;
+pub use clock::NEVER;
+pub use goroutine::Streams;
 pub use goroutine::spawn::newproc;
 pub(crate) use goroutine::spawn::{discard, goexit, new_parked};
 pub use goroutine::{Goroutine, Switch, WaitReason};
@@ -81,6 +83,7 @@ pub(crate) use machine::{G0_STACK, Machine, rt0};
 pub(crate) use monitor::supervisor;
 pub(crate) use processor::Processor;
 pub(crate) use processor::solo::Solo;
+pub use simulation::Contact;
 pub use world::World;
 pub(crate) use world::leaks;
 

@@ -3,7 +3,7 @@
 
 use crate::program::Frame;
 use crate::scheduler::Goroutine;
-use crate::{Program, library, traceback};
+use crate::{Program, traceback};
 
 /// Enough to get from the depths of the library to its caller.
 const DEPTH: usize = 10;
@@ -42,7 +42,7 @@ impl Place {
     pub fn frame(self, program: &dyn Program) -> Option<Frame> {
         let mut found = None;
         for frame in self.frames(program).filter(|frame| !frame.wrapper) {
-            if !is_library(found.insert(frame)) {
+            if !is_library(program, found.insert(frame)) {
                 break;
             }
         }
@@ -50,7 +50,7 @@ impl Place {
     }
 }
 
-pub fn is_library(frame: &Frame) -> bool {
+pub fn is_library(program: &dyn Program, frame: &Frame) -> bool {
     let package = frame.function.split_once('.').map(|(package, _)| package);
-    package.and_then(library::package).is_some()
+    package.is_some_and(|path| program.is_library(path))
 }

@@ -1,12 +1,11 @@
 //! What both kinds of trace file show: events with names and lines, and the spans between them.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
 use rustc_hash::FxHashMap;
 
 use super::{Event, Place, Trace, What, is_library};
 use crate::Program;
-use crate::library::json_quote;
 use crate::program::Frame;
 
 pub struct Timeline<'a> {
@@ -91,8 +90,9 @@ impl<'a> Timeline<'a> {
     fn resolve(&mut self, event: &Event, program: &dyn Program) {
         let mut function = |place: Place| {
             let site = self.sites.entry(place).or_insert_with(|| {
-                let own =
-                    place.frames(program).filter(|frame| !frame.wrapper && !is_library(frame));
+                let own = place
+                    .frames(program)
+                    .filter(|frame| !frame.wrapper && !is_library(program, frame));
                 Site {
                     outermost: own.last().map(|frame| frame.function),
                     frame: place.frame(program),
@@ -146,8 +146,18 @@ pub struct Quoted<T>(pub T);
 
 impl<T: AsRef<str>> Display for Quoted<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut text = Vec::new();
-        json_quote(&mut text, self.0.as_ref().as_bytes(), true);
-        f.write_str(&String::from_utf8_lossy(&text))
+        f.write_char('"')?;
+        for c in self.0.as_ref().chars() {
+            match c {
+                '"' | '\\' => write!(f, "\\{c}")?,
+                '\n' => f.write_str("\\n")?,
+                '\t' => f.write_str("\\t")?,
+                ..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
+                    write!(f, "\\u{:04x}", u32::from(c))?
+                }
+                _ => f.write_char(c)?,
+            }
+        }
+        f.write_char('"')
     }
 }

@@ -194,7 +194,7 @@ impl Writer<'_> {
         }
         self.ty(field.ty);
         if let Some(tag) = &field.tag {
-            self.put(" ").put(&gol_runtime::types::quoted_tag(tag));
+            self.put(" ").put(&gol_library::quoted_tag(tag));
         }
     }
 

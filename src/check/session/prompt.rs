@@ -1,6 +1,6 @@
 //! What a session's names and expressions are, for completion and help.
 
-use gol_runtime::library::PACKAGES;
+use gol_library::PACKAGES;
 
 use crate::check::{Checker, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueHint};
+use gol_library::parse_duration;
 use gol_runtime::explore::FIRST_HOSTILE_SEED;
-use gol_runtime::library::parse_duration;
 
 use crate::cli::schedules::Schedules;
 use crate::cli::trace::Tracing;

@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::Path;
 
-use gol_runtime::library::path::matches_pattern;
+use gol_library::matches_pattern;
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 /// Returns paths relative to `dir`.

@@ -7,8 +7,8 @@
 //! strings.Repeat(s, n)        systemstack Repeat s.data, s.len, n
 //! ```
 
+use gol_library as library;
 use gol_runtime::abi::steps;
-use gol_runtime::library;
 use smallvec::smallvec;
 
 use crate::check::ObjectId;

@@ -33,6 +33,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+pub use services::Streams;
 pub use status::WaitReason;
 pub(crate) use status::{OnResume, Status};
 

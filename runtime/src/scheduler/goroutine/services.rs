@@ -1,15 +1,34 @@
 //! What a native asks of its instance, through the goroutine that called it.
 
 use std::io;
+use std::os::fd::RawFd;
 
 use super::{Goroutine, Switch};
 use crate::heap::Heap;
+use crate::netpoll::{Direction, Poller};
 use crate::scheduler::simulation::Contact;
 use crate::scheduler::world::resize;
 use crate::scheduler::{World, leaks};
-use crate::{AbortReason, Program};
+use crate::{AbortReason, Instance, Options, Program};
+
+/// The instance's standard streams. They need no P, so a system call may use them.
+#[derive(Clone, Copy)]
+pub struct Streams(&'static Instance);
+
+impl Streams {
+    /// See [`Instance::write`].
+    pub fn write(self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
+        self.0.write(descriptor, bytes)
+    }
+
+    /// In a seeded run, reads standard input so that every run gets the same.
+    pub fn replay_input(self, buffer: &mut [u8]) -> Option<io::Result<usize>> {
+        Some(self.0.simulation()?.read_input(buffer))
+    }
+}
 
 impl Goroutine {
+    #[inline]
     pub fn program(&self) -> &dyn Program {
         self.instance.program()
     }
@@ -23,6 +42,51 @@ impl Goroutine {
         self.instance.state()
     }
 
+    pub fn options(&self) -> &Options {
+        &self.instance.options
+    }
+
+    /// Whether the program is alone in its process, with no host.
+    pub fn owns_process(&self) -> bool {
+        self.instance.owns_process()
+    }
+
+    pub fn is_seeded(&self) -> bool {
+        self.instance.simulation().is_some()
+    }
+
+    #[inline]
+    pub fn streams(&self) -> Streams {
+        Streams(self.instance)
+    }
+
+    /// Tells the runtime that the program has set a variable of the environment.
+    pub fn notice_variable(&self, name: &[u8], value: &[u8]) {
+        self.instance.godebug.notice_variable(name, value);
+    }
+
+    /// The instance's poller, which opens on first use.
+    #[inline]
+    pub fn poller(&self) -> io::Result<&Poller> {
+        self.instance.scheduler.netpoll.open()
+    }
+
+    /// Wakes those who wait for the descriptor, as if it had become ready.
+    pub fn wake_pollers(&self, fd: RawFd, direction: Direction) {
+        self.machine().netpollready(fd, direction);
+    }
+
+    /// The time that is `duration` from [now](Self::now).
+    #[inline]
+    pub fn deadline_after(&self, duration: i64) -> i64 {
+        self.instance.clock.after(duration)
+    }
+
+    #[inline]
+    pub fn has_reached(&self, deadline: i64) -> bool {
+        self.instance.clock.reached(deadline)
+    }
+
     /// Random bits, which a seeded run repeats.
     #[inline]
     pub fn random(&self) -> u64 {
@@ -30,6 +94,7 @@ impl Goroutine {
     }
 
     /// Monotonic nanoseconds, above zero, which a seeded run repeats.
+    #[inline]
     pub fn now(&self) -> i64 {
         self.instance.clock.now()
     }
@@ -41,7 +106,7 @@ impl Goroutine {
     }
 
     /// Tells a seeded run what a native is doing to the world outside. The native holds no lock.
-    pub(crate) fn contact(&self, contact: Contact) {
+    pub fn contact(&self, contact: Contact) {
         if let Some(simulation) = self.instance.simulation() {
             simulation.note_contact(self, contact);
         }

@@ -42,6 +42,7 @@ const MAIN_FRAMES: usize = 512 << 10;
 
 natives! {
     /// The `go` statement.
+    [wakes]
     fn newproc(g: &Goroutine, funcval: Pointer) {
         if funcval.0.is_null() {
             g.fatal("go of nil func value");
@@ -240,7 +241,7 @@ impl Goroutine {
     }
 
     /// Ends the program with success, as if main had returned, so that leaks are looked for.
-    pub(crate) fn return_from_main(&self) -> Switch {
+    pub fn return_from_main(&self) -> Switch {
         if !self.is_main() {
             return self.exit(0);
         }

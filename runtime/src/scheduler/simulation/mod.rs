@@ -28,7 +28,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) use clock::VirtualClock;
-pub(crate) use outside::Contact;
+pub use outside::Contact;
 use outside::Outside;
 pub use outside::{Effects, Surroundings};
 pub(crate) use strategy::Rank;

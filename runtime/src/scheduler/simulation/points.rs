@@ -5,11 +5,8 @@
 //! operations is all that there is to a schedule.
 
 use crate::bind::Native;
-use crate::channel::entries::{self as channel, selectgo};
-use crate::library::{fmt, net, os, runtime, sync};
-use crate::operations::print::printvalues;
-use crate::scheduler::{Goroutine, Switch, newproc};
-use crate::{natives, timer};
+use crate::natives;
+use crate::scheduler::{Goroutine, Switch};
 
 natives! {
     fn step(g: &Goroutine) -> Switch {
@@ -25,30 +22,10 @@ natives! {
 
 /// The steps that come before and after a call of `native`. Atomic operations have both.
 pub fn around(native: &Native) -> [Option<&'static Native>; 2] {
-    use channel::{chanlen, chanrecv, chansend, chantryrecv, chantrysend, closechan};
-    let observers = [
-        &[&chanlen, &runtime::NumGoroutine, &os::process::exit][..],
-        &[&printvalues],
-        fmt::stdout::NATIVES,
-        sync::NATIVES,
-        timer::natives::NATIVES,
-        os::directory::NATIVES,
-        os::file::NATIVES,
-        os::paths::NATIVES,
-        net::NATIVES,
-    ];
-    if native.is_among(&[&newproc]) {
-        [None, Some(&step)]
-    } else if native.is_among(&[
-        &chansend,
-        &chanrecv,
-        &chantrysend,
-        &chantryrecv,
-        &closechan,
-        &selectgo,
-    ]) {
-        [Some(&step), Some(&stepAfter)]
+    let effects = native.effects;
+    if effects.is_step {
+        [Some(&step), effects.wakes.then_some(&stepAfter)]
     } else {
-        [observers.into_iter().any(|natives| native.is_among(natives)).then_some(&step), None]
+        [None, effects.wakes.then_some(&step)]
     }
 }

@@ -1,0 +1,82 @@
+//! Lists the packages. One is a folder under `src` that has `.gol` files, and its natives are those
+//! of the Rust files in that folder and in the folders below that are no packages.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+#[derive(Default)]
+struct Package {
+    /// Paths from `src`.
+    files: Vec<String>,
+    /// The Rust modules that declare natives.
+    modules: Vec<String>,
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=src");
+    let mut packages = BTreeMap::new();
+    visit(Path::new("src"), None, &mut packages);
+
+    let mut list = String::from("&[\n");
+    for (path, Package { files, modules }) in packages {
+        _ = writeln!(list, "Package {{ path: {path:?}, files: &[");
+        for file in files {
+            let place = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/src/", {file:?})"#);
+            _ = writeln!(list, "({file:?}, include_str!({place})),");
+        }
+        _ = writeln!(list, "], own_natives: &[");
+        for module in modules {
+            _ = writeln!(list, "{module}::NATIVES,");
+        }
+        _ = writeln!(list, "] }},");
+    }
+    list.push(']');
+
+    let output = PathBuf::from(env::var_os("OUT_DIR").unwrap()).join("packages.rs");
+    fs::write(output, list).unwrap();
+}
+
+/// `around` is the nearest package that contains the folder.
+fn visit(folder: &Path, around: Option<&str>, packages: &mut BTreeMap<String, Package>) {
+    let mut entries: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    entries.sort();
+
+    let path = from_src(folder);
+    let mut sources: Vec<_> = entries.iter().filter(|entry| is_a(entry, "gol")).collect();
+    let owner = if sources.is_empty() { around } else { Some(&*path) };
+    if !sources.is_empty() {
+        sources.sort_by_cached_key(|file| !has_line(file, |line| line.starts_with("// Package ")));
+        let files = sources.into_iter().map(|file| from_src(file)).collect();
+        packages.insert(path.clone(), Package { files, modules: Vec::new() });
+    }
+
+    for entry in &entries {
+        if entry.is_dir() {
+            visit(entry, owner, packages);
+        } else if is_a(entry, "rs") && has_line(entry, opens_natives) {
+            let owner = owner.unwrap_or_else(|| panic!("{} is in no package", entry.display()));
+            let file = from_src(&entry.with_extension(""));
+            let module = file.trim_end_matches("/mod").replace('/', "::");
+            packages.get_mut(owner).unwrap().modules.push(module);
+        }
+    }
+}
+
+fn opens_natives(line: &str) -> bool {
+    line.trim_start_matches("gol_runtime::").starts_with("natives!")
+}
+
+fn has_line(file: &Path, test: impl Fn(&str) -> bool) -> bool {
+    fs::read_to_string(file).unwrap().lines().any(test)
+}
+
+fn is_a(file: &Path, extension: &str) -> bool {
+    file.extension().is_some_and(|actual| actual == extension)
+}
+
+fn from_src(path: &Path) -> String {
+    path.strip_prefix("src").unwrap().to_str().unwrap().to_owned()
+}

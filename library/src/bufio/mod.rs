@@ -1,0 +1,163 @@
+//! The natives of `bufio`: all that it does to a buffer between two reads of its source.
+
+use std::ops::Range;
+
+use crate::internal::text::search::{find_byte, next_word};
+use crate::support::is_declared;
+use gol_runtime::heap::Layout;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::text::utf8;
+use gol_runtime::types::Kind;
+use gol_runtime::value::{Interface, Lent, Slice};
+
+/// The least that a buffer grows to.
+const DEFAULT_SIZE: usize = 4096;
+
+/// Laid out as `window` in the gol source.
+#[repr(C)]
+struct Window {
+    buffer: Slice<u8>,
+    start: usize,
+    end: usize,
+}
+
+/// Laid out as the start of `Scanner` in the gol source.
+#[repr(C)]
+struct Scanner {
+    window: Window,
+    token: Slice<u8>,
+    error: Interface,
+    by_words: bool,
+    started: bool,
+}
+
+/// Laid out as the start of `Reader` in the gol source.
+#[repr(C)]
+pub struct Reader {
+    window: Window,
+    rune_size: usize,
+    last: u8,
+    has_last: bool,
+}
+
+/// What a split function finds: how much it used, and where the token is.
+type Cut = (usize, Option<Range<usize>>);
+
+gol_runtime::natives! {
+    fn window_makeRoom(g: &Goroutine, window: Lent, limit: i64) -> bool {
+        // SAFETY: the receiver is a `*window` that is not nil, and that only this goroutine may use.
+        unsafe { &mut *window.0.cast::<Window>() }.make_room(g, limit.try_into().unwrap_or(0))
+    }
+
+    fn window_through(window: Lent, delimiter: u8, searched: usize) -> usize {
+        // SAFETY: as for `makeRoom`.
+        let unread = unsafe { &*window.0.cast::<Window>() }.unread();
+        unread.get(searched..).and_then(|rest| find_byte(rest, delimiter)).map_or(0, |at| searched + at + 1)
+    }
+
+    fn Scanner_cutToken(scanner: Lent) -> bool {
+        // SAFETY: the receiver is a `*Scanner` that is not nil, and that only this goroutine may use.
+        let Scanner { window, token, error, by_words, started } = unsafe { &mut *scanner.0.cast() };
+        let (unread, at_end) = (window.unread(), error.tab.is_some());
+        let (used, found) = if *by_words { cut_word(unread, at_end) } else { cut_line(unread, at_end) };
+        *token = part(window.buffer, found.map(|it| window.start + it.start..window.start + it.end));
+        window.start += used;
+        *started = true;
+        !token.data.is_null()
+    }
+
+    fn ScanLines(data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
+        let (used, found) = cut_line(&data, at_end);
+        (used, part(data, found), Interface::NIL)
+    }
+
+    fn ScanWords(data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
+        let (used, found) = cut_word(&data, at_end);
+        (used, part(data, found), Interface::NIL)
+    }
+}
+
+#[inline]
+fn cut_line(text: &[u8], at_end: bool) -> Cut {
+    let (used, len) = match find_byte(text, b'\n') {
+        Some(newline) => (newline + 1, newline),
+        None if at_end && !text.is_empty() => (text.len(), text.len()),
+        None => return (0, None),
+    };
+    (used, Some(0..len - usize::from(text[..len].last() == Some(&b'\r'))))
+}
+
+#[inline]
+fn cut_word(text: &[u8], at_end: bool) -> Cut {
+    let Some(word) = next_word(text, 0) else { return (text.len(), None) };
+    match utf8::first(&text[word.end..]) {
+        Some((_, gap)) => (word.end + gap, Some(word)),
+        None if at_end => (word.end, Some(word)),
+        None => (word.start, None),
+    }
+}
+
+/// `whole[range]`, or nil. The range starts before the end of `whole`.
+#[inline]
+fn part(whole: Slice<u8>, range: Option<Range<usize>>) -> Slice<u8> {
+    range.map_or(Slice::NIL, |range| Slice {
+        data: whole.data.wrapping_add(range.start),
+        len: range.len(),
+        cap: whole.cap - range.start,
+    })
+}
+
+impl Window {
+    /// A source that claims to have read more than it had room for leaves nothing.
+    #[inline]
+    fn unread(&self) -> &[u8] {
+        self.buffer.get(self.start..self.end).unwrap_or_default()
+    }
+
+    fn make_room(&mut self, g: &Goroutine, limit: usize) -> bool {
+        let (held, mut buffer) = (self.unread().len(), self.buffer);
+        if held == buffer.len {
+            let len = (2 * held).max(DEFAULT_SIZE).min(limit);
+            if len <= held {
+                return false;
+            }
+            buffer = Slice { data: g.allocate(&Layout::bytes(len)), len, cap: len };
+        }
+        if self.start > 0 || buffer.len > self.buffer.len {
+            // SAFETY: the buffer, old or new, is longer than what it is to hold.
+            unsafe { buffer.data.copy_from(self.unread().as_ptr(), held) };
+        }
+        *self = Window { buffer, start: 0, end: held };
+        true
+    }
+}
+
+impl Reader {
+    /// The reader that `source` points at, if it is a `*bufio.Reader`.
+    ///
+    /// # Safety
+    /// Nothing else uses that reader during `'a`.
+    pub unsafe fn behind<'a>(source: Interface) -> Option<&'a mut Reader> {
+        source
+            .ty()
+            .filter(|ty| ty.kind == Kind::Pointer && is_declared(ty.elem(), "bufio", "Reader"))?;
+        // SAFETY: the pointer has this type, and the caller's promise.
+        unsafe { (source.data as *mut Reader).as_mut() }
+    }
+
+    pub fn unread(&self) -> &[u8] {
+        self.window.unread()
+    }
+
+    /// Does what calls of `ReadRune` over `len` bytes would, and then, if `looked_ahead`, one more
+    /// that `UnreadRune` undoes.
+    pub fn pass_runes(&mut self, len: usize, looked_ahead: bool) {
+        let passed = &self.window.unread()[..len];
+        if looked_ahead {
+            (self.has_last, self.rune_size) = (false, 0);
+        } else if let Some((_, size)) = utf8::last(passed) {
+            (self.last, self.has_last, self.rune_size) = (passed[len - 1], true, size);
+        }
+        self.window.start += len;
+    }
+}

@@ -1,0 +1,97 @@
+//! Base 64 in any alphabet, with Go's rules for newlines, padding and where an error is.
+
+use crate::support::scratch::Scratch;
+use gol_runtime::natives;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::value::{Seen, Slice};
+
+const NO_DIGIT: u8 = 0xff;
+
+/// Laid out as `Encoding` in the gol source.
+#[repr(C)]
+pub struct Encoding {
+    digits: [u8; 64],
+    /// One more than each byte's value, or zero.
+    values: [u8; 256],
+    /// A byte, or -1.
+    padding: i32,
+    strict: bool,
+}
+
+pub const STANDARD: Encoding = {
+    let digits = *b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let (mut values, mut value) = ([0; 256], 0);
+    while value < digits.len() {
+        values[digits[value] as usize] = value as u8 + 1;
+        value += 1;
+    }
+    Encoding { digits, values, padding: b'=' as i32, strict: false }
+};
+
+impl Encoding {
+    pub fn encode(&self, out: &mut Vec<u8>, bytes: &[u8]) {
+        let spell = |[a, b, c]: [u8; 3]| {
+            let bits = u32::from_be_bytes([0, a, b, c]) as usize;
+            [18, 12, 6, 0].map(|shift| self.digits[bits >> shift & 63])
+        };
+        let (triples, rest) = bytes.as_chunks();
+        out.extend(triples.iter().flat_map(|&triple| spell(triple)));
+        if let [first, others @ ..] = rest {
+            out.extend(&spell([*first, others.first().copied().unwrap_or(0), 0])[..=rest.len()]);
+            out.extend(u8::try_from(self.padding).iter().cycle().take(3 - rest.len()));
+        }
+    }
+
+    /// Appends what it can. An error is the offset of the fault.
+    pub fn decode(&self, out: &mut Vec<u8>, text: &[u8]) -> Result<(), usize> {
+        let past_newlines =
+            |at: usize| at + text[at..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let is_padding = |at: usize| text.get(at).is_some_and(|&byte| self.padding == byte.into());
+        let (mut bits, mut count, mut at) = (0u32, 0, 0);
+        while let Some(&byte) = text.get(at) {
+            match self.values[usize::from(byte)].wrapping_sub(1) {
+                NO_DIGIT if b"\r\n".contains(&byte) => {}
+                NO_DIGIT if is_padding(at) && count >= 2 => break,
+                NO_DIGIT => return Err(at),
+                value => (bits, count) = (bits << 6 | u32::from(value), count + 1),
+            }
+            if count == 4 {
+                out.extend_from_slice(&bits.to_be_bytes()[1..]);
+                count = 0;
+            }
+            at += 1;
+        }
+        match count {
+            0 => return Ok(()),
+            _ if at == text.len() && (count == 1 || self.padding >= 0) => return Err(at - count),
+            _ if at == text.len() => {}
+            2 => match past_newlines(at + 1) {
+                second if second == text.len() => return Err(second),
+                second if is_padding(second) => at = past_newlines(second + 1),
+                second => return Err(second - 1),
+            },
+            _ => at = past_newlines(at + 1),
+        }
+        let last = (bits << (6 * (4 - count))).to_be_bytes();
+        if self.strict && last[count] != 0 {
+            return Err(at - (4 - count));
+        }
+        out.extend_from_slice(&last[1..count]);
+        if at < text.len() { Err(at) } else { Ok(()) }
+    }
+}
+
+natives! {
+    fn encode(encoding: Seen, bytes: &[u8]) -> Scratch {
+        // SAFETY: the gol declaration passes an `*Encoding` that is not nil.
+        let encoding = unsafe { &*encoding.0.cast::<Encoding>() };
+        Scratch::with(|out| encoding.encode(out, bytes))
+    }
+
+    fn decode(g: &Goroutine, encoding: Seen, text: &[u8]) -> (Slice<u8>, i64) {
+        // SAFETY: the gol declaration passes an `*Encoding` that is not nil.
+        let (encoding, mut out) = (unsafe { &*encoding.0.cast::<Encoding>() }, Scratch::take());
+        let fault = encoding.decode(&mut out, text).map_or_else(|at| at as i64, |()| -1);
+        (g.new_slice(&out), fault)
+    }
+}

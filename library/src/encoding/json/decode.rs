@@ -1,0 +1,639 @@
+//! Fills a value from valid JSON, as a [job] that stops at each of the program's methods.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use super::cursor::{Cursor, Node};
+use super::plan::{Member, Plan, Plans};
+use super::scan::{self, Container};
+use super::step::{Action, Step};
+use super::{quoted, text};
+use crate::encoding::base64;
+use crate::strconv::float::{self, Width};
+use crate::strconv::integer;
+use crate::support::interfaces::Known;
+use crate::support::job::{self, Job, STRIDE, Stack, Stopped};
+use crate::support::place::Place;
+use gol_runtime::program::Composite;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::types::{Kind, Shape, Type};
+use gol_runtime::value::{Interface, Pointer, Slice, Str};
+
+type Result<T = ()> = std::result::Result<T, Stopped>;
+
+/// More pointers in a row than this go round in a circle.
+const MAX_INDIRECTIONS: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub use_number: bool,
+    pub strict_fields: bool,
+}
+
+/// The state of one call.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Decoding<'a> {
+    step: Step,
+    /// The first of the faults after which decoding goes on, or else a step that finishes.
+    ending: Step,
+    options: Options,
+    cursor: Cursor<'a>,
+    stack: Stack<Frame, 4>,
+    plans: Plans,
+}
+
+/// Returns a job, the step of a fault alone, or nil if all is done and well. `text` must be in the heap.
+pub fn decode(
+    g: &Goroutine,
+    text: &[u8],
+    tape: &[Container],
+    target: Interface,
+    options: Options,
+) -> Pointer {
+    let (Some(place), Some(pointer)) = (Place::behind(target), target.ty()) else {
+        return job::start(g, &Step { subject: target, ..Step::new(Action::BadTarget) });
+    };
+    let mut decoding = Decoding {
+        step: Step::new(Action::Pause),
+        ending: Step::new(Action::Finish),
+        options,
+        cursor: Cursor::new(text, tape),
+        stack: Stack::new(),
+        plans: Plans::default(),
+    };
+    let mut decoder = Decoder { g, job: &mut decoding, natural: None };
+    let slot = Slot { pointer: Some(pointer), ..place.into() };
+    _ = decoder.value(Some(slot)).and_then(|()| decoder.run());
+
+    if decoding.step.action == Action::Finish {
+        return job::NONE;
+    }
+    if decoding.step.action > Action::Finish {
+        decoding.stack.clear();
+        return job::start(g, &decoding.step);
+    }
+    decoding.cursor.tape = if decoding.stack.is_empty() { &[] } else { job::keep(g, tape) };
+    job::start(g, &decoding)
+}
+
+/// Takes the answer to the last step, and goes on to the next.
+pub fn resume(g: &Goroutine, job: &mut Decoding) {
+    let error = job.step.error;
+    let mut decoder = Decoder { g, job, natural: None };
+    _ = match error.tab {
+        Some(_) => {
+            decoder.stop(Step { error, context: decoder.context(), ..Step::new(Action::Refused) })
+        }
+        None => decoder.run(),
+    };
+}
+
+pub fn release(job: Job<Decoding>) {
+    job.state().stack.clear();
+    job.erase::<Step>();
+}
+
+/// One step of a [`Decoding`].
+struct Decoder<'step, 'a> {
+    g: &'step Goroutine,
+    job: &'step mut Decoding<'a>,
+    natural: Option<&'step Natural>,
+}
+
+/// Where a value goes.
+#[derive(Clone, Copy)]
+struct Slot {
+    place: Place,
+    /// The type of the pointer that led straight here.
+    pointer: Option<&'static Type>,
+    quoted: bool,
+    /// An embedded field of an unexported type keeps its methods to itself.
+    exported: bool,
+}
+
+impl From<Place> for Slot {
+    fn from(place: Place) -> Slot {
+        Slot { place, pointer: None, quoted: false, exported: true }
+    }
+}
+
+/// An array or object whose parts are being read.
+#[derive(Clone, Copy)]
+struct Frame {
+    whole: Place,
+    /// How many parts it has, and how many have been begun.
+    count: u32,
+    begun: u32,
+    parts: Parts,
+}
+
+#[derive(Clone, Copy)]
+enum Parts {
+    Elements,
+    Members { plan: &'static Plan, current: Option<usize> },
+    Entries { key: Place, elem: Place, stage: Stage },
+}
+
+/// What a map's entry still needs. Its element is decoded first, and then its key.
+#[derive(Clone, Copy)]
+enum Stage {
+    Nothing,
+    Key(Node),
+    Storing,
+}
+
+/// The types that an `any` receives.
+struct Natural {
+    bool: &'static Type,
+    float: &'static Type,
+    number: &'static Type,
+    string: &'static Type,
+    array: &'static Type,
+    object: &'static Type,
+}
+
+impl Natural {
+    fn of(g: &Goroutine) -> &Natural {
+        g.state::<OnceLock<Natural>>().get_or_init(|| {
+            let program = g.program();
+            let [bool, float, string, any] =
+                ["bool", "float64", "string", "any"].map(|name| program.library_type("", name));
+            let number = program.library_type("encoding/json", "Number");
+            let array = program.composite_type(Composite::Slice(any));
+            let object = program.composite_type(Composite::Map(string, any));
+            Natural { bool, float, number, string, array, object }
+        })
+    }
+}
+
+impl<'a> Decoder<'_, 'a> {
+    /// Decodes as far as it can, and leaves a step that says what stopped it.
+    fn run(&mut self) -> Result {
+        let limit = self.job.cursor.at + STRIDE;
+        while !self.job.stack.is_empty() {
+            if self.job.cursor.at >= limit {
+                return self.stop(Step::new(Action::Pause));
+            }
+            self.next_part()?;
+        }
+        self.stop(self.job.ending)
+    }
+
+    #[inline]
+    fn stop<T>(&mut self, step: Step) -> Result<T> {
+        self.job.step = step;
+        Err(Stopped)
+    }
+
+    #[inline]
+    fn plan(&mut self, ty: &'static Type) -> Option<&'static Plan> {
+        self.job.plans.get(self.g, ty)
+    }
+
+    #[inline]
+    fn read(&mut self) -> Result<Node> {
+        self.job.cursor.next().map_or_else(|| self.changed(), Ok)
+    }
+
+    /// Reads a member's key.
+    #[inline]
+    fn read_key(&mut self) -> Result<Node> {
+        let node = self.read()?;
+        if self.job.cursor.text[node.start] == b'"' { Ok(node) } else { self.changed() }
+    }
+
+    #[cold]
+    fn changed(&mut self) -> Result<Node> {
+        self.stop(self.failure("the text changed while it was being decoded"))
+    }
+
+    #[inline]
+    fn top(&mut self) -> &mut Frame {
+        self.job.stack.last_mut().expect("a part lies in a frame")
+    }
+
+    #[inline]
+    fn next_part(&mut self) -> Result {
+        if let Parts::Entries { key, elem, stage } = self.top().parts {
+            self.finish_entry(key, elem, stage)?;
+        }
+        let Frame { whole, count, begun, parts } = *self.top();
+        if begun == count {
+            if let Parts::Elements = parts {
+                whole.truncate(count as usize);
+            }
+            self.job.stack.pop();
+            return Ok(());
+        }
+
+        self.top().begun += 1;
+        let slot = match parts {
+            Parts::Elements => {
+                whole.element(self.g, begun as usize, count as usize).map(Slot::from)
+            }
+            Parts::Members { plan, current } => {
+                let node = self.read_key()?;
+                let key = string(self.job.cursor.literal(node), node);
+                let current = plan.find(&key, current.map_or(0, |index| index + 1));
+                self.top().parts = Parts::Members { plan, current };
+                if current.is_none() && self.job.options.strict_fields {
+                    self.record(self.failure(&format!("unknown field {}", quoted(&key))));
+                }
+                current.and_then(|index| self.field(whole, &plan.members[index]))
+            }
+            Parts::Entries { key, elem, .. } => {
+                let stage = Stage::Key(self.read_key()?);
+                self.top().parts = Parts::Entries { key, elem, stage };
+                elem.clear();
+                Some(elem.into())
+            }
+        };
+        self.value(slot)
+    }
+
+    /// Decodes the key of the entry whose element has been decoded, if there is one, and stores both.
+    #[inline]
+    fn finish_entry(&mut self, key: Place, elem: Place, stage: Stage) -> Result {
+        let fits = match stage {
+            Stage::Nothing => false,
+            Stage::Storing => true,
+            Stage::Key(node) => {
+                let literal = self.job.cursor.literal(node);
+                if let Some(plan) = self.key_unmarshaler(key.ty) {
+                    // The method may keep its receiver, so each key has its own.
+                    let key = Place::new(self.g, key.ty);
+                    self.top().parts = Parts::Entries { key, elem, stage: Stage::Storing };
+                    let method = unmarshaler(key, false, plan).expect("the plan has the method");
+                    return self.call(method, literal, node);
+                }
+                self.plain_key(key, &string(literal, node), node)
+            }
+        };
+        if fits && let Err(panic) = self.top().whole.insert(self.g, key, elem) {
+            self.g.raise(panic);
+            return self.stop(Step::new(Action::Finish));
+        }
+        Ok(())
+    }
+
+    /// The plan of a type whose values decode themselves when they are keys.
+    #[inline]
+    fn key_unmarshaler(&mut self, ty: &'static Type) -> Option<&'static Plan> {
+        self.plan(ty).filter(|plan| plan.by_address(Known::TextUnmarshaler).is_some())
+    }
+
+    /// Sets a string or an integer, and says whether the key fits it.
+    #[inline]
+    fn plain_key(&mut self, place: Place, key: &[u8], node: Node) -> bool {
+        if place.ty.kind == Kind::String {
+            place.set_string(self.g.new_string(key));
+        } else if !set_number(place, key) {
+            self.bad_number(key, place.ty, node.start + 1);
+            return false;
+        }
+        true
+    }
+
+    #[inline]
+    fn field(&mut self, mut place: Place, member: &Member) -> Option<Slot> {
+        let mut exported = true;
+        for &index in &member.path {
+            if place.ty.kind == Kind::Pointer {
+                if !exported && place.view().is_zero() {
+                    let name = &place.ty.elem().name;
+                    let message =
+                        format!("cannot set embedded pointer to unexported struct: {name}");
+                    self.record(self.failure(&message));
+                    return None;
+                }
+                place = place.target(self.g);
+            }
+            exported = place.ty.fields()[index].exported;
+            place = place.field(index);
+        }
+        Some(Slot { quoted: member.quoted, exported, ..place.into() })
+    }
+
+    /// Reads the next value, or only the start of one that has parts. With no slot, it skips it.
+    #[inline]
+    fn value(&mut self, slot: Option<Slot>) -> Result {
+        let node = self.read()?;
+        let literal = self.job.cursor.literal(node);
+        match slot {
+            Some(slot) if slot.quoted => self.quoted_value(slot, literal, node),
+            Some(slot) => self.assign(slot, literal, node),
+            None => Ok(()),
+        }
+    }
+
+    /// Reads a value that is written inside a string.
+    fn quoted_value(&mut self, slot: Slot, literal: &[u8], node: Node) -> Result {
+        let what = match literal[0] {
+            b'n' => return self.assign(slot, literal, node),
+            b'"' => match string(literal, node) {
+                inner if inner.is_empty() => "\"\"",
+                inner => return self.assign(slot, &inner, node.unquoted()),
+            },
+            _ if self.overflows(literal, node) => return self.assign(slot, b"null", node),
+            _ => "unquoted value",
+        };
+        self.record(self.misquoted(what, slot.place.ty));
+        Ok(())
+    }
+
+    fn misquoted(&self, what: &str, ty: &Type) -> Step {
+        let name = &ty.name;
+        self.failure(&format!(
+            "invalid use of ,string struct tag, trying to unmarshal {what} into {name}"
+        ))
+    }
+
+    /// Follows pointers, making those that are nil, to a method or to a place for `literal`.
+    #[inline]
+    fn assign(&mut self, slot: Slot, literal: &[u8], node: Node) -> Result {
+        let Slot { mut place, mut pointer, .. } = slot;
+        let is_null = literal[0] == b'n';
+        for _ in 0..MAX_INDIRECTIONS {
+            let plan = self.plan(place.ty);
+            let has_address_methods = match pointer {
+                Some(pointer) => pointer.declared.is_none() && pointer.has_methods,
+                None => place.ty.declared.is_some(),
+            };
+            let with_methods = plan.filter(|_| has_address_methods && slot.exported);
+            if let Some(method) = with_methods.and_then(|plan| unmarshaler(place, is_null, plan)) {
+                return self.by_method(method, slot, literal, node);
+            }
+            (place, pointer) = match place.ty.kind {
+                Kind::Pointer if !is_null => (place.target(self.g), Some(place.ty)),
+                Kind::Interface => match Place::behind(place.interface()) {
+                    Some(target)
+                        if target != place && (!is_null || target.ty.kind == Kind::Pointer) =>
+                    {
+                        (target, place.interface().ty())
+                    }
+                    _ => return self.fill(place, plan, literal, node),
+                },
+                _ if slot.quoted => return self.fill_quoted(place, plan, literal, node),
+                _ => return self.fill(place, plan, literal, node),
+            };
+        }
+        self.wrong_kind(literal, place.ty, node);
+        Ok(())
+    }
+
+    /// Has a method decode `literal`. `UnmarshalText` takes only a string.
+    fn by_method(&mut self, method: Method, slot: Slot, literal: &[u8], node: Node) -> Result {
+        let ty = slot.pointer.unwrap_or(slot.place.ty);
+        match literal[0] {
+            _ if method.0 == Known::Unmarshaler => return self.call(method, literal, node),
+            b'"' if slot.quoted && !is_string(literal) => {
+                return self.stop(self.misquoted(&quoted(literal), ty));
+            }
+            b'"' => return self.call(method, literal, node),
+            _ if slot.quoted => self.record(self.misquoted(&quoted(literal), ty)),
+            _ => self.wrong_kind(literal, ty, node),
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, (method, receiver): Method, literal: &[u8], node: Node) -> Result {
+        let argument =
+            if method == Known::Unmarshaler { literal.into() } else { string(literal, node) };
+
+        // A part of the program's own text is lent, but with no room to append to.
+        let text = if self.job.cursor.text.as_ptr_range().contains(&argument.as_ptr()) {
+            Slice { data: argument.as_ptr().cast_mut(), len: argument.len(), cap: argument.len() }
+        } else {
+            self.g.new_slice(&argument)
+        };
+        self.stop(Step { text, ..Step::call(method, receiver) })
+    }
+
+    /// [`Self::fill`] for what stood inside a string, and so may be anything.
+    fn fill_quoted(
+        &mut self,
+        place: Place,
+        plan: Option<&'static Plan>,
+        literal: &[u8],
+        node: Node,
+    ) -> Result {
+        let kind = place.ty.kind;
+        let suits = match literal[0] {
+            b'n' => literal == b"null",
+            b't' | b'f' => kind == Kind::Bool && matches!(literal, b"true" | b"false"),
+            b'"' => is_string(literal),
+            b'-' | b'0'..=b'9' => is_numeric(kind) || plan.is_some_and(|plan| plan.is_number),
+            _ => false,
+        };
+        if suits {
+            return self.fill(place, plan, literal, node);
+        }
+
+        let fault = self.misquoted(&quoted(literal), place.ty);
+        if !b"ntf".contains(&literal[0]) {
+            return self.stop(fault);
+        }
+        self.record(fault);
+        Ok(())
+    }
+
+    #[inline]
+    fn fill(
+        &mut self,
+        place: Place,
+        plan: Option<&'static Plan>,
+        literal: &[u8],
+        node: Node,
+    ) -> Result {
+        let g = self.g;
+        let ty = place.ty;
+        let is_number = plan.is_some_and(|plan| plan.is_number);
+        match (literal[0], ty.kind) {
+            (b'n', Kind::Interface | Kind::Map | Kind::Pointer | Kind::Slice) => place.clear(),
+            (b'n', _) => {}
+            (_, Kind::Interface) if place.is_any() => return self.fill_any(place, literal, node),
+            (_, Kind::Interface) if self.overflows(literal, node) => {}
+            (b't' | b'f', Kind::Bool) => place.set_bits((literal[0] == b't').into()),
+            (b'"', Kind::String) if is_number && !scan::is_number(&string(literal, node)) => {
+                let literal = quoted(literal);
+                return self.stop(self.failure(&format!(
+                    "invalid number literal, trying to unmarshal {literal} into Number"
+                )));
+            }
+            (b'"', Kind::String) => place.set_string(g.new_string(&string(literal, node))),
+            (b'"', Kind::Slice) if ty.elem().kind == Kind::Uint8 => {
+                let mut bytes = Vec::new();
+                match base64::STANDARD.decode(&mut bytes, &string(literal, node)) {
+                    Ok(()) => place.set_bytes(g.new_slice(&bytes)),
+                    Err(offset) => self.record(Step { offset, ..Step::new(Action::BadBase64) }),
+                }
+            }
+            (b'-' | b'0'..=b'9', Kind::String) if is_number => {
+                place.set_string(g.new_string(literal))
+            }
+            (b'-' | b'0'..=b'9', kind) if is_numeric(kind) => {
+                if !set_number(place, literal) {
+                    self.bad_number(literal, ty, node.end);
+                }
+            }
+            (b'[', Kind::Array | Kind::Slice) => self.enter(place, Parts::Elements, node),
+            (b'{', Kind::Struct) => {
+                let plan = plan.expect("every struct has a plan");
+                self.enter(place, Parts::Members { plan, current: None }, node);
+            }
+            (b'{', Kind::Map) => self.enter_map(place, literal, node),
+            _ => self.wrong_kind(literal, ty, node),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn enter(&mut self, whole: Place, parts: Parts, node: Node) {
+        self.job.cursor.enter(node);
+        self.job.stack.push(self.g, Frame { whole, count: node.count, begun: 0, parts });
+    }
+
+    fn enter_map(&mut self, map: Place, literal: &[u8], node: Node) {
+        let Shape::Map { key, elem, .. } = *map.ty.shape() else {
+            unreachable!("{} is no map", map.ty.name)
+        };
+        if !super::is_plain_key(key) && self.key_unmarshaler(key).is_none() {
+            return self.wrong_kind(literal, map.ty, node);
+        }
+        map.make_map(self.g, node.count as usize);
+        let [key, elem] = [key, elem].map(|ty| Place::new(self.g, ty));
+        self.enter(map, Parts::Entries { key, elem, stage: Stage::Nothing }, node);
+    }
+
+    fn fill_any(&mut self, place: Place, literal: &[u8], node: Node) -> Result {
+        let natural = *self.natural.get_or_insert_with(|| Natural::of(self.g));
+        let ty = match literal[0] {
+            b't' | b'f' => natural.bool,
+            b'"' => natural.string,
+            b'[' => natural.array,
+            b'{' => natural.object,
+            _ if self.job.options.use_number => natural.number,
+            _ => {
+                match float::parse(literal, Width::Double) {
+                    (number, None) => place.hold(self.g, natural.float).set_float(number),
+                    _ => self.bad_number(literal, natural.float, node.end + 1),
+                }
+                return Ok(());
+            }
+        };
+        let plan = self.plan(ty);
+        let held = place.hold(self.g, ty);
+        self.fill(held, plan, literal, node)?;
+
+        // A map lies in the data word, to which a job must not refer.
+        if ty == natural.object {
+            self.top().whole = held.copy(self.g);
+        }
+        Ok(())
+    }
+
+    /// Records a number that is too large for a `float64`, which Go reports before it finds that no
+    /// number belongs here.
+    #[cold]
+    fn overflows(&mut self, literal: &[u8], node: Node) -> bool {
+        let overflows = !self.job.options.use_number
+            && scan::is_number(literal)
+            && float::parse(literal, Width::Double).1.is_some();
+        if overflows {
+            self.bad_number(literal, Natural::of(self.g).float, node.end + 1);
+        }
+        overflows
+    }
+
+    /// The name of the innermost struct being filled, and the path of fields to here.
+    fn context(&self) -> [Str; 2] {
+        let mut name = "";
+        let mut path = Vec::new();
+        for frame in self.job.stack.iter() {
+            if let Parts::Members { plan, current: Some(index) } = frame.parts {
+                name = frame.whole.ty.declared.as_ref().map_or("", |(_, name)| name);
+                path.extend((!path.is_empty()).then_some(b'.'));
+                path.extend_from_slice(plan.members[index].label.as_bytes());
+            }
+        }
+        [self.g.new_string(name.as_bytes()), self.g.new_string(&path)]
+    }
+
+    fn wrong_kind(&mut self, literal: &[u8], ty: &'static Type, node: Node) {
+        match literal[0] {
+            b'[' => self.mismatch("array", ty, node.start + 1),
+            b'{' => self.mismatch("object", ty, node.start + 1),
+            b'"' => self.mismatch("string", ty, node.end),
+            b't' | b'f' => self.mismatch("bool", ty, node.end),
+            _ => self.mismatch("number", ty, node.end),
+        }
+    }
+
+    fn bad_number(&mut self, literal: &[u8], ty: &'static Type, offset: usize) {
+        self.mismatch(&format!("number {}", String::from_utf8_lossy(literal)), ty, offset)
+    }
+
+    #[cold]
+    fn mismatch(&mut self, what: &str, ty: &'static Type, offset: usize) {
+        if self.job.ending.action != Action::Finish {
+            return;
+        }
+        let step = Step { offset, context: self.context(), ..Step::new(Action::WrongType) };
+        self.record(step.about(ty).saying(self.g, what))
+    }
+
+    #[cold]
+    fn failure(&self, message: &str) -> Step {
+        Step::new(Action::Fail).saying(self.g, format!("json: {message}"))
+    }
+
+    /// Keeps the first fault. Decoding goes on.
+    fn record(&mut self, fault: Step) {
+        if self.job.ending.action == Action::Finish {
+            self.job.ending = fault;
+        }
+    }
+}
+
+/// The value of a string literal.
+#[inline]
+fn string(literal: &[u8], node: Node) -> Cow<'_, [u8]> {
+    if node.count == 0 { literal[1..literal.len() - 1].into() } else { text::unquote(literal) }
+}
+
+fn is_string(literal: &[u8]) -> bool {
+    matches!(literal, [b'"', .., b'"']) && scan::scan_whole(literal).is_ok()
+}
+
+#[inline]
+fn is_numeric(kind: Kind) -> bool {
+    (Kind::Int..=Kind::Float64).contains(&kind)
+}
+
+/// The interface that has a method, and the receiver behind its itab.
+type Method = (Known, Interface);
+
+/// The method that decodes for this place. `UnmarshalText` is never given null.
+#[inline]
+fn unmarshaler(place: Place, is_null: bool, plan: &Plan) -> Option<Method> {
+    let methods = &[Known::Unmarshaler, Known::TextUnmarshaler][..if is_null { 1 } else { 2 }];
+    let (method, tab) = methods.iter().find_map(|&known| Some((known, plan.by_address(known)?)))?;
+    Some((method, Interface { tab: Some(tab), data: place.address() as usize }))
+}
+
+/// Whether the number fits.
+#[inline]
+fn set_number(place: Place, text: &[u8]) -> bool {
+    let size = place.ty.size * 8;
+    let (bits, failure) = if place.ty.kind <= Kind::Int64 {
+        let (number, failure) = integer::parse_signed(text, 10, size as i64);
+        (number as u64, failure)
+    } else if place.ty.kind <= Kind::Uintptr {
+        integer::parse_unsigned(text, 10, size as i64)
+    } else {
+        let (number, failure) = float::parse(text, Width::of_bits(size));
+        return failure.is_none().then(|| place.set_float(number)).is_some();
+    };
+    failure.is_none().then(|| place.set_bits(bits)).is_some()
+}

@@ -1,0 +1,111 @@
+//! The natives of `encoding/json`.
+
+mod cursor;
+mod decode;
+mod encode;
+mod plan;
+mod scan;
+mod step;
+pub mod text;
+
+use std::sync::{Mutex, PoisonError};
+
+use self::decode::{Decoding, Options};
+use self::encode::Encoding;
+use self::scan::{Scanner, Stop, SyntaxError};
+use self::step::{Action, Step};
+use crate::strconv::quote::{self, Show};
+use crate::support::job::{self, Job};
+use crate::support::scratch::Scratch;
+use gol_runtime::heap::Owned;
+use gol_runtime::natives;
+use gol_runtime::panic::Panic;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::types::{Kind, Type};
+use gol_runtime::value::{Interface, Pointer, Slice};
+
+natives! {
+    fn encode(g: &Goroutine, value: Interface, for_html: bool, ends_line: bool) -> (Slice<u8>, Pointer) {
+        encode::encode(g, &value, encode::Options { for_html, ends_line })
+    }
+
+    fn resumeEncoding(g: &Goroutine, job: Job<Encoding<'static>>) {
+        encode::resume(g, job.state());
+    }
+
+    fn releaseEncoding(job: Job<Encoding<'static>>) {
+        encode::release(job);
+    }
+
+    fn decodeWhole(g: &Goroutine, text: Slice<u8>, target: Interface) -> Pointer {
+        let options = Options { use_number: false, strict_fields: false };
+        match scan::scan_whole(&text) {
+            Ok(tape) => decode::decode(g, &text, &tape, target, options),
+            Err(error) => bad_syntax(g, error),
+        }
+    }
+
+    fn resumeDecoding(g: &Goroutine, job: Job<Decoding<'static>>) {
+        decode::resume(g, job.state());
+    }
+
+    fn releaseDecoding(job: Job<Decoding<'static>>) {
+        decode::release(job);
+    }
+
+    fn newScanner(g: &Goroutine) -> Owned<Mutex<Scanner>> {
+        g.adopt(Mutex::default(), 1 << 10)
+    }
+
+    fn decodeNext(
+        g: &Goroutine, scanner: Owned<Mutex<Scanner>>, text: Slice<u8>, resumes: bool, last: bool,
+        target: Interface, use_number: bool, strict_fields: bool,
+    ) -> (usize, Pointer) {
+        let mut scanner = scanner.lock().unwrap_or_else(PoisonError::into_inner);
+        if !resumes {
+            scanner.reset();
+        }
+        let result = match scanner.value(&text, last) {
+            Ok(end) => {
+                let options = Options { use_number, strict_fields };
+                (end, decode::decode(g, &text[..end], &scanner.tape, target, options))
+            }
+            Err(Stop::Incomplete(_)) => return (0, job::NONE),
+            Err(stop) => (0, bad_syntax(g, stop.describe(&text))),
+        };
+        scanner.reset();
+        result
+    }
+
+    fn checkSyntax(g: &Goroutine, text: &[u8]) -> Pointer {
+        scan::scan_whole(text).map_or_else(|error| bad_syntax(g, error), |_| job::NONE)
+    }
+
+    fn compactValid(valid: &[u8]) -> Scratch {
+        Scratch::with(|out| text::compact(out, valid, false))
+    }
+
+    fn indentValid(g: &Goroutine, valid: &[u8], prefix: &[u8], indent: &[u8]) -> Result<Slice<u8>, Panic> {
+        text::indent(valid, prefix, indent).map(|out| g.new_slice(&out))
+    }
+
+    fn escapeHTML(source: &[u8]) -> Scratch {
+        Scratch::with(|out| text::escape_html(out, source))
+    }
+}
+
+fn bad_syntax(g: &Goroutine, SyntaxError { message, offset }: SyntaxError) -> Pointer {
+    job::start(g, &Step { offset, ..Step::new(Action::BadSyntax) }.saying(g, message))
+}
+
+/// Whether a map's keys can be JSON's with no method's help.
+fn is_plain_key(ty: &Type) -> bool {
+    ty.kind == Kind::String || (Kind::Int..=Kind::Uintptr).contains(&ty.kind)
+}
+
+/// As `%q` prints it, for a message.
+fn quoted(text: &[u8]) -> String {
+    let mut literal = Vec::new();
+    quote::string(&mut literal, text, Show::Printable);
+    String::from_utf8_lossy(&literal).into()
+}

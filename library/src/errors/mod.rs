@@ -1,0 +1,49 @@
+//! The natives of `errors`.
+
+use crate::support::interfaces::Known;
+use gol_runtime::natives;
+use gol_runtime::panic::Panic;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::types::Kind;
+use gol_runtime::value::{Interface, Slice};
+
+natives! {
+    fn withoutNil(g: &Goroutine, errors: &mut [Interface]) -> Slice<Interface> {
+        let present = || errors.iter().copied().filter(|error| error.tab.is_some());
+        match present().count() {
+            0 => Slice::NIL,
+            count => g.build_slice(count, present()),
+        }
+    }
+
+    fn same(error: Interface, target: Interface) -> Result<bool, Panic> {
+        Ok(error.ty() == target.ty() && target.ty().is_some_and(|ty| ty.comparable) && error.equal(&target)?)
+    }
+
+    fn checkTarget(g: &Goroutine, target: Interface) -> Result<(), Panic> {
+        let fault = match target.ty() {
+            None => "target cannot be nil",
+            Some(ty) if ty.kind != Kind::Pointer || target.data == 0 => {
+                "target must be a non-nil pointer"
+            }
+            Some(ty) if ty.elem().kind == Kind::Interface => return Ok(()),
+            Some(ty) if Known::Error.tab(g, ty.elem()).is_some() => return Ok(()),
+            Some(_) => "*target must be interface or implement error",
+        };
+        Err(Panic::Text(format!("errors: {fault}")))
+    }
+
+    fn assign(g: &Goroutine, target: Interface, error: Interface) -> bool {
+        let (Some(pointer), Some((ty, value))) = (target.ty(), error.value()) else { return false };
+        let (wanted, place) = (pointer.elem(), target.data as *mut u8);
+        if wanted.kind == Kind::Interface {
+            let Ok(tab) = ty.itab(wanted, g.program()) else { return false };
+            // SAFETY: `checkTarget` found a non-nil pointer, and it points at this interface type.
+            unsafe { place.cast::<Interface>().write(Interface { tab: Some(tab), ..error }) };
+        } else if wanted == ty {
+            // SAFETY: `checkTarget` found a non-nil pointer, and it points at the error's type.
+            unsafe { place.copy_from(value, ty.size) };
+        }
+        wanted.kind == Kind::Interface || wanted == ty
+    }
+}

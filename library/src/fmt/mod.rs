@@ -1,0 +1,79 @@
+//! The natives of `fmt` that make text. [`stdout`] has those that also write it.
+
+mod familiar;
+mod order;
+mod printer;
+mod request;
+pub mod scan;
+mod spec;
+pub mod stdout;
+mod template;
+
+use self::printer::{Printer, Printing};
+use self::template::Template;
+use crate::support::interfaces::Known;
+use crate::support::job::{self, Job, Stopped};
+use gol_runtime::natives;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::value::{Interface, Pointer, Slice, Str};
+
+/// A `string`, and a `*job` that stands in its place unless it is nil.
+type TextOrJob = (Str, Pointer);
+
+natives! {
+    fn render(g: &Goroutine, operands: &mut [Interface]) -> TextOrJob {
+        begin(g, Template::print(operands))
+    }
+
+    fn renderln(g: &Goroutine, operands: &mut [Interface]) -> TextOrJob {
+        begin(g, Template::println(operands))
+    }
+
+    fn renderf(g: &Goroutine, format: &[u8], operands: &mut [Interface]) -> TextOrJob {
+        begin(g, Template::printf(format, operands))
+    }
+
+    fn renderError(
+        g: &Goroutine, format: &[u8], operands: &mut [Interface],
+    ) -> (TextOrJob, usize, Slice<Interface>) {
+        let mut printing = Printing::new(Template::printf(format, operands));
+        printing.wraps = true;
+        let mut printer = Printer::new(g, &mut printing);
+        let outcome = printer.run();
+
+        let mut wrapped = printer.wrapped(&outcome);
+        let wraps = wrapped.len();
+        wrapped.sort_unstable();
+        wrapped.dedup();
+        let errors = wrapped.iter().filter_map(|&index| {
+            let tab = Known::Error.tab(g, operands[index].ty()?)?;
+            Some(Interface { tab: Some(tab), ..operands[index] })
+        });
+        let causes = g.build_slice(wrapped.len(), errors);
+        (text_or_job(&mut printer, outcome), wraps, if causes.is_empty() { Slice::NIL } else { causes })
+    }
+
+    fn job_resume(g: &Goroutine, job: Job<Printing<'static>>) {
+        Printer::new(g, job.state()).resume();
+    }
+
+    fn job_release(job: Job<Printing<'static>>) {
+        printer::release(job);
+    }
+}
+
+#[inline(always)]
+fn begin(g: &Goroutine, template: Template) -> TextOrJob {
+    let mut printing = Printing::new(template);
+    let mut printer = Printer::new(g, &mut printing);
+    let outcome = printer.run();
+    text_or_job(&mut printer, outcome)
+}
+
+#[inline(always)]
+fn text_or_job(printer: &mut Printer, outcome: Result<(), Stopped>) -> TextOrJob {
+    match outcome {
+        Ok(()) => (printer.finish(), job::NONE),
+        Err(Stopped) => (Str::EMPTY, printer.suspend(outcome)),
+    }
+}

@@ -1,0 +1,472 @@
+//! Prints values by their descriptors, as a [job] that stops at each of the program's methods.
+//!
+//! Nesting is kept on a stack of [`Frame`]s, not on g0's, so a value may be as deep as memory allows.
+
+use smallvec::SmallVec;
+
+use super::request::{Action, Request};
+use super::spec::Spec;
+use super::template::Template;
+use super::{familiar, order};
+use crate::reflect;
+use crate::strconv::float::Width;
+use crate::support::cycle::Cycles;
+use crate::support::interfaces::Known;
+use crate::support::job::{self, Job, STRIDE, Stack, Stopped, Text};
+use crate::support::scratch::Scratch;
+use crate::support::view::{Content, List, View};
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::text::utf8;
+use gol_runtime::types::Kind;
+use gol_runtime::value::{Interface, Pointer, Str};
+
+/// The state of one call. It starts as `job` does in the gol source.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Printing<'a> {
+    request: Request,
+    template: Template<'a>,
+    /// For the parts of the operand in hand.
+    spec: Spec,
+    stack: Stack<Frame<'a>, 3>,
+    cycles: Cycles,
+    text: Text,
+    /// Whether `%w` is allowed.
+    pub wraps: bool,
+}
+
+impl<'a> Printing<'a> {
+    #[inline]
+    pub fn new(template: Template<'a>) -> Printing<'a> {
+        Printing {
+            request: Request::new(),
+            template,
+            spec: Spec::plain(),
+            stack: Stack::new(),
+            cycles: Cycles::default(),
+            text: Text::new(),
+            wraps: false,
+        }
+    }
+}
+
+pub fn release(job: Job<Printing>) {
+    job.state().stack.clear();
+    job.erase::<Request>();
+}
+
+/// One step of a [`Printing`].
+pub struct Printer<'step, 'a> {
+    g: &'step Goroutine,
+    job: &'step mut Printing<'a>,
+    /// What this step has printed.
+    pub out: Scratch,
+    /// The operands of `%w` that this step has met.
+    wrapped: SmallVec<[usize; 2]>,
+}
+
+/// A value to print, and how it was reached.
+#[derive(Clone, Copy)]
+struct Item<'a> {
+    view: View<'a>,
+    access: Access,
+    /// Only an outermost pointer is followed, and only an outermost `[]byte` is called that.
+    outermost: bool,
+    /// How many maps and slices it lies in.
+    depth: u32,
+}
+
+/// Whether a value's methods may be called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Open,
+    /// An embedded field of an unexported type: its exported fields are open again.
+    Embedded,
+    Hidden,
+}
+
+/// A composite value whose opening bracket has been printed.
+#[derive(Clone, Copy)]
+struct Frame<'a> {
+    parts: Parts<'a>,
+    printed: usize,
+    access: Access,
+    depth: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Parts<'a> {
+    Fields(View<'a>),
+    /// A method may change the slice, so that is read afresh for each element.
+    Elements(View<'a>),
+    /// The keys and the elements, in order.
+    Entries([List<'a>; 2]),
+    /// The end of a complaint about this verb, in which the value is printed with `%v`.
+    BadVerb(char),
+}
+
+/// Writes `%!v(` and `text`.
+pub fn complain(out: &mut Vec<u8>, verb: char, text: &str) {
+    out.extend_from_slice(b"%!");
+    utf8::push(out, verb);
+    out.push(b'(');
+    out.extend_from_slice(text.as_bytes());
+}
+
+impl<'step, 'a> Printer<'step, 'a> {
+    #[inline]
+    pub fn new(g: &'step Goroutine, job: &'step mut Printing<'a>) -> Self {
+        Printer { g, job, out: Scratch::take(), wrapped: SmallVec::new() }
+    }
+
+    /// Prints as far as it can.
+    pub fn run(&mut self) -> Result<(), Stopped> {
+        loop {
+            while !self.job.stack.is_empty() {
+                if self.out.len() >= STRIDE {
+                    return self.pause();
+                }
+                if let Some(part) = self.next_part() {
+                    self.open(part)?;
+                }
+            }
+            if self.out.len() >= STRIDE && self.job.template.has_more() {
+                return self.pause();
+            }
+
+            let mut spec = Spec::plain();
+            let Some(index) = self.job.template.next(&mut self.out, &mut spec) else {
+                return Ok(());
+            };
+            if spec.verb == 'w' {
+                self.wrapped.push(index);
+            }
+            let operands = self.job.template.operands;
+            self.operand(&operands[index], &spec)?;
+        }
+    }
+
+    fn pause(&mut self) -> Result<(), Stopped> {
+        self.job.request.action = Action::Pause;
+        Err(Stopped)
+    }
+
+    /// The whole text, in bytes that `Fprint` can hand to a writer.
+    #[inline(always)]
+    pub fn finish(&self) -> Str {
+        let text = self.job.text.finish(self.g, &self.out);
+        // SAFETY: the bytes are new, and in the heap.
+        unsafe { Str::from_raw(text.data, text.len) }
+    }
+
+    /// Makes a job of a first step, which ended with `outcome`. Of a finished one it keeps the request.
+    #[inline(never)]
+    pub fn suspend(&mut self, outcome: Result<(), Stopped>) -> Pointer {
+        if outcome.is_ok() {
+            self.save(outcome);
+            return job::start(self.g, &self.job.request);
+        }
+        self.job.template.move_to_heap(self.g);
+        self.save(outcome);
+        job::start(self.g, self.job)
+    }
+
+    /// Prints the answer to the last request, and goes on to the next.
+    pub fn resume(&mut self) {
+        self.job.request.print_answer(&mut self.out);
+        let outcome = self.run();
+        self.save(outcome);
+    }
+
+    fn save(&mut self, outcome: Result<(), Stopped>) {
+        match outcome {
+            Ok(()) => {
+                self.job.request.action = Action::Finish;
+                self.job.request.text = self.finish();
+            }
+            Err(Stopped) => self.job.text.push(self.g, &self.out),
+        }
+    }
+
+    /// The operand of each `%w`, after a first step that ended with `outcome`. No method can change
+    /// how the rest of the format is read.
+    pub fn wrapped(&mut self, outcome: &Result<(), Stopped>) -> SmallVec<[usize; 2]> {
+        let mut wrapped = std::mem::take(&mut self.wrapped);
+        if outcome.is_ok() {
+            return wrapped;
+        }
+
+        let mut rest = self.job.template;
+        let printed = self.out.len();
+        loop {
+            let mut spec = Spec::plain();
+            let Some(index) = rest.next(&mut self.out, &mut spec) else { break };
+            wrapped.extend((spec.verb == 'w').then_some(index));
+        }
+        self.out.truncate(printed);
+        wrapped
+    }
+
+    #[inline]
+    fn write(&mut self, text: &[u8]) {
+        self.out.extend_from_slice(text);
+    }
+
+    #[inline]
+    fn operand(&mut self, operand: &'a Interface, spec: &Spec) -> Result<(), Stopped> {
+        let Some(view) = View::of(operand) else {
+            match spec.verb {
+                'T' | 'v' => spec.word(&mut self.out, b"<nil>"),
+                verb => complain(&mut self.out, verb, "<nil>)"),
+            }
+            return Ok(());
+        };
+        match (spec.verb, view.pointer()) {
+            ('T', _) => spec.with_verb('s').text(&mut self.out, view.ty.name.as_bytes()),
+            ('p', Some(_)) => {
+                let address = reflect::shown_pointer(self.g, view).unwrap_or(0);
+                spec.address(&mut self.out, address as u64, !spec.sharp)
+            }
+            _ if !view.ty.has_methods && self.scalar(view, spec) => {}
+            _ => return self.whole(view.detached(self.g), spec),
+        }
+        Ok(())
+    }
+
+    /// Starts on an operand that may have methods or parts.
+    #[inline(never)]
+    fn whole(&mut self, view: View<'a>, spec: &Spec) -> Result<(), Stopped> {
+        self.job.spec = *spec;
+        let item = Item { view, access: Access::Open, outermost: true, depth: 0 };
+        if spec.verb == 'p' {
+            return self.bad_verb(item);
+        }
+        if !reflect::is_value(view.ty) {
+            return self.open(item);
+        }
+
+        let Some(held) = reflect::held(view) else {
+            self.write(b"<invalid reflect.Value>");
+            return Ok(());
+        };
+        let access = if held.is_exported { Access::Open } else { Access::Hidden };
+        let outermost = held.view.ty.kind == Kind::Pointer;
+        self.open(Item { view: held.view, access, outermost, ..item })
+    }
+
+    /// Prints a value of a basic type, if it is one and the verb suits it.
+    #[inline]
+    fn scalar(&mut self, view: View, spec: &Spec) -> bool {
+        let (out, bits) = (&mut *self.out, view.ty.size * 8);
+        match view.content() {
+            Content::Bool(truth) if matches!(spec.verb, 'v' | 't') => {
+                spec.word(out, if truth { b"true" } else { b"false" });
+            }
+            Content::Int(number) if spec.suits_integer() => spec.integer(out, number as u64, true),
+            Content::Uint(number) if spec.suits_integer() => spec.integer(out, number, false),
+            Content::Float(number) if spec.suits_float() => {
+                spec.float(out, number, Width::of_bits(bits));
+            }
+            Content::Complex(real, imaginary) if spec.suits_float() => {
+                spec.complex(out, (real, imaginary), Width::of_bits(bits / 2));
+            }
+            Content::String(text) if spec.suits_text() => spec.text(out, text),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Prints a value, or only the start of one that has parts.
+    fn open(&mut self, item: Item<'a>) -> Result<(), Stopped> {
+        let Item { view, access, outermost, mut depth } = item;
+        let spec = self.job.spec;
+        let has_methods = view.ty.has_methods && view.ty.kind != Kind::Interface;
+        if has_methods && access == Access::Open && self.by_method(view, spec)?
+            || self.scalar(view, &spec)
+        {
+            return Ok(());
+        }
+
+        let inner = |view| Item { view, outermost: false, ..item };
+        let is_bytes = || {
+            matches!(view.ty.kind, Kind::Array | Kind::Slice) && view.ty.elem().kind == Kind::Uint8
+        };
+        let name = match view.ty.name.as_str() {
+            "[]uint8" if outermost => "[]byte",
+            name => name,
+        };
+        let (bracket, parts) = match view.content() {
+            _ if spec.verb == 'w' && name != "[]byte" => return self.bad_verb(item),
+            Content::Interface(Some(view)) => return self.open(inner(view.detached(self.g))),
+            Content::Pointer(Some(target))
+                if outermost
+                    && matches!(
+                        target.ty.kind,
+                        Kind::Array | Kind::Slice | Kind::Struct | Kind::Map
+                    ) =>
+            {
+                self.write(b"&");
+                return self.open(inner(target));
+            }
+            Content::Pointer(_) | Content::Handle => return self.pointer(item, &spec),
+            Content::List(list) if spec.verb != 'v' && spec.suits_text() && is_bytes() => {
+                spec.text(&mut self.out, list.and_then(List::bytes).unwrap_or_default());
+                return Ok(());
+            }
+            Content::Interface(None) => return self.nil(name, "<nil>"),
+            Content::List(None) => return self.nil(name, "[]"),
+            Content::Map(map) if map.is_nil() => return self.nil(name, "map[]"),
+            Content::List(Some(_)) => ("[", Parts::Elements(view)),
+            Content::Map(_) => {
+                let mut entries = view.entries();
+                entries.sort_unstable_by(|a, b| order::compare(a.0, b.0));
+                ("map[", Parts::Entries(view.snapshot(self.g, &entries)))
+            }
+            Content::Struct => ("{", Parts::Fields(view)),
+            _ => return self.bad_verb(item),
+        };
+
+        if matches!(view.ty.kind, Kind::Map | Kind::Slice) {
+            if self.job.cycles.repeats(view, depth) {
+                self.g
+                    .fatal(&format!("stack overflow: cannot print a {name} that contains itself"));
+            }
+            depth += 1;
+        }
+        if spec.go_syntax {
+            self.write(name.as_bytes());
+        }
+        self.write(if spec.go_syntax { b"{" } else { bracket.as_bytes() });
+        self.job.stack.push(self.g, Frame { parts, printed: 0, access, depth });
+        Ok(())
+    }
+
+    /// Stops if the value has a method that prints it for this verb. Otherwise it says whether it
+    /// printed the value, as it does for the library's own.
+    fn by_method(&mut self, view: View, mut spec: Spec) -> Result<bool, Stopped> {
+        if spec.verb == 'w' {
+            if !self.job.wraps || Known::Error.tab(self.g, view.ty).is_none() {
+                return Ok(false);
+            }
+            spec.verb = 'v';
+        }
+        let candidates: &[Known] = if spec.go_syntax {
+            &[Known::Formatter, Known::GoStringer]
+        } else if !spec.suits_text() {
+            &[Known::Formatter]
+        } else if familiar::print(&mut self.out, view, &spec) {
+            return Ok(true);
+        } else {
+            &[Known::Formatter, Known::Error, Known::Stringer]
+        };
+        let Some((method, tab)) = Known::first_of(candidates, self.g, view.ty) else {
+            return Ok(false);
+        };
+        self.job.request.call(method, tab, view, spec);
+        Err(Stopped)
+    }
+
+    fn nil(&mut self, type_name: &str, plain: &str) -> Result<(), Stopped> {
+        if self.job.spec.go_syntax {
+            self.write(type_name.as_bytes());
+            self.write(b"(nil)");
+        } else {
+            self.write(plain.as_bytes());
+        }
+        Ok(())
+    }
+
+    /// Prints what precedes the innermost frame's next part, and returns that part. If there is none,
+    /// it closes the frame.
+    #[inline]
+    fn next_part(&mut self) -> Option<Item<'a>> {
+        let Printing { stack, spec, .. } = &mut *self.job;
+        let frame = stack.last_mut()?;
+        if let Some(part) = frame.next(&mut self.out, spec) {
+            return Some(part);
+        }
+
+        self.out.push(match frame.parts {
+            Parts::BadVerb(verb) => {
+                spec.verb = verb;
+                b')'
+            }
+            Parts::Elements(_) | Parts::Entries(_) if !spec.go_syntax => b']',
+            _ => b'}',
+        });
+        stack.pop();
+        None
+    }
+
+    fn pointer(&mut self, item: Item<'a>, spec: &Spec) -> Result<(), Stopped> {
+        let address = reflect::shown_pointer(self.g, item.view).unwrap_or(0) as u64;
+        match spec.verb {
+            'v' if spec.go_syntax => {
+                self.write(format!("({})(", item.view.ty.name).as_bytes());
+                match address {
+                    0 => self.write(b"nil"),
+                    _ => spec.address(&mut self.out, address, true),
+                }
+                self.write(b")");
+            }
+            'v' if address == 0 => spec.word(&mut self.out, b"<nil>"),
+            'v' => spec.address(&mut self.out, address, !spec.sharp),
+            'b' | 'o' | 'd' | 'x' | 'X' => spec.integer(&mut self.out, address, false),
+            _ => return self.bad_verb(item),
+        }
+        Ok(())
+    }
+
+    /// Every value takes `%v`, so complaints do not nest.
+    fn bad_verb(&mut self, item: Item<'a>) -> Result<(), Stopped> {
+        let verb = std::mem::replace(&mut self.job.spec.verb, 'v');
+        complain(&mut self.out, verb, &item.view.ty.name);
+        self.write(b"=");
+
+        let access = Access::Hidden;
+        let end = Frame { parts: Parts::BadVerb(verb), printed: 0, access, depth: item.depth };
+        self.job.stack.push(self.g, end);
+        self.open(Item { access, outermost: true, ..item })
+    }
+}
+
+impl<'a> Frame<'a> {
+    /// Prints what precedes the next part, and returns that part.
+    #[inline]
+    fn next(&mut self, out: &mut Vec<u8>, spec: &Spec) -> Option<Item<'a>> {
+        let index = self.printed;
+        self.printed += 1;
+        let mut separator: &[u8] = if spec.go_syntax { b", " } else { b" " };
+        let mut access = if self.access == Access::Open { Access::Open } else { Access::Hidden };
+        let mut label = None;
+        let view = match &mut self.parts {
+            Parts::Elements(whole) => whole.element(index)?,
+            Parts::Entries([keys, _]) if index.is_multiple_of(2) => keys.next()?,
+            Parts::Entries([_, elems]) => {
+                separator = b":";
+                elems.next()?
+            }
+            Parts::Fields(whole) => {
+                let (field, view) = whole.field(index)?;
+                label = Some(&field.name).filter(|_| spec.go_syntax || spec.field_names);
+                access = match self.access {
+                    Access::Hidden => Access::Hidden,
+                    _ if field.exported => Access::Open,
+                    _ if field.embedded => Access::Embedded,
+                    _ => Access::Hidden,
+                };
+                view
+            }
+            Parts::BadVerb(_) => return None,
+        };
+
+        if index > 0 {
+            out.extend_from_slice(separator);
+        }
+        if let Some(name) = label {
+            out.extend_from_slice(name.as_bytes());
+            out.push(b':');
+        }
+        Some(Item { view, access, outermost: false, depth: self.depth })
+    }
+}

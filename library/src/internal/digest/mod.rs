@@ -1,0 +1,143 @@
+//! Hashes. A hash's state is plain data, so it lives in the Go heap and copies with its struct.
+
+use md5::Md5;
+use sha1::Sha1;
+use sha2::digest::common::hazmat::SerializableState;
+use sha2::{Digest, Sha224, Sha256, Sha384, Sha512, Sha512_224, Sha512_256};
+
+use gol_runtime::value::Lent;
+
+macro_rules! algorithms {
+    ($($number:pat => $name:ident),*) => {
+        #[derive(Clone)]
+        enum State {
+            $($name($name)),*
+        }
+
+        impl State {
+            fn new(algorithm: u8) -> State {
+                match algorithm {
+                    $($number => State::$name($name::new())),*
+                }
+            }
+
+            fn update(&mut self, data: &[u8]) {
+                match self {
+                    $(State::$name(hasher) => hasher.update(data)),*
+                }
+            }
+
+            fn finish(self, sum: &mut [u8]) {
+                match self {
+                    $(State::$name(hasher) => sum.copy_from_slice(&hasher.finalize())),*
+                }
+            }
+
+            fn serialize(&self) -> Vec<u8> {
+                match self {
+                    $(State::$name(hasher) => hasher.serialize().to_vec()),*
+                }
+            }
+
+            fn deserialize(algorithm: u8, bytes: &[u8]) -> Option<State> {
+                Some(match algorithm {
+                    $($number => State::$name($name::deserialize(bytes.try_into().ok()?).ok()?)),*
+                })
+            }
+        }
+    };
+}
+
+// Numbered as in `internal/digest`.
+algorithms! {
+    0 => Md5, 1 => Sha1, 2 => Sha224, 3 => Sha256,
+    4 => Sha384, 5 => Sha512, 6 => Sha512_224, _ => Sha512_256
+}
+
+// A state has two written forms, both of which start with the words of the running hash.
+//
+//            words          then
+//   crates'  little-endian  the count of blocks, the count of waiting bytes, those bytes and zeros
+//   Go's     big-endian     the waiting bytes and zeros, the count of all bytes
+//
+// A block is sixteen words. The crates' count of blocks is two, and either form pads to one block.
+
+fn to_go_form(form: &[u8], block: usize) -> Vec<u8> {
+    let word = block / 16;
+    let (words, rest) = form.split_at(form.len() - 2 * word - block);
+    let (blocks, buffer) = rest.split_at(2 * word);
+    let blocks = u64::from_le_bytes(*blocks.first_chunk().expect("two words hold eight bytes"));
+    let count = blocks.wrapping_mul(block as u64) + u64::from(buffer[0]);
+    [&swap_bytes(words, word), &buffer[1..], &[0], &count.to_be_bytes()].concat()
+}
+
+fn from_go_form(form: &[u8], block: usize) -> Option<Vec<u8>> {
+    let word = block / 16;
+    let (rest, count) = form.split_last_chunk()?;
+    let (words, buffer) = rest.split_at_checked(rest.len().checked_sub(block)?)?;
+    let count = u64::from_be_bytes(*count) as usize;
+    let blocks = ((count / block) as u128).to_le_bytes();
+    let waiting = &buffer[..count % block];
+    let zeros = vec![0; block - 1 - waiting.len()];
+    Some(
+        [&swap_bytes(words, word), &blocks[..2 * word], &[waiting.len() as u8], waiting, &zeros]
+            .concat(),
+    )
+}
+
+fn swap_bytes(words: &[u8], size: usize) -> Vec<u8> {
+    words.chunks(size).flat_map(|word| word.iter().rev()).copied().collect()
+}
+
+// A gol `state` has this size, but less alignment than a `State`.
+const _: () = assert!(size_of::<State>() <= 240);
+
+gol_runtime::natives! {
+    fn Algorithm_Sum(algorithm: u8, sum: &mut [u8], data: &mut [u8]) {
+        let mut state = State::new(algorithm);
+        state.update(data);
+        state.finish(sum);
+    }
+
+    fn state_reset(state: Lent, algorithm: u8) {
+        // SAFETY: a gol `state` has room for it.
+        unsafe { state.0.cast::<State>().write_unaligned(State::new(algorithm)) }
+    }
+
+    fn state_write(state: Lent, data: &[u8]) {
+        // SAFETY: `New` has reset it.
+        unsafe {
+            let mut updated = state.0.cast::<State>().read_unaligned();
+            updated.update(data);
+            state.0.cast::<State>().write_unaligned(updated);
+        }
+    }
+
+    fn state_sum(state: Lent, sum: &mut [u8]) {
+        // SAFETY: `New` has reset it, and it is plain data, so a copy may be used up.
+        unsafe { state.0.cast::<State>().read_unaligned() }.finish(sum);
+    }
+
+    fn state_save(state: Lent, block: usize) -> Vec<u8> {
+        // SAFETY: `New` has reset it.
+        to_go_form(&unsafe { state.0.cast::<State>().read_unaligned() }.serialize(), block)
+    }
+
+    fn state_restore(state: Lent, algorithm: u8, block: usize, saved: &[u8]) -> bool {
+        let restored = from_go_form(saved, block).and_then(|form| State::deserialize(algorithm, &form));
+        let Some(restored) = restored else { return false };
+        // SAFETY: a gol `state` has room for it.
+        unsafe { state.0.cast::<State>().write_unaligned(restored) };
+        true
+    }
+
+    fn updateCastagnoli(crc: u32, data: &[u8]) -> u32 {
+        crc32c::crc32c_append(crc, data)
+    }
+
+    fn updateIEEE(crc: u32, data: &[u8]) -> u32 {
+        let mut hasher = crc32fast::Hasher::new_with_initial(crc);
+        hasher.update(data);
+        hasher.finalize()
+    }
+}

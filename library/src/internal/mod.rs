@@ -1,0 +1,7 @@
+//! The packages that only the library imports.
+
+pub mod digest;
+pub mod poll;
+pub mod sorting;
+pub mod stdio;
+pub mod text;

@@ -1,0 +1,180 @@
+//! Finds and compares text.
+
+use std::ops::Range;
+
+use memchr::arch::all::packedpair::Pair;
+use memchr::memmem;
+
+use crate::unicode;
+use gol_runtime::arch::{ByteFinder, PairFinder};
+use gol_runtime::natives;
+use gol_runtime::operations::compare::same_bytes;
+use gol_runtime::text::utf8;
+
+/// Up to this length, a text is searched sooner than `memmem` chooses how to search it.
+const SHORT: usize = 255;
+/// This much of a text is searched in line, sooner than `memchr` is reached.
+const NEAR: usize = 64;
+
+#[inline(always)]
+pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
+    let (near, far) = text.split_at(text.len().min(NEAR));
+    match ByteFinder::new(byte).and_then(|finder| finder.find(near)) {
+        None if !far.is_empty() => Some(NEAR + memchr::memchr(byte, far)?),
+        found => found,
+    }
+}
+
+#[inline]
+pub fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+    match *needle {
+        [] => Some(0),
+        [byte] => find_byte(text, byte),
+        _ if text.len() > SHORT => memmem::find(text, needle),
+        [first, ..] => {
+            let ends = Pair::with_indices(needle, 0, (needle.len() - 1).try_into().ok()?)?;
+            match PairFinder::with_pair(needle, ends) {
+                Some(finder) if text.len() >= finder.min_haystack_len() => {
+                    finder.find(text, needle)
+                }
+                _ => text
+                    .windows(needle.len())
+                    .position(|it| it[0] == first && same_bytes(it, needle)),
+            }
+        }
+    }
+}
+
+/// Calls `visit` on at most `limit` occurrences that do not overlap. An empty needle occurs around
+/// each character.
+#[inline]
+pub fn each_match(text: &[u8], needle: &[u8], limit: usize, mut visit: impl FnMut(Range<usize>)) {
+    let found = |at: usize| visit(at..at + needle.len());
+    match *needle {
+        [] => {
+            let ends = utf8::runes(text).scan(0, |end, (_, size)| {
+                *end += size;
+                Some(*end)
+            });
+            std::iter::once(0).chain(ends).take(limit).for_each(found);
+        }
+        [byte] if text.len() <= NEAR => {
+            (0..text.len()).filter(|&at| text[at] == byte).take(limit).for_each(found);
+        }
+        [byte] => memchr::memchr_iter(byte, text).take(limit).for_each(found),
+        _ if text.len() <= SHORT => {
+            let next = |from: usize| Some(from + find(&text[from..], needle)?);
+            std::iter::successors(next(0), |at| next(at + needle.len()))
+                .take(limit)
+                .for_each(found);
+        }
+        _ => memmem::find_iter(text, needle).take(limit).for_each(found),
+    }
+}
+
+/// Tests for the characters of `set`.
+#[inline]
+pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool {
+    let ascii =
+        set.iter().filter(|byte| byte.is_ascii()).fold(0u128, |bits, byte| bits | 1 << byte);
+    move |c| match c.is_ascii() {
+        true => ascii >> u32::from(c) & 1 == 1,
+        false => utf8::runes(set).any(|(member, _)| member == c),
+    }
+}
+
+/// Where the first character that passes `test` starts.
+#[inline]
+pub fn first_where(text: &[u8], test: impl Fn(char) -> bool) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        let (c, size) = utf8::first(&text[at..])?;
+        if test(c) {
+            return Some(at);
+        }
+        at += size;
+    }
+}
+
+/// Where the last character that passes `test` is.
+#[inline]
+pub fn last_where(text: &[u8], test: impl Fn(char) -> bool) -> Option<Range<usize>> {
+    let mut end = text.len();
+    loop {
+        let (c, size) = utf8::last(&text[..end])?;
+        if test(c) {
+            return Some(end - size..end);
+        }
+        end -= size;
+    }
+}
+
+/// The first word at or after `from`. White space separates words.
+#[inline]
+pub fn next_word(text: &[u8], from: usize) -> Option<Range<usize>> {
+    let start = from + first_where(&text[from..], |c| !c.is_whitespace())?;
+    let len = first_where(&text[start..], char::is_whitespace);
+    Some(start..len.map_or(text.len(), |len| start + len))
+}
+
+fn index(found: Option<usize>) -> i64 {
+    found.map_or(-1, |at| at as i64)
+}
+
+natives! {
+    fn Index(text: &[u8], needle: &[u8]) -> i64 {
+        index(find(text, needle))
+    }
+
+    fn Contains(text: &[u8], needle: &[u8]) -> bool {
+        find(text, needle).is_some()
+    }
+
+    fn LastIndex(text: &[u8], needle: &[u8]) -> i64 {
+        index(match *needle {
+            [byte] => memchr::memrchr(byte, text),
+            _ => memmem::rfind(text, needle),
+        })
+    }
+
+    fn IndexByte(text: &[u8], byte: u8) -> i64 {
+        index(find_byte(text, byte))
+    }
+
+    fn LastIndexByte(text: &[u8], byte: u8) -> i64 {
+        index(memchr::memrchr(byte, text))
+    }
+
+    fn IndexRune(text: &[u8], rune: u32) -> i64 {
+        index(char::from_u32(rune).and_then(|wanted| match wanted {
+            ..='\x7f' => find_byte(text, wanted as u8),
+            char::REPLACEMENT_CHARACTER => first_where(text, |c| c == wanted),
+            _ => find(text, wanted.encode_utf8(&mut [0; 4]).as_bytes()),
+        }))
+    }
+
+    fn IndexAny(text: &[u8], set: &[u8]) -> i64 {
+        index(first_where(text, any_of(set)))
+    }
+
+    fn LastIndexAny(text: &[u8], set: &[u8]) -> i64 {
+        index(last_where(text, any_of(set)).map(|found| found.start))
+    }
+
+    fn Count(text: &[u8], needle: &[u8]) -> usize {
+        if let [byte] = *needle {
+            return memchr::memchr_iter(byte, text).count();
+        }
+        let mut count = 0;
+        each_match(text, needle, usize::MAX, |_| count += 1);
+        count
+    }
+
+    fn Compare(a: &[u8], b: &[u8]) -> i64 {
+        a.cmp(b) as i64
+    }
+
+    fn EqualFold(a: &[u8], b: &[u8]) -> bool {
+        unicode::equal_fold(a, b)
+    }
+}

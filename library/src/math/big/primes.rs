@@ -1,0 +1,100 @@
+//! The Baillie-PSW test of primality, to which no exception is known, and none exists below 2^64.
+
+use dashu_base::{BitTest, RemEuclid, Signed, SquareRootRem, UnsignedAbs};
+use dashu_int::fast_div::ConstDivisor;
+use dashu_int::{IBig, UBig};
+
+use super::{Int, Outcome};
+use gol_runtime::panic::Panic;
+
+const SMALL_PRIMES: [u64; 15] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47];
+
+fn is_prime(n: &UBig, rounds: usize) -> bool {
+    let remainder = n % SMALL_PRIMES.iter().product::<u64>();
+    if let Some(&factor) = SMALL_PRIMES.iter().find(|&&prime| remainder.is_multiple_of(prime)) {
+        return *n == UBig::from(factor);
+    }
+    if *n < UBig::from(53u16 * 53) {
+        return !n.is_one();
+    }
+    let ring = ConstDivisor::new(n.clone());
+    let mut dice = fastrand::Rng::with_seed(n.as_words()[0]);
+    let rounds = if n.bit_len() <= 64 { 0 } else { rounds };
+    let mut bases =
+        std::iter::once(2).chain(std::iter::repeat_with(|| dice.u64(3..u64::MAX)).take(rounds));
+    bases.all(|base| passes_miller_rabin(n, &ring, base)) && passes_lucas(n, &ring)
+}
+
+/// The odd part of an even number, and how often that was doubled.
+fn split(even: UBig) -> (UBig, usize) {
+    let doublings = even.trailing_zeros().unwrap_or(0);
+    (even >> doublings, doublings)
+}
+
+fn passes_miller_rabin(n: &UBig, ring: &ConstDivisor, base: u64) -> bool {
+    let (odd, doublings) = split(n - UBig::ONE);
+    let (first, minus_one) = (ring.reduce(base).pow(&odd), ring.reduce(-1));
+    first == ring.reduce(1)
+        || std::iter::successors(Some(first), |power| Some(power.sqr()))
+            .take(doublings)
+            .any(|power| power == minus_one)
+}
+
+/// Grantham's extra strong test, on the Lucas sequence V with Q = 1 and the least P that fits.
+fn passes_lucas(n: &UBig, ring: &ConstDivisor) -> bool {
+    if n.sqrt_rem().1.is_zero() {
+        return false;
+    }
+    let mut p = 3u64;
+    loop {
+        match jacobi((p * p - 4).into(), n.clone()) {
+            -1 => break,
+            0 => return false,
+            _ => p += 1,
+        }
+    }
+    let (odd, doublings) = split(n + UBig::ONE);
+    let (two, p) = (ring.reduce(2), ring.reduce(p));
+    let (mut v, mut next) = (two.clone(), p.clone());
+    for bit in (0..odd.bit_len()).rev() {
+        let between = &v * &next - &p;
+        (v, next) =
+            if odd.bit(bit) { (between, next.sqr() - &two) } else { (v.sqr() - &two, between) };
+    }
+    (v == two || v == -&two) && &p * &v == &two * &next
+        || std::iter::successors(Some(v), |v| Some(v.sqr() - &two))
+            .take(doublings - 1)
+            .any(|v| v.is_zero())
+}
+
+/// By quadratic reciprocity. `bottom` is odd.
+fn jacobi(top: IBig, mut bottom: UBig) -> i64 {
+    let (mut top, mut symbol) = (top.rem_euclid(IBig::from(bottom.clone())), 1);
+    while !top.is_zero() {
+        let (odd, doublings) = split(top);
+        let (low_top, low_bottom) = (odd.as_words()[0], bottom.as_words()[0]);
+        if (doublings % 2 == 1 && matches!(low_bottom % 8, 3 | 5))
+            != (low_top % 4 == 3 && low_bottom % 4 == 3)
+        {
+            symbol = -symbol;
+        }
+        (top, bottom) = (bottom % &odd, odd);
+    }
+    if bottom.is_one() { symbol } else { 0 }
+}
+
+gol_runtime::natives! {
+    fn Int_ProbablyPrime(x: Int, rounds: i64) -> Outcome<bool> {
+        let rounds = usize::try_from(rounds).map_err(|_| Panic::Text("negative n for ProbablyPrime".into()))?;
+        Ok(UBig::try_from(x.get()?).is_ok_and(|n| is_prime(&n, rounds)))
+    }
+
+    fn Jacobi(x: Int, y: Int) -> Outcome<i64> {
+        let (x, y) = (x.get()?, y.get()?);
+        if !y.bit(0) {
+            return Err(Panic::Text(format!("big: invalid 2nd argument to Int.Jacobi: need odd integer but got {y}")));
+        }
+        let sign = if x.is_negative() && y.is_negative() { -1 } else { 1 };
+        Ok(sign * jacobi(x, y.unsigned_abs()))
+    }
+}

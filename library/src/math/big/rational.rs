@@ -1,0 +1,103 @@
+//! The arithmetic of `big.Rat`.
+
+use std::ops::{Add, Mul, Sub};
+
+use dashu_base::{Gcd, Signed, UnsignedAbs};
+use dashu_int::{IBig, UBig};
+
+use super::{Int, Outcome, Value, affordable, nonzero};
+use gol_runtime::scheduler::Goroutine;
+
+/// A `*big.Rat`: a numerator, and after it a denominator whose sign does not count, or zero for 1.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Rat(Int);
+
+gol_runtime::words!(Contents: [Rat]);
+
+impl Rat {
+    /// Only for one whose numerator has proved not to be nil.
+    fn denominator(self) -> Int {
+        Int(self.0.0.wrapping_add(1))
+    }
+
+    #[inline]
+    fn get(self) -> Outcome<(IBig, IBig)> {
+        let (top, bottom) = (self.0.get()?, self.denominator().get()?);
+        Ok((top, if bottom.is_zero() { IBig::ONE } else { bottom.unsigned_abs().into() }))
+    }
+
+    /// The parts, if the processor can multiply them and add two products.
+    #[inline]
+    fn small(self) -> Outcome<Option<(i128, i128)>> {
+        let part = |Value { negative, words }| match words[..] {
+            [] => Some(0),
+            [size] if size < 1 << 63 => {
+                Some(if negative { -i128::from(size) } else { size.into() })
+            }
+            _ => None,
+        };
+        let (top, bottom) = (self.0.value()?, self.denominator().value()?);
+        Ok(part(top).zip(part(bottom).map(|bottom| bottom.abs().max(1))))
+    }
+
+    /// Stores a fraction in lowest terms, with its sign on top.
+    fn set(self, g: &Goroutine, top: IBig, bottom: IBig) -> Outcome {
+        let bottom = nonzero(bottom)?;
+        let common = IBig::from_parts(bottom.sign(), (&top).gcd(&bottom));
+        let (top, bottom) =
+            if common.is_one() { (top, bottom) } else { (top / &common, bottom / common) };
+        self.0.set(g, top)?;
+        self.denominator().set(g, bottom)
+    }
+}
+
+fn apply<N>((a, b): (N, N), operator: u8, (c, d): (N, N)) -> (N, N)
+where
+    N: Add<Output = N> + Sub<Output = N> + for<'a> Mul<&'a N, Output = N>,
+{
+    match operator {
+        b'+' => (a * &d + c * &b, b * &d),
+        b'-' => (a * &d - c * &b, b * &d),
+        b'*' => (a * &c, b * &d),
+        _ => (a * &d, b * &c),
+    }
+}
+
+gol_runtime::natives! {
+    fn setFraction(g: &Goroutine, z: Rat, top: Int, bottom: Int) -> Outcome {
+        z.set(g, top.get()?, bottom.get()?)
+    }
+
+    fn setSmallFraction(g: &Goroutine, z: Rat, top: i64, bottom: i64) -> Outcome {
+        z.set(g, top.into(), bottom.into())
+    }
+
+    /// `operator` is '+', '-', '*' or '/'.
+    fn calculate(g: &Goroutine, z: Rat, x: Rat, operator: u8, y: Rat) -> Outcome {
+        let (top, bottom) = match (x.small()?, y.small()?) {
+            (Some(x), Some(y)) => {
+                let (top, bottom) = apply(x, operator, y);
+                (top.into(), bottom.into())
+            }
+            _ => apply(x.get()?, operator, y.get()?),
+        };
+        z.set(g, top, bottom)
+    }
+
+    fn Rat_Cmp(x: Rat, y: Rat) -> Outcome<i64> {
+        let ((a, b), (c, d)) = (x.get()?, y.get()?);
+        Ok((a * d).cmp(&(c * b)) as i64)
+    }
+
+    fn Rat_FloatString(x: Rat, places: i64) -> Outcome<String> {
+        let ((top, bottom), places) = (x.get()?, places.max(0) as usize);
+        affordable(4 * places as u128)?;
+        let sign = if top.is_negative() { "-" } else { "" };
+        let halves = ((top.unsigned_abs() * UBig::from(10u8).pow(places)) << 1) / bottom.unsigned_abs();
+        let digits = ((halves + UBig::ONE) >> 1).to_string();
+        let digits = "0".repeat((places + 1).saturating_sub(digits.len())) + &digits;
+        let (whole, fraction) = digits.split_at(digits.len() - places);
+        Ok([sign, whole, if places > 0 { "." } else { "" }, fraction].concat())
+    }
+}

@@ -1,0 +1,41 @@
+//! The machine's network interfaces.
+
+use std::ffi::CStr;
+use std::{iter, ptr};
+
+use super::address;
+use crate::os::environment::new_strings;
+use crate::os::{Errno, retry_c};
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::value::{Slice, Str};
+
+/// Four strings for each address of each interface, as `net/interface.gol` reads them.
+fn list() -> Result<Vec<Vec<u8>>, Errno> {
+    let (mut first, mut fields) = (ptr::null_mut(), Vec::new());
+    // SAFETY: the list is read before it is freed, and each address is of the family that it names.
+    unsafe {
+        retry_c(|| libc::getifaddrs(&mut first))?;
+        for entry in iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
+            let [address, mask] = [entry.ifa_addr, entry.ifa_netmask].map(|at| {
+                match at.as_ref().map(|address| i32::from(address.sa_family)) {
+                    Some(libc::AF_PACKET) => {
+                        let link = at.cast::<libc::sockaddr_ll>().read();
+                        link.sll_addr.into_iter().take(link.sll_halen.into()).collect()
+                    }
+                    Some(_) => address::listed_ip(at),
+                    None => Vec::new(),
+                }
+            });
+            let name = CStr::from_ptr(entry.ifa_name).to_bytes().to_vec();
+            fields.extend([name, entry.ifa_flags.to_le_bytes().to_vec(), address, mask]);
+        }
+        libc::freeifaddrs(first);
+    }
+    Ok(fields)
+}
+
+gol_runtime::natives! {
+    fn listInterfaces(g: &Goroutine) -> (Slice<Str>, Errno) {
+        g.blocking(list).map_or_else(|errno| (Slice::NIL, errno), |fields| (new_strings(g, &fields), Errno::NONE))
+    }
+}

@@ -1,0 +1,237 @@
+//! Operations on open files. Each is one system call, more or less.
+
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsRawFd, RawFd};
+use std::sync::Arc;
+
+use rustix::fs::{self, OFlags, SeekFrom};
+use rustix::io;
+use rustix::pipe::{PipeFlags, pipe_with};
+
+use super::descriptor::{Descriptor, Fd, Handle};
+use super::status::{self, Status};
+use super::{Errno, retry};
+use gol_runtime::confinement::is_confined;
+use gol_runtime::netpoll::{self, Direction};
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::value::Str;
+
+/// The first fields of an `os.File`, which never change once the program has it.
+#[repr(C)]
+pub struct Fields {
+    pub handle: Handle,
+    pub name: Str,
+    pub appending: bool,
+    pub polled: bool,
+    pub inherited: bool,
+    pub in_root: bool,
+}
+
+/// An `*os.File`, or an `*os.Root`, which holds one. It may be nil.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct File(*mut Fields);
+
+gol_runtime::words!(Contents: [File]);
+
+impl File {
+    /// The root that confines nothing. Only its address tells it from a program's zero `Root`.
+    pub fn anywhere() -> File {
+        /// At least the size of a `Root`, and never written.
+        static ZEROS: [usize; 16] = [0; 16];
+        File((&raw const ZEROS).cast_mut().cast())
+    }
+
+    pub fn fields(&self) -> Result<&Fields, Errno> {
+        // SAFETY: it is nil, or an argument of the native that is running.
+        unsafe { self.0.as_ref() }.ok_or(Errno::INVALID)
+    }
+
+    /// Fills in a `new(File)`.
+    pub fn fill(self, fields: Fields) {
+        // SAFETY: nothing else has seen the file yet. Its later fields lie in what is padding here,
+        // so these are written one by one.
+        let new = unsafe { &mut *self.0 };
+        new.handle = fields.handle;
+        new.name = fields.name;
+        new.appending = fields.appending;
+        new.polled = fields.polled;
+        new.inherited = fields.inherited;
+        new.in_root = fields.in_root;
+    }
+
+    fn descriptor(&self) -> Result<&Descriptor, Errno> {
+        self.fields()?.handle.get().ok_or(Errno::INVALID)
+    }
+
+    /// Runs system calls that may block.
+    pub fn with<T>(
+        self,
+        g: &Goroutine,
+        calls: impl FnOnce(&Fd) -> Result<T, Errno>,
+    ) -> Result<T, Errno> {
+        let fd = self.descriptor()?.acquire()?;
+        g.blocking(move || calls(&fd))
+    }
+
+    fn call<T>(
+        self,
+        g: &Goroutine,
+        mut call: impl FnMut(&Fd) -> io::Result<T>,
+    ) -> Result<T, Errno> {
+        self.with(g, |fd| retry(|| call(fd)))
+    }
+}
+
+/// Calls `write` with the count so far until all of `total` is out. Returns how much went.
+pub fn write_all(total: usize, write: impl Fn(usize) -> io::Result<usize>) -> (usize, Errno) {
+    let mut done = 0;
+    loop {
+        match retry(|| write(done)) {
+            Ok(more) if done + more == total => return (total, Errno::NONE),
+            Ok(0) => return (done, Errno::new(libc::EIO)),
+            Ok(more) => done += more,
+            Err(errno) => return (done, errno),
+        }
+    }
+}
+
+gol_runtime::natives! {
+    [step]
+    fn anywhere() -> File {
+        File::anywhere()
+    }
+
+    /// A confined program gets a copy, since the descriptor may be the host's.
+    [step]
+    fn adopt(g: &Goroutine, number: RawFd) -> Handle {
+        let fd = Fd::adopt(number);
+        if fd.is_standard || !is_confined() {
+            return Handle::new(g, fd);
+        }
+        const NEVER_OPEN: RawFd = RawFd::MAX;
+        let copy = io::fcntl_dupfd_cloexec(&*ManuallyDrop::new(fd), libc::STDERR_FILENO + 1);
+        Handle::new(g, copy.map_or_else(|_| Fd::adopt(NEVER_OPEN), Fd::from))
+    }
+
+    [step]
+    fn pipe(g: &Goroutine) -> Result<(Handle, Handle), Errno> {
+        let (reading, writing) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        Ok((Handle::new(g, reading.into()), Handle::new(g, writing.into())))
+    }
+
+    [step]
+    fn File_number(file: File) -> i64 {
+        file.descriptor().and_then(Descriptor::acquire).map_or(-1, |fd| fd.as_raw_fd().into())
+    }
+
+    [step]
+    fn File_flags(g: &Goroutine, file: File) -> u32 {
+        file.call(g, |fd| fs::fcntl_getfl(fd)).unwrap_or(OFlags::empty()).bits()
+    }
+
+    /// Whether a call that would have to wait returns instead, and the poller can say when to go on.
+    [step]
+    fn File_canPoll(g: &Goroutine, file: File) -> bool {
+        let answer = file.call(g, |fd| Ok(fs::fcntl_getfl(fd)?.contains(OFlags::NONBLOCK) && netpoll::is_pollable(fd)));
+        answer.unwrap_or(false)
+    }
+
+    [step]
+    fn File_makeBlocking(g: &Goroutine, file: File) {
+        _ = file.call(g, |fd| io::ioctl_fionbio(fd, false));
+    }
+
+    [step]
+    fn File_close(g: &Goroutine, file: File) -> Result<(), Errno> {
+        let fd = file.descriptor()?.revoke(g)?;
+        if g.owns_process() {
+            fd.take_ownership();
+        }
+        Arc::into_inner(fd).map_or(Ok(()), |last| g.blocking(|| last.close()))
+    }
+
+    [step]
+    fn File_read(g: &Goroutine, file: File, buffer: &mut [u8]) -> Result<usize, Errno> {
+        file.descriptor()?.check_deadline(g, Direction::Read)?;
+        let streams = g.streams();
+        file.with(g, |fd| {
+            if buffer.is_empty() {
+                return Ok(0);
+            }
+            let is_input = fd.is_standard && fd.as_raw_fd() == libc::STDIN_FILENO;
+            if is_input && let Some(count) = streams.replay_input(buffer) {
+                return Ok(count?);
+            }
+            retry(|| io::read(fd, &mut *buffer))
+        })
+    }
+
+    [step]
+    fn File_write(g: &Goroutine, file: File, bytes: &[u8]) -> (usize, Errno) {
+        let written = file.with(g, |fd| match fd.as_raw_fd() {
+            number @ (libc::STDOUT_FILENO | libc::STDERR_FILENO) if fd.is_standard => {
+                g.streams().write(number, bytes)?;
+                Ok((bytes.len(), Errno::NONE))
+            }
+            _ => {
+                let _alone = file.descriptor()?.writing.lock();
+                Ok(write_all(bytes.len(), |done| io::write(fd, &bytes[done..])))
+            }
+        });
+        written.unwrap_or_else(|errno| (0, errno))
+    }
+
+    [step]
+    fn File_readAt(g: &Goroutine, file: File, buffer: &mut [u8], offset: u64) -> Result<usize, Errno> {
+        file.call(g, |fd| io::pread(fd, &mut *buffer, offset))
+    }
+
+    [step]
+    fn File_writeAt(g: &Goroutine, file: File, bytes: &[u8], offset: u64) -> (usize, Errno) {
+        file.with(g, |fd| Ok(write_all(bytes.len(), |done| io::pwrite(fd, &bytes[done..], offset + done as u64))))
+            .unwrap_or_else(|errno| (0, errno))
+    }
+
+    [step]
+    fn File_seek(g: &Goroutine, file: File, offset: i64, whence: i32) -> Result<u64, Errno> {
+        file.call(g, |fd| {
+            // The kernel takes an unsigned offset for the signed one that it is.
+            let target = match whence {
+                libc::SEEK_SET => SeekFrom::Start(offset as u64),
+                libc::SEEK_CUR => SeekFrom::Current(offset),
+                libc::SEEK_END => SeekFrom::End(offset),
+                libc::SEEK_DATA => SeekFrom::Data(offset as u64),
+                libc::SEEK_HOLE => SeekFrom::Hole(offset as u64),
+                _ => return Err(io::Errno::INVAL),
+            };
+            fs::seek(fd, target)
+        })
+    }
+
+    [step]
+    fn File_stat(g: &Goroutine, file: File, into: Status) -> Result<(), Errno> {
+        file.call(g, |fd| fs::fstat(fd)).map(|stat| into.fill(stat))
+    }
+
+    [step]
+    fn File_sync(g: &Goroutine, file: File) -> Result<(), Errno> {
+        file.call(g, |fd| fs::fsync(fd))
+    }
+
+    [step]
+    fn File_truncate(g: &Goroutine, file: File, size: u64) -> Result<(), Errno> {
+        file.call(g, |fd| fs::ftruncate(fd, size))
+    }
+
+    [step]
+    fn File_chmod(g: &Goroutine, file: File, mode: u32) -> Result<(), Errno> {
+        file.call(g, |fd| fs::fchmod(fd, status::permissions(mode)))
+    }
+
+    [step]
+    fn File_chown(g: &Goroutine, file: File, user: u32, group: u32) -> Result<(), Errno> {
+        let (user, group) = status::owner(user, group);
+        file.call(g, |fd| fs::fchown(fd, user, group))
+    }
+}

@@ -1,0 +1,328 @@
+//! Operations on one or two names.
+//!
+//! They are methods of `Root`. The package's functions use one that has no descriptor, which starts
+//! at the working directory and confines nothing.
+
+use std::os::unix::ffi::OsStringExt;
+use std::ptr;
+use std::sync::{Arc, RwLock};
+
+use rustix::buffer::spare_capacity;
+use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
+use rustix::{io, process};
+
+use super::child::c_string;
+use super::descriptor::{Fd, Handle};
+use super::environment::temporary_directory;
+use super::file::{Fields, File, write_all};
+use super::root::{Link, Root, alias, join};
+use super::status::{Status, file_type, owner, permissions};
+use super::{Errno, retry, retry_c};
+use gol_runtime::bind::Failure;
+use gol_runtime::heap::Layout;
+use gol_runtime::netpoll;
+use gol_runtime::scheduler::Contact::{self, ReadsFiles, WritesFiles};
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::value::{Pointer, Slice, Str};
+
+/// Where the program has moved to, if it has and may not take the process along.
+#[derive(Default)]
+pub struct WorkingDirectory(RwLock<Option<Arc<Fd>>>);
+
+impl WorkingDirectory {
+    pub fn get(&self) -> Option<Arc<Fd>> {
+        self.0.read().unwrap().clone()
+    }
+}
+
+/// A failure with its operation and its path.
+pub struct Fault {
+    pub operation: String,
+    pub path: Vec<u8>,
+    pub errno: Errno,
+}
+
+impl Fault {
+    pub fn new(operation: &str, path: &[u8], errno: Errno) -> Fault {
+        Fault { operation: operation.into(), path: path.into(), errno }
+    }
+}
+
+pub type Outcome<T = ()> = Result<T, Fault>;
+
+/// It becomes a `*fault`.
+impl Failure for Fault {
+    type Raw = Pointer;
+    const NONE: Pointer = Pointer(ptr::null_mut());
+
+    fn into_raw(self, g: &Goroutine) -> Pointer {
+        #[repr(C)]
+        struct InHeap(Str, Str, Errno);
+
+        let Fault { operation, path, errno } = self;
+        let fault = InHeap(g.new_string(operation.as_bytes()), g.new_string(&path), errno);
+        let layout = Layout::conservative(size_of::<InHeap>());
+        // SAFETY: the layout has the size of `fault`.
+        Pointer(unsafe { g.allocate_copy(&layout, (&raw const fault).cast()) })
+    }
+}
+
+impl File {
+    /// Runs system calls with this directory as their root.
+    pub fn as_root<T>(
+        self,
+        g: &Goroutine,
+        contact: Contact,
+        calls: impl FnOnce(&Root) -> Result<T, Errno>,
+    ) -> Result<T, Errno> {
+        g.contact(contact);
+        let root = match self.fields()?.handle.get() {
+            Some(descriptor) => Root::Confining(descriptor.acquire()?),
+            None if self != File::anywhere() => return Err(Errno::INVALID),
+            None => Root::Free(g.state::<WorkingDirectory>().get()),
+        };
+        g.blocking(move || calls(&root))
+    }
+
+    /// The root's own name, if it confines.
+    pub fn confinement(&self) -> Option<&[u8]> {
+        self.fields().ok().filter(|root| root.handle.get().is_some()).map(|root| &*root.name)
+    }
+
+    /// How a name is known outside the root.
+    pub fn full_name(self, g: &Goroutine, name: Str) -> Str {
+        self.confinement().map_or(name, |root| g.new_string(&join(root, &name)))
+    }
+
+    /// Within a root, Go names an operation after its `*at` system call.
+    pub fn fault(self, operation: &str, name: &[u8], errno: Errno) -> Fault {
+        match (self.confinement(), operation) {
+            (None, _) => Fault::new(operation, name, errno),
+            (_, "lstat") => Fault::new("statat", name, errno),
+            _ => Fault::new(&format!("{operation}at"), name, errno),
+        }
+    }
+
+    /// [`File::as_root`] for an operation on one name.
+    pub fn operate<T>(
+        self,
+        g: &Goroutine,
+        contact: Contact,
+        operation: &str,
+        name: &[u8],
+        calls: impl FnOnce(&Root) -> Result<T, Errno>,
+    ) -> Outcome<T> {
+        self.as_root(g, contact, calls).map_err(|errno| self.fault(operation, name, errno))
+    }
+}
+
+/// Opens a file into `new`. A pipe or a terminal is polled, so that it has deadlines and holds no thread.
+fn open(g: &Goroutine, root: File, new: File, name: Str, flags: OFlags, mode: u32) -> Outcome {
+    let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC);
+    let (fd, polled) =
+        root.operate(g, if writes { WritesFiles } else { ReadsFiles }, "open", &name, |root| {
+            let fd = root.open(&name, flags, root.new_permissions(mode)?)?;
+            let can_wait = match fs::fstat(&fd).map(|stat| file_type(&stat)) {
+                Ok(FileType::Fifo) => true,
+                Ok(FileType::CharacterDevice) => netpoll::is_pollable(&fd),
+                _ => false,
+            };
+            let polled = can_wait && io::ioctl_fionbio(&fd, true).is_ok();
+            Ok((fd, polled))
+        })?;
+    new.fill(Fields {
+        handle: Handle::new(g, fd),
+        name: root.full_name(g, name),
+        appending: flags.contains(OFlags::APPEND),
+        polled,
+        inherited: flags.contains(OFlags::NONBLOCK),
+        in_root: root.confinement().is_some(),
+    });
+    Ok(())
+}
+
+fn read_to_end(fd: &Fd, contents: &mut Vec<u8>) -> Result<(), Errno> {
+    const LEAST_ROOM: usize = 512;
+    let out_of_memory = |_| Errno::new(libc::ENOMEM);
+    // With a byte to spare, the read that finds the end needs no more room.
+    let size = fs::fstat(fd).map_or(0, |stat| stat.st_size as usize);
+    contents.try_reserve_exact(LEAST_ROOM.max(size + 1)).map_err(out_of_memory)?;
+    while retry(|| io::read(fd, spare_capacity(contents)))? > 0 {
+        contents.try_reserve(1).map_err(out_of_memory)?;
+    }
+    Ok(())
+}
+
+/// Calls `create` with random names until one is new.
+fn create_unique<T>(
+    g: &Goroutine,
+    operation: &str,
+    directory: &[u8],
+    pattern: &[u8],
+    create: impl Fn(&[u8]) -> Outcome<T>,
+) -> Outcome<T> {
+    const TRIES: usize = 10_000;
+    if pattern.contains(&b'/') {
+        return Err(Fault::new(operation, pattern, Errno::SEPARATOR_IN_PATTERN));
+    }
+    let directory = if directory.is_empty() { &temporary_directory(g) } else { directory };
+    let (prefix, suffix) = memchr::memrchr(b'*', pattern)
+        .map_or((pattern, &[][..]), |star| (&pattern[..star], &pattern[star + 1..]));
+    let name = |middle: &str| join(directory, &[prefix, middle.as_bytes(), suffix].concat());
+    (0..TRIES)
+        .map(|_| create(&name(&(g.random() as u32).to_string())))
+        .find(|outcome| !outcome.as_ref().is_err_and(|fault| fault.errno == Errno::EXISTS))
+        .unwrap_or_else(|| Err(Fault::new(operation, &name("*"), Errno::EXISTS)))
+}
+
+gol_runtime::natives! {
+    [step]
+    fn Root_open(g: &Goroutine, root: File, new: File, name: Str, flags: u32, mode: u32) -> Outcome {
+        open(g, root, new, name, OFlags::from_bits_retain(flags), mode)
+    }
+
+    [step]
+    fn Root_createTemp(g: &Goroutine, root: File, new: File, directory: &[u8], pattern: &[u8]) -> Outcome {
+        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
+        create_unique(g, "createtemp", directory, pattern, |name| {
+            open(g, root, new, g.new_string(name), flags, 0o600)
+        })
+    }
+
+    [step]
+    fn Root_mkdirTemp(g: &Goroutine, root: File, directory: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
+        create_unique(g, "mkdirtemp", directory, pattern, |name| {
+            root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, Mode::RWXU)).map(|()| name.to_vec())
+        })
+        .or_else(|fault| {
+            if fault.errno == Errno::MISSING && !directory.is_empty() {
+                root.operate(g, ReadsFiles, "stat", directory, |root| root.stat(directory, Link::Followed))?;
+            }
+            Err(fault)
+        })
+    }
+
+    [step]
+    fn Root_readFile(g: &Goroutine, root: File, name: Str) -> (Slice<u8>, Outcome) {
+        let mut contents = Vec::new();
+        let opened = root.operate(g, ReadsFiles, "open", &name, |root| {
+            Ok(read_to_end(&root.open(&name, OFlags::RDONLY, Mode::empty())?, &mut contents))
+        });
+        match opened {
+            Ok(read) => (g.new_slice(&contents), read.map_err(|errno| Fault::new("read", &root.full_name(g, name), errno))),
+            Err(fault) => (Slice::NIL, Err(fault)),
+        }
+    }
+
+    [step]
+    fn Root_writeFile(g: &Goroutine, root: File, name: Str, data: &mut [u8], mode: u32) -> Outcome {
+        let finished = root.operate(g, WritesFiles, "open", &name, |root| {
+            let fd = root.open(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC, root.new_permissions(mode)?)?;
+            Ok(match write_all(data.len(), |done| io::write(&fd, &data[done..])) {
+                (_, Errno::NONE) => fd.close().map_err(|errno| ("close", errno)),
+                (_, errno) => Err(("write", errno)),
+            })
+        })?;
+        finished.map_err(|(operation, errno)| Fault::new(operation, &root.full_name(g, name), errno))
+    }
+
+    /// Only for the root that confines nothing.
+    [step]
+    fn Root_truncate(g: &Goroutine, root: File, name: &[u8], size: i64) -> Outcome {
+        root.operate(g, WritesFiles, "truncate", name, |root| {
+            let path = c_string(&root.for_host(name))?;
+            // SAFETY: the path is a C string.
+            retry_c(|| unsafe { libc::truncate(path.as_ptr(), size) }).map(drop)
+        })
+    }
+
+    [step]
+    fn Root_stat(g: &Goroutine, root: File, name: &[u8], follow: bool, into: Status) -> Outcome {
+        let operation = if follow { "stat" } else { "lstat" };
+        root.operate(g, ReadsFiles, operation, name, |root| root.stat(name, Link::followed_if(follow))).map(|stat| into.fill(stat))
+    }
+
+    [step]
+    fn Root_mkdir(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+        root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, root.new_permissions(mode)?))
+    }
+
+    [step]
+    fn Root_remove(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
+        root.operate(g, WritesFiles, "remove", name, |root| root.remove(name))
+    }
+
+    [step]
+    fn Root_chmod(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+        root.operate(g, WritesFiles, "chmod", name, |root| root.chmod(name, permissions(mode)))
+    }
+
+    [step]
+    fn Root_chown(g: &Goroutine, root: File, name: &[u8], follow: bool, user: u32, group: u32) -> Outcome {
+        let (user, group) = owner(user, group);
+        root.operate(g, WritesFiles, if follow { "chown" } else { "lchown" }, name, |root| {
+            root.at(name, Link::followed_if(follow), |at, name, flags| fs::chownat(at, name, user, group, flags))
+        })
+    }
+
+    [step]
+    fn Root_chtimes(
+        g: &Goroutine, root: File, name: &[u8], accessed: i64, accessed_nanoseconds: i64, modified: i64,
+        modified_nanoseconds: i64,
+    ) -> Outcome {
+        let times = Timestamps {
+            last_access: Timespec { tv_sec: accessed, tv_nsec: accessed_nanoseconds },
+            last_modification: Timespec { tv_sec: modified, tv_nsec: modified_nanoseconds },
+        };
+        root.operate(g, WritesFiles, "chtimes", name, |root| {
+            root.at(name, Link::Followed, |at, name, flags| fs::utimensat(at, name, &times, flags))
+        })
+    }
+
+    [step]
+    fn Root_symlink(g: &Goroutine, root: File, target: &[u8], name: &[u8]) -> Outcome {
+        root.operate(g, WritesFiles, "symlink", target, |root| root.at(name, Link::Itself, |at, name, _| fs::symlinkat(target, at, name)))
+    }
+
+    [step]
+    fn Root_link(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
+        root.operate(g, WritesFiles, "link", from, |root| root.link(from, to))
+    }
+
+    [step]
+    fn Root_rename(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
+        root.operate(g, WritesFiles, "rename", from, |root| root.rename(from, to))
+    }
+
+    [step]
+    fn Root_readlink(g: &Goroutine, root: File, name: &[u8]) -> Outcome<Vec<u8>> {
+        root.operate(g, ReadsFiles, "readlink", name, |root| root.read_link(name))
+    }
+
+    /// Moves to the open file, whose `name` is ".", or to a name from the root that confines nothing.
+    [step]
+    fn File_chdir(g: &Goroutine, root: File, name: &[u8]) -> Result<(), Errno> {
+        if g.owns_process() || g.options().lends_directory {
+            return root.as_root(g, ReadsFiles, |root| match root.directory() {
+                Some(directory) => retry(|| process::fchdir(directory)),
+                None => retry(|| process::chdir(name)),
+            });
+        }
+
+        let directory = root.as_root(g, ReadsFiles, |root| {
+            let directory = root.open(name, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
+            retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty())).map(|()| directory)
+        })?;
+        *g.state::<WorkingDirectory>().0.write().unwrap() = Some(Arc::new(directory));
+        Ok(())
+    }
+
+    [step]
+    fn Root_getwd(g: &Goroutine, root: File) -> Result<Vec<u8>, Errno> {
+        root.as_root(g, ReadsFiles, |root| match root.directory() {
+            Some(removed) if fs::fstat(removed)?.st_nlink == 0 => Err(Errno::MISSING),
+            Some(directory) => root.read_link(alias(directory).as_bytes()),
+            None => Ok(std::env::current_dir()?.into_os_string().into_vec()),
+        })
+    }
+}

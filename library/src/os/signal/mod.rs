@@ -1,0 +1,27 @@
+//! Package `os/signal`.
+
+use crate::os::Errno;
+use crate::os::descriptor::Handle;
+use gol_runtime::process::signals::{self, Treatment};
+use gol_runtime::process::subscriptions::Subscriptions;
+use gol_runtime::scheduler::Goroutine;
+
+gol_runtime::natives! {
+    fn openEvents(g: &Goroutine) -> Result<Handle, Errno> {
+        Ok(Handle::new(g, signals::events()?.into()))
+    }
+
+    fn treat(g: &Goroutine, signal: i32, treatment: usize) {
+        let treatment = [Treatment::Original, Treatment::Catch, Treatment::Ignore][treatment];
+        g.state::<Subscriptions>().treat(signal, treatment);
+    }
+
+    fn isIgnored(g: &Goroutine, signal: i32) -> bool {
+        g.state::<Subscriptions>().is_ignored(signal)
+    }
+
+    /// A caught signal that has arrived since it was last returned, or zero.
+    fn nextArrival(g: &Goroutine) -> i32 {
+        g.state::<Subscriptions>().next_arrival().unwrap_or(0)
+    }
+}

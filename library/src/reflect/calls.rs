@@ -1,0 +1,78 @@
+//! The natives by which `reflect` lists methods and makes calls. The compiler is asked about each
+//! type once in an instance.
+
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use crate::support::view::View;
+use gol_runtime::program::{Bridge, Method};
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::types::{Kind, Type};
+
+#[derive(Default)]
+struct Described {
+    bridges: Mutex<FxHashMap<(Bridge, u32), usize>>,
+    methods: Mutex<FxHashMap<u32, Arc<[Method]>>>,
+}
+
+fn methods(g: &Goroutine, ty: &'static Type) -> Arc<[Method]> {
+    let mut known = g.state::<Described>().methods.lock().unwrap();
+    known.entry(ty.id).or_insert_with(|| g.program().methods(ty).into()).clone()
+}
+
+fn bridge(g: &Goroutine, bridge: Bridge, ty: &'static Type) -> usize {
+    let mut known = g.state::<Described>().bridges.lock().unwrap();
+    *known.entry((bridge, ty.id)).or_insert_with(|| g.program().bridge(bridge, ty))
+}
+
+/// What a program is told is the address of a func value's code.
+fn entry_of(g: &Goroutine, code: usize) -> usize {
+    let program = g.program();
+    program.entered_at(code).map_or(code, |function| program.identity(function.number))
+}
+
+/// What `Value.Pointer` gives for a channel, function, map, pointer or slice.
+pub(crate) fn shown_pointer(g: &Goroutine, view: View) -> Option<usize> {
+    match view.pointer() {
+        Some(funcval) if view.ty.kind == Kind::Func && funcval != 0 => {
+            // SAFETY: a func value that is not nil points at a funcval, which begins with its code.
+            Some(entry_of(g, unsafe { *(funcval as *const usize) }))
+        }
+        other => other,
+    }
+}
+
+gol_runtime::natives! {
+    fn spreadOf(g: &Goroutine, ty: &'static Type) -> usize {
+        bridge(g, Bridge::Spread, ty)
+    }
+
+    fn gatherOf(g: &Goroutine, ty: &'static Type) -> usize {
+        bridge(g, Bridge::Gather, ty)
+    }
+
+    fn entryOf(g: &Goroutine, code: usize) -> usize {
+        entry_of(g, code)
+    }
+
+    fn rtype_NumMethod(g: &Goroutine, ty: &'static Type) -> usize {
+        methods(g, ty).len()
+    }
+
+    /// A method's name and package.
+    fn methodName(g: &Goroutine, ty: &'static Type, index: usize) -> (String, String) {
+        let method = &methods(g, ty)[index];
+        (method.name.to_owned(), method.package.clone().unwrap_or_default())
+    }
+
+    fn methodIndex(g: &Goroutine, ty: &'static Type, name: &[u8]) -> (usize, bool) {
+        let found = methods(g, ty).iter().position(|method| method.name.as_bytes() == name);
+        (found.unwrap_or(0), found.is_some())
+    }
+
+    fn methodOf(g: &Goroutine, ty: &'static Type, index: usize, bound: bool) -> (&'static Type, usize) {
+        let method = &methods(g, ty)[index];
+        if bound { method.value } else { method.expression }
+    }
+}

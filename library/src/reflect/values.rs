@@ -1,0 +1,117 @@
+//! The natives by which a `reflect.Value` gets, copies and reads its bytes.
+
+use std::mem::offset_of;
+
+use super::deep_equal;
+use crate::support::is_declared;
+use crate::support::view::{Content, View};
+use gol_runtime::natives;
+use gol_runtime::panic::Panic;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::types::{Tab, Type};
+use gol_runtime::value::{Interface, Lent, Pointer, Seen};
+
+/// Laid out as `Value` in the gol source.
+#[repr(C)]
+struct Value {
+    ty: Option<&'static Type>,
+    word: *const u8,
+    flag: u8,
+}
+
+// `head` in the gol source reads these.
+const _: () = assert!(offset_of!(Type, kind) == 20 && offset_of!(Type, direct) == 21);
+
+// Bits of a `Value`'s flag.
+const INLINE: u8 = 1 << 1;
+const HIDDEN: u8 = 1 << 2 | 1 << 3;
+
+/// What the zero values of all but the largest types share.
+static ZEROS: [u64; 128] = [0; 128];
+
+natives! {
+    /// The word and flag of a `Value` for what an interface holds.
+    fn unpack(boxed: Interface) -> (Pointer, u8) {
+        let is_inline = boxed.ty().is_some_and(|ty| ty.direct);
+        (Pointer(boxed.data as *mut u8), if is_inline { INLINE } else { 0 })
+    }
+
+    /// The reverse, for a `Value` that is neither a variable nor an interface.
+    fn share(ty: &'static Type, word: Pointer) -> Interface {
+        Interface { tab: Some(Tab::of(ty)), data: word.0 as usize }
+    }
+
+    fn pack(g: &Goroutine, ty: &'static Type, at: Lent) -> Interface {
+        // SAFETY: a `Value` points at a value of its type.
+        unsafe { g.box_value(ty, at.0) }
+    }
+
+    /// A new variable of an interface type that the value implements.
+    fn toInterface(g: &Goroutine, interface: &'static Type, boxed: Interface) -> Pointer {
+        let tab = boxed.ty().and_then(|ty| ty.itab(interface, g.program()).ok());
+        Pointer(g.new_slice(&[Interface { tab, ..boxed }]).data.cast())
+    }
+
+    fn allocate(g: &Goroutine, ty: &'static Type) -> Pointer {
+        Pointer(g.allocate(ty.layout))
+    }
+
+    fn zeroOf(g: &Goroutine, ty: &'static Type) -> Pointer {
+        if ty.size > size_of_val(&ZEROS) {
+            return Pointer(g.allocate(ty.layout));
+        }
+        Pointer(ZEROS.as_ptr().cast_mut().cast())
+    }
+
+    /// The word and flag of a `Value` that holds a copy.
+    fn hold(g: &Goroutine, ty: &'static Type, at: Lent) -> (Pointer, u8) {
+        if ty.direct {
+            // SAFETY: `copyOf` passes the address of a value of this type.
+            return (Pointer(unsafe { g.box_value(ty, at.0) }.data as *mut u8), INLINE);
+        }
+        // SAFETY: `copyOf` passes the address of a value of this type.
+        (Pointer(unsafe { g.allocate_copy(ty.layout, at.0) }), 0)
+    }
+
+    fn loadInteger(ty: &'static Type, at: Seen) -> u64 {
+        // SAFETY: a `Value` points at a value of its type.
+        match unsafe { View::new(ty, at.0) }.content() {
+            Content::Int(number) => number as u64,
+            Content::Uint(number) => number,
+            _ => unreachable!("{} is no integer", ty.name),
+        }
+    }
+
+    fn isZero(ty: &'static Type, at: Seen) -> bool {
+        // SAFETY: a `Value` points at a value of its type.
+        unsafe { View::new(ty, at.0) }.is_zero()
+    }
+
+    fn DeepEqual(x: Interface, y: Interface) -> Result<bool, Panic> {
+        match (View::of(&x), View::of(&y)) {
+            (Some(x), Some(y)) => deep_equal::deep_equal(x, y),
+            (x, y) => Ok(x.is_none() && y.is_none()),
+        }
+    }
+}
+
+pub(crate) struct Held<'a> {
+    pub view: View<'a>,
+    /// Whether no unexported field led to it, so that its methods may be called.
+    pub is_exported: bool,
+}
+
+/// What a `reflect.Value` holds, unless it is the zero one.
+pub(crate) fn held(value: View) -> Option<Held> {
+    assert!(is_value(value.ty));
+    // SAFETY: it is a `reflect.Value`, whose word is or points at a value of its type.
+    unsafe {
+        let value = &*value.address().cast::<Value>();
+        let at = if value.flag & INLINE != 0 { (&raw const value.word).cast() } else { value.word };
+        Some(Held { view: View::new(value.ty?, at), is_exported: value.flag & HIDDEN == 0 })
+    }
+}
+
+pub(crate) fn is_value(ty: &Type) -> bool {
+    is_declared(ty, "reflect", "Value")
+}

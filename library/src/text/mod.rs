@@ -1,0 +1,3 @@
+//! The packages under `text`.
+
+pub mod tabwriter;

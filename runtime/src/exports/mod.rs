@@ -1,0 +1,26 @@
+//! The natives that the runtime gives to packages of the library, because they are part of the
+//! scheduler, the collector or a built-in type. Go's runtime does the same with `linkname`.
+
+mod iter;
+mod runtime;
+mod sync;
+
+use crate::bind::Native;
+use crate::{channel, godebug, heap, map, operations, panic, timer};
+
+/// An import path, and natives for it.
+pub static EXPORTS: &[(&str, &[&Native])] = &[
+    ("internal/godebug", godebug::natives::NATIVES),
+    ("iter", iter::NATIVES),
+    ("reflect", channel::entries::NATIVES),
+    ("reflect", channel::select::NATIVES),
+    ("reflect", map::entries::NATIVES),
+    ("reflect", operations::slices::NATIVES),
+    ("runtime", heap::controls::NATIVES),
+    ("runtime", panic::unwind::NATIVES),
+    ("runtime", runtime::NATIVES),
+    ("runtime/debug", heap::controls::NATIVES),
+    ("runtime/debug", runtime::NATIVES),
+    ("sync", sync::NATIVES),
+    ("time", timer::natives::NATIVES),
+];
