@@ -53,45 +53,114 @@ fn ldexp(fraction: f64, exponent: i64) -> f64 {
     libm::ldexp(fraction, exponent.clamp(-4000, 4000) as i32)
 }
 
-/// Declares natives, among them many from one float to another.
-macro_rules! functions {
-    ($($name:ident($x:ident) = $value:expr;)* @ $($rest:tt)*) => {
-        gol_runtime::natives! {
-            $(fn $name($x: f64) -> f64 { $value })*
-            $($rest)*
-        }
-    };
-}
+gol_runtime::natives! {
+    fn Sin(x: f64) -> f64 {
+        sin(x)
+    }
 
-functions! {
-    Sin(x) = sin(x);
-    Cos(x) = cos(x);
-    Tan(x) = tan(x);
-    Asin(x) = asin(x);
-    Acos(x) = FRAC_PI_2 - asin(x);
-    Atan(x) = atan(x);
-    Sinh(x) = sinh(x);
-    Cosh(x) = cosh(x);
-    Tanh(x) = tanh(x);
-    Asinh(x) = exponential::asinh(x);
-    Acosh(x) = exponential::acosh(x);
-    Atanh(x) = exponential::atanh(x);
-    Exp(x) = exp(x);
-    Exp2(x) = exp2(x);
-    Expm1(x) = libm::expm1(x);
-    Log(x) = log(x);
-    Log10(x) = log(x) * LOG10_E;
-    Log1p(x) = exponential::log1p(x);
-    Cbrt(x) = special::cbrt(x);
-    Erf(x) = erf::erf(x);
-    Erfc(x) = erf::erfc(x);
-    Erfinv(x) = erf::erfinv(x);
-    Gamma(x) = special::gamma(x);
-    J0(x) = bessel::j0(x);
-    J1(x) = bessel::j1(x);
-    Y0(x) = bessel::y0(x);
-    Y1(x) = bessel::y1(x);
-    @
+    fn Cos(x: f64) -> f64 {
+        cos(x)
+    }
+
+    fn Tan(x: f64) -> f64 {
+        tan(x)
+    }
+
+    fn Asin(x: f64) -> f64 {
+        asin(x)
+    }
+
+    fn Acos(x: f64) -> f64 {
+        FRAC_PI_2 - asin(x)
+    }
+
+    fn Atan(x: f64) -> f64 {
+        atan(x)
+    }
+
+    fn Sinh(x: f64) -> f64 {
+        sinh(x)
+    }
+
+    fn Cosh(x: f64) -> f64 {
+        cosh(x)
+    }
+
+    fn Tanh(x: f64) -> f64 {
+        tanh(x)
+    }
+
+    fn Asinh(x: f64) -> f64 {
+        exponential::asinh(x)
+    }
+
+    fn Acosh(x: f64) -> f64 {
+        exponential::acosh(x)
+    }
+
+    fn Atanh(x: f64) -> f64 {
+        exponential::atanh(x)
+    }
+
+    fn Exp(x: f64) -> f64 {
+        exp(x)
+    }
+
+    fn Exp2(x: f64) -> f64 {
+        exp2(x)
+    }
+
+    fn Expm1(x: f64) -> f64 {
+        libm::expm1(x)
+    }
+
+    fn Log(x: f64) -> f64 {
+        log(x)
+    }
+
+    fn Log10(x: f64) -> f64 {
+        log(x) * LOG10_E
+    }
+
+    fn Log1p(x: f64) -> f64 {
+        exponential::log1p(x)
+    }
+
+    fn Cbrt(x: f64) -> f64 {
+        special::cbrt(x)
+    }
+
+    fn Erf(x: f64) -> f64 {
+        erf::erf(x)
+    }
+
+    fn Erfc(x: f64) -> f64 {
+        erf::erfc(x)
+    }
+
+    fn Erfinv(x: f64) -> f64 {
+        erf::erfinv(x)
+    }
+
+    fn Gamma(x: f64) -> f64 {
+        special::gamma(x)
+    }
+
+    fn J0(x: f64) -> f64 {
+        bessel::j0(x)
+    }
+
+    fn J1(x: f64) -> f64 {
+        bessel::j1(x)
+    }
+
+    fn Y0(x: f64) -> f64 {
+        bessel::y0(x)
+    }
+
+    fn Y1(x: f64) -> f64 {
+        bessel::y1(x)
+    }
 
     /// Exact for powers of two.
     fn Log2(x: f64) -> f64 {
