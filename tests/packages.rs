@@ -140,7 +140,6 @@ fn an_import_that_fails_says_why() {
     ];
     for (path, expected) in [
         ("C", "gol does not support cgo"),
-        ("debug/elf", "in Go's standard library, but not in gol's"),
         ("internal/raw", "use of internal package internal/raw not allowed"),
         ("m/a/internal/x", "use of internal package m/a/internal/x not allowed"),
         ("stirngs", "did you mean \"strings\"?"),

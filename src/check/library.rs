@@ -1,9 +1,12 @@
 //! The standard packages, whose declarations are asked of the loader one at a time as they are looked up.
 
+use rustc_hash::FxHashMap;
+
 use super::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::load::library::{Index, Location, package_name};
-use crate::load::{self, Origin};
+use crate::load::tree::{self, Failure};
+use crate::load::{self, Origin, missing};
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::Ident;
@@ -14,6 +17,12 @@ pub(crate) struct LibraryPackage {
     pub index: Index,
     /// Where the package's files begin among the checker's.
     first_file: usize,
+    /// The objects of the declarations that have been parsed.
+    loaded: FxHashMap<Location, Vec<ObjectId>>,
+    /// Whether the program's imports lead to it, other than through a built-in package.
+    pub is_imported: bool,
+    /// Whether what it does before `main` is part of the program.
+    pub is_started: bool,
 }
 
 impl Checker {
@@ -33,7 +42,9 @@ impl Checker {
 
     /// The package that `reflect` knows by this path. If the program has none, it gets an empty one.
     pub fn package_for_reflection(&mut self, path: &str) -> PackageId {
-        let known = self.package_at(path).or_else(|| self.library_package(path));
+        let is_standard = missing::go_packages().any(|standard| standard == path);
+        let known =
+            self.package_at(path).or_else(|| is_standard.then(|| self.library_package(path))?);
         known.unwrap_or_else(|| {
             self.add_package(
                 Symbol::intern(package_name(path)),
@@ -44,26 +55,64 @@ impl Checker {
     }
 
     pub(super) fn library_package(&mut self, path: &str) -> Option<PackageId> {
-        if !load::library::is_built_in(path) {
-            return None;
-        }
+        self.open_package(path).ok()
+    }
+
+    /// The package that an import at `span` leads to. One that has not been checked is a standard one.
+    pub(super) fn imported_at(&mut self, path: &str, span: Span) -> Option<PackageId> {
+        let error = match self.open_package(path) {
+            Ok(package) => return Some(package),
+            Err(Failure::Unreadable(dir, cause)) => {
+                Diagnostic::new(span, format!("cannot read {}: {cause}", dir.display()))
+            }
+            Err(Failure::NoTree(advice)) => {
+                // One remedy serves all such imports.
+                if self.diagnostics.iter().any(|error| error.hint.as_ref() == Some(&advice)) {
+                    return None;
+                }
+                let title = format!("package {path} is not built in, and needs Go's source");
+                Diagnostic::new(span, title).with_hint(advice)
+            }
+        };
+        self.fail_with(error)
+    }
+
+    /// The same for an import of a standard package's.
+    pub(super) fn standard_import(&mut self, path: &str) -> Option<PackageId> {
+        self.imported_at(&tree::import_target(path), Span::default())
+    }
+
+    fn open_package(&mut self, path: &str) -> Result<PackageId, Failure> {
         if let Some(known) = self.package_at(path) {
-            return Some(known);
+            return Ok(known);
         }
 
-        let index = load::library::open(path, &mut self.sources)?;
+        let (origin, index) = match load::library::open(path, &mut self.sources) {
+            Some(index) => (Origin::BuiltIn, index),
+            None => (Origin::GoTree, Index::new(&self.go_tree.files(path)?, &mut self.sources)),
+        };
         let name = Symbol::intern(package_name(path));
-        let package = self.add_package(name, path.to_owned(), Origin::BuiltIn);
+        let package = self.add_package(name, path.to_owned(), origin);
         let first_file = self.files.len();
         for file in &index.files {
-            self.file_origins.insert(file.span.start, Origin::BuiltIn);
+            self.file_origins.insert(file.span.start, origin);
             self.add_file(package, false);
         }
-        self.package_mut(package).library = Some(LibraryPackage { index, first_file });
+        self.package_mut(package).library = Some(LibraryPackage {
+            index,
+            first_file,
+            loaded: FxHashMap::default(),
+            is_imported: false,
+            is_started: false,
+        });
         if path == "unsafe" {
             self.declare_unsafe(package);
         }
-        Some(package)
+        Ok(package)
+    }
+
+    pub(super) fn library(&self, package: PackageId) -> &LibraryPackage {
+        self.package(package).library.as_ref().expect("it is a standard package")
     }
 
     pub(super) fn package_member(&mut self, id: PackageId, name: Symbol) -> Option<ObjectId> {
@@ -95,33 +144,49 @@ impl Checker {
         Some(method)
     }
 
-    /// Follows the import called `name`, if the current file is the library's and has one.
+    /// In a file of the library: the import called `name`, or that member of what it imports with `.`.
     pub(super) fn follow_library_import(&mut self, name: Symbol) -> Option<ObjectId> {
         let library = self.package(self.file().package).library.as_ref()?;
         let imports = &library.index.files[self.context.file - library.first_file].imports;
-        let path = imports.iter().find(|import| name == import.name)?.path;
-        self.import_implicitly(name, path)
+        if let Some(import) = imports.iter().find(|import| name == import.name) {
+            let package = self.standard_import(import.path);
+            return Some(self.import_implicitly(name, package));
+        }
+
+        let dotted = imports.iter().find(|import| import.name == "." && name.is_exported())?;
+        let package = self.standard_import(dotted.path)?;
+        self.package_member(package, name)
     }
 
-    pub(super) fn import_implicitly(&mut self, name: Symbol, path: &str) -> Option<ObjectId> {
-        let kind = ObjectKind::PackageName(Some(
-            self.package_at(path).or_else(|| self.library_package(path))?,
-        ));
+    pub(super) fn import_implicitly(
+        &mut self,
+        name: Symbol,
+        package: Option<PackageId>,
+    ) -> ObjectId {
         let ident = Ident { id: self.node_ids.fresh(), span: Span::default(), name };
-        let object = self.define(ident, TypeId::INVALID, kind);
+        let object = self.define(ident, TypeId::INVALID, ObjectKind::PackageName(package));
         self.files[self.context.file].imports.insert(name, object);
-        Some(object)
+        object
     }
 
-    fn load_declaration(&mut self, package: PackageId, location: Location) -> Vec<ObjectId> {
-        let first_file =
-            self.package(package).library.as_ref().map_or(0, |library| library.first_file);
+    pub(super) fn load_declaration(
+        &mut self,
+        package: PackageId,
+        location: Location,
+    ) -> Vec<ObjectId> {
+        let library = self.library(package);
+        if let Some(objects) = library.loaded.get(&location) {
+            return objects.clone();
+        }
+
+        let file = library.first_file + location.file;
         let mut objects = Vec::new();
         match location.parse(&self.sources, &mut self.node_ids) {
-            Ok(item) => {
-                self.in_file(first_file + location.file, |this| this.collect(&item, &mut objects))
-            }
+            Ok(item) => self.in_file(file, |this| this.collect(&item, &mut objects)),
             Err(errors) => self.diagnostics.extend(errors),
+        }
+        if let Some(library) = &mut self.package_mut(package).library {
+            library.loaded.insert(location, objects.clone());
         }
         objects
     }

@@ -67,6 +67,8 @@ pub struct Checker {
     pub info: Info,
     /// The standard packages that the program may import, if a host has not allowed them all.
     pub allowed_packages: Option<Vec<String>>,
+    /// Where the standard packages are that are not built in.
+    pub go_tree: load::tree::GoTree,
     /// The program's defaults for `GODEBUG`, written as that is.
     pub godebug_defaults: String,
     /// The program's own names, if they are to be freed with it.
@@ -136,7 +138,8 @@ impl Checker {
             program.packages.push(id);
         }
         self.join_script_to_main(&mut program);
-        program.packages = self.order_packages(program.packages);
+        let packages = self.with_standard_packages(&program.packages);
+        program.packages = self.order_packages(packages);
         self.take_errors().map(|()| program)
     }
 

@@ -172,9 +172,9 @@ pub struct Package {
     pub name: Symbol,
     pub path: String,
     pub origin: crate::load::Origin,
-    /// In the order in which they run. A library package lists none: each runs on first use.
+    /// In the order in which they run. A standard package lists only those that cannot wait for a use.
     pub initializers: Vec<Arc<Initializer>>,
-    /// The `init` functions, in order. A library package has none.
+    /// The `init` functions, in order.
     pub inits: Vec<ObjectId>,
     pub(super) imports: Vec<PackageId>,
     pub(super) scope: FxHashMap<Symbol, ObjectId>,
@@ -185,7 +185,7 @@ pub struct Package {
 /// What to run: each package's initialisers and `init` functions, then `script` or else `main`.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// The program's own packages, in the order of their initialisation; the root is last.
+    /// The packages that have to be initialised, in order; the root is last.
     pub packages: Vec<PackageId>,
     /// A function whose body is a script's top-level statements. It calls `main` itself.
     pub script: Option<ObjectId>,

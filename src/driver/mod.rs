@@ -18,7 +18,7 @@ pub use dump::Form;
 use lookahead::Body;
 use rustc_hash::FxHashMap;
 
-use crate::check::{Checker, Entry, ObjectId, ObjectKind, Program};
+use crate::check::{Checker, Entry, ObjectId, ObjectKind, Package, Program};
 use crate::codegen::{Compiled, Generator, Mode};
 use crate::diagnostics::{self, Diagnostic};
 pub use crate::ir::Passes;
@@ -104,7 +104,12 @@ impl Driver {
 
         let mut calls = Vec::new();
         for &package in &program.packages {
-            if !module.checker.package(package).initializers.is_empty() {
+            let Package { origin, initializers, .. } = module.checker.package(package);
+            if origin.is_lazily_initialised() {
+                for initializer in initializers.clone() {
+                    calls.push(module.function(Key::Variable(initializer.targets[0])));
+                }
+            } else if !initializers.is_empty() {
                 calls.push(module.function(Key::Package(package)));
             }
             for init in module.checker.package(package).inits.clone() {

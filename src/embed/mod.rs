@@ -108,6 +108,7 @@ impl Compiler {
     ) -> Result<(PackageId, check::Program), Vec<diagnostics::Diagnostic>> {
         let host = load::host_package(host, &mut checker.sources, &mut checker.node_ids)?;
         let host = checker.check_host_package(host)?;
+        checker.go_tree = load::tree::GoTree::withheld();
         checker.allowed_packages = self.allowed.clone();
         let packages = load::load_embedded(input, &mut checker.sources, &mut checker.node_ids)?;
         Ok((host, checker.check_program(packages)?))

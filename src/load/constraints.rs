@@ -12,6 +12,9 @@ const SYSTEMS: &str = "aix android darwin dragonfly freebsd hurd illumos ios js 
 const ARCHITECTURES: &str = "386 amd64 amd64p32 arm arm64 arm64be armbe loong64 mips mips64 mips64le mips64p32 \
     mips64p32le mipsle ppc ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm";
 
+/// The tags by which packages choose Go in place of assembly, or of what only suits Go's runtime.
+const PORTABLE_TAGS: [&str; 5] = ["purego", "noasm", "safe", "nounsafe", "math_big_pure_go"];
+
 /// Bounds the recursion over a constraint.
 const MAX_NESTING: usize = 100;
 
@@ -165,6 +168,7 @@ fn release(tag: &str) -> Option<GoVersion> {
 
 fn tag_holds(tag: &str) -> bool {
     matches!(tag, OS | ARCH | "amd64.v1" | "unix" | "gc" | "gol")
+        || PORTABLE_TAGS.contains(&tag)
         || release(tag).is_some_and(|version| version <= GoVersion::LIBRARY)
 }
 

@@ -1,6 +1,6 @@
-//! The built-in packages: an index of each one's declarations, made without parsing it.
+//! The standard packages: an index of each one's declarations, made without parsing it.
 //!
-//! The library is formatted by gofmt, so a top-level declaration starts with its keyword in column 0,
+//! They are formatted by gofmt, so a top-level declaration starts with its keyword in column 0,
 //! and the specs of a group start after exactly one tab. The lines of a raw string or a block comment
 //! must not look like either.
 
@@ -43,6 +43,8 @@ pub struct Index {
     pub names: FxHashMap<&'static str, Location>,
     /// The methods of each receiver type, in source order.
     pub methods: FxHashMap<&'static str, Vec<(&'static str, Location)>>,
+    /// The `var` declarations, in source order.
+    pub variables: Vec<Location>,
     /// The `init` functions, in source order.
     pub inits: Vec<Location>,
 }
@@ -86,7 +88,8 @@ impl Location {
 }
 
 impl Index {
-    /// Indexes a package, and adds its files (pairs of name and text) to `sources`.
+    /// Indexes a package, and adds its files (pairs of name and text) to `sources`. Of two
+    /// declarations of a name, the later counts.
     pub fn new(files: &[(&'static str, &'static str)], sources: &mut SourceMap) -> Index {
         let mut index = Index::default();
         for &(name, text) in files {
@@ -114,7 +117,10 @@ impl Index {
             Some(("import", rest)) => {
                 self.files[location.file].imports.extend(specs(rest).filter_map(import))
             }
-            Some((_, rest)) => {
+            Some((keyword, rest)) => {
+                if keyword == "var" {
+                    self.variables.push(location);
+                }
                 let names = specs(rest).flat_map(leading_names).filter(|&name| name != "_");
                 self.names.extend(names.map(|name| (name, location)));
             }
@@ -142,7 +148,10 @@ impl Index {
 
 fn declaration_starts(text: &str) -> impl Iterator<Item = usize> {
     let bytes = text.as_bytes();
-    memchr::memchr_iter(b'\n', bytes).map(|newline| newline + 1).filter(move |&start| {
+    // A package's comment is often a block, with examples.
+    let clause = memchr::memmem::find(bytes, b"\npackage ").unwrap_or(0);
+    let newlines = memchr::memchr_iter(b'\n', &bytes[clause..]);
+    newlines.map(move |newline| clause + newline + 1).filter(move |&start| {
         matches!(
             bytes[start..],
             [b'f', b'u', b'n', b'c', b' ', ..]
@@ -181,7 +190,8 @@ pub fn package_name(path: &str) -> &str {
 }
 
 fn leading_name(text: &str) -> &str {
-    &text[..text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count()]
+    let is_in_name = |&byte: &u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
+    &text[..text.bytes().take_while(is_in_name).count()]
 }
 
 /// The `a` and `b` of `a, b = 1, 2`.

@@ -125,10 +125,10 @@ impl<'a> Loader<'a> {
         self.reader.lone_file(name, &self.root_dir, bytes).into_iter().collect()
     }
 
-    /// Tries each source of packages in turn: the built-in library, the host, and the modules.
+    /// Tries each source of packages in turn: the standard library, the host, and the modules.
     fn import(&mut self, import: &Import) -> Result<(), Box<Diagnostic>> {
         let path = import.path.as_str();
-        if library::is_built_in(path) {
+        if library::is_built_in(path) || missing::go_packages().any(|standard| standard == path) {
             return match internal_parent(path) {
                 Some(_) => Err(forbidden(import)),
                 None => Ok(()),

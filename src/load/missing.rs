@@ -28,17 +28,14 @@ structs sync sync/atomic syscall testing testing/cryptotest testing/fstest testi
 testing/slogtest testing/synctest text/scanner text/tabwriter text/template text/template/parse time time/tzdata
 unicode unicode/utf16 unicode/utf8 unique unsafe weak";
 
-/// The error for importing a standard package of Go that gol does not have, or cgo.
+/// The standard packages that a program may import, built in or not.
+pub fn go_packages() -> impl Iterator<Item = &'static str> {
+    GO_PACKAGES.split_ascii_whitespace()
+}
+
+/// The error for an import that no source of packages could serve.
 pub fn unsupported(import: &Import) -> Option<Diagnostic> {
-    let error = |title: String| Diagnostic::new(import.path_span, title);
-    match import.path.as_str() {
-        "C" => Some(error("gol does not support cgo".to_owned())),
-        path if GO_PACKAGES.split_whitespace().any(|package| package == path) => Some(
-            error(format!("package {path} is in Go's standard library, but not in gol's"))
-                .with_hint("`gol doc` lists the packages that gol has"),
-        ),
-        _ => None,
-    }
+    (import.path == "C").then(|| Diagnostic::new(import.path_span, "gol does not support cgo"))
 }
 
 /// The error for an import that is neither in the standard library nor in a module.

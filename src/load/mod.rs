@@ -12,6 +12,7 @@ mod modules;
 mod origin;
 pub mod paths;
 pub mod tests;
+pub mod tree;
 
 use std::path::PathBuf;
 

@@ -7,6 +7,10 @@ pub enum Origin {
     BuiltIn,
     /// A built-in package that gol's own tests check as strictly as a program.
     BuiltInUnderTest,
+    /// A standard package that is read from Go's source tree.
+    GoTree,
+    /// A package of Go's tree, with its tests.
+    GoTreeUnderTest,
     /// The functions that a host registers.
     Host,
     /// A module that the program requires.
@@ -24,21 +28,31 @@ impl Origin {
     /// Whether a declaration is parsed only when something names it, and a body checked only when it
     /// is lowered.
     pub fn is_lazily_checked(self) -> bool {
+        matches!(self, Origin::BuiltIn | Origin::GoTree)
+    }
+
+    /// Whether each variable is initialised on its first use. Some are used before `main`, for their effects.
+    pub fn is_lazily_initialised(self) -> bool {
+        matches!(self, Origin::BuiltIn | Origin::GoTree)
+    }
+
+    /// Whether no code assigns its variables of type `error`, unless that code has been checked whole.
+    pub fn keeps_its_errors(self) -> bool {
         self == Origin::BuiltIn
     }
 
-    /// Whether each variable is initialised on its first use. Such a package has no `init`.
-    pub fn is_lazily_initialised(self) -> bool {
-        self == Origin::BuiltIn
+    /// Whether gol's stand-ins may have taken the place of some of its declarations.
+    pub fn has_stand_ins(self) -> bool {
+        matches!(self, Origin::GoTree | Origin::GoTreeUnderTest)
     }
 
     /// Whether it is known to be free of errors, so that checks which only find errors are skipped.
     pub fn is_trusted(self) -> bool {
-        self == Origin::BuiltIn
+        matches!(self, Origin::BuiltIn | Origin::GoTree)
     }
 
     /// Whether it is one of Go's standard packages, which a user cannot edit.
     pub fn is_standard(self) -> bool {
-        self == Origin::BuiltIn
+        matches!(self, Origin::BuiltIn | Origin::GoTree)
     }
 }

@@ -11,9 +11,7 @@ impl Checker {
     pub(super) fn import(&mut self, import: &Import) {
         let path = &import.path;
         self.require_allowed(path, import.path_span);
-        let package = self.package_at(path).or_else(|| self.library_package(path));
-        let package =
-            package.or_else(|| self.fail(import.path_span, format!("cannot find package {path}")));
+        let package = self.imported_at(path, import.path_span);
         let ident = import.name.unwrap_or_else(|| Ident {
             id: self.node_ids.fresh(),
             span: import.path_span,

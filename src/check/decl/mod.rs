@@ -9,6 +9,7 @@ mod order;
 mod package_order;
 mod resolve;
 mod script;
+mod standard;
 
 use std::sync::Arc;
 

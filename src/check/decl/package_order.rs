@@ -4,7 +4,7 @@
 //! packages take their turns too, so `app/a`, which imports `os`, comes after `app/b`, which imports
 //! nothing: `os` has to wait for `time`, and `time` for everything before it in the alphabet.
 //!
-//! gol's library has other imports, and no turns. So the order is found without taking steps. A
+//! gol's built-in packages have other imports, and no turns. So the order is found without taking steps. A
 //! package's *turn* is a list of paths in falling order: the last in the alphabet among all that it
 //! waits for, then the last among those that wait for that one, and so on down to its own. Sorting by
 //! turns gives Go's order. Each line of `go_order.txt` is the turn of a standard package in Go 1.26.
@@ -38,6 +38,9 @@ impl Checker {
 
     fn turn(&self, id: PackageId, known: &FxHashMap<PackageId, Turn>) -> Turn {
         let package = self.package(id);
+        if package.origin.is_embedded() {
+            return standard_turn(&package.path);
+        }
         let turn_of_import = |import: &PackageId| match known.get(import) {
             Some(turn) => turn.clone(),
             None => standard_turn(&self.package(*import).path),
@@ -45,7 +48,9 @@ impl Checker {
         let mut turn = package.imports.iter().map(turn_of_import).max().unwrap_or_default();
 
         let has_work = package.inits.iter().any(|&init| self.has_statements(init))
-            || package.initializers.iter().any(|initializer| !self.is_static(initializer.value()));
+            || package.initializers.iter().any(|initializer| {
+                package.origin.is_lazily_initialised() || !self.is_static(initializer.value())
+            });
         if has_work || !turn.is_empty() {
             let own = sort_key(&package.path);
             turn.retain(|earlier| *earlier > own);

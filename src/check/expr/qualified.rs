@@ -3,6 +3,7 @@
 use super::Operand;
 use crate::check::{Checker, ObjectId, go_api};
 use crate::diagnostics::Diagnostic;
+use crate::load::Origin;
 use crate::load::missing::{go_package_named, go_packages_named};
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, Ident};
@@ -16,16 +17,13 @@ impl Checker {
             let Some(path) = host.or_else(|| go_package_named(ident.name.as_str())) else {
                 return self.find(ident);
             };
-            let is_available = host.is_some() || crate::load::library::is_built_in(path);
-            if is_available && self.file().is_script {
+            if self.file().is_script {
                 self.require_allowed(path, ident.span);
-                return self.import_implicitly(ident.name, path);
+                let package = self.imported_at(path, ident.span);
+                self.package_mut(self.file().package).imports.extend(package);
+                return Some(self.import_implicitly(ident.name, package));
             }
-            let hint = if is_available {
-                format!("add import {path:?}")
-            } else {
-                format!("package {path} is in Go's standard library, but not in gol's")
-            };
+            let hint = format!("add import {path:?}");
             let error = Diagnostic::new(ident.span, format!("undefined: {}", ident.name))
                 .for_lack_of_declaration();
             let error = error.or_hint(self.advice_on_undefined(ident.name)).or_hint(Some(hint));
@@ -47,7 +45,8 @@ impl Checker {
         let member = self
             .package_member(id, name.name)
             .or_else(|| is_implicit.then(|| self.function_of_same_named_package(id, name))?);
-        if let Some(member) = member.filter(|_| name.name.is_exported()) {
+        let is_visible = name.name.is_exported() || self.origin().has_stand_ins();
+        if let Some(member) = member.filter(|_| is_visible) {
             self.info.node_mut(name.id).object = Some(member);
             return self.use_object(expr, member);
         }
@@ -55,7 +54,7 @@ impl Checker {
         let namesake = self.member_of_same_named_package(id, name.name);
         let package = self.package(id);
         let text = name.name.as_str();
-        if package.origin.is_standard()
+        if package.origin == Origin::BuiltIn
             && name.name.is_exported()
             && go_api::may_have(&package.path, text)
         {
@@ -92,6 +91,8 @@ impl Checker {
         let (path, member) = self.member_of_same_named_package(package, name.name)?;
         self.object(member).as_func().filter(|_| !name.name.as_str().starts_with("New"))?;
         self.require_allowed(path, name.span);
+        let namesake = self.object(member).package;
+        self.package_mut(self.file().package).imports.extend(namesake);
         Some(member)
     }
 

@@ -186,7 +186,7 @@ impl Checker {
         let owner = self.object(owner);
         let package = self.package(owner.package?);
         let member = format!("{}.{}", owner.name, name.name);
-        let is_lacking = package.origin.is_standard()
+        let is_lacking = package.origin == crate::load::Origin::BuiltIn
             && name.name.is_exported()
             && go_api::may_have(&package.path, &member);
         is_lacking.then(|| format!("gol's package {} does not have {member}", package.path))

@@ -124,6 +124,8 @@ impl Checker {
         }
         self.check_collected(&objects, program.script);
         self.plan_initialization(&objects, program.script);
+        let standard = self.with_standard_packages(&[package]);
+        program.packages.extend(standard.into_iter().filter(|&other| other != package));
         if let Err(errors) = self.take_errors() {
             self.undo_entry();
             self.forget_packages(&program.packages);
@@ -199,6 +201,7 @@ impl Checker {
         self.session.changes.clear();
         self.current_package = package;
         self.package_mut(package).inits.clear();
+        self.package_mut(package).imports.clear();
     }
 
     fn undo_entry(&mut self) {
@@ -231,7 +234,9 @@ impl Checker {
     /// Has the next import of each read it again, since it was never initialised.
     fn forget_packages(&mut self, packages: &[PackageId]) {
         for &package in packages {
-            if !self.package(package).origin.is_lazily_initialised() {
+            if self.package(package).origin.is_lazily_initialised() {
+                self.cancel_standard_package(package);
+            } else {
                 self.package_mut(package).path.clear();
             }
         }

@@ -158,7 +158,9 @@ impl Lowerer<'_> {
     /// none of them, but a session's later entries might.
     fn new_sentinel(&mut self, variable: ObjectId) -> Option<Symbol> {
         let checker = &mut self.m.checker;
+        let origin = checker.package(checker.object(variable).package?).origin;
         if checker.object(variable).ty != TypeId::ERROR
+            || !origin.keeps_its_errors()
             || checker.may_change(variable)
             || self.m.session.is_some()
         {

@@ -1,0 +1,229 @@
+//! What the standard packages do before `main`.
+//!
+//! Every variable of theirs is initialised on its first use. In Go's tree that is too late for one whose
+//! initialiser has an effect, or reads something that may change. So the start of the program uses those
+//! in the order of their declarations, and then calls the package's `init` functions.
+//!
+//! A built-in package has an `init` only to register itself with a package of Go's tree, as the hashes
+//! do with `crypto`. It runs only in a program that imports that package.
+
+use rustc_hash::FxHashSet;
+
+use crate::check::{Builtin, Checker, ObjectId, ObjectKind};
+use crate::load::library::{Location, is_built_in};
+use crate::syntax::ast::{Expr, ExprKind, UnaryOp};
+use crate::types::PackageId;
+
+/// Functions that have no effect, and whose results depend on their arguments alone.
+const PURE_FUNCTIONS: [(&str, &[&str]); 10] = [
+    ("errors", &["New"]),
+    ("fmt", &["Errorf"]),
+    ("internal/godebug", &["New"]),
+    ("internal/lazyregexp", &["New"]),
+    ("math/big", &["NewInt"]),
+    ("reflect", &["TypeFor", "TypeOf", "ValueOf"]),
+    ("regexp", &["MustCompile"]),
+    ("strings", &["NewReplacer"]),
+    ("sync", &["OnceFunc", "OnceValue", "OnceValues"]),
+    ("unique", &["Make"]),
+];
+
+impl Checker {
+    /// Puts before each of `packages` the standard ones that it leads to and that have work to do, but
+    /// for those that a session has started already.
+    pub(crate) fn with_standard_packages(&mut self, packages: &[PackageId]) -> Vec<PackageId> {
+        let mut seen = FxHashSet::default();
+        let mut ordered = Vec::new();
+        for &package in packages {
+            self.add_standard_imports(package, &mut seen, &mut ordered);
+            ordered.push(package);
+        }
+
+        let all = (0..self.packages.len() as u32).map(PackageId);
+        let registering: Vec<PackageId> = all.filter(|&id| self.is_due_to_register(id)).collect();
+        for &package in &registering {
+            self.plan_standard_package(package);
+        }
+        [registering, ordered].concat()
+    }
+
+    /// Takes back the plan for a standard package, which is not going to run.
+    pub(crate) fn cancel_standard_package(&mut self, package: PackageId) {
+        if let Some(library) = &mut self.package_mut(package).library {
+            library.is_started = false;
+        }
+    }
+
+    fn add_standard_imports(
+        &mut self,
+        importer: PackageId,
+        seen: &mut FxHashSet<PackageId>,
+        ordered: &mut Vec<PackageId>,
+    ) {
+        for id in self.package(importer).imports.clone() {
+            let Some(library) = &mut self.package_mut(id).library else { continue };
+            library.is_imported = true;
+            if library.is_started || self.package(id).origin.is_embedded() || !seen.insert(id) {
+                continue;
+            }
+
+            self.open_imports(id);
+            self.add_standard_imports(id, seen, ordered);
+            self.plan_standard_package(id);
+            ordered.push(id);
+        }
+    }
+
+    fn open_imports(&mut self, id: PackageId) {
+        let files = self.library(id).index.files.iter();
+        let mut paths: Vec<&'static str> =
+            files.flat_map(|file| &file.imports).map(|import| import.path).collect();
+        paths.sort_unstable();
+        paths.dedup();
+
+        let imports = paths.into_iter().filter_map(|path| self.standard_import(path)).collect();
+        self.package_mut(id).imports = imports;
+    }
+
+    fn is_due_to_register(&self, id: PackageId) -> bool {
+        let Some(library) = &self.package(id).library else { return false };
+        let Some(init) = library.index.inits.first() else { return false };
+        let is_present = |path| {
+            let Some(registry) = self.package_at(path) else { return false };
+            self.package(registry).library.as_ref().is_none_or(|library| library.is_started)
+        };
+
+        let mut imports = library.index.files[init.file].imports.iter();
+        library.is_imported
+            && !library.is_started
+            && imports.all(|import| is_built_in(import.path) || is_present(import.path))
+    }
+
+    fn plan_standard_package(&mut self, id: PackageId) {
+        let mut initializers = Vec::new();
+        if !self.package(id).origin.is_embedded() {
+            for location in self.library(id).index.variables.clone() {
+                for variable in self.variables_that_cannot_wait(id, location) {
+                    initializers.extend(self.initializer(variable).cloned());
+                }
+            }
+        }
+
+        for location in self.library(id).index.inits.clone() {
+            for init in self.load_declaration(id, location) {
+                self.resolve(init);
+            }
+        }
+        let package = self.package_mut(id);
+        package.initializers = initializers;
+        package.library.as_mut().expect("it is a standard package").is_started = true;
+    }
+
+    /// The first target of each such initialiser in the declaration at `location`.
+    fn variables_that_cannot_wait(&mut self, id: PackageId, location: Location) -> Vec<ObjectId> {
+        if is_table_of_numbers(self.sources.text(location.span)) {
+            return Vec::new();
+        }
+
+        let mut variables = self.load_declaration(id, location);
+        variables.retain(|&variable| {
+            let Some(initializer) = self.initializer(variable).cloned() else { return false };
+            let file = self.declarations[&variable].file;
+            initializer.targets[0] == variable
+                && !self.in_file(file, |this| this.can_wait(initializer.value()))
+        });
+        variables
+    }
+
+    /// Whether the expression has no effect, and the same value whenever it is evaluated. This goes by
+    /// syntax and names, since checking it would take the types of all that it mentions.
+    fn can_wait(&mut self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Ident(_) | ExprKind::Selector { .. } => match self.named_by(expr) {
+                Some(object) => !self.object(object).is_variable(),
+                // A method of a type or of a constant.
+                None => {
+                    matches!(&expr.kind, ExprKind::Selector { base, .. } if self.can_wait(base))
+                }
+            },
+            ExprKind::Unary { op: UnaryOp::Address, operand } => {
+                self.named_by(operand).is_some() || self.can_wait(operand)
+            }
+            ExprKind::Unary { operand, .. }
+            | ExprKind::Paren(operand)
+            | ExprKind::Star(operand) => self.can_wait(operand),
+            ExprKind::Binary { left, right, .. } => self.can_wait(left) && self.can_wait(right),
+            ExprKind::Index { base, indices } => {
+                self.can_wait(base) && indices.iter().all(|index| self.can_wait(index))
+            }
+            ExprKind::Composite { elements, .. } => elements.iter().all(|element| {
+                // A key that names nothing is a field's.
+                let key = element.key.as_deref();
+                let key =
+                    key.filter(|key| key.as_ident().is_none() || self.named_by(key).is_some());
+                key.is_none_or(|key| self.can_wait(key)) && self.can_wait(&element.value)
+            }),
+            ExprKind::Call { callee, args, .. } => {
+                self.is_pure_callee(callee) && args.iter().all(|arg| self.can_wait(arg))
+            }
+            ExprKind::Slice { .. } | ExprKind::TypeAssert { .. } => false,
+            ExprKind::Literal(_) | ExprKind::Func(_) => true,
+            _ => is_type_literal(expr),
+        }
+    }
+
+    fn is_pure_callee(&mut self, callee: &Expr) -> bool {
+        let callee = callee.unparen();
+        if let ExprKind::Index { base, .. } | ExprKind::Star(base) = &callee.kind {
+            return self.is_pure_callee(base);
+        }
+        let Some(object) = self.named_by(callee) else { return is_type_literal(callee) };
+
+        let object = self.object(object);
+        match (&object.kind, object.package) {
+            (ObjectKind::TypeName(_), _) => true,
+            (ObjectKind::Builtin(builtin), _) => !matches!(builtin, Builtin::Copy),
+            (ObjectKind::Func(_), Some(package)) => PURE_FUNCTIONS.iter().any(|(path, names)| {
+                self.package(package).path == *path && names.contains(&object.name.as_str())
+            }),
+            _ => false,
+        }
+    }
+
+    /// What a name or a qualified name stands for.
+    fn named_by(&mut self, expr: &Expr) -> Option<ObjectId> {
+        match &expr.kind {
+            ExprKind::Ident(ident) => self.lookup(ident.name),
+            ExprKind::Selector { base, name } => {
+                let import = self.lookup(base.as_ident()?.name)?;
+                self.package_member(self.imported_package(import)?, name.name)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn is_type_literal(expr: &Expr) -> bool {
+    matches!(
+        expr.kind,
+        ExprKind::ArrayType { .. }
+            | ExprKind::SliceType(_)
+            | ExprKind::MapType { .. }
+            | ExprKind::ChanType { .. }
+            | ExprKind::FuncType(_)
+            | ExprKind::StructType(_)
+            | ExprKind::InterfaceType(_)
+    )
+}
+
+/// Whether a declaration is like `var t = [9]uint8{…}`, with only literals between the braces. Such
+/// tables are most of the variables' text, and this spares parsing them.
+fn is_table_of_numbers(declaration: &str) -> bool {
+    let Some((header, elements)) = declaration.split_once("{\n") else { return false };
+    let is_row = |line: &str| {
+        let code = line.split_once("//").map_or(line, |(code, _)| code);
+        let mut words = code.split(|c: char| !c.is_ascii_alphanumeric());
+        !words.any(|word| word.starts_with(|c: char| c.is_ascii_alphabetic()))
+    };
+    !header.contains(['(', '\n']) && elements.lines().all(is_row)
+}
