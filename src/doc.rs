@@ -1,12 +1,15 @@
 //! `gol doc`: the declarations and comments of the standard library's own source.
 
 use crate::diagnostics::Diagnostic;
-use crate::load::internal_parent;
-use crate::load::library::{Index, Location, package_name};
+use crate::load::library::{Index, Location, is_built_in, package_name};
+use crate::load::missing::{go_packages, go_packages_named};
+use crate::load::tree::{GoTree, Text};
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{Decl, ExprKind, Field, Item};
 use crate::syntax::{self, NodeIds, Symbol};
-use gol_library::{PACKAGES, Package};
+
+/// How many paths go on a line of the list.
+const COLUMNS: usize = 4;
 
 /// The text for `PKG`, `PKG.NAME` or `PKG.TYPE.METHOD`; for an empty topic, the list of packages.
 pub fn document(topic: &str) -> Result<String, Box<Diagnostic>> {
@@ -14,56 +17,68 @@ pub fn document(topic: &str) -> Result<String, Box<Diagnostic>> {
         return Ok(package_list());
     }
     let mut parts = topic.splitn(3, '.');
-    let (path, name, method) = (parts.next().unwrap_or(topic), parts.next(), parts.next());
-    // Several are called `rand`.
-    let mut packages: Vec<&Package> = public_packages()
-        .filter(|package| package.path == path || package_name(package.path) == path)
-        .collect();
-    packages.sort_by_key(|package| package.path.len());
-    let text = |package: &&Package| {
-        let mut sources = SourceMap::new();
-        let manual = Manual { index: Index::new(package.files, &mut sources), sources };
-        let body = match name {
-            None => manual.overview(package),
-            Some(name) => manual.entry(name, method)?,
-        };
-        Some(format!(
-            "package {} // import \"{}\"\n\n{body}",
-            package_name(package.path),
-            package.path
-        ))
-    };
-    packages.iter().find_map(text).ok_or_else(|| {
-        let hint = match packages.is_empty() {
-            true => "`gol doc` lists its packages".to_owned(),
-            false => format!("`gol doc {path}` lists what it has"),
-        };
-        let title = format!("the library has no {topic}");
-        Box::new(Diagnostic::new(Span::default(), title).with_hint(hint))
-    })
-}
+    let package = parts.next().unwrap_or(topic);
+    let name = parts.next();
+    let method = parts.next();
 
-fn public_packages() -> impl Iterator<Item = &'static Package> {
-    PACKAGES.iter().filter(|package| internal_parent(package.path).is_none())
+    // Several are called `rand`.
+    let mut paths = go_packages_named(package);
+    paths.extend(go_packages().filter(|&path| path == package));
+    paths.sort_by_key(|path| path.len());
+
+    let mut tree = GoTree::default();
+    for &path in &paths {
+        let files = match gol_library::package(path) {
+            Some(package) => package.files.to_vec(),
+            None => tree.files(path).map_err(|failure| failure.explain(path, Span::default()))?,
+        };
+        let mut sources = SourceMap::new();
+        let manual = Manual { index: Index::new(&files, &mut sources), sources };
+        let body = match name {
+            None => Some(manual.overview(&files)),
+            Some(name) => manual.entry(name, method),
+        };
+        if let Some(body) = body {
+            return Ok(format!("package {} // import \"{path}\"\n\n{body}", package_name(path)));
+        }
+    }
+
+    let hint = if paths.is_empty() {
+        "`gol doc` lists its packages".to_owned()
+    } else {
+        format!("`gol doc {package}` lists what it has")
+    };
+    let title = format!("the library has no {topic}");
+    Err(Diagnostic::new(Span::default(), title).with_hint(hint).into())
 }
 
 fn package_list() -> String {
-    let line = |package: &Package| {
-        let comment = package_comment(package).join(" ");
+    let mut list = String::new();
+    for package in go_packages().filter_map(gol_library::package) {
+        let comment = package_comment(package.files).join(" ");
         let summary = comment.split_inclusive(". ").next().unwrap_or_default();
-        format!("{:<20}{summary}", package.path).trim_end().to_owned() + "\n"
-    };
-    let mut lines: Vec<String> = public_packages().map(line).collect();
-    lines.sort();
-    lines.concat()
+        list += format!("{:<20}{summary}", package.path).trim_end();
+        list.push('\n');
+    }
+
+    list += "\nThese are compiled from Go's source, so they need Go to be installed:\n\n";
+    let others: Vec<&str> = go_packages().filter(|path| !is_built_in(path)).collect();
+    for row in others.chunks(COLUMNS) {
+        list += row.iter().map(|path| format!("{path:<24}")).collect::<String>().trim_end();
+        list.push('\n');
+    }
+    list
 }
 
-fn package_comment(package: &Package) -> Vec<&'static str> {
-    let comments = package
-        .files
-        .iter()
-        .filter_map(|(_, text)| Some(final_comment(&text[..=text.find("\npackage ")?])));
-    comments.max_by_key(Vec::len).unwrap_or_default()
+fn package_comment(files: &[Text]) -> Vec<&'static str> {
+    let comment = |&(_, text): &Text| {
+        let header = &text[..=text.find("\npackage ")?];
+        match header.strip_suffix("*/\n") {
+            Some(block) => Some(block.split_once("/*")?.1.trim().lines().collect()),
+            None => Some(final_comment(header)),
+        }
+    };
+    files.iter().filter_map(comment).max_by_key(Vec::len).unwrap_or_default()
 }
 
 /// The lines of the comment with which `text` ends.
@@ -88,14 +103,14 @@ struct Manual {
 }
 
 impl Manual {
-    fn overview(&self, package: &Package) -> String {
+    fn overview(&self, files: &[Text]) -> String {
         let exported = self.index.names.iter().filter(|(name, _)| is_exported(name));
         let mut lines: Vec<String> =
             exported.map(|(name, &location)| self.summary(name, location)).collect();
         lines.sort_by_cached_key(|line| {
             (["const", "var", "func"].map(|keyword| !line.starts_with(keyword)), line.clone())
         });
-        let comment = package_comment(package).join("\n");
+        let comment = package_comment(files).join("\n");
         format!("{comment}{}{}", if comment.is_empty() { "" } else { "\n\n" }, lines.concat())
     }
 

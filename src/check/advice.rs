@@ -33,10 +33,7 @@ impl Checker {
             name => {
                 let is_script = self.file().is_script;
                 let path = go_package_named(name).filter(|_| is_script)?;
-                let package = gol_library::package(path)?.path;
-                return Some(format!(
-                    "to use package {package}, select a name from it: {name}.Name"
-                ));
+                return Some(format!("to use package {path}, select a name from it: {name}.Name"));
             }
         };
         Some(format!("Go calls it {in_go}"))

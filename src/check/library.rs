@@ -62,19 +62,15 @@ impl Checker {
     pub(super) fn imported_at(&mut self, path: &str, span: Span) -> Option<PackageId> {
         let error = match self.open_package(path) {
             Ok(package) => return Some(package),
-            Err(Failure::Unreadable(dir, cause)) => {
-                Diagnostic::new(span, format!("cannot read {}: {cause}", dir.display()))
-            }
-            Err(Failure::NoTree(advice)) => {
-                // One remedy serves all such imports.
-                if self.diagnostics.iter().any(|error| error.hint.as_ref() == Some(&advice)) {
-                    return None;
-                }
-                let title = format!("package {path} is not built in, and needs Go's source");
-                Diagnostic::new(span, title).with_hint(advice)
-            }
+            Err(failure) => failure.explain(path, span),
         };
-        self.fail_with(error)
+
+        // Without a tree, one error serves all the imports that need it.
+        let has_same_remedy = |earlier: &Diagnostic| earlier.hint == error.hint;
+        if error.hint.is_none() || !self.diagnostics.iter().any(has_same_remedy) {
+            self.report(error);
+        }
+        None
     }
 
     /// The same for an import of a standard package's.

@@ -39,6 +39,7 @@ use function::Binding;
 pub struct Compiler {
     functions: BTreeMap<String, Binding>,
     allowed: Option<Vec<String>>,
+    has_go_tree: bool,
 }
 
 /// Source that has passed the checker. Its clones and instances share their machine code.
@@ -52,7 +53,7 @@ pub struct Program {
 }
 
 impl Compiler {
-    /// A compiler that allows the whole standard library, and has no host functions.
+    /// A compiler that allows all the built-in packages, and has no host functions.
     pub fn new() -> Compiler {
         Compiler::default()
     }
@@ -61,6 +62,19 @@ impl Compiler {
     #[must_use]
     pub fn allow<P: Into<String>>(mut self, packages: impl IntoIterator<Item = P>) -> Compiler {
         self.allowed.get_or_insert_default().extend(packages.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lets scripts import the standard packages that are not built in. They are read from the Go
+    /// tree at `GOROOT`, or else that of the `go` on the path.
+    ///
+    /// # Safety
+    ///
+    /// Those packages use Go's `unsafe`. The scripts must not race on their values, and the tree must be
+    /// Go's own.
+    #[must_use]
+    pub unsafe fn with_go_tree(mut self) -> Compiler {
+        self.has_go_tree = true;
         self
     }
 
@@ -108,7 +122,9 @@ impl Compiler {
     ) -> Result<(PackageId, check::Program), Vec<diagnostics::Diagnostic>> {
         let host = load::host_package(host, &mut checker.sources, &mut checker.node_ids)?;
         let host = checker.check_host_package(host)?;
-        checker.go_tree = load::tree::GoTree::withheld();
+        if !self.has_go_tree {
+            checker.go_tree = load::tree::GoTree::withheld();
+        }
         checker.allowed_packages = self.allowed.clone();
         let packages = load::load_embedded(input, &mut checker.sources, &mut checker.node_ids)?;
         Ok((host, checker.check_program(packages)?))

@@ -17,6 +17,8 @@ use crate::syntax::ast::{File, GoVersion, Import};
 pub struct Loader<'a> {
     pub reader: Reader<'a>,
     pub packages: Vec<Package>,
+    /// Whether the root is a package of Go's tree, which imports only others and may import any.
+    pub is_in_go_tree: bool,
     /// The root package's directory.
     root_dir: PathBuf,
     /// Each is made when it is first needed.
@@ -35,6 +37,7 @@ impl<'a> Loader<'a> {
         Loader {
             reader,
             packages: Vec::new(),
+            is_in_go_tree: false,
             root_dir: ".".into(),
             project: None,
             resolver: None,
@@ -128,6 +131,9 @@ impl<'a> Loader<'a> {
     /// Tries each source of packages in turn: the standard library, the host, and the modules.
     fn import(&mut self, import: &Import) -> Result<(), Box<Diagnostic>> {
         let path = import.path.as_str();
+        if self.is_in_go_tree {
+            return Ok(());
+        }
         if library::is_built_in(path) || missing::go_packages().any(|standard| standard == path) {
             return match internal_parent(path) {
                 Some(_) => Err(forbidden(import)),

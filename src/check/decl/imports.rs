@@ -63,7 +63,8 @@ impl Checker {
     pub(super) fn check_import_names(&mut self) {
         let file = self.file();
         let package = file.package;
-        let is_script = file.is_script;
+        // A function that a stand-in has replaced may have been the only one to use an import.
+        let may_be_unused = file.is_script || self.origin().has_stand_ins();
         let imports: Vec<ObjectId> =
             file.imports.values().chain(&file.dot_imports).copied().collect();
         if !file.dot_imports.is_empty() {
@@ -85,7 +86,7 @@ impl Checker {
                 if import.span != Default::default() {
                     self.report_redeclaration(declared, id);
                 }
-            } else if !import.is_used && !is_script {
+            } else if !import.is_used && !may_be_unused {
                 let is_renamed = import.name != imported.name && import.name != ".";
                 let alias = if is_renamed { format!(" as {}", import.name) } else { String::new() };
                 self.error(

@@ -1,11 +1,9 @@
 //! What a session's names and expressions are, for completion and help.
 
-use gol_library::PACKAGES;
-
 use crate::check::{Checker, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
-use crate::load::internal_parent;
 use crate::load::library::package_name;
+use crate::load::missing::go_packages;
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, ExprKind};
@@ -35,9 +33,7 @@ impl Checker {
             let names = scope.keys().chain(this.file().imports.keys()).chain(this.universe.keys());
             Vec::from_iter(names.map(|name| name.as_str()))
         });
-        let paths = PACKAGES.iter().map(|package| package.path);
-        let public = paths.filter(|path| internal_parent(path).is_none());
-        public.map(package_name).chain(declared.unwrap_or_default()).collect()
+        go_packages().map(package_name).chain(declared.unwrap_or_default()).collect()
     }
 
     /// The names that can follow `base` and a dot: a package's members, or fields and methods.

@@ -12,7 +12,7 @@ pub use target::{Target, WILDCARD};
 
 use super::files::{self, Reader};
 use super::loader::Loader;
-use super::{Environment, Origin, Package, constraints, paths};
+use super::{Environment, Origin, Package, constraints, library, paths, tree};
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
@@ -84,7 +84,16 @@ impl Loader<'_> {
                 let path = project.import_path().unwrap_or_else(|| {
                     format!("_{}", fs::canonicalize(dir).as_ref().unwrap_or(dir).display())
                 });
-                let path = path.replace(|character| !Import::allows(character), "_");
+                let mut path = path.replace(|character| !Import::allows(character), "_");
+                if let Some(standard) = tree::standard_path(&path) {
+                    path = standard.to_owned();
+                    self.is_in_go_tree = true;
+                }
+                if self.is_in_go_tree && library::is_built_in(&path) {
+                    let title = format!("package {path} is built in: gol does not use this source");
+                    self.reader.errors.push(Diagnostic::new(Span::default(), title));
+                    return (path, Vec::new());
+                }
                 (path, self.reader.members(dir, constraints::suits, version, Span::default()))
             }
         }
@@ -96,9 +105,16 @@ impl Loader<'_> {
         &mut self,
         path: &str,
         pwd: Option<&Path>,
-        internal: Vec<File>,
-        external: Vec<File>,
+        mut internal: Vec<File>,
+        mut external: Vec<File>,
     ) -> Vec<String> {
+        let mut origin = Origin::Program;
+        if self.is_in_go_tree {
+            origin = Origin::GoTreeUnderTest;
+            self.reader.adapt_to_gol(path, &mut internal);
+            self.reader.adapt_to_gol(&format!("{path}_test"), &mut external);
+        }
+
         // The tests' settings override the package's.
         let mut defaults = self.godebug_defaults();
         let (tests, others): (Vec<&File>, Vec<&File>) =
@@ -114,13 +130,13 @@ impl Loader<'_> {
         if !internal.is_empty() {
             harness.collect(path, &internal, &mut self.reader);
             let import = Import { name: None, path: path.to_owned(), path_span: Span::default() };
-            self.add(import, Origin::Program, internal);
+            self.add(import, origin, internal);
         }
         if !external.is_empty() {
             let path = format!("{path}_test");
             harness.collect(&path, &external, &mut self.reader);
             self.add_imports_of(&external);
-            self.packages.push(Package::new(path, Origin::Program, external));
+            self.packages.push(Package::new(path, origin, external));
         }
 
         let main = self.written("testmain", harness.main());

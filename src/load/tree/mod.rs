@@ -2,6 +2,7 @@
 
 mod root;
 mod stand_ins;
+mod under_test;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,7 +12,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::constraints::{self, Constraint};
 use super::files::source_paths;
-pub(super) use stand_ins::stand_in;
+use crate::diagnostics::Diagnostic;
+use crate::source::Span;
+use stand_ins::stand_in;
+pub(super) use under_test::standard_path;
 
 /// A file's name and text.
 pub type Text = (&'static str, &'static str);
@@ -37,6 +41,21 @@ pub enum Failure {
     /// With what the user can do about it.
     NoTree(String),
     Unreadable(PathBuf, io::Error),
+}
+
+impl Failure {
+    /// The error for an import of `path` at `span`.
+    pub fn explain(self, path: &str, span: Span) -> Diagnostic {
+        match self {
+            Failure::NoTree(advice) => {
+                let title = format!("package {path} is not built in, and needs Go's source");
+                Diagnostic::new(span, title).with_hint(advice)
+            }
+            Failure::Unreadable(dir, cause) => {
+                Diagnostic::new(span, format!("cannot read {}: {cause}", dir.display()))
+            }
+        }
+    }
 }
 
 impl GoTree {

@@ -1,6 +1,6 @@
 //! What gol puts in the place of the parts of Go's tree that need Go's runtime, compiler or assembler.
 //!
-//! A stand-in is one file. It is a whole package, or it joins Go's files and each of its declarations
+//! A stand-in is one file. It is a whole package, or it joins Go's files and each of its functions
 //! takes the place of the one with that name. It may use the unexported names of any package.
 
 use super::Text;

@@ -1,0 +1,41 @@
+//! A package of Go's tree that is being tested. It is parsed whole, with its tests.
+
+use std::path::Path;
+
+use super::{import_target, stand_in};
+use crate::load::files::Reader;
+use crate::syntax::Symbol;
+use crate::syntax::ast::{File, Item};
+
+/// The path that imports a directory of module `std`, given the one that its go.mod implies.
+pub fn standard_path(in_module: &str) -> Option<&str> {
+    in_module.strip_prefix("std/")
+}
+
+impl Reader<'_> {
+    /// Makes of `files`, which are the package at `path`, what an import of that would get.
+    pub fn adapt_to_gol(&mut self, path: &str, files: &mut Vec<File>) {
+        for import in files.iter_mut().flat_map(|file| &mut file.imports) {
+            import.path = import_target(&import.path);
+        }
+
+        let Some((name, text)) = stand_in(path).map(|stand_in| stand_in.file) else { return };
+        let Some(stand_in) = self.lone_file(name.to_owned(), Path::new("."), Ok(text.into()))
+        else {
+            return;
+        };
+        let replaced: Vec<Symbol> = stand_in.items.iter().filter_map(function_name).collect();
+        for file in files.iter_mut() {
+            file.items
+                .retain(|item| function_name(item).is_none_or(|name| !replaced.contains(&name)));
+        }
+        files.push(stand_in);
+    }
+}
+
+fn function_name(item: &Item) -> Option<Symbol> {
+    match item {
+        Item::Func(function) if function.receiver.is_none() => Some(function.name.name),
+        _ => None,
+    }
+}
