@@ -12,6 +12,7 @@ mod encoding;
 mod errors;
 mod flag;
 mod fmt;
+mod hash;
 mod internal;
 mod log;
 mod maps;
@@ -28,6 +29,7 @@ mod testing;
 mod text;
 mod time;
 mod unicode;
+mod unique;
 
 use gol_runtime::bind::Native;
 use gol_runtime::exports::EXPORTS;

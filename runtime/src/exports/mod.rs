@@ -23,4 +23,5 @@ pub static EXPORTS: &[(&str, &[&Native])] = &[
     ("runtime/debug", runtime::NATIVES),
     ("sync", sync::NATIVES),
     ("time", timer::natives::NATIVES),
+    ("weak", heap::weak::NATIVES),
 ];

@@ -43,6 +43,12 @@ pub struct History {
 
 impl Heap {
     pub fn collect(&self, world: &mut World) {
+        // When the pacer collects is no part of a seeded run's schedule, so it must not show.
+        let holds_weak = world.instance.simulation().is_some();
+        self.run_collection(world, holds_weak);
+    }
+
+    pub(super) fn run_collection(&self, world: &mut World, holds_weak: bool) {
         assert!(std::ptr::eq(self, world.instance.heap()), "another instance's world is stopped");
 
         // The pause is real time, even in a seeded run. The trace goes by the instance's clock.
@@ -56,8 +62,14 @@ impl Heap {
         let before = self.pacer.size.load(Relaxed);
         let likely_work = (history.scanned + history.basis.stacks).max(before / 64);
         let parallel = world.workers() > 1 && (likely_work >= PARALLEL_BYTES || self.pacer.stress);
+        let mark_all = |index: &Index| {
+            if holds_weak {
+                self.finalizers().weak.hold(Marker::new(index, None));
+            }
+            mark(world, index, parallel)
+        };
         // SAFETY: the world is stopped, and every cache is flushed.
-        unsafe { self.mark_and_sweep(&mut history, |index| mark(world, index, parallel)) };
+        unsafe { self.mark_and_sweep(&mut history, mark_all) };
 
         let pause = start.elapsed();
         history.record(pause);

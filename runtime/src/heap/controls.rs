@@ -22,7 +22,7 @@ natives! {
     fn collect(g: &Goroutine, release: bool) {
         let heap = g.heap();
         g.stop_the_world(|world| {
-            heap.collect(world);
+            heap.run_collection(world, false);
             heap.history().forced += 1;
             // In a seeded run, only a collection that the program asks for may start finalizers.
             if let Some(simulation) = g.instance().simulation() {

@@ -1,4 +1,4 @@
-//! What happens when an object dies: finalizers, cleanups, and Rust values to drop.
+//! What happens when an object dies: finalizers, cleanups, weak pointers, and Rust values to drop.
 
 use std::collections::VecDeque;
 
@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::arena::Index;
 use super::mark::Marker;
+use super::weak::WeakPointers;
 
 /// A call of a `func(raw.Pointer)`, due when `object` dies.
 #[derive(Clone, Copy)]
@@ -40,6 +41,7 @@ pub struct Finalizers {
     cleanups: FxHashMap<u64, Call>,
     last_number: u64,
     pub foreign: Vec<Foreign>,
+    pub weak: WeakPointers,
     ready: VecDeque<Call>,
     /// Whether a goroutine is making the ready calls.
     running: bool,
@@ -119,7 +121,8 @@ impl Finalizers {
         }
         marker.drain();
 
-        // An object whose finalizer is due lives on, to be its argument.
+        // An object whose finalizer is due lives on, but only to be its argument.
+        self.weak.clear(is_dead);
         let dead = self.finalizers.extract_if(|&object, _| is_dead(object));
         let mut due: Vec<_> = dead.map(|(_, numbered)| numbered).collect();
         for (_, call) in &due {
@@ -128,6 +131,7 @@ impl Finalizers {
         marker.finish();
 
         // What is unmarked now is gone for good.
+        self.weak.forget(is_dead);
         let dead = self.cleanups.extract_if(|_, call| is_dead(call.object));
         due.extend(dead.map(|(number, call)| (number, Call { object: 0, ..call })));
         due.sort_unstable_by_key(|&(number, _)| number);

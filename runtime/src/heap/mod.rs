@@ -19,7 +19,7 @@
 //! | To read about | See |
 //! |---|---|
 //! | Allocation | `caches`, then `span`, `pages` and `arena`. `layout` says where pointers are. |
-//! | Collection | `collect`, then `mark` and `finalizers`. |
+//! | Collection | `collect`, then `mark`, `finalizers` and `weak`. |
 //! | When to collect | `pacer` and `scavenger`. |
 //!
 //! Lock order: `history`, `pages`, `finalizers`.
@@ -41,6 +41,7 @@ mod span;
 mod tests;
 mod tracer;
 mod values;
+pub(crate) mod weak;
 
 use std::cell::UnsafeCell;
 use std::ptr;

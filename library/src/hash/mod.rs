@@ -1,0 +1,3 @@
+//! The packages below `hash` that have natives.
+
+pub mod maphash;
