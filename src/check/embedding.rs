@@ -28,7 +28,9 @@ impl Checker {
 
     /// Reports a package that the host does not allow.
     pub(super) fn require_allowed(&mut self, path: &str, span: Span) {
-        if let Some(allowed) = &self.allowed_packages
+        if path == "unsafe" {
+            self.require_unsafe(span, "package unsafe");
+        } else if let Some(allowed) = &self.allowed_packages
             && path != HOST_PACKAGE
             && !allowed.iter().any(|allowed| allowed == path)
         {

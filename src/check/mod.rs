@@ -21,6 +21,7 @@
 //! | `session` | The package that grows at the REPL's prompt. |
 
 mod advice;
+mod casts;
 mod constant;
 mod decl;
 mod embedding;
@@ -69,6 +70,8 @@ pub struct Checker {
     pub allowed_packages: Option<Vec<String>>,
     /// Where the standard packages are that are not built in.
     pub go_tree: load::tree::GoTree,
+    /// Whether a host has not allowed what can corrupt its memory.
+    pub forbids_unsafe: bool,
     /// The program's defaults for `GODEBUG`, written as that is.
     pub godebug_defaults: String,
     /// The program's own names, if they are to be freed with it.
@@ -85,6 +88,7 @@ pub struct Checker {
     /// Those that are assigned, or whose address is taken.
     changed_globals: FxHashSet<ObjectId>,
     first_values: FxHashMap<ObjectId, Option<ObjectId>>,
+    may_cast: bool,
     versions: version::Versions,
     spellings: query::Spellings,
     named: Vec<decl::NamedDecl>,

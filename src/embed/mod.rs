@@ -39,6 +39,7 @@ use function::Binding;
 pub struct Compiler {
     functions: BTreeMap<String, Binding>,
     allowed: Option<Vec<String>>,
+    allows_unsafe: bool,
     has_go_tree: bool,
 }
 
@@ -76,6 +77,17 @@ impl Compiler {
     pub unsafe fn with_go_tree(mut self) -> Compiler {
         self.has_go_tree = true;
         self
+    }
+
+    /// Allows package `unsafe`, the casts that `reflect` offers, and those functions of an allowed
+    /// `syscall` that take an address or map memory.
+    ///
+    /// # Safety
+    /// Every script that it compiles keeps to the rules of package `unsafe`, and has the kernel change
+    /// no memory but its own variables. Nothing else keeps it from any of the process's memory.
+    #[must_use]
+    pub unsafe fn allow_unsafe(self) -> Compiler {
+        Compiler { allows_unsafe: true, ..self }
     }
 
     /// Lets scripts call `function` as `host.Name`. The name starts with a capital, as Go requires.
@@ -126,6 +138,7 @@ impl Compiler {
             checker.go_tree = load::tree::GoTree::withheld();
         }
         checker.allowed_packages = self.allowed.clone();
+        checker.forbids_unsafe = !self.allows_unsafe;
         let packages = load::load_embedded(input, &mut checker.sources, &mut checker.node_ids)?;
         Ok((host, checker.check_program(packages)?))
     }

@@ -85,6 +85,8 @@ struct Lowerer<'m> {
     evaluated: FxHashMap<NodeId, Operand>,
     /// The allocations that stand for zero values too large to be constants, in order.
     large_zeros: Vec<Value>,
+    /// The loads that are of a `uintptr` but yield a pointer, in order.
+    loaded_addresses: Vec<Value>,
     returns: decl::Returns,
     jumps: stmt::Jumps,
     /// Whether it is in the body of `for b.Loop()`.
@@ -107,8 +109,8 @@ impl<'m> Lowerer<'m> {
         bindings: Arc<[(TypeId, TypeId)]>,
     ) -> Lowerer<'m> {
         let mut b = Builder::new(id, position);
-        // The library can cast pointers: see the memory model in `optimize/memory.rs`.
-        b.is_typed = m.options.passes.has(Pass::TypedMemory) && !m.is_library(id);
+        // See the memory model in `optimize/memory.rs`.
+        b.is_typed = m.options.passes.has(Pass::TypedMemory) && !m.may_meet_cast(id);
         Lowerer {
             m,
             b,
@@ -118,6 +120,7 @@ impl<'m> Lowerer<'m> {
             mirrors: FxHashMap::default(),
             evaluated: FxHashMap::default(),
             large_zeros: Vec::new(),
+            loaded_addresses: Vec::new(),
             returns: Default::default(),
             jumps: Default::default(),
             is_measured: false,

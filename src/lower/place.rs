@@ -18,6 +18,7 @@ use crate::check::{Local, ObjectId, ObjectKind};
 use crate::ir::{
     Function, Inst, MAX_SLOT, Op, Region, Scalar, Shared, Symbol, Value, Values, Var, fits_frame,
 };
+use crate::module::Part;
 use crate::types::{TypeId, TypeKind};
 
 #[derive(Clone)]
@@ -218,14 +219,23 @@ impl Lowerer<'_> {
             }
             Location::Scalars(parts) => parts.clone(),
             &Location::Memory(address) => match &self.m.repr(place.ty).parts {
-                Some(parts) => parts
-                    .iter()
-                    .map(|part| self.b.load(part.scalar, address, part.offset, part.region))
-                    .collect(),
+                Some(parts) => parts.iter().map(|part| self.load_part(address, part)).collect(),
                 None => smallvec![address],
             },
         };
         Operand { ty: place.ty, parts }
+    }
+
+    fn load_part(&mut self, address: Value, part: &Part) -> Value {
+        let held = self.b.load(self.scalar_in_memory(part), address, part.offset, part.region);
+        self.loaded_addresses.extend(part.is_address.then_some(held));
+        self.b.reinterpret(held, part.scalar)
+    }
+
+    /// Where there are casts, a `uintptr` may be the `Data` of a slice's header. So it is loaded and
+    /// stored as a pointer, and escape analysis sees the moment when that becomes a number.
+    fn scalar_in_memory(&self, part: &Part) -> Scalar {
+        if part.is_address && self.m.checker.may_cast() { Scalar::Ptr } else { part.scalar }
     }
 
     pub(super) fn load_at(&mut self, ty: TypeId, address: Value) -> Operand {
@@ -257,7 +267,8 @@ impl Lowerer<'_> {
         match &repr.parts {
             Some(parts) => {
                 for (part, &scalar) in parts.iter().zip(&value.parts) {
-                    self.b.store(scalar, address, part.offset, part.region);
+                    let held = self.b.reinterpret(scalar, self.scalar_in_memory(part));
+                    self.b.store(held, address, part.offset, part.region);
                 }
             }
             None if self.is_zeros(value.scalar()) => self.b.effect(Op::Zero(repr.size), &[address]),

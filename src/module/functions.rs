@@ -162,6 +162,16 @@ impl Module {
         self.functions[id].source == Span::default() || self.has_library_source(id)
     }
 
+    /// Whether a pointer that has been cast can reach the function.
+    pub fn may_meet_cast(&self, id: FuncId) -> bool {
+        // A later entry may cast, while a goroutine is still in any function but this entry's own.
+        let is_entry = || match self.functions[id].key {
+            Some(Key::Declared(object, _)) => self.checker.script(object).is_some(),
+            _ => false,
+        };
+        self.is_library(id) || self.checker.may_cast() || self.session.is_some() && !is_entry()
+    }
+
     pub fn has_library_source(&self, id: FuncId) -> bool {
         self.checker.origin_at(self.functions[id].source).is_standard()
     }

@@ -24,7 +24,7 @@ pub use globals::{Global, Globals};
 use gol_runtime::bind::Native;
 pub use options::Options;
 pub use reflect::Adapter;
-pub use repr::Repr;
+pub use repr::{Part, Repr};
 use rustc_hash::FxHashMap;
 pub use session::Session;
 pub use statics::Statics;

@@ -37,6 +37,8 @@ pub struct Part {
     pub offset: usize,
     pub scalar: Scalar,
     pub region: Region,
+    /// Whether it is a `uintptr`, as which a cast may show a word that holds a pointer.
+    pub is_address: bool,
 }
 
 impl Repr {
@@ -68,6 +70,7 @@ impl Repr {
             offset: index * step,
             scalar,
             region,
+            is_address: false,
         });
         let has_pointers = scalars.contains(&Scalar::Ptr);
         Repr {
@@ -123,6 +126,10 @@ impl Module {
             TypeKind::Basic(Basic::Complex64) => Repr::of(&[F32, F32], Region::Data, false),
             TypeKind::Basic(Basic::Complex128) => Repr::of(&[F64, F64], Region::Data, false),
             TypeKind::Basic(Basic::UnsafePointer) => Repr::of(&[Ptr], Region::Data, true),
+            TypeKind::Basic(Basic::Uintptr) => {
+                let word = Part { offset: 0, scalar: I64, region: Region::Data, is_address: true };
+                Repr { parts: Some(smallvec![word]), ..Repr::empty(8) }
+            }
             TypeKind::Basic(basic) => {
                 Repr::of(&[Scalar::integer(basic.size() as usize)], Region::Data, true)
             }

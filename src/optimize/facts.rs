@@ -97,10 +97,10 @@ impl<'a> Facts<'a> {
     pub fn is_non_zero(&self, function: &Function, value: Value, block: Block) -> bool {
         match function[value].op {
             Op::Const(bits) => bits != 0,
-            // An offset is added only to a pointer that has been checked.
             Op::Index { exists, .. } if exists => true,
-            Op::Offset(_)
-            | Op::Slot(_)
+            // Even `unsafe.Add` of nil is not nil, unless it goes back from some low address.
+            Op::Offset(bytes) if bytes as i64 > 0 => true,
+            Op::Slot(_)
             | Op::Alloc(_)
             | Op::Funcval { .. }
             | Op::Globals

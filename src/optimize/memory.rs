@@ -15,9 +15,10 @@
 //!
 //! | Code | Accesses | Because |
 //! |---|---|---|
-//! | The program's | typed | It cannot cast, and the library hands it pointers only at their true types. |
+//! | That of a program without casts | typed | The built-in library hands it pointers only at their true types. |
 //! | The library's, and what the compiler makes up | untyped | `internal/raw` can cast anything. |
-//! | All of it, without [`Pass::TypedMemory`](crate::ir::Pass::TypedMemory) | untyped | This is the model for a program that can cast. |
+//! | All of a program that [may cast](crate::check::Checker::may_cast) | untyped | Nothing tells where the pointer goes. |
+//! | The REPL's, but for an entry's top level | untyped | It may still be running when a later entry casts. |
 //!
 //! An access keeps its kind when it is inlined, so a `binary.BigEndian.PutUint32` inside the program's
 //! loop still overlaps the program's bytes. A copy of memory is untyped, and so is a load that a pass

@@ -125,6 +125,8 @@ impl Checker {
         path: String,
         origin: load::Origin,
     ) -> PackageId {
+        // The answer is needed before any code is compiled, and such a package's is checked only then.
+        self.may_cast |= origin.is_lazily_checked() && !origin.is_embedded();
         self.packages.push(Package {
             name,
             path,

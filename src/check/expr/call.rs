@@ -200,6 +200,7 @@ impl Checker {
         self.demand_type(&mut operand, untyped_target)?;
         if is_constant_of_target || self.convertible_to(operand.ty, target) {
             self.note_conversion(operand.ty, target);
+            self.note_if_cast(expr.span, operand.ty, target);
             self.require_version_of_conversion(expr.span, operand.ty, target);
             return Some(Operand::value(expr, target));
         }

@@ -82,6 +82,7 @@ impl Checker {
             ObjectKind::Builtin(builtin) => {
                 operand.mode = Mode::Builtin(*builtin);
                 operand.ty = TypeId::UNIT;
+                self.note_if_unsafe(expr.span, id);
             }
             ObjectKind::TypeName(_) => {
                 operand.mode = Mode::Type;
@@ -100,7 +101,10 @@ impl Checker {
                     self.shared_globals.insert(id);
                 }
             }
-            ObjectKind::Func(_) => self.context.references.objects.push(id),
+            ObjectKind::Func(_) => {
+                self.context.references.objects.push(id);
+                self.note_if_unsafe(expr.span, id);
+            }
         }
         if matches!(operand.mode, Mode::Type | Mode::Value)
             && !self.object(id).type_params().is_empty()

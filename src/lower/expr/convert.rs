@@ -27,9 +27,11 @@ impl Lowerer<'_> {
     pub fn convert(&mut self, value: Operand, to: TypeId) -> Operand {
         let is_bytes = |this: &mut Self, elem| this.basic(elem) == Some(Basic::Uint8);
         let parts: Values = match (self.kind(value.ty), self.kind(to)) {
-            (TypeKind::Basic(Basic::UnsafePointer), TypeKind::Basic(Basic::Uintptr))
-            | (TypeKind::Basic(Basic::Uintptr), TypeKind::Basic(Basic::UnsafePointer)) => {
+            (TypeKind::Basic(Basic::UnsafePointer), TypeKind::Basic(Basic::Uintptr)) => {
                 return self.reinterpret(&value, to);
+            }
+            (TypeKind::Basic(Basic::Uintptr), TypeKind::Basic(Basic::UnsafePointer)) => {
+                smallvec![self.pointer_at(value.scalar())]
             }
             // `string(rune)`
             (TypeKind::Basic(from), TypeKind::Basic(Basic::String)) if from.is_integer() => {

@@ -4,7 +4,7 @@ use gol_runtime::abi::{Fault, Made};
 use smallvec::smallvec;
 
 use crate::check::Builtin;
-use crate::ir::{Binary, Compare, Value, Values};
+use crate::ir::{Binary, Compare, Op, Scalar, Unary, Value, Values};
 use crate::lower::{Lowerer, Operand};
 use crate::syntax::ast::{Expr, ExprKind};
 
@@ -24,6 +24,42 @@ impl Lowerer<'_> {
             _ => self.m.checker.size_of(ty),
         };
         self.b.int(bytes as i64)
+    }
+
+    /// `unsafe.Pointer(address)`. Where the expression only moves one pointer, that stays a pointer
+    /// throughout: its variable need not escape, and no collection meets just a sum that is out of bounds.
+    ///
+    /// ```text
+    /// unsafe.Pointer(uintptr(p) + a - b)        p + (0 + a - b)
+    /// ```
+    pub fn pointer_at(&mut self, address: Value) -> Value {
+        let mut pointers = Vec::new();
+        let mut numbers = Vec::new();
+        let mut pending = vec![(address, Binary::Add)];
+        while let Some((term, sign)) = pending.pop() {
+            let opposite = if sign == Binary::Add { Binary::Sub } else { Binary::Add };
+            match (self.b.function[term].op, &self.b.function[term].args[..]) {
+                (Op::Binary(Binary::Add), &[a, b]) => pending.extend([(a, sign), (b, sign)]),
+                (Op::Binary(Binary::Sub), &[a, b]) => pending.extend([(a, sign), (b, opposite)]),
+                (Op::Unary(Unary::Bitcast), &[source]) if self.is_pointer_operand(source) => {
+                    pointers.push((source, sign))
+                }
+                _ => numbers.push((term, sign)),
+            }
+        }
+
+        let [(pointer, Binary::Add)] = pointers[..] else {
+            return self.b.reinterpret(address, Scalar::Ptr);
+        };
+        let zero = self.b.int(0);
+        let distance =
+            numbers.into_iter().fold(zero, |sum, (term, sign)| self.b.binary(sign, sum, term));
+        self.b.index(pointer, distance, 1)
+    }
+
+    /// Whether it is the `p` of a `uintptr(p)`, and not the word of a `uintptr` that was in memory.
+    fn is_pointer_operand(&self, value: Value) -> bool {
+        self.b.type_of(value) == Scalar::Ptr && self.loaded_addresses.binary_search(&value).is_err()
     }
 
     /// `unsafe.Slice(first, len)` or `unsafe.String(first, len)`
