@@ -134,7 +134,7 @@ fn a_cycle_is_spelled_out() {
 #[test]
 fn an_import_that_fails_says_why() {
     let files = [
-        ("go.mod", "module m\nrequire x.org/dep v1.0.0"),
+        ("go.mod", "module m\ngo 1.26\nrequire x.org/dep v1.0.0"),
         ("tool/main.go", "package main"),
         ("a/internal/x/x.go", "package x"),
     ];
@@ -147,13 +147,13 @@ fn an_import_that_fails_says_why() {
         ("./tool", "is relative"),
         ("m/tool", "is a program, not an importable package"),
         ("m/absent", "there is no directory absent"),
-        ("x.org/dep/sub", "run `go mod vendor`, or add `replace x.org/dep =>"),
-        ("y.org/other", "no module in go.mod provides it"),
+        ("x.org/dep/sub", "missing go.sum entry for x.org/dep v1.0.0"),
+        ("y.org/other", "no module in go.mod provides it: run `go get y.org/other`"),
     ] {
         let error = import_error(path, &files);
         assert!(error.contains(expected), "{error}");
     }
-    assert!(import_error("x.org/dep", &[]).contains("go.mod, and there is none"));
+    assert!(import_error("dep/sub", &[]).contains("go.mod, and this source has none"));
 }
 
 #[test]
@@ -221,6 +221,8 @@ fn a_linked_script_is_at_home_where_the_link_leads() {
 /// | `-- name --` | Writes the lines below to a file. |
 /// | `$ command` | Must succeed, and print the lines below, in which `…` stands for any text. |
 /// | `! command` | Must fail, and print each of the lines below somewhere. |
+///
+/// A command follows `packages/prelude.sh`.
 fn play(script: &str) {
     for case in script.split("=== ").skip(1) {
         let (title, rest) = case.split_once('\n').unwrap();
@@ -249,7 +251,8 @@ fn play_step(title: &str, heading: &str, body: &str, dir: &Path) {
         return;
     }
 
-    let Run { status, stdout, .. } = Run::of(support::shell(rest).current_dir(dir));
+    let mut shell = support::shell(&format!("{}\n{rest}", include_str!("packages/prelude.sh")));
+    let Run { status, stdout, .. } = Run::of(shell.current_dir(dir));
     let is_right = if mark == "$" {
         status == 0 && support::fits(stdout.trim_end(), body, "…")
     } else {
@@ -271,6 +274,11 @@ fn vendored_code_is_what_the_manifests_name() {
 #[test]
 fn modules_have_gos_versions_and_order_of_initialisation() {
     play(include_str!("packages/language.txt"));
+}
+
+#[test]
+fn published_modules_come_from_the_cache() {
+    play(include_str!("packages/cache.txt"));
 }
 
 #[test]

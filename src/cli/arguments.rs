@@ -9,6 +9,8 @@ use clap::{Args, Parser, Subcommand, ValueHint};
 use gol::driver;
 use gol::load::Input;
 
+use super::build::Build;
+
 // clap would write `[FILE]...`, as if a program could be several.
 const USAGE: &str = "gol [OPTIONS] <FILE> [ARGS]...
        gol [OPTIONS] -e <CODE> [ARGS]...
@@ -35,9 +37,9 @@ pub enum Command {
     /// Run a package's tests, examples and benchmarks
     Test(Box<super::test::Test>),
     /// Read and run entries one at a time; `gol` alone does this on a terminal
-    Repl,
+    Repl(Build),
     /// Report the errors in a package, and run nothing
-    Check(Source),
+    Check(Check),
     /// Print a program's compiled form
     Dump(Dump),
     /// Show the documentation of the standard library
@@ -52,6 +54,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Run {
+    #[command(flatten)]
+    pub build: Build,
     #[command(flatten)]
     pub schedules: super::schedules::Schedules,
     #[command(flatten)]
@@ -109,7 +113,17 @@ impl From<Source> for Input {
 }
 
 #[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub build: Build,
+    #[command(flatten)]
+    pub source: Source,
+}
+
+#[derive(Args)]
 pub struct Dump {
+    #[command(flatten)]
+    pub build: Build,
     #[command(flatten)]
     pub form: Form,
     #[command(flatten)]

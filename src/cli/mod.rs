@@ -1,6 +1,7 @@
 //! The commands of `gol`.
 
 mod arguments;
+mod build;
 mod output;
 mod progress;
 mod schedules;
@@ -16,12 +17,13 @@ use std::path::Path;
 use std::process::{self, ExitCode};
 use std::sync::Arc;
 
-use arguments::{Arguments, Command, Dump, Run};
+use arguments::{Arguments, Check, Command, Dump, Run};
+use build::Build;
 use clap::{CommandFactory, Parser};
 use gol::check::{Checker, Program};
 use gol::driver::{self, Driver};
 use gol::jit::Jit;
-use gol::load::{self, Input};
+use gol::load::Input;
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use gol_runtime::{EntryPoint, Options, Supervision};
@@ -46,12 +48,12 @@ pub fn main() -> ExitCode {
 fn dispatch() -> Result<(), Reported> {
     let words: Vec<OsString> = env::args_os().collect();
     match &words[..] {
-        [_] if io::stdin().is_terminal() => execute(Command::Repl),
+        [_] if io::stdin().is_terminal() => execute(Command::Repl(Build::default())),
         [_, option, path, arguments @ ..] if option == test::binary::OPTION => {
             test::binary::run(Path::new(path), arguments.to_vec())
         }
         _ => {
-            let arguments = Arguments::parse_from(test::respell(words.into_iter()));
+            let arguments = Arguments::parse_from(test::respell(build::respell(words).into_iter()));
             execute(arguments.command.unwrap_or(Command::Run(arguments.run)))
         }
     }
@@ -61,8 +63,8 @@ fn execute(command: Command) -> Result<(), Reported> {
     match command {
         Command::Run(arguments) => run(&arguments),
         Command::Test(flags) => test::test(&flags),
-        Command::Repl => gol::repl::run().map_err(fail),
-        Command::Check(source) => check(&source.into()).map(drop),
+        Command::Repl(build) => gol::repl::run(build.context()).map_err(fail),
+        Command::Check(Check { build, source }) => check(&source.into(), &build).map(drop),
         Command::Dump(arguments) => dump(arguments),
         Command::Doc { topic } => match gol::doc::document(&topic.join(".")) {
             Ok(text) => print(text),
@@ -80,7 +82,7 @@ fn execute(command: Command) -> Result<(), Reported> {
 fn run(arguments: &Run) -> Result<(), Reported> {
     let Run { schedules, tracing, timeout, .. } = arguments;
     let (input, args) = arguments.program();
-    let Ok((checker, program)) = check_runnable(&input) else {
+    let Ok((checker, program)) = check_runnable(&input, &arguments.build) else {
         advise(&input, &args);
         return Err(Reported);
     };
@@ -118,14 +120,14 @@ fn advise(input: &Input, args: &[OsString]) {
     }
 }
 
-fn dump(Dump { form, source }: Dump) -> Result<(), Reported> {
-    let (checker, program) = check(&source.into())?;
+fn dump(Dump { build, form, source }: Dump) -> Result<(), Reported> {
+    let (checker, program) = check(&source.into(), &build)?;
     let mut driver = Driver::new(checker, driver::Options::from_environment()).map_err(fail)?;
     print(driver.dump(&program, form.into()).map_err(fail)?)
 }
 
-fn check_runnable(input: &Input) -> Result<(Checker, Program), Reported> {
-    let (checker, program) = check(input)?;
+fn check_runnable(input: &Input, build: &Build) -> Result<(Checker, Program), Reported> {
+    let (checker, program) = check(input, build)?;
     if program.main.or(program.script).is_none() {
         return Err(fail(
             "there is nothing to run: a program needs package main and a function main",
@@ -134,11 +136,11 @@ fn check_runnable(input: &Input) -> Result<(Checker, Program), Reported> {
     Ok((checker, program))
 }
 
-fn check(input: &Input) -> Result<(Checker, Program), Reported> {
+fn check(input: &Input, build: &Build) -> Result<(Checker, Program), Reported> {
     let mut sources = SourceMap::new();
     let mut ids = NodeIds::default();
-    let packages =
-        load::load(input, &mut sources, &mut ids).map_err(|errors| report(&errors, &sources))?;
+    let packages = build.context().load(input, &mut sources, &mut ids);
+    let packages = packages.map_err(|errors| report(&errors, &sources))?;
 
     let mut checker = Checker::new(sources, ids);
     let program =

@@ -9,7 +9,7 @@ use super::{Compiler, Jit};
 use crate::check::{Checker, Entry};
 use crate::diagnostics::Diagnostic;
 use crate::driver::Options;
-use crate::load::{self, Input};
+use crate::load::{Context, Input};
 use crate::source::Span;
 
 impl Jit {
@@ -25,11 +25,12 @@ impl Jit {
     pub fn add_entry(
         &self,
         input: &Input,
+        context: &mut Context,
         shows_values: bool,
     ) -> Result<(Entry, EntryPoint), Vec<Diagnostic>> {
         let added = self.guarded(|compiler| {
             let checker = compiler.driver.checker();
-            let packages = load::load(input, &mut checker.sources, &mut checker.node_ids)?;
+            let packages = context.load(input, &mut checker.sources, &mut checker.node_ids)?;
             let mut entry = checker.check_entry(packages, shows_values)?;
             checker.commit_entry(&mut entry);
 

@@ -67,20 +67,22 @@ pub enum Fault {
 
 impl Constraint {
     /// The source need not be UTF-8, since a file that is excluded can hold anything.
-    pub fn of(source: &[u8]) -> Result<Constraint, Fault> {
+    /// `tags` are those that the user has added.
+    pub fn of(source: &[u8], tags: &[&str]) -> Result<Constraint, Fault> {
         let mut found = None;
         for (line, comment) in header_comments(source) {
             let Some(expression) = after_word(&comment, "//go:build") else { continue };
             if found.is_some() {
                 return Err(Fault::Repeated { line });
             }
-            found = Some(Constraint::parse(expression).ok_or(Fault::Malformed { line })?);
+            found = Some(Constraint::parse(expression, tags).ok_or(Fault::Malformed { line })?);
         }
-        Ok(found.unwrap_or_else(|| Constraint { holds: old_form_holds(source), version: None }))
+        Ok(found
+            .unwrap_or_else(|| Constraint { holds: old_form_holds(source, tags), version: None }))
     }
 
-    fn parse(expression: &str) -> Option<Constraint> {
-        let mut parser = Parser { rest: expression, nesting: 0 };
+    fn parse(expression: &str, tags: &[&str]) -> Option<Constraint> {
+        let mut parser = Parser { rest: expression, nesting: 0, tags };
         let Constraint { holds, version } = parser.any(false)?;
 
         // Go 1.21 introduced versions for files, and none can ask for an older one.
@@ -132,7 +134,7 @@ fn header_comments(source: &[u8]) -> Vec<(usize, Cow<'_, str>)> {
 
 /// Whether the `// +build` lines hold. They count only among the `//` comments that open the file,
 /// and only if a blank line follows there.
-fn old_form_holds(source: &[u8]) -> bool {
+fn old_form_holds(source: &[u8], tags: &[&str]) -> bool {
     let mut holds = true;
     let mut all_so_far = true;
     for (_, line) in lines(source) {
@@ -142,17 +144,18 @@ fn old_form_holds(source: &[u8]) -> bool {
         }
         let Some(comment) = line.strip_prefix(b"//") else { break };
         if let Some(options) = after_word(String::from_utf8_lossy(comment).trim_start(), "+build") {
-            let option_holds = |option: &str| option.split(',').all(old_term_holds);
+            let option_holds =
+                |option: &str| option.split(',').all(|term| old_term_holds(term, tags));
             all_so_far &= options.split_whitespace().any(option_holds);
         }
     }
     holds
 }
 
-fn old_term_holds(term: &str) -> bool {
+fn old_term_holds(term: &str, tags: &[&str]) -> bool {
     match term.strip_prefix('!') {
-        Some(tag) => !tag.is_empty() && !tag.starts_with('!') && !tag_holds(tag),
-        None => tag_holds(term),
+        Some(tag) => !tag.is_empty() && !tag.starts_with('!') && !tag_holds(tag, tags),
+        None => tag_holds(term, tags),
     }
 }
 
@@ -166,9 +169,10 @@ fn release(tag: &str) -> Option<GoVersion> {
     minor.parse().ok().map(GoVersion)
 }
 
-fn tag_holds(tag: &str) -> bool {
+fn tag_holds(tag: &str, added: &[&str]) -> bool {
     matches!(tag, OS | ARCH | "amd64.v1" | "unix" | "gc" | "gol")
         || PORTABLE_TAGS.contains(&tag)
+        || added.contains(&tag)
         || release(tag).is_some_and(|version| version <= GoVersion::LIBRARY)
 }
 
@@ -176,6 +180,7 @@ fn tag_holds(tag: &str) -> bool {
 struct Parser<'a> {
     rest: &'a str,
     nesting: usize,
+    tags: &'a [&'a str],
 }
 
 impl Parser<'_> {
@@ -212,7 +217,7 @@ impl Parser<'_> {
         let (tag, rest) = self.rest.split_at(length);
         self.rest = rest;
         (length > 0).then(|| Constraint {
-            holds: tag_holds(tag) != negated,
+            holds: tag_holds(tag, self.tags) != negated,
             version: release(tag).filter(|_| !negated),
         })
     }
@@ -261,6 +266,8 @@ mod tests {
             ("//go:build ignore\n", false, None),
             ("/* licence\n*/\n\n//go:build !(windows || cgo) && unix\r\n", true, None),
             ("//go:build linux && go1.23\n", true, Some(23)),
+            ("//go:build mine && purego && !yours\n", true, None),
+            ("// +build !mine !safe\n\n", false, None),
             ("//go:build go1.16\n", true, Some(21)),
             ("//go:build go1.23 || linux\n", true, None),
             ("//go:build !go1.22\n", false, None),
@@ -280,7 +287,7 @@ mod tests {
         ] {
             let expected = Constraint { holds, version: version.map(GoVersion) };
             assert_eq!(
-                Constraint::of(format!("{header}package p").as_bytes()),
+                Constraint::of(format!("{header}package p").as_bytes(), &["mine"]),
                 Ok(expected),
                 "{header}"
             );
@@ -291,15 +298,18 @@ mod tests {
     fn malformed_constraints_give_their_line() {
         for expression in ["", "a &&", "(a", "a b", "!!a", &"(".repeat(100_000)] {
             let source = format!("\n//go:build {expression}\n");
-            assert_eq!(Constraint::of(source.as_bytes()), Err(Fault::Malformed { line: 2 }));
+            assert_eq!(Constraint::of(source.as_bytes(), &[]), Err(Fault::Malformed { line: 2 }));
         }
-        assert_eq!(Constraint::of(b"//go:build a\n//go:build b"), Err(Fault::Repeated { line: 2 }));
+        assert_eq!(
+            Constraint::of(b"//go:build a\n//go:build b", &[]),
+            Err(Fault::Repeated { line: 2 })
+        );
     }
 
     #[test]
     fn a_header_need_not_be_utf8() {
         for header in [&b"// caf\xe9\n//go:build ignore\n"[..], b"//\xe9\n// +build ignore\n\n"] {
-            assert!(!Constraint::of(header).unwrap().holds);
+            assert!(!Constraint::of(header, &[]).unwrap().holds);
         }
     }
 }

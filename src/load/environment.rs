@@ -1,7 +1,8 @@
 //! The environment variables that decide what is loaded.
 
-use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
+use std::{env, fs};
 
 /// An unset variable is empty.
 #[derive(Clone, Debug, Default)]
@@ -9,22 +10,48 @@ pub struct Environment {
     pub godebug: OsString,
     pub goflags: OsString,
     pub gowork: OsString,
+    /// With its default filled in. It is empty if there is no absolute path for it.
+    pub gomodcache: OsString,
 }
 
 impl Environment {
+    /// The process's variables, and for those that it lacks, what `go env -w` has saved.
     pub fn current() -> Environment {
-        let variable = |name| env::var_os(name).unwrap_or_default();
+        let saved = saved_settings().unwrap_or_default();
+        let setting = |name: &str| {
+            let value = |line: &str| Some(line.strip_prefix(name)?.strip_prefix('=')?.into());
+            variable(name).or_else(|| saved.lines().rev().find_map(value))
+        };
+
+        let module_cache = setting("GOMODCACHE").map(PathBuf::from).or_else(|| {
+            let gopath = match setting("GOPATH") {
+                Some(list) => env::split_paths(&list).next()?,
+                None => PathBuf::from(variable("HOME")?).join("go"),
+            };
+            Some(gopath.join("pkg/mod"))
+        });
         Environment {
-            godebug: variable("GODEBUG"),
-            goflags: variable("GOFLAGS"),
-            gowork: variable("GOWORK"),
+            godebug: variable("GODEBUG").unwrap_or_default(),
+            goflags: setting("GOFLAGS").unwrap_or_default(),
+            gowork: setting("GOWORK").unwrap_or_default(),
+            gomodcache: module_cache.filter(|dir| dir.is_absolute()).unwrap_or_default().into(),
         }
+    }
+
+    /// Overrides any `-tags` in `GOFLAGS`. Commas or spaces separate the tags.
+    pub fn set_tags(&mut self, list: &str) {
+        let tags: Vec<&str> = list.split_whitespace().collect();
+        self.goflags.push(format!(" -tags={}", tags.join(",")));
+    }
+
+    /// The build tags that the user has added.
+    pub(super) fn tags(&self) -> Vec<&str> {
+        self.flag("tags=").unwrap_or_default().split_terminator(',').collect()
     }
 
     /// The value of `-mod` in `GOFLAGS`.
     pub(super) fn mod_flag(&self) -> Option<&str> {
-        let mut flags = self.goflags.to_str()?.split_whitespace().rev();
-        flags.find_map(|flag| flag.trim_start_matches('-').strip_prefix("mod="))
+        self.flag("mod=")
     }
 
     /// Whether `//go:embed` may name a link to a file.
@@ -32,4 +59,26 @@ impl Environment {
         let settings = self.godebug.to_string_lossy();
         gol_runtime::godebug::value(&settings, "embedfollowsymlinks") == Some("1")
     }
+
+    /// The rest of the last flag in `GOFLAGS` that begins with `start`.
+    fn flag(&self, start: &str) -> Option<&str> {
+        let mut flags = self.goflags.to_str()?.split_whitespace().rev();
+        flags.find_map(|flag| flag.trim_start_matches('-').strip_prefix(start))
+    }
+}
+
+/// As for Go, an empty variable is as good as none.
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The text of the file that `go env -w` writes.
+fn saved_settings() -> Option<String> {
+    let file = match (variable("GOENV"), variable("XDG_CONFIG_HOME")) {
+        (Some(file), _) if file == "off" => return None,
+        (Some(file), _) => PathBuf::from(file),
+        (None, Some(config)) => PathBuf::from(config).join("go/env"),
+        (None, None) => PathBuf::from(variable("HOME")?).join(".config/go/env"),
+    };
+    fs::read_to_string(file).ok()
 }

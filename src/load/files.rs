@@ -27,14 +27,12 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(sources: &'a mut SourceMap, ids: &'a mut NodeIds) -> Reader<'a> {
-        Reader {
-            sources,
-            ids,
-            errors: Vec::new(),
-            is_hosted: false,
-            environment: Environment::current(),
-        }
+    pub fn new(
+        environment: Environment,
+        sources: &'a mut SourceMap,
+        ids: &'a mut NodeIds,
+    ) -> Reader<'a> {
+        Reader { sources, ids, errors: Vec::new(), is_hosted: false, environment }
     }
 
     /// What it embeds is looked for in `dir`.
@@ -44,7 +42,7 @@ impl<'a> Reader<'a> {
         dir: &Path,
         bytes: io::Result<Vec<u8>>,
     ) -> Option<File> {
-        let constraint = bytes.as_deref().ok().and_then(|bytes| Constraint::of(bytes).ok());
+        let constraint = bytes.as_deref().ok().and_then(|bytes| Constraint::of(bytes, &[]).ok());
         let version =
             constraint.and_then(|constraint| constraint.version).unwrap_or(GoVersion::LATEST);
         self.parse(name, dir, bytes, version)
@@ -87,7 +85,7 @@ impl<'a> Reader<'a> {
     fn member(&mut self, path: &Path, version: GoVersion) -> Option<File> {
         let name = shown_name(path);
         let bytes = read_path(path);
-        match Constraint::of(bytes.as_deref().unwrap_or_default()) {
+        match Constraint::of(bytes.as_deref().unwrap_or_default(), &self.environment.tags()) {
             Ok(constraint) if constraint.holds => {
                 self.parse(name, directory_of(path), bytes, constraint.version.unwrap_or(version))
             }

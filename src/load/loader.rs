@@ -1,13 +1,13 @@
 //! Follows imports, depth first, from the root package.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{io, mem};
 
 use rustc_hash::FxHashSet;
 
 use super::files::{self, Reader};
 use super::godebug::Defaults;
-use super::modules::{Project, Resolver};
+use super::modules::{Location, Project, Reach, Requirements, Resolver};
 use super::{HOST_PACKAGE, Input, Origin, Package, internal_parent, is_within};
 use super::{library, missing, paths};
 use crate::diagnostics::{self, Diagnostic};
@@ -19,8 +19,11 @@ pub struct Loader<'a> {
     pub packages: Vec<Package>,
     /// Whether the root is a package of Go's tree, which imports only others and may import any.
     pub is_in_go_tree: bool,
+    pub requirements: Requirements,
     /// The root package's directory.
     root_dir: PathBuf,
+    /// The root's import path, unless that follows from its directory.
+    root_path: Option<String>,
     /// Each is made when it is first needed.
     project: Option<Project>,
     resolver: Option<Resolver>,
@@ -38,7 +41,9 @@ impl<'a> Loader<'a> {
             reader,
             packages: Vec::new(),
             is_in_go_tree: false,
+            requirements: Requirements::default(),
             root_dir: ".".into(),
+            root_path: None,
             project: None,
             resolver: None,
             has_faulty_modules: false,
@@ -47,9 +52,13 @@ impl<'a> Loader<'a> {
         }
     }
 
-    pub fn load(mut self, input: &Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
+    pub fn load(&mut self, input: &Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
         let files = self.root_files(input);
+        self.heed_requirements(&files);
         self.add_imports_of(&files);
+        if let Some(resolver) = &self.resolver {
+            resolver.note_use(&mut self.requirements);
+        }
 
         let mut defaults = self.godebug_defaults();
         defaults.amend(&files, &mut self.reader.errors);
@@ -57,9 +66,9 @@ impl<'a> Loader<'a> {
         self.packages.push(Package { godebug: defaults.text(), ..root });
 
         if self.reader.errors.is_empty() {
-            Ok(self.packages)
+            Ok(mem::take(&mut self.packages))
         } else {
-            Err(diagnostics::capped(self.reader.errors))
+            Err(diagnostics::capped(mem::take(&mut self.reader.errors)))
         }
     }
 
@@ -72,8 +81,55 @@ impl<'a> Loader<'a> {
     /// Makes the root the package in `dir`, which has to fit its modules whatever it imports.
     pub fn start_in(&mut self, dir: &Path) -> &Project {
         self.root_dir = dir.to_owned();
-        self.resolve_modules(true);
+        self.resolve_modules(true, Reach::Disk);
         self.project()
+    }
+
+    /// Takes the modules that the root's `files` require, and the command line's, for the project.
+    /// A package of a module has its `go.mod` instead.
+    pub fn heed_requirements(&mut self, files: &[File]) {
+        let is_in_module = self.resolver.is_some() && self.project().has_manifest();
+        if is_in_module && !self.requirements.is_empty() {
+            let error =
+                Diagnostic::new(Span::default(), "a package of a module takes no --require");
+            self.reader.errors.push(error.with_hint("add the module to go.mod with `go get`"));
+        }
+        if is_in_module || self.reader.is_hosted {
+            return;
+        }
+
+        let errors_before = self.reader.errors.len();
+        let has_new = self.requirements.add_comments(files, &mut self.reader.errors);
+        self.has_faulty_modules |= self.reader.errors.len() > errors_before;
+        if !self.requirements.is_empty() {
+            self.project = Some(Project::of_script(&self.requirements));
+            self.resolver = None;
+        }
+
+        // In the REPL, a line that cannot be met is refused at once, and so is not kept.
+        if has_new {
+            self.resolve_modules(false, Reach::Disk);
+        }
+    }
+
+    /// None if the manifests have errors.
+    pub fn locate(&mut self, import: &Import) -> Result<Option<Location>, Box<Diagnostic>> {
+        let mut result = Ok(None);
+        for reach in [Reach::Disk, Reach::Network] {
+            let Some((resolver, reader)) = self.resolver(reach) else { return Ok(None) };
+            result = resolver.locate(import, reader).map(Some);
+            if result.is_ok() || !resolver.is_partial {
+                break;
+            }
+        }
+        result
+    }
+
+    /// None if the manifests have errors.
+    pub fn resolver(&mut self, reach: Reach) -> Option<(&mut Resolver, &mut Reader<'a>)> {
+        self.resolve_modules(false, reach);
+        let resolver = self.resolver.as_mut().filter(|_| !self.has_faulty_modules)?;
+        Some((resolver, &mut self.reader))
     }
 
     /// Source that is in no file takes a module's defaults only if it imports through the module.
@@ -93,7 +149,14 @@ impl<'a> Loader<'a> {
         self.packages.push(Package::new(path, origin, files));
     }
 
-    pub fn add_imports_of(&mut self, files: &[File]) {
+    /// The same for the external tests at `path`, which may import what the package that they test may.
+    pub fn add_external_tests(&mut self, path: &str, origin: Origin, files: Vec<File>) {
+        self.root_path = Some(path.to_owned());
+        self.add_imports_of(&files);
+        self.packages.push(Package::new(format!("{path}_test"), origin, files));
+    }
+
+    fn add_imports_of(&mut self, files: &[File]) {
         // An import that has no place is gol's own, and names a built-in package.
         let imports = files.iter().flat_map(|file| &file.imports);
         for import in imports.filter(|import| import.path_span != Span::default()) {
@@ -167,11 +230,7 @@ impl<'a> Loader<'a> {
             return self.refuse_internal(import);
         }
 
-        let location = self.resolve_modules(false).locate(import);
-        if self.has_faulty_modules {
-            return Ok(());
-        }
-        let location = location?;
+        let Some(location) = self.locate(import)? else { return Ok(()) };
         self.refuse_internal(import)?;
 
         let files = self.reader.directory(&location.dir, location.version, import.path_span);
@@ -203,7 +262,9 @@ impl<'a> Loader<'a> {
         let Some(parent) = internal_parent(&import.path) else { return Ok(()) };
         let importer = match self.chain.last() {
             Some(importer) => importer.path.clone(),
-            None => self.project().import_path().unwrap_or_default(),
+            None => {
+                self.root_path.clone().or_else(|| self.project().import_path()).unwrap_or_default()
+            }
         };
         if is_within(&importer, parent) { Ok(()) } else { Err(forbidden(import)) }
     }
@@ -212,17 +273,21 @@ impl<'a> Loader<'a> {
         self.project.get_or_insert_with(|| Project::around(&self.root_dir, &mut self.reader))
     }
 
-    /// See [`Resolver::new`] for `must_belong`.
-    fn resolve_modules(&mut self, must_belong: bool) -> &Resolver {
-        self.resolver.get_or_insert_with(|| {
-            let errors_before = self.reader.errors.len();
-            let project = self
-                .project
-                .get_or_insert_with(|| Project::around(&self.root_dir, &mut self.reader));
-            let resolver = Resolver::new(project, must_belong, &mut self.reader);
-            self.has_faulty_modules = self.reader.errors.len() > errors_before;
-            resolver
-        })
+    /// Makes the resolver, or makes it again if it is partial and may now reach further. See
+    /// [`Resolver::new`] for `must_belong`.
+    fn resolve_modules(&mut self, must_belong: bool, reach: Reach) {
+        let suffices = |resolver: &Resolver| reach == Reach::Disk || !resolver.is_partial;
+        if self.resolver.as_ref().is_some_and(suffices) {
+            return;
+        }
+
+        let errors_before = self.reader.errors.len();
+        let project =
+            self.project.get_or_insert_with(|| Project::around(&self.root_dir, &mut self.reader));
+        let resolver = Resolver::new(project, must_belong, reach, &mut self.reader);
+        self.reader.errors.extend(resolver.changed_version(&self.requirements));
+        self.has_faulty_modules |= self.reader.errors.len() > errors_before;
+        self.resolver = Some(resolver);
     }
 }
 

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 pub use environment::Environment;
 use files::Reader;
 use loader::Loader;
+pub use modules::{ModuleVersion, Requirements};
 pub use origin::Origin;
 
 use crate::diagnostics::Diagnostic;
@@ -60,13 +61,45 @@ impl Package {
     }
 }
 
-/// Parses the root package and all that it imports, but for the standard library.
+/// What decides, beside the source, which packages are loaded. The REPL keeps one for all its entries.
+#[derive(Clone, Default)]
+pub struct Context {
+    pub environment: Environment,
+    pub requirements: Requirements,
+}
+
+impl Context {
+    pub fn current() -> Context {
+        Context { environment: Environment::current(), requirements: Requirements::default() }
+    }
+
+    /// Parses the root package and all that it imports, but for the standard library.
+    pub fn load(
+        &mut self,
+        input: &Input,
+        sources: &mut SourceMap,
+        ids: &mut NodeIds,
+    ) -> Result<Vec<Package>, Vec<Diagnostic>> {
+        let mut loader = self.loader(sources, ids);
+        let packages = loader.load(input)?;
+        self.requirements = loader.requirements;
+        Ok(packages)
+    }
+
+    fn loader<'a>(&self, sources: &'a mut SourceMap, ids: &'a mut NodeIds) -> Loader<'a> {
+        let mut loader = Loader::new(Reader::new(self.environment.clone(), sources, ids));
+        loader.requirements = self.requirements.clone();
+        loader
+    }
+}
+
+/// The same in the process's environment.
 pub fn load(
     input: &Input,
     sources: &mut SourceMap,
     ids: &mut NodeIds,
 ) -> Result<Vec<Package>, Vec<Diagnostic>> {
-    Loader::new(Reader::new(sources, ids)).load(input)
+    Context::current().load(input, sources, ids)
 }
 
 /// The same for a host's script, which can import [`HOST_PACKAGE`] and nothing from the disk.
@@ -75,7 +108,8 @@ pub fn load_embedded(
     sources: &mut SourceMap,
     ids: &mut NodeIds,
 ) -> Result<Vec<Package>, Vec<Diagnostic>> {
-    Loader::new(Reader { is_hosted: true, ..Reader::new(sources, ids) }).load(input)
+    let reader = Reader::new(Environment::default(), sources, ids);
+    Loader::new(Reader { is_hosted: true, ..reader }).load(input)
 }
 
 /// Parses the declarations of a host's functions.

@@ -7,7 +7,7 @@ use super::{Next, Repl, views};
 use crate::diagnostics::Diagnostic;
 use crate::doc;
 use crate::driver::{Driver, Form};
-use crate::load::Input;
+use crate::load::{Context, Input};
 use crate::syntax::Symbol;
 
 /// What to print.
@@ -123,11 +123,11 @@ fn dump(repl: &mut Repl, operand: &str) -> Answer {
         ("--asm", code) => (Form::Assembly, code),
         _ => (Form::Ir, operand),
     };
-    repl.session.jit.with_driver(|driver| dump_code(driver, code, form))
+    repl.session.jit.with_driver(|driver| dump_code(driver, &repl.session.context, code, form))
 }
 
 /// `code` is the name of a function, or statements.
-fn dump_code(driver: &mut Driver, code: &str, form: Form) -> Answer {
+fn dump_code(driver: &mut Driver, context: &Context, code: &str, form: Form) -> Answer {
     let checker = driver.checker();
     let expr = session::parse_expression(checker, code).ok();
     if let Some(function) = expr.and_then(|expr| checker.function_at_prompt(&expr)) {
@@ -135,7 +135,7 @@ fn dump_code(driver: &mut Driver, code: &str, form: Form) -> Answer {
     }
 
     // Statements are checked as an entry, which is then taken back.
-    let entry = session::try_entry(checker, code.as_bytes())?;
+    let entry = session::try_entry(checker, context, code.as_bytes())?;
     let statements = entry.program.script.filter(|_| checker.is_only_statements(&entry));
     let text = statements.map(|statements| driver.dump_function(statements, form));
     driver.checker().discard_entry(&entry);
@@ -153,6 +153,6 @@ fn sched(repl: &mut Repl, _: &str) -> Answer {
 }
 
 fn reset(repl: &mut Repl, _: &str) -> Answer {
-    repl.session = Session::new(&repl.console).map_err(failure)?;
+    repl.session = Session::new(&repl.console, repl.context.clone()).map_err(failure)?;
     Ok(String::new())
 }

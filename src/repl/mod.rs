@@ -15,13 +15,15 @@ use std::sync::Arc;
 use console::Console;
 use session::Session;
 
+use crate::load::Context;
 use crate::syntax::partial::{self, Opening};
 
 /// Runs until its input ends or says `:quit`. `os.Exit` ends the process.
-pub fn run() -> Result<(), String> {
+pub fn run(context: Context) -> Result<(), String> {
     let is_interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
     let console = Arc::new(Console::new(is_interactive));
-    let mut repl = Repl { session: Session::new(&console)?, console, program: None };
+    let session = Session::new(&console, context.clone())?;
+    let mut repl = Repl { console, context, session, program: None };
     let result = if is_interactive { editor::read(&mut repl) } else { pipe::read(&mut repl) };
     repl.run_program();
     repl.console.close();
@@ -30,6 +32,8 @@ pub fn run() -> Result<(), String> {
 
 struct Repl {
     console: Arc<Console>,
+    /// The one with which a session starts.
+    context: Context,
     session: Session,
     /// A package clause and the declarations that have followed it. A program that arrives a line at a
     /// time is checked as one entry, for it may use a name before it declares it.
@@ -64,6 +68,10 @@ impl Repl {
             return commands::run(self, command);
         }
         match opening {
+            Opening::Nothing if text.contains("//gol:require") => _ = self.session.evaluate(entry),
+            Opening::Nothing if text.trim_start().starts_with("//go:debug ") => self.console.warn(
+                "note: settings are fixed when the REPL starts, so set GODEBUG in place of //go:debug\n",
+            ),
             Opening::Nothing => {}
             Opening::LonePackage => self.program = Some([entry, b"\n"].concat()),
             _ => {

@@ -12,7 +12,7 @@ use crate::check::{Checker, Entry};
 use crate::diagnostics::{self, Diagnostic};
 use crate::driver::Options;
 use crate::jit::Jit;
-use crate::load::{self, Input};
+use crate::load::{Context, Input};
 use crate::source::Span;
 use crate::syntax;
 use crate::syntax::ast::{Expr, Item, Stmt, StmtKind};
@@ -23,12 +23,13 @@ const COMMAND_FILE: &str = "<command>";
 pub struct Session {
     pub jit: Arc<Jit>,
     pub host: Host,
+    pub context: Context,
     console: Arc<Console>,
     entries: usize,
 }
 
 impl Session {
-    pub fn new(console: &Arc<Console>) -> Result<Session, String> {
+    pub fn new(console: &Arc<Console>, context: Context) -> Result<Session, String> {
         let jit = Arc::new(Jit::for_session(Options::from_environment())?);
 
         let output = console.clone();
@@ -45,7 +46,7 @@ impl Session {
         // Without the thread, the first entry does the same work.
         let shared = jit.clone();
         _ = thread::Builder::new().spawn(move || shared.warm_up());
-        Ok(Session { jit, host, console: console.clone(), entries: 0 })
+        Ok(Session { jit, host, context, console: console.clone(), entries: 0 })
     }
 
     /// Compiles and runs an entry. Says how long it ran, unless it has an error.
@@ -57,13 +58,15 @@ impl Session {
 
     pub fn run(&mut self, input: &Input, shows_values: bool) -> Option<Duration> {
         self.host.interrupter().reset();
-        let (entry, code) = match self.jit.add_entry(input, shows_values) {
+        let mut context = self.context.clone();
+        let (entry, code) = match self.jit.add_entry(input, &mut context, shows_values) {
             Ok(added) => added,
             Err(errors) => {
                 self.report_errors(&errors);
                 return None;
             }
         };
+        self.context = context;
         for note in &entry.notes {
             self.console.warn(&format!("note: {note}\n"));
         }
@@ -82,7 +85,7 @@ impl Session {
 
     /// Whether a program is unfinished: it has no `main`, or uses what it may go on to declare.
     pub fn lacks_declarations(&self, program: &[u8]) -> bool {
-        self.jit.with_checker(|checker| match try_entry(checker, program) {
+        self.jit.with_checker(|checker| match try_entry(checker, &self.context, program) {
             Ok(entry) => {
                 checker.discard_entry(&entry);
                 entry.program.main.is_none()
@@ -100,9 +103,13 @@ impl Session {
 }
 
 /// Checks an entry that the caller will discard.
-pub fn try_entry(checker: &mut Checker, text: &[u8]) -> Result<Entry, Vec<Diagnostic>> {
+pub fn try_entry(
+    checker: &mut Checker,
+    context: &Context,
+    text: &[u8],
+) -> Result<Entry, Vec<Diagnostic>> {
     let input = Input::Text { name: COMMAND_FILE.into(), text: text.to_vec() };
-    let packages = load::load(&input, &mut checker.sources, &mut checker.node_ids)?;
+    let packages = context.clone().load(&input, &mut checker.sources, &mut checker.node_ids)?;
     checker.check_entry(packages, true)
 }
 

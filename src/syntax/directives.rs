@@ -1,4 +1,4 @@
-//! The `//go:` comments: those that gol acts on, and where any may stand. A build constraint is read
+//! The `//go:` and `//gol:` comments: those that gol acts on, and where any may stand. A build constraint is read
 //! elsewhere, since it decides whether a file is parsed at all.
 
 use rustc_hash::FxHashSet;
@@ -16,6 +16,8 @@ pub enum Kind {
     Debug,
     Embed,
     NoInline,
+    /// `//gol:require`, by which a script names a module.
+    Require,
     /// One that tells Go's compiler how to compile a function, and means nothing to gol.
     ForFunction,
     /// One for some tool, such as `//go:generate`.
@@ -52,9 +54,11 @@ pub(super) fn parse(
 ) -> Vec<Directive> {
     let directive = |&comment: &Span| {
         let (before, rest) = text.split_at((comment.start - span.start) as usize);
-        let line = rest[..(comment.end - comment.start) as usize].strip_prefix("//go:")?.trim_end();
+        let line = rest[..(comment.end - comment.start) as usize].trim_end();
         let (name, arguments) = line.split_once(' ').unwrap_or((line, ""));
-        let kind = match name {
+        let kind = match name.strip_prefix("//go:").unwrap_or(name) {
+            "//gol:require" => Kind::Require,
+            _ if !name.starts_with("//go:") => return None,
             "build" => Kind::Build,
             "cold" => Kind::Cold,
             "debug" => Kind::Debug,
@@ -81,7 +85,8 @@ pub(super) fn parse(
     comments.iter().filter_map(directive).collect()
 }
 
-/// An error for each directive that would have no effect where it stands. The loader judges `//go:embed`.
+/// An error for each directive that would have no effect where it stands. The loader judges
+/// `//go:embed` and `//gol:require`.
 pub(super) fn misplaced(file: &File) -> Vec<Diagnostic> {
     if file.directives.is_empty() {
         return Vec::new();
@@ -94,7 +99,7 @@ pub(super) fn misplaced(file: &File) -> Vec<Diagnostic> {
 
     let error = |directive: &Directive| {
         let hint = match directive.kind {
-            Kind::Embed => return None,
+            Kind::Embed | Kind::Require => return None,
             _ if !directive.starts_line => "a directive needs a line of its own",
             Kind::Build if !directive.is_in_header => {
                 "a build constraint goes at the top of the file"

@@ -55,7 +55,9 @@ pub fn string_length(text: &str) -> Option<usize> {
 }
 
 fn may_be_directive(comment: &str) -> bool {
-    comment.starts_with("//go:") || comment[2..].starts_with("line ")
+    comment.starts_with("//go:")
+        || comment.starts_with("//gol:")
+        || comment[2..].starts_with("line ")
 }
 
 fn end_line(lexemes: &mut Vec<Lexeme>) {

@@ -43,6 +43,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     {
         command.env_remove(setting);
     }
+    command.envs([("GOENV", "off"), ("GOPROXY", "off")]);
     command
 }
 

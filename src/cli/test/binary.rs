@@ -3,17 +3,19 @@
 //! Tests run inside gol, but many start themselves again, to see a crash or an exit from outside. So
 //! each package gets a stand-in for Go's test binary: a `#!` file that has gol build the same tests,
 //! whatever the new process's directory and environment. After that line come fields that end in NULs:
-//! gol's working directory, the three variables of [`Environment`], the kind of target and its paths.
+//! gol's working directory, the variables of [`Environment`], the required modules, the kind of target
+//! and its paths.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{self, Path, PathBuf};
-use std::{env, fs, process, slice};
+use std::{env, fs, process};
 
-use gol::load::Environment;
 use gol::load::tests::Target;
+use gol::load::{Context, Environment, ModuleVersion, Requirements};
+use gol::source::Span;
 use gol_runtime::{Options, Supervision};
 use tempfile::TempDir;
 
@@ -36,17 +38,14 @@ pub struct TestBinary {
 struct Recipe {
     /// What the target's paths are relative to.
     home: PathBuf,
-    environment: Environment,
+    context: Context,
     target: Target,
 }
 
 impl TestBinary {
-    pub fn create(name: &str, target: &Target) -> io::Result<TestBinary> {
-        let recipe = Recipe {
-            home: env::current_dir()?,
-            environment: Environment::current(),
-            target: target.clone(),
-        };
+    pub fn create(name: &str, target: &Target, context: &Context) -> io::Result<TestBinary> {
+        let recipe =
+            Recipe { home: env::current_dir()?, context: context.clone(), target: target.clone() };
         // Unlike gol's own path, this one is short and has no spaces, as `#!` requires.
         let process = fs::read_link("/proc/self")?;
         let mut contents = format!("#!/proc/{}/exe {OPTION}\n", process.display()).into_bytes();
@@ -81,12 +80,10 @@ impl TestBinary {
 pub fn run(path: &Path, arguments: Vec<OsString>) -> Result<(), Reported> {
     let unreadable = |error| fail(format!("cannot read {}: {error}", path.display()));
     let path = path::absolute(path).map_err(unreadable)?;
-    let Recipe { home, environment, target } =
-        Recipe::decode(&fs::read(&path).map_err(unreadable)?)
-            .ok_or_else(|| fail(format!("{} is no test binary", path.display())))?;
+    let Recipe { home, context, target } = Recipe::decode(&fs::read(&path).map_err(unreadable)?)
+        .ok_or_else(|| fail(format!("{} is no test binary", path.display())))?;
 
-    let Built { suite, checker, program } =
-        within(&home, || Ok(build(&target, &environment, None)))?;
+    let Built { suite, checker, program } = within(&home, || Ok(build(&target, &context, None)))?;
     let Some(program) = program else { return Err(report(&suite.errors, &checker.sources)) };
     let schedules = Schedules::default();
     let executable = Executable::new(checker, &program, &schedules)?;
@@ -105,14 +102,24 @@ pub fn run(path: &Path, arguments: Vec<OsString>) -> Result<(), Reported> {
 
 impl Recipe {
     fn encode(&self, bytes: &mut Vec<u8>) {
-        let Environment { godebug, goflags, gowork } = &self.environment;
-        let (kind, paths) = match &self.target {
-            Target::Directory(dir) => ("directory", slice::from_ref(dir)),
-            Target::Files(files) => ("files", &files[..]),
-        };
+        let Environment { godebug, goflags, gowork, gomodcache } = &self.context.environment;
+        let modules: String =
+            self.context.requirements.modules().map(|module| format!("{module}\n")).collect();
+        let mut fields =
+            vec![self.home.as_os_str(), godebug, goflags, gowork, gomodcache, modules.as_ref()];
 
-        let head = [self.home.as_os_str(), godebug, goflags, gowork, OsStr::new(kind)];
-        for field in head.into_iter().chain(paths.iter().map(|path| path.as_os_str())) {
+        match &self.target {
+            Target::Directory(dir) => fields.extend([OsStr::new("directory"), dir.as_ref()]),
+            Target::Imported { path, dir } => {
+                fields.extend([OsStr::new("imported"), path.as_ref(), dir.as_ref()])
+            }
+            Target::Files(files) => {
+                fields.push(OsStr::new("files"));
+                fields.extend(files.iter().map(|file| file.as_os_str()));
+            }
+        }
+
+        for field in fields {
             bytes.extend(field.as_bytes());
             bytes.push(0);
         }
@@ -121,15 +128,31 @@ impl Recipe {
     fn decode(file: &[u8]) -> Option<Recipe> {
         let fields = file[memchr::memchr(b'\n', file)? + 1..].strip_suffix(b"\0")?;
         let fields: Vec<&OsStr> = fields.split(|&byte| byte == 0).map(OsStr::from_bytes).collect();
-        let [home, godebug, goflags, gowork, kind, paths @ ..] = &fields[..] else { return None };
+        let [home, godebug, goflags, gowork, gomodcache, modules, kind, paths @ ..] = &fields[..]
+        else {
+            return None;
+        };
+
+        let environment = Environment {
+            godebug: godebug.into(),
+            goflags: goflags.into(),
+            gowork: gowork.into(),
+            gomodcache: gomodcache.into(),
+        };
+        let mut requirements = Requirements::default();
+        for line in modules.to_str()?.lines() {
+            let (path, version) = line.split_once(' ')?;
+            requirements.add(ModuleVersion::parse(path, version).ok()?, Span::default());
+        }
 
         let target = match (kind.to_str()?, paths) {
             ("directory", [dir]) => Target::Directory(dir.into()),
+            ("imported", [path, dir]) => {
+                Target::Imported { path: path.to_str()?.to_owned(), dir: dir.into() }
+            }
             ("files", [_, ..]) => Target::Files(paths.iter().map(PathBuf::from).collect()),
             _ => return None,
         };
-        let environment =
-            Environment { godebug: godebug.into(), goflags: goflags.into(), gowork: gowork.into() };
-        Some(Recipe { home: home.into(), environment, target })
+        Some(Recipe { home: home.into(), context: Context { environment, requirements }, target })
     }
 }

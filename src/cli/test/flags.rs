@@ -9,6 +9,7 @@ use clap::{Args, ValueHint};
 use gol_library::parse_duration;
 use gol_runtime::explore::FIRST_HOSTILE_SEED;
 
+use crate::cli::build::Build;
 use crate::cli::schedules::Schedules;
 use crate::cli::trace::Tracing;
 
@@ -18,7 +19,7 @@ use crate::cli::trace::Tracing;
     after_help = "As with go test, one dash will do: -run, -count=3. Other flags, and all after -args, go to the tests."
 )]
 pub struct Test {
-    /// Directories, DIR/... for all below DIR, or the files of one package [default: .]
+    /// Directories or import paths, with /... for all below them, or the files of one package [default: .]
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     /// Show each test and its log
@@ -66,6 +67,8 @@ pub struct Test {
     /// Show the allocations of benchmarks
     #[arg(long)]
     benchmem: bool,
+    #[command(flatten)]
+    pub build: Build,
     #[command(flatten)]
     schedules: Schedules,
     #[command(flatten)]

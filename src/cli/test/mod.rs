@@ -14,7 +14,7 @@ use binary::TestBinary;
 pub use flags::Test;
 use gol::check::{Checker, Program};
 use gol::load::tests::{self, Suite, Target, WILDCARD};
-use gol::load::{Environment, paths};
+use gol::load::{Context, paths};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use gol_runtime::Options;
@@ -26,7 +26,8 @@ use super::Executable;
 use super::output::{Reported, fail, print, report, say};
 
 pub fn test(flags: &Test) -> Result<(), Reported> {
-    let targets = targets(&flags.paths)?;
+    let context = flags.build.context();
+    let targets = targets(&flags.paths, &context)?;
     if targets.len() > 1 && flags.tracing.trace.is_some() {
         return Err(fail("--trace takes one package"));
     }
@@ -34,7 +35,7 @@ pub fn test(flags: &Test) -> Result<(), Reported> {
 
     let mut has_failed = false;
     for target in &targets {
-        has_failed |= test_package(target, flags)? == Verdict::Failed;
+        has_failed |= test_package(target, &context, flags)? == Verdict::Failed;
     }
     if has_failed && flags.names_packages() {
         print("FAIL\n")?;
@@ -48,24 +49,28 @@ fn give_no_input() -> Result<(), Reported> {
     replace().map_err(|error: io::Error| fail(format!("cannot read /dev/null: {error}")))
 }
 
-fn targets(paths: &[PathBuf]) -> Result<Vec<Target>, Reported> {
+fn targets(paths: &[PathBuf], context: &Context) -> Result<Vec<Target>, Reported> {
     if paths.is_empty() {
         return Ok(vec![Target::Directory(".".into())]);
     }
-    let is_pattern = |path: &Path| path.to_string_lossy().contains(WILDCARD);
-    if !paths.iter().any(|path| path.is_dir() || is_pattern(path)) {
+    if !paths.iter().any(|path| path.is_dir() || is_pattern(path) || is_import_path(path)) {
         return Ok(vec![Target::Files(paths.to_vec())]);
     }
 
     let mut targets = Vec::new();
     for path in paths {
-        if !is_pattern(path) {
-            targets.push(Target::Directory(path.clone()));
-            continue;
-        }
-        let found = Target::matching(&path.to_string_lossy());
+        let text = path.to_string_lossy();
+        let found = if is_import_path(path) {
+            let mut sources = SourceMap::new();
+            Target::imported(&text, context, &mut sources)
+                .map_err(|errors| report(&errors, &sources))?
+        } else if is_pattern(path) {
+            Target::matching(&text, &context.environment)
+        } else {
+            vec![Target::Directory(path.clone())]
+        };
         if found.is_empty() {
-            say(format!("gol: warning: {} matches no packages\n", path.display()));
+            say(format!("gol: warning: {text} matches no packages\n"));
         }
         targets.extend(found);
     }
@@ -82,8 +87,23 @@ fn targets(paths: &[PathBuf]) -> Result<Vec<Target>, Reported> {
     Ok(targets)
 }
 
-fn test_package(named: &Target, flags: &Test) -> Result<Verdict, Reported> {
-    let (target, Built { suite, checker, program }) = build_with_package_if_needed(named);
+fn is_pattern(path: &Path) -> bool {
+    path.to_string_lossy().contains(WILDCARD)
+}
+
+/// Whether an argument names nothing on the disk, and does not look as if it should.
+fn is_import_path(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    let on_disk = match text.split_once(WILDCARD) {
+        Some((start, _)) => start.rsplit_once('/').map_or(".", |(dir, _)| dir),
+        None => &text,
+    };
+    let is_source = text.ends_with(".gol") || text.ends_with("_test.go");
+    !text.starts_with(['.', '/']) && !is_source && !Path::new(on_disk).exists()
+}
+
+fn test_package(named: &Target, context: &Context, flags: &Test) -> Result<Verdict, Reported> {
+    let (target, Built { suite, checker, program }) = build_with_package_if_needed(named, context);
     let Suite { path, names, errors, .. } = suite;
     if !errors.is_empty() {
         say(format!("# {path}\n"));
@@ -102,7 +122,7 @@ fn test_package(named: &Target, flags: &Test) -> Result<Verdict, Reported> {
     flags.tracing.apply(&executable.jit, &name, &mut options)?;
 
     // Where no file can be made, only a test that starts itself again has to fail.
-    let binary = TestBinary::create(&name, &target).ok();
+    let binary = TestBinary::create(&name, &target, context).ok();
     if let Some(binary) = &binary {
         binary.delete_at_end_of(&mut options);
     }
@@ -142,23 +162,21 @@ struct Built {
 }
 
 /// Builds a target, or if that is a test file that fails alone, the file with its package.
-fn build_with_package_if_needed(target: &Target) -> (Target, Built) {
-    let environment = Environment::current();
+fn build_with_package_if_needed(target: &Target, context: &Context) -> (Target, Built) {
     let pwd = paths::as_the_shell_names(target.directory());
-    let built = build(target, &environment, Some(&pwd));
+    let built = build(target, context, Some(&pwd));
     if !built.suite.errors.is_empty()
-        && let Some(whole) = target.with_its_package()
+        && let Some(whole) = target.with_its_package(&context.environment)
     {
-        let built = build(&whole, &environment, Some(&pwd));
+        let built = build(&whole, context, Some(&pwd));
         return (whole, built);
     }
     (target.clone(), built)
 }
 
-fn build(target: &Target, environment: &Environment, pwd: Option<&Path>) -> Built {
+fn build(target: &Target, context: &Context, pwd: Option<&Path>) -> Built {
     let mut checker = Checker::new(SourceMap::new(), NodeIds::default());
-    let mut suite =
-        tests::load(target, environment, pwd, &mut checker.sources, &mut checker.node_ids);
+    let mut suite = tests::load(target, context, pwd, &mut checker.sources, &mut checker.node_ids);
 
     let mut program = None;
     if suite.errors.is_empty() && !suite.packages.is_empty() {

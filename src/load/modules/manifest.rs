@@ -24,11 +24,13 @@ pub enum Role {
     MainModule,
     Dependency,
     Workspace,
+    /// It is no file, and has only the `//gol:require` lines of a script.
+    Script,
 }
 
 #[derive(Default)]
 pub struct Manifest {
-    role: Role,
+    pub role: Role,
     /// Absolute.
     pub dir: PathBuf,
     /// The module's path.
@@ -47,12 +49,13 @@ pub struct Manifest {
     pub faults: Vec<Diagnostic>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ModuleVersion {
     pub path: String,
     pub version: Version,
 }
 
+#[derive(Clone)]
 pub struct Requirement {
     pub module: ModuleVersion,
     pub span: Span,
@@ -66,7 +69,7 @@ pub struct Replacement {
     pub span: Span,
 }
 
-/// What stands in for a module.
+/// Where the files of a module come from.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Target {
     /// Absolute.
@@ -75,6 +78,17 @@ pub enum Target {
 }
 
 impl Manifest {
+    pub fn of_script(requires: Vec<Requirement>) -> Manifest {
+        let go = Some((GoVersion::LATEST, Span::default()));
+        Manifest { role: Role::Script, go, requires, ..Manifest::default() }
+    }
+
+    /// Reads the `go.mod` in `dir`, which a module from before modules lacks.
+    pub fn of_dependency(dir: &Path, reader: &mut Reader) -> Option<Manifest> {
+        let file = Some(dir.join("go.mod")).filter(|file| file.is_file())?;
+        Manifest::read(&file, Role::Dependency, reader)
+    }
+
     /// Reads the file at an absolute path.
     pub fn read(file: &Path, role: Role, reader: &mut Reader) -> Option<Manifest> {
         let name = paths::shown_name(&paths::shortened(file));
@@ -198,6 +212,34 @@ impl ModuleVersion {
     pub fn parse(path: &str, version: &str) -> Result<ModuleVersion, String> {
         Ok(ModuleVersion { path: path.to_owned(), version: module_version(version)? })
     }
+
+    /// The same for one that has to be downloaded.
+    pub fn parse_published(path: &str, version: &str) -> Result<ModuleVersion, String> {
+        let module = ModuleVersion::parse(path, version)?;
+        module.check_published()?;
+        Ok(module)
+    }
+
+    /// Sees that the path is one at which a module can be published. Such a path stays inside the
+    /// module cache, and is no option of a command.
+    pub(super) fn check_published(&self) -> Result<(), String> {
+        let is_plain = |element: &str| {
+            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._~".contains(c);
+            !element.is_empty()
+                && element.trim_matches('.') == element
+                && element.chars().all(is_allowed)
+        };
+        let path = &self.path;
+        if !has_host(path) || path.starts_with('-') || !path.split('/').all(is_plain) {
+            return Err(format!("malformed module path {path}: it must be like example.com/name"));
+        }
+        Ok(())
+    }
+
+    /// As the `go` command takes it.
+    pub(super) fn query(&self) -> String {
+        format!("{}@v{}", self.path, self.version)
+    }
 }
 
 impl fmt::Display for ModuleVersion {
@@ -230,6 +272,11 @@ impl fmt::Display for Target {
             Target::Module(module) => module.fmt(f),
         }
     }
+}
+
+/// Whether a path begins with the name of a host, as that of a published module does.
+pub fn has_host(path: &str) -> bool {
+    path.split('/').next().is_some_and(|first| first.contains('.'))
 }
 
 fn module_version(text: &str) -> Result<Version, String> {

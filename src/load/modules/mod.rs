@@ -3,22 +3,30 @@
 //! ```text
 //! Project ─────────────► Resolver ────────────────────────────► Location
 //! go.mod and go.work     the main modules, and either           of one package
-//! around the program     vendor/ or the selected dependencies
+//! around the program,    vendor/ or the selected dependencies,
+//! or a script's own      which are directories or in the
+//! requirements           module cache
 //! ```
 //!
 //! A [`Project`] is cheap, and is all that a program needs if it imports only standard packages.
 
+mod cache;
+mod checksums;
 mod dependencies;
+mod download;
 mod manifest;
 mod resolver;
+mod script;
 mod vendor;
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
-pub use manifest::language_version;
+pub use dependencies::Reach;
 use manifest::{Manifest, Role};
-pub use resolver::Resolver;
+pub use manifest::{ModuleVersion, language_version};
+pub use resolver::{Location, Resolver};
+pub use script::Requirements;
 
 use super::files::Reader;
 use super::godebug::Defaults;
@@ -50,6 +58,16 @@ impl Project {
         Project { dir, module, workspace }
     }
 
+    /// Source that names its own modules stands alone, so that it runs the same wherever it lies.
+    pub fn of_script(requirements: &Requirements) -> Project {
+        let module = Manifest::of_script(requirements.wanted.clone());
+        Project { module: Some(module), ..Project::default() }
+    }
+
+    pub fn has_manifest(&self) -> bool {
+        self.top().is_some()
+    }
+
     /// The version of the language in which the directory's package is written.
     pub fn version(&self) -> GoVersion {
         self.module.as_ref().map_or(GoVersion::LATEST, Manifest::version)
@@ -57,7 +75,7 @@ impl Project {
 
     /// The import path of the directory, if it is in a module.
     pub fn import_path(&self) -> Option<String> {
-        let module = self.module.as_ref()?;
+        let module = self.module.as_ref().filter(|module| module.role != Role::Script)?;
         let mut path = module.path.clone();
         for element in self.dir.strip_prefix(&module.dir).ok()? {
             path += &format!("/{}", element.display());
@@ -81,6 +99,11 @@ impl Project {
     fn top(&self) -> Option<&Manifest> {
         self.workspace.as_ref().or(self.module.as_ref())
     }
+}
+
+/// `a/b/c`, `a/b` and `a`.
+fn prefixes(path: &str) -> impl Iterator<Item = &str> {
+    iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
 }
 
 fn nearest(start: &Path, name: &str) -> Option<PathBuf> {

@@ -1,18 +1,21 @@
 //! Finds the one module that provides a package.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, iter};
 
 use semver::Version;
 
-use super::Project;
-use super::dependencies::{Dependency, MainModules};
-use super::manifest::{self, Manifest, ModuleVersion, Role, UNSTATED_VERSION};
+use super::cache::{Cache, Part};
+use super::checksums::Checksums;
+use super::dependencies::{Dependency, MainModules, Reach};
+use super::manifest::{self, Manifest, ModuleVersion, Requirement, Role, Target, UNSTATED_VERSION};
 use super::vendor::Vendor;
+use super::{Project, Requirements, prefixes, script};
 use crate::diagnostics::Diagnostic;
 use crate::load::files::{self, Reader};
-use crate::load::{Origin, constraints, missing, paths};
+use crate::load::{Environment, Origin, constraints, missing, paths};
+use crate::source::Span;
 use crate::syntax::ast::{GoVersion, Import};
 
 #[derive(Default)]
@@ -20,16 +23,36 @@ pub struct Resolver {
     /// The main modules and the selected dependencies, by path.
     modules: BTreeMap<String, Module>,
     vendor: Option<Vendor>,
-    /// What to do about a package that no module provides.
-    advice: String,
+    cache: Cache,
+    /// Whether the selection of versions lacks some manifest, so that no published module can be used.
+    pub is_partial: bool,
+    /// The lines of a `go.mod` that records the selection, and the versions that it excludes.
+    recorded: Vec<Requirement>,
+    excluded: Vec<ModuleVersion>,
+    advice: Advice,
+}
+
+/// What to do about a package that no module provides.
+#[derive(Default)]
+enum Advice {
+    #[default]
+    AddComment,
+    GoGet,
+    Other(String),
 }
 
 struct Module {
     origin: Origin,
     /// None for a main module, and for one that is only replaced.
     version: Option<Version>,
-    /// None if its files are not on this machine.
-    dir: Option<PathBuf>,
+    source: Target,
+    /// None until a package is looked for in it.
+    opened: Option<Result<Opened, Box<Diagnostic>>>,
+}
+
+/// A module whose files are on the disk.
+struct Opened {
+    dir: PathBuf,
     go: GoVersion,
     /// Why its packages cannot be used.
     fault: Option<Diagnostic>,
@@ -44,10 +67,15 @@ pub struct Location {
 
 impl Resolver {
     /// If the root package `must_belong` to the project's modules, it sees that it does.
-    pub fn new(project: &Project, must_belong: bool, reader: &mut Reader) -> Resolver {
+    pub fn new(
+        project: &Project,
+        must_belong: bool,
+        reach: Reach,
+        reader: &mut Reader,
+    ) -> Resolver {
         let Some(top) = project.top() else {
-            let advice = "packages outside the standard library are found through a go.mod, and there is none";
-            return Resolver { advice: advice.to_owned(), ..Resolver::default() };
+            let cache = Cache::new(&reader.environment, Checksums::default());
+            return Resolver { cache, ..Resolver::default() };
         };
         let workspace = project.workspace.as_ref();
         let used = workspace.map(|workspace| used_modules(workspace, reader));
@@ -57,28 +85,29 @@ impl Resolver {
             reader.errors.extend(manifest.faults.iter().cloned());
         }
 
-        let mut resolver = Resolver {
-            modules: BTreeMap::new(),
-            vendor: Vendor::beside(top, workspace.is_some(), &reader.environment),
-            advice: "no module in go.mod provides it: `require` one, and vendor it or point a `replace` line at it".to_owned(),
-        };
+        let cache = Cache::new(&reader.environment, main.checksums(&reader.environment));
+        let mut resolver = Resolver { cache, ..Resolver::default() };
+        if top.role == Role::Script {
+            resolver.add_dependencies(&main, Reach::Network, reader);
+            return resolver;
+        }
+
+        resolver.advice = Advice::GoGet;
         if let Some(outsider) = project.module.as_ref().filter(|own| !main.has(own)) {
-            resolver.advice = format!(
+            let advice = format!(
                 "go.work does not use the module in {}: add it with `go work use`, or set GOWORK=off",
                 paths::shortened(&outsider.dir).display()
             );
             if must_belong {
-                reader.errors.push(Diagnostic::new(Default::default(), resolver.advice.clone()));
+                reader.errors.push(Diagnostic::new(Span::default(), advice.clone()));
             }
+            resolver.advice = Advice::Other(advice);
         }
 
+        resolver.vendor = Vendor::beside(top, workspace.is_some(), &reader.environment);
         match resolver.vendor.as_ref().filter(|vendor| vendor.is_in_force) {
             Some(vendor) => reader.errors.extend(vendor.disagreements(&main)),
-            None => {
-                for (path, dependency) in main.select(reader) {
-                    resolver.modules.insert(path, Module::dependency(dependency, &main));
-                }
-            }
+            None => resolver.add_dependencies(&main, reach, reader),
         }
         for manifest in &main.modules {
             resolver.modules.insert(manifest.path.clone(), Module::main(manifest));
@@ -86,17 +115,39 @@ impl Resolver {
         resolver
     }
 
-    pub fn locate(&self, import: &Import) -> Result<Location, Box<Diagnostic>> {
+    fn add_dependencies(&mut self, main: &MainModules, reach: Reach, reader: &mut Reader) {
+        let selection = main.select(&self.cache, reach, reader);
+        self.is_partial = selection.is_partial;
+        for (path, Dependency { version, source }) in selection.dependencies {
+            let module = Module { origin: Origin::Dependency, version, source, opened: None };
+            self.modules.insert(path, module);
+        }
+
+        if let Some(record) = main.record() {
+            self.recorded = record.requires.clone();
+            self.excluded = record.excludes.clone();
+        }
+    }
+
+    /// Downloads the modules that could provide the package, if need be.
+    pub fn locate(
+        &mut self,
+        import: &Import,
+        reader: &mut Reader,
+    ) -> Result<Location, Box<Diagnostic>> {
         let path = import.path.as_str();
+        let has_copy = self.vendored(path, true).is_some();
+        for prefix in prefixes(path) {
+            self.open(prefix, has_copy, reader);
+        }
+
         let mut found = Vec::new();
+        let mut failure = None;
         for (module, below) in self.candidates(path) {
-            let Some(top) = &module.dir else { continue };
-            let dir = paths::clean(&top.join(below));
-            if has_source(&dir) && nested_module(top, &dir).is_none() {
-                if let Some(fault) = &module.fault {
-                    return Err(fault.clone().into());
-                }
-                found.push(Location { dir, version: module.go, origin: module.origin });
+            match &module.opened {
+                Some(Ok(opened)) => found.extend(opened.package(below, module.origin)?),
+                Some(Err(error)) => failure = failure.or(Some(error)),
+                None => {}
             }
         }
         found.extend(self.vendored(path, found.is_empty()));
@@ -105,15 +156,105 @@ impl Resolver {
         }
 
         let error = |title| Err(Diagnostic::new(import.path_span, title).into());
-        match &found[..] {
-            [] => Err(missing::not_found(import, self.advice_for(path)).into()),
-            [only] => manifest::too_new(only.version).map_or_else(|| Ok(found.remove(0)), error),
-            [first, second, ..] => error(format!(
+        match (&found[..], failure) {
+            ([], Some(error)) => {
+                Err(Diagnostic { span: import.path_span, ..*error.clone() }.into())
+            }
+            ([], None) => Err(missing::not_found(import, self.advice_for(path)).into()),
+            ([only], _) => {
+                manifest::too_new(only.version).map_or_else(|| Ok(found.remove(0)), error)
+            }
+            ([first, second, ..], _) => error(format!(
                 "ambiguous import: {path} is in both {} and {}",
                 first.dir.display(),
                 second.dir.display()
             )),
         }
+    }
+
+    /// The directories that can hold packages whose paths begin with `start`, each with its own path.
+    pub fn trees(&mut self, start: &str, reader: &mut Reader) -> Vec<(String, PathBuf)> {
+        let overlaps =
+            |path: &&String| path.starts_with(start) || start.starts_with(&format!("{path}/"));
+        let paths: Vec<String> = self.modules.keys().filter(overlaps).cloned().collect();
+
+        let mut trees = Vec::new();
+        for path in paths {
+            self.open(&path, false, reader);
+            match &self.modules[&path].opened {
+                Some(Ok(opened)) => trees.push((path, opened.dir.clone())),
+                Some(Err(error)) => reader.errors.push(*error.clone()),
+                None => {}
+            }
+        }
+        trees
+    }
+
+    /// Notes the versions from which packages have been read.
+    pub fn note_use(&self, requirements: &mut Requirements) {
+        for (path, module) in &self.modules {
+            if let (Some(version), Some(Ok(_))) = (&module.version, &module.opened) {
+                requirements.in_use.insert(path.clone(), version.clone());
+            }
+        }
+    }
+
+    /// The error for a selection that changes a version from which packages have been read.
+    pub fn changed_version(&self, requirements: &Requirements) -> Option<Diagnostic> {
+        requirements.in_use.iter().find_map(|(path, used)| {
+            let selected = self.modules.get(path)?.version.as_ref().filter(|&new| new != used)?;
+            let title = format!("this needs {path} v{selected}, and v{used} is already in use");
+            Some(Diagnostic::new(Span::default(), title).with_hint(":reset starts afresh"))
+        })
+    }
+
+    /// Finds the files of the module at `path`, if there is one. A published module is left alone if
+    /// `vendor/` `has_copy` of what is wanted from it.
+    fn open(&mut self, path: &str, has_copy: bool, reader: &mut Reader) {
+        let Some(module) = self.modules.get(path).filter(|module| module.opened.is_none()) else {
+            return;
+        };
+        let dir = match &module.source {
+            Target::Directory(dir) => Ok(dir.clone()),
+            Target::Module(_) if self.is_partial || has_copy => return,
+            Target::Module(source) => self
+                .cache
+                .fill(&[source], Part::Files)
+                .and_then(|()| self.cache.verified(source, Part::Files)),
+        };
+
+        let opened = dir.map(|dir| {
+            let manifest = Manifest::of_dependency(&dir, reader);
+            let fault = manifest.as_ref().and_then(|manifest| self.fault(path, module, manifest));
+            let go = manifest.map_or(UNSTATED_VERSION, |manifest| manifest.version());
+            Opened { dir, go, fault }
+        });
+        self.modules.entry(path.to_owned()).and_modify(|module| module.opened = Some(opened));
+    }
+
+    /// What is wrong with the `manifest` of the module at `path`.
+    fn fault(&self, path: &str, module: &Module, manifest: &Manifest) -> Option<Diagnostic> {
+        if let Target::Module(source) = &module.source
+            && ![path, &source.path].contains(&manifest.path.as_str())
+        {
+            let title = format!("{source} declares its path as {}", manifest.path);
+            let hint = "require it and import it by that path";
+            return Some(Diagnostic::new(Span::default(), title).with_hint(hint));
+        }
+        manifest.faults.first().cloned().or_else(|| self.stale_requirement(manifest))
+    }
+
+    /// The error for a go.mod that lists an older version of some module than `dependency` needs.
+    fn stale_requirement(&self, dependency: &Manifest) -> Option<Diagnostic> {
+        let needs = dependency.requires.iter().map(|line| &line.module);
+        needs.filter(|needed| !self.excluded.contains(needed)).find_map(|needed| {
+            let lines = self.recorded.iter().filter(|line| line.module.path == needed.path);
+            let listed = lines.max_by_key(|line| &line.module.version)?;
+            (listed.module.version < needed.version).then(|| {
+                let title = format!("go.mod is out of date: {} requires {needed}", dependency.path);
+                Diagnostic::new(listed.span, title).with_hint("run `go mod tidy`")
+            })
+        })
     }
 
     /// The modules whose paths begin `path`, the longest first, each with the rest of `path`.
@@ -129,7 +270,8 @@ impl Resolver {
         let listed = vendor.module_of(path);
         let is_selected = |module: &ModuleVersion| {
             self.modules.get(&module.path).is_none_or(|selected| {
-                selected.dir.is_none() && selected.version.as_ref() == Some(&module.version)
+                matches!(selected.source, Target::Module(_))
+                    && selected.version.as_ref() == Some(&module.version)
             })
         };
         let is_allowed = match listed {
@@ -159,17 +301,11 @@ impl Resolver {
                 Some(_) => {
                     "it is not in vendor/: `require` its module, and run `go mod vendor`".to_owned()
                 }
-                None => self.advice.clone(),
+                None => self.general_advice(path),
             };
         };
-        let Some(top) = &module.dir else {
-            let name = path[..path.len() - below.len()].trim_end_matches('/');
-            let version = module.version.as_ref().map(|version| format!(" v{version}"));
-            return format!(
-                "gol downloads nothing, and {name}{} is not here: run `go mod vendor`, \
-                 or add `replace {name} => ../its/directory` to go.mod",
-                version.unwrap_or_default()
-            );
+        let Some(Ok(Opened { dir: top, .. })) = &module.opened else {
+            return self.general_advice(path);
         };
 
         let dir = paths::clean(&top.join(below));
@@ -180,25 +316,46 @@ impl Resolver {
             None => format!("there is no directory {}", shown(&dir)),
         }
     }
+
+    fn general_advice(&self, path: &str) -> String {
+        match &self.advice {
+            Advice::Other(text) => text.clone(),
+            Advice::GoGet if manifest::has_host(path) => {
+                format!("no module in go.mod provides it: run `go get {path}`")
+            }
+            Advice::GoGet => "no module in go.mod provides it".to_owned(),
+            Advice::AddComment if manifest::has_host(path) => script::advice(path, &self.cache),
+            Advice::AddComment => {
+                "packages of your own are found through a go.mod, and this source has none"
+                    .to_owned()
+            }
+        }
+    }
 }
 
 impl Module {
     fn main(manifest: &Manifest) -> Module {
+        let opened = Opened { dir: manifest.dir.clone(), go: manifest.version(), fault: None };
         Module {
             origin: Origin::Program,
             version: None,
-            dir: Some(manifest.dir.clone()),
-            go: manifest.version(),
-            fault: None,
+            source: Target::Directory(manifest.dir.clone()),
+            opened: Some(Ok(opened)),
         }
     }
+}
 
-    fn dependency(Dependency { version, dir, manifest }: Dependency, main: &MainModules) -> Module {
-        let fault = manifest.as_ref().and_then(|manifest| {
-            manifest.faults.first().cloned().or_else(|| stale_requirement(manifest, main))
-        });
-        let go = manifest.map_or(UNSTATED_VERSION, |manifest| manifest.version());
-        Module { origin: Origin::Dependency, version, dir, go, fault }
+impl Opened {
+    /// The package in the directory `below` its top, if it has one there.
+    fn package(&self, below: &str, origin: Origin) -> Result<Option<Location>, Box<Diagnostic>> {
+        let dir = paths::clean(&self.dir.join(below));
+        if !has_source(&dir) || nested_module(&self.dir, &dir).is_some() {
+            return Ok(None);
+        }
+        match &self.fault {
+            Some(fault) => Err(fault.clone().into()),
+            None => Ok(Some(Location { dir, version: self.go, origin })),
+        }
     }
 }
 
@@ -206,21 +363,14 @@ impl MainModules<'_> {
     fn has(&self, module: &Manifest) -> bool {
         self.modules.iter().any(|main| main.dir == module.dir)
     }
-}
 
-/// The error for a go.mod that lists an older version of some module than `dependency` needs.
-fn stale_requirement(dependency: &Manifest, main: &MainModules) -> Option<Diagnostic> {
-    if main.workspace.is_some() {
-        return None;
+    /// Where Go would add a missing line by itself, gol does without it.
+    fn checksums(&self, environment: &Environment) -> Checksums {
+        let on_disk = self.modules.iter().filter(|main| main.role != Role::Script);
+        let mut files: Vec<PathBuf> = on_disk.map(|main| main.dir.join("go.sum")).collect();
+        files.extend(self.workspace.map(|workspace| workspace.dir.join("go.work.sum")));
+        Checksums::read(&files, self.record().is_some() && environment.mod_flag() != Some("mod"))
     }
-    main.requirements(dependency).find_map(|needed| {
-        let lines = main.modules[0].requires.iter().filter(|line| line.module.path == needed.path);
-        let listed = lines.max_by_key(|line| &line.module.version)?;
-        (listed.module.version < needed.version).then(|| {
-            let title = format!("go.mod is out of date: {} requires {needed}", dependency.path);
-            Diagnostic::new(listed.span, title).with_hint("run `go mod tidy`")
-        })
-    })
 }
 
 /// Reads the manifests of the modules that a workspace uses.
@@ -252,11 +402,6 @@ fn used_modules(workspace: &Manifest, reader: &mut Reader) -> Vec<Manifest> {
         modules.push(module);
     }
     modules
-}
-
-/// `a/b/c`, `a/b` and `a`.
-fn prefixes(path: &str) -> impl Iterator<Item = &str> {
-    iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
 }
 
 /// Whether it has Go files for any system.

@@ -10,9 +10,10 @@ use std::path::Path;
 use harness::Harness;
 pub use target::{Target, WILDCARD};
 
-use super::files::{self, Reader};
+use super::files;
 use super::loader::Loader;
-use super::{Environment, Origin, Package, constraints, library, paths, tree};
+use super::modules::Location;
+use super::{Context, Origin, Package, constraints, library, paths, tree};
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
@@ -34,13 +35,12 @@ pub struct Suite {
 /// The program that it writes sets `PWD`, if that is given.
 pub fn load(
     target: &Target,
-    environment: &Environment,
+    context: &Context,
     pwd: Option<&Path>,
     sources: &mut SourceMap,
     ids: &mut NodeIds,
 ) -> Suite {
-    let mut loader =
-        Loader::new(Reader { environment: environment.clone(), ..Reader::new(sources, ids) });
+    let mut loader = context.loader(sources, ids);
     let (path, files) = loader.target_files(target);
 
     let sources = &*loader.reader.sources;
@@ -76,6 +76,7 @@ impl Loader<'_> {
                     let bytes = files::read_path(file);
                     files.extend(self.reader.lone_file(name, paths::directory_of(file), bytes));
                 }
+                self.heed_requirements(&files);
                 (NAMED_FILES.to_owned(), files)
             }
             Target::Directory(dir) => {
@@ -94,7 +95,25 @@ impl Loader<'_> {
                     self.reader.errors.push(Diagnostic::new(Span::default(), title));
                     return (path, Vec::new());
                 }
-                (path, self.reader.members(dir, constraints::suits, version, Span::default()))
+                let files = self.reader.members(dir, constraints::suits, version, Span::default());
+                self.heed_requirements(&files);
+                (path, files)
+            }
+            Target::Imported { path, dir } => {
+                self.start_beside(Path::new("."));
+                self.heed_requirements(&[]);
+
+                let import = Import { name: None, path: path.clone(), path_span: Span::default() };
+                let mut files = Vec::new();
+                match self.locate(&import) {
+                    Ok(Some(Location { version, .. })) => {
+                        files =
+                            self.reader.members(dir, constraints::suits, version, Span::default());
+                    }
+                    Ok(None) => {}
+                    Err(error) => self.reader.errors.push(*error),
+                }
+                (path.clone(), files)
             }
         }
     }
@@ -133,10 +152,8 @@ impl Loader<'_> {
             self.add(import, origin, internal);
         }
         if !external.is_empty() {
-            let path = format!("{path}_test");
-            harness.collect(&path, &external, &mut self.reader);
-            self.add_imports_of(&external);
-            self.packages.push(Package::new(path, origin, external));
+            harness.collect(&format!("{path}_test"), &external, &mut self.reader);
+            self.add_external_tests(path, origin, external);
         }
 
         let main = self.written("testmain", harness.main());

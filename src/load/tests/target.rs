@@ -3,12 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::diagnostics::Diagnostic;
 use crate::load::constraints::{self, Constraint};
 use crate::load::files::{self, Reader};
-use crate::load::modules::Project;
-use crate::load::paths;
-use crate::source::SourceMap;
+use crate::load::modules::{Project, Reach};
+use crate::load::tree::GoTree;
+use crate::load::{Context, Environment, library, missing, paths};
+use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
+use crate::syntax::ast::Import;
 
 /// In a pattern, this stands for any text.
 pub const WILDCARD: &str = "...";
@@ -19,23 +22,28 @@ pub enum Target {
     Directory(PathBuf),
     /// One or more, which make up the whole package.
     Files(Vec<PathBuf>),
+    /// A package as the modules of the working directory provide it.
+    Imported {
+        path: String,
+        dir: PathBuf,
+    },
 }
 
 impl Target {
     /// Where its tests run.
     pub fn directory(&self) -> &Path {
         match self {
-            Target::Directory(dir) => dir,
+            Target::Directory(dir) | Target::Imported { dir, .. } => dir,
             Target::Files(files) => paths::directory_of(&files[0]),
         }
     }
 
     /// A lone test file together with the package beside it, if there is one.
-    pub fn with_its_package(&self) -> Option<Target> {
+    pub fn with_its_package(&self, environment: &Environment) -> Option<Target> {
         let Target::Files(files) = self else { return None };
         let [test] = &files[..] else { return None };
         let mut files = files::source_paths(self.directory(), constraints::is_source).ok()?;
-        files.retain(|file| is_built(file));
+        files.retain(|file| is_built(file, environment));
         if files.is_empty() || !constraints::is_test(&test.to_string_lossy()) {
             return None;
         }
@@ -44,15 +52,16 @@ impl Target {
     }
 
     /// The packages whose directories match a pattern such as `./...` or `cmd/go...`.
-    pub fn matching(pattern: &str) -> Vec<Target> {
+    pub fn matching(pattern: &str, environment: &Environment) -> Vec<Target> {
         let literal = pattern.split(WILDCARD).next().unwrap_or(pattern);
         let (top, rest) = pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
         let top: PathBuf = Path::new(if top.is_empty() { "." } else { top }).components().collect();
 
         // Errors in the manifests are reported with each package.
         let mut sources = SourceMap::new();
+        let mut ids = NodeIds::default();
         let project =
-            Project::around(&top, &mut Reader::new(&mut sources, &mut NodeIds::default()));
+            Project::around(&top, &mut Reader::new(environment.clone(), &mut sources, &mut ids));
 
         let mut targets = Vec::new();
         let mut pending = vec![PathBuf::new()];
@@ -62,11 +71,73 @@ impl Target {
             }
             let dir: PathBuf = top.join(&below).components().collect();
             pending.extend(subdirectories(&dir).iter().rev().map(|name| below.join(name)));
-            if matches(rest, &below.to_string_lossy()) && has_package(&dir) {
+            if matches(rest, &below.to_string_lossy()) && has_package(&dir, environment) {
                 targets.push(Target::Directory(dir));
             }
         }
         targets
+    }
+
+    /// The packages whose import paths match `pattern`, which need not have a wildcard.
+    pub fn imported(
+        pattern: &str,
+        context: &Context,
+        sources: &mut SourceMap,
+    ) -> Result<Vec<Target>, Vec<Diagnostic>> {
+        if library::is_built_in(pattern) {
+            let title = format!("package {pattern} is built into gol, and has no tests to run");
+            return Err(vec![Diagnostic::new(Span::default(), title)]);
+        }
+        if let Some(targets) = Target::standard(pattern) {
+            return targets.map_err(|advice| {
+                let title = format!("package {pattern} needs Go's source");
+                vec![Diagnostic::new(Span::default(), title).with_hint(advice)]
+            });
+        }
+
+        let mut ids = NodeIds::default();
+        let mut loader = context.loader(sources, &mut ids);
+        loader.heed_requirements(&[]);
+
+        let mut targets = Vec::new();
+        if let Some((start, _)) = pattern.split_once(WILDCARD) {
+            let resolver = loader.resolver(Reach::Network);
+            let trees = resolver.map(|(resolver, reader)| resolver.trees(start, reader));
+            for (top_path, top) in trees.unwrap_or_default() {
+                targets.extend(Target::matching_below(&top_path, &top, pattern, context));
+            }
+        } else {
+            let import =
+                Import { name: None, path: pattern.to_owned(), path_span: Span::default() };
+            let location = loader.locate(&import).map_err(|error| vec![*error])?;
+            targets.extend(location.map(|at| Target::Imported { path: import.path, dir: at.dir }));
+        }
+        if loader.reader.errors.is_empty() { Ok(targets) } else { Err(loader.reader.errors) }
+    }
+
+    /// The packages of Go's tree that match, if the pattern is for those. The error says how to get the tree.
+    fn standard(pattern: &str) -> Option<Result<Vec<Target>, String>> {
+        let is_wanted = |path: &&str| matches(pattern, path) && !library::is_built_in(path);
+        let paths: Vec<&str> = missing::go_packages().filter(is_wanted).collect();
+        if paths.is_empty() {
+            return None;
+        }
+
+        let in_tree =
+            |root: &Path| paths.iter().map(|path| Target::Directory(root.join(path))).collect();
+        Some(GoTree::default().source_dir().map(in_tree).map_err(str::to_owned))
+    }
+
+    /// Those at or below `top`, whose own import path is `top_path`.
+    fn matching_below(top_path: &str, top: &Path, pattern: &str, context: &Context) -> Vec<Target> {
+        let all = Target::matching(&format!("{}/{WILDCARD}", top.display()), &context.environment);
+        let imported = |target: Target| {
+            let dir = target.directory();
+            let path = format!("{top_path}/{}", dir.strip_prefix(top).ok()?.display());
+            let path = path.trim_matches('/').to_owned();
+            matches(pattern, &path).then(|| Target::Imported { path, dir: paths::shortened(dir) })
+        };
+        all.into_iter().filter_map(imported).collect()
     }
 }
 
@@ -101,13 +172,13 @@ fn matches_whole(pattern: &str, path: &str) -> bool {
     rest.is_some()
 }
 
-fn has_package(dir: &Path) -> bool {
+fn has_package(dir: &Path, environment: &Environment) -> bool {
     let files = files::source_paths(dir, constraints::suits).unwrap_or_default();
-    files.iter().any(|file| is_built(file))
+    files.iter().any(|file| is_built(file, environment))
 }
 
 /// A file that cannot be read, or whose constraint is malformed, counts, so that it is reported.
-fn is_built(file: &Path) -> bool {
+fn is_built(file: &Path, environment: &Environment) -> bool {
     let source = files::read_path(file).unwrap_or_default();
-    Constraint::of(&source).map_or(true, |constraint| constraint.holds)
+    Constraint::of(&source, &environment.tags()).map_or(true, |constraint| constraint.holds)
 }

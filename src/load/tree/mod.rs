@@ -108,7 +108,7 @@ fn shared_files(dir: &Path) -> io::Result<&'static [Text]> {
     let mut files: Vec<Text> = Vec::new();
     for path in source_paths(dir, constraints::is_source)? {
         let bytes = fs::read(&path)?;
-        if Constraint::of(&bytes).is_ok_and(|constraint| constraint.holds) {
+        if Constraint::of(&bytes, &[]).is_ok_and(|constraint| constraint.holds) {
             let text = String::from_utf8(bytes).map_err(io::Error::other)?;
             files.push((path.display().to_string().leak(), text.leak()));
         }
