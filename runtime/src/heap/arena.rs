@@ -78,7 +78,7 @@ impl Arena {
 
     pub fn pages_of(&self, span: &Span) -> Range<usize> {
         let first = (span.base - self.base) / PAGE;
-        first..first + span.pages
+        first..first + span.pages()
     }
 
     /// Each span, in order of address.
@@ -92,7 +92,7 @@ impl Arena {
             // SAFETY: nobody else has any page's span, and the walk skips the rest of each, so
             // that it is given once.
             let span = pages.find_map(|page| unsafe { self.owners.add(page).read().as_mut() })?;
-            pages.start += span.pages - 1;
+            pages.start += span.pages() - 1;
             Some(span)
         })
     }
@@ -205,7 +205,7 @@ impl Drop for Arena {
 /// Keeps huge pages from making more of a span resident than the program touches. The advice goes to
 /// whole chunks, since each change of it is one more of the process's limited mappings.
 pub fn keep_small_pages(span: &Span) {
-    let end = (span.base + span.pages * PAGE).next_multiple_of(CHUNK);
+    let end = (span.base + span.pages() * PAGE).next_multiple_of(CHUNK);
     // SAFETY: an arena is whole chunks, and the advice changes no contents.
     unsafe { advise(span.base / CHUNK * CHUNK..end, Advice::LinuxNoHugepage) };
 }
@@ -232,6 +232,20 @@ pub struct Index {
 // SAFETY: markers share it while the world is stopped, and write only spans' atomic marks.
 unsafe impl Sync for Index {}
 
+/// The addresses from the lowest arena to the highest.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    low: usize,
+    size: usize,
+}
+
+impl Bounds {
+    #[inline(always)]
+    pub fn contain(self, word: usize) -> bool {
+        word.wrapping_sub(self.low) < self.size
+    }
+}
+
 static NO_OWNERS: [usize; CHUNK_PAGES] = [0; CHUNK_PAGES];
 
 impl Index {
@@ -248,6 +262,11 @@ impl Index {
             }
         }
         Index { low, chunks }
+    }
+
+    #[inline(always)]
+    pub fn bounds(&self) -> Bounds {
+        Bounds { low: self.low, size: self.chunks.len() * CHUNK }
     }
 
     /// The slot that `word` points into.

@@ -142,7 +142,7 @@ impl Goroutine {
         result.unwrap_or_else(|OutOfMemory| self.out_of_memory())
     }
 
-    pub(super) fn collect_if_due(&self) {
+    pub(crate) fn collect_if_due(&self) {
         if self.heap().pacer.is_due() {
             self.request_collection();
         }
@@ -208,7 +208,7 @@ impl Caches {
         let span = self.new_span(heap, layout, filled)?;
         // Its one slot is in use from now on.
         span.take_run(0);
-        self.count(heap, Tally { objects: 1, bytes: span.pages * PAGE });
+        self.count(heap, Tally { objects: 1, bytes: span.pages() * PAGE });
         Ok(span)
     }
 

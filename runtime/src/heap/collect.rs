@@ -156,7 +156,8 @@ impl Heap {
             // SAFETY: every span was lent marks for this collection, and marking is over.
             let objects = unsafe { span.sweep(self.pacer.stress) };
             let class = class_of(span.slot_size);
-            let bytes = objects * if class.is_some() { span.slot_size } else { span.pages * PAGE };
+            let bytes =
+                objects * if class.is_some() { span.slot_size } else { span.pages() * PAGE };
             history.survived += Tally { objects, bytes };
             history.scanned += if span.has_pointers { bytes } else { 0 };
             statics += if span.is_static { bytes } else { 0 };

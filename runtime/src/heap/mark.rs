@@ -1,27 +1,28 @@
 //! Marking, by one thread or several, while the world is stopped.
 //!
-//! Any word may be offered as a pointer, so each is looked up before it is believed. A pointer then
-//! passes through a short queue while its object and its mark are prefetched. If the object turns out
-//! to be new, it is marked, and waits on a stack to be scanned.
+//! Following one pointer takes three loads, each of which may miss the cache: its span, its mark and its
+//! object. So pointers go through the stages in batches, and the misses of a batch overlap.
 //!
 //! ```text
-//!     word --find--> queue of 16 --mark--> stack of grey objects --scan--> more words
-//!                    (prefetching)           | older half, when another marker is hungry
-//!                                            v
-//!                                           Pool
+//!     stack of grey objects --scan--> batch of words --find, prefetch--> slots --mark--> stack
+//!        | older half, when another marker is hungry
+//!        v
+//!       Pool
 //! ```
 //!
-//! Marking at once would wait for a cache miss at each pointer. The queue lets sixteen overlap.
+//! Any word may be offered as a pointer, so each is looked up before it is believed.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 
-use super::arena::Index;
+use super::arena::{Bounds, Index};
 use super::classes::MAX_SMALL;
 use super::layout::{Layout, Pattern};
 use super::span::{Slot, Span};
 
-const PREFETCH_DISTANCE: usize = 16;
+/// How many words are gathered before any is followed.
+const BATCH: usize = 256;
 /// How many words a marker scans between looks for a hungry colleague.
 const SHARING_INTERVAL: usize = 8 << 10;
 
@@ -39,10 +40,10 @@ pub struct Marker<'a> {
     index: &'a Index,
     /// Where work is shared, unless this marker is alone.
     pool: Option<&'a Pool<'a>>,
-    /// Slots that were found and are not yet marked: those from `head` to `tail`, modulo its length.
-    queue: [Option<Slot<'a>>; PREFETCH_DISTANCE],
-    head: usize,
-    tail: usize,
+    /// The words that are still to be followed: the first `gathered`, which is less than [`BATCH`]
+    /// between objects. The rest is room for one more object.
+    batch: [usize; 2 * BATCH],
+    gathered: usize,
     stack: Vec<Grey<'a>>,
 }
 
@@ -54,14 +55,14 @@ impl<'a> Marker<'a> {
         if let Some(pool) = pool {
             pool.state.lock().unwrap().busy += 1;
         }
-        Marker { index, pool, queue: [None; _], head: 0, tail: 0, stack: Vec::new() }
+        Marker { index, pool, batch: [0; _], gathered: 0, stack: Vec::new() }
     }
 
     /// Marks from a word that may be stale, and so may point at a free slot.
     #[inline]
     pub fn root(&mut self, word: usize) {
         if self.index.find(word).is_some_and(Slot::is_in_use) {
-            self.visit(word);
+            self.visit([word].iter());
         }
     }
 
@@ -95,15 +96,9 @@ impl<'a> Marker<'a> {
     /// Marks all that the roots so far lead to, but for what it gives away.
     pub fn drain(&mut self) {
         let mut scanned = 0;
-        loop {
-            let Some(grey) = self.stack.pop() else {
-                if self.head == self.tail {
-                    return;
-                }
-                self.mark_oldest();
-                continue;
-            };
-            scanned += self.scan(grey);
+        while self.gathered > 0 || !self.stack.is_empty() {
+            scanned += self.scan_greys();
+            self.follow_batch();
             if scanned >= SHARING_INTERVAL {
                 scanned = 0;
                 self.share();
@@ -111,21 +106,38 @@ impl<'a> Marker<'a> {
         }
     }
 
-    /// Returns roughly how many words it read.
+    /// Scans objects until the batch is full, or through one large object. Returns roughly how many
+    /// words it read.
     #[inline(always)]
-    fn scan(&mut self, Grey { address, span }: Grey<'a>) -> usize {
-        // A slot too large for a mask has none.
-        let mut mask = span.mask;
-        if mask == 0 {
-            return self.scan_large(address, span);
+    fn scan_greys(&mut self) -> usize {
+        let bounds = self.index.bounds();
+        let mut gathered = self.gathered;
+        let mut left = self.stack.len();
+        let mut large = None;
+        for &Grey { address, span } in self.stack.iter().rev() {
+            left -= 1;
+            // A slot too large for a mask has none.
+            let mut mask = span.mask;
+            if mask == 0 {
+                large = Some((address, span));
+                break;
+            }
+            while mask != 0 {
+                // SAFETY: the mask covers only words of the slot.
+                let word =
+                    unsafe { *(address as *const usize).add(mask.trailing_zeros() as usize) };
+                gathered = gather(&mut self.batch, gathered, word, bounds);
+                mask &= mask - 1;
+            }
+            if gathered >= BATCH {
+                break;
+            }
         }
-        while mask != 0 {
-            let word = mask.trailing_zeros() as usize;
-            // SAFETY: the mask covers only words of the slot.
-            self.visit(unsafe { *(address as *const usize).add(word) });
-            mask &= mask - 1;
-        }
-        2
+
+        let scanned = 2 * (self.stack.len() - left);
+        self.stack.truncate(left);
+        self.gathered = gathered;
+        scanned + large.map_or(0, |(address, span)| self.scan_large(address, span))
     }
 
     #[inline(never)]
@@ -145,39 +157,45 @@ impl<'a> Marker<'a> {
         // SAFETY: the bytes are readable, and with the world stopped nothing writes them.
         let words = unsafe { std::slice::from_raw_parts(address as *const usize, size / 8) };
         if let [only] = *pattern.pointers {
-            for &word in words.iter().skip(only).step_by(pattern.period) {
-                self.visit(word);
-            }
-            return;
+            return self.visit(words.iter().skip(only).step_by(pattern.period));
         }
-        for repeat in words.chunks(pattern.period) {
-            for &word in pattern.pointers.iter().map_while(|&word| repeat.get(word)) {
-                self.visit(word);
-            }
-        }
+        let pointers =
+            |repeat| pattern.pointers.iter().map_while(move |&at| <[_]>::get(repeat, at));
+        self.visit(words.chunks(pattern.period).flat_map(pointers));
     }
 
-    /// Queues the slot that `word` points into, if any.
+    /// Adds words to the batch, and follows it whenever it is full.
     #[inline(always)]
-    fn visit(&mut self, word: usize) {
-        let Some(slot) = self.index.find(word) else { return };
-        slot.prefetch();
-        if self.tail - self.head == PREFETCH_DISTANCE {
-            self.mark_oldest();
-        }
-        self.queue[self.tail % PREFETCH_DISTANCE] = Some(slot);
-        self.tail += 1;
+    fn visit<'w>(&mut self, words: impl Iterator<Item = &'w usize>) {
+        let bounds = self.index.bounds();
+        self.gathered = words.fold(self.gathered, |gathered, &word| {
+            let gathered = gather(&mut self.batch, gathered, word, bounds);
+            if gathered < BATCH {
+                return gathered;
+            }
+            self.gathered = gathered;
+            self.follow_batch();
+            0
+        });
     }
 
-    #[inline(always)]
-    fn mark_oldest(&mut self) {
-        let oldest = self.queue[self.head % PREFETCH_DISTANCE];
-        self.head += 1;
-        if let Some(slot) = oldest
-            && slot.mark()
-            && slot.span().has_pointers
-        {
-            self.push(slot);
+    /// Marks what the batch points at, and puts the new objects that have pointers on the stack.
+    #[inline(never)]
+    fn follow_batch(&mut self) {
+        let words = &self.batch[..std::mem::take(&mut self.gathered)];
+        let mut room = [const { MaybeUninit::uninit() }; 2 * BATCH];
+        let mut found = 0;
+        for slot in words.iter().filter_map(|&word| self.index.find(word)) {
+            slot.prefetch();
+            room[found % (2 * BATCH)].write(slot);
+            found += 1;
+        }
+
+        // SAFETY: so many have just been written.
+        for &slot in unsafe { room[..found].assume_init_ref() } {
+            if slot.mark() && slot.span().has_pointers {
+                self.push(slot);
+            }
         }
     }
 
@@ -211,6 +229,14 @@ impl<'a> Marker<'a> {
             pool.changed.notify_one();
         }
     }
+}
+
+/// Adds a word to a batch of `len` if it may point into the heap, and returns the new length. There is no
+/// branch, since whether a pointer is nil is often unpredictable.
+#[inline(always)]
+fn gather(batch: &mut [usize; 2 * BATCH], len: usize, word: usize, bounds: Bounds) -> usize {
+    batch[len % batch.len()] = word;
+    len + usize::from(bounds.contain(word))
 }
 
 /// A whole number of the pattern's repeats, so that each piece starts where the pattern does.

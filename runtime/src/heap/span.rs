@@ -42,12 +42,14 @@ pub struct Span {
     pub has_pointers: bool,
     /// Whether it holds one package-level variable without pointers.
     pub is_static: bool,
-    pub pages: usize,
     /// Links the spans of one kind that have free slots.
     pub next: *mut Span,
     /// A bit for each slot that the last collection found alive.
     survivors: [u64; BITMAP_WORDS],
 }
+
+// The marker reads the first line of each. An even number would leave it half the cache's sets or fewer.
+const _: () = assert!(size_of::<Span>() == 3 * 64);
 
 /// How many pages a span for this layout takes.
 pub fn pages_for(layout: &Layout) -> usize {
@@ -70,7 +72,6 @@ impl Span {
             mask: layout.pattern.words(masked).fold(0, |mask, word| mask | 1 << word),
             pattern: layout.pattern,
             next: ptr::null_mut(),
-            pages,
             reciprocal: if slots == 1 { 0 } else { u32::MAX / size as u32 + 1 },
             slots: slots as u16,
             passed: 0,
@@ -79,6 +80,11 @@ impl Span {
             marks: ptr::null(),
             survivors: Default::default(),
         }
+    }
+
+    /// Its slots leave less than a page unused.
+    pub fn pages(&self) -> usize {
+        (self.slots() * self.slot_size).div_ceil(PAGE)
     }
 
     pub fn slots(&self) -> usize {

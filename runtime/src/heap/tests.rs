@@ -148,6 +148,7 @@ fn unused_memory_goes_back_to_the_system() {
 fn every_byte_of_a_span_finds_its_slot() {
     for class in 0..CLASSES {
         let span = Span::new(0, span_pages(class), &Layout::bytes(slot_size(class)));
+        assert_eq!(span.pages(), span_pages(class));
         for slot in 0..span.slots() {
             assert_eq!(span.slot_at(span.address_of(slot)), Some(slot));
             assert_eq!(span.slot_at(span.address_of(slot + 1) - 1), Some(slot));
