@@ -71,6 +71,54 @@ fn a_huge_table_costs_only_what_is_touched() {
 }
 
 #[test]
+fn a_scripts_huge_variable_starts_as_untouched_zeros() {
+    let script = r#"
+func write() { table[0][0], table[2000][7], table[3999][19999] = 1, 2, 3 }
+        write()
+        var table [4000][20000]int
+        fmt.Println(table[0][0] + table[2000][7] + table[3999][19999] + resident("VmHWM")/100)"#;
+    assert_eq!(number(":", script), 0);
+}
+
+/// Leaves 300 MB in the stacks of goroutines that have ended.
+const BURST: &str = r#"
+func deep(n int) int {
+    var frame [16]int
+    frame[n&15] = 1
+    if n == 0 { return 0 }
+    return deep(n-1) + frame[n&15]
+}
+func burst() {
+    var started, ended sync.WaitGroup
+    started.Add(50_000)
+    for range 50_000 { ended.Go(func() { deep(30); started.Done(); started.Wait() }) }
+    ended.Wait()
+}
+before := resident("VmRSS")
+burst()
+"#;
+
+#[test]
+fn ended_goroutines_are_released_on_request_and_made_again() {
+    let script = r#"
+        debug.FreeOSMemory()
+        burst()
+        debug.FreeOSMemory()
+        fmt.Println(max(0, resident("VmRSS") - before))"#;
+    assert!(number(":", &format!("{BURST}{script}")) < 30);
+}
+
+#[test]
+fn a_resting_program_returns_the_stacks_of_ended_goroutines() {
+    let script = r#"
+        for start := time.Now(); time.Since(start) < 5*time.Minute && resident("VmRSS") >= before+35; {
+            time.Sleep(100 * time.Millisecond)
+        }
+        fmt.Println(max(0, resident("VmRSS") - before))"#;
+    assert!(number(":", &format!("{BURST}{script}")) < 40);
+}
+
+#[test]
 fn a_memory_limit_collects_when_gogc_is_off() {
     let peak = number("export GOGC=off GOMEMLIMIT=128MiB", GARBAGE);
     assert!((100..180).contains(&peak), "{peak} MB");
@@ -139,4 +187,81 @@ fn racing_on_a_map_is_a_fatal_error() {
         );
         assert_eq!(fatal_error(":", &script), error);
     }
+}
+
+/// On one P, `during` repeats an operation on a large map until another goroutine has run in the middle
+/// of it. There is no poll between the writes of `inside`.
+const INTERRUPTED: &str = r#"
+const full = 28 << 10
+var inside, wasInside bool
+var m map[string]*int
+func fill(count int) {
+    m = make(map[string]*int, full)
+    for i := range count { m[strconv.Itoa(i)] = &i }
+}
+func check(m map[string]*int, count int) {
+    for i := range count { if *m[strconv.Itoa(i)] != i { panic("an entry has changed") } }
+    if len(m) != count { panic("the length is wrong") }
+}
+func during(intrude, attempt func()) {
+    wasInside = false
+    go func() {
+        for !inside { runtime.Gosched() }
+        intrude()
+        wasInside = true
+    }()
+    for start := time.Now(); !wasInside; attempt() {
+        if time.Since(start) > 2*time.Minute { panic("nothing else runs") }
+    }
+}
+func grow() {
+    fill(full)
+    last := full
+    key := strconv.Itoa(last)
+    inside = true; m[key] = &last; inside = false
+    check(m, full+1)
+}
+"#;
+
+#[test]
+fn other_goroutines_and_the_collector_run_during_work_on_a_large_map() {
+    let script = r#"
+        during(runtime.GC, grow)
+        during(runtime.GC, func() {
+            fill(full / 8)
+            inside = true; copied := maps.Clone(m); inside = false
+            check(copied, full/8)
+        })
+        during(runtime.GC, func() {
+            fill(full)
+            inside = true; copied := maps.Clone(m); inside = false
+            check(copied, full)
+        })
+        during(runtime.GC, func() {
+            fill(1001)
+            for range m { break }
+            inside = true; delete(m, "1000"); inside = false
+            check(m, 1000)
+        })
+        wide := make(map[int][20]*int, full)
+        during(runtime.GC, func() {
+            for i := range full / 8 { wide[i] = [20]*int{&i} }
+            inside = true; clear(wide); inside = false
+            if len(wide) != 0 || wide[7][0] != nil { panic("an entry is left") }
+        })
+        sparse := make(map[int]bool, 1<<20)
+        sparse[1] = true
+        during(runtime.GC, func() {
+            inside = true
+            for range sparse { break }
+            inside = false
+        })"#;
+    let script = format!("{INTERRUPTED}{script}");
+    run("export GOMAXPROCS=1 GODEBUG=gcstress=1", &script).passed();
+}
+
+#[test]
+fn racing_with_a_map_that_grows_is_a_fatal_error() {
+    let script = format!("{INTERRUPTED}during(func() {{ m[`intruder`] = nil }}, grow)");
+    assert_eq!(fatal_error("export GOMAXPROCS=1", &script), "concurrent map writes");
 }

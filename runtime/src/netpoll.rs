@@ -22,6 +22,7 @@ use std::time::Duration;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 use rustix::event::{self, EventfdFlags, PollFd, PollFlags, Timespec};
 
+use crate::process::signals;
 use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
 
 /// Descriptors this far apart share their counters.
@@ -56,6 +57,8 @@ pub struct Netpoll {
     /// Whether an M has collected events since `sysmon` last looked.
     polled: AtomicBool,
     overdue: Overdue,
+    /// The descriptor that announces signals. Whoever waits for it runs next.
+    signals: OnceLock<RawFd>,
 }
 
 /// Every round of scheduling reads it, so it has a cache line to itself.
@@ -107,8 +110,17 @@ impl Netpoll {
     /// `sysmon`'s part: Ps that never run out of work must not starve those who wait.
     pub fn remind(&self) {
         if self.lacks_watcher() && !self.polled.swap(false, Relaxed) {
-            self.overdue.0.store(true, Relaxed);
+            self.make_overdue();
         }
+    }
+
+    /// Has the next round of scheduling collect events.
+    pub fn make_overdue(&self) {
+        self.overdue.0.store(true, Relaxed);
+    }
+
+    pub fn brings_signals(&self) -> bool {
+        self.signals.get().is_some()
     }
 
     #[inline]
@@ -171,6 +183,17 @@ impl Poller {
     }
 }
 
+impl Goroutine {
+    /// A descriptor that has an edge whenever a caught signal arrives. An instance opens one at most.
+    pub fn open_signal_events(&self) -> io::Result<OwnedFd> {
+        let events = signals::events()?;
+        if self.instance().scheduler.netpoll.signals.set(events.as_raw_fd()).is_ok() {
+            self.instance().start_signal_watcher();
+        }
+        Ok(events)
+    }
+}
+
 impl Machine {
     /// Readies the goroutines whose descriptors are ready, without blocking. Says whether there were any.
     #[inline(never)]
@@ -210,7 +233,8 @@ impl Machine {
         let counter = poller.counter(fd, direction);
         let waiters = self.waiters_at(counter);
         counter.fetch_add(1, SeqCst);
-        let woken = waiters.take_all().map(|g| self.ready(g, false)).count();
+        let is_urgent = netpoll.signals.get() == Some(&fd);
+        let woken = waiters.take_all().map(|g| self.ready(g, is_urgent)).count();
         if woken != 0 {
             netpoll.waiting.fetch_sub(woken, SeqCst);
         }

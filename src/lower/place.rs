@@ -10,13 +10,13 @@
 //! Every cell starts as an allocation. Escape analysis moves those that it can to the frame, and the
 //! optimiser then to registers.
 
-use gol_runtime::abi::ZERO_BASE;
+use gol_runtime::abi::{ZERO_BASE, entries};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Operand};
 use crate::check::{Local, ObjectId, ObjectKind};
 use crate::ir::{
-    Function, Inst, MAX_SLOT, Op, Region, Scalar, Shared, Symbol, Value, Values, Var, fits_frame,
+    Function, MAX_SLOT, Op, Region, Scalar, Shared, Symbol, Value, Values, Var, fits_frame,
 };
 use crate::module::Part;
 use crate::types::{TypeId, TypeKind};
@@ -88,11 +88,13 @@ impl Lowerer<'_> {
 
         // The top level of a script declares package-level variables.
         if let ObjectKind::Global(_) = object.kind {
-            // Zeroing a large one again would touch all its pages.
-            if value.is_none() && self.size_of(ty) > MAX_SLOT && self.is_first_to_run(variable) {
+            let place = self.mirror(variable);
+            let size = self.size_of(ty);
+            if value.is_none() && size > MAX_SLOT {
+                let args = [self.address(&place), self.b.int(size as i64)];
+                self.native(&entries::memclr_variable, &args, &[]);
                 return;
             }
-            let place = self.mirror(variable);
             let value = value.unwrap_or_else(|| self.zero(ty));
             return self.store(&place, &value);
         }
@@ -112,16 +114,6 @@ impl Lowerer<'_> {
             self.vars_holding(&value.parts)
         };
         self.locals.insert(variable, storage);
-    }
-
-    /// Whether nothing can have written a variable before this point, its declaration.
-    fn is_first_to_run(&self, variable: ObjectId) -> bool {
-        let checker = &self.m.checker;
-        let package = checker.object(variable).package.map(|id| checker.package(id));
-        let calls = |inst: &Inst| matches!(inst.op, Op::Call(_));
-        package.is_some_and(|package| package.inits.is_empty())
-            && self.jumps.labels.is_empty()
-            && !self.b.function.insts.iter().any(calls)
     }
 
     pub(super) fn vars_holding(&mut self, parts: &[Value]) -> Storage {

@@ -31,6 +31,7 @@ natives! {
             }
             if release {
                 heap.release_idle_pages();
+                world.release_goroutines(true);
             }
         });
     }

@@ -10,6 +10,8 @@ use std::ptr;
 
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
+use crate::arch::SYSTEM_PAGE;
+
 /// A mapping with more bytes than this to zero is not worth keeping.
 const MOST_TO_WIPE: usize = 2 << 20;
 
@@ -83,6 +85,24 @@ impl Drop for Mapping {
             // SAFETY: `new` mapped this range, and its owner is done with it.
             _ = unsafe { mm::munmap(self.start.cast(), self.size) };
         }
+    }
+}
+
+/// Zeroes memory, and gives the whole pages in it back to the system.
+///
+/// # Safety
+/// The `size` bytes at `start` are the caller's to write, and lie in a [`Mapping`].
+pub unsafe fn zero_pages(start: *mut u8, size: usize) {
+    let head = start.align_offset(SYSTEM_PAGE).min(size);
+    let pages = (size - head) / SYSTEM_PAGE * SYSTEM_PAGE;
+    // SAFETY: the three parts make up the range, and a private, anonymous page comes back as zeros.
+    unsafe {
+        start.write_bytes(0, head);
+        // The system refuses to drop locked memory.
+        if mm::madvise(start.add(head).cast(), pages, Advice::LinuxDontNeed).is_err() {
+            start.add(head).write_bytes(0, pages);
+        }
+        start.add(head + pages).write_bytes(0, size - head - pages);
     }
 }
 

@@ -54,7 +54,7 @@ use collect::History;
 use finalizers::Finalizers;
 pub(crate) use layout::Pattern;
 pub use layout::{Layout, Layouts};
-pub(crate) use mapping::{Mapping, keeping_spares};
+pub(crate) use mapping::{Mapping, keeping_spares, zero_pages};
 use pacer::Pacer;
 use pages::Pages;
 use span::Span;
@@ -75,7 +75,7 @@ pub struct Heap {
     /// list or changes the vector, so taking a span is one compare-and-swap.
     partial: UnsafeCell<Vec<AtomicPtr<Span>>>,
     born: Instant,
-    /// Both are written while the world is stopped. They are Relaxed, since they publish nothing.
+    /// Both are Relaxed, since they publish nothing.
     collections: AtomicU64,
     next_scavenge: AtomicI64,
     history: Mutex<History>,

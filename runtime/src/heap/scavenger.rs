@@ -3,6 +3,9 @@
 //! Only allocation starts a collection, so a large heap would keep its garbage and its idle pages for as
 //! long as the program rests. Each collection therefore sets a time, for which a sleeping M keeps watch
 //! as for a timer. If the heap has hardly grown by then, that M collects, and releases every idle page.
+//!
+//! The stacks of goroutines that have ended are released by the same clock, or by a collection if no M
+//! sleeps.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -10,6 +13,7 @@ use std::time::Duration;
 use super::Heap;
 use super::classes::PAGE;
 use super::collect::History;
+use crate::Instance;
 use crate::scheduler::{NEVER, World};
 
 /// A heap that occupies less is left alone, and its program is never woken.
@@ -23,11 +27,13 @@ const RUN_PER_PAUSE: u32 = 1_000;
 const QUIET_GROWTH: usize = 64;
 
 /// What the next look goes by.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Watch {
     period: Duration,
     /// The pacer's size at the last look or collection.
     size: usize,
+    /// When ended goroutines were last looked at.
+    goroutines_seen: i64,
 }
 
 impl Heap {
@@ -37,6 +43,14 @@ impl Heap {
         self.next_scavenge.load(Relaxed)
     }
 
+    /// Makes sure that there will be a next look.
+    pub(crate) fn expect_scavenge(&self, instance: &Instance) {
+        if self.next_scavenge() == NEVER && instance.simulation().is_none() {
+            let due = instance.clock.now() + SHORTEST_PERIOD.as_nanos() as i64;
+            self.next_scavenge.store(due, Relaxed);
+        }
+    }
+
     /// Collects and releases memory if the heap has been quiet, and sets the next look.
     pub(crate) fn scavenge(&self, world: &mut World) {
         // Another M may have been first.
@@ -44,9 +58,9 @@ impl Heap {
             return;
         }
 
-        let Watch { mut period, size } = std::mem::take(&mut self.history().watch);
+        let Watch { mut period, size, .. } = self.history().watch;
         let growth = self.pacer.size.load(Relaxed).saturating_sub(size);
-        if growth <= size.max(WORTHWHILE) / QUIET_GROWTH && self.pacer.is_on() {
+        if growth <= size.max(WORTHWHILE) / QUIET_GROWTH && self.is_worth_scavenging() {
             self.collect(world);
             self.release_idle_pages();
             period = self.history().watch.period.max(2 * period);
@@ -60,11 +74,22 @@ impl Heap {
     }
 
     fn watch(&self, world: &World, history: &mut History, period: Duration) {
-        let period = period.clamp(SHORTEST_PERIOD, LONGEST_PERIOD);
-        history.watch = Watch { period, size: self.pacer.size.load(Relaxed) };
-        let is_wanted = self.pacer.is_on() && self.pages().resident() * PAGE >= WORTHWHILE;
-        let due = world.instance.clock.now().saturating_add(period.as_nanos() as i64);
+        let now = world.instance.clock.now();
+        let watch = &mut history.watch;
+        if now - watch.goroutines_seen >= SHORTEST_PERIOD.as_nanos() as i64 {
+            watch.goroutines_seen = now;
+            world.release_goroutines(false);
+        }
+
+        watch.period = period.clamp(SHORTEST_PERIOD, LONGEST_PERIOD);
+        watch.size = self.pacer.size.load(Relaxed);
+        let is_wanted = self.is_worth_scavenging() || world.has_surplus_goroutines();
+        let due = now.saturating_add(watch.period.as_nanos() as i64);
         self.next_scavenge.store(if is_wanted { due } else { NEVER }, Relaxed);
+    }
+
+    fn is_worth_scavenging(&self) -> bool {
+        self.pacer.is_on() && self.pages().resident() * PAGE >= WORTHWHILE
     }
 
     pub(super) fn release_idle_pages(&self) {

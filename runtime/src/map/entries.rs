@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 use super::Map;
 use super::key::{Class, General, Key};
-use super::object::Misuse;
+use super::object::{Misuse, Pace};
 use super::range::Range;
 use crate::natives;
 use crate::panic::Panic;
@@ -63,20 +63,20 @@ natives! {
         let map = m.object().ok_or(Misuse::Nil)?;
         let key = key.0 as u64;
         // SAFETY: generated code calls this for a map of plain keys, whose class gives the width.
-        let entry = narrowed!(map, key => unsafe { map.assign(g, key) })?;
+        let entry = narrowed!(map, key => unsafe { map.assign(g, key, Pace::InSteps) })?;
         Ok(Pointer(map.elem(entry)))
     }
 
     fn mapassign_string(g: &Goroutine, m: Map, key: Str) -> Result<Pointer, Panic> {
         let map = m.object().ok_or(Misuse::Nil)?;
         // SAFETY: generated code calls this for a map whose keys are strings.
-        let entry = unsafe { map.assign(g, &*key) }?;
+        let entry = unsafe { map.assign(g, &*key, Pace::InSteps) }?;
         Ok(Pointer(map.elem(entry)))
     }
 
     fn mapassign(g: &Goroutine, _ty: &'static Type, m: Map, key: Lent) -> Result<Pointer, Panic> {
         // SAFETY: generated code passes a key's address.
-        unsafe { m.assign(g, key.0) }.map(Pointer)
+        unsafe { m.assign_at(Pace::InSteps, g, key.0) }.map(Pointer)
     }
 
     fn mapdelete_word(g: &Goroutine, m: Map, key: u64) -> Result<(), Panic> {
@@ -97,9 +97,9 @@ natives! {
         unsafe { m.delete(g, key.0) }
     }
 
-    fn mapclear(m: Map) -> Result<(), Panic> {
+    fn mapclear(g: &Goroutine, m: Map) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
-        Ok(map.clear()?)
+        Ok(map.clear(g)?)
     }
 
     /// The addresses of the next key and element; null at the end.

@@ -21,7 +21,7 @@ mod stamped;
 mod table;
 
 use key::{Key, with_key_type};
-use object::{Misuse, Object};
+use object::{Misuse, Object, Pace};
 
 use crate::heap::{Element, Layout};
 use crate::panic::Panic;
@@ -48,7 +48,7 @@ impl Map {
         Map(Object::new(g, ty, hint))
     }
 
-    /// `maps.Clone`.
+    /// `maps.Clone`. The collector may run, and keeps only the native's arguments alive.
     pub fn duplicate(self, g: &Goroutine) -> Result<Map, Panic> {
         self.object().map_or(Ok(self), |object| Ok(Map(object.duplicate(g)?)))
     }
@@ -83,17 +83,24 @@ impl Map {
     /// As for [`Map::get`].
     #[inline(always)]
     pub unsafe fn assign(self, g: &Goroutine, key: *const u8) -> Result<*mut u8, Panic> {
+        // SAFETY: `key` points at one of the map's keys.
+        unsafe { self.assign_at(Pace::AtOnce, g, key) }
+    }
+
+    /// # Safety
+    /// As for [`Map::get`].
+    #[inline(always)]
+    unsafe fn assign_at(self, pace: Pace, g: &Goroutine, key: *const u8) -> Result<*mut u8, Panic> {
         let map = self.object().ok_or(Misuse::Nil)?;
         // SAFETY: `key` points at one of the map's keys, and `K` is the type of its class.
-        let entry =
-            with_key_type!(map.class, K => unsafe { map.assign(g, K::at(key, map.key_type())) })?;
+        let entry = with_key_type!(map.class, K => unsafe { map.assign(g, K::at(key, map.key_type()), pace) })?;
         Ok(map.elem(entry))
     }
 
     /// # Safety
     /// As for [`Map::get`].
     #[inline(always)]
-    pub unsafe fn delete(self, g: &Goroutine, key: *const u8) -> Result<(), Panic> {
+    unsafe fn delete(self, g: &Goroutine, key: *const u8) -> Result<(), Panic> {
         let Some(map) = self.occupied() else { return Ok(()) };
         // SAFETY: `key` points at one of the map's keys, and `K` is the type of its class.
         Ok(with_key_type!(map.class, K => unsafe { map.delete(g, K::at(key, map.key_type())) })?)

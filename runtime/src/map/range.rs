@@ -5,7 +5,7 @@
 //! old table only supplies keys, and each is looked up afresh.
 
 use super::key::{Key, with_key_type};
-use super::object::{Misuse, Object};
+use super::object::{LARGE, Misuse, Object};
 use super::stamped::{self, Stop};
 use super::table::{GROUP, Slots, Table};
 use crate::abi::MAP_ITERATOR_SIZE;
@@ -47,7 +47,7 @@ impl Range {
         if self.clears != map.clears.get() {
             return Ok(None);
         }
-        while let Some(slot) = self.next_slot() {
+        while let Some(slot) = self.next_slot(g)? {
             // SAFETY: the table was the map's when the range began, and the slot is full.
             let entry = unsafe { map.entry(self.table, slot) }.ok_or(Misuse::IterationRace)?;
             if self.table == map.table.get() {
@@ -92,7 +92,7 @@ impl Range {
     /// The next full slot. Each group is walked from the same place, `turn`, and round to it again, so
     /// that even a map of one group comes in a random order.
     #[inline(always)]
-    fn next_slot(&mut self) -> Option<usize> {
+    fn next_slot(&mut self, g: &Goroutine) -> Result<Option<usize>, Misuse> {
         let turn = self.start % GROUP;
         loop {
             for place in &mut self.ahead {
@@ -100,17 +100,32 @@ impl Range {
                 let (group, first) = self.table.group(self.start - turn + self.passed - GROUP);
                 let within = (turn + place) % GROUP;
                 if group.full().0 >> within & 1 != 0 {
-                    return Some(first + within);
+                    return Ok(Some(first + within));
                 }
             }
             if self.passed >= self.table.capacity() {
-                return None;
+                return Ok(None);
+            }
+            // The gap to the next entry may be most of a huge table.
+            if (self.passed + GROUP).is_multiple_of(LARGE) && g.is_asked_to_pause() {
+                self.pause(g)?;
             }
 
             let (group, _) = self.table.group(self.start - turn + self.passed);
             self.ahead = Slots(group.full().0.rotate_right(turn as u32));
             self.passed += GROUP;
         }
+    }
+
+    /// A `reflect.MapIter` keeps its range where a racing goroutine can begin another.
+    #[cold]
+    #[inline(never)]
+    fn pause(&mut self, g: &Goroutine) -> Result<(), Misuse> {
+        let table = self.table;
+        g.pause(&table.roots(), || {});
+        // SAFETY: it is read through a reference. Being volatile, the read is not taken for the first.
+        let is_same = unsafe { (&raw const self.table).read_volatile() } == table;
+        if is_same { Ok(()) } else { Err(Misuse::IterationRace) }
     }
 }
 

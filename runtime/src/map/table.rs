@@ -11,7 +11,10 @@
 //! ```
 //!
 //! This is Abseil's Swiss table, as Go's map is. Go splits a large map into many tables so that no
-//! insertion has to move them all; here there is one, which saves every lookup a step.
+//! insertion has to move them all; here there is one, which saves every lookup a step,
+//! and other goroutines run while it is moved.
+
+use std::ops::Range;
 
 use crate::arch::Bytes16;
 use crate::heap::Layout;
@@ -160,32 +163,54 @@ impl Table {
         empty
     }
 
+    /// The words that keep it alive.
+    pub fn roots(self) -> [usize; 2] {
+        [self.0.addr(), self.slots().addr()]
+    }
+
+    /// Its slots, `size` at a time.
+    #[inline(always)]
+    pub fn stretches(self, size: usize) -> impl Iterator<Item = Range<usize>> {
+        let capacity = self.capacity();
+        (0..capacity).step_by(size).map(move |first| first..capacity.min(first + size))
+    }
+
     /// # Safety
-    /// The table was made with this layout.
-    pub unsafe fn duplicate(self, g: &Goroutine, slot: &Layout) -> Table {
-        let copy = Table::new(g, self.capacity(), slot);
-        // SAFETY: the two have one capacity and one layout, and the copy is new.
+    /// The tables have one capacity, which includes `slots`, and `stride` bytes for each slot.
+    pub unsafe fn copy_from(self, from: Table, slots: Range<usize>, stride: usize) {
+        let start = slots.start;
+        // SAFETY: each table has a control byte and `stride` bytes for each of these slots.
         unsafe {
-            copy.control(0).copy_from_nonoverlapping(self.control(0), self.capacity());
-            copy.slots().copy_from_nonoverlapping(self.slots(), self.capacity() * slot.size);
+            self.control(start).copy_from(from.control(start), slots.len());
+            let offset = start * stride;
+            self.slots().add(offset).copy_from(from.slots().add(offset), slots.len() * stride);
         }
-        copy
     }
 
     pub fn full_slots(self) -> impl Iterator<Item = usize> {
-        let starts = (0..self.capacity()).step_by(GROUP);
-        starts.flat_map(move |first| self.group(first).0.full().map(move |slot| first + slot))
+        self.groups().flat_map(move |first| self.full_slots_of(first))
     }
 
-    /// Empties every slot, each of which takes `stride` bytes.
+    /// The first slot of each group.
+    pub fn groups(self) -> impl Iterator<Item = usize> {
+        (0..self.capacity()).step_by(GROUP)
+    }
+
+    /// Those of the group that begins with `first`.
+    #[inline(always)]
+    pub fn full_slots_of(self, first: usize) -> impl Iterator<Item = usize> {
+        self.group(first).0.full().map(move |slot| first + slot)
+    }
+
+    /// Empties some slots, each of which takes `stride` bytes.
     ///
     /// # Safety
-    /// `stride` is the size of the layout that the table was made with.
-    pub unsafe fn clear(self, stride: usize) {
+    /// They are below the capacity, and `stride` is the size of the layout that the table was made with.
+    pub unsafe fn clear(self, slots: Range<usize>, stride: usize) {
         // SAFETY: the table has a control byte and `stride` bytes for each slot.
         unsafe {
-            self.control(0).write_bytes(EMPTY, self.capacity());
-            self.slots().write_bytes(0, self.capacity() * stride);
+            self.control(slots.start).write_bytes(EMPTY, slots.len());
+            self.slots().add(slots.start * stride).write_bytes(0, slots.len() * stride);
         }
     }
 }

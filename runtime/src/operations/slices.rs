@@ -60,6 +60,12 @@ natives! {
         unsafe { to.0.write_bytes(0, bytes) };
     }
 
+    /// Zeroes a large package-level variable, without making it resident.
+    fn memclr_variable(to: Lent, bytes: usize) {
+        // SAFETY: generated code passes such a variable, which is among the globals or in an arena.
+        unsafe { crate::heap::zero_pages(to.0, bytes) };
+    }
+
     fn memequal(a: Seen, b: Seen, bytes: usize) -> bool {
         // SAFETY: generated code passes two ranges of this size, and only an empty one can be nil.
         bytes == 0

@@ -25,6 +25,7 @@ use libc::{
 };
 
 use crate::netpoll;
+use crate::scheduler::wake_signal_watchers;
 use crate::signal::{TRAPS, calling, calling_with_details, die_by, exchange};
 
 /// One more than the highest signal.
@@ -177,6 +178,7 @@ pub fn arrive(signal: c_int) {
         if let Some(events) = EVENTS.get() {
             // It fails only once the counter has reached 2^64.
             _ = rustix::io::write(events, &1_u64.to_ne_bytes());
+            wake_signal_watchers();
         }
     } else if headline(signal).is_some() {
         match REPORTER.get() {

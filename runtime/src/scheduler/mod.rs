@@ -29,7 +29,7 @@
 //! | `steal` | What an M does when its P has nothing to run. |
 //! | `wait` | The queues that goroutines park in, and the locks around them. |
 //! | `world` | Stopping the world, and what is done meanwhile. |
-//! | `monitor` | The threads that are no Ms: `sysmon` and the supervisor. |
+//! | `monitor` | The threads that are no Ms: `sysmon`, the supervisor and the watcher of signals. |
 //! | [`host`] | An instance that a REPL or an embedding program drives. |
 //! | `simulation` | Seeded runs, in which one M plays every P. |
 //!
@@ -51,7 +51,7 @@
 //!   (it runs *solo*), their locks and the run queue need no atomic instruction.
 //! - A P is held, idle, or *away*: its M has promised to keep off the heap. The world is stopped
 //!   when no P is held but the stopper's.
-//! - `&'static` means "as long as the instance". Gs, Ps and Ms are never freed before it.
+//! - `&'static` means "as long as the instance". Gs, Ps and Ms stay mapped until it goes.
 //!
 //! Lock order: channels by address or one wait queue, then a P's timers, then the idle lists, then
 //! the global queue.
@@ -80,6 +80,7 @@ pub(crate) use goroutine::spawn::{discard, goexit, new_parked};
 pub use goroutine::{Goroutine, Switch, WaitReason};
 pub(crate) use goroutine::{OnResume, Status, interrupt};
 pub(crate) use machine::{G0_STACK, Machine, rt0};
+pub(crate) use monitor::signals::wake_signal_watchers;
 pub(crate) use monitor::supervisor;
 pub(crate) use processor::Processor;
 pub(crate) use processor::solo::Solo;
@@ -202,6 +203,9 @@ impl Scheduler {
         self.idle.dismiss_all();
         self.sysmon.wake();
         self.workers.dismiss();
+        if self.netpoll.brings_signals() {
+            wake_signal_watchers();
+        }
     }
 
     /// Asks every running goroutine to come to a safepoint.

@@ -175,6 +175,11 @@ impl Stack {
         }
     }
 
+    /// Frees every spare.
+    pub fn drop_spares(&self) {
+        self.current.get().truncate();
+    }
+
     /// Frees the last spare, if it is large or the stack `unused`. That about halves the spare space.
     pub fn trim(&self, unused: bool) {
         if let Some(last) = self.current.get().onwards().skip(1).last()
@@ -203,8 +208,17 @@ impl Stack {
 
 impl Drop for Stack {
     fn drop(&mut self) {
-        // SAFETY: a goroutine is dropped only with its instance, when no M is left to run it.
+        // SAFETY: a goroutine is dropped only when it is dead, or no M is left to run it.
         unsafe { self.reset() };
-        self.current.get().truncate();
+        self.drop_spares();
     }
+}
+
+/// Gives the memory of freed segments back to the system. By itself, glibc returns only the end of its heap.
+pub(crate) fn release_freed_segments() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: the call has no preconditions.
+    unsafe {
+        libc::malloc_trim(0)
+    };
 }

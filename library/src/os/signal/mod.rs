@@ -2,13 +2,13 @@
 
 use crate::os::Errno;
 use crate::os::descriptor::Handle;
-use gol_runtime::process::signals::{self, Treatment};
+use gol_runtime::process::signals::Treatment;
 use gol_runtime::process::subscriptions::Subscriptions;
 use gol_runtime::scheduler::Goroutine;
 
 gol_runtime::natives! {
     fn openEvents(g: &Goroutine) -> Result<Handle, Errno> {
-        Ok(Handle::new(g, signals::events()?.into()))
+        Ok(Handle::new(g, g.open_signal_events()?.into()))
     }
 
     fn treat(g: &Goroutine, signal: i32, treatment: usize) {

@@ -9,6 +9,7 @@
 //! | `spawn` | Its start and end: `newproc`, `goexit`. |
 //! | `park` | Blocking and yielding: `gopark`, `gosched`, `coroswitch`. |
 //! | `syscall` | System calls: `blocking`. |
+//! | `pause` | Letting others run in the middle of a long native. |
 //! | `services` | What it asks of the instance: time, output, exit, a stopped world. |
 //! | `heap::caches`, `heap::values` | Allocation. |
 //! | `panic` | Failure: `raise`, `fatal`. |
@@ -20,6 +21,7 @@
 
 pub(crate) mod interrupt;
 mod park;
+mod pause;
 pub(super) mod pool;
 pub(super) mod roots;
 mod services;
@@ -115,6 +117,8 @@ pub(crate) struct Rare {
     pub registers: Registers,
     /// Where its M waits. See [`OnResume::HandOverProcessor`].
     pub(super) sleeper: Option<Arc<Sleeper>>,
+    /// What its native keeps alive during a [`Goroutine::pause`].
+    pub(super) held: Vec<usize>,
     /// Whether a host started it, and may be waiting for its end.
     pub(super) is_call: bool,
 }

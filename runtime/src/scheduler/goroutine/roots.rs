@@ -33,7 +33,7 @@ pub unsafe fn scan(
     let roots = (arguments.into_iter().flatten())
         .chain(awaited(g))
         .chain(deferred(g))
-        .chain(rare.iter().flat_map(|rare| rare.panics.roots()));
+        .chain(rare.iter().flat_map(|rare| rare.panics.roots().chain(rare.held.iter().copied())));
 
     let stopped = Stopped { stack: &g.stack, context: g.sp.get(), registers };
     // SAFETY: with the world stopped no goroutine is in generated code, so `sp` is current, and this

@@ -168,7 +168,7 @@ fn gfget(m: &Machine) -> &'static Goroutine {
 fn gfput(m: &Machine, g: &'static Goroutine) {
     let mut free = m.processor().free.borrow_mut();
     if free.len() == 2 * BATCH {
-        m.scheduler().pool.deposit(free.drain(..BATCH));
+        m.scheduler().pool.deposit(m.instance, free.drain(..BATCH));
     }
     free.push(g);
 }

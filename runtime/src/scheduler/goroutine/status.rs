@@ -14,8 +14,9 @@
 
 /// It also says who owns the goroutine, and so may touch its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(crate) enum Status {
-    /// New, in a free list.
+    /// New, in a free list. It is zero, as is a G whose slab was released.
     Idle,
     /// In a run queue.
     Runnable,

@@ -26,6 +26,13 @@ impl Machine {
         }
     }
 
+    /// Whether another thread waits for this M's next safepoint.
+    pub(in crate::scheduler) fn is_awaited(&self) -> bool {
+        let scheduler = self.scheduler();
+        let p = self.processor();
+        scheduler.requests.any_but_collection() || p.solo.is_set() && !scheduler.loan.is_with(p.id)
+    }
+
     #[cold]
     fn serve_requests(&self, g: Option<&Goroutine>) {
         let requests = &self.scheduler().requests;

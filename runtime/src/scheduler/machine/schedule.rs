@@ -90,6 +90,14 @@ impl Machine {
         Some(g)
     }
 
+    /// Whether a round of scheduling might find anything to do.
+    pub(in crate::scheduler) fn has_other_work(&self) -> bool {
+        let scheduler = self.scheduler();
+        scheduler.has_runnable()
+            || scheduler.netpoll.is_overdue()
+            || self.instance.clock.reached(scheduler.next_timer())
+    }
+
     /// Sends `runnext` to the back of the ring.
     #[cold]
     fn end_slice(&self, p: &Processor) {

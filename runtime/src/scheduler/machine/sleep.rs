@@ -12,7 +12,7 @@ use crate::netpoll::Poller;
 use crate::scheduler::processor::away::Ticket;
 use crate::scheduler::processor::idle::Wake;
 use crate::scheduler::{Goroutine, NEVER, OnResume};
-use crate::trace::{Queue, What};
+use crate::trace::{Place, Queue, What};
 use crate::traceback;
 
 impl Machine {
@@ -136,10 +136,7 @@ impl Machine {
         let world_runs = self.hold_off_stops();
         let idle = scheduler.idle.rejoin(|| {
             if let Some(g) = g {
-                g.rare().sleeper = Some(self.sleeper.clone());
-                g.on_resume.set(OnResume::HandOverProcessor);
-                self.trace(g, || What::Put(Queue::Global));
-                scheduler.global.globrunqput(g.handle());
+                self.queue_in_native(g);
             }
         });
         drop(world_runs);
@@ -152,9 +149,35 @@ impl Machine {
         }
 
         if let Some(g) = g {
-            g.on_resume.set(OnResume::Nothing);
-            g.attach(self.processor());
-            self.processor().set_current(Some(g));
+            self.continue_native(g);
         }
+    }
+
+    /// Passes the P on in the middle of `g`'s native, and returns with one when it is `g`'s turn again.
+    /// A safepoint must follow.
+    pub(in crate::scheduler) fn yield_in_native(&self, g: &Goroutine) {
+        self.trace(g, || What::Preempt { place: Place::of(g) });
+        self.queue_in_native(g);
+        let p = self.releasep().expect("a native runs with a P");
+        self.scheduler().idle.release(p);
+        self.instance.wakep();
+
+        self.wake_up(self.sleep());
+        self.continue_native(g);
+        self.trace(g, || What::Run);
+    }
+
+    /// Queues a goroutine that only this M can go on with.
+    fn queue_in_native(&self, g: &Goroutine) {
+        g.rare().sleeper = Some(self.sleeper.clone());
+        g.on_resume.set(OnResume::HandOverProcessor);
+        self.trace(g, || What::Put(Queue::Global));
+        self.scheduler().global.globrunqput(g.handle());
+    }
+
+    fn continue_native(&self, g: &Goroutine) {
+        g.on_resume.set(OnResume::Nothing);
+        g.attach(self.processor());
+        self.processor().set_current(Some(g));
     }
 }

@@ -226,6 +226,11 @@ impl Idle {
         }
     }
 
+    /// Idles a P whose M waits to be handed another. The caller then calls `wakep`.
+    pub fn release(&self, p: usize) {
+        self.pidleput(&mut self.lists(), p);
+    }
+
     /// Idles a P whose M is away, if `revoke` wins it. The caller then looks for work.
     pub fn retake(&self, p: usize, revoke: impl FnOnce() -> bool) -> bool {
         let mut lists = self.lists();

@@ -86,6 +86,16 @@ impl<'a> World<'a> {
         bytes
     }
 
+    /// Whether many more goroutines have ended than are starting.
+    pub(crate) fn has_surplus_goroutines(&self) -> bool {
+        self.instance.scheduler.pool.has_surplus()
+    }
+
+    /// Returns the memory of `all` ended goroutines, or of those not reused since the last call.
+    pub(crate) fn release_goroutines(&self, all: bool) {
+        self.instance.scheduler.pool.release(self, all);
+    }
+
     fn scan_timers(&self, mut visit: impl FnMut(&[usize])) {
         for p in self.instance.scheduler.processors() {
             p.timers.scan(self.solo(), &mut visit);

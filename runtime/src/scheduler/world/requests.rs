@@ -48,6 +48,10 @@ impl Requests {
         self.bits.load(SeqCst) != 0
     }
 
+    pub fn any_but_collection(&self) -> bool {
+        self.bits.load(SeqCst) & !COLLECT != 0
+    }
+
     pub fn pending(&self) -> Pending {
         match self.bits.load(SeqCst) {
             0 => Pending::Nothing,

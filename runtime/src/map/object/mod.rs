@@ -1,10 +1,14 @@
-//! What a map value points at, and the operations on it.
+//! What a map value points at, and the operations on one entry. `whole` has those on all of them.
+
+mod whole;
 
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering, compiler_fence, fence};
 
-use super::key::{Class, Key, with_key_type};
+pub use whole::{LARGE, Pace};
+
+use super::key::{Class, Key};
 use super::table::{MIN_CAPACITY, Table, capacity_for};
 use crate::heap::{Layout, MAX_ALLOCATION, Pattern};
 use crate::operations::compare::Uncomparable;
@@ -138,38 +142,6 @@ impl Object {
         parts(self.ty).1
     }
 
-    /// A map with the same entries.
-    pub fn duplicate<'g>(&self, g: &'g Goroutine) -> Result<&'g Object, Misuse> {
-        self.check_no_writer(Misuse::ReadRace)?;
-        let copy = Object::new(g, self.ty, 0);
-        let from = self.table.get();
-        let count = self.count.get();
-        if count == 0 {
-            return Ok(copy);
-        }
-        copy.count.set(count);
-
-        // A table that is mostly gaps is not worth copying as it is.
-        if capacity_for(2 * count) < from.capacity() {
-            copy.rebuild(g, from, capacity_for(count))?;
-        } else {
-            // SAFETY: the two maps have one type.
-            copy.install(unsafe { from.duplicate(g, self.slot_layout()) }, 0);
-            copy.room.set(self.room.get());
-            copy.seed.set(self.seed.get());
-            copy.borrowed_seed.set(true);
-        }
-
-        if self.indirect {
-            let table = copy.table.get();
-            for slot in table.full_slots().map(|slot| copy.slot(table, slot).cast::<*mut u8>()) {
-                // SAFETY: a full slot points at an entry.
-                unsafe { *slot = g.allocate_copy(self.bucket().layout, *slot) };
-            }
-        }
-        Ok(copy)
-    }
-
     /// The entry with this key.
     ///
     /// # Safety
@@ -187,7 +159,12 @@ impl Object {
     /// # Safety
     /// `K` is the type of the map's class, and `key` a key of the map's type.
     #[inline(always)]
-    pub unsafe fn assign<K: Key>(&self, g: &Goroutine, key: K) -> Result<*mut u8, Misuse> {
+    pub unsafe fn assign<K: Key>(
+        &self,
+        g: &Goroutine,
+        key: K,
+        pace: Pace,
+    ) -> Result<*mut u8, Misuse> {
         let hash = key.hash(self.seed.get(), &|| g.random())?;
         self.change(
             #[inline(always)]
@@ -199,13 +176,19 @@ impl Object {
                     }
                     Ok(entry)
                 }
-                None => self.insert(g, key, hash),
+                None => self.insert(g, key, hash, pace),
             },
         )
     }
 
     #[inline(always)]
-    fn insert<K: Key>(&self, g: &Goroutine, key: K, mut hash: u64) -> Result<*mut u8, Misuse> {
+    fn insert<K: Key>(
+        &self,
+        g: &Goroutine,
+        key: K,
+        mut hash: u64,
+        pace: Pace,
+    ) -> Result<*mut u8, Misuse> {
         let (table, slot) = loop {
             let table = self.table.get();
             let room = self.room.get();
@@ -216,7 +199,7 @@ impl Object {
                     break (table, slot);
                 }
                 _ => {
-                    self.grow(g)?;
+                    self.grow(g, pace)?;
                     hash = key.hash(self.seed.get(), &|| self.chance(g))?;
                 }
             }
@@ -260,28 +243,11 @@ impl Object {
                 self.count.set(self.count.get().saturating_sub(1));
 
                 if self.wants_shrinking.load(Ordering::Relaxed) && self.is_sparse() {
-                    self.rebuild(g, table, capacity_for(2 * self.count.get()))?;
+                    self.rebuild(g, table, capacity_for(2 * self.count.get()), Pace::InSteps)?;
                 }
                 Ok(())
             },
         )
-    }
-
-    pub fn clear(&self) -> Result<(), Misuse> {
-        self.change(|| {
-            let table = self.table.get();
-            if self.is_sparse() {
-                self.install(Table::NONE, 0);
-                self.borrowed_seed.set(true);
-            } else if self.count.get() > 0 && table != Table::NONE {
-                // SAFETY: the table was made with this stride.
-                unsafe { table.clear(self.stride.into()) };
-                self.room.set(table.usable());
-            }
-            self.count.set(0);
-            self.clears.set(self.clears.get().wrapping_add(1));
-            Ok(())
-        })
     }
 
     /// Tells the map that a `range` begins.
@@ -294,45 +260,6 @@ impl Object {
 
     fn is_sparse(&self) -> bool {
         self.table.get().capacity() / SPARSE > self.count.get().max(MIN_CAPACITY)
-    }
-
-    /// Makes room: twice the slots, or the same number if half of them hold only deleted entries.
-    #[cold]
-    fn grow(&self, g: &Goroutine) -> Result<(), Misuse> {
-        let table = self.table.get();
-        if table == Table::NONE {
-            self.install(Table::new(g, MIN_CAPACITY, self.slot_layout()), 0);
-            return Ok(());
-        }
-        let crowded = self.count.get() > table.usable() / 2;
-        self.rebuild(g, table, table.capacity() << usize::from(crowded))
-    }
-
-    /// Copies the entries of `from` to a new table. The old one is never changed again, so a
-    /// `range` can go on through it.
-    #[inline(never)]
-    fn rebuild(&self, g: &Goroutine, from: Table, capacity: usize) -> Result<(), Misuse> {
-        // Keeping the seed keeps the order, so that growing writes the new table from front to back.
-        if self.borrowed_seed.take() || capacity < from.capacity() {
-            self.seed.set(self.chance(g));
-        }
-
-        let to = Table::new(g, capacity, self.slot_layout());
-        let mut count = 0;
-        let key_type = self.key_type();
-        with_key_type!(self.class, K => for slot in from.full_slots() {
-            // SAFETY: an entry starts with its key, and both slots are in tables of this map's type.
-            unsafe {
-                let entry = self.entry(from, slot).ok_or(Misuse::WriteRace)?;
-                let hash = K::at(entry, key_type).hash(self.seed.get(), &|| self.chance(g))?;
-                let (vacancy, _) = to.vacancy(hash).ok_or(Misuse::WriteRace)?;
-                to.occupy(vacancy, hash);
-                copy_bytes(self.slot(from, slot), self.slot(to, vacancy), self.stride.into());
-            }
-            count += 1;
-        });
-        self.install(to, count);
-        Ok(())
     }
 
     /// For rebuilding. When a stamped map does that depends on addresses, so it rolls no dice.
