@@ -146,7 +146,7 @@ impl Machine {
 
     /// Ties a goroutine to this M and its P. The jump itself is made by the `gogo` in `arch`, when
     /// the native returns this `Switch` to it.
-    #[inline]
+    #[inline(always)]
     pub(in crate::scheduler) fn gogo(&self, g: &'static Goroutine) -> Switch {
         let p = self.processor();
         g.machine.set(self);
