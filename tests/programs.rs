@@ -1,7 +1,8 @@
 //! Runs each `NAME.gol` of `tests/programs/` and `examples/`, and compares what it prints with `NAME.out`.
 //!
 //! Every program runs as it is, without the optimiser, under collector stress, and without its package
-//! clause. The examples also run under stress on one P and on several.
+//! clause. The examples also run under stress on one P and on several. Those in `go_tree/` are ignored
+//! where there is no Go tree.
 
 mod support;
 
@@ -42,6 +43,13 @@ fn main() {
             }
         }
     }
+
+    let has_tree = support::has_go_tree();
+    let ignore_if_need_be = |trial: Trial| {
+        let needs_tree = trial.name().contains("/go_tree/");
+        trial.with_ignored_flag(needs_tree && !has_tree)
+    };
+    let trials = trials.into_iter().map(ignore_if_need_be).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 

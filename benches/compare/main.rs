@@ -23,6 +23,7 @@ const FOLDERS: &[(&str, &[Option<u8>])] = &[
     ("goroutines", &[Some(1), Some(2)]),
     ("compute", &[None]),
     ("library", &[None]),
+    ("packages", &[None]),
     ("start", &[None]),
     ("cliffs", &[None]),
 ];

@@ -97,7 +97,7 @@ impl Driver {
 
     fn is_worth_a_look(&self, id: FuncId, purpose: Purpose) -> bool {
         let function = &self.module.functions[id];
-        let is_library = self.module.is_library(id);
+        let is_library = self.module.is_built_in(id);
         let limit = match purpose {
             _ if self.module.is_replaceable(id) => return false,
             Purpose::Escape(_) if !is_library => ESCAPE_SOURCE,

@@ -7,7 +7,7 @@ mod files;
 mod godebug;
 pub mod library;
 mod loader;
-pub(crate) mod missing;
+pub mod missing;
 mod modules;
 mod origin;
 pub mod paths;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Adapter, Module};
 use crate::check::ObjectId;
 use crate::ir::{Callee, FuncId, Function, Names, Op, Symbol};
+use crate::load::Origin;
 use crate::source::Span;
 use crate::syntax::directives::FuncDirectives;
 use crate::types::{Method, PackageId, TypeId};
@@ -170,6 +171,12 @@ impl Module {
             _ => false,
         };
         self.is_library(id) || self.checker.may_cast() || self.session.is_some() && !is_entry()
+    }
+
+    /// The same, but for the packages of Go's tree, which are not written with start-up in mind.
+    pub fn is_built_in(&self, id: FuncId) -> bool {
+        let source = self.functions[id].source;
+        source == Span::default() || self.checker.origin_at(source) == Origin::BuiltIn
     }
 
     pub fn has_library_source(&self, id: FuncId) -> bool {

@@ -20,6 +20,11 @@ pub fn gol(args: &[&str]) -> Command {
     gol
 }
 
+/// Whether gol finds Go's source without downloading it.
+pub fn has_go_tree() -> bool {
+    Run::of(gol(&["doc", "structs"]).env("GOPROXY", "off")).status == 0
+}
+
 /// Runs `script` with its standard error joined to its standard output.
 pub fn shell(script: &str) -> Command {
     let mut shell = command("sh");

@@ -28,12 +28,16 @@ macro_rules! stand_in {
 }
 
 const STAND_INS: &[StandIn] = &[
+    stand_in!("crypto/fips140", "enforcement.gol", whole: false),
     stand_in!("crypto/internal/boring/sig", "sig.gol", whole: true),
     stand_in!("crypto/internal/constanttime", "constanttime.gol", whole: false),
     stand_in!("crypto/internal/fips140", "fips140.gol", whole: false),
     stand_in!("crypto/internal/fips140hash", "fips140hash.gol", whole: false),
     stand_in!("crypto/internal/sysrand", "sysrand.gol", whole: true),
+    stand_in!("crypto/subtle", "subtle.gol", whole: false),
     stand_in!("go/internal/srcimporter", "srcimporter.gol", whole: false),
     stand_in!("internal/bytealg", "bytealg.gol", whole: true),
+    stand_in!("internal/coverage/cfile", "cfile.gol", whole: false),
     stand_in!("mime/multipart", "multipart.gol", whole: false),
+    stand_in!("testing/cryptotest", "cryptotest.gol", whole: false),
 ];
