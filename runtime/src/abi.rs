@@ -70,7 +70,6 @@ pub const SELECT_CASE_SIZE: usize = 48;
 /// The natives that generated code calls by name.
 #[allow(ambiguous_glob_reexports, reason = "each module has a list called NATIVES")]
 pub mod entries {
-    use crate::bind::Native;
     pub use crate::channel::entries::*;
     pub use crate::map::entries::*;
     pub use crate::operations::{
@@ -78,17 +77,6 @@ pub mod entries {
     };
     pub use crate::panic::gorecover;
     pub use crate::scheduler::newproc;
-
-    /// Whether it stands behind a fast path in generated code. A loop calls it by `detour`.
-    pub fn is_rare(native: &Native) -> bool {
-        native.is_among(&[&growslice, &decoderune])
-    }
-
-    /// Whether all that it does with the program's memory is to read it, and keep no address of it.
-    pub fn only_reads(native: &Native) -> bool {
-        native.is_among(&[&memequal, &cmpstring, &equal, &ifaceeq, &getitab, &decoderune])
-            || native.is_among(&[&mapaccess, &mapaccess_word, &mapaccess_string])
-    }
 }
 
 /// One pending deferred call, in its function's frame or on the heap.

@@ -64,6 +64,7 @@ pub(crate) mod natives {
     use super::*;
 
     crate::natives! {
+        [bounded]
         fn Get(g: &Goroutine, name: &[u8]) -> String {
             g.instance().godebug.get(&String::from_utf8_lossy(name))
         }

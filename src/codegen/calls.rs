@@ -3,7 +3,6 @@
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, AbiParam, ExtFuncData, InstBuilder, Signature};
 use cranelift_codegen::isa::CallConv;
-use gol_runtime::abi::entries;
 use gol_runtime::arch::{self, Stub};
 use gol_runtime::bind::{ARGUMENT_REGISTERS, Native, in_registers};
 use smallvec::smallvec;
@@ -87,7 +86,7 @@ impl Translator<'_> {
         let mut params = &self.function[call].args[..];
         let target = match callee {
             Callee::Native(native) => {
-                let words = if self.in_loop && entries::is_rare(native.0) {
+                let words = if self.in_loop && native.effects.is_rare {
                     self.call_rare_native(native.0, &args)
                 } else {
                     self.call_native(native.0, &args, results.len())

@@ -134,6 +134,7 @@ fn posted(g: &Goroutine) -> MutexGuard<'_, Call> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn receive(g: &Goroutine) -> (usize, usize, Slice<Pointer>, Pointer) {
         let (callee, store) = posted(g).request.take().expect("a call is posted before it is served");
         let types = callee.parameters().iter().chain(callee.results());
@@ -144,11 +145,13 @@ gol_runtime::natives! {
         (callee.code, callee.spread, slots, failed.unwrap_or(Pointer(std::ptr::null_mut())))
     }
 
+    [bounded]
     fn reply(g: &Goroutine, slots: Slice<Pointer>) {
         let mut call = posted(g);
         call.reply = call.load.take().map(|load| load(&slots));
     }
 
+    [bounded]
     fn refuse(g: &Goroutine, text: &[u8]) {
         posted(g).reply = Some(Err(Error::Returned(readable(text))));
     }

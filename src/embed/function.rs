@@ -107,7 +107,7 @@ fn binding<F: Fn(P) -> R + Send + Sync + 'static, P: List, R: Reply>(closure: F)
                 parameters: &[(HIDDEN_WORDS + P::WORDS, Escape::Nothing)],
                 result_words: Answer::<R>::WORDS,
                 switches: false,
-                effects: bind::Effects::NONE,
+                effects: bind::Effects::unbounded(),
             }
         },
         parameters: P::go_types(),

@@ -321,7 +321,7 @@ impl Op {
     /// Whether it is a call that, even in a loop, saves only the registers that it must.
     pub fn clobbers_registers(self) -> bool {
         match self {
-            Op::Call(Callee::Native(native)) => !entries::is_rare(native.0),
+            Op::Call(Callee::Native(native)) => !native.effects.is_rare,
             op => matches!(op, Op::Call(_)),
         }
     }

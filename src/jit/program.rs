@@ -22,7 +22,7 @@ const UNCOMPILABLE: FuncId = FuncId(u32::MAX);
 
 impl Jit {
     /// For a native's question, which has no way to fail. A crash goes on unwinding once the lock is
-    /// released, and [`contain`](gol_runtime::bind::contain) makes it a fatal error of the program.
+    /// released, and the native's shim makes it a fatal error of the program.
     fn answer_native<T>(&self, work: impl FnOnce(&mut Compiler) -> T) -> T {
         self.guarded(work).unwrap_or_else(|crash| resume_unwind(Box::new(crash)))
     }

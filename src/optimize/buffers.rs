@@ -32,7 +32,7 @@ impl Request {
     fn at(function: &Function, block: Block, index: usize) -> Option<Request> {
         let call = &function[function[block].insts[index]];
         let Op::Call(Callee::Native(native)) = call.op else { return None };
-        let is_append = native.is_among(&[&entries::growslice]);
+        let is_append = std::ptr::eq(native.0, &entries::growslice);
         let Op::Elements(elem) = function[*call.args.first()?].op else { return None };
         let request = Request { block, index, is_append, elem: *elem };
         (call.op.makes_array() && (1..=request.bytes()).contains(&elem.size)).then_some(request)

@@ -1,7 +1,6 @@
 //! Spares the copies of large values. A slot that is filled by one copy and then only read gives way to
 //! what it was copied from, if that cannot change before the last read.
 
-use gol_runtime::abi::entries;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::Classes;
@@ -132,7 +131,7 @@ fn private_slots(function: &Function, flow: &Flow) -> FxHashMap<Value, Accesses>
                 match (function[value].op, position) {
                     (Op::Offset(_) | Op::Index { .. }, 0) => accesses.offsets.push((block, index)),
                     (Op::Load(_), 0) | (Op::Copy(_), 1) => accesses.reads.push((block, index)),
-                    (Op::Call(Callee::Native(native)), _) if entries::only_reads(native.0) => {
+                    (Op::Call(Callee::Native(native)), _) if native.effects.only_reads => {
                         accesses.reads.push((block, index))
                     }
                     (Op::Store(_) | Op::Copy(_) | Op::Zero(_), 0) => accesses.writes += 1,

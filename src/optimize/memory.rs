@@ -28,8 +28,6 @@
 
 use std::ops::{BitOr, BitOrAssign, Range};
 
-use gol_runtime::abi::entries;
-
 use crate::ir::{Access, Callee, Function, Op, Region, Scalar, Value};
 
 /// The class of a header's words. No access is of the scalar whose number it takes.
@@ -61,7 +59,7 @@ impl Classes {
             Op::Store(access) if access.is_typed && access.region != Region::Volatile => {
                 Classes::only(class(access, function[inst.args[1]].ty)) | Classes::only(ANY)
             }
-            Op::Call(Callee::Native(native)) if entries::only_reads(native.0) => Classes::NONE,
+            Op::Call(Callee::Native(native)) if native.effects.only_reads => Classes::NONE,
             Op::Store(_) | Op::Copy(_) | Op::Zero(_) | Op::Atomic(_) | Op::Call(_) | Op::Poll => {
                 Classes::ALL
             }

@@ -8,7 +8,7 @@ use gol_runtime::heap::Layout;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::text::utf8;
 use gol_runtime::types::Kind;
-use gol_runtime::value::{Interface, Lent, Slice};
+use gol_runtime::value::{BorrowedMut, Interface, Slice};
 
 /// The least that a buffer grows to.
 const DEFAULT_SIZE: usize = 4096;
@@ -44,18 +44,21 @@ pub struct Reader {
 type Cut = (usize, Option<Range<usize>>);
 
 gol_runtime::natives! {
-    fn window_makeRoom(g: &Goroutine, window: Lent, limit: i64) -> bool {
+    [unbounded]
+    fn window_makeRoom(g: &Goroutine, window: BorrowedMut, limit: i64) -> bool {
         // SAFETY: the receiver is a `*window` that is not nil, and that only this goroutine may use.
         unsafe { &mut *window.0.cast::<Window>() }.make_room(g, limit.try_into().unwrap_or(0))
     }
 
-    fn window_through(window: Lent, delimiter: u8, searched: usize) -> usize {
+    [unbounded]
+    fn window_through(window: BorrowedMut, delimiter: u8, searched: usize) -> usize {
         // SAFETY: as for `makeRoom`.
         let unread = unsafe { &*window.0.cast::<Window>() }.unread();
         unread.get(searched..).and_then(|rest| find_byte(rest, delimiter)).map_or(0, |at| searched + at + 1)
     }
 
-    fn Scanner_cutToken(scanner: Lent) -> bool {
+    [unbounded]
+    fn Scanner_cutToken(scanner: BorrowedMut) -> bool {
         // SAFETY: the receiver is a `*Scanner` that is not nil, and that only this goroutine may use.
         let Scanner { window, token, error, by_words, started } = unsafe { &mut *scanner.0.cast() };
         let (unread, at_end) = (window.unread(), error.tab.is_some());
@@ -63,14 +66,16 @@ gol_runtime::natives! {
         *token = part(window.buffer, found.map(|it| window.start + it.start..window.start + it.end));
         window.start += used;
         *started = true;
-        !token.data.is_null()
+        !token.data().is_null()
     }
 
+    [unbounded]
     fn ScanLines(data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
         let (used, found) = cut_line(&data, at_end);
         (used, part(data, found), Interface::NIL)
     }
 
+    [unbounded]
     fn ScanWords(data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
         let (used, found) = cut_word(&data, at_end);
         (used, part(data, found), Interface::NIL)
@@ -100,11 +105,7 @@ fn cut_word(text: &[u8], at_end: bool) -> Cut {
 /// `whole[range]`, or nil. The range starts before the end of `whole`.
 #[inline]
 fn part(whole: Slice<u8>, range: Option<Range<usize>>) -> Slice<u8> {
-    range.map_or(Slice::NIL, |range| Slice {
-        data: whole.data.wrapping_add(range.start),
-        len: range.len(),
-        cap: whole.cap - range.start,
-    })
+    range.map_or(Slice::NIL, |range| whole.truncated(range.end).without_first(range.start))
 }
 
 impl Window {
@@ -116,16 +117,17 @@ impl Window {
 
     fn make_room(&mut self, g: &Goroutine, limit: usize) -> bool {
         let (held, mut buffer) = (self.unread().len(), self.buffer);
-        if held == buffer.len {
+        if held == buffer.len() {
             let len = (2 * held).max(DEFAULT_SIZE).min(limit);
             if len <= held {
                 return false;
             }
-            buffer = Slice { data: g.allocate(&Layout::bytes(len)), len, cap: len };
+            // SAFETY: the array has this length.
+            buffer = unsafe { Slice::from_raw(g.allocate(&Layout::bytes(len)), len, len) };
         }
-        if self.start > 0 || buffer.len > self.buffer.len {
+        if self.start > 0 || buffer.len() > self.buffer.len() {
             // SAFETY: the buffer, old or new, is longer than what it is to hold.
-            unsafe { buffer.data.copy_from(self.unread().as_ptr(), held) };
+            unsafe { buffer.data().copy_from(self.unread().as_ptr(), held) };
         }
         *self = Window { buffer, start: 0, end: held };
         true

@@ -5,10 +5,11 @@ use gol_runtime::natives;
 use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::Kind;
-use gol_runtime::value::{Interface, Slice};
+use gol_runtime::value::{BorrowedSlice, Interface, Slice};
 
 natives! {
-    fn withoutNil(g: &Goroutine, errors: &mut [Interface]) -> Slice<Interface> {
+    [bounded]
+    fn withoutNil(g: &Goroutine, errors: BorrowedSlice<Interface>) -> Slice<Interface> {
         let present = || errors.iter().copied().filter(|error| error.tab.is_some());
         match present().count() {
             0 => Slice::NIL,
@@ -16,10 +17,12 @@ natives! {
         }
     }
 
+    [bounded]
     fn same(error: Interface, target: Interface) -> Result<bool, Panic> {
         Ok(error.ty() == target.ty() && target.ty().is_some_and(|ty| ty.comparable) && error.equal(&target)?)
     }
 
+    [bounded]
     fn checkTarget(g: &Goroutine, target: Interface) -> Result<(), Panic> {
         let fault = match target.ty() {
             None => "target cannot be nil",
@@ -33,6 +36,7 @@ natives! {
         Err(Panic::Text(format!("errors: {fault}")))
     }
 
+    [bounded]
     fn assign(g: &Goroutine, target: Interface, error: Interface) -> bool {
         let (Some(pointer), Some((ty, value))) = (target.ty(), error.value()) else { return false };
         let (wanted, place) = (pointer.elem(), target.data as *mut u8);

@@ -14,6 +14,7 @@ fn variable(pointer: Interface) -> Result<Place, Panic> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn format(pointer: Interface, kind: &[u8]) -> Result<Scratch, Panic> {
         let variable = variable(pointer)?;
         Ok(Scratch::with(|out| match variable.view().content() {
@@ -26,6 +27,7 @@ gol_runtime::natives! {
     }
 
     /// Returns what is wrong with the text, if anything. The variable changes either way.
+    [bounded]
     fn parse(pointer: Interface, kind: &[u8], text: &[u8]) -> Result<String, Panic> {
         let variable = variable(pointer)?;
         let (bits, failure) = match kind {

@@ -1,6 +1,6 @@
 //! The natives of `fmt` that make text. [`stdout`] has those that also write it.
 
-mod familiar;
+mod known_text;
 mod order;
 mod printer;
 mod request;
@@ -15,28 +15,32 @@ use crate::support::interfaces::Known;
 use crate::support::job::{self, Job, Stopped};
 use gol_runtime::natives;
 use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Interface, Pointer, Slice, Str};
+use gol_runtime::value::{BorrowedSlice, Interface, Pointer, Slice, Str};
 
 /// A `string`, and a `*job` that stands in its place unless it is nil.
 type TextOrJob = (Str, Pointer);
 
 natives! {
-    fn render(g: &Goroutine, operands: &mut [Interface]) -> TextOrJob {
-        begin(g, Template::print(operands))
+    [resumable]
+    fn render(g: &Goroutine, operands: BorrowedSlice<Interface>) -> TextOrJob {
+        begin(g, Template::print(operands.0))
     }
 
-    fn renderln(g: &Goroutine, operands: &mut [Interface]) -> TextOrJob {
-        begin(g, Template::println(operands))
+    [resumable]
+    fn renderln(g: &Goroutine, operands: BorrowedSlice<Interface>) -> TextOrJob {
+        begin(g, Template::println(operands.0))
     }
 
-    fn renderf(g: &Goroutine, format: &[u8], operands: &mut [Interface]) -> TextOrJob {
-        begin(g, Template::printf(format, operands))
+    [resumable]
+    fn renderf(g: &Goroutine, format: &[u8], operands: BorrowedSlice<Interface>) -> TextOrJob {
+        begin(g, Template::printf(format, operands.0))
     }
 
+    [resumable]
     fn renderError(
-        g: &Goroutine, format: &[u8], operands: &mut [Interface],
+        g: &Goroutine, format: &[u8], operands: BorrowedSlice<Interface>,
     ) -> (TextOrJob, usize, Slice<Interface>) {
-        let mut printing = Printing::new(Template::printf(format, operands));
+        let mut printing = Printing::new(Template::printf(format, operands.0));
         printing.wraps = true;
         let mut printer = Printer::new(g, &mut printing);
         let outcome = printer.run();
@@ -53,10 +57,12 @@ natives! {
         (text_or_job(&mut printer, outcome), wraps, if causes.is_empty() { Slice::NIL } else { causes })
     }
 
+    [resumable]
     fn job_resume(g: &Goroutine, job: Job<Printing<'static>>) {
         Printer::new(g, job.state()).resume();
     }
 
+    [bounded]
     fn job_release(job: Job<Printing<'static>>) {
         printer::release(job);
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::request::{Action, Request};
 use super::spec::Spec;
 use super::template::Template;
-use super::{familiar, order};
+use super::{known_text, order};
 use crate::reflect;
 use crate::strconv::float::Width;
 use crate::support::cycle::Cycles;
@@ -119,6 +119,11 @@ impl<'step, 'a> Printer<'step, 'a> {
         Printer { g, job, out: Scratch::take(), wrapped: SmallVec::new() }
     }
 
+    #[inline]
+    pub fn into_output(self) -> Scratch {
+        self.out
+    }
+
     /// Prints as far as it can.
     pub fn run(&mut self) -> Result<(), Stopped> {
         loop {
@@ -156,7 +161,7 @@ impl<'step, 'a> Printer<'step, 'a> {
     pub fn finish(&self) -> Str {
         let text = self.job.text.finish(self.g, &self.out);
         // SAFETY: the bytes are new, and in the heap.
-        unsafe { Str::from_raw(text.data, text.len) }
+        unsafe { Str::from_raw(text.data(), text.len()) }
     }
 
     /// Makes a job of a first step, which ended with `outcome`. Of a finished one it keeps the request.
@@ -354,7 +359,7 @@ impl<'step, 'a> Printer<'step, 'a> {
             &[Known::Formatter, Known::GoStringer]
         } else if !spec.suits_text() {
             &[Known::Formatter]
-        } else if familiar::print(&mut self.out, view, &spec) {
+        } else if known_text::print(&mut self.out, view, &spec) {
             return Ok(true);
         } else {
             &[Known::Formatter, Known::Error, Known::Stringer]

@@ -4,39 +4,45 @@ use super::printer::{Printer, Printing};
 use super::template::Template;
 use crate::internal::stdio;
 use crate::support::job;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Interface, Pointer};
+use gol_runtime::scheduler::Running;
+use gol_runtime::value::{BorrowedSlice, Interface, Pointer};
 
 gol_runtime::natives! {
-    [step]
-    fn tryPrint(g: &Goroutine, operands: &mut [Interface]) -> (usize, Pointer) {
-        written_or_job(g, Template::print(operands))
+    [resumable, step]
+    fn tryPrint(g: &mut Running, operands: BorrowedSlice<Interface>) -> (usize, Pointer) {
+        written_or_job(g, Template::print(operands.0))
     }
 
-    [step]
-    fn tryPrintln(g: &Goroutine, operands: &mut [Interface]) -> (usize, Pointer) {
-        written_or_job(g, Template::println(operands))
+    [resumable, step]
+    fn tryPrintln(g: &mut Running, operands: BorrowedSlice<Interface>) -> (usize, Pointer) {
+        written_or_job(g, Template::println(operands.0))
     }
 
-    [step]
-    fn tryPrintf(g: &Goroutine, format: &[u8], operands: &mut [Interface]) -> (usize, Pointer) {
-        written_or_job(g, Template::printf(format, operands))
+    [resumable, step]
+    fn tryPrintf(g: &mut Running, format: &[u8], operands: BorrowedSlice<Interface>) -> (usize, Pointer) {
+        written_or_job(g, Template::printf(format, operands.0))
     }
 
-    [step]
-    fn tryWrite(g: &Goroutine, text: &[u8]) -> bool {
+    [blocks, step]
+    fn tryWrite(g: &mut Running, text: &[u8]) -> bool {
         stdio::try_write(g, text)
     }
 }
 
 #[inline(always)]
-fn written_or_job(g: &Goroutine, template: Template) -> (usize, Pointer) {
+fn written_or_job(g: &mut Running, template: Template) -> (usize, Pointer) {
     let mut printing = Printing::new(template);
     let mut printer = Printer::new(g, &mut printing);
     let outcome = printer.run();
-    if outcome.is_ok() && stdio::try_write(g, &printer.out) {
-        (printer.out.len(), job::NONE)
-    } else {
-        (0, printer.suspend(outcome))
+    if outcome.is_err() {
+        return (0, printer.suspend(outcome));
     }
+
+    let out = printer.into_output();
+    if stdio::try_write(g, &out) {
+        return (out.len(), job::NONE);
+    }
+    let mut printer = Printer::new(g, &mut printing);
+    printer.out = out;
+    (0, printer.suspend(outcome))
 }

@@ -17,6 +17,7 @@ const UTC: u64 = 1 << 5;
 const PREFIX_LAST: u64 = 1 << 6;
 
 gol_runtime::natives! {
+    [unbounded]
     fn compose(g: &Goroutine, flags: u64, prefix: &[u8], now: Time, file: &[u8], line: i64, message: &[u8]) -> Slice<u8> {
         let has = |wanted| flags & wanted != 0;
         let (mut out, now) = (Scratch::take(), if has(UTC) { now.in_utc() } else { now });

@@ -54,115 +54,143 @@ fn ldexp(fraction: f64, exponent: i64) -> f64 {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn Sin(x: f64) -> f64 {
         sin(x)
     }
 
+    [bounded]
     fn Cos(x: f64) -> f64 {
         cos(x)
     }
 
+    [bounded]
     fn Tan(x: f64) -> f64 {
         tan(x)
     }
 
+    [bounded]
     fn Asin(x: f64) -> f64 {
         asin(x)
     }
 
+    [bounded]
     fn Acos(x: f64) -> f64 {
         FRAC_PI_2 - asin(x)
     }
 
+    [bounded]
     fn Atan(x: f64) -> f64 {
         atan(x)
     }
 
+    [bounded]
     fn Sinh(x: f64) -> f64 {
         sinh(x)
     }
 
+    [bounded]
     fn Cosh(x: f64) -> f64 {
         cosh(x)
     }
 
+    [bounded]
     fn Tanh(x: f64) -> f64 {
         tanh(x)
     }
 
+    [bounded]
     fn Asinh(x: f64) -> f64 {
         exponential::asinh(x)
     }
 
+    [bounded]
     fn Acosh(x: f64) -> f64 {
         exponential::acosh(x)
     }
 
+    [bounded]
     fn Atanh(x: f64) -> f64 {
         exponential::atanh(x)
     }
 
+    [bounded]
     fn Exp(x: f64) -> f64 {
         exp(x)
     }
 
+    [bounded]
     fn Exp2(x: f64) -> f64 {
         exp2(x)
     }
 
+    [bounded]
     fn Expm1(x: f64) -> f64 {
         libm::expm1(x)
     }
 
+    [bounded]
     fn Log(x: f64) -> f64 {
         log(x)
     }
 
+    [bounded]
     fn Log10(x: f64) -> f64 {
         log(x) * LOG10_E
     }
 
+    [bounded]
     fn Log1p(x: f64) -> f64 {
         exponential::log1p(x)
     }
 
+    [bounded]
     fn Cbrt(x: f64) -> f64 {
         special::cbrt(x)
     }
 
+    [bounded]
     fn Erf(x: f64) -> f64 {
         erf::erf(x)
     }
 
+    [bounded]
     fn Erfc(x: f64) -> f64 {
         erf::erfc(x)
     }
 
+    [bounded]
     fn Erfinv(x: f64) -> f64 {
         erf::erfinv(x)
     }
 
+    [bounded]
     fn Gamma(x: f64) -> f64 {
         special::gamma(x)
     }
 
+    [bounded]
     fn J0(x: f64) -> f64 {
         bessel::j0(x)
     }
 
+    [bounded]
     fn J1(x: f64) -> f64 {
         bessel::j1(x)
     }
 
+    [bounded]
     fn Y0(x: f64) -> f64 {
         bessel::y0(x)
     }
 
+    [bounded]
     fn Y1(x: f64) -> f64 {
         bessel::y1(x)
     }
 
     /// Exact for powers of two.
+    [bounded]
     fn Log2(x: f64) -> f64 {
         match libm::frexp(x) {
             (0.5, exponent) => (exponent - 1).into(),
@@ -170,19 +198,23 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn Sincos(x: f64) -> (f64, f64) {
         (sin(x), cos(x))
     }
 
+    [bounded]
     fn Atan2(y: f64, x: f64) -> f64 {
         atan2(y, x)
     }
 
+    [bounded]
     fn Pow(x: f64, y: f64) -> f64 {
         pow(x, y)
     }
 
     /// The product, or the quotient, of two correctly rounded powers.
+    [bounded]
     fn Pow10(n: i64) -> f64 {
         const SMALL: [f64; 32] = [
             1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
@@ -200,6 +232,7 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn Hypot(p: f64, q: f64) -> f64 {
         let (long, short) = (p.abs().max(q.abs()), p.abs().min(q.abs()));
         match long {
@@ -210,47 +243,58 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn Mod(x: f64, y: f64) -> f64 {
         x % y
     }
 
+    [bounded]
     fn Remainder(x: f64, y: f64) -> f64 {
         libm::remainder(x, y)
     }
 
+    [bounded]
     fn FMA(x: f64, y: f64, z: f64) -> f64 {
         x.mul_add(y, z)
     }
 
+    [bounded]
     fn Frexp(x: f64) -> (f64, i64) {
         let (fraction, exponent) = libm::frexp(x);
         (fraction, exponent.into())
     }
 
+    [bounded]
     fn Ldexp(fraction: f64, exponent: i64) -> f64 {
         ldexp(fraction, exponent)
     }
 
+    [bounded]
     fn Ilogb(x: f64) -> i64 {
         if x.is_nan() { i32::MAX } else { libm::ilogb(x) }.into()
     }
 
+    [bounded]
     fn Nextafter(x: f64, y: f64) -> f64 {
         if x == y { x } else { libm::nextafter(x, y) }
     }
 
+    [bounded]
     fn Nextafter32(x: f32, y: f32) -> f32 {
         if x == y { x } else { libm::nextafterf(x, y) }
     }
 
+    [bounded]
     fn Lgamma(x: f64) -> (f64, i64) {
         lgamma::lgamma(x)
     }
 
+    [long((order.unsigned_abs() as usize).saturating_mul(4))]
     fn Jn(order: i64, x: f64) -> f64 {
         bessel::jn(order, x)
     }
 
+    [long((order.unsigned_abs() as usize).saturating_mul(4))]
     fn Yn(order: i64, x: f64) -> f64 {
         bessel::yn(order, x)
     }

@@ -29,7 +29,7 @@ impl Argument for Endpoint<'_> {
     const ESCAPE: Escape = Escape::Nothing;
 
     unsafe fn take(g: &Goroutine, words: &mut Words) -> Self {
-        // SAFETY: the caller's promise covers each field in turn.
+        // SAFETY: the next words are the fields of an `endpoint`, in this order.
         unsafe {
             Endpoint {
                 network: Argument::take(g, words),

@@ -6,7 +6,7 @@ use std::{iter, ptr};
 use super::address;
 use crate::os::environment::new_strings;
 use crate::os::{Errno, retry_c};
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::Running;
 use gol_runtime::value::{Slice, Str};
 
 /// Four strings for each address of each interface, as `net/interface.gol` reads them.
@@ -35,7 +35,8 @@ fn list() -> Result<Vec<Vec<u8>>, Errno> {
 }
 
 gol_runtime::natives! {
-    fn listInterfaces(g: &Goroutine) -> (Slice<Str>, Errno) {
+    [blocks]
+    fn listInterfaces(g: &mut Running) -> (Slice<Str>, Errno) {
         g.blocking(list).map_or_else(|errno| (Slice::NIL, errno), |fields| (new_strings(g, &fields), Errno::NONE))
     }
 }

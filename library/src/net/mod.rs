@@ -17,8 +17,8 @@ use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
 use crate::os::descriptor::{Descriptor, Handle};
 use crate::os::{Errno, retry};
 use gol_runtime::heap::Owned;
-use gol_runtime::scheduler::Contact;
 use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Contact, Running};
 
 /// What a socket counts for in pacing. A file's weight would let a server's garbage pile up.
 const WEIGHT: usize = 256;
@@ -88,7 +88,7 @@ fn listen(g: &Goroutine, at: &Endpoint, idle: i64) -> Result<Socket, (&'static s
 }
 
 gol_runtime::natives! {
-    [step]
+    [bounded, step]
     fn listenAt(g: &Goroutine, at: Endpoint, idle: i64) -> (Handle, String, Errno) {
         match listen(g, &at, idle) {
             Ok(socket) => (adopt(g, socket), String::new(), Errno::NONE),
@@ -96,19 +96,19 @@ gol_runtime::natives! {
         }
     }
 
-    [step]
+    [bounded, step]
     fn openTowards(g: &Goroutine, peer: Endpoint, idle: i64) -> Result<Handle, Errno> {
         open(g, peer.domain(), peer.kind(), idle).map(|socket| adopt(g, socket))
     }
 
-    [step]
+    [bounded, step]
     fn socket_bind(g: &Goroutine, socket: Open, at: Endpoint) -> Result<(), Errno> {
         let address = at.address(g, call(&socket, Socket::domain)?)?;
         call(&socket, |socket| socket.bind(&address))
     }
 
     /// Returns the peer's address. After `EAGAIN`, a second call tells how the first has turned out.
-    [step]
+    [bounded, step]
     fn socket_connect(g: &Goroutine, socket: Open, to: Endpoint) -> Result<Parts, Errno> {
         let target = to.address(g, to.domain())?;
         match call(&socket, |socket| socket.connect(&target)).map_err(|errno| errno.0 as i32) {
@@ -125,7 +125,7 @@ gol_runtime::natives! {
         Ok(parts(&peer))
     }
 
-    [step]
+    [bounded, step]
     fn socket_accept(g: &Goroutine, socket: Open) -> Result<(Handle, Parts), Errno> {
         loop {
             match call(&socket, |socket| socket.accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)) {
@@ -139,59 +139,59 @@ gol_runtime::natives! {
         }
     }
 
-    [step]
+    [bounded, step]
     fn socket_local(socket: Open) -> Parts {
         call(&socket, Socket::local_addr).map(|address| parts(&address)).unwrap_or_default()
     }
 
-    [step]
+    [bounded, step]
     fn socket_receive(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
         call(&socket, |socket| if buffer.is_empty() { Ok(0) } else { socket.recv(buffer) })
     }
 
-    [step]
+    [bounded, step]
     fn socket_receiveFrom(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<(usize, Parts), Errno> {
         call(&socket, |socket| socket.recv_from(buffer)).map(|(count, sender)| (count, parts(&sender)))
     }
 
-    [step]
+    [bounded, step]
     fn socket_send(socket: Open, bytes: &[u8]) -> Result<usize, Errno> {
         call(&socket, |socket| socket.send_with_flags(bytes, libc::MSG_NOSIGNAL))
     }
 
-    [step]
+    [bounded, step]
     fn socket_sendTo(g: &Goroutine, socket: Open, bytes: &[u8], to: Endpoint) -> Result<usize, Errno> {
         let address = to.address(g, to.domain())?;
         call(&socket, |socket| socket.send_to_with_flags(bytes, &address, libc::MSG_NOSIGNAL))
     }
 
-    [step]
+    [bounded, step]
     fn socket_shutdown(socket: Open, writing: bool) -> Result<(), Errno> {
         call(&socket, |socket| socket.shutdown(if writing { Shutdown::Write } else { Shutdown::Read }))
     }
 
-    [step]
+    [bounded, step]
     fn socket_setReadBuffer(socket: Open, bytes: usize) -> Result<(), Errno> {
         call(&socket, |socket| socket.set_recv_buffer_size(bytes))
     }
 
-    [step]
+    [bounded, step]
     fn socket_setWriteBuffer(socket: Open, bytes: usize) -> Result<(), Errno> {
         call(&socket, |socket| socket.set_send_buffer_size(bytes))
     }
 
-    [step]
+    [bounded, step]
     fn socket_setNoDelay(socket: Open, on: bool) -> Result<(), Errno> {
         call(&socket, |socket| socket.set_tcp_nodelay(on))
     }
 
-    [step]
+    [bounded, step]
     fn socket_setKeepAlive(socket: Open, on: bool) -> Result<(), Errno> {
         call(&socket, |socket| socket.set_keepalive(on))
     }
 
     /// It leaves probing on or off, as it was.
-    [step]
+    [bounded, step]
     fn socket_setKeepAlivePeriod(socket: Open, idle: i64) -> Result<(), Errno> {
         let Some(probes) = keep_alive(idle) else { return Ok(()) };
         call(&socket, |socket| {
@@ -200,14 +200,14 @@ gol_runtime::natives! {
         })
     }
 
-    [step]
+    [bounded, step]
     fn socket_setLinger(socket: Open, seconds: i64) -> Result<(), Errno> {
         call(&socket, |socket| socket.set_linger(seconds.try_into().ok().map(Duration::from_secs)))
     }
 
     /// Its address is free when this returns: calls under way on other Ms end at once, and it waits for them.
-    [step]
-    fn socket_close(g: &Goroutine, socket: Open) -> Result<(), Errno> {
+    [blocks, step]
+    fn socket_close(g: &mut Running, socket: Open) -> Result<(), Errno> {
         let mut fd = socket.revoke(g)?;
         loop {
             match Arc::try_unwrap(fd) {

@@ -6,8 +6,8 @@ use std::{iter, mem, ptr};
 
 use super::address;
 use crate::os::environment::{C_ENVIRONMENT, new_strings};
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Slice, Str};
+use gol_runtime::scheduler::{Goroutine, Running};
+use gol_runtime::value::{BorrowedSlice, Slice, Str};
 
 /// The IP addresses and ports of a host or a service, or one of the `EAI_` codes.
 fn resolve(
@@ -64,6 +64,7 @@ fn split_host_port(text: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn ParseIP(g: &Goroutine, text: &[u8]) -> Slice<u8> {
         match str::from_utf8(text).ok().and_then(|text| text.parse().ok()) {
             Some(IpAddr::V4(ip)) => g.new_slice(&ip.to_ipv6_mapped().octets()),
@@ -72,8 +73,9 @@ gol_runtime::natives! {
         }
     }
 
-    fn IP_String(ip: &mut [u8]) -> String {
-        match address::ip(ip) {
+    [bounded]
+    fn IP_String(ip: BorrowedSlice<u8>) -> String {
+        match address::ip(&ip) {
             Some(ip) => ip.to_string(),
             None if ip.is_empty() => "<nil>".into(),
             None => ip.iter().fold("?".into(), |text: String, byte| text + &format!("{byte:02x}")),
@@ -81,10 +83,12 @@ gol_runtime::natives! {
     }
 
     /// Whether a network such as "tcp4" or "ip" can use the address.
-    fn IP_suits(ip: &mut [u8], network: &[u8]) -> bool {
-        address::ip(ip).is_some_and(|ip| !network.ends_with(if ip.is_ipv4() { b"6" } else { b"4" }))
+    [bounded]
+    fn IP_suits(ip: BorrowedSlice<u8>, network: &[u8]) -> bool {
+        address::ip(&ip).is_some_and(|ip| !network.ends_with(if ip.is_ipv4() { b"6" } else { b"4" }))
     }
 
+    [bounded]
     fn splitHostPort(text: Str) -> (Str, Str, String) {
         match split_host_port(&text) {
             Ok((host, port)) => (text.part(host), text.part(port), String::new()),
@@ -92,12 +96,14 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn JoinHostPort(host: &[u8], port: &[u8]) -> Vec<u8> {
         if host.contains(&b':') { [b"[", host, b"]:", port].concat() } else { [host, b":", port].concat() }
     }
 
     /// Each address's bytes. If there are none, the flag says whether to try again later.
-    fn resolveHost(g: &Goroutine, host: &[u8]) -> (Slice<Str>, bool) {
+    [blocks]
+    fn resolveHost(g: &mut Running, host: &[u8]) -> (Slice<Str>, bool) {
         let host = host.to_vec();
         match g.blocking(move || resolve(Some(&host), None, libc::SOCK_STREAM)) {
             Ok(found) => (new_strings(g, &found.into_iter().map(|(ip, _)| ip).collect::<Vec<_>>()), false),
@@ -105,7 +111,8 @@ gol_runtime::natives! {
         }
     }
 
-    fn resolveService(g: &Goroutine, service: &[u8], datagrams: bool) -> (u16, bool) {
+    [blocks]
+    fn resolveService(g: &mut Running, service: &[u8], datagrams: bool) -> (u16, bool) {
         let kind = if datagrams { libc::SOCK_DGRAM } else { libc::SOCK_STREAM };
         let service = service.to_ascii_lowercase();
         let found = g.blocking(move || resolve(None, Some(&service), kind)).unwrap_or_default();

@@ -17,9 +17,9 @@ use super::paths::WorkingDirectory;
 use super::{Errno, retry, retry_c};
 use gol_runtime::process::subscriptions::Subscriptions;
 use gol_runtime::process::{open_files, signals};
-use gol_runtime::scheduler::Contact;
 use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Lent, Str};
+use gol_runtime::scheduler::{Contact, Running};
+use gol_runtime::value::{BorrowedMut, BorrowedSlice, Str};
 
 const CHILD_STACK: usize = 64 << 10;
 
@@ -167,13 +167,14 @@ fn inherited(g: &Goroutine, file: RawFd) -> RawFd {
 }
 
 gol_runtime::natives! {
+    [blocks]
     fn spawn(
-        g: &Goroutine, path: &[u8], arguments: &mut [Str], environment: &mut [Str], directory: &[u8],
-        files: &mut [RawFd], group: i32, new_session: bool,
+        g: &mut Running, path: &[u8], arguments: BorrowedSlice<Str>, environment: BorrowedSlice<Str>, directory: &[u8],
+        files: BorrowedSlice<RawFd>, group: i32, new_session: bool,
     ) -> Result<i32, Errno> {
         g.contact(Contact::Spawns);
         let mut launch = Launch {
-            image: Image::new(path, arguments, environment)?,
+            image: Image::new(path, &arguments, &environment)?,
             base: g.state::<WorkingDirectory>().get(),
             directory: c_string(directory)?,
             files: files.iter().map(|&file| inherited(g, file)).collect(),
@@ -189,7 +190,8 @@ gol_runtime::natives! {
 
     /// Leaves the child a zombie, so that its id cannot yet pass to another process. A seeded run
     /// has no thread to spare for the wait, and gets `EAGAIN` until the child has ended.
-    fn awaitExit(g: &Goroutine, pid: i32) -> Result<(), Errno> {
+    [blocks]
+    fn awaitExit(g: &mut Running, pid: i32) -> Result<(), Errno> {
         let pid = Pid::from_raw(pid.max(0)).ok_or(Errno::INVALID)?;
         let mut options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         options.set(WaitIdOptions::NOHANG, g.is_seeded());
@@ -199,7 +201,8 @@ gol_runtime::natives! {
         }
     }
 
-    fn reap(g: &Goroutine, pid: i32, usage: Lent) -> Result<i32, Errno> {
+    [bounded]
+    fn reap(g: &Goroutine, pid: i32, usage: BorrowedMut) -> Result<i32, Errno> {
         g.contact(Contact::Reaped);
         let mut status = 0;
         // SAFETY: `usage` is a `*syscall.Rusage`, which has the kernel's layout.

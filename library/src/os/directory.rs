@@ -14,8 +14,8 @@ use super::walk::{self, Walk};
 use super::{Errno, retry};
 use crate::path::split;
 use gol_runtime::heap::{Element, Layout};
-use gol_runtime::scheduler::Contact;
 use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Contact, Running};
 use gol_runtime::value::{Slice, Str};
 
 struct Entry {
@@ -191,8 +191,8 @@ fn remove_or_enter(parent: &Root, name: &[u8]) -> Outcome<Option<Level>> {
 }
 
 gol_runtime::natives! {
-    [step]
-    fn File_list(g: &Goroutine, file: File) -> (Slice<Dirent>, Errno) {
+    [blocks, step]
+    fn File_list(g: &mut Running, file: File) -> (Slice<Dirent>, Errno) {
         let mut entries = Vec::new();
         match file.with(g, |fd| list(fd, &mut entries)).and(file.fields()) {
             Ok(fields) => (dirents(g, fields.name, &entries), Errno::NONE),
@@ -200,14 +200,14 @@ gol_runtime::natives! {
         }
     }
 
-    [step]
-    fn File_statEntry(g: &Goroutine, file: File, name: &[u8], into: Status) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_statEntry(g: &mut Running, file: File, name: &[u8], into: Status) -> Result<(), Errno> {
         file.with(g, |fd| retry(|| fs::statat(fd, name, AtFlags::SYMLINK_NOFOLLOW))).map(|stat| into.fill(stat))
     }
 
     /// In order of name.
-    [step]
-    fn Root_list(g: &Goroutine, root: File, name: Str) -> (Slice<Dirent>, Outcome) {
+    [blocks, step]
+    fn Root_list(g: &mut Running, root: File, name: Str) -> (Slice<Dirent>, Outcome) {
         let mut entries = Vec::new();
         let opened = root.operate(g, Contact::ReadsFiles, "open", &name, |root| {
             Ok(list(&root.open(&name, OFlags::DIRECTORY, Mode::empty())?, &mut entries))
@@ -220,8 +220,8 @@ gol_runtime::natives! {
         }
     }
 
-    [step]
-    fn Root_mkdirAll(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+    [blocks, step]
+    fn Root_mkdirAll(g: &mut Running, root: File, name: &[u8], mode: u32) -> Outcome {
         let make = |root: &Root| match root {
             Root::Confining(directory) => make_all_within(directory, name, mode),
             Root::Free(_) => {
@@ -233,8 +233,8 @@ gol_runtime::natives! {
         root.operate(g, Contact::WritesFiles, "mkdir", name, |root| Ok(make(root)))?
     }
 
-    [step]
-    fn Root_removeAll(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
+    [blocks, step]
+    fn Root_removeAll(g: &mut Running, root: File, name: &[u8]) -> Outcome {
         // A trailing slash would follow a symbolic link.
         let trimmed = without_trailing_slashes(name);
         let is_confined = root.confinement().is_some();

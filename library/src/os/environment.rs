@@ -7,8 +7,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::RwLock;
 
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Slice, Str};
+use gol_runtime::scheduler::{Goroutine, Running};
+use gol_runtime::value::{BorrowedSlice, Slice, Str};
 
 /// Held to read while a function of the C library may look at the process's environment.
 pub static C_ENVIRONMENT: RwLock<()> = RwLock::new(());
@@ -50,12 +50,12 @@ fn is_name(name: &[u8]) -> bool {
 }
 
 /// Sets a variable to a value that has no NUL, or removes it.
-fn change(g: &Goroutine, name: &[u8], value: Option<&[u8]>) {
+fn change(g: &mut Running, name: &[u8], value: Option<&[u8]>) {
     // A lookup of a host can hold the lock for seconds.
-    let lock = || {
+    let lock = |g: &mut Running| {
         C_ENVIRONMENT.try_write().unwrap_or_else(|_| g.blocking(|| C_ENVIRONMENT.write().unwrap()))
     };
-    let exported = (g.owns_process() && is_name(name)).then(lock);
+    let exported = (g.owns_process() && is_name(name)).then(|| lock(g));
 
     let mut variables = g.state::<Environment>().0.write().unwrap();
     match (variables.iter_mut().find(|variable| variable.0 == name), value) {
@@ -87,24 +87,29 @@ pub fn temporary_directory(g: &Goroutine) -> Vec<u8> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn TempDir(g: &Goroutine) -> Vec<u8> {
         temporary_directory(g)
     }
 
+    [bounded]
     fn Getenv(g: &Goroutine, name: &[u8]) -> Vec<u8> {
         g.state::<Environment>().get(name).unwrap_or_default()
     }
 
+    [bounded]
     fn LookupEnv(g: &Goroutine, name: &[u8]) -> (Vec<u8>, bool) {
         g.state::<Environment>().get(name).map_or((Vec::new(), false), |value| (value, true))
     }
 
+    [bounded]
     fn Environ(g: &Goroutine) -> Slice<Str> {
         new_strings(g, &g.state::<Environment>().assignments())
     }
 
     /// For `os/exec`: the last value of each name, and nothing that is empty or has a NUL.
-    fn latest(g: &Goroutine, variables: &mut [Str]) -> Slice<Str> {
+    [bounded]
+    fn latest(g: &Goroutine, variables: BorrowedSlice<Str>) -> Slice<Str> {
         let (mut seen, mut kept) = (HashSet::new(), Vec::new());
         for variable in variables.iter().rev().filter(|text| !text.is_empty() && !text.contains(&0)) {
             if memchr::memchr(b'=', variable).is_none_or(|end| seen.insert(&variable[..end])) {
@@ -114,7 +119,8 @@ gol_runtime::natives! {
         g.build_slice(kept.len(), kept.into_iter().rev())
     }
 
-    fn Clearenv(g: &Goroutine) {
+    [blocks]
+    fn Clearenv(g: &mut Running) {
         let variables = g.state::<Environment>().0.read().unwrap().clone();
         for (name, _) in variables {
             change(g, &name, None);
@@ -122,7 +128,8 @@ gol_runtime::natives! {
     }
 
     /// Returns whether the name and the value were fit to store.
-    fn setenv(g: &Goroutine, name: &[u8], value: &[u8]) -> bool {
+    [blocks]
+    fn setenv(g: &mut Running, name: &[u8], value: &[u8]) -> bool {
         let is_fit = is_name(name) && !value.contains(&0);
         if is_fit {
             change(g, name, Some(value));
@@ -130,7 +137,8 @@ gol_runtime::natives! {
         is_fit
     }
 
-    fn unsetenv(g: &Goroutine, name: &[u8]) {
+    [blocks]
+    fn unsetenv(g: &mut Running, name: &[u8]) {
         change(g, name, None);
     }
 }

@@ -13,7 +13,7 @@ use super::status::{self, Status};
 use super::{Errno, retry};
 use gol_runtime::confinement::is_confined;
 use gol_runtime::netpoll::{self, Direction};
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::value::Str;
 
 /// The first fields of an `os.File`, which never change once the program has it.
@@ -67,7 +67,7 @@ impl File {
     /// Runs system calls that may block.
     pub fn with<T>(
         self,
-        g: &Goroutine,
+        g: &mut Running,
         calls: impl FnOnce(&Fd) -> Result<T, Errno>,
     ) -> Result<T, Errno> {
         let fd = self.descriptor()?.acquire()?;
@@ -76,7 +76,7 @@ impl File {
 
     fn call<T>(
         self,
-        g: &Goroutine,
+        g: &mut Running,
         mut call: impl FnMut(&Fd) -> io::Result<T>,
     ) -> Result<T, Errno> {
         self.with(g, |fd| retry(|| call(fd)))
@@ -97,13 +97,13 @@ pub fn write_all(total: usize, write: impl Fn(usize) -> io::Result<usize>) -> (u
 }
 
 gol_runtime::natives! {
-    [step]
+    [bounded, step]
     fn anywhere() -> File {
         File::anywhere()
     }
 
     /// A confined program gets a copy, since the descriptor may be the host's.
-    [step]
+    [bounded, step]
     fn adopt(g: &Goroutine, number: RawFd) -> Handle {
         let fd = Fd::adopt(number);
         if fd.is_standard || !is_confined() {
@@ -114,36 +114,36 @@ gol_runtime::natives! {
         Handle::new(g, copy.map_or_else(|_| Fd::adopt(NEVER_OPEN), Fd::from))
     }
 
-    [step]
+    [bounded, step]
     fn pipe(g: &Goroutine) -> Result<(Handle, Handle), Errno> {
         let (reading, writing) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
         Ok((Handle::new(g, reading.into()), Handle::new(g, writing.into())))
     }
 
-    [step]
+    [bounded, step]
     fn File_number(file: File) -> i64 {
         file.descriptor().and_then(Descriptor::acquire).map_or(-1, |fd| fd.as_raw_fd().into())
     }
 
-    [step]
-    fn File_flags(g: &Goroutine, file: File) -> u32 {
+    [blocks, step]
+    fn File_flags(g: &mut Running, file: File) -> u32 {
         file.call(g, |fd| fs::fcntl_getfl(fd)).unwrap_or(OFlags::empty()).bits()
     }
 
     /// Whether a call that would have to wait returns instead, and the poller can say when to go on.
-    [step]
-    fn File_canPoll(g: &Goroutine, file: File) -> bool {
+    [blocks, step]
+    fn File_canPoll(g: &mut Running, file: File) -> bool {
         let answer = file.call(g, |fd| Ok(fs::fcntl_getfl(fd)?.contains(OFlags::NONBLOCK) && netpoll::is_pollable(fd)));
         answer.unwrap_or(false)
     }
 
-    [step]
-    fn File_makeBlocking(g: &Goroutine, file: File) {
+    [blocks, step]
+    fn File_makeBlocking(g: &mut Running, file: File) {
         _ = file.call(g, |fd| io::ioctl_fionbio(fd, false));
     }
 
-    [step]
-    fn File_close(g: &Goroutine, file: File) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_close(g: &mut Running, file: File) -> Result<(), Errno> {
         let fd = file.descriptor()?.revoke(g)?;
         if g.owns_process() {
             fd.take_ownership();
@@ -151,8 +151,8 @@ gol_runtime::natives! {
         Arc::into_inner(fd).map_or(Ok(()), |last| g.blocking(|| last.close()))
     }
 
-    [step]
-    fn File_read(g: &Goroutine, file: File, buffer: &mut [u8]) -> Result<usize, Errno> {
+    [blocks, step]
+    fn File_read(g: &mut Running, file: File, buffer: &mut [u8]) -> Result<usize, Errno> {
         file.descriptor()?.check_deadline(g, Direction::Read)?;
         let streams = g.streams();
         file.with(g, |fd| {
@@ -167,11 +167,12 @@ gol_runtime::natives! {
         })
     }
 
-    [step]
-    fn File_write(g: &Goroutine, file: File, bytes: &[u8]) -> (usize, Errno) {
+    [blocks, step]
+    fn File_write(g: &mut Running, file: File, bytes: &[u8]) -> (usize, Errno) {
+        let streams = g.streams();
         let written = file.with(g, |fd| match fd.as_raw_fd() {
             number @ (libc::STDOUT_FILENO | libc::STDERR_FILENO) if fd.is_standard => {
-                g.streams().write(number, bytes)?;
+                streams.write(number, bytes)?;
                 Ok((bytes.len(), Errno::NONE))
             }
             _ => {
@@ -182,19 +183,19 @@ gol_runtime::natives! {
         written.unwrap_or_else(|errno| (0, errno))
     }
 
-    [step]
-    fn File_readAt(g: &Goroutine, file: File, buffer: &mut [u8], offset: u64) -> Result<usize, Errno> {
+    [blocks, step]
+    fn File_readAt(g: &mut Running, file: File, buffer: &mut [u8], offset: u64) -> Result<usize, Errno> {
         file.call(g, |fd| io::pread(fd, &mut *buffer, offset))
     }
 
-    [step]
-    fn File_writeAt(g: &Goroutine, file: File, bytes: &[u8], offset: u64) -> (usize, Errno) {
+    [blocks, step]
+    fn File_writeAt(g: &mut Running, file: File, bytes: &[u8], offset: u64) -> (usize, Errno) {
         file.with(g, |fd| Ok(write_all(bytes.len(), |done| io::pwrite(fd, &bytes[done..], offset + done as u64))))
             .unwrap_or_else(|errno| (0, errno))
     }
 
-    [step]
-    fn File_seek(g: &Goroutine, file: File, offset: i64, whence: i32) -> Result<u64, Errno> {
+    [blocks, step]
+    fn File_seek(g: &mut Running, file: File, offset: i64, whence: i32) -> Result<u64, Errno> {
         file.call(g, |fd| {
             // The kernel takes an unsigned offset for the signed one that it is.
             let target = match whence {
@@ -209,28 +210,28 @@ gol_runtime::natives! {
         })
     }
 
-    [step]
-    fn File_stat(g: &Goroutine, file: File, into: Status) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_stat(g: &mut Running, file: File, into: Status) -> Result<(), Errno> {
         file.call(g, |fd| fs::fstat(fd)).map(|stat| into.fill(stat))
     }
 
-    [step]
-    fn File_sync(g: &Goroutine, file: File) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_sync(g: &mut Running, file: File) -> Result<(), Errno> {
         file.call(g, |fd| fs::fsync(fd))
     }
 
-    [step]
-    fn File_truncate(g: &Goroutine, file: File, size: u64) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_truncate(g: &mut Running, file: File, size: u64) -> Result<(), Errno> {
         file.call(g, |fd| fs::ftruncate(fd, size))
     }
 
-    [step]
-    fn File_chmod(g: &Goroutine, file: File, mode: u32) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_chmod(g: &mut Running, file: File, mode: u32) -> Result<(), Errno> {
         file.call(g, |fd| fs::fchmod(fd, status::permissions(mode)))
     }
 
-    [step]
-    fn File_chown(g: &Goroutine, file: File, user: u32, group: u32) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_chown(g: &mut Running, file: File, user: u32, group: u32) -> Result<(), Errno> {
         let (user, group) = status::owner(user, group);
         file.call(g, |fd| fs::fchown(fd, user, group))
     }

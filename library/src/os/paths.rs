@@ -22,8 +22,8 @@ use gol_runtime::bind::Failure;
 use gol_runtime::heap::Layout;
 use gol_runtime::netpoll;
 use gol_runtime::scheduler::Contact::{self, ReadsFiles, WritesFiles};
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Pointer, Slice, Str};
+use gol_runtime::scheduler::{Goroutine, Running};
+use gol_runtime::value::{BorrowedSlice, Pointer, Slice, Str};
 
 /// Where the program has moved to, if it has and may not take the process along.
 #[derive(Default)]
@@ -71,7 +71,7 @@ impl File {
     /// Runs system calls with this directory as their root.
     pub fn as_root<T>(
         self,
-        g: &Goroutine,
+        g: &mut Running,
         contact: Contact,
         calls: impl FnOnce(&Root) -> Result<T, Errno>,
     ) -> Result<T, Errno> {
@@ -106,7 +106,7 @@ impl File {
     /// [`File::as_root`] for an operation on one name.
     pub fn operate<T>(
         self,
-        g: &Goroutine,
+        g: &mut Running,
         contact: Contact,
         operation: &str,
         name: &[u8],
@@ -117,11 +117,19 @@ impl File {
 }
 
 /// Opens a file into `new`. A pipe or a terminal is polled, so that it has deadlines and holds no thread.
-fn open(g: &Goroutine, root: File, new: File, name: Str, flags: OFlags, mode: u32) -> Outcome {
+fn open(
+    g: &mut Running,
+    root: File,
+    new: File,
+    name: &[u8],
+    flags: OFlags,
+    mode: u32,
+    name_in_heap: impl FnOnce(&Goroutine) -> Str,
+) -> Outcome {
     let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC);
     let (fd, polled) =
-        root.operate(g, if writes { WritesFiles } else { ReadsFiles }, "open", &name, |root| {
-            let fd = root.open(&name, flags, root.new_permissions(mode)?)?;
+        root.operate(g, if writes { WritesFiles } else { ReadsFiles }, "open", name, |root| {
+            let fd = root.open(name, flags, root.new_permissions(mode)?)?;
             let can_wait = match fs::fstat(&fd).map(|stat| file_type(&stat)) {
                 Ok(FileType::Fifo) => true,
                 Ok(FileType::CharacterDevice) => netpoll::is_pollable(&fd),
@@ -132,7 +140,7 @@ fn open(g: &Goroutine, root: File, new: File, name: Str, flags: OFlags, mode: u3
         })?;
     new.fill(Fields {
         handle: Handle::new(g, fd),
-        name: root.full_name(g, name),
+        name: root.full_name(g, name_in_heap(g)),
         appending: flags.contains(OFlags::APPEND),
         polled,
         inherited: flags.contains(OFlags::NONBLOCK),
@@ -155,11 +163,11 @@ fn read_to_end(fd: &Fd, contents: &mut Vec<u8>) -> Result<(), Errno> {
 
 /// Calls `create` with random names until one is new.
 fn create_unique<T>(
-    g: &Goroutine,
+    g: &mut Running,
     operation: &str,
     directory: &[u8],
     pattern: &[u8],
-    create: impl Fn(&[u8]) -> Outcome<T>,
+    create: impl Fn(&mut Running, &[u8]) -> Outcome<T>,
 ) -> Outcome<T> {
     const TRIES: usize = 10_000;
     if pattern.contains(&b'/') {
@@ -170,28 +178,31 @@ fn create_unique<T>(
         .map_or((pattern, &[][..]), |star| (&pattern[..star], &pattern[star + 1..]));
     let name = |middle: &str| join(directory, &[prefix, middle.as_bytes(), suffix].concat());
     (0..TRIES)
-        .map(|_| create(&name(&(g.random() as u32).to_string())))
+        .map(|_| {
+            let name = name(&(g.random() as u32).to_string());
+            create(g, &name)
+        })
         .find(|outcome| !outcome.as_ref().is_err_and(|fault| fault.errno == Errno::EXISTS))
         .unwrap_or_else(|| Err(Fault::new(operation, &name("*"), Errno::EXISTS)))
 }
 
 gol_runtime::natives! {
-    [step]
-    fn Root_open(g: &Goroutine, root: File, new: File, name: Str, flags: u32, mode: u32) -> Outcome {
-        open(g, root, new, name, OFlags::from_bits_retain(flags), mode)
+    [blocks, step]
+    fn Root_open(g: &mut Running, root: File, new: File, name: Str, flags: u32, mode: u32) -> Outcome {
+        open(g, root, new, &name, OFlags::from_bits_retain(flags), mode, |_| name)
     }
 
-    [step]
-    fn Root_createTemp(g: &Goroutine, root: File, new: File, directory: &[u8], pattern: &[u8]) -> Outcome {
+    [blocks, step]
+    fn Root_createTemp(g: &mut Running, root: File, new: File, directory: &[u8], pattern: &[u8]) -> Outcome {
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
-        create_unique(g, "createtemp", directory, pattern, |name| {
-            open(g, root, new, g.new_string(name), flags, 0o600)
+        create_unique(g, "createtemp", directory, pattern, |g, name| {
+            open(g, root, new, name, flags, 0o600, |g| g.new_string(name))
         })
     }
 
-    [step]
-    fn Root_mkdirTemp(g: &Goroutine, root: File, directory: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
-        create_unique(g, "mkdirtemp", directory, pattern, |name| {
+    [blocks, step]
+    fn Root_mkdirTemp(g: &mut Running, root: File, directory: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
+        create_unique(g, "mkdirtemp", directory, pattern, |g, name| {
             root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, Mode::RWXU)).map(|()| name.to_vec())
         })
         .or_else(|fault| {
@@ -202,20 +213,20 @@ gol_runtime::natives! {
         })
     }
 
-    [step]
-    fn Root_readFile(g: &Goroutine, root: File, name: Str) -> (Slice<u8>, Outcome) {
+    [blocks, step]
+    fn Root_readFile(g: &mut Running, root: File, name: Str) -> (Slice<u8>, Outcome) {
         let mut contents = Vec::new();
         let opened = root.operate(g, ReadsFiles, "open", &name, |root| {
             Ok(read_to_end(&root.open(&name, OFlags::RDONLY, Mode::empty())?, &mut contents))
         });
         match opened {
-            Ok(read) => (g.new_slice(&contents), read.map_err(|errno| Fault::new("read", &root.full_name(g, name), errno))),
+            Ok(read) => (g.copy_bytes(&contents), read.map_err(|errno| Fault::new("read", &root.full_name(g, name), errno))),
             Err(fault) => (Slice::NIL, Err(fault)),
         }
     }
 
-    [step]
-    fn Root_writeFile(g: &Goroutine, root: File, name: Str, data: &mut [u8], mode: u32) -> Outcome {
+    [blocks, step]
+    fn Root_writeFile(g: &mut Running, root: File, name: Str, data: BorrowedSlice<u8>, mode: u32) -> Outcome {
         let finished = root.operate(g, WritesFiles, "open", &name, |root| {
             let fd = root.open(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC, root.new_permissions(mode)?)?;
             Ok(match write_all(data.len(), |done| io::write(&fd, &data[done..])) {
@@ -227,8 +238,8 @@ gol_runtime::natives! {
     }
 
     /// Only for the root that confines nothing.
-    [step]
-    fn Root_truncate(g: &Goroutine, root: File, name: &[u8], size: i64) -> Outcome {
+    [blocks, step]
+    fn Root_truncate(g: &mut Running, root: File, name: &[u8], size: i64) -> Outcome {
         root.operate(g, WritesFiles, "truncate", name, |root| {
             let path = c_string(&root.for_host(name))?;
             // SAFETY: the path is a C string.
@@ -236,38 +247,38 @@ gol_runtime::natives! {
         })
     }
 
-    [step]
-    fn Root_stat(g: &Goroutine, root: File, name: &[u8], follow: bool, into: Status) -> Outcome {
+    [blocks, step]
+    fn Root_stat(g: &mut Running, root: File, name: &[u8], follow: bool, into: Status) -> Outcome {
         let operation = if follow { "stat" } else { "lstat" };
         root.operate(g, ReadsFiles, operation, name, |root| root.stat(name, Link::followed_if(follow))).map(|stat| into.fill(stat))
     }
 
-    [step]
-    fn Root_mkdir(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+    [blocks, step]
+    fn Root_mkdir(g: &mut Running, root: File, name: &[u8], mode: u32) -> Outcome {
         root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, root.new_permissions(mode)?))
     }
 
-    [step]
-    fn Root_remove(g: &Goroutine, root: File, name: &[u8]) -> Outcome {
+    [blocks, step]
+    fn Root_remove(g: &mut Running, root: File, name: &[u8]) -> Outcome {
         root.operate(g, WritesFiles, "remove", name, |root| root.remove(name))
     }
 
-    [step]
-    fn Root_chmod(g: &Goroutine, root: File, name: &[u8], mode: u32) -> Outcome {
+    [blocks, step]
+    fn Root_chmod(g: &mut Running, root: File, name: &[u8], mode: u32) -> Outcome {
         root.operate(g, WritesFiles, "chmod", name, |root| root.chmod(name, permissions(mode)))
     }
 
-    [step]
-    fn Root_chown(g: &Goroutine, root: File, name: &[u8], follow: bool, user: u32, group: u32) -> Outcome {
+    [blocks, step]
+    fn Root_chown(g: &mut Running, root: File, name: &[u8], follow: bool, user: u32, group: u32) -> Outcome {
         let (user, group) = owner(user, group);
         root.operate(g, WritesFiles, if follow { "chown" } else { "lchown" }, name, |root| {
             root.at(name, Link::followed_if(follow), |at, name, flags| fs::chownat(at, name, user, group, flags))
         })
     }
 
-    [step]
+    [blocks, step]
     fn Root_chtimes(
-        g: &Goroutine, root: File, name: &[u8], accessed: i64, accessed_nanoseconds: i64, modified: i64,
+        g: &mut Running, root: File, name: &[u8], accessed: i64, accessed_nanoseconds: i64, modified: i64,
         modified_nanoseconds: i64,
     ) -> Outcome {
         let times = Timestamps {
@@ -279,29 +290,29 @@ gol_runtime::natives! {
         })
     }
 
-    [step]
-    fn Root_symlink(g: &Goroutine, root: File, target: &[u8], name: &[u8]) -> Outcome {
+    [blocks, step]
+    fn Root_symlink(g: &mut Running, root: File, target: &[u8], name: &[u8]) -> Outcome {
         root.operate(g, WritesFiles, "symlink", target, |root| root.at(name, Link::Itself, |at, name, _| fs::symlinkat(target, at, name)))
     }
 
-    [step]
-    fn Root_link(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
+    [blocks, step]
+    fn Root_link(g: &mut Running, root: File, from: &[u8], to: &[u8]) -> Outcome {
         root.operate(g, WritesFiles, "link", from, |root| root.link(from, to))
     }
 
-    [step]
-    fn Root_rename(g: &Goroutine, root: File, from: &[u8], to: &[u8]) -> Outcome {
+    [blocks, step]
+    fn Root_rename(g: &mut Running, root: File, from: &[u8], to: &[u8]) -> Outcome {
         root.operate(g, WritesFiles, "rename", from, |root| root.rename(from, to))
     }
 
-    [step]
-    fn Root_readlink(g: &Goroutine, root: File, name: &[u8]) -> Outcome<Vec<u8>> {
+    [blocks, step]
+    fn Root_readlink(g: &mut Running, root: File, name: &[u8]) -> Outcome<Vec<u8>> {
         root.operate(g, ReadsFiles, "readlink", name, |root| root.read_link(name))
     }
 
     /// Moves to the open file, whose `name` is ".", or to a name from the root that confines nothing.
-    [step]
-    fn File_chdir(g: &Goroutine, root: File, name: &[u8]) -> Result<(), Errno> {
+    [blocks, step]
+    fn File_chdir(g: &mut Running, root: File, name: &[u8]) -> Result<(), Errno> {
         if g.owns_process() || g.options().lends_directory {
             return root.as_root(g, ReadsFiles, |root| match root.directory() {
                 Some(directory) => retry(|| process::fchdir(directory)),
@@ -317,8 +328,8 @@ gol_runtime::natives! {
         Ok(())
     }
 
-    [step]
-    fn Root_getwd(g: &Goroutine, root: File) -> Result<Vec<u8>, Errno> {
+    [blocks, step]
+    fn Root_getwd(g: &mut Running, root: File) -> Result<Vec<u8>, Errno> {
         root.as_root(g, ReadsFiles, |root| match root.directory() {
             Some(removed) if fs::fstat(removed)?.st_nlink == 0 => Err(Errno::MISSING),
             Some(directory) => root.read_link(alias(directory).as_bytes()),

@@ -56,6 +56,7 @@ pub fn owner(user: u32, group: u32) -> (Option<Uid>, Option<Gid>) {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn fileMode(unix: u32) -> u32 {
         let special = SPECIAL.into_iter().filter(|(_, one)| unix & one.bits() != 0);
         special.fold(type_bits(FileType::from_raw_mode(unix)) | unix & PERMISSIONS, |all, (bit, _)| all | bit)

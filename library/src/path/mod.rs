@@ -6,7 +6,7 @@ use crate::support::scratch::{Scratch, afford, out_of_memory};
 use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::text::utf8;
-use gol_runtime::value::Str;
+use gol_runtime::value::{BorrowedSlice, Str};
 
 /// It shares the path's bytes if cleaning only shortens it.
 fn cleaned(g: &Goroutine, path: Str) -> Str {
@@ -132,11 +132,13 @@ pub fn matches_pattern(pattern: &[u8], name: &[u8]) -> Option<bool> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn Clean(g: &Goroutine, path: Str) -> Str {
         cleaned(g, path)
     }
 
-    fn Join(elements: &mut [Str]) -> Result<Scratch, Panic> {
+    [bounded]
+    fn Join(elements: BorrowedSlice<Str>) -> Result<Scratch, Panic> {
         let (mut joined, len) = (Vec::new(), elements.iter().map(|element| element.len() + 1).sum());
         afford(len)?;
         joined.try_reserve(len).map_err(|_| out_of_memory())?;
@@ -147,11 +149,13 @@ gol_runtime::natives! {
         Ok(if joined.is_empty() { Scratch::take() } else { clean(&joined) })
     }
 
+    [bounded]
     fn Split(path: Str) -> (Str, Str) {
         let (directory, file) = split(&path);
         (path.part(directory), path.part(file))
     }
 
+    [bounded]
     fn Base(g: &Goroutine, path: Str) -> Str {
         match path.rsplit(|&byte| byte == b'/').find(|element| !element.is_empty()) {
             Some(last) => path.part(last),
@@ -159,15 +163,18 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn Dir(g: &Goroutine, path: Str) -> Str {
         cleaned(g, path.part(split(&path).0))
     }
 
+    [bounded]
     fn Ext(path: Str) -> Str {
         let file = split(&path).1;
         memchr::memrchr(b'.', file).map_or(Str::EMPTY, |dot| path.part(&file[dot..]))
     }
 
+    [long(pattern.len().saturating_mul(name.len()))]
     fn matches(pattern: &[u8], name: &[u8]) -> (bool, bool) {
         matches_pattern(pattern, name).map_or((false, false), |matched| (matched, true))
     }

@@ -44,33 +44,40 @@ pub(crate) fn shown_pointer(g: &Goroutine, view: View) -> Option<usize> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn spreadOf(g: &Goroutine, ty: &'static Type) -> usize {
         bridge(g, Bridge::Spread, ty)
     }
 
+    [bounded]
     fn gatherOf(g: &Goroutine, ty: &'static Type) -> usize {
         bridge(g, Bridge::Gather, ty)
     }
 
+    [bounded]
     fn entryOf(g: &Goroutine, code: usize) -> usize {
         entry_of(g, code)
     }
 
+    [bounded]
     fn rtype_NumMethod(g: &Goroutine, ty: &'static Type) -> usize {
         methods(g, ty).len()
     }
 
     /// A method's name and package.
+    [bounded]
     fn methodName(g: &Goroutine, ty: &'static Type, index: usize) -> (String, String) {
         let method = &methods(g, ty)[index];
         (method.name.to_owned(), method.package.clone().unwrap_or_default())
     }
 
+    [bounded]
     fn methodIndex(g: &Goroutine, ty: &'static Type, name: &[u8]) -> (usize, bool) {
         let found = methods(g, ty).iter().position(|method| method.name.as_bytes() == name);
         (found.unwrap_or(0), found.is_some())
     }
 
+    [bounded]
     fn methodOf(g: &Goroutine, ty: &'static Type, index: usize, bound: bool) -> (&'static Type, usize) {
         let method = &methods(g, ty)[index];
         if bound { method.value } else { method.expression }

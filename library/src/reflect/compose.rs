@@ -17,27 +17,33 @@ struct DeclaredField {
 }
 
 natives! {
+    [bounded]
     fn pointerTo(g: &Goroutine, ty: &'static Type) -> &'static Type {
         g.program().composite_type(Composite::Pointer(ty))
     }
 
+    [bounded]
     fn sliceOf(g: &Goroutine, ty: &'static Type) -> &'static Type {
         g.program().composite_type(Composite::Slice(ty))
     }
 
+    [bounded]
     fn mapOf(g: &Goroutine, key: &'static Type, elem: &'static Type) -> &'static Type {
         g.program().composite_type(Composite::Map(key, elem))
     }
 
+    [bounded]
     fn arrayOf(g: &Goroutine, len: u64, elem: &'static Type) -> &'static Type {
         g.program().composite_type(Composite::Array(elem, len))
     }
 
+    [bounded]
     fn chanOf(g: &Goroutine, direction: usize, elem: &'static Type) -> &'static Type {
         let direction = [Direction::Receive, Direction::Send, Direction::Both][direction - 1];
         g.program().composite_type(Composite::Chan(direction, elem))
     }
 
+    [bounded]
     fn funcOf(
         g: &Goroutine,
         parameters: Slice<&'static Type>,
@@ -48,6 +54,7 @@ natives! {
         g.program().composite_type(func)
     }
 
+    [bounded]
     fn structOf(g: &Goroutine, fields: Slice<DeclaredField>) -> &'static Type {
         g.program().composite_type(Composite::Struct(fields.iter().map(field).collect()))
     }

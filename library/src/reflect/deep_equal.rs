@@ -6,16 +6,29 @@ use crate::support::is_declared;
 use crate::support::view::{Content, List, View};
 use gol_runtime::operations::compare::same_bytes;
 use gol_runtime::panic::Panic;
+use gol_runtime::scheduler::{LONG_WORK, Running};
 use gol_runtime::types::Kind;
 
-pub fn deep_equal<'a>(x: View<'a>, y: View<'a>) -> Result<bool, Panic> {
-    let mut comparison = Comparison { values: vec![(x, y)], ..Comparison::default() };
+/// The work of one pair of values.
+const PAIR: usize = 16;
+
+pub fn deep_equal<'a>(g: &mut Running, x: View<'a>, y: View<'a>) -> Result<bool, Panic> {
+    // Most comparisons are short, and only trying tells.
+    match within(LONG_WORK, x, y)? {
+        Some(equal) => Ok(equal),
+        None => Ok(g.compute(LONG_WORK, || within(usize::MAX, x, y))? == Some(true)),
+    }
+}
+
+/// `None` if it would take more work than `allowance`.
+fn within<'a>(allowance: usize, x: View<'a>, y: View<'a>) -> Result<Option<bool>, Panic> {
+    let mut comparison = Comparison { values: vec![(x, y)], allowance, ..Comparison::default() };
     while let Some((x, y)) = comparison.next_pair() {
         if x.ty != y.ty || !comparison.compare(x, y)? {
-            return Ok(false);
+            return Ok((comparison.allowance > 0).then_some(false));
         }
     }
-    Ok(true)
+    Ok(Some(true))
 }
 
 /// It keeps its own stack, since a linked list can be longer than a thread's.
@@ -25,6 +38,8 @@ struct Comparison<'a> {
     lists: Vec<(List<'a>, List<'a>)>,
     /// Pairs of references that are being compared or have been, which ends cycles.
     followed: FxHashSet<(*const u8, *const u8, u32)>,
+    /// The work that is left to it. Once that is zero, it finds all values unequal.
+    allowance: usize,
 }
 
 impl<'a> Comparison<'a> {
@@ -48,7 +63,16 @@ impl<'a> Comparison<'a> {
             (Content::Map(xs), Content::Map(ys)) => xs.len() == ys.len(),
             _ => true,
         };
-        if !same_length {
+        let size = match &contents.0 {
+            Content::List(Some(list)) => list.len(),
+            Content::Map(map) => map.len() * PAIR,
+            Content::String(text) => text.len(),
+            _ => 0,
+        };
+        if same_length {
+            self.allowance = self.allowance.saturating_sub(PAIR + size);
+        }
+        if !same_length || self.allowance == 0 {
             return Ok(false);
         }
         if let Some((a, b)) = x.pointer().zip(y.pointer()) {

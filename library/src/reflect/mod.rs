@@ -27,42 +27,52 @@ const KINDS: &str = "invalid bool int int8 int16 int32 int64 uint uint8 uint16 u
     struct unsafe.Pointer";
 
 natives! {
+    [bounded]
     fn Kind_String(kind: usize) -> String {
         kind_name(kind)
     }
 
+    [bounded]
     fn rtype_String(ty: &'static Type) -> Str {
         constant(ty.name.as_bytes())
     }
 
+    [bounded]
     fn rtype_Name(ty: &'static Type) -> Str {
         ty.declared.as_ref().map_or(Str::EMPTY, |(_, name)| constant(name.as_bytes()))
     }
 
+    [bounded]
     fn rtype_PkgPath(ty: &'static Type) -> Str {
         ty.declared.as_ref().map_or(Str::EMPTY, |(package, _)| constant(package.as_bytes()))
     }
 
+    [bounded]
     fn rtype_Kind(ty: &'static Type) -> usize {
         ty.kind as usize
     }
 
+    [bounded]
     fn rtype_Size(ty: &'static Type) -> usize {
         ty.size
     }
 
+    [bounded]
     fn rtype_Align(ty: &'static Type) -> usize {
         ty.align.into()
     }
 
+    [bounded]
     fn rtype_Comparable(ty: &'static Type) -> bool {
         ty.comparable
     }
 
+    [bounded]
     fn layoutOf(ty: &'static Type) -> &'static Layout {
         ty.layout
     }
 
+    [bounded]
     fn assignable(g: &Goroutine, from: &'static Type, to: &'static Type) -> bool {
         match (from.kind, to.kind) {
             _ if from == to => true,
@@ -73,58 +83,66 @@ natives! {
         }
     }
 
+    [bounded]
     fn convertible(g: &Goroutine, from: &'static Type, to: &'static Type) -> bool {
         relates(g, Relation::Convertible, from, to)
     }
 
+    [bounded]
     fn directionOf(ty: &'static Type) -> usize {
         let Shape::Chan { direction, .. } = *ty.shape() else { unreachable!("{} is no channel", ty.name) };
         direction as usize
     }
 
+    [bounded]
     fn elemOf(ty: &'static Type) -> &'static Type {
         ty.elem()
     }
 
+    [bounded]
     fn keyOf(ty: &'static Type) -> Option<&'static Type> {
         if let Shape::Map { key, .. } = *ty.shape() { Some(key) } else { None }
     }
 
     /// An array's length, or how many fields a struct has.
+    [bounded]
     fn lengthOf(ty: &'static Type) -> usize {
         if let Shape::Array { len, .. } = *ty.shape() { len } else { ty.fields().len() }
     }
 
     /// A function's parameter and result types, and whether it is variadic.
+    [bounded]
     fn signatureOf(ty: &'static Type) -> (Slice<usize>, Slice<usize>, bool) {
         let Shape::Func { parameters, results, variadic } = ty.shape() else {
             unreachable!("{} is no function", ty.name)
         };
-        let [parameters, results] = [parameters, results].map(|types| Slice {
-            data: types.as_ptr().cast_mut().cast(),
-            len: types.len(),
-            cap: types.len(),
-        });
+        // SAFETY: a type and its lists last as long as the program, which only reads them.
+        let [parameters, results] = [parameters, results]
+            .map(|types| unsafe { Slice::from_raw(types.as_ptr().cast_mut().cast(), types.len(), types.len()) });
         (parameters, results, *variadic)
     }
 
+    [bounded]
     fn fieldOf(ty: &'static Type, index: usize) -> (&'static Type, usize, bool, bool) {
         let field = &ty.fields()[index];
         (field.ty, field.offset, field.exported, field.embedded)
     }
 
     /// A field's name, package and tag.
+    [bounded]
     fn fieldText(ty: &'static Type, index: usize) -> (Str, Str, Str) {
         let field = &ty.fields()[index];
         let package = field.package.as_deref().unwrap_or_default();
         (constant(field.name.as_bytes()), constant(package.as_bytes()), constant(&field.tag))
     }
 
+    [bounded]
     fn fieldIndex(ty: &'static Type, name: &[u8]) -> (usize, bool) {
         let found = ty.fields().iter().position(|field| field.name.as_bytes() == name);
         (found.unwrap_or(0), found.is_some())
     }
 
+    [bounded]
     fn StructTag_Lookup(g: &Goroutine, tag: Str, key: &[u8]) -> (Str, bool) {
         match tag::lookup(&tag, key) {
             Some(Cow::Borrowed(part)) => (tag.part(part), true),

@@ -7,9 +7,9 @@ use crate::support::is_declared;
 use crate::support::view::{Content, View};
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::types::{Tab, Type};
-use gol_runtime::value::{Interface, Lent, Pointer, Seen};
+use gol_runtime::value::{Borrowed, BorrowedMut, Interface, Pointer};
 
 /// Laid out as `Value` in the gol source.
 #[repr(C)]
@@ -31,31 +31,37 @@ static ZEROS: [u64; 128] = [0; 128];
 
 natives! {
     /// The word and flag of a `Value` for what an interface holds.
+    [bounded]
     fn unpack(boxed: Interface) -> (Pointer, u8) {
         let is_inline = boxed.ty().is_some_and(|ty| ty.direct);
         (Pointer(boxed.data as *mut u8), if is_inline { INLINE } else { 0 })
     }
 
     /// The reverse, for a `Value` that is neither a variable nor an interface.
+    [bounded]
     fn share(ty: &'static Type, word: Pointer) -> Interface {
         Interface { tab: Some(Tab::of(ty)), data: word.0 as usize }
     }
 
-    fn pack(g: &Goroutine, ty: &'static Type, at: Lent) -> Interface {
+    [bounded]
+    fn pack(g: &Goroutine, ty: &'static Type, at: BorrowedMut) -> Interface {
         // SAFETY: a `Value` points at a value of its type.
         unsafe { g.box_value(ty, at.0) }
     }
 
     /// A new variable of an interface type that the value implements.
+    [bounded]
     fn toInterface(g: &Goroutine, interface: &'static Type, boxed: Interface) -> Pointer {
         let tab = boxed.ty().and_then(|ty| ty.itab(interface, g.program()).ok());
-        Pointer(g.new_slice(&[Interface { tab, ..boxed }]).data.cast())
+        Pointer(g.new_slice(&[Interface { tab, ..boxed }]).data().cast())
     }
 
+    [bounded]
     fn allocate(g: &Goroutine, ty: &'static Type) -> Pointer {
         Pointer(g.allocate(ty.layout))
     }
 
+    [bounded]
     fn zeroOf(g: &Goroutine, ty: &'static Type) -> Pointer {
         if ty.size > size_of_val(&ZEROS) {
             return Pointer(g.allocate(ty.layout));
@@ -64,7 +70,8 @@ natives! {
     }
 
     /// The word and flag of a `Value` that holds a copy.
-    fn hold(g: &Goroutine, ty: &'static Type, at: Lent) -> (Pointer, u8) {
+    [bounded]
+    fn hold(g: &Goroutine, ty: &'static Type, at: BorrowedMut) -> (Pointer, u8) {
         if ty.direct {
             // SAFETY: `copyOf` passes the address of a value of this type.
             return (Pointer(unsafe { g.box_value(ty, at.0) }.data as *mut u8), INLINE);
@@ -73,7 +80,8 @@ natives! {
         (Pointer(unsafe { g.allocate_copy(ty.layout, at.0) }), 0)
     }
 
-    fn loadInteger(ty: &'static Type, at: Seen) -> u64 {
+    [bounded]
+    fn loadInteger(ty: &'static Type, at: Borrowed) -> u64 {
         // SAFETY: a `Value` points at a value of its type.
         match unsafe { View::new(ty, at.0) }.content() {
             Content::Int(number) => number as u64,
@@ -82,14 +90,16 @@ natives! {
         }
     }
 
-    fn isZero(ty: &'static Type, at: Seen) -> bool {
+    [long(ty.size)]
+    fn isZero(ty: &'static Type, at: Borrowed) -> bool {
         // SAFETY: a `Value` points at a value of its type.
         unsafe { View::new(ty, at.0) }.is_zero()
     }
 
-    fn DeepEqual(x: Interface, y: Interface) -> Result<bool, Panic> {
+    [paced]
+    fn DeepEqual(g: &mut Running, x: Interface, y: Interface) -> Result<bool, Panic> {
         match (View::of(&x), View::of(&y)) {
-            (Some(x), Some(y)) => deep_equal::deep_equal(x, y),
+            (Some(x), Some(y)) => deep_equal::deep_equal(g, x, y),
             (x, y) => Ok(x.is_none() && y.is_none()),
         }
     }

@@ -22,7 +22,7 @@ use crate::unicode;
 use gol_runtime::heap::Owned;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, LONG_WORK, Running};
 use gol_runtime::text::utf8;
 use gol_runtime::value::{Pointer, Slice, Str};
 
@@ -30,8 +30,11 @@ use gol_runtime::value::{Pointer, Slice, Str};
 const INVALID_BYTE: u8 = 0xff;
 
 natives! {
-    fn newEngine(g: &Goroutine, pattern: &[u8], posix: bool, longest: bool) -> (Pointer, Str, Str) {
-        let (what, part) = match str::from_utf8(pattern).map(|pattern| Engine::new(pattern, posix, longest)) {
+    [paced]
+    fn newEngine(g: &mut Running, pattern: &[u8], posix: bool, longest: bool) -> (Pointer, Str, Str) {
+        // A short pattern can make a large program.
+        let compiled = g.compute(LONG_WORK, || str::from_utf8(pattern).map(|pattern| Engine::new(pattern, posix, longest)));
+        let (what, part) = match compiled {
             Ok(Ok(engine)) => {
                 let size = engine.memory_usage();
                 return (g.adopt(engine, size).pointer(), Str::EMPTY, Str::EMPTY);
@@ -42,36 +45,43 @@ natives! {
         (Pointer(std::ptr::null_mut()), g.new_string(what.as_bytes()), g.new_string(part))
     }
 
+    [bounded]
     fn groupNames(g: &Goroutine, engine: Owned<Engine>) -> Slice<Str> {
         g.build_slice(engine.names.len(), engine.names.iter().map(|name| g.new_string(name.as_bytes())))
     }
 
+    [bounded]
     fn literalPrefix(engine: Owned<Engine>) -> (String, bool) {
         prefix::literal_prefix(&engine.program)
     }
 
+    [long(engine.program.work(text))]
     fn isMatch(engine: Owned<Engine>, text: &[u8]) -> bool {
         engine.is_match(text)
     }
 
-    fn search(g: &Goroutine, engine: Owned<Engine>, text: &[u8], limit: i64, groups: bool) -> Result<Slice<i64>, Panic> {
+    [paced]
+    fn search(g: &mut Running, engine: Owned<Engine>, text: &[u8], limit: i64, groups: bool) -> Result<Slice<i64>, Panic> {
         let mut all = SmallVec::<[i64; 32]>::new();
         let limit = limit.try_into().unwrap_or(usize::MAX);
-        engine.each_match(text, limit, groups, |bounds| {
+        g.compute(engine.program.work(text), || engine.each_match(text, limit, groups, |bounds| {
             room_for(&mut all, bounds.len()).map(|()| all.extend_from_slice(bounds))
-        })?;
+        }))?;
         Ok(slice_or_nil(g, &all))
     }
 
+    [bounded]
     fn newStream(g: &Goroutine, engine: Owned<Engine>, width: usize) -> Owned<Mutex<Search>> {
         g.adopt(Mutex::new(*engine.new_search(width)), engine.program.memory_usage() + (1 << 10))
     }
 
+    [bounded]
     fn feed(engine: Owned<Engine>, stream: Owned<Mutex<Search>>, rune: u32, size: i64) -> bool {
         let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
         stream.take(&engine.program, Some(utf8::scalar(rune)), size)
     }
 
+    [bounded]
     fn finish(g: &Goroutine, engine: Owned<Engine>, stream: Owned<Mutex<Search>>, at_end: bool) -> Slice<i64> {
         let found = {
             let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
@@ -83,29 +93,33 @@ natives! {
         found.map_or(Slice::NIL, |bounds| g.new_slice(&bounds))
     }
 
-    fn searchStrings(g: &Goroutine, engine: Owned<Engine>, text: Str, limit: i64, groups: bool) -> Result<Slice<Str>, Panic> {
+    [paced]
+    fn searchStrings(g: &mut Running, engine: Owned<Engine>, text: Str, limit: i64, groups: bool) -> Result<Slice<Str>, Panic> {
         matched_texts(g, &engine, text, limit, groups)
     }
 
-    fn searchBytes(g: &Goroutine, engine: Owned<Engine>, text: Slice<u8>, limit: i64, groups: bool) -> Result<Slice<Slice<u8>>, Panic> {
+    [paced]
+    fn searchBytes(g: &mut Running, engine: Owned<Engine>, text: Slice<u8>, limit: i64, groups: bool) -> Result<Slice<Slice<u8>>, Panic> {
         matched_texts(g, &engine, text, limit, groups)
     }
 
-    fn replace(g: &Goroutine, engine: Owned<Engine>, text: &[u8], with: &[u8], expands: bool) -> Result<Slice<u8>, Panic> {
+    [paced]
+    fn replace(g: &mut Running, engine: Owned<Engine>, text: &[u8], with: &[u8], expands: bool) -> Result<Slice<u8>, Panic> {
         let (mut out, mut copied) = (Scratch::take(), 0);
         let groups = expands && with.contains(&b'$');
-        engine.each_match(text, usize::MAX, groups, |bounds| {
+        g.compute(engine.program.work(text), || engine.each_match(text, usize::MAX, groups, |bounds| {
             out.extend_from_slice(&text[copied..bounds[0] as usize]);
             copied = bounds[1] as usize;
             match groups {
                 true => expand_into(&mut out, &engine.names, with, text, bounds),
                 false => out.append(with),
             }
-        })?;
+        }))?;
         out.extend_from_slice(&text[copied..]);
         Ok(slice_or_nil(g, &out))
     }
 
+    [unbounded]
     fn expand(engine: Owned<Engine>, template: &[u8], text: &[u8], bounds: Slice<i64>) -> Result<Scratch, Panic> {
         let mut out = Scratch::take();
         expand_into(&mut out, &engine.names, template, text, &bounds).map(|()| out)
@@ -113,20 +127,22 @@ natives! {
 }
 
 fn matched_texts<T: Text>(
-    g: &Goroutine,
+    g: &mut Running,
     engine: &Engine,
     text: T,
     limit: i64,
     groups: bool,
 ) -> Result<Slice<T>, Panic> {
     let mut all = SmallVec::<[T; 16]>::new();
-    engine.each_match(&text, limit.try_into().unwrap_or(usize::MAX), groups, |bounds| {
-        room_for(&mut all, bounds.len() / 2)?;
-        all.extend(bounds.as_chunks().0.iter().map(|&[start, end]| match start {
-            -1 => T::ZERO,
-            _ => text.piece(start as usize..end as usize),
-        }));
-        Ok::<_, Panic>(())
+    g.compute(engine.program.work(&text), || {
+        engine.each_match(&text, limit.try_into().unwrap_or(usize::MAX), groups, |bounds| {
+            room_for(&mut all, bounds.len() / 2)?;
+            all.extend(bounds.as_chunks().0.iter().map(|&[start, end]| match start {
+                -1 => T::ZERO,
+                _ => text.piece(start as usize..end as usize),
+            }));
+            Ok::<_, Panic>(())
+        })
     })?;
     Ok(slice_or_nil(g, &all))
 }

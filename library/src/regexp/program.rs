@@ -41,6 +41,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// The most work that a search of `text` can be: each instruction at each byte.
+    pub fn work(&self, text: &[u8]) -> usize {
+        self.instructions.len().saturating_mul(text.len())
+    }
+
     /// Fails if the program is too large.
     pub fn new(hir: &Hir) -> Option<Program> {
         let program = Program {

@@ -35,6 +35,7 @@ static TWO_DIGITS: [[u8; 2]; 100] = {
 };
 
 natives! {
+    [bounded]
     fn Itoa(g: &Goroutine, number: i64) -> Str {
         match usize::try_from(number).ok().and_then(|index| TWO_DIGITS.get(index)) {
             Some(pair) => constant(&pair[usize::from(number < 10)..]),
@@ -42,66 +43,81 @@ natives! {
         }
     }
 
+    [bounded]
     fn FormatInt(g: &Goroutine, number: i64, base: i64) -> Result<Str, Panic> {
         Ok(g.new_string(Digits::default().signed(number, radix(base)?)))
     }
 
+    [bounded]
     fn FormatUint(g: &Goroutine, number: u64, base: i64) -> Result<Str, Panic> {
         Ok(g.new_string(Digits::default().unsigned(number, radix(base)?)))
     }
 
+    [bounded]
     fn AppendInt(g: &Goroutine, to: Slice<u8>, number: i64, base: i64) -> Result<Slice<u8>, Panic> {
         Ok(g.append_bytes(to, Digits::default().signed(number, radix(base)?)))
     }
 
+    [bounded]
     fn AppendUint(g: &Goroutine, to: Slice<u8>, number: u64, base: i64) -> Result<Slice<u8>, Panic> {
         Ok(g.append_bytes(to, Digits::default().unsigned(number, radix(base)?)))
     }
 
+    [long(precision.max(0) as usize)]
     fn FormatFloat(value: f64, verb: u8, precision: i64, bits: usize) -> Result<Scratch, Panic> {
         format_float(value, verb, precision, bits)
     }
 
+    [unbounded]
     fn AppendFloat(
         g: &Goroutine, to: Slice<u8>, value: f64, verb: u8, precision: i64, bits: usize,
     ) -> Result<Slice<u8>, Panic> {
         Ok(g.append_bytes(to, &format_float(value, verb, precision, bits)?))
     }
 
+    [long(text.len())]
     fn parseDecimal(text: &[u8]) -> (i64, u8) {
         numbered(integer::parse_signed(text, 10, 64))
     }
 
+    [long(text.len())]
     fn parseInt(text: &[u8], base: i64, bits: i64) -> (i64, u8) {
         numbered(integer::parse_signed(text, base, bits))
     }
 
+    [long(text.len())]
     fn parseUint(text: &[u8], base: i64, bits: i64) -> (u64, u8) {
         numbered(integer::parse_unsigned(text, base, bits))
     }
 
+    [long(text.len())]
     fn parseFloat(text: &[u8], bits: usize) -> (f64, u8) {
         numbered(float::parse(text, Width::of_bits(bits)))
     }
 
+    [long(text.len())]
     fn quote(text: &[u8], show: usize) -> Scratch {
         Scratch::with(|out| quote::string(out, text, Show::numbered(show)))
     }
 
+    [bounded]
     fn quoteRune(rune: u32, show: usize) -> Scratch {
         Scratch::with(|out| quote::rune(out, utf8::scalar(rune), Show::numbered(show)))
     }
 
+    [long(text.len())]
     fn CanBackquote(text: &[u8]) -> bool {
         quote::can_backquote(text)
     }
 
+    [long(text.len())]
     fn unquotePrefix(text: &[u8]) -> (Scratch, usize) {
         let mut value = Scratch::take();
         let size = quote::unquote(&mut value, text);
         (value, size.unwrap_or(0))
     }
 
+    [bounded]
     fn unquoteChar(text: &[u8], delimiter: u8) -> (u32, bool, usize) {
         match quote::unquote_unit(text, delimiter) {
             Some((Unit::Byte(byte), size)) => (byte.into(), false, size),

@@ -55,7 +55,7 @@ pub fn keep<T: Element>(g: &Goroutine, items: &[T]) -> &'static [T] {
         return &[];
     }
     // SAFETY: the new array has this length, and nothing else refers to it.
-    unsafe { slice::from_raw_parts(g.new_slice(items).data, items.len()) }
+    unsafe { slice::from_raw_parts(g.new_slice(items).data(), items.len()) }
 }
 
 /// An argument that [`start`] returned.
@@ -185,11 +185,11 @@ impl Text {
 
     #[inline]
     pub fn push(&mut self, g: &Goroutine, piece: &[u8]) {
-        if piece.len() > self.last.cap - self.last.len {
+        if piece.len() > self.last.cap() - self.last.len() {
             if !self.last.is_empty() {
                 self.full.push(g, self.last);
             }
-            let usual = (2 * self.last.cap).clamp(Text::SMALLEST_CHUNK, STRIDE);
+            let usual = (2 * self.last.cap()).clamp(Text::SMALLEST_CHUNK, STRIDE);
             self.last = room(g, usual.max(piece.len()), piece.len());
         }
         self.last = g.append_bytes(self.last, piece);
@@ -198,14 +198,14 @@ impl Text {
     /// All the text and then `end`, in bytes that nothing else shares.
     #[inline(always)]
     pub fn finish(&self, g: &Goroutine, end: &[u8]) -> Slice<u8> {
-        if self.last.len == 0 {
+        if self.last.len() == 0 {
             return g.append_bytes(room(g, end.len(), end.len()), end);
         }
         self.join(g, end)
     }
 
     fn join(&self, g: &Goroutine, end: &[u8]) -> Slice<u8> {
-        if self.full.is_empty() && end.len() <= self.last.cap - self.last.len {
+        if self.full.is_empty() && end.len() <= self.last.cap() - self.last.len() {
             return g.append_bytes(self.last, end);
         }
         let pieces = || self.full.iter().map(Deref::deref).chain([&*self.last, end]);
@@ -217,5 +217,7 @@ impl Text {
 /// An empty slice, to which at least `filled` bytes are about to be appended.
 #[inline(always)]
 fn room(g: &Goroutine, capacity: usize, filled: usize) -> Slice<u8> {
-    Slice { data: g.allocate_to_fill(&Layout::bytes(capacity), filled), len: 0, cap: capacity }
+    let data = g.allocate_to_fill(&Layout::bytes(capacity), filled);
+    // SAFETY: the array has this capacity.
+    unsafe { Slice::from_raw(data, 0, capacity) }
 }

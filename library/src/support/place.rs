@@ -169,17 +169,19 @@ impl Place {
     /// Gives a slice at least `len` elements, and returns the address of the first.
     #[inline]
     fn lengthen(self, g: &Goroutine, len: usize, expected: usize) -> *mut u8 {
-        let mut slice: Slice<u8> = self.get(Kind::Slice);
-        if len > slice.cap {
+        let slice: Slice<u8> = self.get(Kind::Slice);
+        let mut data = slice.data();
+        let mut cap = slice.cap();
+        if len > cap {
             let elem = self.ty.elem();
-            slice.cap = expected.max(len);
-            let larger = g.allocate_array(elem.layout, slice.cap);
+            cap = expected.max(len);
+            data = g.allocate_array(elem.layout, cap);
             // SAFETY: the new array is longer than the old one's capacity.
-            unsafe { larger.copy_from_nonoverlapping(slice.data, slice.len * elem.size) };
-            slice.data = larger;
+            unsafe { data.copy_from_nonoverlapping(slice.data(), slice.len() * elem.size) };
         }
-        self.set(Kind::Slice, Slice { len: len.max(slice.len), ..slice });
-        slice.data
+        // SAFETY: the array has `cap` elements. The header is only stored, as a slice of those.
+        self.set(Kind::Slice, unsafe { Slice::from_raw(data, len.max(slice.len()), cap) });
+        data
     }
 
     /// Drops a slice's elements from `len` on, or zeroes an array's.
@@ -190,6 +192,6 @@ impl Place {
             return unsafe { self.at.add(kept).write_bytes(0, self.ty.size - kept) };
         }
         let slice: Slice<u8> = if len == 0 { Slice::EMPTY } else { self.get(Kind::Slice) };
-        self.set(Kind::Slice, Slice { len: len.min(slice.len), ..slice });
+        self.set(Kind::Slice, slice.truncated(len));
     }
 }

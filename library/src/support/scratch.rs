@@ -116,7 +116,7 @@ impl Results for Scratch {
 
     #[inline(always)]
     unsafe fn put(self, g: &Goroutine, words: &mut Words) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the words of a `Scratch` are a string's.
         unsafe { g.new_string(&self).put(g, words) }
     }
 }

@@ -77,7 +77,7 @@ impl<'a> View<'a> {
                 Kind::Array | Kind::Slice => {
                     let (data, len) = match *self.ty.shape() {
                         Shape::Array { len, .. } => (at, len),
-                        _ => (*at.cast(), (*at.cast::<Slice<u8>>()).len),
+                        _ => (*at.cast(), (*at.cast::<Slice<u8>>()).len()),
                     };
                     let present = self.ty.kind == Kind::Array || !data.is_null();
                     Content::List(

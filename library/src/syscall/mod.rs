@@ -10,8 +10,8 @@ use crate::os::child::Image;
 use crate::os::paths::WorkingDirectory;
 use crate::os::{Errno, retry, retry_c};
 use gol_runtime::process::open_files;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::Str;
+use gol_runtime::scheduler::{Goroutine, Running};
+use gol_runtime::value::{BorrowedSlice, Str};
 
 /// The C library's sentence as Go words it: in lower case, unless it starts with an abbreviation.
 fn phrase(sentence: &CStr) -> Vec<u8> {
@@ -25,51 +25,61 @@ fn phrase(sentence: &CStr) -> Vec<u8> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn Getpid() -> i32 {
         process::getpid().as_raw_pid()
     }
 
+    [bounded]
     fn Getppid() -> i32 {
         Pid::as_raw(process::getppid())
     }
 
+    [bounded]
     fn Getuid() -> u32 {
         process::getuid().as_raw()
     }
 
+    [bounded]
     fn Geteuid() -> u32 {
         process::geteuid().as_raw()
     }
 
+    [bounded]
     fn Getgid() -> u32 {
         process::getgid().as_raw()
     }
 
+    [bounded]
     fn Getegid() -> u32 {
         process::getegid().as_raw()
     }
 
+    [bounded]
     fn kill(pid: i32, signal: i32) -> Result<(), Errno> {
         // SAFETY: it takes only numbers. `rustix` would not take every signal, nor every group.
         retry_c(|| unsafe { libc::kill(pid, signal) }).map(drop)
     }
 
     /// A program that shares its process with a host may not replace it.
-    fn exec(g: &Goroutine, path: &[u8], arguments: &mut [Str], environment: &mut [Str]) -> Result<(), Errno> {
+    [bounded]
+    fn exec(g: &Goroutine, path: &[u8], arguments: BorrowedSlice<Str>, environment: BorrowedSlice<Str>) -> Result<(), Errno> {
         if !g.owns_process() {
             return Err(Errno::new(libc::ENOTSUP));
         }
-        let Err(errno) = Image::new(path, arguments, environment)?.execute();
+        let Err(errno) = Image::new(path, &arguments, &environment)?.execute();
         open_files::raise_limit();
         Err(errno)
     }
 
-    fn access(g: &Goroutine, path: &[u8], mode: u32) -> Result<(), Errno> {
+    [blocks]
+    fn access(g: &mut Running, path: &[u8], mode: u32) -> Result<(), Errno> {
         let (directory, mode) = (g.state::<WorkingDirectory>().get(), Access::from_bits_retain(mode));
         let at = directory.as_ref().map_or(fs::CWD, AsFd::as_fd);
         g.blocking(|| retry(|| fs::accessat(at, path, mode, AtFlags::empty())))
     }
 
+    [bounded]
     fn Errno_Error(errno: usize) -> Vec<u8> {
         let mut text = [0u8; 128];
         // SAFETY: the range is `text`, less a byte that stays NUL.
@@ -81,6 +91,7 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn Signal_String(signal: i64) -> Vec<u8> {
         if !(1..=libc::SIGSYS.into()).contains(&signal) {
             return format!("signal {signal}").into_bytes();

@@ -107,47 +107,58 @@ fn name(g: &Goroutine, names: &[&'static str], first: i64, number: i64, ty: &str
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn Time_Date(time: Time) -> (i64, i64, i64) {
         time.wall().date()
     }
 
+    [bounded]
     fn Time_Clock(time: Time) -> (i64, i64, i64) {
         time.wall().clock()
     }
 
+    [bounded]
     fn Time_Year(time: Time) -> i64 {
         time.wall().date().0
     }
 
+    [bounded]
     fn Time_Month(time: Time) -> i64 {
         time.wall().date().1
     }
 
+    [bounded]
     fn Time_Day(time: Time) -> i64 {
         time.wall().date().2
     }
 
+    [bounded]
     fn Time_Hour(time: Time) -> i64 {
         time.wall().clock().0
     }
 
+    [bounded]
     fn Time_Minute(time: Time) -> i64 {
         time.wall().clock().1
     }
 
+    [bounded]
     fn Time_Second(time: Time) -> i64 {
         time.wall().clock().2
     }
 
+    [bounded]
     fn Time_Weekday(time: Time) -> i64 {
         time.wall().weekday()
     }
 
+    [bounded]
     fn Time_YearDay(time: Time) -> i64 {
         time.wall().year_day()
     }
 
     /// A week belongs to the year that its Thursday is in.
+    [bounded]
     fn Time_ISOWeek(time: Time) -> (i64, i64) {
         let wall = time.wall();
         let thursday = Wall(wall.0.wrapping_add((3 - (wall.weekday() + 6) % 7) * DAY));
@@ -155,11 +166,13 @@ gol_runtime::natives! {
     }
 
     /// The time since the last multiple of `unit` after year 1 began.
+    [bounded]
     fn Time_excess(time: Time, unit: i64) -> i64 {
         let seconds = i128::from(time.unix.wrapping_add(UNIX_EPOCH));
         (seconds * i128::from(NANOSECONDS) + i128::from(time.nanosecond)).rem_euclid(unit.into()) as i64
     }
 
+    [bounded]
     fn Time_wallSub(time: Time, earlier: Time) -> i64 {
         let seconds = i128::from(time.unix) - i128::from(earlier.unix);
         let exact = seconds * i128::from(NANOSECONDS) + i128::from(time.nanosecond - earlier.nanosecond);
@@ -167,12 +180,14 @@ gol_runtime::natives! {
     }
 
     /// The Unix seconds and the nanoseconds of a reading of the zone's clocks.
+    [bounded]
     fn instant(year: i64, month: i64, day: i64, hour: i64, minute: i64, second: i64, nanosecond: i64, zone: Zone) -> (i64, i64) {
         let second = second.wrapping_add(nanosecond.div_euclid(NANOSECONDS));
         (zone.instant(Wall::new(days(year, month, day), hour, minute, second)), nanosecond.rem_euclid(NANOSECONDS))
     }
 
     /// The Unix seconds of the same time of day at another date.
+    [bounded]
     fn Time_moved(time: Time, more_years: i64, more_months: i64, more_days: i64) -> i64 {
         let wall = time.wall();
         let ((year, month, day), (hour, minute, second)) = (wall.date(), wall.clock());
@@ -180,10 +195,12 @@ gol_runtime::natives! {
         time.zone.instant(Wall::new(days, hour, minute, second))
     }
 
+    [bounded]
     fn Month_String(g: &Goroutine, month: i64) -> Str {
         name(g, &MONTHS, 1, month, "Month")
     }
 
+    [bounded]
     fn Weekday_String(g: &Goroutine, day: i64) -> Str {
         name(g, &WEEKDAYS, 0, day, "Weekday")
     }

@@ -94,11 +94,13 @@ fn part_of(unit: u64, places: &[u8]) -> u64 {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn Duration_String(duration: i64) -> Scratch {
         Scratch::with(|out| format(out, duration))
     }
 
     /// The duration, or a message.
+    [bounded]
     fn readDuration(text: &[u8]) -> (i64, Vec<u8>) {
         match parse(text) {
             Ok(duration) => (duration, Vec::new()),

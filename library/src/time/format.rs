@@ -155,15 +155,18 @@ fn offset(out: &mut Vec<u8>, seconds: i64, parts: usize, colons: bool) {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn Time_Format(time: Time, layout: &[u8]) -> Result<Scratch, Panic> {
         formatted(&time, layout)
     }
 
+    [bounded]
     fn Time_AppendFormat(g: &Goroutine, time: Time, to: Slice<u8>, layout: &[u8]) -> Result<Slice<u8>, Panic> {
         formatted(&time, layout).map(|text| g.append_bytes(to, &text))
     }
 
     /// Appends the time between two quotes, or says why RFC 3339 has no form for it.
+    [bounded]
     fn Time_appendExact(g: &Goroutine, time: Time, to: Slice<u8>, quote: &[u8]) -> (Slice<u8>, String) {
         let shown = Shown::new(&time);
         if !(0..=9999).contains(&shown.date.0) {
@@ -180,6 +183,7 @@ gol_runtime::natives! {
         (g.append_bytes(to, &text), String::new())
     }
 
+    [bounded]
     fn Time_String(time: Time) -> Scratch {
         let mut text = Scratch::take();
         format(&mut text, &time, b"2006-01-02 15:04:05.999999999 -0700 MST");
@@ -192,6 +196,7 @@ gol_runtime::natives! {
     }
 
     /// `location` is the last argument, as Go source.
+    [bounded]
     fn Time_source(time: Time, location: &[u8]) -> Vec<u8> {
         let Shown { date: (year, month, day), clock: (hour, minute, second), nanosecond, .. } = Shown::new(&time);
         let month = MONTHS[month as usize - 1];

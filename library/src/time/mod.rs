@@ -7,7 +7,7 @@ mod layout;
 pub mod parse;
 pub mod zone;
 
-use gol_runtime::bind::{Argument, Escape, Words};
+use gol_runtime::bind::{Argument, Borrow, Escape, Words};
 use gol_runtime::scheduler::Goroutine;
 use zone::{Location, Zone};
 
@@ -30,6 +30,7 @@ impl Time<'_> {
 }
 
 impl Argument for Time<'_> {
+    const BORROW: Borrow = Borrow::Goroutine;
     const WORDS: usize = 4;
     const ESCAPE: Escape = Escape::Nothing;
 
@@ -48,6 +49,7 @@ impl Argument for Time<'_> {
 }
 
 impl Argument for Zone<'_> {
+    const BORROW: Borrow = Borrow::Goroutine;
     const WORDS: usize = 1;
     const ESCAPE: Escape = Escape::Nothing;
 

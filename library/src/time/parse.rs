@@ -7,7 +7,7 @@ use super::format::name;
 use super::layout::{Field, Padding, Unit, pieces};
 use super::zone::Zone;
 use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Lent, Str};
+use gol_runtime::value::{BorrowedMut, Str};
 
 /// What the text has said so far.
 #[derive(Default)]
@@ -357,7 +357,8 @@ pub fn quoted(text: &[u8]) -> Vec<u8> {
 gol_runtime::natives! {
     /// The Unix time and its nanoseconds, its [`Place`], and a fixed zone's name and offset.
     /// On failure the place is zero, and `failure` has the last three fields of a `ParseError`.
-    fn read(g: &Goroutine, layout: Str, text: Str, default: Zone, local: Zone, failure: Lent) -> (i64, i64, u8, Str, i64) {
+    [bounded]
+    fn read(g: &Goroutine, layout: Str, text: Str, default: Zone, local: Zone, failure: BorrowedMut) -> (i64, i64, u8, Str, i64) {
         match Reading::read(&layout, &text) {
             Ok((reading, wall)) => {
                 let (unix, place, offset) = reading.place(wall, default, local);
@@ -372,6 +373,7 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn quote(text: &[u8]) -> Vec<u8> {
         quoted(text)
     }

@@ -13,7 +13,7 @@ use super::calendar::{DAY, Wall};
 use crate::os::Errno;
 use crate::os::environment::Environment;
 use gol_runtime::heap::Owned;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::value::{Pointer, Str};
 
 const DATABASES: [&str; 4] =
@@ -187,30 +187,36 @@ fn built_in(name: &[u8]) -> Option<&'static [u8]> {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn Time_Zone(g: &Goroutine, time: Time) -> (Str, i64) {
         let setting = time.zone.at(time.unix);
         (g.new_string(setting.name), setting.offset)
     }
 
+    [bounded]
     fn Time_IsDST(time: Time) -> bool {
         time.zone.at(time.unix).is_dst
     }
 
+    [bounded]
     fn Time_zoneBounds(time: Time) -> (i64, i64) {
         let (start, end) = time.zone.bounds(time.unix);
         (start.unwrap_or(i64::MIN), end.unwrap_or(i64::MIN))
     }
 
+    [bounded]
     fn localName(g: &Goroutine) -> Str {
         g.new_string(&Local::get(g).name)
     }
 
-    fn readZone(g: &Goroutine, name: &[u8]) -> Result<Vec<u8>, Errno> {
+    [blocks]
+    fn readZone(g: &mut Running, name: &[u8]) -> Result<Vec<u8>, Errno> {
         let preferred = g.state::<Environment>().get(b"ZONEINFO").filter(|path| !path.is_empty());
         Ok(g.blocking(|| read(name, preferred.as_deref()))?)
     }
 
     /// Nil if the data is malformed.
+    [bounded]
     fn parseRules(g: &Goroutine, data: &[u8]) -> Pointer {
         let adopt = |rules: TimeZone| g.adopt(rules, 2 * data.len()).pointer();
         TimeZone::from_tz_data(data).map_or(Pointer(std::ptr::null_mut()), adopt)

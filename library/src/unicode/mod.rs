@@ -116,43 +116,53 @@ fn has_category(rune: u32, wanted: GeneralCategory) -> bool {
 }
 
 natives! {
+    [bounded]
     fn category(rune: u32) -> u8 {
         char::from_u32(rune).map_or(b'C', major_category)
     }
 
+    [bounded]
     fn isUpper(rune: u32) -> bool {
         has_category(rune, UppercaseLetter)
     }
 
+    [bounded]
     fn isLower(rune: u32) -> bool {
         has_category(rune, LowercaseLetter)
     }
 
+    [bounded]
     fn IsTitle(rune: u32) -> bool {
         has_category(rune, TitlecaseLetter)
     }
 
+    [bounded]
     fn isDigit(rune: u32) -> bool {
         has_category(rune, DecimalNumber)
     }
 
+    [bounded]
     fn isSpace(rune: u32) -> bool {
         char::from_u32(rune).is_some_and(char::is_whitespace)
     }
 
+    [bounded]
     fn IsPrint(rune: u32) -> bool {
         char::from_u32(rune).is_some_and(is_print)
     }
 
+    [bounded]
     fn IsGraphic(rune: u32) -> bool {
         char::from_u32(rune).is_some_and(is_graphic)
     }
 
+    [bounded]
     fn To(case: usize, rune: u32) -> u32 {
         let Some(case) = CASES.get(case) else { return char::REPLACEMENT_CHARACTER.into() };
         char::from_u32(rune).map_or(rune, |c| case.map(c).into())
     }
 
+    [bounded]
     fn SimpleFold(rune: u32) -> u32 {
         let Some(c) = char::from_u32(rune) else { return rune };
         let mut orbit = class_of(c);
@@ -161,6 +171,7 @@ natives! {
         members().find(|&member| member > c).or(members().next()).unwrap_or(c).into()
     }
 
+    [bounded]
     fn rangesOf(g: &Goroutine, name: &[u8], other_cases: bool) -> Slice<u32> {
         let name = String::from_utf8_lossy(name);
         let mut class = class_named(&name).unwrap_or_else(ClassUnicode::empty);

@@ -10,6 +10,7 @@ use crate::support::view::Content;
 
 natives! {
     /// Gives each string in a variable bytes of its own, so that it keeps no longer string alive.
+    [bounded]
     fn cloneStrings(g: &Goroutine, pointer: Interface) {
         let mut pending = Vec::from_iter(Place::behind(pointer));
         while let Some(place) = pending.pop() {

@@ -6,7 +6,7 @@
 //! | `context` | The shapes of saved registers, and the registers that a signal handler sees. |
 //! | `switch` | The stubs between a goroutine's stack and g0. [`crate::abi`] has their contracts. |
 //! | `interrupt` | The stubs that grow a stack, or that save every register. |
-//! | `shortcuts` | Optional: the easy cases of some natives, in assembly. |
+//! | `shortcuts` | The easy cases of some natives, in assembly. Each may be just the stub that it stands in for. |
 //! | [`emit`] | The instructions that the linker puts around Cranelift's. |
 //! | [`decode`] | What each of Cranelift's instructions does to the registers and the frame. |
 //! | `instructions` | Vectors of bytes, prefetching, wide division, and what the processor has. |
@@ -27,6 +27,9 @@ pub(crate) use target::instructions::{Bytes16, prefetch};
 pub use target::interrupt::{first_call, morestack, preempt, refill};
 pub(crate) use target::interrupt::{recheck_stack, restore_registers};
 pub use target::shortcuts::{Stub, detour_for, stub_for};
+pub(crate) use target::shortcuts::{
+    decode_rune, equal_bytes, equal_words, find_itab, move_bytes, order_strings,
+};
 pub(crate) use target::switch::{abandon_native, abandoned, leave, mstart, no_code};
 pub use target::switch::{detour, fail, mcall, systemstack};
 pub(crate) use target::{HUGE_PAGE, SYSTEM_PAGE};

@@ -14,9 +14,10 @@ use crate::scheduler::{Goroutine, Switch, WaitReason};
 use crate::timer::Timer;
 use crate::trace::{Place, What};
 use crate::types::Type;
-use crate::value::{Lent, Pointer};
+use crate::value::{BorrowedMut, Pointer};
 
 natives! {
+    [bounded]
     fn makechan(g: &Goroutine, element: &'static Type, size: i64) -> Result<Pointer, Panic> {
         let fits = |capacity: &usize| capacity.saturating_mul(element.size) <= MAX_ALLOCATION;
         let Some(capacity) = usize::try_from(size).ok().filter(fits) else {
@@ -28,35 +29,35 @@ natives! {
     }
 
     /// `channel <- *element`.
-    [step, wakes]
-    fn chansend(g: &Goroutine, channel: Pointer, element: Lent) -> Switch {
+    [bounded, step, wakes]
+    fn chansend(g: &Goroutine, channel: Pointer, element: BorrowedMut) -> Switch {
         // SAFETY: generated code passes a channel or nil, and a value of its element type.
         unsafe { transfer(g, Channel::at(channel.0), Element::at(element.0), true) }
     }
 
     /// `*element, ok = <-channel`. Its result is `ok`.
-    [step, wakes]
-    fn chanrecv(g: &Goroutine, channel: Pointer, element: Lent) -> Switch {
+    [bounded, step, wakes]
+    fn chanrecv(g: &Goroutine, channel: Pointer, element: BorrowedMut) -> Switch {
         // SAFETY: generated code passes a channel or nil, and room for its element type or null.
         unsafe { transfer(g, Channel::at(channel.0), Element::at(element.0), false) }
     }
 
     /// A `select` of one send and a default. It says whether the value went.
-    [step, wakes]
-    fn chantrysend(g: &Goroutine, channel: Pointer, element: Lent) -> bool {
+    [bounded, step, wakes]
+    fn chantrysend(g: &Goroutine, channel: Pointer, element: BorrowedMut) -> bool {
         // SAFETY: generated code passes a channel or nil, and a value of its element type.
         unsafe { try_transfer(g, Channel::at(channel.0), Element::at(element.0), true) }.is_some()
     }
 
     /// A `select` of one receive and a default. Its results are whether it received, and `ok`.
-    [step, wakes]
-    fn chantryrecv(g: &Goroutine, channel: Pointer, element: Lent) -> (bool, bool) {
+    [bounded, step, wakes]
+    fn chantryrecv(g: &Goroutine, channel: Pointer, element: BorrowedMut) -> (bool, bool) {
         // SAFETY: generated code passes a channel or nil, and room for its element type or null.
         let ok = unsafe { try_transfer(g, Channel::at(channel.0), Element::at(element.0), false) };
         (ok.is_some(), ok == Some(true))
     }
 
-    [step, wakes]
+    [bounded, step, wakes]
     fn closechan(g: &Goroutine, channel: Pointer) -> Result<(), Panic> {
         // SAFETY: generated code passes a channel or nil.
         match unsafe { Channel::at(channel.0) } {
@@ -65,7 +66,7 @@ natives! {
         }
     }
 
-    [step]
+    [bounded, step]
     fn chanlen(g: &Goroutine, channel: Pointer) -> usize {
         // SAFETY: generated code passes a channel or nil.
         match unsafe { Channel::at(channel.0) } {
@@ -77,6 +78,7 @@ natives! {
         }
     }
 
+    [bounded]
     fn chancap(channel: Pointer) -> usize {
         // SAFETY: generated code passes a channel or nil.
         unsafe { Channel::at(channel.0) }.map_or(0, |channel| channel.capacity)

@@ -22,14 +22,14 @@ use crate::natives;
 use crate::scheduler::wait::Waiter;
 use crate::scheduler::{Goroutine, OnResume, Solo, Switch, WaitReason};
 use crate::timer::Timer;
-use crate::value::Lent;
+use crate::value::BorrowedMut;
 
 const DEFAULT: usize = usize::MAX;
 
 natives! {
     /// Its results are the index of the chosen case, and `ok`. It does not `block` if it has a default.
-    [step, wakes]
-    fn selectgo(g: &Goroutine, cases: Lent, count: usize, block: bool) -> Switch {
+    [bounded, step, wakes]
+    fn selectgo(g: &Goroutine, cases: BorrowedMut, count: usize, block: bool) -> Switch {
         if count == 0 && block {
             g.waiter.clear();
             return g.gopark(WaitReason::SelectNoCases, || {});

@@ -4,31 +4,38 @@ use std::cell::Cell;
 
 use crate::natives;
 use crate::scheduler::{Goroutine, Switch};
-use crate::value::{Lent, Pointer};
+use crate::value::{BorrowedMut, Pointer};
 
 natives! {
-    fn newcoro(g: &Goroutine, slot: Lent, body: Pointer) {
+    [bounded]
+    fn newcoro(g: &Goroutine, slot: BorrowedMut, body: Pointer) {
         // SAFETY: `Pull` passes a function literal of its own.
         let coroutine = unsafe { g.newcoro(body) };
         at(slot).set(Some(coroutine));
     }
 
-    fn coroswitch(g: &Goroutine, slot: Lent) -> Switch {
+    [bounded]
+    fn coroswitch(g: &Goroutine, slot: BorrowedMut) -> Switch {
         let other = other_side(g, slot, Some(g.handle()));
         // SAFETY: the slot holds `g`, which keeps it alive while it waits.
         unsafe { g.coroswitch(slot.0, other) }
     }
 
-    fn coroexit(g: &Goroutine, slot: Lent) -> Switch {
+    [bounded]
+    fn coroexit(g: &Goroutine, slot: BorrowedMut) -> Switch {
         g.coroexit(other_side(g, slot, None))
     }
 }
 
-fn other_side(g: &Goroutine, slot: Lent, this: Option<&'static Goroutine>) -> &'static Goroutine {
+fn other_side(
+    g: &Goroutine,
+    slot: BorrowedMut,
+    this: Option<&'static Goroutine>,
+) -> &'static Goroutine {
     at(slot).replace(this).unwrap_or_else(|| g.fatal("coroswitch on exited coro"))
 }
 
-fn at<'a>(slot: Lent) -> &'a Cell<Option<&'static Goroutine>> {
+fn at<'a>(slot: BorrowedMut) -> &'a Cell<Option<&'static Goroutine>> {
     // SAFETY: it is a `uintptr` that only these natives write, and one side runs at a time.
     unsafe { &*slot.0.cast() }
 }

@@ -23,11 +23,13 @@ const NO_CODE: usize = 1 << (ADDRESS_BITS - 1);
 const PLUMBING: [&str; 2] = ["runtime.callers", DRIVER];
 
 natives! {
+    [bounded]
     fn Gosched(g: &Goroutine) -> Switch {
         g.machine().trace(g, || What::Yield { place: Place::of(g) });
         g.gosched()
     }
 
+    [stops_world]
     fn GOMAXPROCS(g: &Goroutine, procs: i64) -> usize {
         let previous = g.instance().gomaxprocs();
         let procs = usize::try_from(procs).unwrap_or(0).min(g.instance().most_procs());
@@ -37,27 +39,32 @@ natives! {
         previous
     }
 
+    [bounded]
     fn Breakpoint(g: &Goroutine) {
         g.die(Outcome::Fatal, "SIGTRAP: trace trap\n")
     }
 
+    [bounded]
     fn NumCPU(g: &Goroutine) -> usize {
         g.instance().cpus()
     }
 
-    [step]
+    [bounded, step]
     fn NumGoroutine(g: &Goroutine) -> usize {
         let runners = usize::from(g.heap().finalizers().has_runner());
         g.instance().scheduler.goroutine_count().saturating_sub(runners).max(1)
     }
 
     /// To be an argument here, the value must be live until here.
+    [bounded]
     fn KeepAlive(_value: Interface) {}
 
+    [bounded]
     fn setMaxStack(g: &Goroutine, bytes: usize) -> usize {
         g.instance().stack_limit.swap(bytes, Relaxed)
     }
 
+    [stops_world]
     fn Stack(g: &Goroutine, buffer: &mut [u8], all: bool) -> usize {
         let mut text = traceback::own_stack(g);
         if all {
@@ -69,6 +76,7 @@ natives! {
     }
 
     /// Frame 0 is the caller's.
+    [bounded]
     fn callers(g: &Goroutine, skip: i64, pcs: &mut [usize]) -> usize {
         let calls = traceback::return_addresses(g).flat_map(|pc| {
             let frames = g.program().frames(pc - 1).into_iter().rev().enumerate().rev();
@@ -80,6 +88,7 @@ natives! {
     }
 
     /// The function, file and line of a pc from `callers` or of a func value, or zero values.
+    [bounded]
     fn locate(g: &Goroutine, pc: usize) -> (String, String, i64) {
         if let Some((_, name)) = root_at(pc) {
             return (name.to_owned(), "runtime/runtime.gol".to_owned(), 1);
@@ -92,6 +101,7 @@ natives! {
     }
 
     /// The entry of the function that `locate` names, or zero.
+    [bounded]
     fn entryAt(g: &Goroutine, pc: usize) -> usize {
         match root_at(pc) {
             Some((root, _)) => root - 1,

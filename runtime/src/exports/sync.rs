@@ -44,7 +44,7 @@ struct Spare {
 
 natives! {
     /// For `Map`, whose order does not depend on it.
-    [step]
+    [bounded, step]
     fn hash(g: &Goroutine, key: Interface) -> Result<u64, Panic> {
         let Some((ty, value)) = key.value() else { return Ok(0) };
         let mut hasher = FixedState::with_seed(std::ptr::from_ref(ty) as u64).build_hasher();
@@ -54,7 +54,7 @@ natives! {
         Ok(hasher.finish())
     }
 
-    [step]
+    [bounded, step]
     fn lockMutex(g: &Goroutine, state: &AtomicU32, history: usize) -> Switch {
         // A woken waiter answers for those still queued.
         let locked = if history == ACQUIRED { LOCKED } else { CONTENDED };
@@ -74,7 +74,7 @@ natives! {
         waiters.park(g, WaitReason::Mutex, note, history != ACQUIRED)
     }
 
-    [step]
+    [bounded, step]
     fn unlockMutex(g: &Goroutine, state: &AtomicU32) {
         if state.load(Relaxed) == UNLOCKED {
             g.fatal("sync: unlock of unlocked mutex");
@@ -95,7 +95,7 @@ natives! {
     }
 
     /// Takes one of an `RWMutex`'s permits, waiting for it if there is none.
-    [step]
+    [bounded, step]
     fn semacquire(g: &Goroutine, permits: &AtomicU32, writer: bool) -> Switch {
         let waiters = g.waiters_at(permits);
         let Some(left) = permits.load(Relaxed).checked_sub(1) else {
@@ -107,7 +107,7 @@ natives! {
         g.resume()
     }
 
-    [step]
+    [bounded, step]
     fn semrelease(g: &Goroutine, permits: &AtomicU32, count: i32) {
         for index in 0..count {
             let mut waiters = g.waiters_at(permits);
@@ -120,7 +120,7 @@ natives! {
     }
 
     /// Its result says whether it had to wait.
-    [step]
+    [bounded, step]
     fn awaitGroup(g: &Goroutine, state: &AtomicI64) -> Switch {
         let waiters = g.waiters_at(state);
         let flag = |state| (state > WAITED_FOR).then_some(state | WAITED_FOR);
@@ -129,14 +129,14 @@ natives! {
         if waits { waiters.park(g, WaitReason::WaitGroup, 0, false) } else { g.resume() }
     }
 
-    [step]
+    [bounded, step]
     fn releaseGroup(g: &Goroutine, state: &AtomicI64) {
         let waiters = g.waiters_at(state);
         state.fetch_and(!WAITED_FOR, Release);
         g.machine().goready_all(waiters.take_all());
     }
 
-    [step]
+    [bounded, step]
     fn awaitTurn(g: &Goroutine, served: &AtomicU32, ticket: u32) -> Switch {
         let waiters = g.waiters_at(served);
         if served.load(Relaxed).wrapping_sub(ticket) as i32 > 0 {
@@ -146,7 +146,7 @@ natives! {
     }
 
     /// The ticket's holder may not have parked yet, and then never does.
-    [step]
+    [bounded, step]
     fn serveOne(g: &Goroutine, served: &AtomicU32, issued: &AtomicU32) {
         let mut waiters = g.waiters_at(served);
         let ticket = served.load(Relaxed);
@@ -160,7 +160,7 @@ natives! {
         }
     }
 
-    [step]
+    [bounded, step]
     fn serveAll(g: &Goroutine, served: &AtomicU32, issued: &AtomicU32) {
         let waiters = g.waiters_at(served);
         served.store(issued.load(Acquire), Relaxed);
@@ -168,14 +168,14 @@ natives! {
     }
 
     /// The number of the current P, and of collections so far.
-    [step]
+    [bounded, step]
     fn whereAndWhen(g: &Goroutine) -> (usize, u64) {
         (g.machine().processor().id, collections(g))
     }
 
     /// Given nil, takes this P's spare, unless two collections have passed since it was left. Otherwise
     /// leaves `value` as the spare, or returns it if there is one or the P is past the last of `count`.
-    [step]
+    [bounded, step]
     fn swapSpare(g: &Goroutine, spares: Pointer, count: usize, value: Interface) -> Interface {
         let (p, now) = (g.machine().processor().id, collections(g));
         if p >= count {
@@ -192,7 +192,7 @@ natives! {
         last
     }
 
-    [step]
+    [bounded, step]
     fn fatal(g: &Goroutine, message: &[u8]) {
         g.fatal(&String::from_utf8_lossy(message))
     }
@@ -232,7 +232,7 @@ macro_rules! shared_words {
 
             #[inline(always)]
             unsafe fn take(_: &Goroutine, words: &mut Words) -> Self {
-                // SAFETY: the caller's promise; it is the address of a field, and so not nil.
+                // SAFETY: the word is the address of a field, and so not nil.
                 unsafe { words.read() }
             }
         }

@@ -12,13 +12,14 @@ use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Switch, World};
 use crate::types::{Kind, Tab};
-use crate::value::{Interface, Lent, Pointer};
+use crate::value::{BorrowedMut, Interface, Pointer};
 
 /// How long `runtime.GC` sleeps between looks at the finalizers, in nanoseconds.
 const NAP: i64 = 100_000;
 
 natives! {
     /// `runtime.GC`, or with `release` `debug.FreeOSMemory`.
+    [stops_world]
     fn collect(g: &Goroutine, release: bool) {
         let heap = g.heap();
         g.stop_the_world(|world| {
@@ -36,30 +37,36 @@ natives! {
         });
     }
 
+    [bounded]
     fn hasFinalizerRunner(g: &Goroutine) -> bool {
         g.heap().finalizers().has_runner()
     }
 
+    [bounded]
     fn nap(g: &Goroutine) -> Switch {
         g.sleep_until(g.instance().clock.after(NAP))
     }
 
+    [bounded]
     fn setGCPercent(g: &Goroutine, percent: i64) -> i64 {
         adjust(g, &g.heap().pacer.percent, percent.max(-1))
     }
 
+    [bounded]
     fn setMemoryLimit(g: &Goroutine, limit: i64) -> i64 {
         let setting = &g.heap().pacer.limit;
         if limit < 0 { setting.load(Relaxed) } else { adjust(g, setting, limit) }
     }
 
-    fn readMemStats(g: &Goroutine, stats: Lent) {
+    [stops_world]
+    fn readMemStats(g: &Goroutine, stats: BorrowedMut) {
         // SAFETY: the argument is a `*runtime.MemStats`, which starts with these fields.
         g.stop_the_world(|world| unsafe { stats.0.cast::<MemStats>().write(MemStats::of(g, world)) });
     }
 
     /// Checks `SetFinalizer`'s arguments. Returns the first word of the interface that the finalizer
     /// takes, if it takes one, how many results it has, and the size of the largest.
+    [bounded]
     fn checkFinalizer(
         g: &Goroutine,
         object: Interface,
@@ -90,6 +97,7 @@ natives! {
         }
     }
 
+    [bounded]
     fn setFinalizer(g: &Goroutine, object: Pointer, finalizer: Pointer) -> Result<(), Panic> {
         let mut finalizers = g.heap().finalizers();
         let call = Call { funcval: finalizer.0 as usize, object: object.0 as usize };
@@ -102,15 +110,18 @@ natives! {
         Ok(())
     }
 
+    [bounded]
     fn addCleanup(g: &Goroutine, object: Pointer, cleanup: Pointer) -> u64 {
         let call = Call { funcval: cleanup.0 as usize, object: object.0 as usize };
         g.heap().finalizers().add_cleanup(call)
     }
 
+    [bounded]
     fn stopCleanup(g: &Goroutine, number: u64) {
         g.heap().finalizers().stop_cleanup(number);
     }
 
+    [bounded]
     fn nextFinalizer(g: &Goroutine) -> (usize, usize) {
         g.heap().finalizers().next_call().map_or((0, 0), |call| (call.funcval, call.object))
     }

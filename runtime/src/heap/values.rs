@@ -65,7 +65,8 @@ impl Goroutine {
             let layout = Layout { size: size_of_val(items), ..T::LAYOUT };
             self.allocate_copy(&layout, items.as_ptr().cast())
         };
-        Slice { data: data.cast(), len: items.len(), cap: items.len() }
+        // SAFETY: the copy holds all the items.
+        unsafe { Slice::from_raw(data.cast(), items.len(), items.len()) }
     }
 
     /// A `[]T` with room for `cap`, holding as many of `items` as fit. It is never nil.
@@ -78,20 +79,23 @@ impl Goroutine {
             unsafe { data.add(len).write(item) };
             len += 1;
         }
-        Slice { data, len, cap }
+        // SAFETY: the array has `cap` elements.
+        unsafe { Slice::from_raw(data, len, cap) }
     }
 
     /// `append(to, bytes...)`.
     #[inline(always)]
     pub fn append_bytes(&self, mut to: Slice<u8>, bytes: &[u8]) -> Slice<u8> {
-        let len = to.len + bytes.len();
-        if len > to.cap {
+        let len = to.len() + bytes.len();
+        if len > to.cap() {
             // SAFETY: the elements are bytes.
             to = unsafe { regrow(self, &Layout::bytes(1), to, len) };
         }
         // SAFETY: the slice has room for `len` bytes.
-        unsafe { copy_bytes(bytes.as_ptr(), to.data.add(to.len), bytes.len()) };
-        Slice { len, ..to }
+        unsafe {
+            copy_bytes(bytes.as_ptr(), to.data().add(to.len()), bytes.len());
+            Slice::from_raw(to.data(), len, to.cap())
+        }
     }
 
     /// `any(*value)`.

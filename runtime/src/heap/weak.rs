@@ -19,6 +19,7 @@ pub struct WeakPointers {
 }
 
 natives! {
+    [bounded]
     fn cellOf(g: &Goroutine, object: Pointer) -> Pointer {
         // Allocating takes a lock that comes before the finalizers'.
         let fresh = g.allocate(&Layout::bytes(size_of::<usize>()));

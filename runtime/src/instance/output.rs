@@ -12,7 +12,7 @@ use crate::process::subscriptions::Subscriptions;
 
 impl Instance {
     /// Writes all of `bytes` to standard output (1) or standard error (2). A broken pipe ends the
-    /// program, unless that handles SIGPIPE. Natives go through `Goroutine::write`.
+    /// program, unless that handles SIGPIPE. Natives go through `Running::write`.
     pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
         // In Go the process would be gone.
         if self.has_ended() || self.is_lingering() {

@@ -13,7 +13,7 @@ use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::{Shape, Type};
-use crate::value::{Lent, Pointer, Seen, Str};
+use crate::value::{Borrowed, BorrowedMut, Pointer, Str};
 
 /// Evaluates `$body` with `$key` cut to the width of the map's keys.
 macro_rules! narrowed {
@@ -34,10 +34,12 @@ macro_rules! narrowed {
 }
 
 natives! {
+    [unbounded]
     fn makemap(g: &Goroutine, ty: &'static Type, hint: i64) -> Map {
         Map::new(g, ty, hint.try_into().unwrap_or(0))
     }
 
+    [bounded, only_reads]
     fn mapaccess_word(m: Map, key: u64) -> Result<Pointer, Panic> {
         let Some(map) = m.occupied() else { return Ok(Pointer(null_mut())) };
         // SAFETY: generated code calls this for a map of plain keys, whose class gives the width.
@@ -45,6 +47,7 @@ natives! {
         Ok(Pointer(entry.map_or(null_mut(), |entry| map.elem(entry))))
     }
 
+    [bounded, only_reads]
     fn mapaccess_string(m: Map, key: &[u8]) -> Result<Pointer, Panic> {
         let Some(map) = m.occupied() else { return Ok(Pointer(null_mut())) };
         // SAFETY: generated code calls this for a map whose keys are strings.
@@ -52,13 +55,15 @@ natives! {
         Ok(Pointer(entry.map_or(null_mut(), |entry| map.elem(entry))))
     }
 
-    fn mapaccess(ty: &'static Type, m: Map, key: Seen) -> Result<Pointer, Panic> {
+    [bounded, only_reads]
+    fn mapaccess(ty: &'static Type, m: Map, key: Borrowed) -> Result<Pointer, Panic> {
         check_if_empty(ty, m, key)?;
         // SAFETY: generated code passes a key's address.
         Ok(Pointer(unsafe { m.get(key.0) }?.unwrap_or_default()))
     }
 
     /// The key is declared a pointer, since it may be one, and the map then keeps what it leads to.
+    [unbounded]
     fn mapassign_word(g: &Goroutine, m: Map, key: Pointer) -> Result<Pointer, Panic> {
         let map = m.object().ok_or(Misuse::Nil)?;
         let key = key.0 as u64;
@@ -67,6 +72,7 @@ natives! {
         Ok(Pointer(map.elem(entry)))
     }
 
+    [unbounded]
     fn mapassign_string(g: &Goroutine, m: Map, key: Str) -> Result<Pointer, Panic> {
         let map = m.object().ok_or(Misuse::Nil)?;
         // SAFETY: generated code calls this for a map whose keys are strings.
@@ -74,36 +80,42 @@ natives! {
         Ok(Pointer(map.elem(entry)))
     }
 
-    fn mapassign(g: &Goroutine, _ty: &'static Type, m: Map, key: Lent) -> Result<Pointer, Panic> {
+    [unbounded]
+    fn mapassign(g: &Goroutine, _ty: &'static Type, m: Map, key: BorrowedMut) -> Result<Pointer, Panic> {
         // SAFETY: generated code passes a key's address.
         unsafe { m.assign_at(Pace::InSteps, g, key.0) }.map(Pointer)
     }
 
+    [bounded]
     fn mapdelete_word(g: &Goroutine, m: Map, key: u64) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
         // SAFETY: generated code calls this for a map of plain keys, whose class gives the width.
         Ok(narrowed!(map, key => unsafe { map.delete(g, key) })?)
     }
 
+    [bounded]
     fn mapdelete_string(g: &Goroutine, m: Map, key: &[u8]) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
         // SAFETY: generated code calls this for a map whose keys are strings.
         Ok(unsafe { map.delete(g, key) }?)
     }
 
-    fn mapdelete(g: &Goroutine, ty: &'static Type, m: Map, key: Seen) -> Result<(), Panic> {
+    [bounded]
+    fn mapdelete(g: &Goroutine, ty: &'static Type, m: Map, key: Borrowed) -> Result<(), Panic> {
         check_if_empty(ty, m, key)?;
         // SAFETY: generated code passes a key's address.
         unsafe { m.delete(g, key.0) }
     }
 
+    [unbounded]
     fn mapclear(g: &Goroutine, m: Map) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
         Ok(map.clear(g)?)
     }
 
     /// The addresses of the next key and element; null at the end.
-    fn mapiternext(g: &Goroutine, m: Map, range: Lent) -> Result<(Pointer, Pointer), Panic> {
+    [unbounded]
+    fn mapiternext(g: &Goroutine, m: Map, range: BorrowedMut) -> Result<(Pointer, Pointer), Panic> {
         let end = (Pointer(null_mut()), Pointer(null_mut()));
         let Some(map) = m.occupied() else { return Ok(end) };
         // SAFETY: the frame keeps a `Range` there, which began as zeroes.
@@ -114,9 +126,9 @@ natives! {
 
 /// An unhashable key panics even where there is nothing to look for.
 #[inline(always)]
-fn check_if_empty(ty: &Type, m: Map, key: Seen) -> Result<(), Misuse> {
+fn check_if_empty(ty: &Type, m: Map, key: Borrowed) -> Result<(), Misuse> {
     #[cold]
-    fn check(ty: &Type, key: Seen) -> Result<(), Misuse> {
+    fn check(ty: &Type, key: Borrowed) -> Result<(), Misuse> {
         let Shape::Map { key: key_type, .. } = *ty.shape() else { return Ok(()) };
         // SAFETY: generated code passes a key's address.
         let hash = unsafe { General::at(key.0, key_type) }.hash(0, &|| 0);

@@ -4,6 +4,7 @@ use crate::natives;
 
 natives! {
     /// (a + bi) / (c + di), by Smith's method, which scales by the larger of c and d.
+    [bounded]
     fn complexdiv(a: f64, b: f64, c: f64, d: f64) -> (f64, f64) {
         let (real, imaginary) = if c.abs() >= d.abs() {
             let ratio = d / c;

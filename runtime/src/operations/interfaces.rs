@@ -4,7 +4,7 @@ use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Tab, Type};
-use crate::value::{Interface, Seen};
+use crate::value::{Borrowed, Interface};
 
 impl Goroutine {
     /// [`Type::itab`], for a native outside the library. Building an itab takes the compiler, whose
@@ -19,23 +19,27 @@ impl Goroutine {
 }
 
 natives! {
-    fn equal(ty: &'static Type, a: Seen, b: Seen) -> Result<bool, Panic> {
+    [unbounded, only_reads]
+    fn equal(ty: &'static Type, a: Borrowed, b: Borrowed) -> Result<bool, Panic> {
         // SAFETY: generated code passes the addresses of two values of this type.
         Ok(unsafe { ty.equal(a.0, b.0) }?)
     }
 
     /// Compares the data words of two interface values that hold the same type.
+    [unbounded, only_reads, shortcut(crate::arch::equal_words)]
     fn ifaceeq(ty: &'static Type, a: usize, b: usize) -> Result<bool, Panic> {
         let [a, b] = [a, b].map(|data| Interface { tab: Some(Tab::of(ty)), data });
         Ok(a.equal(&b)?)
     }
 
     /// The first word of `ty`'s values as an `interface`; nil if it does not implement that.
+    [bounded, only_reads, shortcut(crate::arch::find_itab)]
     fn getitab(g: &Goroutine, interface: &'static Type, ty: Option<&'static Type>) -> Option<Tab> {
         g.itab(ty?, interface).ok()
     }
 
     /// A value of the interface type `from` held a `have`, and was asserted to be a `want`.
+    [bounded]
     fn panicassert(
         g: &Goroutine,
         from: &'static Type,
@@ -56,10 +60,12 @@ natives! {
         Err(Panic::Assertion(format!("interface conversion: {problem}")))
     }
 
+    [bounded]
     fn panicplain(message: &[u8]) -> Result<(), Panic> {
         Err(Panic::Plain(String::from_utf8_lossy(message).into_owned()))
     }
 
+    [bounded]
     fn panicwith(message: &[u8]) -> Result<(), Panic> {
         Err(Panic::Runtime(String::from_utf8_lossy(message).into_owned()))
     }

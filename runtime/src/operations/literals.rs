@@ -3,7 +3,7 @@
 use crate::heap::Layout;
 use crate::natives;
 use crate::scheduler::Goroutine;
-use crate::value::Seen;
+use crate::value::Borrowed;
 
 /// The objects that a literal's slices and pointers lead to, each after the one that points at it.
 #[derive(Default)]
@@ -21,7 +21,8 @@ pub struct Object {
 
 natives! {
     /// Completes the copy of a literal at `root`.
-    fn linkliteral(g: &Goroutine, root: Seen, literal: usize) {
+    [bounded]
+    fn linkliteral(g: &Goroutine, root: Borrowed, literal: usize) {
         // SAFETY: the compiler passes a `Literal` that lives as long as the program.
         let Literal(objects) = unsafe { &*(literal as *const Literal) };
         let mut made: Vec<*mut u8> = Vec::with_capacity(objects.len());

@@ -6,4 +6,4 @@ pub(crate) mod interfaces;
 pub(crate) mod literals;
 pub(crate) mod print;
 pub mod slices;
-pub(crate) mod strings;
+pub mod strings;

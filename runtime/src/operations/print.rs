@@ -4,14 +4,14 @@ use std::io::Write;
 
 use super::strings::elements;
 use crate::natives;
-use crate::scheduler::Goroutine;
+use crate::scheduler::Running;
 use crate::text::float::{self, Width};
 use crate::types::{Kind, Type};
-use crate::value::{Interface, Lent, Str};
+use crate::value::{BorrowedMut, Interface, Str};
 
 natives! {
-    [step]
-    fn printvalues(g: &Goroutine, values: Lent, count: usize, newline: bool) {
+    [blocks, step]
+    fn printvalues(g: &mut Running, values: BorrowedMut, count: usize, newline: bool) {
         let mut text = Vec::new();
         // SAFETY: generated code passes this many values of type `any`.
         for (index, value) in unsafe { elements::<Interface>(values.0, count) }.iter().enumerate() {

@@ -1,28 +1,32 @@
 //! `new`, `make`, `append`, and moving memory.
 
-use std::{ptr, slice};
+use std::ptr;
 
 use super::compare::same_bytes;
+use super::strings::elements;
 use crate::abi::ZERO_BASE;
 use crate::heap::classes::usable_size;
 use crate::heap::{Layout, MAX_ALLOCATION};
-use crate::natives;
 use crate::panic::Panic;
-use crate::scheduler::Goroutine;
-use crate::value::{Lent, Pointer, Seen, Slice};
+use crate::scheduler::{Goroutine, Running};
+use crate::value::{Borrowed, BorrowedMut, Pointer, Slice};
+use crate::{arch, natives};
 
 /// Below this capacity a slice doubles. Above it, the factor eases towards 1.25.
 const DOUBLING_LIMIT: usize = 256;
 
 natives! {
+    [bounded]
     fn newobject(g: &Goroutine, layout: &'static Layout) -> Pointer {
         Pointer(g.allocate_sparse(layout))
     }
 
+    [bounded]
     fn newvariable(g: &Goroutine, layout: &'static Layout) -> Pointer {
         Pointer(g.allocate_variable(layout))
     }
 
+    [bounded]
     fn makeslice(g: &Goroutine, elem: &'static Layout, len: i64, cap: i64) -> Result<Pointer, Panic> {
         if 0 <= len && len <= cap && fits(elem, cap as usize) {
             return Ok(Pointer(g.allocate_sparse(&Layout { size: elem.size * cap as usize, ..*elem })));
@@ -31,10 +35,11 @@ natives! {
     }
 
     /// A new array for at least `needed` elements that starts with these `len`, and its capacity.
+    [unbounded, rare]
     fn growslice(
         g: &Goroutine,
         elem: &'static Layout,
-        data: Lent,
+        data: BorrowedMut,
         len: usize,
         cap: usize,
         needed: usize,
@@ -46,30 +51,36 @@ natives! {
             return Ok((Pointer(ZERO_BASE as *mut u8), needed));
         }
         // SAFETY: generated code passes a slice of such elements.
-        let longer = unsafe { regrow(g, elem, Slice { data: data.0, len, cap }, needed) };
-        Ok((Pointer(longer.data), longer.cap))
+        let longer = unsafe { regrow(g, elem, Slice::from_raw(data.0, len, cap), needed) };
+        Ok((Pointer(longer.data()), longer.cap()))
     }
 
-    fn memmove(to: Lent, from: Lent, bytes: usize) {
+    /// A collection finds the pointers that are on their way at their source, unless the move overwrites that.
+    [long(if to.0.addr().abs_diff(from.0.addr()) >= bytes { bytes } else { 0 }), shortcut(arch::move_bytes)]
+    fn memmove(to: BorrowedMut, from: BorrowedMut, bytes: usize) {
         // SAFETY: generated code passes two ranges of this size.
         unsafe { copy_bytes(from.0, to.0, bytes) };
     }
 
-    fn memclr(to: Lent, bytes: usize) {
+    [long(bytes)]
+    fn memclr(to: BorrowedMut, bytes: usize) {
         // SAFETY: generated code passes a range of this size.
         unsafe { to.0.write_bytes(0, bytes) };
     }
 
     /// Zeroes a large package-level variable, without making it resident.
-    fn memclr_variable(to: Lent, bytes: usize) {
+    [bounded]
+    fn memclr_variable(to: BorrowedMut, bytes: usize) {
         // SAFETY: generated code passes such a variable, which is among the globals or in an arena.
         unsafe { crate::heap::zero_pages(to.0, bytes) };
     }
 
-    fn memequal(a: Seen, b: Seen, bytes: usize) -> bool {
-        // SAFETY: generated code passes two ranges of this size, and only an empty one can be nil.
-        bytes == 0
-            || unsafe { same_bytes(slice::from_raw_parts(a.0, bytes), slice::from_raw_parts(b.0, bytes)) }
+    [paced, only_reads, shortcut(arch::equal_bytes)]
+    fn memequal(g: &mut Running, a: Borrowed, b: Borrowed, bytes: usize) -> bool {
+        // SAFETY: generated code passes two ranges of this size.
+        let [a, b] = [a, b].map(|start| unsafe { elements(start.0, bytes) });
+        let difference = g.search(bytes, move |len| (!same_bytes(&a[..len], &b[..len])).then_some(()));
+        difference.is_none()
     }
 }
 
@@ -79,18 +90,20 @@ natives! {
 /// The slice's length and capacity count elements of this layout, which has a size.
 #[inline]
 pub unsafe fn regrow(g: &Goroutine, elem: &Layout, old: Slice<u8>, needed: usize) -> Slice<u8> {
-    let bytes = usable_size(grown(old.cap, needed) * elem.size, elem.has_pointers());
+    let bytes = usable_size(grown(old.cap(), needed) * elem.size, elem.has_pointers());
     // Dividing is slow beside the rest of a short slice's growth.
     let cap = if elem.size.is_power_of_two() {
         bytes >> elem.size.trailing_zeros()
     } else {
         bytes / elem.size
     };
-    let kept = old.len * elem.size;
+    let kept = old.len() * elem.size;
     let data = g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
     // SAFETY: the old array has `kept` bytes, and the new one is larger.
-    unsafe { copy_bytes(old.data, data, kept) };
-    Slice { data, cap, ..old }
+    unsafe {
+        copy_bytes(old.data(), data, kept);
+        Slice::from_raw(data, old.len(), cap)
+    }
 }
 
 /// `ptr::copy`, without a call for up to 32 bytes.

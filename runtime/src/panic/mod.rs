@@ -82,6 +82,7 @@ impl Segv {
 
 natives! {
     /// What the signal handler has a trapping instruction call.
+    [bounded]
     fn trapped(g: &Goroutine, signal: i32, code: usize, address: usize) -> Switch {
         let pc = g.context().frame.return_address - 1;
         // A seeded run prints the same every time.

@@ -100,6 +100,7 @@ impl Panics {
 
 natives! {
     /// Recovers only if exactly one function, wrappers aside, stands between the driver and this call.
+    [bounded]
     fn gorecover(g: &Goroutine) -> Interface {
         let Some(mut rare) = g.rare_if_any() else { return Interface::NIL };
         let Some(newest @ &mut Unwinding { value: Some(value), recovered: false, .. }) =
@@ -114,21 +115,25 @@ natives! {
         if newest.recovered { value } else { Interface::NIL }
     }
 
+    [bounded]
     fn takePending(g: &Goroutine) -> (i64, String) {
         let (ty, text) = g.rare().panics.pending.take().expect("only a raised panic calls sigpanic");
         (ty as i64, text)
     }
 
+    [bounded]
     fn beginPanic(g: &Goroutine, value: Interface) {
         g.rare().panics.begin(Some(value));
     }
 
+    [bounded]
     fn beginGoexit(g: &Goroutine) {
         g.rare().panics.begin(None);
     }
 
     /// Gives the driver its next call, or nil if a panic has none left. It does not return to the
     /// driver after a `recover`, or at the end of a `Goexit`.
+    [bounded]
     fn nextDeferred(g: &Goroutine) -> Switch {
         let mut rare = g.rare();
         let panics = &mut rare.panics;
@@ -158,23 +163,28 @@ natives! {
         if exiting { g.goexit0() } else { g.resume_with([0; 2]) }
     }
 
+    [bounded]
     fn panicCount(g: &Goroutine) -> usize {
         g.rare().panics.active.len()
     }
 
+    [bounded]
     fn panicValue(g: &Goroutine, index: usize) -> Interface {
         g.rare().panics.active[index].value.unwrap_or(Interface::NIL)
     }
 
+    [bounded]
     fn setPanicText(g: &Goroutine, index: usize, text: &[u8]) {
         g.rare().panics.active[index].text = Some(text.to_vec());
     }
 
+    [bounded]
     fn dieOfPanics(g: &Goroutine) {
         let lines = report::panics(&g.rare().panics.active);
         g.die(Outcome::Panicked, lines)
     }
 
+    [bounded]
     fn diePrinting(g: &Goroutine, value: Interface) {
         g.die(Outcome::Panicked, report::while_printing(value))
     }

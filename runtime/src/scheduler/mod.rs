@@ -74,10 +74,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 pub(crate) use clock::Clock;
 pub use clock::NEVER;
-pub use goroutine::Streams;
+pub(crate) use goroutine::Excursion;
 pub use goroutine::spawn::newproc;
 pub(crate) use goroutine::spawn::{discard, goexit, new_parked};
 pub use goroutine::{Goroutine, Switch, WaitReason};
+pub use goroutine::{LONG_WORK, Running, Streams};
 pub(crate) use goroutine::{OnResume, Status, interrupt};
 pub(crate) use machine::{G0_STACK, Machine, rt0};
 pub(crate) use monitor::signals::wake_signal_watchers;

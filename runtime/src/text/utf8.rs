@@ -48,7 +48,7 @@ pub fn starts_with_whole(text: &[u8]) -> bool {
 }
 
 #[inline]
-fn is_continuation(byte: u8) -> bool {
+pub fn is_continuation(byte: u8) -> bool {
     byte & 0xc0 == 0x80
 }
 

@@ -104,16 +104,19 @@ impl Timer {
         timer
     }
 
-    fn at(pointer: Pointer) -> &'static Timer {
-        // SAFETY: package time passes only what `allocate` made, which lives while it is used or queued.
+    /// # Safety
+    /// `allocate` made it.
+    unsafe fn at(pointer: Pointer) -> &'static Timer {
+        // SAFETY: it is a timer, and one lives while it is used or queued.
         unsafe { &*pointer.0.cast() }
     }
 
     /// The timer of a `timed` channel.
     #[inline]
     pub(crate) fn of(channel: &Channel) -> &'static Timer {
-        debug_assert!(channel.timed);
-        Timer::at(Pointer(ptr::from_ref(channel).cast_mut().cast()))
+        assert!(channel.timed);
+        // SAFETY: only `allocate` sets `timed`, in the channel that a timer starts with.
+        unsafe { Timer::at(Pointer(ptr::from_ref(channel).cast_mut().cast())) }
     }
 
     #[inline]

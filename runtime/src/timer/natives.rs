@@ -9,18 +9,18 @@ use crate::scheduler::{Goroutine, NEVER, Switch};
 use crate::value::Pointer;
 
 natives! {
-    [step]
+    [bounded, step]
     fn now(g: &Goroutine) -> (i64, i64, i64) {
         let (seconds, nanoseconds) = g.instance().clock.wall(0);
         (seconds, nanoseconds, g.now())
     }
 
-    [step]
+    [bounded, step]
     fn monotonic(g: &Goroutine) -> i64 {
         g.now()
     }
 
-    [step]
+    [bounded, step]
     fn Sleep(g: &Goroutine, duration: i64) -> Switch {
         if duration <= 0 {
             return g.resume();
@@ -28,7 +28,7 @@ natives! {
         g.sleep_until(g.instance().clock.after(duration))
     }
 
-    [step]
+    [bounded, step]
     fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, local: Pointer) -> Pointer {
         let timer = Timer::allocate(g, Pointer(ptr::null_mut()), local.0 as usize);
         timer.when.store(g.instance().clock.after(duration), Relaxed);
@@ -36,7 +36,7 @@ natives! {
         Pointer(ptr::from_ref(timer).cast_mut().cast())
     }
 
-    [step]
+    [bounded, step]
     fn newFuncTimer(g: &Goroutine, duration: i64, function: Pointer) -> Pointer {
         g.machine().enable_concurrency();
         let timer = Timer::allocate(g, function, g.context().frame.return_address);
@@ -45,13 +45,15 @@ natives! {
     }
 
     /// Says whether the timer was active.
-    [step]
+    [bounded, step]
     fn resetTimer(g: &Goroutine, timer: Pointer, duration: i64, period: i64) -> bool {
-        Timer::at(timer).set(g, g.instance().clock.after(duration), period)
+        // SAFETY: package time passes only what `newChannelTimer` and `newFuncTimer` returned.
+        unsafe { Timer::at(timer) }.set(g, g.instance().clock.after(duration), period)
     }
 
-    [step]
+    [bounded, step]
     fn stopTimer(g: &Goroutine, timer: Pointer) -> bool {
-        Timer::at(timer).set(g, NEVER, 0)
+        // SAFETY: package time passes only what `newChannelTimer` and `newFuncTimer` returned.
+        unsafe { Timer::at(timer) }.set(g, NEVER, 0)
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::support::scratch::Scratch;
 use gol_runtime::natives;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Seen, Slice};
+use gol_runtime::scheduler::Running;
+use gol_runtime::value::{Borrowed, Slice};
 
 const NO_DIGIT: u8 = 0xff;
 
@@ -82,16 +82,18 @@ impl Encoding {
 }
 
 natives! {
-    fn encode(encoding: Seen, bytes: &[u8]) -> Scratch {
+    [long(bytes.len())]
+    fn encode(encoding: Borrowed, bytes: &[u8]) -> Scratch {
         // SAFETY: the gol declaration passes an `*Encoding` that is not nil.
         let encoding = unsafe { &*encoding.0.cast::<Encoding>() };
         Scratch::with(|out| encoding.encode(out, bytes))
     }
 
-    fn decode(g: &Goroutine, encoding: Seen, text: &[u8]) -> (Slice<u8>, i64) {
+    [paced]
+    fn decode(g: &mut Running, encoding: Borrowed, text: &[u8]) -> (Slice<u8>, i64) {
         // SAFETY: the gol declaration passes an `*Encoding` that is not nil.
         let (encoding, mut out) = (unsafe { &*encoding.0.cast::<Encoding>() }, Scratch::take());
-        let fault = encoding.decode(&mut out, text).map_or_else(|at| at as i64, |()| -1);
-        (g.new_slice(&out), fault)
+        let fault = g.compute(text.len(), || encoding.decode(&mut out, text)).map_or_else(|at| at as i64, |()| -1);
+        (g.copy_bytes(&out), fault)
     }
 }

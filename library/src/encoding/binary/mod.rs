@@ -27,10 +27,12 @@ unsafe impl Element for Run {
 type Runs = SmallVec<[Run; 16]>;
 
 gol_runtime::natives! {
+    [bounded]
     fn Size(data: Interface) -> i64 {
         subject(&data).and_then(size).map_or(-1, |size| size as i64)
     }
 
+    [unbounded]
     fn runsOf(g: &Goroutine, data: Interface, to_fill: bool) -> Result<(Slice<Run>, i64), Panic> {
         let is_target = data.ty().is_some_and(|ty| matches!(ty.kind, Kind::Pointer | Kind::Slice));
         let found = subject(&data).filter(|_| is_target || !to_fill);

@@ -11,9 +11,9 @@ use crate::internal::text::search::first_where;
 use crate::support::scratch::Scratch;
 use gol_runtime::heap::Owned;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
-use gol_runtime::value::{Lent, Slice, Str};
+use gol_runtime::value::{BorrowedMut, BorrowedSlice, Slice, Str};
 
 /// Laid out as the start of `Reader` in the gol source.
 #[repr(C)]
@@ -39,19 +39,23 @@ enum Outcome {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn canDelimit(rune: u32) -> bool {
         char::from_u32(rune).is_some_and(|c| !matches!(c, '\0' | '"' | '\r' | '\n' | char::REPLACEMENT_CHARACTER))
     }
 
+    [bounded]
     fn newParser(g: &Goroutine) -> Owned<Mutex<Parser>> {
         g.adopt(Mutex::default(), 1 << 10)
     }
 
+    [long(part.len())]
     fn holdPart(parser: Owned<Mutex<Parser>>, part: &[u8]) {
         lock(&parser).hold(part);
     }
 
-    fn takeLine(g: &Goroutine, reader: Lent, room: Slice<Str>, line: &[u8], failed: bool, at_end: bool) -> (Slice<Str>, u8) {
+    [unbounded]
+    fn takeLine(g: &Goroutine, reader: BorrowedMut, room: Slice<Str>, line: &[u8], failed: bool, at_end: bool) -> (Slice<Str>, u8) {
         // SAFETY: the argument is a `*Reader` that has a parser, and that only this goroutine may use.
         let reader = unsafe { &mut *reader.0.cast::<Reader>() };
         let ending = if at_end { Ending::End } else if failed { Ending::Failure } else { Ending::Newline };
@@ -59,22 +63,28 @@ gol_runtime::natives! {
         (record, outcome as u8)
     }
 
+    [bounded]
     fn offsetOf(parser: Owned<Mutex<Parser>>) -> usize {
         lock(&parser).offset
     }
 
+    [bounded]
     fn fieldAt(parser: Owned<Mutex<Parser>>, index: usize) -> (usize, usize) {
         lock(&parser).fields.get(index).map_or((0, 0), |field| (field.start.line, field.start.column))
     }
 
+    [bounded]
     fn faultAt(parser: Owned<Mutex<Parser>>) -> (usize, usize, usize) {
         let Parser { first_line, fault_at, .. } = *lock(&parser);
         (first_line, fault_at.line, fault_at.column)
     }
 
-    fn appendRecord(g: &Goroutine, to: Slice<u8>, record: &mut [Str], comma: u32, use_crlf: bool) -> Result<Slice<u8>, Panic> {
+    [paced]
+    fn appendRecord(g: &mut Running, to: Slice<u8>, record: BorrowedSlice<Str>, comma: u32, use_crlf: bool) -> Result<Slice<u8>, Panic> {
         let newline: &[u8] = if use_crlf { b"\r\n" } else { b"\n" };
-        write_record(record, utf8::scalar(comma), newline).map(|line| g.append_bytes(to, &line))
+        let work = record.iter().map(|field| field.len() + 1).sum();
+        let line = g.compute(work, || write_record(&record, utf8::scalar(comma), newline))?;
+        Ok(g.append_bytes(to, &line))
     }
 }
 
@@ -122,14 +132,15 @@ impl Reader {
         let text = g.new_string(&parser.text);
         let fields = parser.fields.iter().map(|field| text.part(&text[field.text.clone()]));
         let len = fields.len();
-        if len > room.cap {
+        if len > room.cap() {
             return (g.build_slice(len, fields), outcome);
         }
         for (index, field) in fields.enumerate() {
             // SAFETY: the index is below the slice's capacity.
-            unsafe { room.data.cast::<Str>().add(index).write(field) };
+            unsafe { room.data().cast::<Str>().add(index).write(field) };
         }
-        (Slice { len, ..room }, outcome)
+        // SAFETY: the first `len` elements have just been written.
+        (unsafe { Slice::from_raw(room.data(), len, room.cap()) }, outcome)
     }
 }
 

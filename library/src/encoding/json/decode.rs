@@ -403,7 +403,8 @@ impl<'a> Decoder<'_, 'a> {
 
         // A part of the program's own text is lent, but with no room to append to.
         let text = if self.job.cursor.text.as_ptr_range().contains(&argument.as_ptr()) {
-            Slice { data: argument.as_ptr().cast_mut(), len: argument.len(), cap: argument.len() }
+            // SAFETY: the bytes are part of the program's slice.
+            unsafe { Slice::from_raw(argument.as_ptr().cast_mut(), argument.len(), argument.len()) }
         } else {
             self.g.new_slice(&argument)
         };

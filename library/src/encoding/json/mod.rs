@@ -20,43 +20,51 @@ use crate::support::scratch::Scratch;
 use gol_runtime::heap::Owned;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::types::{Kind, Type};
 use gol_runtime::value::{Interface, Pointer, Slice};
 
 natives! {
+    [resumable]
     fn encode(g: &Goroutine, value: Interface, for_html: bool, ends_line: bool) -> (Slice<u8>, Pointer) {
         encode::encode(g, &value, encode::Options { for_html, ends_line })
     }
 
+    [resumable]
     fn resumeEncoding(g: &Goroutine, job: Job<Encoding<'static>>) {
         encode::resume(g, job.state());
     }
 
+    [bounded]
     fn releaseEncoding(job: Job<Encoding<'static>>) {
         encode::release(job);
     }
 
-    fn decodeWhole(g: &Goroutine, text: Slice<u8>, target: Interface) -> Pointer {
+    [resumable]
+    fn decodeWhole(g: &mut Running, text: Slice<u8>, target: Interface) -> Pointer {
         let options = Options { use_number: false, strict_fields: false };
-        match scan::scan_whole(&text) {
+        match g.compute(text.len(), || scan::scan_whole(&text)) {
             Ok(tape) => decode::decode(g, &text, &tape, target, options),
             Err(error) => bad_syntax(g, error),
         }
     }
 
+    [resumable]
     fn resumeDecoding(g: &Goroutine, job: Job<Decoding<'static>>) {
         decode::resume(g, job.state());
     }
 
+    [bounded]
     fn releaseDecoding(job: Job<Decoding<'static>>) {
         decode::release(job);
     }
 
+    [bounded]
     fn newScanner(g: &Goroutine) -> Owned<Mutex<Scanner>> {
         g.adopt(Mutex::default(), 1 << 10)
     }
 
+    [unbounded]
     fn decodeNext(
         g: &Goroutine, scanner: Owned<Mutex<Scanner>>, text: Slice<u8>, resumes: bool, last: bool,
         target: Interface, use_number: bool, strict_fields: bool,
@@ -77,18 +85,23 @@ natives! {
         result
     }
 
-    fn checkSyntax(g: &Goroutine, text: &[u8]) -> Pointer {
-        scan::scan_whole(text).map_or_else(|error| bad_syntax(g, error), |_| job::NONE)
+    [paced]
+    fn checkSyntax(g: &mut Running, text: &[u8]) -> Pointer {
+        g.compute(text.len(), || scan::scan_whole(text)).map_or_else(|error| bad_syntax(g, error), |_| job::NONE)
     }
 
+    [long(valid.len())]
     fn compactValid(valid: &[u8]) -> Scratch {
         Scratch::with(|out| text::compact(out, valid, false))
     }
 
-    fn indentValid(g: &Goroutine, valid: &[u8], prefix: &[u8], indent: &[u8]) -> Result<Slice<u8>, Panic> {
-        text::indent(valid, prefix, indent).map(|out| g.new_slice(&out))
+    [paced]
+    fn indentValid(g: &mut Running, valid: &[u8], prefix: &[u8], indent: &[u8]) -> Result<Slice<u8>, Panic> {
+        let out = g.compute(valid.len(), || text::indent(valid, prefix, indent))?;
+        Ok(g.copy_bytes(&out))
     }
 
+    [long(source.len())]
     fn escapeHTML(source: &[u8]) -> Scratch {
         Scratch::with(|out| text::escape_html(out, source))
     }

@@ -15,7 +15,7 @@ use crate::support::interfaces::Known;
 use gol_runtime::natives;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::text::utf8;
-use gol_runtime::value::{Interface, Lent, Slice, Str};
+use gol_runtime::value::{BorrowedMut, Interface, Slice, Str};
 
 /// Laid out as `scanner` in the gol source.
 #[repr(C)]
@@ -62,11 +62,13 @@ enum Status {
 }
 
 natives! {
-    fn resume(g: &Goroutine, scanner: Lent) -> u8 {
+    [unbounded]
+    fn resume(g: &Goroutine, scanner: BorrowedMut) -> u8 {
         // SAFETY: the gol declaration passes a `*scanner` that only this goroutine has.
         unsafe { &mut *scanner.0.cast::<Scanner>() }.resume(g) as u8
     }
 
+    [unbounded]
     fn scanBuffered(g: &Goroutine, source: Interface, style: u8, format: Str, operands: Slice<Interface>) -> bool {
         // SAFETY: this goroutine is reading from `source`, so no other may use it.
         let Some(reader) = (unsafe { bufio::Reader::behind(source) }) else { return false };
@@ -81,11 +83,13 @@ natives! {
         is_done
     }
 
-    fn feed(g: &Goroutine, scanner: Lent, rune: u32) -> u8 {
+    [unbounded]
+    fn feed(g: &Goroutine, scanner: BorrowedMut, rune: u32) -> u8 {
         // SAFETY: the gol declaration passes a `*scanner` that only this goroutine has.
         let (scanner, c) = (unsafe { &mut *scanner.0.cast::<Scanner>() }, utf8::scalar(rune));
-        if scanner.at == scanner.text.len {
-            (scanner.at, scanner.text.len) = (0, 0);
+        if scanner.at == scanner.text.len() {
+            scanner.at = 0;
+            scanner.text = scanner.text.truncated(0);
         }
         scanner.text = g.append_bytes(scanner.text, c.encode_utf8(&mut [0; 4]).as_bytes());
         scanner.allowance -= 1;
@@ -137,7 +141,7 @@ impl Scanner {
             (self.run, self.allowance) = (run, input.allowance);
             return Status::NeedsRune;
         }
-        (self.at, self.run) = (text.len - input.rest.len(), Run::None);
+        (self.at, self.run) = (text.len() - input.rest.len(), Run::None);
         match stop {
             Stop::Needs(_) | Stop::Done => Status::Done,
             Stop::Method => Status::CallsMethod,
@@ -161,7 +165,7 @@ impl Scanner {
 
     /// Scans the next operand of `Scan` or `Scanln`.
     fn operand(&mut self, g: &Goroutine, input: &mut Input) -> Result<(), Stop> {
-        if self.scanned < self.operands.len {
+        if self.scanned < self.operands.len() {
             return self.value(g, input, 'v', None);
         }
         if self.style == Style::Line && !input.end_line()? {
@@ -174,7 +178,7 @@ impl Scanner {
     fn piece(&mut self, g: &Goroutine, input: &mut Input) -> Result<(), Stop> {
         let format = self.format;
         let Some((c, size)) = utf8::first(&format) else {
-            return if self.scanned < self.operands.len {
+            return if self.scanned < self.operands.len() {
                 fail("too many operands")
             } else {
                 Err(Stop::Done)
@@ -206,7 +210,7 @@ impl Scanner {
         if verb != 'c' {
             input.skip_space()?;
         }
-        if self.scanned == self.operands.len {
+        if self.scanned == self.operands.len() {
             return fail(format!(
                 "too few operands for format '%{}'",
                 String::from_utf8_lossy(rest)

@@ -1,11 +1,13 @@
 //! Hashes. A hash's state is plain data, so it lives in the Go heap and copies with its struct.
 
+use std::cell::Cell;
+
 use md5::Md5;
 use sha1::Sha1;
 use sha2::digest::common::hazmat::SerializableState;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512, Sha512_224, Sha512_256};
 
-use gol_runtime::value::Lent;
+use gol_runtime::value::{BorrowedMut, BorrowedSlice};
 
 macro_rules! algorithms {
     ($($number:pat => $name:ident),*) => {
@@ -93,18 +95,25 @@ fn swap_bytes(words: &[u8], size: usize) -> Vec<u8> {
 const _: () = assert!(size_of::<State>() <= 240);
 
 gol_runtime::natives! {
-    fn Algorithm_Sum(algorithm: u8, sum: &mut [u8], data: &mut [u8]) {
+    [long(data.len())]
+    fn Algorithm_Sum(algorithm: u8, sum: &[Cell<u8>], data: BorrowedSlice<u8>) {
         let mut state = State::new(algorithm);
-        state.update(data);
-        state.finish(sum);
+        state.update(&data);
+        let digest = &mut [0; 64][..sum.len()];
+        state.finish(digest);
+        for (place, &byte) in sum.iter().zip(&*digest) {
+            place.set(byte);
+        }
     }
 
-    fn state_reset(state: Lent, algorithm: u8) {
+    [bounded]
+    fn state_reset(state: BorrowedMut, algorithm: u8) {
         // SAFETY: a gol `state` has room for it.
         unsafe { state.0.cast::<State>().write_unaligned(State::new(algorithm)) }
     }
 
-    fn state_write(state: Lent, data: &[u8]) {
+    [long(data.len())]
+    fn state_write(state: BorrowedMut, data: &[u8]) {
         // SAFETY: `New` has reset it.
         unsafe {
             let mut updated = state.0.cast::<State>().read_unaligned();
@@ -113,17 +122,20 @@ gol_runtime::natives! {
         }
     }
 
-    fn state_sum(state: Lent, sum: &mut [u8]) {
+    [bounded]
+    fn state_sum(state: BorrowedMut, sum: &mut [u8]) {
         // SAFETY: `New` has reset it, and it is plain data, so a copy may be used up.
         unsafe { state.0.cast::<State>().read_unaligned() }.finish(sum);
     }
 
-    fn state_save(state: Lent, block: usize) -> Vec<u8> {
+    [bounded]
+    fn state_save(state: BorrowedMut, block: usize) -> Vec<u8> {
         // SAFETY: `New` has reset it.
         to_go_form(&unsafe { state.0.cast::<State>().read_unaligned() }.serialize(), block)
     }
 
-    fn state_restore(state: Lent, algorithm: u8, block: usize, saved: &[u8]) -> bool {
+    [bounded]
+    fn state_restore(state: BorrowedMut, algorithm: u8, block: usize, saved: &[u8]) -> bool {
         let restored = from_go_form(saved, block).and_then(|form| State::deserialize(algorithm, &form));
         let Some(restored) = restored else { return false };
         // SAFETY: a gol `state` has room for it.
@@ -131,10 +143,12 @@ gol_runtime::natives! {
         true
     }
 
+    [long(data.len())]
     fn updateCastagnoli(crc: u32, data: &[u8]) -> u32 {
         crc32c::crc32c_append(crc, data)
     }
 
+    [long(data.len())]
     fn updateIEEE(crc: u32, data: &[u8]) -> u32 {
         let mut hasher = crc32fast::Hasher::new_with_initial(crc);
         hasher.update(data);

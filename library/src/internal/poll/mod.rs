@@ -46,12 +46,14 @@ impl Descriptor {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn prepare(g: &Goroutine, file: Owned<Descriptor>, direction: usize) -> Result<u32, Errno> {
         let direction = Direction::BOTH[direction];
         let ticket = g.poller()?.ticket(file.number, direction);
         file.check_deadline(g, direction).map(|()| ticket)
     }
 
+    [bounded]
     fn wait(g: &Goroutine, file: Owned<Descriptor>, direction: usize, ticket: u32) -> Switch {
         match file.registered_poller(g) {
             Ok(poller) => poller.wait(g, file.number, Direction::BOTH[direction], ticket),
@@ -59,6 +61,7 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn timeLeft(g: &Goroutine, file: Owned<Descriptor>, direction: usize) -> (i64, bool) {
         match file.polling.deadlines[direction].load(SeqCst) {
             NEVER => (0, false),
@@ -66,10 +69,12 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn interrupt(g: &Goroutine, file: Owned<Descriptor>, direction: usize) {
         g.wake_pollers(file.number, Direction::BOTH[direction]);
     }
 
+    [bounded]
     fn setDeadline(g: &Goroutine, file: Owned<Descriptor>, direction: usize, left: i64, limited: bool) -> Result<(), Errno> {
         file.acquire()?;
         let deadline = if limited { g.deadline_after(left) } else { NEVER };

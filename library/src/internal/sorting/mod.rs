@@ -4,8 +4,9 @@ use std::slice;
 
 use crate::reflect::kind_name;
 use gol_runtime::panic::Panic;
+use gol_runtime::scheduler::Running;
 use gol_runtime::types::{Kind, Type};
-use gol_runtime::value::{Interface, Lent, Pointer, Slice, Str};
+use gol_runtime::value::{BorrowedMut, Interface, Pointer, Slice, Str};
 
 /// Whether two of the floats sort as equals but can be told apart: -0 and +0, or NaNs of other bits.
 fn has_unlike_equals<F: Copy + Into<f64>>(floats: &[F]) -> bool {
@@ -41,24 +42,32 @@ fn key(string: &[u8]) -> u64 {
 }
 
 /// Among many strings most comparisons are decided by their keys, and never visit the text.
-fn sort_strings(strings: &mut [Str]) {
+fn sort_strings(g: &mut Running, strings: &mut [Str]) {
     const FEW: usize = 20;
     let by_text = |a: &Str, b: &Str| a.first().cmp(&b.first()).then_with(|| a[..].cmp(b));
     if strings.len() <= FEW {
         return strings.sort_unstable_by(by_text);
     }
-    let mut keyed: Vec<_> = strings.iter().map(|string| (key(string), *string)).collect();
-    keyed.sort_unstable_by_key(|entry| entry.0);
-    for ties in keyed.chunk_by_mut(|a, b| a.0 == b.0) {
-        ties.sort_unstable_by(|a, b| by_text(&a.1, &b.1));
-    }
+
+    // Only a copy is sorted without the P. A collection could miss a string that moved in the slice.
+    let keyed = g.compute(strings.len() * WORK_PER_ELEMENT, || {
+        let mut keyed: Vec<_> = strings.iter().map(|string| (key(string), *string)).collect();
+        keyed.sort_unstable_by_key(|entry| entry.0);
+        for ties in keyed.chunk_by_mut(|a, b| a.0 == b.0) {
+            ties.sort_unstable_by(|a, b| by_text(&a.1, &b.1));
+        }
+        keyed
+    });
     for (string, entry) in strings.iter_mut().zip(keyed) {
         *string = entry.1;
     }
 }
 
+const WORK_PER_ELEMENT: usize = 32;
+
 gol_runtime::natives! {
-    fn ordered(element: &'static Type, first: Lent, len: usize, _cap: usize) -> bool {
+    [paced]
+    fn ordered(g: &mut Running, element: &'static Type, first: BorrowedMut, len: usize, _cap: usize) -> bool {
         if len < 2 {
             return true;
         }
@@ -68,25 +77,31 @@ gol_runtime::natives! {
                 unsafe { slice::from_raw_parts_mut(first.0.cast::<$ty>(), len) }
             };
         }
-        match element.kind {
-            Kind::Int | Kind::Int64 => elements!(i64).sort_unstable(),
-            Kind::Int32 => elements!(i32).sort_unstable(),
-            Kind::Int16 => elements!(i16).sort_unstable(),
-            Kind::Int8 => elements!(i8).sort_unstable(),
-            Kind::Uint | Kind::Uint64 | Kind::Uintptr => elements!(u64).sort_unstable(),
-            Kind::Uint32 => elements!(u32).sort_unstable(),
-            Kind::Uint16 => elements!(u16).sort_unstable(),
-            Kind::Uint8 => elements!(u8).sort_unstable(),
-            Kind::Float64 if has_unlike_equals(elements!(f64)) => return false,
-            Kind::Float32 if has_unlike_equals(elements!(f32)) => return false,
-            Kind::Float64 => sort_floats(elements!(f64)),
-            Kind::Float32 => sort_floats(elements!(f32)),
-            Kind::String => sort_strings(elements!(Str)),
-            _ => unreachable!("{} is not ordered", element.name),
+        if element.kind == Kind::String {
+            sort_strings(g, elements!(Str));
+            return true;
         }
-        true
+        g.compute(len * WORK_PER_ELEMENT, || {
+            match element.kind {
+                Kind::Int | Kind::Int64 => elements!(i64).sort_unstable(),
+                Kind::Int32 => elements!(i32).sort_unstable(),
+                Kind::Int16 => elements!(i16).sort_unstable(),
+                Kind::Int8 => elements!(i8).sort_unstable(),
+                Kind::Uint | Kind::Uint64 | Kind::Uintptr => elements!(u64).sort_unstable(),
+                Kind::Uint32 => elements!(u32).sort_unstable(),
+                Kind::Uint16 => elements!(u16).sort_unstable(),
+                Kind::Uint8 => elements!(u8).sort_unstable(),
+                Kind::Float64 if has_unlike_equals(elements!(f64)) => return false,
+                Kind::Float32 if has_unlike_equals(elements!(f32)) => return false,
+                Kind::Float64 => sort_floats(elements!(f64)),
+                Kind::Float32 => sort_floats(elements!(f32)),
+                _ => unreachable!("{} is not ordered", element.name),
+            }
+            true
+        })
     }
 
+    [bounded]
     fn scattered(len: usize, turn: usize) -> (usize, usize) {
         let xorshift = |mut state: usize, _| {
             state ^= state << 13;
@@ -98,13 +113,14 @@ gol_runtime::natives! {
     }
 
     /// The first element, the length and the size of an element.
+    [bounded]
     fn elements(boxed: Interface) -> Result<(Pointer, usize, usize), Panic> {
         let misuse = |kind: &str| Err(Panic::Text(format!("reflect: call of Swapper on {kind} Value")));
         match boxed.value() {
             Some((ty, value)) if ty.kind == Kind::Slice => {
                 // SAFETY: the value is a slice.
                 let slice = unsafe { value.cast::<Slice<u8>>().read() };
-                Ok((Pointer(slice.data), slice.len, ty.elem().size))
+                Ok((Pointer(slice.data()), slice.len(), ty.elem().size))
             }
             Some((ty, _)) => misuse(&kind_name(ty.kind as usize)),
             None => misuse("zero"),

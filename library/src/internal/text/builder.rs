@@ -3,6 +3,7 @@
 use gol_runtime::panic::Panic;
 
 gol_runtime::natives! {
+    [bounded]
     fn settle(home: usize, here: usize) -> Result<usize, Panic> {
         match home {
             0 => Ok(here),

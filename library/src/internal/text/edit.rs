@@ -7,7 +7,7 @@ use super::search::each_match;
 use crate::support::scratch::{Scratch, allocatable};
 use crate::unicode::Case;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::Running;
 use gol_runtime::text::utf8;
 
 /// Copies `part` to the start of `room`, and leaves the rest.
@@ -16,7 +16,7 @@ fn put(room: &mut &mut [u8], part: &[u8]) {
     room.split_off_mut(..part.len()).expect("the length was counted").copy_from_slice(part);
 }
 
-pub fn join<T: Text>(g: &Goroutine, parts: &[T], separator: &[u8]) -> Result<T, Panic> {
+pub fn join<T: Text>(g: &mut Running, parts: &[T], separator: &[u8]) -> Result<T, Panic> {
     let Some((first, others)) = parts.split_first() else { return Ok(T::new(g, &[])) };
     if others.is_empty() {
         return Ok(first.unchanged(g));
@@ -31,7 +31,7 @@ pub fn join<T: Text>(g: &Goroutine, parts: &[T], separator: &[u8]) -> Result<T, 
     }))
 }
 
-pub fn repeat<T: Text>(g: &Goroutine, text: T, count: i64, package: &str) -> Result<T, Panic> {
+pub fn repeat<T: Text>(g: &mut Running, text: T, count: i64, package: &str) -> Result<T, Panic> {
     let fault = |what| Panic::Text(format!("{package}: {what}"));
     if count < 0 {
         return Err(fault("negative Repeat count"));
@@ -53,14 +53,14 @@ pub fn repeat<T: Text>(g: &Goroutine, text: T, count: i64, package: &str) -> Res
 }
 
 pub fn replace<T: Text>(
-    g: &Goroutine,
+    g: &mut Running,
     text: T,
     old: &[u8],
     new: &[u8],
     limit: usize,
 ) -> Result<T, Panic> {
     let mut starts = SmallVec::<[usize; 32]>::new();
-    each_match(&text, old, limit, |found| starts.push(found.start));
+    g.compute(text.len(), || each_match(&text, old, limit, |found| starts.push(found.start)));
     if starts.is_empty() {
         return Ok(text.unchanged(g));
     }
@@ -76,12 +76,14 @@ pub fn replace<T: Text>(
     }))
 }
 
-pub fn change_case<T: Text>(g: &Goroutine, text: T, case: Case) -> T {
-    if !text.is_ascii() {
+pub fn change_case<T: Text>(g: &mut Running, text: T, case: Case) -> T {
+    if !g.compute(text.len(), || text.is_ascii()) {
         return map(g, &text, |c| case.map(c));
     }
     let changing = if case == Case::Lower { b'A'..=b'Z' } else { b'a'..=b'z' };
-    if !text.is_empty() && !text.iter().any(|byte| changing.contains(byte)) {
+    if !text.is_empty()
+        && !g.compute(text.len(), || text.iter().any(|byte| changing.contains(byte)))
+    {
         return text.unchanged(g);
     }
     T::build(g, text.len(), |room| {
@@ -90,7 +92,7 @@ pub fn change_case<T: Text>(g: &Goroutine, text: T, case: Case) -> T {
     })
 }
 
-pub fn capitalize_words<T: Text>(g: &Goroutine, text: T) -> T {
+pub fn capitalize_words<T: Text>(g: &mut Running, text: T) -> T {
     let mut after_break = true;
     map(g, &text, |c| {
         let mapped = if after_break { Case::Title.map(c) } else { c };
@@ -99,22 +101,28 @@ pub fn capitalize_words<T: Text>(g: &Goroutine, text: T) -> T {
     })
 }
 
-fn map<T: Text>(g: &Goroutine, text: &[u8], mut mapping: impl FnMut(char) -> char) -> T {
-    T::new(
-        g,
-        &Scratch::with(|out| utf8::runes(text).for_each(|(c, _)| utf8::push(out, mapping(c)))),
-    )
+fn map<T: Text>(g: &mut Running, text: &[u8], mut mapping: impl FnMut(char) -> char) -> T {
+    let mut out = Scratch::take();
+    g.compute(text.len(), || {
+        for (c, _) in utf8::runes(text) {
+            utf8::push(&mut out, mapping(c));
+        }
+    });
+    T::new(g, &out)
 }
 
 /// Replaces each run of invalid bytes.
-pub fn make_valid<T: Text>(g: &Goroutine, text: T, replacement: &[u8]) -> Result<T, Panic> {
+pub fn make_valid<T: Text>(g: &mut Running, text: T, replacement: &[u8]) -> Result<T, Panic> {
     let mut out = Scratch::take();
-    for (index, chunk) in text.utf8_chunks().enumerate() {
-        out.extend_from_slice(chunk.valid().as_bytes());
-        let continues_run = index > 0 && chunk.valid().is_empty();
-        if !chunk.invalid().is_empty() && !continues_run {
-            out.append(replacement)?;
+    g.compute(text.len(), || {
+        for (index, chunk) in text.utf8_chunks().enumerate() {
+            out.extend_from_slice(chunk.valid().as_bytes());
+            let continues_run = index > 0 && chunk.valid().is_empty();
+            if !chunk.invalid().is_empty() && !continues_run {
+                out.append(replacement)?;
+            }
         }
-    }
+        Ok::<_, Panic>(())
+    })?;
     Ok(T::new(g, &out))
 }

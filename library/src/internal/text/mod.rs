@@ -11,8 +11,8 @@ pub mod steps;
 use std::ops::{Deref, Range};
 
 use gol_runtime::heap::Element;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Slice, Str};
+use gol_runtime::scheduler::Running;
+use gol_runtime::value::{BorrowedSlice, Slice, Str};
 
 /// A `string` or a `[]byte`.
 pub trait Text: Element + Deref<Target = [u8]> {
@@ -27,12 +27,12 @@ pub trait Text: Element + Deref<Target = [u8]> {
     /// `self[range]`, with no capacity to spare.
     fn piece(self, range: Range<usize>) -> Self;
 
-    fn build(g: &Goroutine, len: usize, fill: impl FnOnce(&mut [u8])) -> Self;
+    fn build(g: &mut Running, len: usize, fill: impl FnOnce(&mut [u8])) -> Self;
 
     /// The result of an edit that changed nothing.
-    fn unchanged(self, g: &Goroutine) -> Self;
+    fn unchanged(self, g: &mut Running) -> Self;
 
-    fn new(g: &Goroutine, bytes: &[u8]) -> Self {
+    fn new(g: &mut Running, bytes: &[u8]) -> Self {
         Self::build(g, bytes.len(), |copy| copy.copy_from_slice(bytes))
     }
 }
@@ -52,11 +52,11 @@ impl Text for Str {
         self.part(&self[range])
     }
 
-    fn build(g: &Goroutine, len: usize, fill: impl FnOnce(&mut [u8])) -> Str {
-        g.build_string(len, fill)
+    fn build(g: &mut Running, len: usize, fill: impl FnOnce(&mut [u8])) -> Str {
+        g.fill_string(len, fill)
     }
 
-    fn unchanged(self, _: &Goroutine) -> Str {
+    fn unchanged(self, _: &mut Running) -> Str {
         self
     }
 }
@@ -65,30 +65,25 @@ impl Text for Slice<u8> {
     const ZERO: Self = Slice::NIL;
 
     fn without_first(self, start: usize) -> Self {
-        match self.piece(start..self.len) {
-            Slice { len: 0, .. } => Slice::NIL,
-            rest => Slice { cap: self.cap - start, ..rest },
-        }
+        if start == self.len() { Slice::NIL } else { Slice::without_first(self, start) }
     }
 
     fn truncated(self, len: usize) -> Self {
-        Slice { len: len.min(self.len), ..self }
+        Slice::truncated(self, len)
     }
 
     fn piece(self, range: Range<usize>) -> Self {
-        match &self[range] {
-            [] => Slice::EMPTY,
-            part => Slice { data: part.as_ptr().cast_mut(), len: part.len(), cap: part.len() },
+        if range.is_empty() {
+            return Slice::EMPTY;
         }
+        Slice::truncated(self, range.end).without_first(range.start).clipped()
     }
 
-    fn build(g: &Goroutine, len: usize, fill: impl FnOnce(&mut [u8])) -> Self {
-        // Nothing else has the string, so its bytes may change.
-        let data = g.build_string(len, fill).as_ptr().cast_mut();
-        if len == 0 { Slice::EMPTY } else { Slice { data, len, cap: len } }
+    fn build(g: &mut Running, len: usize, fill: impl FnOnce(&mut [u8])) -> Self {
+        g.fill_bytes(len, fill)
     }
 
-    fn unchanged(self, g: &Goroutine) -> Self {
+    fn unchanged(self, g: &mut Running) -> Self {
         if self.is_empty() { Slice::NIL } else { Self::new(g, &self) }
     }
 }
@@ -105,68 +100,86 @@ macro_rules! package {
             const PACKAGE: &str = stringify!($package);
 
             gol_runtime::natives! {
-                fn Split(g: &Goroutine, text: $text, separator: $text) -> Slice<$text> {
+                [paced]
+                fn Split(g: &mut Running, text: $text, separator: $text) -> Slice<$text> {
                     split::split(g, text, &separator, Separator::Dropped, -1)
                 }
 
-                fn SplitN(g: &Goroutine, text: $text, separator: $text, limit: i64) -> Slice<$text> {
+                [paced]
+                fn SplitN(g: &mut Running, text: $text, separator: $text, limit: i64) -> Slice<$text> {
                     split::split(g, text, &separator, Separator::Dropped, limit)
                 }
 
-                fn SplitAfterN(g: &Goroutine, text: $text, separator: $text, limit: i64) -> Slice<$text> {
+                [paced]
+                fn SplitAfterN(g: &mut Running, text: $text, separator: $text, limit: i64) -> Slice<$text> {
                     split::split(g, text, &separator, Separator::Kept, limit)
                 }
 
-                fn Fields(g: &Goroutine, text: $text) -> Slice<$text> {
+                [paced]
+                fn Fields(g: &mut Running, text: $text) -> Slice<$text> {
                     split::fields(g, text)
                 }
 
-                fn TrimSpace(text: $text) -> $text {
-                    split::trim_right(split::trim_left(text, char::is_whitespace), char::is_whitespace)
+                [paced]
+                fn TrimSpace(g: &mut Running, text: $text) -> $text {
+                    let rest = split::trim_left(g, text, char::is_whitespace);
+                    split::trim_right(g, rest, char::is_whitespace)
                 }
 
-                fn Trim(text: $text, cutset: &[u8]) -> $text {
+                [paced]
+                fn Trim(g: &mut Running, text: $text, cutset: &[u8]) -> $text {
                     let is_cut = search::any_of(cutset);
-                    split::trim_right(split::trim_left(text, &is_cut), &is_cut)
+                    let rest = split::trim_left(g, text, is_cut);
+                    split::trim_right(g, rest, is_cut)
                 }
 
-                fn TrimLeft(text: $text, cutset: &[u8]) -> $text {
-                    split::trim_left(text, search::any_of(cutset))
+                [paced]
+                fn TrimLeft(g: &mut Running, text: $text, cutset: &[u8]) -> $text {
+                    split::trim_left(g, text, search::any_of(cutset))
                 }
 
-                fn TrimRight(text: $text, cutset: &[u8]) -> $text {
-                    split::trim_right(text, search::any_of(cutset))
+                [paced]
+                fn TrimRight(g: &mut Running, text: $text, cutset: &[u8]) -> $text {
+                    split::trim_right(g, text, search::any_of(cutset))
                 }
 
-                fn Join(g: &Goroutine, parts: &mut [$text], separator: $text) -> Result<$text, Panic> {
-                    edit::join(g, parts, &separator)
+                [paced]
+                fn Join(g: &mut Running, parts: BorrowedSlice<$text>, separator: $text) -> Result<$text, Panic> {
+                    edit::join(g, &parts, &separator)
                 }
 
-                fn Repeat(g: &Goroutine, text: $text, count: i64) -> Result<$text, Panic> {
+                [paced]
+                fn Repeat(g: &mut Running, text: $text, count: i64) -> Result<$text, Panic> {
                     edit::repeat(g, text, count, PACKAGE)
                 }
 
-                fn Replace(g: &Goroutine, text: $text, old: $text, new: $text, limit: i64) -> Result<$text, Panic> {
+                [paced]
+                fn Replace(g: &mut Running, text: $text, old: $text, new: $text, limit: i64) -> Result<$text, Panic> {
                     edit::replace(g, text, &old, &new, limit.try_into().unwrap_or(usize::MAX))
                 }
 
-                fn ToUpper(g: &Goroutine, text: $text) -> $text {
+                [paced]
+                fn ToUpper(g: &mut Running, text: $text) -> $text {
                     edit::change_case(g, text, Case::Upper)
                 }
 
-                fn ToLower(g: &Goroutine, text: $text) -> $text {
+                [paced]
+                fn ToLower(g: &mut Running, text: $text) -> $text {
                     edit::change_case(g, text, Case::Lower)
                 }
 
-                fn ToTitle(g: &Goroutine, text: $text) -> $text {
+                [paced]
+                fn ToTitle(g: &mut Running, text: $text) -> $text {
                     edit::change_case(g, text, Case::Title)
                 }
 
-                fn Title(g: &Goroutine, text: $text) -> $text {
+                [paced]
+                fn Title(g: &mut Running, text: $text) -> $text {
                     edit::capitalize_words(g, text)
                 }
 
-                fn ToValidUTF8(g: &Goroutine, text: $text, replacement: $text) -> Result<$text, Panic> {
+                [paced]
+                fn ToValidUTF8(g: &mut Running, text: $text, replacement: $text) -> Result<$text, Panic> {
                     edit::make_valid(g, text, &replacement)
                 }
             }

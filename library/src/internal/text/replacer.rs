@@ -6,8 +6,8 @@ use crate::support::scratch::{Scratch, afford};
 use gol_runtime::heap::Owned;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::Str;
+use gol_runtime::scheduler::Running;
+use gol_runtime::value::{BorrowedSlice, Str};
 
 pub struct Trie {
     /// The root's children, by byte; 0 is none.
@@ -88,11 +88,15 @@ impl Trie {
 }
 
 natives! {
-    fn newTrie(g: &Goroutine, pairs: &mut [Str]) -> Result<Owned<Trie>, Panic> {
+    [paced]
+    fn newTrie(g: &mut Running, pairs: BorrowedSlice<Str>) -> Result<Owned<Trie>, Panic> {
         let size = size_of::<Trie>() + pairs.iter().map(|text| 32 * text.len()).sum::<usize>();
-        afford(size / 32).map(|()| g.adopt(Trie::new(pairs), size))
+        afford(size / 32)?;
+        let trie = g.compute(size, || Trie::new(&pairs));
+        Ok(g.adopt(trie, size))
     }
 
+    [long(text.len())]
     fn replaceByTrie(trie: Owned<Trie>, text: &[u8]) -> Result<Scratch, Panic> {
         trie.replace(text)
     }

@@ -9,6 +9,8 @@ use crate::unicode;
 use gol_runtime::arch::{ByteFinder, PairFinder};
 use gol_runtime::natives;
 use gol_runtime::operations::compare::same_bytes;
+use gol_runtime::operations::strings::compare;
+use gol_runtime::scheduler::Running;
 use gol_runtime::text::utf8;
 
 /// Up to this length, a text is searched sooner than `memmem` chooses how to search it.
@@ -74,7 +76,7 @@ pub fn each_match(text: &[u8], needle: &[u8], limit: usize, mut visit: impl FnMu
 
 /// Tests for the characters of `set`.
 #[inline]
-pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool {
+pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool + Copy {
     let ascii =
         set.iter().filter(|byte| byte.is_ascii()).fold(0u128, |bits, byte| bits | 1 << byte);
     move |c| match c.is_ascii() {
@@ -117,50 +119,92 @@ pub fn next_word(text: &[u8], from: usize) -> Option<Range<usize>> {
     Some(start..len.map_or(text.len(), |len| start + len))
 }
 
+/// Looks for the first of something. `find` may be given only a start of the text, of whole characters.
+#[inline(always)]
+pub fn from_start<T>(
+    g: &mut Running,
+    text: &[u8],
+    find: impl Fn(&[u8]) -> Option<T> + Copy,
+) -> Option<T> {
+    g.search(text.len(), move |len| {
+        find(if len == text.len() { text } else { utf8::without_unfinished(&text[..len]) })
+    })
+}
+
+/// Looks for the last of something. `find` may be given only an end of the text, of whole characters.
+#[inline(always)]
+pub fn from_end(
+    g: &mut Running,
+    text: &[u8],
+    find: impl Fn(&[u8]) -> Option<usize> + Copy,
+) -> Option<usize> {
+    g.search(text.len(), move |len| {
+        let mut start = text.len() - len;
+        if start > 0 {
+            start += text[start..]
+                .iter()
+                .take(3)
+                .take_while(|&&byte| utf8::is_continuation(byte))
+                .count();
+        }
+        Some(start + find(&text[start..])?)
+    })
+}
+
 fn index(found: Option<usize>) -> i64 {
     found.map_or(-1, |at| at as i64)
 }
 
 natives! {
-    fn Index(text: &[u8], needle: &[u8]) -> i64 {
-        index(find(text, needle))
+    [paced]
+    fn Index(g: &mut Running, text: &[u8], needle: &[u8]) -> i64 {
+        index(from_start(g, text, move |head| find(head, needle)))
     }
 
-    fn Contains(text: &[u8], needle: &[u8]) -> bool {
-        find(text, needle).is_some()
+    [paced]
+    fn Contains(g: &mut Running, text: &[u8], needle: &[u8]) -> bool {
+        from_start(g, text, move |head| find(head, needle)).is_some()
     }
 
-    fn LastIndex(text: &[u8], needle: &[u8]) -> i64 {
-        index(match *needle {
-            [byte] => memchr::memrchr(byte, text),
-            _ => memmem::rfind(text, needle),
-        })
-    }
-
-    fn IndexByte(text: &[u8], byte: u8) -> i64 {
-        index(find_byte(text, byte))
-    }
-
-    fn LastIndexByte(text: &[u8], byte: u8) -> i64 {
-        index(memchr::memrchr(byte, text))
-    }
-
-    fn IndexRune(text: &[u8], rune: u32) -> i64 {
-        index(char::from_u32(rune).and_then(|wanted| match wanted {
-            ..='\x7f' => find_byte(text, wanted as u8),
-            char::REPLACEMENT_CHARACTER => first_where(text, |c| c == wanted),
-            _ => find(text, wanted.encode_utf8(&mut [0; 4]).as_bytes()),
+    [paced]
+    fn LastIndex(g: &mut Running, text: &[u8], needle: &[u8]) -> i64 {
+        index(from_end(g, text, move |tail| match *needle {
+            [byte] => memchr::memrchr(byte, tail),
+            _ => memmem::rfind(tail, needle),
         }))
     }
 
-    fn IndexAny(text: &[u8], set: &[u8]) -> i64 {
-        index(first_where(text, any_of(set)))
+    [paced]
+    fn IndexByte(g: &mut Running, text: &[u8], byte: u8) -> i64 {
+        index(from_start(g, text, move |head| find_byte(head, byte)))
     }
 
-    fn LastIndexAny(text: &[u8], set: &[u8]) -> i64 {
-        index(last_where(text, any_of(set)).map(|found| found.start))
+    [paced]
+    fn LastIndexByte(g: &mut Running, text: &[u8], byte: u8) -> i64 {
+        index(from_end(g, text, move |tail| memchr::memrchr(byte, tail)))
     }
 
+    [paced]
+    fn IndexRune(g: &mut Running, text: &[u8], rune: u32) -> i64 {
+        let Some(wanted) = char::from_u32(rune) else { return -1 };
+        index(from_start(g, text, move |head| match wanted {
+            ..='\x7f' => find_byte(head, wanted as u8),
+            char::REPLACEMENT_CHARACTER => first_where(head, |c| c == wanted),
+            _ => find(head, wanted.encode_utf8(&mut [0; 4]).as_bytes()),
+        }))
+    }
+
+    [paced]
+    fn IndexAny(g: &mut Running, text: &[u8], set: &[u8]) -> i64 {
+        index(from_start(g, text, move |head| first_where(head, any_of(set))))
+    }
+
+    [paced]
+    fn LastIndexAny(g: &mut Running, text: &[u8], set: &[u8]) -> i64 {
+        index(from_end(g, text, move |tail| last_where(tail, any_of(set)).map(|found| found.start)))
+    }
+
+    [long(text.len())]
     fn Count(text: &[u8], needle: &[u8]) -> usize {
         if let [byte] = *needle {
             return memchr::memchr_iter(byte, text).count();
@@ -170,10 +214,12 @@ natives! {
         count
     }
 
-    fn Compare(a: &[u8], b: &[u8]) -> i64 {
-        a.cmp(b) as i64
+    [paced]
+    fn Compare(g: &mut Running, a: &[u8], b: &[u8]) -> i64 {
+        compare(g, a, b) as i64
     }
 
+    [long(a.len().min(b.len()))]
     fn EqualFold(a: &[u8], b: &[u8]) -> bool {
         unicode::equal_fold(a, b)
     }

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::Text;
-use super::search::{each_match, first_where, last_where, next_word};
-use gol_runtime::scheduler::Goroutine;
+use super::search::{each_match, first_where, from_end, from_start, last_where, next_word};
+use gol_runtime::scheduler::Running;
 use gol_runtime::value::Slice;
 
 type Pieces<T> = SmallVec<[T; 32]>;
@@ -18,7 +18,7 @@ pub enum Separator {
 
 /// At most `limit` pieces, unless that is negative.
 pub fn split<T: Text>(
-    g: &Goroutine,
+    g: &mut Running,
     text: T,
     separator: &[u8],
     kept: Separator,
@@ -31,12 +31,14 @@ pub fn split<T: Text>(
     let (mut pieces, mut start) = (Pieces::new(), 0);
     // An empty separator also matches at both ends, where it cuts nothing.
     let exploding = separator.is_empty();
-    each_match(&text, separator, cuts.saturating_add(exploding.into()), |found| {
-        if !exploding || found.start > 0 {
-            let end = if kept == Separator::Kept { found.end } else { found.start };
-            pieces.push(text.piece(start..end));
-            start = found.end;
-        }
+    g.compute(text.len(), || {
+        each_match(&text, separator, cuts.saturating_add(exploding.into()), |found| {
+            if !exploding || found.start > 0 {
+                let end = if kept == Separator::Kept { found.end } else { found.start };
+                pieces.push(text.piece(start..end));
+                start = found.end;
+            }
+        });
     });
     if !exploding || start < text.len() {
         pieces.push(text.piece(start..text.len()));
@@ -44,21 +46,25 @@ pub fn split<T: Text>(
     g.new_slice(&pieces)
 }
 
-pub fn fields<T: Text>(g: &Goroutine, text: T) -> Slice<T> {
+pub fn fields<T: Text>(g: &mut Running, text: T) -> Slice<T> {
     let (mut pieces, mut end) = (Pieces::new(), 0);
-    while let Some(word) = next_word(&text, end) {
-        end = word.end;
-        pieces.push(text.piece(word));
-    }
+    g.compute(text.len(), || {
+        while let Some(word) = next_word(&text, end) {
+            end = word.end;
+            pieces.push(text.piece(word));
+        }
+    });
     g.new_slice(&pieces)
 }
 
 #[inline]
-pub fn trim_left<T: Text>(text: T, is_cut: impl Fn(char) -> bool) -> T {
-    text.without_first(first_where(&text, |c| !is_cut(c)).unwrap_or(text.len()))
+pub fn trim_left<T: Text>(g: &mut Running, text: T, is_cut: impl Fn(char) -> bool + Copy) -> T {
+    let start = from_start(g, &text, move |head| first_where(head, |c| !is_cut(c)));
+    text.without_first(start.unwrap_or(text.len()))
 }
 
 #[inline]
-pub fn trim_right<T: Text>(text: T, is_cut: impl Fn(char) -> bool) -> T {
-    text.truncated(last_where(&text, |c| !is_cut(c)).map_or(0, |last| last.end))
+pub fn trim_right<T: Text>(g: &mut Running, text: T, is_cut: impl Fn(char) -> bool + Copy) -> T {
+    let end = from_end(g, &text, move |tail| last_where(tail, |c| !is_cut(c)).map(|last| last.end));
+    text.truncated(end.unwrap_or(0))
 }

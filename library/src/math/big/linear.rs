@@ -5,8 +5,10 @@
 
 use std::cmp::Ordering;
 
-use super::{Int, Outcome, Value, affordable, pair};
-use gol_runtime::scheduler::Goroutine;
+use dashu_int::IBig;
+
+use super::{Int, Outcome, Value, affordable, pair, quadratic};
+use gol_runtime::scheduler::Running;
 use gol_runtime::value::Slice;
 
 /// For a product of up to this many words, copying to dashu and back would cost more than multiplying.
@@ -30,39 +32,39 @@ unsafe fn ripple(
     /// Within a block the carry stays in the processor's flag.
     const BLOCK: usize = 8;
     let (x, y, mut carry) = (long.words, short.words, false);
-    let blocked = y.len - y.len % BLOCK;
+    let blocked = y.len() - y.len() % BLOCK;
     // SAFETY: every index is below its operand's length.
     unsafe {
         for at in (0..blocked).step_by(BLOCK) {
-            let mut block = x.data.add(at).cast::<[u64; BLOCK]>().read();
+            let mut block = x.data().add(at).cast::<[u64; BLOCK]>().read();
             for (offset, word) in block.iter_mut().enumerate() {
-                (*word, carry) = step(*word, *y.data.add(at + offset), carry);
+                (*word, carry) = step(*word, *y.data().add(at + offset), carry);
             }
             out.add(at).cast::<[u64; BLOCK]>().write(block);
         }
-        for at in blocked..x.len {
-            if at >= y.len && !carry && out == x.data {
+        for at in blocked..x.len() {
+            if at >= y.len() && !carry && out == x.data() {
                 break;
             }
             (*out.add(at), carry) =
-                step(*x.data.add(at), if at < y.len { *y.data.add(at) } else { 0 }, carry);
+                step(*x.data().add(at), if at < y.len() { *y.data().add(at) } else { 0 }, carry);
         }
     }
     carry
 }
 
-fn sum(g: &Goroutine, z: Int, x: Value, y: Value) -> Outcome {
+fn sum(g: &mut Running, z: Int, x: Value, y: Value) -> Outcome {
     if x.negative == y.negative {
-        let (long, short) = if x.words.len < y.words.len { (y, x) } else { (x, y) };
+        let (long, short) = if x.words.len() < y.words.len() { (y, x) } else { (x, y) };
         // SAFETY: there is room for `long` and one more word.
-        z.write(g, x.negative, long.words.len + 1, |out| unsafe {
-            *out.add(long.words.len) = ripple(out, long, short, u64::carrying_add).into();
+        z.write(g, x.negative, long.words.len() + 1, |out| unsafe {
+            *out.add(long.words.len()) = ripple(out, long, short, u64::carrying_add).into();
         })
     } else {
         let (larger, smaller) =
             if compare_sizes(&x.words, &y.words).is_lt() { (y, x) } else { (x, y) };
         // SAFETY: there is room for `larger`.
-        z.write(g, larger.negative, larger.words.len, |out| unsafe {
+        z.write(g, larger.negative, larger.words.len(), |out| unsafe {
             ripple(out, larger, smaller, u64::borrowing_sub);
         })
     }
@@ -70,7 +72,7 @@ fn sum(g: &Goroutine, z: Int, x: Value, y: Value) -> Outcome {
 
 /// Combines two's complements word by word.
 #[inline(always)]
-fn combine(g: &Goroutine, z: Int, x: Value, y: Value, step: impl Fn(u64, u64) -> u64) -> Outcome {
+fn combine(g: &mut Running, z: Int, x: Value, y: Value, step: impl Fn(u64, u64) -> u64) -> Outcome {
     /// Converts the words of a size, from the lowest, to those of two's complement, or back.
     fn complementer(negative: bool) -> impl FnMut(u64) -> u64 {
         let (mask, mut carry) = (u64::from(negative).wrapping_neg(), negative);
@@ -81,63 +83,70 @@ fn combine(g: &Goroutine, z: Int, x: Value, y: Value, step: impl Fn(u64, u64) ->
         }
     }
     let negative = step(x.negative.into(), y.negative.into()) & 1 == 1;
-    let len = x.words.len.max(y.words.len) + usize::from(negative);
+    let len = x.words.len().max(y.words.len()) + usize::from(negative);
     let [mut of_x, mut of_y, mut back] = [x.negative, y.negative, negative].map(complementer);
     // SAFETY: there is room for `len`, and an operand is read only below its length.
     z.write(g, negative, len, |out| unsafe {
         for at in 0..len {
-            let word = |words: Slice<u64>| if at < words.len { *words.data.add(at) } else { 0 };
+            let word = |words: Slice<u64>| if at < words.len() { *words.data().add(at) } else { 0 };
             *out.add(at) = back(step(of_x(word(x.words)), of_y(word(y.words))));
         }
     })
 }
 
 /// Long multiplication, for a product of up to [`SHORT`] words.
-fn short_product(g: &Goroutine, z: Int, x: Value, y: Value) -> Outcome {
+fn short_product(g: &mut Running, z: Int, x: Value, y: Value) -> Outcome {
     let mut product = [0; SHORT];
     for (shift, &factor) in y.words.iter().enumerate() {
         let mut carry = 0;
         for (sum, &word) in product[shift..].iter_mut().zip(&*x.words) {
             (*sum, carry) = word.carrying_mul_add(factor, *sum, carry);
         }
-        product[shift + x.words.len] = carry;
+        product[shift + x.words.len()] = carry;
     }
-    z.set_words(g, x.negative != y.negative, &product[..x.words.len + y.words.len])
+    z.set_words(g, x.negative != y.negative, &product[..x.words.len() + y.words.len()])
 }
 
 gol_runtime::natives! {
-    fn add(g: &Goroutine, z: Int, x: Int, y: Int) -> Outcome {
+    [paced]
+    fn add(g: &mut Running, z: Int, x: Int, y: Int) -> Outcome {
         sum(g, z, x.value()?, y.value()?)
     }
 
-    fn subtract(g: &Goroutine, z: Int, x: Int, y: Int) -> Outcome {
+    [paced]
+    fn subtract(g: &mut Running, z: Int, x: Int, y: Int) -> Outcome {
         let y = y.value()?;
         sum(g, z, x.value()?, Value { negative: !y.negative, ..y })
     }
 
-    fn multiply(g: &Goroutine, z: Int, x: Int, y: Int) -> Outcome {
+    [paced]
+    fn multiply(g: &mut Running, z: Int, x: Int, y: Int) -> Outcome {
         let (a, b) = (x.value()?, y.value()?);
         let (long, factor) = match (&a.words[..], &b.words[..]) {
             (_, &[factor]) => (a.words, factor),
             (&[factor], _) => (b.words, factor),
             (x, y) if x.len() + y.len() <= SHORT => return short_product(g, z, a, b),
             _ => {
-                affordable(64 * (a.words.len + b.words.len) as u128)?;
-                return if x.0 == y.0 { z.set(g, x.get()?.sqr()) } else { z.set(g, x.get()? * y.get()?) };
+                affordable(64 * (a.words.len() + b.words.len()) as u128)?;
+                let product = g.compute(quadratic(x.len() + y.len()), || -> Outcome<IBig> {
+                    Ok(if x.0 == y.0 { x.get()?.sqr().into() } else { x.get()? * y.get()? })
+                })?;
+                return z.set(g, product);
             }
         };
         // SAFETY: there is room for `long` and one more word.
-        z.write(g, a.negative != b.negative, long.len + 1, |out| unsafe {
+        z.write(g, a.negative != b.negative, long.len() + 1, |out| unsafe {
             let mut carry = 0;
-            for at in 0..long.len {
-                (*out.add(at), carry) = (*long.data.add(at)).carrying_mul(factor, carry);
+            for at in 0..long.len() {
+                (*out.add(at), carry) = (*long.data().add(at)).carrying_mul(factor, carry);
             }
-            *out.add(long.len) = carry;
+            *out.add(long.len()) = carry;
         })
     }
 
     /// `operator` is '&', '|', '^', or '-' for and-not.
-    fn bitwise(g: &Goroutine, z: Int, x: Int, operator: u8, y: Int) -> Outcome {
+    [paced]
+    fn bitwise(g: &mut Running, z: Int, x: Int, operator: u8, y: Int) -> Outcome {
         match operator {
             b'&' => combine(g, z, x.value()?, y.value()?, |x, y| x & y),
             b'|' => combine(g, z, x.value()?, y.value()?, |x, y| x | y),
@@ -146,15 +155,16 @@ gol_runtime::natives! {
         }
     }
 
-    fn shiftLeft(g: &Goroutine, z: Int, x: Int, bits: usize) -> Outcome {
+    [paced]
+    fn shiftLeft(g: &mut Running, z: Int, x: Int, bits: usize) -> Outcome {
         let Value { negative, words } = x.value()?;
         let bits = if words.is_empty() { 0 } else { bits };
         let (skipped, bits) = affordable(bits as u128).map(|()| (bits / 64, bits % 64))?;
         // SAFETY: there is room for every index. Going down, no word is read after it is written.
-        z.write(g, negative, skipped + words.len + 1, |out| unsafe {
+        z.write(g, negative, skipped + words.len() + 1, |out| unsafe {
             let mut high = 0;
-            for at in (0..words.len).rev() {
-                let low = *words.data.add(at);
+            for at in (0..words.len()).rev() {
+                let low = *words.data().add(at);
                 (*out.add(skipped + at + 1), high) = ((pair(high, low) << bits >> 64) as u64, low);
             }
             *out.add(skipped) = high << bits;
@@ -162,35 +172,41 @@ gol_runtime::natives! {
         })
     }
 
-    fn shiftRight(g: &Goroutine, z: Int, x: Int, bits: usize) -> Outcome {
+    [paced]
+    fn shiftRight(g: &mut Running, z: Int, x: Int, bits: usize) -> Outcome {
         let Value { negative, words } = x.value()?;
         if negative {
-            return z.set(g, x.get()? >> bits);
+            let shifted = g.compute(words.len(), || x.get().map(|x| x >> bits))?;
+            return z.set(g, shifted);
         }
         let (skipped, bits) = (bits / 64, bits % 64);
-        let len = words.len.saturating_sub(skipped);
+        let len = words.len().saturating_sub(skipped);
         // SAFETY: there is room for `len`.
         z.write(g, false, len, |out| unsafe {
             for at in 0..len {
-                let high = if at + 1 < len { *words.data.add(skipped + at + 1) } else { 0 };
-                *out.add(at) = (pair(high, *words.data.add(skipped + at)) >> bits) as u64;
+                let high = if at + 1 < len { *words.data().add(skipped + at + 1) } else { 0 };
+                *out.add(at) = (pair(high, *words.data().add(skipped + at)) >> bits) as u64;
             }
         })
     }
 
     /// Gives `z` the size of `x`, and a sign.
-    fn assign(g: &Goroutine, z: Int, x: Int, negative: bool) -> Outcome {
+    [paced]
+    fn assign(g: &mut Running, z: Int, x: Int, negative: bool) -> Outcome {
         z.set_words(g, negative, &raw const *x.value()?.words)
     }
 
-    fn assignWord(g: &Goroutine, z: Int, size: u64, negative: bool) -> Outcome {
+    [paced]
+    fn assignWord(g: &mut Running, z: Int, size: u64, negative: bool) -> Outcome {
         z.set_words(g, negative, &[size])
     }
 
+    [unbounded]
     fn Int_CmpAbs(x: Int, y: Int) -> Outcome<i64> {
         Ok(compare_sizes(&x.value()?.words, &y.value()?.words) as i64)
     }
 
+    [unbounded]
     fn Int_Cmp(x: Int, y: Int) -> Outcome<i64> {
         let (x, y) = (x.value()?, y.value()?);
         let as_positive = if x.negative == y.negative { compare_sizes(&x.words, &y.words) as i64 } else { 1 };

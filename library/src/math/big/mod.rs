@@ -20,8 +20,8 @@ use dashu_int::{IBig, UBig};
 use crate::support::scratch::{afford, allocatable, out_of_memory};
 use gol_runtime::heap::Layout;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{Pointer, Slice};
+use gol_runtime::scheduler::{Goroutine, Running};
+use gol_runtime::value::{BorrowedSlice, Pointer, Slice};
 
 /// No result may have more bits: Rust's allocator would end the host.
 const MOST_BITS: u128 = 1 << 33;
@@ -50,6 +50,12 @@ impl Int {
         unsafe { self.0.as_ref() }.copied().ok_or_else(Panic::nil)
     }
 
+    /// How many words it has, or zero for nil.
+    #[inline]
+    fn len(self) -> usize {
+        self.value().map_or(0, |value| value.words.len())
+    }
+
     fn get(self) -> Outcome<IBig> {
         self.value().map(|value| IBig::from_sign_words(value.negative.into(), &value.words))
     }
@@ -71,54 +77,74 @@ impl Int {
     #[inline]
     fn write(
         self,
-        g: &Goroutine,
+        g: &mut Running,
         negative: bool,
         len: usize,
         fill: impl FnOnce(*mut u64),
     ) -> Outcome {
-        let mut words = self.value()?.words;
-        if words.cap < len {
+        let old = self.value()?.words;
+        let mut data = old.data();
+        let mut cap = old.cap();
+        if cap < len {
             // Room to grow keeps a running sum or product from moving at every step.
-            words.cap = if len <= 2 { len } else { len + 2 + len / 8 };
-            words.data = g.allocate_array(&Layout::bytes(size_of::<u64>()), words.cap).cast();
+            cap = if len <= 2 { len } else { len + 2 + len / 8 };
+            data = g.allocate_array(&Layout::bytes(size_of::<u64>()), cap).cast();
         }
-        fill(words.data);
-        words.len = len;
-        words.len = words.iter().rposition(|&word| word != 0).map_or(0, |top| top + 1);
+        g.initialize(data.cast(), len, || fill(data));
+
+        // SAFETY: the array has this capacity, and `fill` has written `len` words.
+        let words = unsafe { Slice::from_raw(data, len, cap) };
+        let words =
+            words.truncated(words.iter().rposition(|&word| word != 0).map_or(0, |top| top + 1));
         // SAFETY: `value` has found it not to be nil.
-        unsafe { self.0.write(Value { negative: negative && words.len > 0, words }) };
+        unsafe { self.0.write(Value { negative: negative && !words.is_empty(), words }) };
         Ok(())
     }
 
     #[inline]
-    fn set_words(self, g: &Goroutine, negative: bool, words: *const [u64]) -> Outcome {
+    fn set_words(self, g: &mut Running, negative: bool, words: *const [u64]) -> Outcome {
         // SAFETY: there is room for them all, and `copy` allows an overlap.
         self.write(g, negative, words.len(), |out| unsafe {
             ptr::copy(words.cast(), out, words.len())
         })
     }
 
-    fn set(self, g: &Goroutine, value: impl Into<IBig>) -> Outcome {
+    fn set(self, g: &mut Running, value: impl Into<IBig>) -> Outcome {
         let value = value.into();
         let (sign, words) = value.as_sign_words();
         self.set_words(g, sign == Sign::Negative, words)
     }
 
     #[inline]
-    fn set_small(self, g: &Goroutine, value: u128) -> Outcome {
+    fn set_small(self, g: &mut Running, value: u128) -> Outcome {
         match [value as u64, (value >> 64) as u64] {
             [low, 0] => self.set_words(g, false, &[low]),
             both => self.set_words(g, false, &both),
         }
     }
 
-    fn set_small_unless_nil(self, g: &Goroutine, value: u128) -> Outcome {
+    fn set_small_unless_nil(self, g: &mut Running, value: u128) -> Outcome {
         if self.0.is_null() { Ok(()) } else { self.set_small(g, value) }
     }
 
-    fn set_unless_nil(self, g: &Goroutine, value: IBig) -> Outcome {
+    fn set_unless_nil(self, g: &mut Running, value: IBig) -> Outcome {
         if self.0.is_null() { Ok(()) } else { self.set(g, value) }
     }
+}
+
+/// At most the work of multiplying, dividing or converting numbers that have this many words in all.
+#[inline]
+fn quadratic(words: usize) -> usize {
+    words.saturating_mul(words)
+}
+
+/// The work of raising to a power of this many words, modulo a number of that many.
+fn modular_work(exponent: usize, modulus: usize) -> usize {
+    quadratic(modulus + 4).saturating_mul(64 * exponent)
+}
+
+fn words_in(number: &IBig) -> usize {
+    number.as_sign_words().1.len()
 }
 
 fn pair(high: u64, low: u64) -> u128 {
@@ -167,76 +193,102 @@ fn product(low: i64, high: i64) -> IBig {
 
 gol_runtime::natives! {
     /// Either result may be nil. The remainder has the sign of `x`, or with `euclidean` none.
-    fn divide(g: &Goroutine, quotient: Int, remainder: Int, x: Int, y: Int, euclidean: bool) -> Outcome {
+    [paced]
+    fn divide(g: &mut Running, quotient: Int, remainder: Int, x: Int, y: Int, euclidean: bool) -> Outcome {
         if let (Some(x), Some(y @ 1..)) = (x.small()?, y.small()?) {
             let whole = x / y;
             quotient.set_small_unless_nil(g, whole)?;
             return remainder.set_small_unless_nil(g, x - whole * y);
         }
+        let work = quadratic(x.len());
         let (x, y) = (x.get()?, nonzero(y.get()?)?);
         if quotient.0.is_null() && !(euclidean && x.is_negative()) {
-            return remainder.set(g, x % y);
+            let rest = g.compute(work, || x % y);
+            return remainder.set(g, rest);
         }
-        let (whole, rest) = if euclidean {
+        let (whole, rest) = g.compute(work, || if euclidean {
             let (whole, rest) = x.div_rem_euclid(y);
             (whole, rest.into())
         } else {
             x.div_rem(y)
-        };
+        });
         quotient.set_unless_nil(g, whole)?;
         remainder.set_unless_nil(g, rest)
     }
 
     /// Its one word comes in the same allocation.
+    [bounded]
     fn NewInt(g: &Goroutine, value: i64) -> Pointer {
         let memory = g.allocate_array(&Layout::conservative(size_of::<(Value, u64)>()), 1).cast::<Value>();
         // SAFETY: the memory is new, with room for a word after the `Value`.
         unsafe {
             let data = memory.add(1).cast::<u64>();
             data.write(value.unsigned_abs());
-            let words = if value == 0 { Slice::NIL } else { Slice { data, len: 1, cap: 1 } };
+            let words = if value == 0 { Slice::NIL } else { Slice::from_raw(data, 1, 1) };
             memory.write(Value { negative: value < 0, words });
         }
         Pointer(memory.cast())
     }
 
-    fn squareRoot(g: &Goroutine, z: Int, x: Int) -> Outcome {
+    [paced]
+    fn squareRoot(g: &mut Running, z: Int, x: Int) -> Outcome {
+        let work = quadratic(x.len());
         let x = UBig::try_from(x.get()?).map_err(|_| Panic::Text("square root of negative number".into()))?;
-        z.set(g, x.sqrt())
+        let root = g.compute(work, || x.sqrt());
+        z.set(g, root)
     }
 
     /// `modulus` may be nil. Returns false if the power needs an inverse that does not exist.
-    fn exponentiate(g: &Goroutine, z: Int, x: Int, y: Int, modulus: Int) -> Outcome<bool> {
+    [paced]
+    fn exponentiate(g: &mut Running, z: Int, x: Int, y: Int, modulus: Int) -> Outcome<bool> {
+        let base = x.get()?;
+        let exponent = y.get()?;
         let result = match modulus.get().ok().filter(|modulus| !modulus.is_zero()) {
-            Some(modulus) => modular_power(x.get()?, y.get()?, modulus.unsigned_abs()).map(IBig::from),
-            None => Some(power(x.get()?, y.get()?)?),
+            Some(modulus) => {
+                let work = modular_work(y.len(), words_in(&modulus)).saturating_add(quadratic(x.len()));
+                g.compute(work, || modular_power(base, exponent, modulus.unsigned_abs()).map(IBig::from))
+            }
+            None => {
+                let bits = usize::try_from(&exponent).unwrap_or(0).saturating_mul(base.bit_len());
+                Some(g.compute(quadratic(bits / 64), || power(base, exponent))?)
+            }
         };
         result.map_or(Ok(false), |result| z.set(g, result).map(|()| true))
     }
 
     /// `x` and `y`, which may be nil, become the cofactors that Euclid's algorithm gives.
-    fn gcd(g: &Goroutine, z: Int, x: Int, y: Int, a: Int, b: Int) -> Outcome {
+    [paced]
+    fn gcd(g: &mut Running, z: Int, x: Int, y: Int, a: Int, b: Int) -> Outcome {
+        let work = quadratic(a.len() + b.len());
         let (a, b) = (a.get()?, b.get()?);
-        let (divisor, of_a, of_b) = match () {
+        let (divisor, of_a, of_b) = g.compute(work, || match () {
             () if b.is_zero() => ((&a).unsigned_abs(), a.signum(), IBig::ZERO),
-            () if x.0.is_null() && y.0.is_null() => return z.set(g, a.gcd(b)),
+            () if x.0.is_null() && y.0.is_null() => (a.gcd(b), IBig::ZERO, IBig::ZERO),
             () if (&a % &b).is_zero() => ((&b).unsigned_abs(), IBig::ZERO, b.signum()),
             () => a.gcd_ext(b),
-        };
+        });
         x.set_unless_nil(g, of_a)?;
         y.set_unless_nil(g, of_b)?;
         z.set(g, divisor)
     }
 
-    fn multiplyRange(g: &Goroutine, z: Int, low: i64, high: i64) -> Outcome {
+    [paced]
+    fn multiplyRange(g: &mut Running, z: Int, low: i64, high: i64) -> Outcome {
         match () {
             () if low > high => z.set(g, 1),
             () if (low..=high).contains(&0) => z.set(g, 0),
-            () => affordable(u128::from(high.abs_diff(low)) * 32).and_then(|()| z.set(g, product(low, high))),
+            () => {
+                let count = high.abs_diff(low);
+                affordable(u128::from(count) * 32)?;
+                let value = g.compute(quadratic(count as usize), || product(low, high));
+                z.set(g, value)
+            }
         }
     }
 
-    fn setBytes(g: &Goroutine, z: Int, bytes: &mut [u8]) -> Outcome {
-        z.set(g, UBig::from_be_bytes(bytes))
+    [paced]
+    fn setBytes(g: &mut Running, z: Int, bytes: BorrowedSlice<u8>) -> Outcome {
+        let value = g.compute(bytes.len(), || UBig::from_be_bytes(&bytes));
+        z.set(g, value)
     }
 }

@@ -84,11 +84,13 @@ fn jacobi(top: IBig, mut bottom: UBig) -> i64 {
 }
 
 gol_runtime::natives! {
+    [long(super::modular_work(x.len(), x.len()).saturating_mul(rounds.unsigned_abs() as usize + 4))]
     fn Int_ProbablyPrime(x: Int, rounds: i64) -> Outcome<bool> {
         let rounds = usize::try_from(rounds).map_err(|_| Panic::Text("negative n for ProbablyPrime".into()))?;
         Ok(UBig::try_from(x.get()?).is_ok_and(|n| is_prime(&n, rounds)))
     }
 
+    [long(super::quadratic(8 * (x.len() + y.len())))]
     fn Jacobi(x: Int, y: Int) -> Outcome<i64> {
         let (x, y) = (x.get()?, y.get()?);
         if !y.bit(0) {

@@ -5,8 +5,8 @@ use std::ops::{Add, Mul, Sub};
 use dashu_base::{Gcd, Signed, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::{Int, Outcome, Value, affordable, nonzero};
-use gol_runtime::scheduler::Goroutine;
+use super::{Int, Outcome, Value, affordable, nonzero, quadratic, words_in};
+use gol_runtime::scheduler::Running;
 
 /// A `*big.Rat`: a numerator, and after it a denominator whose sign does not count, or zero for 1.
 #[derive(Clone, Copy)]
@@ -19,6 +19,11 @@ impl Rat {
     /// Only for one whose numerator has proved not to be nil.
     fn denominator(self) -> Int {
         Int(self.0.0.wrapping_add(1))
+    }
+
+    /// How many words it has, or zero for nil.
+    fn len(self) -> usize {
+        if self.0.0.is_null() { 0 } else { self.0.len() + self.denominator().len() }
     }
 
     #[inline]
@@ -42,11 +47,12 @@ impl Rat {
     }
 
     /// Stores a fraction in lowest terms, with its sign on top.
-    fn set(self, g: &Goroutine, top: IBig, bottom: IBig) -> Outcome {
+    fn set(self, g: &mut Running, top: IBig, bottom: IBig) -> Outcome {
         let bottom = nonzero(bottom)?;
-        let common = IBig::from_parts(bottom.sign(), (&top).gcd(&bottom));
-        let (top, bottom) =
-            if common.is_one() { (top, bottom) } else { (top / &common, bottom / common) };
+        let (top, bottom) = g.compute(quadratic(words_in(&top) + words_in(&bottom)), || {
+            let common = IBig::from_parts(bottom.sign(), (&top).gcd(&bottom));
+            if common.is_one() { (top, bottom) } else { (top / &common, bottom / common) }
+        });
         self.0.set(g, top)?;
         self.denominator().set(g, bottom)
     }
@@ -65,31 +71,39 @@ where
 }
 
 gol_runtime::natives! {
-    fn setFraction(g: &Goroutine, z: Rat, top: Int, bottom: Int) -> Outcome {
+    [paced]
+    fn setFraction(g: &mut Running, z: Rat, top: Int, bottom: Int) -> Outcome {
         z.set(g, top.get()?, bottom.get()?)
     }
 
-    fn setSmallFraction(g: &Goroutine, z: Rat, top: i64, bottom: i64) -> Outcome {
+    [paced]
+    fn setSmallFraction(g: &mut Running, z: Rat, top: i64, bottom: i64) -> Outcome {
         z.set(g, top.into(), bottom.into())
     }
 
     /// `operator` is '+', '-', '*' or '/'.
-    fn calculate(g: &Goroutine, z: Rat, x: Rat, operator: u8, y: Rat) -> Outcome {
+    [paced]
+    fn calculate(g: &mut Running, z: Rat, x: Rat, operator: u8, y: Rat) -> Outcome {
         let (top, bottom) = match (x.small()?, y.small()?) {
             (Some(x), Some(y)) => {
                 let (top, bottom) = apply(x, operator, y);
                 (top.into(), bottom.into())
             }
-            _ => apply(x.get()?, operator, y.get()?),
+            _ => {
+                let work = quadratic(x.len() + y.len());
+                g.compute(work, || -> Outcome<_> { Ok(apply(x.get()?, operator, y.get()?)) })?
+            }
         };
         z.set(g, top, bottom)
     }
 
+    [long(quadratic(x.len() + y.len()))]
     fn Rat_Cmp(x: Rat, y: Rat) -> Outcome<i64> {
         let ((a, b), (c, d)) = (x.get()?, y.get()?);
         Ok((a * d).cmp(&(c * b)) as i64)
     }
 
+    [long(quadratic(x.len() + places.max(0) as usize / 16))]
     fn Rat_FloatString(x: Rat, places: i64) -> Outcome<String> {
         let ((top, bottom), places) = (x.get()?, places.max(0) as usize);
         affordable(4 * places as u128)?;

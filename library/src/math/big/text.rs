@@ -3,9 +3,9 @@
 use dashu_base::{Signed, UnsignedAbs};
 use dashu_int::UBig;
 
-use super::{Int, Outcome};
+use super::{Int, Outcome, quadratic};
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::Running;
 
 const DIGITS: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// Up to this base the case of a letter does not matter.
@@ -68,6 +68,7 @@ fn parse(text: &[u8], base: u32, allows_point: bool) -> Option<(UBig, u32, usize
 }
 
 gol_runtime::natives! {
+    [long(quadratic(x.len()))]
     fn Int_Text(x: Int, base: i64) -> Outcome<Vec<u8>> {
         let Ok(x) = x.get() else { return Ok(b"<nil>".to_vec()) };
         match base {
@@ -84,11 +85,13 @@ gol_runtime::natives! {
 
     /// Reads digits without a sign. Returns their base, or zero if they are malformed, and how many
     /// follow the point.
-    fn setDigits(g: &Goroutine, z: Int, text: &[u8], base: i64, allows_point: bool) -> Outcome<(u32, usize)> {
+    [paced]
+    fn setDigits(g: &mut Running, z: Int, text: &[u8], base: i64, allows_point: bool) -> Outcome<(u32, usize)> {
         if !matches!(base, 0 | 2..=62) {
             return Err(Panic::Text(format!("invalid number base {base}")));
         }
-        let Some((value, base, places)) = parse(text, base as u32, allows_point) else { return Ok((0, 0)) };
+        let parsed = g.compute(quadratic(text.len() / 8), || parse(text, base as u32, allows_point));
+        let Some((value, base, places)) = parsed else { return Ok((0, 0)) };
         z.set(g, value).map(|()| (base, places))
     }
 }

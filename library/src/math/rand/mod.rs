@@ -1,8 +1,11 @@
 //! The bulk work of `math/rand` and `math/rand/v2`. A seeded generator gives the sequence that Go's does.
 
+use std::cell::Cell;
+
 use crate::math::{exp, log};
 use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::Goroutine;
+use gol_runtime::value::BorrowedSlice;
 
 /// The additive generator's state before a seed is mixed in, as 607 little-endian words. It is data:
 /// running the recurrence backwards from the first 607 outputs for any seed gives it.
@@ -92,34 +95,42 @@ fn positive(limit: i64, function: &str) -> Result<u64, Panic> {
 
 gol_runtime::natives! {
     /// Bytes from the kernel, even in a seeded run: a secret must never repeat.
+    [long(bytes.len())]
     fn fillSecret(bytes: &mut [u8]) -> bool {
         getrandom::fill(bytes).is_ok()
     }
 
+    [bounded]
     fn Chance(g: &Goroutine) -> u64 {
         g.random()
     }
 
+    [bounded]
     fn chanceBelow(g: &Goroutine, limit: u64) -> u64 {
         below(g, limit)
     }
 
+    [bounded]
     fn intnByChance(g: &Goroutine, limit: i64) -> Result<u64, Panic> {
         positive(limit, "Intn").map(|limit| below(g, limit))
     }
 
+    [bounded]
     fn IntN(g: &Goroutine, limit: i64) -> Result<u64, Panic> {
         positive(limit, "IntN").map(|limit| below(g, limit))
     }
 
+    [bounded]
     fn Float64(g: &Goroutine) -> f64 {
         (g.random() >> 11) as f64 / (1u64 << 53) as f64
     }
 
+    [bounded]
     fn Float32(g: &Goroutine) -> f32 {
         (g.random() >> 40) as f32 / (1 << 24) as f32
     }
 
+    [unbounded]
     fn fillByChance(g: &Goroutine, bytes: &mut [u8]) {
         for word in bytes.chunks_mut(8) {
             word.copy_from_slice(&g.random().to_le_bytes()[..word.len()]);
@@ -127,6 +138,7 @@ gol_runtime::natives! {
     }
 
     /// Fills `order` with its own indices.
+    [unbounded]
     fn permute(g: &Goroutine, order: &mut [usize]) {
         for next in 0..order.len() {
             order[next] = next;
@@ -134,15 +146,18 @@ gol_runtime::natives! {
         }
     }
 
+    [bounded]
     fn stackNormal(layers: &mut [Layer], tail: f64) {
         stack(layers, tail, 9.91256303526217e-3, 2f64.powi(31), |x| exp(-0.5 * x * x), |y| (-2.0 * log(y)).sqrt());
     }
 
+    [bounded]
     fn stackExponential(layers: &mut [Layer], tail: f64) {
         stack(layers, tail, 3.949659822581572e-3, 2f64.powi(32), |x| exp(-x), |y| -log(y));
     }
 
     /// Spreads the seed with Park and Miller's minimal standard generator.
+    [bounded]
     fn seedAdditive(state: &mut [u64], seed: i64) {
         const MODULUS: u64 = (1 << 31) - 1;
         let mut x = match seed.rem_euclid(MODULUS as i64) {
@@ -160,12 +175,13 @@ gol_runtime::natives! {
     }
 
     /// Fills 128 words from a key of four.
-    fn expandChaCha8(out: &mut [u64], key: &mut [u64]) {
+    [bounded]
+    fn expandChaCha8(out: &[Cell<u64>], key: BorrowedSlice<u64>) {
         let key: [u32; 8] = std::array::from_fn(|half| (key[half / 2] >> (half % 2 * 32)) as u32);
-        for (group, first_block) in out.chunks_mut(32).zip((0..).step_by(4)) {
+        for (group, first_block) in out.chunks(32).zip((0..).step_by(4)) {
             let blocks = chacha8(&key, first_block);
-            for (word, [low, high]) in group.iter_mut().zip(blocks.as_flattened().as_chunks().0) {
-                *word = u64::from(*high) << 32 | u64::from(*low);
+            for (word, [low, high]) in group.iter().zip(blocks.as_flattened().as_chunks().0) {
+                word.set(u64::from(*high) << 32 | u64::from(*low));
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::support::scratch::Scratch;
 use crate::support::slice_or_nil;
 use gol_runtime::heap::Owned;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
 use gol_runtime::value::Slice;
 
@@ -27,6 +27,7 @@ enum Flag {
 }
 
 gol_runtime::natives! {
+    [bounded]
     fn newTable(
         g: &Goroutine, min_width: i64, tab_width: i64, padding: i64, pad: u8, flags: u64,
     ) -> Result<Owned<Mutex<Table>>, Panic> {
@@ -37,16 +38,20 @@ gol_runtime::natives! {
         Ok(g.adopt(Mutex::new(Table { style, ..Table::default() }), 1 << 10))
     }
 
-    fn layOut(g: &Goroutine, table: Owned<Mutex<Table>>, text: &[u8], flush: bool) -> Result<(Slice<u8>, usize), Panic> {
-        let (mut table, mut out) = (table.lock().unwrap_or_else(PoisonError::into_inner), Scratch::take());
+    [paced]
+    fn layOut(g: &mut Running, table: Owned<Mutex<Table>>, text: &[u8], flush: bool) -> Result<(Slice<u8>, usize), Panic> {
+        let lock = || table.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut out = Scratch::take();
         let mut taken = 0;
-        for &byte in text {
-            taken += usize::from(out.is_empty());
-            table.take(&mut out, byte)?;
-        }
-        if flush {
-            table.flush(&mut out)?;
-        }
+        let work = 16 * (text.len() + if flush { lock().text.len() } else { 0 });
+        g.compute(work, || {
+            let mut table = lock();
+            for &byte in text {
+                taken += usize::from(out.is_empty());
+                table.take(&mut out, byte)?;
+            }
+            if flush { table.flush(&mut out) } else { Ok(()) }
+        })?;
         Ok((slice_or_nil(g, &out), taken))
     }
 }

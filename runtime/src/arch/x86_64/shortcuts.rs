@@ -10,7 +10,6 @@ use std::arch::naked_asm;
 use std::mem::offset_of;
 
 use super::switch::{detour, mcall, systemstack};
-use crate::abi::entries;
 use crate::bind::Native;
 use crate::types::{Itab, Type};
 
@@ -18,28 +17,21 @@ pub type Stub = unsafe extern "C" fn();
 
 /// What generated code calls in order to run the native.
 pub fn stub_for(native: &Native) -> Stub {
-    let shortcuts: [(&Native, Stub); _] = [
-        (&entries::memmove, move_bytes),
-        (&entries::memequal, equal_bytes),
-        (&entries::cmpstring, order_strings),
-        (&entries::ifaceeq, equal_words),
-        (&entries::getitab, find_itab),
-    ];
-    match shortcuts.into_iter().find(|&(known, _)| std::ptr::eq(known, native)) {
-        Some((_, shortcut)) => shortcut,
-        None if native.switches => mcall,
-        None => systemstack,
+    match native.effects.shortcut {
+        Some(shortcut) if !native.effects.is_rare => shortcut,
+        _ if native.switches => mcall,
+        _ => systemstack,
     }
 }
 
-/// The same, for a call that has to preserve every register.
+/// The same, for a call that has to preserve every register, of a rare native.
 pub fn detour_for(native: &Native) -> Stub {
-    if native.is_among(&[&entries::decoderune]) { decode_rune } else { detour }
+    native.effects.shortcut.unwrap_or(detour)
 }
 
 /// For `memmove(to, from, count)`. Both ends are loaded before either is stored.
 #[unsafe(naked)]
-unsafe extern "C" fn move_bytes() {
+pub(crate) unsafe extern "C" fn move_bytes() {
     naked_asm!(
         "cmp rcx, 32; ja {systemstack}",
         "cmp ecx, 8; jb 3f",
@@ -68,7 +60,7 @@ unsafe extern "C" fn move_bytes() {
 
 /// For `memequal(a, b, count)`.
 #[unsafe(naked)]
-unsafe extern "C" fn equal_bytes() {
+pub(crate) unsafe extern "C" fn equal_bytes() {
     naked_asm!(
         "cmp rcx, 16; ja {systemstack}",
         "cmp ecx, 8; jb 2f",
@@ -94,7 +86,7 @@ unsafe extern "C" fn equal_bytes() {
 
 /// For `cmpstring(a, a_len, b, b_len)`, where the first eight bytes tell.
 #[unsafe(naked)]
-unsafe extern "C" fn order_strings() {
+pub(crate) unsafe extern "C" fn order_strings() {
     naked_asm!(
         // `r9` is the shorter length. Read big-endian, bytes compare as numbers do.
         "mov r9, rdx; cmp r8, rdx; cmovb r9, r8",
@@ -121,7 +113,7 @@ unsafe extern "C" fn order_strings() {
 
 /// For `ifaceeq(type, a, b)`, where the words are the values themselves.
 #[unsafe(naked)]
-unsafe extern "C" fn equal_words() {
+pub(crate) unsafe extern "C" fn equal_words() {
     naked_asm!(
         "movzx eax, byte ptr [rsi + {direct}]; test al, [rsi + {plain}]; jz {systemstack}",
         "cmp rdx, rcx; sete al",
@@ -134,7 +126,7 @@ unsafe extern "C" fn equal_words() {
 
 /// For `getitab(interface, type)`, where the answer has been worked out before.
 #[unsafe(naked)]
-unsafe extern "C" fn find_itab() {
+pub(crate) unsafe extern "C" fn find_itab() {
     naked_asm!(
         "test rdx, rdx; jz 3f",
         "cmp byte ptr [rdx + {has_methods}], 0; je 3f",
@@ -157,7 +149,7 @@ unsafe extern "C" fn find_itab() {
 
 /// For `decoderune(data, len, at)`, where two or three bytes are well formed. It is entered as `detour` is.
 #[unsafe(naked)]
-unsafe extern "C" fn decode_rune() {
+pub(crate) unsafe extern "C" fn decode_rune() {
     macro_rules! shift_in_next_byte {
         () => {
             "inc rdx; cmp rdx, [rdi + 16]; jae 3f

@@ -8,7 +8,7 @@
 //! | this one | Its own fields, and requests to preempt it. |
 //! | `spawn` | Its start and end: `newproc`, `goexit`. |
 //! | `park` | Blocking and yielding: `gopark`, `gosched`, `coroswitch`. |
-//! | `syscall` | System calls: `blocking`. |
+//! | `syscall` | Leaving its P for a system call or a long computation. `running` has the safe way to that. |
 //! | `pause` | Letting others run in the middle of a long native. |
 //! | `services` | What it asks of the instance: time, output, exit, a stopped world. |
 //! | `heap::caches`, `heap::values` | Allocation. |
@@ -24,6 +24,7 @@ mod park;
 mod pause;
 pub(super) mod pool;
 pub(super) mod roots;
+mod running;
 mod services;
 pub(super) mod spawn;
 mod status;
@@ -35,9 +36,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+pub use running::{LONG_WORK, Running};
 pub use services::Streams;
 pub use status::WaitReason;
 pub(crate) use status::{OnResume, Status};
+pub(crate) use syscall::Excursion;
 
 use super::processor::idle::Sleeper;
 use super::simulation::Rank;
@@ -162,7 +165,8 @@ impl Goroutine {
         }
     }
 
-    pub fn instance(&self) -> &'static Instance {
+    #[inline]
+    pub(crate) fn instance(&self) -> &'static Instance {
         self.instance
     }
 

@@ -24,7 +24,7 @@ impl Goroutine {
     /// Blocks the goroutine, and picks another. `publish` makes it known to its waker, typically by
     /// unlocking; from then on it may run elsewhere.
     #[inline]
-    pub fn gopark(&self, reason: WaitReason, publish: impl FnOnce()) -> Switch {
+    pub(crate) fn gopark(&self, reason: WaitReason, publish: impl FnOnce()) -> Switch {
         let m = self.machine();
         self.reason.set(reason);
         self.change_status(Status::Running, Status::Waiting);
@@ -34,7 +34,7 @@ impl Goroutine {
     }
 
     /// Yields. It goes to the global queue, since in this P's own it could be next again at once.
-    pub fn gosched(&self) -> Switch {
+    pub(crate) fn gosched(&self) -> Switch {
         let m = self.machine();
         self.change_status(Status::Running, Status::Runnable);
         m.trace(self, || What::Put(Queue::Global));
@@ -55,7 +55,7 @@ impl Goroutine {
     /// `slot` is an `Option<&Goroutine>` that lasts until then. A host that abandons this goroutine
     /// clears it.
     #[inline]
-    pub unsafe fn coroswitch(&self, slot: *mut u8, to: &'static Goroutine) -> Switch {
+    pub(crate) unsafe fn coroswitch(&self, slot: *mut u8, to: &'static Goroutine) -> Switch {
         self.reason.set(WaitReason::Coroutine);
         self.waiter.object.set(slot);
         self.waiter.element.set(ptr::from_ref(to).cast_mut().cast());

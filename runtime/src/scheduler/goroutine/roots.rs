@@ -30,7 +30,9 @@ pub unsafe fn scan(
         _ => registers_in_machine(g),
     };
     let arguments = (is_on_machine(g) && registers.is_null()).then(|| g.machine().arguments.get());
+    let new_object = (g.status() == Status::Syscall).then(|| g.machine().new_object.get());
     let roots = (arguments.into_iter().flatten())
+        .chain(new_object)
         .chain(awaited(g))
         .chain(deferred(g))
         .chain(rare.iter().flat_map(|rare| rare.panics.roots().chain(rare.held.iter().copied())));

@@ -33,7 +33,8 @@ impl Goroutine {
         self.instance.program()
     }
 
-    pub fn heap(&self) -> &Heap {
+    #[inline]
+    pub(crate) fn heap(&self) -> &Heap {
         self.instance.heap()
     }
 
@@ -99,12 +100,6 @@ impl Goroutine {
         self.instance.clock.now()
     }
 
-    /// [`Instance::write`](crate::Instance::write), without holding up other goroutines if the
-    /// reader is slow.
-    pub fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
-        self.blocking(|| self.instance.write(descriptor, bytes))
-    }
-
     /// Tells a seeded run what a native is doing to the world outside. The native holds no lock.
     pub fn contact(&self, contact: Contact) {
         if let Some(simulation) = self.instance.simulation() {
@@ -113,13 +108,13 @@ impl Goroutine {
     }
 
     /// Has `Heap::collect` called at the next poll, prologue or switch.
-    pub fn request_collection(&self) {
+    pub(crate) fn request_collection(&self) {
         self.instance.scheduler.request_collection();
         self.request_preemption();
     }
 
     /// Runs `action` with the world stopped. The native's arguments stay alive.
-    pub fn stop_the_world<T>(&self, action: impl FnOnce(&mut World) -> T) -> T {
+    pub(crate) fn stop_the_world<T>(&self, action: impl FnOnce(&mut World) -> T) -> T {
         self.machine().stop_the_world(Some(self), action)
     }
 

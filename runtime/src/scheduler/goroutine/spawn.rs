@@ -42,7 +42,7 @@ const MAIN_FRAMES: usize = 512 << 10;
 
 natives! {
     /// The `go` statement.
-    [wakes]
+    [bounded, wakes]
     fn newproc(g: &Goroutine, funcval: Pointer) {
         if funcval.0.is_null() {
             g.fatal("go of nil func value");

@@ -11,32 +11,76 @@
 //! The native's frames are on this thread's g0, so unlike in Go the goroutine cannot finish it on
 //! another M. In the third case, therefore, the M that picks it from the queue does not run it, but
 //! hands its own P to the one that sleeps.
+//!
+//! A long computation in Rust goes away likewise, but `sysmon` leaves it the P for the rest of its time slice.
 
 use super::{Goroutine, Status};
-use crate::bind::abort_on_panic;
+use crate::scheduler::processor::away::{Away, Ticket};
 use crate::trace::{Place, What};
 
+/// A native's time away from its P. Dropping it comes back, so a Rust panic does too.
+pub(crate) struct Excursion<'g> {
+    g: &'g Goroutine,
+    ticket: Ticket,
+}
+
 impl Goroutine {
-    /// Runs a system call that may block, letting `sysmon` hand the P to another M meanwhile.
-    /// The collector may run: `call` touches only memory that the native's arguments keep alive.
-    pub fn blocking<T>(&self, call: impl FnOnce() -> T) -> T {
+    #[inline]
+    pub(super) fn begin_syscall(&self) -> Excursion<'_> {
+        self.go_away(Away::begin_syscall)
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn begin_computing(&self) -> Excursion<'_> {
+        self.go_away(Away::begin_computing)
+    }
+
+    #[inline]
+    fn go_away(&self, issue: impl FnOnce(&Away) -> Ticket) -> Excursion<'_> {
         let m = self.machine();
         self.change_status(Status::Running, Status::Syscall);
         m.trace(self, move || What::Syscall { place: Place::of(self) });
-        let ticket = m.processor().away.begin_syscall();
+        Excursion { g: self, ticket: issue(&m.processor().away) }
+    }
 
-        let result = abort_on_panic(call);
+    #[inline(never)]
+    fn come_back(&self, ticket: Ticket) {
+        let m = self.machine();
         if self.instance.has_ended() {
-            // `leave` runs no destructor.
-            drop(result);
             m.forget_processor();
             m.leave();
         }
 
         m.come_back(ticket, Some(self));
         m.safepoint(Some(self));
+        m.new_object.set(0);
         self.change_status(Status::Syscall, Status::Running);
         m.trace(self, || What::Return);
+    }
+}
+
+impl Excursion<'_> {
+    /// Runs `task`, and then ends the excursion if there is one. Either way the task's code is there once.
+    #[inline(always)]
+    pub(crate) fn run<T>(excursion: Option<Self>, task: impl FnOnce() -> T) -> T {
+        let result = task();
+        let Some(excursion) = excursion else { return result };
+
+        if excursion.g.instance.has_ended() {
+            // `leave` runs no destructor.
+            drop(result);
+            drop(excursion);
+            unreachable!("the M has left the instance");
+        }
+        drop(excursion);
         result
+    }
+}
+
+impl Drop for Excursion<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.g.come_back(self.ticket);
     }
 }

@@ -38,7 +38,7 @@ use crate::arch::Registers;
 use crate::bind::ARGUMENT_REGISTERS;
 use crate::panic::Sites;
 
-/// Only its own thread writes it. The collector reads `arguments` and `registers`.
+/// Only its own thread writes it. The collector reads `arguments`, `new_object` and `registers`.
 #[repr(C, align(64))]
 pub struct Machine {
     /// Where natives start on this thread's stack.
@@ -47,6 +47,8 @@ pub struct Machine {
     pub instance: &'static Instance,
     /// Those of the native in progress.
     pub(super) arguments: Cell<[usize; ARGUMENT_REGISTERS]>,
+    /// What that native is filling in while it is away from its P, or zero.
+    pub(super) new_object: Cell<usize>,
     /// Whether it is counted among the Ms that look for work. See `processor::idle`.
     pub(super) searching: Cell<bool>,
     pub(crate) history: History,

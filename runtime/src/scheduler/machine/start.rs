@@ -92,6 +92,7 @@ impl Machine {
             // SAFETY: the instance is in an `Arc`, owns the M, and is kept alive by the M's thread.
             instance: unsafe { &*ptr::from_ref(instance) },
             arguments: Cell::default(),
+            new_object: Cell::new(0),
             searching: Cell::new(false),
             history: History::default(),
             traced: instance.recorder.is_some(),

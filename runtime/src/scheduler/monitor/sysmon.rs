@@ -125,7 +125,10 @@ fn end_long_slice(p: &Processor, last: &mut LastSeen, now: i64) {
 
 /// Takes the P if its M is in the same system call as at the last look, and says whether it did.
 fn retake(instance: &Instance, p: &Processor, last: &mut LastSeen) -> bool {
-    let syscall = p.away.current().filter(|ticket| ticket.in_syscall());
+    // A computation needs a processor as much as any other goroutine, so it keeps its P as long.
+    let is_over = p.slice_over.load(Relaxed);
+    let syscall =
+        p.away.current().filter(|ticket| ticket.in_syscall() || ticket.is_computing() && is_over);
     let earlier = mem::replace(&mut last.syscall, syscall);
     let Some(ticket) = syscall else { return false };
 

@@ -1,5 +1,5 @@
-//! A P is *away* while its M keeps off the heap: in a system call, in the compiler, or paused for a
-//! collection. Meanwhile the world can stop, and the P can be taken, without that M's help.
+//! A P is *away* while its M keeps off the heap: in a system call, a long computation or the compiler,
+//! or paused for a collection. Meanwhile the world can stop, and the P can be taken, without that M's help.
 //!
 //! One word settles who has the P afterwards. The M writes a [`Ticket`] there as it leaves, and
 //! whoever first exchanges that ticket for zero, the M or `sysmon`, holds the P. A mere flag would not
@@ -11,14 +11,19 @@ use super::sync::atomic::AtomicU64;
 use super::sync::atomic::Ordering::{Release, SeqCst};
 
 const IN_SYSCALL: u64 = 1;
+const COMPUTING: u64 = 2;
 
-/// Names one time away: its number, and in the lowest bit whether it is a system call.
+/// Names one time away: its number, and in the lowest two bits what it is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Ticket(u64);
 
 impl Ticket {
     pub fn in_syscall(self) -> bool {
         self.0 & IN_SYSCALL != 0
+    }
+
+    pub fn is_computing(self) -> bool {
+        self.0 & COMPUTING != 0
     }
 }
 
@@ -41,9 +46,14 @@ impl Away {
         self.issue(IN_SYSCALL)
     }
 
+    /// For the P's holder. `sysmon` takes such a P when its time slice is over.
+    pub fn begin_computing(&self) -> Ticket {
+        self.issue(COMPUTING)
+    }
+
     fn issue(&self, kind: u64) -> Ticket {
         self.count.set(self.count.get() + 1);
-        let ticket = self.count.get() << 1 | kind;
+        let ticket = self.count.get() << 2 | kind;
         // Release pairs with the loads in `current` and `end`: whoever sees the P away also sees all
         // that its M has written.
         self.current.store(ticket, Release);

@@ -9,11 +9,13 @@ use crate::natives;
 use crate::scheduler::{Goroutine, Switch};
 
 natives! {
+    [bounded]
     fn step(g: &Goroutine) -> Switch {
         g.instance().simulation().map_or_else(|| g.resume(), |run| run.operate(g))
     }
 
     /// Follows an operation that may let another goroutine go on.
+    [bounded]
     fn stepAfter(g: &Goroutine) -> Switch {
         let simulation = g.instance().simulation().filter(|run| run.steps_after);
         simulation.map_or_else(|| g.resume(), |run| run.operate(g))

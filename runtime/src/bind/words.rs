@@ -1,0 +1,316 @@
+//! The types that natives take and return, and the words that they travel as.
+
+use std::cell::Cell;
+use std::slice;
+
+use crate::abi::ZERO_BASE;
+use crate::heap::Layout;
+use crate::panic::Panic;
+use crate::scheduler::{Goroutine, Running, Switch};
+use crate::types::{Tab, Type};
+use crate::value::{Borrowed, BorrowedMut, BorrowedSlice, Interface, Pointer, Slice, Str};
+
+/// What may outlive the call, of the memory that an argument points at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Escape {
+    Nothing,
+    /// The pointers stored in it.
+    Contents,
+    Everything,
+}
+
+/// What an argument borrows, as far as that can conflict with another of the same call.
+#[derive(Clone, Copy)]
+pub enum Borrow {
+    Nothing,
+    Goroutine,
+    GoroutineMut,
+    Slice,
+    SliceMut,
+}
+
+impl Borrow {
+    pub const fn any_is_of_goroutine(borrows: &[Borrow]) -> bool {
+        Borrow::Goroutine.count(borrows) + Borrow::GoroutineMut.count(borrows) > 0
+    }
+
+    pub(super) const fn count(self, borrows: &[Borrow]) -> usize {
+        match borrows {
+            [] => 0,
+            [first, rest @ ..] => (*first as u8 == self as u8) as usize + self.count(rest),
+        }
+    }
+}
+
+/// A cursor over argument or result words.
+pub struct Words(pub(super) *mut usize);
+
+impl Words {
+    /// Whether the next argument [is required](Argument::IS_REQUIRED) and points at nothing.
+    ///
+    /// # Safety
+    /// The next words hold a `T`.
+    #[inline(always)]
+    pub unsafe fn is_missing<T: Argument>(&self) -> bool {
+        // SAFETY: the next words hold a `T`, and a required one has at least one.
+        T::IS_REQUIRED && unsafe { *self.0 } <= ZERO_BASE
+    }
+
+    /// # Safety
+    /// The next words hold a `T`, which is a whole number of words.
+    #[inline(always)]
+    pub unsafe fn read<T>(&mut self) -> T {
+        let at = self.0.cast::<T>();
+        // SAFETY: a `T` lies at the cursor, so its end is in the buffer too.
+        unsafe {
+            self.0 = at.add(1).cast();
+            at.read()
+        }
+    }
+
+    /// # Safety
+    /// There is room for a `T`, which is a whole number of words.
+    #[inline(always)]
+    pub unsafe fn write<T>(&mut self, value: T) {
+        let at = self.0.cast::<T>();
+        // SAFETY: a `T` fits at the cursor, so its end is in the buffer too.
+        unsafe {
+            self.0 = at.add(1).cast();
+            at.write(value);
+        }
+    }
+}
+
+/// A type that a native can take.
+pub trait Argument {
+    const WORDS: usize;
+    const ESCAPE: Escape;
+    const BORROW: Borrow = Borrow::Nothing;
+    /// Whether its first word must point at something: not nil, nor a new value of size zero.
+    const IS_REQUIRED: bool = false;
+
+    /// # Safety
+    /// The next words hold the matching Go value, and the result does not outlive the call.
+    unsafe fn take(g: &Goroutine, words: &mut Words) -> Self;
+}
+
+/// A type that a native can return.
+pub trait Results {
+    const WORDS: usize;
+    const SWITCHES: bool = false;
+
+    /// # Safety
+    /// There is room for `WORDS` words.
+    unsafe fn put(self, g: &Goroutine, words: &mut Words);
+
+    /// Stands in for the results when a required argument is nil.
+    ///
+    /// # Safety
+    /// As for [`Results::put`].
+    #[inline(always)]
+    unsafe fn refuse_nil(g: &Goroutine, _: &mut Words) {
+        g.raise_nil();
+    }
+}
+
+/// Implements both traits for types that Rust and Go lay out alike, in whole words.
+#[macro_export]
+macro_rules! words {
+    ($escape:ident: $($(<$generic:ident>)? [$ty:ty] $(required: $required:literal)? $(borrows: $borrow:ident)?),*) => {$(
+        impl$(<$generic>)? $crate::bind::Argument for $ty {
+            const WORDS: usize = size_of::<Self>() / 8;
+            const ESCAPE: $crate::bind::Escape = $crate::bind::Escape::$escape;
+            $(const IS_REQUIRED: bool = $required;)?
+            $(const BORROW: $crate::bind::Borrow = $crate::bind::Borrow::$borrow;)?
+
+            #[inline(always)]
+            unsafe fn take(_: &$crate::scheduler::Goroutine, words: &mut $crate::bind::Words) -> Self {
+                // SAFETY: the next words hold the Go value, whose layout is this type's.
+                unsafe { words.read() }
+            }
+        }
+
+        impl$(<$generic>)? $crate::bind::Results for $ty {
+            const WORDS: usize = size_of::<Self>() / 8;
+
+            #[inline(always)]
+            unsafe fn put(self, _: &$crate::scheduler::Goroutine, words: &mut $crate::bind::Words) {
+                // SAFETY: there is room for `WORDS` words, which is the size of this type.
+                unsafe { words.write(self) }
+            }
+        }
+    )*};
+}
+
+words!(Nothing: [i64], [u64], [usize], [f64], [Option<&'static Type>], [Option<Tab>], [&'static Layout]);
+words!(Nothing: [Borrowed], [&'static Type] required: true);
+words!(Contents: [BorrowedMut]);
+words!(Everything: [Pointer], [Str], [Interface], <T>[Slice<T>] borrows: Slice);
+
+/// Implements `Argument` for a type made from one that Rust and Go lay out alike.
+macro_rules! argument {
+    ($escape:ident $(, $borrow:ident)?: $(<$generic:ident>)? [$ty:ty], |$raw:ident: $from:ty| $convert:expr) => {
+        impl$(<$generic>)? Argument for $ty {
+            const WORDS: usize = size_of::<$from>() / 8;
+            const ESCAPE: Escape = Escape::$escape;
+            $(const BORROW: Borrow = Borrow::$borrow;)?
+
+            #[inline(always)]
+            unsafe fn take(_: &Goroutine, words: &mut Words) -> Self {
+                // SAFETY: the next words hold the Go value, which outlives the call and so any borrow.
+                unsafe {
+                    let $raw: $from = words.read();
+                    $convert
+                }
+            }
+        }
+    };
+}
+
+/// Implements `Results` for a type that converts to one that already does.
+macro_rules! result {
+    ($ty:ty, |$g:pat_param, $value:ident| -> $to:ty $convert:block) => {
+        impl Results for $ty {
+            const WORDS: usize = <$to as Results>::WORDS;
+
+            #[inline(always)]
+            unsafe fn put(self, g: &Goroutine, words: &mut Words) {
+                let ($g, $value) = (g, self);
+                let converted: $to = $convert;
+                // SAFETY: the converted value has as many words.
+                unsafe { converted.put(g, words) }
+            }
+        }
+    };
+}
+
+macro_rules! narrow_integers {
+    ($($ty:ty),*) => {$(
+        argument!(Nothing: [$ty], |word: u64| word as $ty);
+        result!($ty, |_, value| -> u64 { value as u64 });
+    )*};
+}
+
+narrow_integers!(i8, i16, i32, u8, u16, u32);
+argument!(Nothing: [bool], |word: u64| word as u8 != 0);
+result!(bool, |_, value| -> u64 { value.into() });
+argument!(Nothing: [f32], |word: u64| f32::from_bits(word as u32));
+result!(f32, |_, value| -> u64 { value.to_bits().into() });
+
+// A `string` that is only looked at.
+argument!(Nothing: [&[u8]], |string: Str| slice::from_raw_parts(string.as_ptr(), string.len()));
+// A `[]T` that is not itself kept: to read, to write, or to write although it may overlap another.
+argument!(Contents, Slice: <T>[BorrowedSlice<'_, T>], |go: Slice<T>| BorrowedSlice(slice::from_raw_parts(go.as_ptr(), go.len())));
+argument!(Contents, SliceMut: <T>[&mut [T]], |go: Slice<T>| slice::from_raw_parts_mut(go.start(), go.len()));
+argument!(Contents, Slice: <T>[&[Cell<T>]], |go: Slice<T>| slice::from_raw_parts(go.start().cast(), go.len()));
+
+// Text becomes a new `string`.
+result!(Vec<u8>, |g, bytes| -> Str { g.new_string(&bytes) });
+result!(String, |g, text| -> Str { g.new_string(text.as_bytes()) });
+
+impl Argument for &Goroutine {
+    const BORROW: Borrow = Borrow::Goroutine;
+    const WORDS: usize = 0;
+    const ESCAPE: Escape = Escape::Nothing;
+
+    #[inline(always)]
+    unsafe fn take(g: &Goroutine, _: &mut Words) -> Self {
+        // SAFETY: the goroutine outlives its call.
+        unsafe { &*std::ptr::from_ref(g) }
+    }
+}
+
+impl Argument for &mut Running {
+    const BORROW: Borrow = Borrow::GoroutineMut;
+    const WORDS: usize = 0;
+    const ESCAPE: Escape = Escape::Nothing;
+
+    #[inline(always)]
+    unsafe fn take(g: &Goroutine, _: &mut Words) -> Self {
+        // SAFETY: `g` is in this native, and `Effects::checked` lets no other argument have it.
+        unsafe { Running::of(g) }
+    }
+}
+
+impl<T: Results> Results for Result<T, Panic> {
+    const WORDS: usize = T::WORDS;
+
+    #[inline(always)]
+    unsafe fn put(self, g: &Goroutine, words: &mut Words) {
+        match self {
+            // SAFETY: the value has as many words as `Self`.
+            Ok(value) => unsafe { value.put(g, words) },
+            Err(panic) => g.raise(panic),
+        }
+    }
+}
+
+/// An error that a native returns as its last results, as a Go function would.
+pub trait Failure: Sized {
+    /// What the program gets.
+    type Raw: Results;
+    /// What stands for success.
+    const NONE: Self::Raw;
+    /// The error that a nil argument causes, if it does not cause a panic.
+    const FOR_NIL: Option<Self> = None;
+
+    fn into_raw(self, g: &Goroutine) -> Self::Raw;
+}
+
+/// The value, or its zero on failure, and then the error.
+impl<T: Results + Default, E: Failure> Results for Result<T, E> {
+    const WORDS: usize = T::WORDS + E::Raw::WORDS;
+
+    #[inline]
+    unsafe fn put(self, g: &Goroutine, words: &mut Words) {
+        let pair = match self {
+            Ok(value) => (value, E::NONE),
+            Err(error) => (T::default(), error.into_raw(g)),
+        };
+        // SAFETY: the pair has as many words as `Self`.
+        unsafe { pair.put(g, words) }
+    }
+
+    unsafe fn refuse_nil(g: &Goroutine, words: &mut Words) {
+        match E::FOR_NIL {
+            // SAFETY: there is room for a `Self`.
+            Some(error) => unsafe { Self::Err(error).put(g, words) },
+            None => g.raise_nil(),
+        }
+    }
+}
+
+impl Results for Switch {
+    const WORDS: usize = 0;
+    const SWITCHES: bool = true;
+
+    #[inline(always)]
+    unsafe fn put(self, _: &Goroutine, words: &mut Words) {
+        // SAFETY: a switch goes to `mcall` in the result registers.
+        unsafe { words.write(self) }
+    }
+
+    unsafe fn refuse_nil(g: &Goroutine, words: &mut Words) {
+        g.raise_nil();
+        // SAFETY: there is room for a `Switch`.
+        unsafe { g.resume().put(g, words) }
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident),*)),*) => {$(
+        #[allow(non_snake_case, unused_variables, unused_unsafe)]
+        impl<$($part: Results),*> Results for ($($part,)*) {
+            const WORDS: usize = 0 $(+ $part::WORDS)*;
+
+            #[inline(always)]
+            unsafe fn put(self, g: &Goroutine, words: &mut Words) {
+                let ($($part,)*) = self;
+                // SAFETY: the room for the tuple is the sum of its parts'.
+                unsafe { $($part.put(g, words);)* }
+            }
+        }
+    )*};
+}
+
+tuples!((), (A, B), (A, B, C), (A, B, C, D), (A, B, C, D, E), (A, B, C, D, E, F));
