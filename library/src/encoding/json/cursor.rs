@@ -37,7 +37,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes the next key or the whole of the next value. Only changed text has none.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Option<Node> {
         let mut start = self.at;
         while matches!(self.text.get(start)?, 0..=b' ' | b',' | b':' | b']' | b'}') {

@@ -191,13 +191,15 @@ impl<'a> Decoder<'_, 'a> {
         self.job.plans.get(self.g, ty)
     }
 
-    #[inline]
+    /// This and the other steps of reading one value are inlined by force. Passed through memory, a node
+    /// or a slot is written by fields and read by words, which stalls the processor.
+    #[inline(always)]
     fn read(&mut self) -> Result<Node> {
         self.job.cursor.next().map_or_else(|| self.changed(), Ok)
     }
 
     /// Reads a member's key.
-    #[inline]
+    #[inline(always)]
     fn read_key(&mut self) -> Result<Node> {
         let node = self.read()?;
         if self.job.cursor.text[node.start] == b'"' { Ok(node) } else { self.changed() }
@@ -295,7 +297,7 @@ impl<'a> Decoder<'_, 'a> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn field(&mut self, mut place: Place, member: &Member) -> Option<Slot> {
         let mut exported = true;
         for &index in &member.path {
@@ -316,7 +318,7 @@ impl<'a> Decoder<'_, 'a> {
     }
 
     /// Reads the next value, or only the start of one that has parts. With no slot, it skips it.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, slot: Option<Slot>) -> Result {
         let node = self.read()?;
         let literal = self.job.cursor.literal(node);
@@ -350,7 +352,7 @@ impl<'a> Decoder<'_, 'a> {
     }
 
     /// Follows pointers, making those that are nil, to a method or to a place for `literal`.
-    #[inline]
+    #[inline(always)]
     fn assign(&mut self, slot: Slot, literal: &[u8], node: Node) -> Result {
         let Slot { mut place, mut pointer, .. } = slot;
         let is_null = literal[0] == b'n';
