@@ -123,7 +123,7 @@ impl Harness {
         let run = self.test_main.as_ref().map_or("m.Run()".to_owned(), |main| format!("{main}(m)"));
         format!(
             "package main\nimport (\"internal/testrun\"; \"os\"; \"testing\")\n{imports}\
-             func main() {{\n\tm := testing.MainStart({lists})\n\t{run}\n\
+             func main() {{\n\tm := testing.MainStart(nil, {lists})\n\t{run}\n\
              \tif testrun.Status != 0 {{ os.Exit(testrun.Status) }}\n}}\n"
         )
     }
