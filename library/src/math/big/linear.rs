@@ -56,6 +56,9 @@ unsafe fn ripple(
 fn sum(g: &mut Running, z: Int, x: Value, y: Value) -> Outcome {
     if x.negative == y.negative {
         let (long, short) = if x.words.len() < y.words.len() { (y, x) } else { (x, y) };
+        if long.words.is_empty() {
+            return z.set_zero(g);
+        }
         // SAFETY: there is room for `long` and one more word.
         z.write(g, x.negative, long.words.len() + 1, |out| unsafe {
             *out.add(long.words.len()) = ripple(out, long, short, u64::carrying_add).into();
@@ -123,6 +126,7 @@ gol_runtime::natives! {
     fn multiply(g: &mut Running, z: Int, x: Int, y: Int) -> Outcome {
         let (a, b) = (x.value()?, y.value()?);
         let (long, factor) = match (&a.words[..], &b.words[..]) {
+            ([], _) | (_, []) => return z.set_zero(g),
             (_, &[factor]) => (a.words, factor),
             (&[factor], _) => (b.words, factor),
             (x, y) if x.len() + y.len() <= SHORT => return short_product(g, z, a, b),
@@ -198,7 +202,7 @@ gol_runtime::natives! {
 
     [paced]
     fn assignWord(g: &mut Running, z: Int, size: u64, negative: bool) -> Outcome {
-        z.set_words(g, negative, &[size])
+        if size == 0 { z.set_zero(g) } else { z.set_words(g, negative, &[size]) }
     }
 
     [unbounded]

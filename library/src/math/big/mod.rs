@@ -118,9 +118,15 @@ impl Int {
     #[inline]
     fn set_small(self, g: &mut Running, value: u128) -> Outcome {
         match [value as u64, (value >> 64) as u64] {
+            [0, 0] => self.set_zero(g),
             [low, 0] => self.set_words(g, false, &[low]),
             both => self.set_words(g, false, &both),
         }
+    }
+
+    /// A new `Int` keeps nil for its words, as `reflect.DeepEqual` can tell.
+    fn set_zero(self, g: &mut Running) -> Outcome {
+        self.set_words(g, false, &[])
     }
 
     fn set_small_unless_nil(self, g: &mut Running, value: u128) -> Outcome {
