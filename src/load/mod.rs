@@ -16,6 +16,7 @@ pub mod tree;
 
 use std::path::PathBuf;
 
+pub(crate) use embed::HELPER_PATH as EMBED_HELPER;
 pub use environment::Environment;
 use files::Reader;
 use loader::Loader;

@@ -3,8 +3,9 @@
 use super::NoMember;
 use crate::check::{Checker, MemberKind};
 use crate::diagnostics::Diagnostic;
+use crate::load;
 use crate::source::Span;
-use crate::types::{Bindings, MemberName, Method, Term, TypeId};
+use crate::types::{Bindings, MemberName, Method, Term, TypeId, TypeKind};
 
 impl Checker {
     /// The first method of `interface` that `ty` lacks.
@@ -93,6 +94,13 @@ impl Checker {
         }
     }
 
+    /// `//go:embed` fills a slice of any type of byte, which no constraint can express.
+    fn embeds_bytes(&mut self, arg: TypeId, param: TypeId) -> bool {
+        let package = self.object(self.param_decl(param).object).package;
+        package.is_some_and(|package| self.package(package).path == load::EMBED_HELPER)
+            && matches!(self.underlying_kind(arg), TypeKind::Slice(element) if self.underlying(element) == TypeId::BYTE)
+    }
+
     pub(crate) fn check_satisfies(
         &mut self,
         span: Span,
@@ -103,7 +111,7 @@ impl Checker {
         let generic = self.constraint(param);
         let constraint = self.types.substitute(generic, bindings);
         let interface = self.interface(constraint);
-        if self.valid(arg).and(self.valid(constraint)).is_none() {
+        if self.valid(arg).and(self.valid(constraint)).is_none() || self.embeds_bytes(arg, param) {
             return;
         }
 

@@ -2,7 +2,7 @@
 //!
 //! | Declared as | Becomes |
 //! |---|---|
-//! | `var v string`, or `[]E` | `var v = string("contents")` |
+//! | `var v string`, or `[]byte` | `var v = string("contents")` |
 //! | `var v T`, with one file | `var v = embedded.File[T]("archive")` |
 //! | `var v T`, with several | `var v T = embedded.Tree("archive")` |
 //!
@@ -27,7 +27,7 @@ use crate::syntax::lexer::string_length;
 use crate::syntax::{Symbol, literal};
 
 /// The package that makes the values.
-const HELPER_PATH: &str = "internal/embedded";
+pub const HELPER_PATH: &str = "internal/embedded";
 /// The name under which a file imports it, which no program can spell.
 const HELPER_NAME: &str = "go:embed";
 
@@ -126,11 +126,14 @@ impl Reader<'_> {
     }
 }
 
-/// Whether a type is spelled `string` or `[]E`.
+/// Whether a type is spelled `string` or `[]byte`.
 fn is_plain_text(ty: &Expr) -> bool {
     match &ty.kind {
         ExprKind::Ident(ident) => ident.name == "string",
-        kind => matches!(kind, ExprKind::SliceType(_)),
+        ExprKind::SliceType(element) => {
+            matches!(&element.kind, ExprKind::Ident(ident) if ident.name == "byte")
+        }
+        _ => false,
     }
 }
 
