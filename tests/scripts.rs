@@ -259,6 +259,21 @@ fn an_interrupt_kills_unless_it_is_caught() {
 }
 
 #[test]
+fn an_interrupted_search_of_tests_leaves_no_file() {
+    let source = tempfile::tempdir().unwrap();
+    let temporary = tempfile::tempdir().unwrap();
+    std::fs::write(source.path().join("a_test.gol"), "func TestA(t *testing.T) { go println() }")
+        .unwrap();
+
+    let mut command = gol(&["test", "-v", "--explore", "1000000000"]);
+    let mut running = Running::start(command.current_dir(&source).env("TMPDIR", temporary.path()));
+    assert_eq!(running.line(), "=== RUN   TestA");
+    running.interrupt();
+    assert_eq!(running.finish().status, -libc::SIGINT);
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn a_closed_pipe_ends_the_program_quietly() {
     let after_one_line = |code: &str| {
         let mut child =

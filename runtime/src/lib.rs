@@ -37,4 +37,4 @@ pub use confinement::{AbortReason, Confinement};
 pub use instance::{Exit, Instance, Options};
 pub use program::{EntryPoint, Program};
 pub use scheduler::host::{self, Host};
-pub use scheduler::supervisor::Supervision;
+pub use scheduler::supervisor::{Supervision, with_epilogue};

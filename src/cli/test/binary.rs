@@ -62,7 +62,12 @@ impl TestBinary {
         Ok(TestBinary { dir, path })
     }
 
-    /// Sees that it is deleted even if a signal ends the run, and gol with it.
+    /// Sees that it is deleted even if a signal ends gol during a search.
+    pub fn guard<T>(&self, search: impl FnOnce() -> T) -> T {
+        gol_runtime::with_epilogue(|| _ = fs::remove_dir_all(&self.dir), search)
+    }
+
+    /// The same for a single run, which may handle signals itself.
     pub fn delete_at_end_of(&self, run: &mut Options) {
         let dir = self.dir.path().to_owned();
         let earlier = run.ended.take();

@@ -131,7 +131,10 @@ fn test_package(named: &Target, context: &Context, flags: &Test) -> Result<Verdi
     let runner = Runner { executable, flags, binary: binary_path };
     let start = Instant::now();
     let verdict = within(target.directory(), || match flags.schedules().explore {
-        Some(_) if flags.list.is_none() => runner.explore(&names),
+        Some(_) if flags.list.is_none() => match &binary {
+            Some(binary) => binary.guard(|| runner.explore(&names)),
+            None => runner.explore(&names),
+        },
         _ => runner.run(options),
     })?;
 

@@ -5,15 +5,16 @@
 //! handlers only wake it. A program that asks `os/signal` for one of these signals replaces them.
 
 use std::ffi::c_int;
-use std::sync::atomic::AtomicI32;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::process::signals;
 use crate::scheduler::wait::EventCount;
 use crate::scheduler::{Goroutine, MAX_PROCS, Processor, Status};
-use crate::signal::{calling, exchange};
+use crate::signal::{calling, die_by, exchange};
 use crate::{Instance, godebug, traceback};
 
 const STACK: usize = 1 << 20;
@@ -49,13 +50,8 @@ impl Instance {
 
         signals::report_to(on_signal);
 
-        // These end the process by themselves. They are caught only so that the epilogue runs first.
         if self.options.ended.is_some() {
-            for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-                if exchange(signal, None).sa_sigaction != libc::SIG_IGN {
-                    exchange(signal, Some(calling(on_signal as *const () as usize)));
-                }
-            }
+            catch_ending_signals();
         }
     }
 
@@ -148,6 +144,51 @@ impl Instance {
         // A closed standard error is no reason to stop the program.
         _ = self.write(2, line.as_bytes());
     }
+}
+
+/// Does `work`, which has no supervised run. If a signal ends the process meanwhile, `epilogue` runs first.
+pub fn with_epilogue<T>(epilogue: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
+    let is_done = AtomicBool::new(false);
+    let watch = || loop {
+        let seen = EVENTS.count();
+        // The flag is read first, since no signal is caught after it is set.
+        let was_done = is_done.load(SeqCst);
+        match SIGNAL.load(SeqCst) {
+            0 if was_done => return,
+            0 => EVENTS.wait(seen, None),
+            signal => {
+                epilogue();
+                return die_by(signal);
+            }
+        }
+    };
+
+    thread::scope(|scope| {
+        // Without the thread, the signals keep their actions.
+        let is_watched = thread::Builder::new().spawn_scoped(scope, watch).is_ok();
+        let replaced = if is_watched { catch_ending_signals() } else { Vec::new() };
+        let result = panic::catch_unwind(AssertUnwindSafe(work));
+
+        for (signal, action) in replaced {
+            exchange(signal, Some(action));
+        }
+        is_done.store(true, SeqCst);
+        wake_supervisors();
+        result.unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
+}
+
+/// These end the process by themselves, and are caught only so that an epilogue runs first. Returns
+/// the actions that they had.
+fn catch_ending_signals() -> Vec<(c_int, libc::sigaction)> {
+    let mut replaced = Vec::new();
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        if exchange(signal, None).sa_sigaction != libc::SIG_IGN {
+            replaced
+                .push((signal, exchange(signal, Some(calling(on_signal as *const () as usize)))));
+        }
+    }
+    replaced
 }
 
 fn schedtrace_period() -> Option<Duration> {
