@@ -1,5 +1,6 @@
 //! Lists the packages. One is a folder under `src` that has `.gol` files, and its natives are those
-//! of the Rust files in that folder and in the folders below that are no packages.
+//! of the Rust files in that folder and in the folders below that are no packages. A folder called
+//! `rare` has more of its parent's source.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -43,6 +44,12 @@ fn visit(folder: &Path, around: Option<&str>, packages: &mut BTreeMap<String, Pa
     let mut entries: Vec<_> =
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     entries.sort();
+
+    if folder.ends_with("rare") {
+        let package = packages.get_mut(around.unwrap()).unwrap();
+        package.files.extend(entries.iter().map(|file| from_src(file)));
+        return;
+    }
 
     let path = from_src(folder);
     let mut sources: Vec<_> = entries.iter().filter(|entry| is_a(entry, "gol")).collect();

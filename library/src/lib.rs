@@ -4,6 +4,10 @@
 //! files beside them hold the [natives](gol_runtime::bind) that its functions without bodies name.
 //! `build.rs` finds both, so a new file or package is registered nowhere, except by Rust's own `mod`.
 //!
+//! Indexing a package costs start-up time for each of its names. So a large one keeps those that few
+//! programs use in a folder `rare`, which is read only when an exported name is not found elsewhere. Its
+//! other files use no unexported name from there, and a method is in the same part as its type.
+//!
 //! `support` is no package: it has what the natives share.
 
 mod bufio;
@@ -64,6 +68,8 @@ static BORROWED: &[(&str, &[&Native])] = &[
     ("strings", internal::text::replacer::NATIVES),
     ("strings", internal::text::search::NATIVES),
     ("strings", internal::text::strings::NATIVES),
+    ("syscall", os::environment::NATIVES),
+    ("syscall", os::process::NATIVES),
 ];
 
 pub fn package(path: &str) -> Option<&'static Package> {

@@ -6,25 +6,12 @@
 
 use super::{Builtin, Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
+use crate::load::library;
 use crate::source::Span;
 use crate::types::TypeId;
 
 /// The library's functions that make a typed pointer of any address.
 const REFLECT_CASTS: [&str; 2] = ["NewAt", "SliceAt"];
-
-/// Those that have the kernel write or take away any memory.
-const RAW_SYSTEM_CALLS: [&str; 10] = [
-    "AllThreadsSyscall",
-    "AllThreadsSyscall6",
-    "Madvise",
-    "Mmap",
-    "Mprotect",
-    "Munmap",
-    "RawSyscall",
-    "RawSyscall6",
-    "Syscall",
-    "Syscall6",
-];
 
 impl Checker {
     /// Whether a cast pointer can exist outside the built-in library, by all that has been loaded.
@@ -45,6 +32,8 @@ impl Checker {
         let function = self.object(function);
         let Some(package) = function.package else { return };
         let name = function.name.as_str();
+        let is_rare =
+            || self.sources.file(function.span).is_some_and(|file| library::is_rare(&file.name));
         match (&function.kind, self.package(package).path.as_str()) {
             // The elements can be other fields than the one that was pointed at.
             (ObjectKind::Builtin(builtin @ (Builtin::Slice | Builtin::String)), _) => {
@@ -53,7 +42,8 @@ impl Checker {
             (_, "reflect") if REFLECT_CASTS.contains(&name) => {
                 self.note_cast(span, &format!("reflect.{name}"))
             }
-            (_, "syscall") if RAW_SYSTEM_CALLS.contains(&name) => {
+            // These take any address or descriptor, the host's included.
+            (ObjectKind::Func(func), "syscall") if func.receiver.is_none() && is_rare() => {
                 self.require_unsafe(span, &format!("syscall.{name}"))
             }
             _ => {}

@@ -29,7 +29,11 @@ impl Checker {
     /// A package-level object of the library, exported or not, with its type resolved.
     pub fn library_object(&mut self, path: &str, name: &str) -> Option<ObjectId> {
         let package = self.library_package(path)?;
-        let object = self.package_member(package, Symbol::intern(name))?;
+        let name = Symbol::intern(name);
+        let object = self.package_member(package, name).or_else(|| {
+            self.package_mut(package).library.as_mut()?.index.complete();
+            self.package_member(package, name)
+        })?;
         self.resolve(object);
         Some(object)
     }
@@ -112,11 +116,11 @@ impl Checker {
     }
 
     pub(super) fn package_member(&mut self, id: PackageId, name: Symbol) -> Option<ObjectId> {
-        let package = self.package(id);
+        let package = self.package_mut(id);
         if let Some(&member) = package.scope.get(&name) {
             return Some(member);
         }
-        let location = *package.library.as_ref()?.index.names.get(name.as_str())?;
+        let location = package.library.as_mut()?.index.find(name)?;
         self.load_declaration(id, location);
         self.package(id).scope.get(&name).copied()
     }

@@ -10,15 +10,29 @@ use rustc_hash::FxHashMap;
 use super::{Origin, Package};
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
-use crate::syntax::{self, NodeIds, ast};
+use crate::syntax::{self, NodeIds, Symbol, ast};
 
 pub fn is_built_in(path: &str) -> bool {
     library::package(path).is_some()
 }
 
-/// Indexes the built-in package at `path`, if there is one.
+/// Indexes the built-in package at `path`, if there is one, but for its rare files.
 pub fn open(path: &str, sources: &mut SourceMap) -> Option<Index> {
-    Some(Index::new(library::package(path)?.files, sources))
+    let mut index = Index::default();
+    for &(name, text) in library::package(path)?.files {
+        let file = index.add_file(name, text, sources);
+        if is_rare(name) {
+            index.unread.push((file, text));
+        } else {
+            index.read(file, text);
+        }
+    }
+    Some(index)
+}
+
+/// Whether a built-in file is one of those that few programs need.
+pub fn is_rare(file_name: &str) -> bool {
+    file_name.rsplit('/').nth(1) == Some("rare")
 }
 
 /// Parses all of a built-in package, for gol's own tests.
@@ -47,6 +61,8 @@ pub struct Index {
     pub variables: Vec<Location>,
     /// The `init` functions, in source order.
     pub inits: Vec<Location>,
+    /// The files whose declarations are not yet among these, and their texts.
+    unread: Vec<(usize, &'static str)>,
 }
 
 #[derive(Debug)]
@@ -93,22 +109,48 @@ impl Index {
     pub fn new(files: &[(&'static str, &'static str)], sources: &mut SourceMap) -> Index {
         let mut index = Index::default();
         for &(name, text) in files {
-            let span = sources.add(name, text);
-            let file = index.files.len();
-            index.files.push(IndexedFile { span, imports: Vec::new() });
-
-            let mut starts = declaration_starts(text).peekable();
-            while let Some(start) = starts.next() {
-                let end = starts.peek().copied().unwrap_or(text.len());
-                let span = Span::new(span.start + start as u32, span.start + end as u32);
-                index.declare(&text[start..end], Location { file, span });
-            }
+            let file = index.add_file(name, text, sources);
+            index.read(file, text);
         }
         index
     }
 
+    /// Where a package-level name is declared.
+    pub fn find(&mut self, name: Symbol) -> Option<Location> {
+        if let Some(&location) = self.names.get(name.as_str()) {
+            return Some(location);
+        }
+        if self.unread.is_empty() || !name.is_exported() {
+            return None;
+        }
+        self.complete();
+        self.find(name)
+    }
+
+    /// Adds the declarations of the rare files.
+    pub fn complete(&mut self) {
+        for (file, text) in std::mem::take(&mut self.unread) {
+            self.read(file, text);
+        }
+    }
+
     pub fn method(&self, receiver: &str, name: &str) -> Option<Location> {
         self.methods.get(receiver)?.iter().find(|method| method.0 == name).map(|method| method.1)
+    }
+
+    fn add_file(&mut self, name: &str, text: &'static str, sources: &mut SourceMap) -> usize {
+        self.files.push(IndexedFile { span: sources.add(name, text), imports: Vec::new() });
+        self.files.len() - 1
+    }
+
+    fn read(&mut self, file: usize, text: &'static str) {
+        let base = self.files[file].span.start;
+        let mut starts = declaration_starts(text).peekable();
+        while let Some(start) = starts.next() {
+            let end = starts.peek().copied().unwrap_or(text.len());
+            let span = Span::new(base + start as u32, base + end as u32);
+            self.declare(&text[start..end], Location { file, span });
+        }
     }
 
     fn declare(&mut self, declaration: &'static str, location: Location) {

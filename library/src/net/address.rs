@@ -15,17 +15,19 @@ use gol_runtime::scheduler::Goroutine;
 /// There is no `bindat`, so a name reaches the instance's working directory through here.
 const DESCRIPTORS: &str = "/proc/self/fd//";
 
-/// An address that a network such as "tcp4" is to use: a `string` and then an `address`.
+/// An address that a network such as "tcp4" is to use: an `endpoint` in gol.
 pub struct Endpoint<'a> {
     pub network: &'a [u8],
     /// A path, the bytes of an IP address, or nothing for any address.
     name: &'a [u8],
     port: u16,
     zone: &'a [u8],
+    /// For `socket`, where zero is the usual one.
+    pub protocol: i32,
 }
 
 impl Argument for Endpoint<'_> {
-    const WORDS: usize = 7;
+    const WORDS: usize = 8;
     const ESCAPE: Escape = Escape::Nothing;
 
     unsafe fn take(g: &Goroutine, words: &mut Words) -> Self {
@@ -36,6 +38,7 @@ impl Argument for Endpoint<'_> {
                 name: Argument::take(g, words),
                 port: Argument::take(g, words),
                 zone: Argument::take(g, words),
+                protocol: Argument::take(g, words),
             }
         }
     }
@@ -46,6 +49,7 @@ impl Endpoint<'_> {
         match self.network {
             [b'u', b'd', b'p', ..] | b"unixgram" => Type::DGRAM,
             b"unixpacket" => Type::SEQPACKET,
+            [b'i', b'p', ..] => Type::RAW,
             _ => Type::STREAM,
         }
     }
@@ -61,8 +65,18 @@ impl Endpoint<'_> {
 
     /// Whether it stands for all of the machine's addresses, in both versions of IP.
     pub fn is_everywhere(&self) -> bool {
-        matches!(self.network, b"tcp" | b"udp")
+        matches!(self.network, b"tcp" | b"udp" | b"ip")
             && ip(self.name).is_none_or(|ip| ip.is_unspecified())
+    }
+
+    pub fn is_multicast_group(&self) -> bool {
+        self.network.starts_with(b"udp") && ip(self.name).is_some_and(|ip| ip.is_multicast())
+    }
+
+    /// The address to listen at. A socket that is bound to a group would hear no other.
+    pub fn local_address(&self, g: &Goroutine, domain: Domain) -> Result<SockAddr, Errno> {
+        let name = if self.is_multicast_group() { &[] } else { self.name };
+        Endpoint { name, ..*self }.address(g, domain)
     }
 
     /// The address for a socket of this domain.

@@ -1,7 +1,11 @@
-//! Package `net`. No call on a socket blocks, so none gives up its P.
+//! Package `net`. No call on a socket blocks, so none gives up its P. A descriptor that the program has
+//! had its hands on may have lost `O_NONBLOCK`, so each call says again that it will not wait.
 
 mod address;
+pub mod dns;
+pub mod files;
 pub mod interfaces;
+pub mod messages;
 pub mod names;
 
 use std::io;
@@ -12,7 +16,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use address::{Endpoint, Parts, parts};
-use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use socket2::{Domain, Protocol, SockAddr, SockRef, Socket, TcpKeepalive, Type};
 
 use crate::os::descriptor::{Descriptor, Handle};
 use crate::os::{Errno, retry};
@@ -24,6 +29,9 @@ use gol_runtime::scheduler::{Contact, Running};
 const WEIGHT: usize = 256;
 /// Go's time before the first probe of an idle connection, and between probes.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+const RECEIVING: i32 = libc::MSG_DONTWAIT;
+const SENDING: i32 = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
 
 /// A `socket` in gol.
 type Open = Owned<Descriptor>;
@@ -37,20 +45,29 @@ fn adopt(g: &Goroutine, socket: Socket) -> Handle {
     Handle::weighing(g, OwnedFd::from(socket).into(), WEIGHT)
 }
 
-/// A socket with the options that Go gives one. Those of a listener pass to what it accepts.
-fn open(g: &Goroutine, domain: Domain, kind: Type, idle: i64) -> Result<Socket, Errno> {
-    let socket = retry(|| Socket::new(domain, kind.nonblocking(), None))?;
+fn open(g: &Goroutine, domain: Domain, at: &Endpoint, idle: i64) -> Result<Socket, Errno> {
+    let new = |protocol| retry(|| Socket::new(domain, at.kind().nonblocking(), protocol));
+    let socket = match new(Some(Protocol::from(at.protocol))) {
+        Err(_) if at.protocol == libc::IPPROTO_MPTCP && at.kind() == Type::STREAM => new(None),
+        opened => opened,
+    }?;
     g.contact(Contact::OpensSocket);
-    if domain != Domain::UNIX && kind == Type::DGRAM {
-        socket.set_broadcast(true)?;
+
+    if domain != Domain::UNIX && at.kind() == Type::STREAM {
+        set_tcp_options(&socket, idle)?;
     } else if domain != Domain::UNIX {
-        socket.set_tcp_nodelay(true)?;
-        if let Some(probes) = keep_alive(idle) {
-            // The kernel refuses a time of over nine hours, and then keeps its own.
-            _ = socket.set_tcp_keepalive(&probes.with_interval(KEEP_ALIVE));
-        }
+        socket.set_broadcast(true)?;
     }
     Ok(socket)
+}
+
+/// The options that Go gives a connection. Those of a listener pass to what it accepts.
+fn set_tcp_options(socket: &Socket, idle: i64) -> io::Result<()> {
+    if let Some(probes) = keep_alive(idle) {
+        // The kernel refuses a time of over nine hours, and then keeps its own.
+        _ = socket.set_tcp_keepalive(&probes.with_interval(KEEP_ALIVE));
+    }
+    socket.set_tcp_nodelay(true)
 }
 
 /// By the nanoseconds before the first probe: zero is the default, and less is never.
@@ -60,45 +77,95 @@ fn keep_alive(idle: i64) -> Option<TcpKeepalive> {
     Some(TcpKeepalive::new().with_time(idle))
 }
 
-/// A failure comes with the name of its system call.
-fn listen(g: &Goroutine, at: &Endpoint, idle: i64) -> Result<Socket, (&'static str, Errno)> {
-    let open_in = |domain| open(g, domain, at.kind(), idle).map(|socket| (socket, domain));
+fn open_to_listen(g: &Goroutine, at: &Endpoint, idle: i64) -> Result<Socket, Errno> {
+    let open_in = |domain| open(g, domain, at, idle).map(|socket| (socket, domain));
     let (socket, domain) =
         match open_in(if at.is_everywhere() { Domain::IPV6 } else { at.domain() }) {
             Err(errno) if errno == Errno::new(libc::EAFNOSUPPORT) => open_in(at.domain()),
             opened => opened,
-        }
-        .map_err(|errno| ("socket", errno))?;
-    let bind = || {
-        if domain == Domain::IPV6 {
-            socket.set_only_v6(at.network.ends_with(b"6"))?;
-        }
-        if domain != Domain::UNIX && at.kind() == Type::STREAM {
-            socket.set_reuse_address(true)?;
-        }
-        Ok(socket.bind(&at.address(g, domain)?)?)
-    };
-    bind().map_err(|errno| ("bind", errno))?;
-    if at.kind() != Type::DGRAM {
-        g.contact(Contact::MatchesSocket);
-        // The kernel lowers the backlog to its `somaxconn`.
-        socket.listen(i32::MAX).map_err(|error| ("listen", error.into()))?;
+        }?;
+
+    if domain == Domain::IPV6 && at.kind() != Type::RAW {
+        socket.set_only_v6(at.network.ends_with(b"6"))?;
+    }
+    if domain != Domain::UNIX && at.kind() == Type::STREAM || at.is_multicast_group() {
+        socket.set_reuse_address(true)?;
     }
     Ok(socket)
 }
 
+/// A failure comes with the name of its system call.
+fn listen(g: &Goroutine, socket: &Open, at: &Endpoint) -> Result<(), (&'static str, Errno)> {
+    let bind = || {
+        let address = at.local_address(g, call(socket, Socket::domain)?)?;
+        call(socket, |socket| socket.bind(&address))
+    };
+    bind().map_err(|errno| ("bind", errno))?;
+
+    if [Type::STREAM, Type::SEQPACKET].contains(&at.kind()) {
+        g.contact(Contact::MatchesSocket);
+        // The kernel lowers the backlog to its `somaxconn`.
+        call(socket, |socket| socket.listen(i32::MAX)).map_err(|errno| ("listen", errno))?;
+    }
+    Ok(())
+}
+
+fn accept(g: &mut Running, listener: &Open) -> Result<(Socket, SockAddr), Errno> {
+    let accept = |socket: &Socket| socket.accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK);
+    if !listener.was_lent() {
+        return call(listener, accept);
+    }
+
+    // No flag keeps this call from waiting, and another process may take the connection first.
+    let accept_if_ready = |socket: &Socket| match poll(
+        &mut [PollFd::new(socket, PollFlags::IN)],
+        Some(&Timespec::default()),
+    )? {
+        0 => Err(io::Error::from_raw_os_error(libc::EAGAIN)),
+        _ => accept(socket),
+    };
+    listener.lend()?;
+    g.blocking(|| {
+        let accepted = call(listener, accept_if_ready);
+        listener.take_back();
+        accepted
+    })
+}
+
+/// The name of a socket's network, or nothing, and its version of IP.
+fn network(socket: &Socket) -> io::Result<(&'static str, &'static str)> {
+    let version = match socket.domain()? {
+        Domain::IPV4 => "4",
+        Domain::IPV6 => "6",
+        Domain::UNIX => "",
+        _ => return Ok(("", "")),
+    };
+    let name = match (socket.r#type()?, version) {
+        (Type::STREAM, "") => "unix",
+        (Type::DGRAM, "") => "unixgram",
+        (Type::SEQPACKET, "") => "unixpacket",
+        (Type::STREAM, _) => "tcp",
+        (Type::DGRAM, _) => "udp",
+        (Type::RAW, _) => "ip",
+        _ => "",
+    };
+    Ok((name, version))
+}
+
 gol_runtime::natives! {
     [bounded, step]
-    fn listenAt(g: &Goroutine, at: Endpoint, idle: i64) -> (Handle, String, Errno) {
-        match listen(g, &at, idle) {
-            Ok(socket) => (adopt(g, socket), String::new(), Errno::NONE),
-            Err((call, errno)) => (Handle::default(), call.into(), errno),
-        }
+    fn openFor(g: &Goroutine, at: Endpoint, idle: i64) -> Result<Handle, Errno> {
+        open_to_listen(g, &at, idle).map(|socket| adopt(g, socket))
+    }
+
+    [bounded, step]
+    fn socket_listen(g: &Goroutine, socket: Open, at: Endpoint) -> (String, Errno) {
+        listen(g, &socket, &at).map_or_else(|(call, errno)| (call.into(), errno), |()| (String::new(), Errno::NONE))
     }
 
     [bounded, step]
     fn openTowards(g: &Goroutine, peer: Endpoint, idle: i64) -> Result<Handle, Errno> {
-        open(g, peer.domain(), peer.kind(), idle).map(|socket| adopt(g, socket))
+        open(g, peer.domain(), &peer, idle).map(|socket| adopt(g, socket))
     }
 
     [bounded, step]
@@ -125,10 +192,10 @@ gol_runtime::natives! {
         Ok(parts(&peer))
     }
 
-    [bounded, step]
-    fn socket_accept(g: &Goroutine, socket: Open) -> Result<(Handle, Parts), Errno> {
+    [blocks, step]
+    fn socket_accept(g: &mut Running, socket: Open) -> Result<(Handle, Parts), Errno> {
         loop {
-            match call(&socket, |socket| socket.accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)) {
+            match accept(g, &socket) {
                 Ok((accepted, peer)) => {
                     g.contact(Contact::MatchesSocket);
                     return Ok((adopt(g, accepted), parts(&peer)));
@@ -145,24 +212,35 @@ gol_runtime::natives! {
     }
 
     [bounded, step]
+    fn socket_peer(socket: Open) -> Result<Parts, Errno> {
+        call(&socket, Socket::peer_addr).map(|address| parts(&address))
+    }
+
+    /// Its network, with the version of IP.
+    [bounded]
+    fn socket_network(socket: Open) -> String {
+        call(&socket, network).map(|(name, version)| [name, version].concat()).unwrap_or_default()
+    }
+
+    [bounded, step]
     fn socket_receive(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
-        call(&socket, |socket| if buffer.is_empty() { Ok(0) } else { socket.recv(buffer) })
+        call(&socket, |socket| if buffer.is_empty() { Ok(0) } else { socket.recv_with_flags(buffer, RECEIVING) })
     }
 
     [bounded, step]
     fn socket_receiveFrom(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<(usize, Parts), Errno> {
-        call(&socket, |socket| socket.recv_from(buffer)).map(|(count, sender)| (count, parts(&sender)))
+        call(&socket, |socket| socket.recv_from_with_flags(buffer, RECEIVING)).map(|(count, sender)| (count, parts(&sender)))
     }
 
     [bounded, step]
     fn socket_send(socket: Open, bytes: &[u8]) -> Result<usize, Errno> {
-        call(&socket, |socket| socket.send_with_flags(bytes, libc::MSG_NOSIGNAL))
+        call(&socket, |socket| socket.send_with_flags(bytes, SENDING))
     }
 
     [bounded, step]
     fn socket_sendTo(g: &Goroutine, socket: Open, bytes: &[u8], to: Endpoint) -> Result<usize, Errno> {
         let address = to.address(g, to.domain())?;
-        call(&socket, |socket| socket.send_to_with_flags(bytes, &address, libc::MSG_NOSIGNAL))
+        call(&socket, |socket| socket.send_to_with_flags(bytes, &address, SENDING))
     }
 
     [bounded, step]
@@ -212,6 +290,8 @@ gol_runtime::natives! {
         loop {
             match Arc::try_unwrap(fd) {
                 Ok(last) => return g.blocking(|| last.close()),
+                // The program's own function may take any time, and closes it on returning.
+                Err(_) if socket.is_lent() => return Ok(()),
                 Err(shared) => fd = shared,
             }
             std::thread::yield_now();

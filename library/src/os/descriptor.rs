@@ -20,6 +20,10 @@ use gol_runtime::value::Pointer;
 
 pub struct Descriptor {
     open: Mutex<Option<Arc<Fd>>>,
+    /// A reference for each function of the program's that is using the number.
+    loans: Mutex<Vec<Arc<Fd>>>,
+    /// Whether the program has had the number, and so may have made it block.
+    was_lent: AtomicBool,
     /// Keeps the pieces of one blocking `Write` together.
     pub writing: Mutex<()>,
     /// What it is, or was, to the kernel.
@@ -30,6 +34,24 @@ pub struct Descriptor {
 impl Descriptor {
     pub fn acquire(&self) -> Result<Arc<Fd>, Errno> {
         self.open.lock().unwrap().clone().ok_or(Errno::CLOSED)
+    }
+
+    pub fn lend(&self) -> Result<(), Errno> {
+        self.loans.lock().unwrap().push(self.acquire()?);
+        self.was_lent.store(true, Relaxed);
+        Ok(())
+    }
+
+    pub fn take_back(&self) {
+        self.loans.lock().unwrap().pop();
+    }
+
+    pub fn is_lent(&self) -> bool {
+        !self.loans.lock().unwrap().is_empty()
+    }
+
+    pub fn was_lent(&self) -> bool {
+        self.was_lent.load(Relaxed)
     }
 
     /// Makes later operations fail, and wakes the goroutines that wait to make one.
@@ -61,6 +83,8 @@ impl Handle {
         let descriptor = Descriptor {
             number: fd.number,
             open: Mutex::new(Some(Arc::new(fd))),
+            loans: Mutex::default(),
+            was_lent: AtomicBool::new(false),
             writing: Mutex::new(()),
             polling: Polling::default(),
         };

@@ -98,7 +98,7 @@ gol_runtime::natives! {
     }
 
     [bounded]
-    fn LookupEnv(g: &Goroutine, name: &[u8]) -> (Vec<u8>, bool) {
+    fn lookupEnv(g: &Goroutine, name: &[u8]) -> (Vec<u8>, bool) {
         g.state::<Environment>().get(name).map_or((Vec::new(), false), |value| (value, true))
     }
 

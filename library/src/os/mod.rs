@@ -1,18 +1,18 @@
 //! Package `os`. An operation on an open file reports failure as an [`Errno`], and one on a name as a
 //! [`paths::Fault`]. The gol side makes an error of either, and is compiled only if that happens.
 
-pub mod child;
 pub mod descriptor;
 pub mod directory;
 pub mod environment;
 pub mod file;
 pub mod paths;
 pub mod process;
-mod root;
+pub mod root;
 pub mod signal;
 pub mod status;
 mod walk;
 
+use std::ffi::CString;
 use std::io;
 
 use gol_runtime::bind::Failure;
@@ -85,4 +85,8 @@ pub fn retry_c<T: PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Result<T
     retry(|| {
         Some(call()).filter(|result| *result != T::from(-1)).ok_or_else(io::Error::last_os_error)
     })
+}
+
+pub fn c_string(bytes: &[u8]) -> Result<CString, Errno> {
+    CString::new(bytes).map_err(|_| Errno::INVALID)
 }

@@ -11,13 +11,12 @@ use rustix::buffer::spare_capacity;
 use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
 use rustix::{io, process};
 
-use super::child::c_string;
 use super::descriptor::{Fd, Handle};
 use super::environment::temporary_directory;
 use super::file::{Fields, File, write_all};
 use super::root::{Link, Root, alias, join};
 use super::status::{Status, file_type, owner, permissions};
-use super::{Errno, retry, retry_c};
+use super::{Errno, c_string, retry, retry_c};
 use gol_runtime::bind::Failure;
 use gol_runtime::heap::Layout;
 use gol_runtime::netpoll;
@@ -186,6 +185,32 @@ fn create_unique<T>(
         .unwrap_or_else(|| Err(Fault::new(operation, &name("*"), Errno::EXISTS)))
 }
 
+/// Moves to the open file, whose `name` is ".", or to a name from the root that confines nothing.
+pub fn change_directory(g: &mut Running, root: File, name: &[u8]) -> Result<(), Errno> {
+    if g.owns_process() || g.options().lends_directory {
+        return root.as_root(g, ReadsFiles, |root| match root.directory() {
+            Some(directory) => retry(|| process::fchdir(directory)),
+            None => retry(|| process::chdir(name)),
+        });
+    }
+
+    let directory = root.as_root(g, ReadsFiles, |root| {
+        let directory = root.open(name, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
+        retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty()))
+            .map(|()| directory)
+    })?;
+    *g.state::<WorkingDirectory>().0.write().unwrap() = Some(Arc::new(directory));
+    Ok(())
+}
+
+pub fn working_directory(g: &mut Running, root: File) -> Result<Vec<u8>, Errno> {
+    root.as_root(g, ReadsFiles, |root| match root.directory() {
+        Some(removed) if fs::fstat(removed)?.st_nlink == 0 => Err(Errno::MISSING),
+        Some(directory) => root.read_link(alias(directory).as_bytes()),
+        None => Ok(std::env::current_dir()?.into_os_string().into_vec()),
+    })
+}
+
 gol_runtime::natives! {
     [blocks, step]
     fn Root_open(g: &mut Running, root: File, new: File, name: Str, flags: u32, mode: u32) -> Outcome {
@@ -310,30 +335,13 @@ gol_runtime::natives! {
         root.operate(g, ReadsFiles, "readlink", name, |root| root.read_link(name))
     }
 
-    /// Moves to the open file, whose `name` is ".", or to a name from the root that confines nothing.
     [blocks, step]
     fn File_chdir(g: &mut Running, root: File, name: &[u8]) -> Result<(), Errno> {
-        if g.owns_process() || g.options().lends_directory {
-            return root.as_root(g, ReadsFiles, |root| match root.directory() {
-                Some(directory) => retry(|| process::fchdir(directory)),
-                None => retry(|| process::chdir(name)),
-            });
-        }
-
-        let directory = root.as_root(g, ReadsFiles, |root| {
-            let directory = root.open(name, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
-            retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty())).map(|()| directory)
-        })?;
-        *g.state::<WorkingDirectory>().0.write().unwrap() = Some(Arc::new(directory));
-        Ok(())
+        change_directory(g, root, name)
     }
 
     [blocks, step]
     fn Root_getwd(g: &mut Running, root: File) -> Result<Vec<u8>, Errno> {
-        root.as_root(g, ReadsFiles, |root| match root.directory() {
-            Some(removed) if fs::fstat(removed)?.st_nlink == 0 => Err(Errno::MISSING),
-            Some(directory) => root.read_link(alias(directory).as_bytes()),
-            None => Ok(std::env::current_dir()?.into_os_string().into_vec()),
-        })
+        working_directory(g, root)
     }
 }

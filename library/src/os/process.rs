@@ -1,11 +1,13 @@
-//! The running program and its process.
+//! The running program, its process, and waiting for children.
 
-use rustix::{process, system};
+use rustix::process::{self, Pid, PidfdFlags, WaitId, WaitIdOptions};
+use rustix::system;
 
-use super::Errno;
+use super::descriptor::Handle;
 use super::environment::new_strings;
-use gol_runtime::scheduler::{Goroutine, Switch};
-use gol_runtime::value::{Slice, Str};
+use super::{Errno, retry, retry_c};
+use gol_runtime::scheduler::{Contact, Goroutine, Running, Switch};
+use gol_runtime::value::{BorrowedMut, Slice, Str};
 
 gol_runtime::natives! {
     [bounded]
@@ -34,5 +36,32 @@ gol_runtime::natives! {
     [bounded]
     fn hostname() -> Vec<u8> {
         system::uname().nodename().to_bytes().to_vec()
+    }
+
+    /// Leaves the child a zombie, so that its id cannot yet pass to another process. A seeded run
+    /// has no thread to spare for the wait, and gets `EAGAIN` until the child has ended.
+    [blocks]
+    fn awaitExit(g: &mut Running, pid: i32) -> Result<(), Errno> {
+        let pid = Pid::from_raw(pid.max(0)).ok_or(Errno::INVALID)?;
+        let mut options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        options.set(WaitIdOptions::NOHANG, g.is_seeded());
+        match g.blocking(|| retry(|| process::waitid(WaitId::Pid(pid), options)))? {
+            Some(_) => Ok(()),
+            None => Err(Errno::AGAIN),
+        }
+    }
+
+    [bounded]
+    fn reap(g: &Goroutine, pid: i32, usage: BorrowedMut) -> Result<i32, Errno> {
+        g.contact(Contact::Reaped);
+        let mut status = 0;
+        // SAFETY: `usage` is a `*syscall.Rusage`, which has the kernel's layout.
+        retry_c(|| unsafe { libc::wait4(pid, &mut status, libc::WNOHANG, usage.0.cast()) }).map(|_| status)
+    }
+
+    [bounded]
+    fn openProcess(g: &Goroutine, pid: i32) -> Result<Handle, Errno> {
+        let pid = Pid::from_raw(pid.max(0)).ok_or(Errno::INVALID)?;
+        Ok(Handle::new(g, process::pidfd_open(pid, PidfdFlags::empty())?.into()))
     }
 }

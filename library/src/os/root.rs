@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 
-use super::child::c_string;
+use super::c_string;
 use super::descriptor::Fd;
 use super::status::{PERMISSIONS, file_type, permissions};
 use super::walk::{self, Walk};

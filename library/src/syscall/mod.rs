@@ -1,12 +1,16 @@
 //! Package `syscall`: identities, `kill`, `exec`, and the texts of errors and signals.
 
+mod attributes;
+pub mod call;
+pub mod child;
+
 use std::ffi::CStr;
 use std::os::fd::AsFd;
 
 use rustix::fs::{self, Access, AtFlags};
 use rustix::process::{self, Pid};
 
-use crate::os::child::Image;
+use self::child::Image;
 use crate::os::paths::WorkingDirectory;
 use crate::os::{Errno, retry, retry_c};
 use gol_runtime::process::open_files;

@@ -43,7 +43,10 @@ impl Checker {
                 && let Some(object) = this.find_qualifier(name)
                 && let Some(package) = this.imported_package(object)
             {
-                let package = this.package(package);
+                let package = this.package_mut(package);
+                if let Some(library) = &mut package.library {
+                    library.index.complete();
+                }
                 let unloaded =
                     package.library.iter().flat_map(|library| library.index.names.keys().copied());
                 let names = package.scope.keys().map(|name| name.as_str()).chain(unloaded);

@@ -62,6 +62,16 @@ gol_runtime::natives! {
     }
 
     [bounded]
+    fn lend(file: Owned<Descriptor>) -> Result<i32, Errno> {
+        file.lend().map(|()| file.number)
+    }
+
+    [bounded]
+    fn takeBack(file: Owned<Descriptor>) {
+        file.take_back();
+    }
+
+    [bounded]
     fn timeLeft(g: &Goroutine, file: Owned<Descriptor>, direction: usize) -> (i64, bool) {
         match file.polling.deadlines[direction].load(SeqCst) {
             NEVER => (0, false),

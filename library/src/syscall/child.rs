@@ -6,15 +6,16 @@
 
 use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::ptr;
 use std::sync::Arc;
 
-use rustix::process::{self, Pid, WaitId, WaitIdOptions, WaitOptions};
+use rustix::process::{self, Pid, WaitOptions};
 
-use super::descriptor::Fd;
-use super::paths::WorkingDirectory;
-use super::{Errno, retry, retry_c};
+use super::attributes::{Attributes, Setup};
+use crate::os::descriptor::Fd;
+use crate::os::paths::WorkingDirectory;
+use crate::os::{Errno, c_string, retry, retry_c};
 use gol_runtime::process::subscriptions::Subscriptions;
 use gol_runtime::process::{open_files, signals};
 use gol_runtime::scheduler::Goroutine;
@@ -65,26 +66,20 @@ impl CStrings {
     }
 }
 
-pub fn c_string(bytes: &[u8]) -> Result<CString, Errno> {
-    CString::new(bytes).map_err(|_| Errno::INVALID)
-}
-
-struct Launch {
+struct Launch<'a> {
     image: Image,
     /// The instance's own working directory, if it has one.
     base: Option<Arc<Fd>>,
     directory: CString,
     /// What each of the child's descriptors is a copy of. A negative one is closed.
     files: Vec<RawFd>,
-    /// The process group to join, where zero is a new one.
-    group: Option<i32>,
-    new_session: bool,
+    setup: Option<Setup<'a>>,
     ignores_broken_pipes: bool,
     /// Where the child says why it could not become the program.
     failure: Errno,
 }
 
-impl Launch {
+impl Launch<'_> {
     fn spawn(&mut self) -> Result<i32, Errno> {
         extern "C" fn child(launch: *mut c_void) -> c_int {
             // SAFETY: it is the `self` below, whose thread stands still while the child runs.
@@ -96,38 +91,48 @@ impl Launch {
 
         let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK / size_of::<u128>());
         let top = stack.as_mut_ptr_range().end.cast();
-        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+        let wanted = self.setup.as_ref().map_or(0, Setup::clone_flags);
+        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD | wanted;
+        let mut pidfd: c_int = -1;
+        let mapper = self.setup.as_mut().map(Setup::start_mapper).transpose()?.flatten();
         let launch = ptr::from_mut(self).cast();
         // A handler that ran in the child would change our memory.
         let pid = signals::while_blocked(|| {
             // SAFETY: the stack is aligned, and outlives the child's use of it, since `CLONE_VFORK`
             // returns only when that has ended.
-            retry_c(|| unsafe { libc::clone(child, top, flags, launch) })
-        })?;
+            retry_c(|| unsafe { libc::clone(child, top, flags, launch, &raw mut pidfd) })
+        });
+        drop(mapper);
+        let pid = pid?;
+        // SAFETY: if the kernel has given a number, it is that of a new descriptor.
+        let pidfd = (pidfd >= 0).then(|| unsafe { OwnedFd::from_raw_fd(pidfd) });
 
         if self.failure != Errno::NONE {
             _ = retry(|| process::waitpid(Pid::from_raw(pid), WaitOptions::empty()));
             return Err(self.failure);
+        }
+        if let (Some(setup), Some(pidfd)) = (&self.setup, pidfd) {
+            setup.hand_over(pidfd);
         }
         Ok(pid)
     }
 
     /// The child's whole life. Our other threads go on meanwhile, so it neither allocates nor locks.
     fn become_program(&mut self) -> Result<Infallible, Errno> {
-        if self.new_session {
-            process::setsid()?;
-        }
-        if let Some(group) = self.group {
-            process::setpgid(None, Pid::from_raw(group))?;
-        }
         if let Some(base) = &self.base {
             process::fchdir(base)?;
+        }
+        if let Some(setup) = &self.setup {
+            setup.enter()?;
         }
         if !self.directory.is_empty() {
             process::chdir(self.directory.as_c_str())?;
         }
         self.place_files()?;
         signals::reset_in_child(self.ignores_broken_pipes);
+        if let Some(setup) = &self.setup {
+            setup.finish()?;
+        }
         self.image.execute()
     }
 
@@ -170,42 +175,26 @@ gol_runtime::natives! {
     [blocks]
     fn spawn(
         g: &mut Running, path: &[u8], arguments: BorrowedSlice<Str>, environment: BorrowedSlice<Str>, directory: &[u8],
-        files: BorrowedSlice<RawFd>, group: i32, new_session: bool,
+        files: BorrowedSlice<usize>, attributes: BorrowedMut,
     ) -> Result<i32, Errno> {
+        // SAFETY: the argument is a `*SysProcAttr`, which has this layout.
+        let attributes = unsafe { attributes.0.cast::<Attributes>().as_ref() };
         g.contact(Contact::Spawns);
+        let mut files: Vec<_> = files.iter().map(|&file| inherited(g, file as RawFd)).collect();
+        // A standard stream that is not given is closed.
+        files.resize(files.len().max(3), -1);
+
         let mut launch = Launch {
             image: Image::new(path, &arguments, &environment)?,
             base: g.state::<WorkingDirectory>().get(),
             directory: c_string(directory)?,
-            files: files.iter().map(|&file| inherited(g, file)).collect(),
-            group: (group >= 0).then_some(group),
-            new_session,
+            files,
+            setup: attributes.map(|attributes| Setup::new(g, attributes)).transpose()?,
             ignores_broken_pipes: g.state::<Subscriptions>().ignores(libc::SIGPIPE),
             failure: Errno::NONE,
         };
         let pid = g.blocking(move || launch.spawn())?;
         g.contact(Contact::Spawned);
         Ok(pid)
-    }
-
-    /// Leaves the child a zombie, so that its id cannot yet pass to another process. A seeded run
-    /// has no thread to spare for the wait, and gets `EAGAIN` until the child has ended.
-    [blocks]
-    fn awaitExit(g: &mut Running, pid: i32) -> Result<(), Errno> {
-        let pid = Pid::from_raw(pid.max(0)).ok_or(Errno::INVALID)?;
-        let mut options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        options.set(WaitIdOptions::NOHANG, g.is_seeded());
-        match g.blocking(|| retry(|| process::waitid(WaitId::Pid(pid), options)))? {
-            Some(_) => Ok(()),
-            None => Err(Errno::AGAIN),
-        }
-    }
-
-    [bounded]
-    fn reap(g: &Goroutine, pid: i32, usage: BorrowedMut) -> Result<i32, Errno> {
-        g.contact(Contact::Reaped);
-        let mut status = 0;
-        // SAFETY: `usage` is a `*syscall.Rusage`, which has the kernel's layout.
-        retry_c(|| unsafe { libc::wait4(pid, &mut status, libc::WNOHANG, usage.0.cast()) }).map(|_| status)
     }
 }
