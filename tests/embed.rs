@@ -59,6 +59,34 @@ fn only_allowed_packages_are_imported() {
 }
 
 #[test]
+fn what_can_corrupt_memory_needs_the_hosts_word() {
+    let value = "v := reflect.ValueOf(new(7))\n";
+    for (source, what) in [
+        ("println(*(*int)(unsafe.Add(nil, v.Pointer())))", "package unsafe"),
+        ("println(*(*int)(v.UnsafePointer()))", "converting an unsafe.Pointer"),
+        (
+            "println(reflect.NewAt(v.Elem().Type(), v.UnsafePointer()).Elem().Int())",
+            "reflect.NewAt",
+        ),
+        (
+            "f := reflect.SliceAt; println(f(v.Elem().Type(), v.UnsafePointer(), 1).Index(0).Int())",
+            "reflect.SliceAt",
+        ),
+    ] {
+        let source = format!("{value}{}", source.replace("println", "fmt.Print"));
+        let refusals = mistakes(&Compiler::new(), &source);
+        assert!(refusals.iter().any(|refusal| refusal.2 == format!("{what} is not allowed here")));
+
+        // SAFETY: each script reads its own variable, at its own type.
+        let trusting = unsafe { Compiler::new().allow_unsafe() };
+        assert_eq!(printed(&trusting.compile("s.gol", &source).unwrap(), Settings::new()), "7");
+    }
+
+    let convert = "fmt.Print(reflect.ValueOf(v.UnsafePointer()).CanConvert(v.Type()))";
+    assert_eq!(printed(&compile(&format!("{value}{convert}")), Settings::new()), "false");
+}
+
+#[test]
 fn a_script_embeds_none_of_the_hosts_files() {
     let refusal = "go:embed: an embedded script cannot read its host's files".to_owned();
     assert_eq!(

@@ -277,6 +277,11 @@ fn modules_have_gos_versions_and_order_of_initialisation() {
 }
 
 #[test]
+fn link_names_are_followed_or_refused() {
+    play(include_str!("packages/linkname.txt"));
+}
+
+#[test]
 fn published_modules_come_from_the_cache() {
     play(include_str!("packages/cache.txt"));
 }

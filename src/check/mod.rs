@@ -32,6 +32,7 @@ mod graph;
 mod info;
 mod library;
 mod limits;
+mod links;
 mod object;
 mod query;
 mod report;
@@ -89,6 +90,7 @@ pub struct Checker {
     changed_globals: FxHashSet<ObjectId>,
     first_values: FxHashMap<ObjectId, Option<ObjectId>>,
     may_cast: bool,
+    links: links::Links,
     versions: version::Versions,
     spellings: query::Spellings,
     named: Vec<decl::NamedDecl>,
@@ -141,6 +143,7 @@ impl Checker {
             program.script = program.script.or(script);
             program.packages.push(id);
         }
+        self.resolve_links(self.current_package);
         self.join_script_to_main(&mut program);
         let packages = self.with_standard_packages(&program.packages);
         program.packages = self.order_packages(packages);

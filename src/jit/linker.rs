@@ -219,7 +219,10 @@ impl Linker {
     /// The function whose thunk or code is at `address`.
     pub fn owner_of(&self, address: usize) -> Option<FuncId> {
         let before = &self.owners[..self.owners.partition_point(|&(start, _)| start <= address)];
-        before.last().filter(|_| self.range().contains(&address)).map(|&(_, function)| function)
+        before
+            .last()
+            .filter(|_| self.memory.in_use().contains(&address))
+            .map(|&(_, function)| function)
     }
 
     /// The function whose thunk, prologue or first instruction is at `address`.

@@ -55,6 +55,11 @@ impl CodeMemory {
         self.executable.0 + start
     }
 
+    /// The addresses that have been given out.
+    pub fn in_use(&self) -> Range<usize> {
+        self.executable.0..self.executable.0 + self.used
+    }
+
     /// Fills room that nothing runs yet.
     pub fn write(&mut self, address: usize, code: &[u8]) {
         let alias = self.alias(address, code.len());

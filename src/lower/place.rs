@@ -227,7 +227,8 @@ impl Lowerer<'_> {
     /// Where there are casts, a `uintptr` may be the `Data` of a slice's header. So it is loaded and
     /// stored as a pointer, and escape analysis sees the moment when that becomes a number.
     fn scalar_in_memory(&self, part: &Part) -> Scalar {
-        if part.is_address && self.m.checker.may_cast() { Scalar::Ptr } else { part.scalar }
+        let may_be_cast = !self.b.is_typed && self.m.checker.may_cast();
+        if part.is_address && may_be_cast { Scalar::Ptr } else { part.scalar }
     }
 
     pub(super) fn load_at(&mut self, ty: TypeId, address: Value) -> Operand {

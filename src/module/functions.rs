@@ -138,7 +138,7 @@ impl Module {
             Key::Start(_) => named("runtime.main".to_owned(), true),
             Key::Package(package) => named(format!("{}.init", self.symbol_prefix(*package)), false),
             Key::Variable(object) => FunctionInfo {
-                directives: FuncDirectives { noinline: true, cold: true },
+                directives: FuncDirectives { noinline: true, cold: true, ..Default::default() },
                 ..named(format!("{}·init", self.declared_name(*object, false)), true)
             },
         }

@@ -15,9 +15,12 @@ pub enum Kind {
     Cold,
     Debug,
     Embed,
+    LinkName,
     NoInline,
     /// `//gol:require`, by which a script names a module.
     Require,
+    /// The function's `uintptr` arguments keep alive the pointers that they were converted from.
+    UintptrEscapes,
     /// One that tells Go's compiler how to compile a function, and means nothing to gol.
     ForFunction,
     /// One for some tool, such as `//go:generate`.
@@ -43,6 +46,7 @@ pub struct Directive {
 pub struct FuncDirectives {
     pub noinline: bool,
     pub cold: bool,
+    pub uintptr_escapes: bool,
 }
 
 /// The directives among `comments`, which lie between the `lexemes` of `text`, which lies at `span`.
@@ -63,10 +67,10 @@ pub(super) fn parse(
             "cold" => Kind::Cold,
             "debug" => Kind::Debug,
             "embed" => Kind::Embed,
+            "linkname" => Kind::LinkName,
             "noinline" => Kind::NoInline,
-            "nocheckptr" | "noescape" | "norace" | "nosplit" | "uintptrescapes" => {
-                Kind::ForFunction
-            }
+            "uintptrescapes" => Kind::UintptrEscapes,
+            "nocheckptr" | "noescape" | "norace" | "nosplit" => Kind::ForFunction,
             _ => Kind::Other,
         };
 
@@ -104,7 +108,9 @@ pub(super) fn misplaced(file: &File) -> Vec<Diagnostic> {
             Kind::Build if !directive.is_in_header => {
                 "a build constraint goes at the top of the file"
             }
-            Kind::NoInline | Kind::ForFunction if !functions.contains(&directive.target) => {
+            Kind::NoInline | Kind::UintptrEscapes | Kind::ForFunction
+                if !functions.contains(&directive.target) =>
+            {
                 "this one goes above the declaration of a function"
             }
             _ => return None,
@@ -127,6 +133,10 @@ impl FuncDirectives {
     /// Those of the function whose keyword is at the offset `start`.
     pub(super) fn of(directives: &[Directive], start: u32) -> FuncDirectives {
         let has = |kind| above(directives, start).any(|directive| directive.kind == kind);
-        FuncDirectives { noinline: has(Kind::NoInline), cold: has(Kind::Cold) }
+        FuncDirectives {
+            noinline: has(Kind::NoInline),
+            cold: has(Kind::Cold),
+            uintptr_escapes: has(Kind::UintptrEscapes),
+        }
     }
 }

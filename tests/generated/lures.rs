@@ -7,6 +7,9 @@ use crate::types::Type;
 impl Scope<'_> {
     /// Whether it panics tends to depend on the integer `number`.
     pub fn lure(&self, number: &str) -> String {
+        if self.may_cast && self.dice.one_in(3) {
+            return self.casting(number);
+        }
         match self.dice.roll(0..15) {
             0..3 => self.indexing(),
             3 => self.wrapping(),

@@ -5,6 +5,7 @@
 //! `GOL` names another gol to test. A seed always gives the same program. Those that fail are kept.
 
 mod calls;
+mod casts;
 mod copies;
 mod dice;
 mod expressions;
@@ -79,9 +80,16 @@ fn count_failures(seeds: &[u64]) -> usize {
 }
 
 fn program(seeds: &[u64]) -> String {
-    let units: String = seeds.iter().map(|&seed| unit::generate(seed)).collect();
+    let units: String = seeds.iter().map(|&seed| unit::generate(seed, casts(seed))).collect();
     let calls: String = seeds.iter().map(|seed| format!("report({seed}, run_{seed})\n")).collect();
-    format!("{}\n{units}\nfunc main() {{\n{calls}}}\n", include_str!("prelude.gol"))
+    let prelude = include_str!("prelude.gol");
+    let casts = if seeds.iter().any(|&seed| casts(seed)) { include_str!("casts.gol") } else { "" };
+    format!("{prelude}\n{casts}\n{units}\nfunc main() {{\n{calls}}}\n")
+}
+
+/// Every other batch does, so that the rest are compiled with typed memory.
+fn casts(seed: u64) -> bool {
+    seed / BATCH as u64 % 2 == 1
 }
 
 fn compare(source: &str, units: usize) -> Result<(), String> {
@@ -112,7 +120,9 @@ fn compare(source: &str, units: usize) -> Result<(), String> {
 
 /// An embedded program is compiled to tolerate races, which is another set of passes.
 fn embedded(source: &str) -> Result<String, String> {
-    let program = Compiler::new().compile("main.go", source).map_err(|error| error.to_string())?;
+    // SAFETY: the generator keeps to the rules of package `unsafe`.
+    let compiler = unsafe { Compiler::new().allow_unsafe() };
+    let program = compiler.compile("main.go", source).map_err(|error| error.to_string())?;
     let printed = Capture::new();
     let mut instance = program.instance(Settings::new().stdout(printed.clone()));
     instance.run().map_err(|error| error.to_string())?;

@@ -36,6 +36,7 @@ pub struct Scope<'a> {
     pub may_panic: Cell<bool>,
     /// False within `Get`, which spends no fuel.
     pub may_get: bool,
+    pub may_cast: bool,
 }
 
 impl<'a> Scope<'a> {

@@ -4,7 +4,7 @@ use crate::dice::Dice;
 use crate::scope::Scope;
 use crate::types::{Signature, Type, Types};
 
-pub fn generate(seed: u64) -> String {
+pub fn generate(seed: u64, may_cast: bool) -> String {
     let dice = &Dice::new(seed);
     let types = &Types::new(dice);
     let functions = dice.several(2..5, || (dice.name("f"), signature(dice, types)));
@@ -19,6 +19,7 @@ pub fn generate(seed: u64) -> String {
         risk_odds: 8,
         may_panic: false.into(),
         may_get: true,
+        may_cast,
     };
     let mut text = String::new();
     for ty in &types.all {

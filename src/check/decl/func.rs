@@ -187,7 +187,11 @@ impl Checker {
     pub(super) fn check_func_body(&mut self, id: ObjectId) {
         let Some(func) = self.object(id).as_func().cloned() else { return };
         let decl = &func.decl;
-        if decl.body.is_none() && !self.origin().is_embedded() && !self.origin().has_stand_ins() {
+        if decl.body.is_none()
+            && !self.origin().is_embedded()
+            && !self.origin().has_stand_ins()
+            && !self.awaits_link(id)
+        {
             self.error(decl.name.span, "missing function body");
         }
 

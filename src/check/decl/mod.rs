@@ -32,7 +32,7 @@ pub(crate) struct Declaration {
     /// Whether the body or initialiser has been checked, or is being.
     is_complete: bool,
     /// Those of the body or initialiser.
-    references: References,
+    pub references: References,
 }
 
 #[derive(Clone)]
@@ -155,6 +155,7 @@ impl Checker {
         for import in &file.imports {
             self.import(import);
         }
+        self.collect_links(&file);
         if file.package.is_none() {
             return Some(self.collect_script(file.span, file.items, objects));
         }

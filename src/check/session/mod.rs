@@ -124,6 +124,7 @@ impl Checker {
         }
         self.check_collected(&objects, program.script);
         self.plan_initialization(&objects, program.script);
+        self.resolve_links(package);
         let standard = self.with_standard_packages(&[package]);
         program.packages.extend(standard.into_iter().filter(|&other| other != package));
         if let Err(errors) = self.take_errors() {

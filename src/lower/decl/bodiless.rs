@@ -15,6 +15,7 @@ use crate::check::ObjectId;
 use crate::diagnostics::Diagnostic;
 use crate::ir::{Atomic, Binary, Compare, FuncId, Op, Scalar, Site, SiteId, Unary, Value, Values};
 use crate::load::HOST_PACKAGE;
+use crate::lower::expr::call::{Call, Target};
 use crate::lower::{Lowerer, Operand};
 use crate::module::Instance;
 use crate::types::TypeId;
@@ -44,6 +45,10 @@ impl Lowerer<'_> {
         args: &[Operand],
         results: &[TypeId],
     ) -> Vec<Operand> {
+        if let Some(definition) = self.m.checker.linked_definition(function) {
+            return self.call_linked(definition, args, results);
+        }
+
         let (package, name) = self.binding(function);
         let (path, native, closure) = match package {
             Some(package) => (package.path, package.native(&name), None),
@@ -84,6 +89,24 @@ impl Lowerer<'_> {
         let mut results: Vec<Operand> = results.iter().map(|&ty| Operand::new(ty, &[])).collect();
         self.distribute(scalars, results.iter_mut());
         results
+    }
+
+    /// Calls what a `//go:linkname` leads to, whose types only have the same sizes.
+    fn call_linked(
+        &mut self,
+        definition: ObjectId,
+        args: &[Operand],
+        results: &[TypeId],
+    ) -> Vec<Operand> {
+        let object = self.m.checker.object(definition);
+        let receiver = object.as_func().and_then(|func| func.receiver);
+        let signature = self.signature(object.ty);
+
+        let params = receiver.iter().chain(&signature.params);
+        let args = args.iter().zip(params).map(|(arg, &ty)| self.reinterpret(arg, ty)).collect();
+        let target = Target::Direct(self.m.declared(definition));
+        let returned = self.emit_call(Call { target, args, results: signature.results.clone() });
+        returned.iter().zip(results).map(|(result, &ty)| self.reinterpret(result, ty)).collect()
     }
 
     /// Reports a function that cannot be called. Zeros stand for its results, so that lowering can go on.

@@ -34,6 +34,13 @@ const DONE: u64 = 2;
 impl Lowerer<'_> {
     /// A package-level variable, initialised.
     pub fn global(&mut self, variable: ObjectId) -> Place {
+        let Some(definition) = self.m.checker.linked_definition(variable) else {
+            return self.initialized_global(variable);
+        };
+        Place { ty: self.object_type(variable), ..self.initialized_global(definition) }
+    }
+
+    fn initialized_global(&mut self, variable: ObjectId) -> Place {
         if let Some(first) =
             self.library_initializer(variable).map(|initializer| initializer.targets[0])
         {

@@ -27,6 +27,8 @@ pub struct Call {
 #[derive(Clone, Copy)]
 pub enum Target {
     Direct(FuncId),
+    /// The same, but that this many last arguments are only kept alive until the call returns.
+    Keeping(FuncId, usize),
     /// The first argument is the func value.
     Funcval,
     /// The first argument is an interface value, and this is the method's index.
@@ -63,8 +65,16 @@ impl Lowerer<'_> {
 
         self.hoist(callee);
         let tuple = self.hoist_list(args);
-        let (target, first) = self.callee(callee.unparen());
+        let (mut target, first) = self.callee(callee.unparen());
         let mut values = tuple.unwrap_or_else(|| args.iter().map(|arg| self.expr(arg)).collect());
+
+        let mut kept = Vec::new();
+        if let Target::Direct(function) = target
+            && self.m.functions[function].directives.uintptr_escapes
+        {
+            kept.extend(values.iter().filter_map(|value| self.pointer_behind(value)));
+            target = Target::Keeping(function, kept.len());
+        }
 
         let ty = self.type_of(callee.id);
         let signature = self.signature(ty);
@@ -76,7 +86,7 @@ impl Lowerer<'_> {
         }
         let values =
             values.into_iter().zip(&signature.params).map(|(value, &ty)| self.coerce(value, ty));
-        let args = first.into_iter().chain(values).collect();
+        let args = first.into_iter().chain(values).chain(kept).collect();
         self.b.at(callee.span.end);
         Call { target, args, results }
     }
@@ -171,7 +181,16 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn emit_call(&mut self, Call { target, args, results }: Call) -> Vec<Operand> {
+    pub fn emit_call(&mut self, Call { target, mut args, results }: Call) -> Vec<Operand> {
+        if let Target::Keeping(function, count) = target {
+            let kept = args.split_off(args.len() - count);
+            let results = self.emit_call(Call { target: Target::Direct(function), args, results });
+            for pointer in kept {
+                let boxed = self.coerce(pointer, TypeId::ANY);
+                self.call_runtime("KeepAlive", &boxed.parts);
+            }
+            return results;
+        }
         if let Target::Builtin(builtin) = target {
             return Vec::from_iter(self.builtin(builtin, args, results.first().copied()));
         }

@@ -7,6 +7,7 @@ use crate::check::Builtin;
 use crate::ir::{Binary, Compare, Op, Scalar, Unary, Value, Values};
 use crate::lower::{Lowerer, Operand};
 use crate::syntax::ast::{Expr, ExprKind};
+use crate::types::TypeId;
 
 impl Lowerer<'_> {
     /// A `Sizeof`, `Alignof` or `Offsetof` that only an instance of generic code can answer.
@@ -55,6 +56,15 @@ impl Lowerer<'_> {
         let distance =
             numbers.into_iter().fold(zero, |sum, (term, sign)| self.b.binary(sign, sum, term));
         self.b.index(pointer, distance, 1)
+    }
+
+    /// The `p` of an operand that is `uintptr(p)`.
+    pub fn pointer_behind(&self, operand: &Operand) -> Option<Operand> {
+        let &[address] = &operand.parts[..] else { return None };
+        let inst = &self.b.function[address];
+        let is_conversion =
+            inst.op == Op::Unary(Unary::Bitcast) && self.is_pointer_operand(inst.args[0]);
+        is_conversion.then(|| Operand::new(TypeId::UNSAFE_POINTER, &inst.args))
     }
 
     /// Whether it is the `p` of a `uintptr(p)`, and not the word of a `uintptr` that was in memory.

@@ -4,7 +4,7 @@ use crate::check::Mode;
 use crate::ir::{Block, Edge, Exit};
 use crate::lower::{Lowerer, Operand};
 use crate::syntax::ast::{CaseClause, Expr, Switch, TypeSwitch};
-use crate::types::Basic;
+use crate::types::{Basic, TypeId};
 
 impl Lowerer<'_> {
     /// All the tests come first, and then the bodies, so that `fallthrough` is a jump.
@@ -52,8 +52,13 @@ impl Lowerer<'_> {
         for &(value, block) in cases {
             let next = self.b.new_block();
             self.at(value.span);
+            let ty = self.type_of(value.id);
             match tag {
                 Some(tag) => self.require_match(tag, value, next),
+                None if self.is_interface(ty) => {
+                    let truth = Operand::new(TypeId::BOOL, &[self.b.bool(true)]);
+                    self.require_match(&truth, value, next)
+                }
                 None => self.require(value, next),
             }
             self.b.exit_to(Exit::Jump(block.into()), next);
