@@ -179,3 +179,11 @@ fn relocatable_code_runs() {
         .unwrap();
     assert_eq!(output.stdout, b"map[0:[0] 1:[1] 2:[2] a:b] <nil> true EOF\n", "{output:?}");
 }
+
+#[test]
+fn a_builder_stays_in_the_frame() {
+    let ir = ir_of_f(
+        "func f(s string) string { var b strings.Builder; b.WriteString(s); return b.String() }",
+    );
+    assert!(ir.contains("slot(32)") && !ir.contains("alloc("), "{ir}");
+}
