@@ -1,8 +1,12 @@
-//! What a host sees when the compiler fails under a running program. No script can bring that about, so
-//! these tests break a program from the inside.
+//! What a host sees when the compiler or the library fails under a running program. No script can bring
+//! that about, so these tests break a program from the inside.
 
 use gol_runtime::Program as _;
+use gol_runtime::bind;
+use gol_runtime::scheduler::Goroutine;
+use gol_runtime::types::Type;
 
+use super::value::sealed::Convert;
 use super::{Compiler, Error, Program, Settings, bridge};
 
 const SCRIPT: &str = "
@@ -94,4 +98,39 @@ fn a_crash_is_a_fatal_error_for_code_that_needs_an_itab_or_the_panic_machinery()
     assert_eq!(asserts.call::<bool>("Assert", (false,)), Ok(false), "compiled code still runs");
     assert!(fatal(asserts.call::<bool>("Assert", (true,))).contains("main.Assert"));
     assert!(fatal(explodes.call::<i64>("Explode", (true,))).contains("internal compiler error"));
+}
+
+/// A host function's result, whose conversion stands in for a native of the library with a bug.
+struct Faulty;
+
+impl Convert for Faulty {
+    type Raw = i64;
+
+    fn go_type() -> String {
+        i64::go_type()
+    }
+
+    fn fits(ty: &Type) -> bool {
+        i64::fits(ty)
+    }
+
+    unsafe fn to_go(&self, g: &Goroutine, _: &'static Type) -> i64 {
+        const IS_LIBRARY: bool = bind::is_library("gol_library::strings");
+        bind::contain::<IS_LIBRARY, _>(g, || panic!("a bug in a native"))
+    }
+
+    unsafe fn from_go(_: i64) -> Result<Faulty, Error> {
+        Ok(Faulty)
+    }
+}
+
+#[test]
+fn a_rust_panic_in_the_library_ends_only_its_instance() {
+    let script = "defer func() { recover() }()\nprintln(host.Fail())";
+    let program = Compiler::new().function("Fail", || Faulty).compile("s.gol", script).unwrap();
+
+    for _ in 0..2 {
+        let error = program.run(Settings::new()).unwrap_err();
+        assert!(error.to_string().contains("internal library error"), "{error}");
+    }
 }
