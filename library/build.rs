@@ -13,6 +13,8 @@ struct Package {
     files: Vec<String>,
     /// The Rust modules that declare natives.
     modules: Vec<String>,
+    /// Those that declare twins.
+    twins: Vec<String>,
 }
 
 fn main() {
@@ -21,7 +23,9 @@ fn main() {
     visit(Path::new("src"), None, &mut packages);
 
     let mut list = String::from("&[\n");
-    for (path, Package { files, modules }) in packages {
+    let mut all_twins = String::new();
+    for (path, Package { files, modules, twins }) in packages {
+        all_twins.extend(twins.iter().map(|module| format!("{module}::TWINS,")));
         _ = writeln!(list, "Package {{ path: {path:?}, files: &[");
         for file in files {
             let place = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/src/", {file:?})"#);
@@ -35,8 +39,9 @@ fn main() {
     }
     list.push(']');
 
-    let output = PathBuf::from(env::var_os("OUT_DIR").unwrap()).join("packages.rs");
-    fs::write(output, list).unwrap();
+    let output = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    fs::write(output.join("packages.rs"), list).unwrap();
+    fs::write(output.join("twins.rs"), format!("&[{all_twins}]")).unwrap();
 }
 
 /// `around` is the nearest package that contains the folder.
@@ -57,23 +62,31 @@ fn visit(folder: &Path, around: Option<&str>, packages: &mut BTreeMap<String, Pa
     if !sources.is_empty() {
         sources.sort_by_cached_key(|file| !has_line(file, |line| line.starts_with("// Package ")));
         let files = sources.into_iter().map(|file| from_src(file)).collect();
-        packages.insert(path.clone(), Package { files, modules: Vec::new() });
+        packages.insert(path.clone(), Package { files, ..Package::default() });
     }
 
     for entry in &entries {
         if entry.is_dir() {
             visit(entry, owner, packages);
-        } else if is_a(entry, "rs") && has_line(entry, opens_natives) {
-            let owner = owner.unwrap_or_else(|| panic!("{} is in no package", entry.display()));
+        } else if is_a(entry, "rs")
+            && let Some(owner) = owner
+        {
+            let package = packages.get_mut(owner).unwrap();
             let file = from_src(&entry.with_extension(""));
             let module = file.trim_end_matches("/mod").replace('/', "::");
-            packages.get_mut(owner).unwrap().modules.push(module);
+            if invokes(entry, "natives!") {
+                package.modules.push(module.clone());
+            }
+            if invokes(entry, "twins!") {
+                package.twins.push(module);
+            }
         }
     }
 }
 
-fn opens_natives(line: &str) -> bool {
-    line.trim_start_matches("gol_runtime::").starts_with("natives!")
+/// Whether a line of the file starts with this macro.
+fn invokes(file: &Path, name: &str) -> bool {
+    has_line(file, |line| line.trim_start_matches("gol_runtime::").starts_with(name))
 }
 
 fn has_line(file: &Path, test: impl Fn(&str) -> bool) -> bool {

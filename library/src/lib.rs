@@ -35,7 +35,7 @@ mod time;
 mod unicode;
 mod unique;
 
-use gol_runtime::bind::Native;
+use gol_runtime::bind::{Native, Twin};
 use gol_runtime::exports::EXPORTS;
 
 pub use path::matches_pattern;
@@ -52,6 +52,9 @@ pub struct Package {
 
 /// In order of their paths.
 pub static PACKAGES: &[Package] = include!(concat!(env!("OUT_DIR"), "/packages.rs"));
+
+/// The structs that both halves declare, module by module.
+pub static TWINS: &[&[Twin]] = include!(concat!(env!("OUT_DIR"), "/twins.rs"));
 
 /// The natives that a package takes from another's folder.
 static BORROWED: &[(&str, &[&Native])] = &[

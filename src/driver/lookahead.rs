@@ -66,7 +66,7 @@ impl Driver {
         self.bodies.entry(id).insert_entry(body).into_mut()
     }
 
-    fn lower(&mut self, id: FuncId) -> Result<Function, Vec<Diagnostic>> {
+    pub(super) fn lower(&mut self, id: FuncId) -> Result<Function, Vec<Diagnostic>> {
         let key = self.module.functions[id].key.clone();
         let mut key = key.expect("a closure is lowered before anything can name it");
         if let (Some(session), Key::Declared(object, _)) = (&self.module.session, &mut key) {

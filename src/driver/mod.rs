@@ -53,6 +53,27 @@ impl Driver {
         &mut self.module.checker
     }
 
+    /// Lowers a function, or a library variable's initialiser, only to find its errors. Anything else
+    /// has none, and generic code is lowered only for its uses.
+    pub fn try_lowering(&mut self, object: ObjectId) -> Result<(), Vec<Diagnostic>> {
+        let checker = &self.module.checker;
+        let id = match &checker.object(object).kind {
+            ObjectKind::Func(func)
+                if !checker
+                    .types
+                    .has_params(func.receiver.unwrap_or(checker.object(object).ty))
+                    && func.type_params.is_empty() =>
+            {
+                self.module.declared(object)
+            }
+            ObjectKind::Global(Some(initializer)) => {
+                self.module.function(Key::Variable(initializer.targets[0]))
+            }
+            _ => return Ok(()),
+        };
+        self.lower(id).map(drop)
+    }
+
     /// The function's machine code, and the places in the source that it refers to.
     pub(crate) fn compile(&mut self, id: FuncId) -> Result<(Compiled, Vec<Site>), Vec<Diagnostic>> {
         let function = self.finished(id)?;

@@ -106,6 +106,9 @@ fn binding<F: Fn(P) -> R + Send + Sync + 'static, P: List, R: Reply>(closure: F)
                 // Arguments are copied, so none escapes.
                 parameters: &[(HIDDEN_WORDS + P::WORDS, Escape::Nothing)],
                 result_words: Answer::<R>::WORDS,
+                // Its declaration is made from the Rust types, so the two agree.
+                argument_kinds: bind::Kinds::unknown(HIDDEN_WORDS + P::WORDS),
+                result_kinds: bind::Kinds::unknown(Answer::<R>::WORDS),
                 switches: false,
                 effects: bind::Effects::unbounded(),
             }

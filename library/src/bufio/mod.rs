@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::internal::text::search::{find_byte, next_word};
 use crate::support::is_declared;
 use gol_runtime::heap::Layout;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
 use gol_runtime::types::Kind;
 use gol_runtime::value::{BorrowedMut, Interface, Slice};
@@ -13,7 +13,6 @@ use gol_runtime::value::{BorrowedMut, Interface, Slice};
 /// The least that a buffer grows to.
 const DEFAULT_SIZE: usize = 4096;
 
-/// Laid out as `window` in the gol source.
 #[repr(C)]
 struct Window {
     buffer: Slice<u8>,
@@ -21,7 +20,6 @@ struct Window {
     end: usize,
 }
 
-/// Laid out as the start of `Scanner` in the gol source.
 #[repr(C)]
 struct Scanner {
     window: Window,
@@ -31,13 +29,18 @@ struct Scanner {
     started: bool,
 }
 
-/// Laid out as the start of `Reader` in the gol source.
 #[repr(C)]
 pub struct Reader {
     window: Window,
     rune_size: usize,
     last: u8,
     has_last: bool,
+}
+
+gol_runtime::twins! {
+    Window is "bufio.window" { buffer, start, end }
+    Scanner starts "bufio.Scanner" { window, token, error, by_words, started }
+    Reader starts "bufio.Reader" { window, rune_size, last, has_last }
 }
 
 /// What a split function finds: how much it used, and where the token is.
@@ -50,36 +53,54 @@ gol_runtime::natives! {
         unsafe { &mut *window.0.cast::<Window>() }.make_room(g, limit.try_into().unwrap_or(0))
     }
 
-    [unbounded]
-    fn window_through(window: BorrowedMut, delimiter: u8, searched: usize) -> usize {
+    [paced]
+    fn window_through(g: &mut Running, window: BorrowedMut, delimiter: u8, searched: usize) -> usize {
         // SAFETY: as for `makeRoom`.
         let unread = unsafe { &*window.0.cast::<Window>() }.unread();
-        unread.get(searched..).and_then(|rest| find_byte(rest, delimiter)).map_or(0, |at| searched + at + 1)
+        let rest = unread.get(searched..).unwrap_or_default();
+        let found = g.search(rest.len(), move |len| find_byte(&rest[..len], delimiter));
+        found.map_or(0, |at| searched + at + 1)
     }
 
-    [unbounded]
-    fn Scanner_cutToken(scanner: BorrowedMut) -> bool {
+    [paced]
+    fn Scanner_cutToken(g: &mut Running, scanner: BorrowedMut) -> bool {
         // SAFETY: the receiver is a `*Scanner` that is not nil, and that only this goroutine may use.
         let Scanner { window, token, error, by_words, started } = unsafe { &mut *scanner.0.cast() };
         let (unread, at_end) = (window.unread(), error.tab.is_some());
-        let (used, found) = if *by_words { cut_word(unread, at_end) } else { cut_line(unread, at_end) };
+        let (used, found) = if *by_words { cut(g, unread, at_end, cut_word) } else { cut(g, unread, at_end, cut_line) };
         *token = part(window.buffer, found.map(|it| window.start + it.start..window.start + it.end));
         window.start += used;
         *started = true;
         !token.data().is_null()
     }
 
-    [unbounded]
-    fn ScanLines(data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
-        let (used, found) = cut_line(&data, at_end);
+    [paced]
+    fn ScanLines(g: &mut Running, data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
+        let (used, found) = cut(g, &data, at_end, cut_line);
         (used, part(data, found), Interface::NIL)
     }
 
-    [unbounded]
-    fn ScanWords(data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
-        let (used, found) = cut_word(&data, at_end);
+    [paced]
+    fn ScanWords(g: &mut Running, data: Slice<u8>, at_end: bool) -> (usize, Slice<u8>, Interface) {
+        let (used, found) = cut(g, &data, at_end, cut_word);
         (used, part(data, found), Interface::NIL)
     }
+}
+
+/// A token is mostly near the start, however large the buffer is.
+#[inline(always)]
+fn cut(
+    g: &mut Running,
+    text: &[u8],
+    at_end: bool,
+    split: impl Fn(&[u8], bool) -> Cut + Copy,
+) -> Cut {
+    let settled = g.search(text.len(), move |len| {
+        let is_all = len == text.len();
+        let (used, token) = split(&text[..len], at_end && is_all);
+        (is_all || token.is_some()).then_some((used, token))
+    });
+    settled.expect("the whole text settles it")
 }
 
 #[inline]

@@ -3,9 +3,9 @@
 mod known_text;
 mod order;
 mod printer;
-mod request;
+pub mod request;
 pub mod scan;
-mod spec;
+pub mod spec;
 pub mod stdout;
 mod template;
 

@@ -18,7 +18,6 @@ pub enum Action {
     Finish,
 }
 
-/// Laid out as `job` in the gol source.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Request {
@@ -32,6 +31,10 @@ pub struct Request {
     // The rest is gol's own, and starts as zero.
     describes_panic: [u8; 6],
     written: Slice<u8>,
+}
+
+gol_runtime::twins! {
+    Request is "fmt.job" { receiver, text, spec, action, nil_receiver, describes_panic, written }
 }
 
 impl Request {

@@ -8,7 +8,6 @@ use crate::strconv::quote::{self, Show};
 use crate::unicode;
 use gol_runtime::text::utf8;
 
-/// Laid out as `spec` in the gol source.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Spec {
@@ -26,6 +25,13 @@ pub struct Spec {
     pub field_names: bool,
     /// `%#v`, in place of `sharp`.
     pub go_syntax: bool,
+}
+
+gol_runtime::twins! {
+    Spec is "fmt.spec" {
+        width, precision, verb, has_width, has_precision, plus, minus, sharp, space, zero,
+        field_names, go_syntax,
+    }
 }
 
 impl Spec {

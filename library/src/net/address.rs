@@ -9,7 +9,7 @@ use socket2::{Domain, SockAddr, Type};
 
 use crate::os::Errno;
 use crate::os::paths::WorkingDirectory;
-use gol_runtime::bind::{Argument, Escape, Words};
+use gol_runtime::bind::{Argument, Escape, Kinds, Words};
 use gol_runtime::scheduler::Goroutine;
 
 /// There is no `bindat`, so a name reaches the instance's working directory through here.
@@ -28,6 +28,7 @@ pub struct Endpoint<'a> {
 
 impl Argument for Endpoint<'_> {
     const WORDS: usize = 8;
+    const KINDS: Kinds = gol_runtime::kinds!(Pointer, I64, Pointer, I64, I16, Pointer, I64, I32);
     const ESCAPE: Escape = Escape::Nothing;
 
     unsafe fn take(g: &Goroutine, words: &mut Words) -> Self {

@@ -32,6 +32,10 @@ pub struct Dirent {
     kind: u32,
 }
 
+gol_runtime::twins! {
+    Dirent is "os.unixDirent" { parent, name, kind }
+}
+
 // SAFETY: the layout has its size, and takes any word for a pointer.
 unsafe impl Element for Dirent {
     const LAYOUT: Layout = Layout::conservative(size_of::<Dirent>());

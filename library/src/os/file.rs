@@ -27,6 +27,10 @@ pub struct Fields {
     pub in_root: bool,
 }
 
+gol_runtime::twins! {
+    Fields starts "os.File" { handle, name, appending, polled, inherited, in_root }
+}
+
 /// An `*os.File`, or an `*os.Root`, which holds one. It may be nil.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]

@@ -23,7 +23,7 @@ use gol_runtime::scheduler::Goroutine;
 #[repr(transparent)]
 pub struct Errno(pub usize);
 
-gol_runtime::words!(Nothing: [Errno]);
+gol_runtime::words!(Nothing: [Errno](I64));
 
 impl Errno {
     pub const NONE: Errno = Errno(0);

@@ -49,18 +49,30 @@ impl Fault {
 
 pub type Outcome<T = ()> = Result<T, Fault>;
 
+#[repr(C)]
+struct HeapFault {
+    operation: Str,
+    path: Str,
+    errno: Errno,
+}
+
+gol_runtime::twins! {
+    HeapFault is "os.fault" { operation, path, errno }
+}
+
 /// It becomes a `*fault`.
 impl Failure for Fault {
     type Raw = Pointer;
     const NONE: Pointer = Pointer(ptr::null_mut());
 
     fn into_raw(self, g: &Goroutine) -> Pointer {
-        #[repr(C)]
-        struct InHeap(Str, Str, Errno);
-
         let Fault { operation, path, errno } = self;
-        let fault = InHeap(g.new_string(operation.as_bytes()), g.new_string(&path), errno);
-        let layout = Layout::conservative(size_of::<InHeap>());
+        let fault = HeapFault {
+            operation: g.new_string(operation.as_bytes()),
+            path: g.new_string(&path),
+            errno,
+        };
+        let layout = Layout::conservative(size_of::<HeapFault>());
         // SAFETY: the layout has the size of `fault`.
         Pointer(unsafe { g.allocate_copy(&layout, (&raw const fault).cast()) })
     }

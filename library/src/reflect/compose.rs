@@ -6,7 +6,6 @@ use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::{Direction, Field, Type};
 use gol_runtime::value::{Slice, Str};
 
-/// Laid out as `declaredField` in the gol source.
 #[repr(C)]
 struct DeclaredField {
     name: Str,
@@ -14,6 +13,10 @@ struct DeclaredField {
     tag: Str,
     ty: &'static Type,
     embedded: bool,
+}
+
+gol_runtime::twins! {
+    DeclaredField is "reflect.declaredField" { name, package, tag, ty, embedded }
 }
 
 natives! {

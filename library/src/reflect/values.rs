@@ -11,12 +11,15 @@ use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::types::{Tab, Type};
 use gol_runtime::value::{Borrowed, BorrowedMut, Interface, Pointer};
 
-/// Laid out as `Value` in the gol source.
 #[repr(C)]
 struct Value {
     ty: Option<&'static Type>,
     word: *const u8,
     flag: u8,
+}
+
+gol_runtime::twins! {
+    Value is "reflect.Value" { ty, word, flag }
 }
 
 // `head` in the gol source reads these.

@@ -119,10 +119,18 @@ natives! {
         Ok(slice_or_nil(g, &out))
     }
 
-    [unbounded]
+    [long(template.len().saturating_mul(match_len(&bounds)))]
     fn expand(engine: Owned<Engine>, template: &[u8], text: &[u8], bounds: Slice<i64>) -> Result<Scratch, Panic> {
         let mut out = Scratch::take();
         expand_into(&mut out, &engine.names, template, text, &bounds).map(|()| out)
+    }
+}
+
+/// How long the whole match is, of bounds that the program may have made up.
+fn match_len(bounds: &[i64]) -> usize {
+    match *bounds {
+        [start, end, ..] => end.abs_diff(start) as usize,
+        _ => 0,
     }
 }
 

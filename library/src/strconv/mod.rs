@@ -11,7 +11,7 @@ use crate::support::constant;
 use crate::support::scratch::Scratch;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
 use gol_runtime::value::{Slice, Str};
 
@@ -68,11 +68,12 @@ natives! {
         format_float(value, verb, precision, bits)
     }
 
-    [unbounded]
+    [paced]
     fn AppendFloat(
-        g: &Goroutine, to: Slice<u8>, value: f64, verb: u8, precision: i64, bits: usize,
+        g: &mut Running, to: Slice<u8>, value: f64, verb: u8, precision: i64, bits: usize,
     ) -> Result<Slice<u8>, Panic> {
-        Ok(g.append_bytes(to, &format_float(value, verb, precision, bits)?))
+        let text = g.compute(precision.max(0) as usize, || format_float(value, verb, precision, bits))?;
+        Ok(g.append_bytes(to, &text))
     }
 
     [long(text.len())]

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
-use gol_runtime::bind::{Results, Words};
+use gol_runtime::bind::{Kinds, Results, Words};
 use gol_runtime::confinement::most_working_memory;
 use gol_runtime::heap::MAX_ALLOCATION;
 use gol_runtime::panic::Panic;
@@ -113,6 +113,7 @@ impl DerefMut for Scratch {
 
 impl Results for Scratch {
     const WORDS: usize = <Str as Results>::WORDS;
+    const KINDS: Kinds = gol_runtime::kinds!(Pointer, I64);
 
     #[inline(always)]
     unsafe fn put(self, g: &Goroutine, words: &mut Words) {

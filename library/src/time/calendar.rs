@@ -181,9 +181,9 @@ gol_runtime::natives! {
 
     /// The Unix seconds and the nanoseconds of a reading of the zone's clocks.
     [bounded]
-    fn instant(year: i64, month: i64, day: i64, hour: i64, minute: i64, second: i64, nanosecond: i64, zone: Zone) -> (i64, i64) {
+    fn instant(year: i64, month: i64, day: i64, hour: i64, minute: i64, second: i64, nanosecond: i64, zone: Zone) -> (i64, i32) {
         let second = second.wrapping_add(nanosecond.div_euclid(NANOSECONDS));
-        (zone.instant(Wall::new(days(year, month, day), hour, minute, second)), nanosecond.rem_euclid(NANOSECONDS))
+        (zone.instant(Wall::new(days(year, month, day), hour, minute, second)), nanosecond.rem_euclid(NANOSECONDS) as i32)
     }
 
     /// The Unix seconds of the same time of day at another date.

@@ -7,7 +7,7 @@ mod layout;
 pub mod parse;
 pub mod zone;
 
-use gol_runtime::bind::{Argument, Borrow, Escape, Words};
+use gol_runtime::bind::{Argument, Borrow, Escape, Kinds, Words};
 use gol_runtime::scheduler::Goroutine;
 use zone::{Location, Zone};
 
@@ -32,6 +32,7 @@ impl Time<'_> {
 impl Argument for Time<'_> {
     const BORROW: Borrow = Borrow::Goroutine;
     const WORDS: usize = 4;
+    const KINDS: Kinds = gol_runtime::kinds!(I64, I32, I64, Pointer);
     const ESCAPE: Escape = Escape::Nothing;
 
     #[inline(always)]
@@ -51,6 +52,7 @@ impl Argument for Time<'_> {
 impl Argument for Zone<'_> {
     const BORROW: Borrow = Borrow::Goroutine;
     const WORDS: usize = 1;
+    const KINDS: Kinds = gol_runtime::kinds!(Pointer);
     const ESCAPE: Escape = Escape::Nothing;
 
     #[inline(always)]

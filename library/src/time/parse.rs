@@ -358,11 +358,11 @@ gol_runtime::natives! {
     /// The Unix time and its nanoseconds, its [`Place`], and a fixed zone's name and offset.
     /// On failure the place is zero, and `failure` has the last three fields of a `ParseError`.
     [bounded]
-    fn read(g: &Goroutine, layout: Str, text: Str, default: Zone, local: Zone, failure: BorrowedMut) -> (i64, i64, u8, Str, i64) {
+    fn read(g: &Goroutine, layout: Str, text: Str, default: Zone, local: Zone, failure: BorrowedMut) -> (i64, i32, u8, Str, i64) {
         match Reading::read(&layout, &text) {
             Ok((reading, wall)) => {
                 let (unix, place, offset) = reading.place(wall, default, local);
-                (unix, reading.nanosecond, place as u8, text.part(reading.zone_name), offset)
+                (unix, reading.nanosecond as i32, place as u8, text.part(reading.zone_name), offset)
             }
             Err(Failure { expected, found, message }) => {
                 let fields = [layout.part(expected), text.part(found), g.new_string(&message)];

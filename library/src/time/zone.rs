@@ -31,6 +31,10 @@ pub struct Location {
     kind: u8,
 }
 
+gol_runtime::twins! {
+    Location is "time.Location" { name, offset, rules, kind }
+}
+
 const NAMELESS: u8 = 0;
 const RULED: u8 = 2;
 const LOCAL: u8 = 3;

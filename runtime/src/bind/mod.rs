@@ -29,12 +29,16 @@
 //! descriptor does not run if that is nil, and the gol side need not test it.
 
 mod effects;
+mod kinds;
+mod twins;
 mod words;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{mem, process};
 
 pub use effects::{Effects, Time};
+pub use kinds::{Kinds, Word};
+pub use twins::{Twin, TwinField};
 pub use words::{Argument, Borrow, Escape, Failure, Results, Words};
 
 use crate::scheduler::{Excursion, Goroutine, LONG_WORK};
@@ -50,6 +54,8 @@ pub struct Native {
     /// The width in words of each parameter, and what the function may do with it.
     pub parameters: &'static [(usize, Escape)],
     pub result_words: usize,
+    pub argument_kinds: Kinds,
+    pub result_kinds: Kinds,
     /// Whether it returns a [`Switch`], and so is entered by `mcall`. Its results, if it declares
     /// any, are the two words of the goroutine's `result` when that next runs.
     pub switches: bool,
@@ -126,6 +132,8 @@ macro_rules! natives {
                     shim,
                     parameters: &[$((<$ty as Argument>::WORDS, <$ty as Argument>::ESCAPE)),*],
                     result_words: <Output as Results>::WORDS,
+                    argument_kinds: $crate::bind::Kinds::NONE $(.then(<$ty as Argument>::KINDS))*,
+                    result_kinds: <Output as Results>::KINDS,
                     switches: <Output as Results>::SWITCHES,
                     effects: Effects::$time($(stringify!($work))?) $(.$effect($($value)?))* .checked(BORROWS),
                 }

@@ -3,8 +3,10 @@
 use std::cell::Cell;
 use std::slice;
 
+use super::Kinds;
 use crate::abi::ZERO_BASE;
 use crate::heap::Layout;
+use crate::kinds;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Running, Switch};
 use crate::types::{Tab, Type};
@@ -84,6 +86,7 @@ impl Words {
 /// A type that a native can take.
 pub trait Argument {
     const WORDS: usize;
+    const KINDS: Kinds = Kinds::unknown(Self::WORDS);
     const ESCAPE: Escape;
     const BORROW: Borrow = Borrow::Nothing;
     /// Whether its first word must point at something: not nil, nor a new value of size zero.
@@ -97,6 +100,7 @@ pub trait Argument {
 /// A type that a native can return.
 pub trait Results {
     const WORDS: usize;
+    const KINDS: Kinds = Kinds::unknown(Self::WORDS);
     const SWITCHES: bool = false;
 
     /// # Safety
@@ -113,12 +117,16 @@ pub trait Results {
     }
 }
 
-/// Implements both traits for types that Rust and Go lay out alike, in whole words.
+/// Implements both traits for types that Rust and Go lay out alike, in whole words. Each is one pointer,
+/// unless its kinds follow it in parentheses.
 #[macro_export]
 macro_rules! words {
-    ($escape:ident: $($(<$generic:ident>)? [$ty:ty] $(required: $required:literal)? $(borrows: $borrow:ident)?),*) => {$(
+    (@kinds) => { $crate::kinds!(Pointer) };
+    (@kinds $($word:ident),+) => { $crate::kinds!($($word),+) };
+    ($escape:ident: $($(<$generic:ident>)? [$ty:ty] $(($($word:ident),+))? $(required: $required:literal)? $(borrows: $borrow:ident)?),*) => {$(
         impl$(<$generic>)? $crate::bind::Argument for $ty {
             const WORDS: usize = size_of::<Self>() / 8;
+            const KINDS: $crate::bind::Kinds = $crate::words!(@kinds $($($word),+)?);
             const ESCAPE: $crate::bind::Escape = $crate::bind::Escape::$escape;
             $(const IS_REQUIRED: bool = $required;)?
             $(const BORROW: $crate::bind::Borrow = $crate::bind::Borrow::$borrow;)?
@@ -132,6 +140,7 @@ macro_rules! words {
 
         impl$(<$generic>)? $crate::bind::Results for $ty {
             const WORDS: usize = size_of::<Self>() / 8;
+            const KINDS: $crate::bind::Kinds = $crate::words!(@kinds $($($word),+)?);
 
             #[inline(always)]
             unsafe fn put(self, _: &$crate::scheduler::Goroutine, words: &mut $crate::bind::Words) {
@@ -142,16 +151,19 @@ macro_rules! words {
     )*};
 }
 
-words!(Nothing: [i64], [u64], [usize], [f64], [Option<&'static Type>], [Option<Tab>], [&'static Layout]);
-words!(Nothing: [Borrowed], [&'static Type] required: true);
+words!(Nothing: [i64](I64), [u64](I64), [usize](I64), [f64](F64), [&'static Layout](Static));
+words!(Nothing: [Option<&'static Type>](Static), [Option<Tab>](Static));
+words!(Nothing: [Borrowed], [&'static Type](Static) required: true);
 words!(Contents: [BorrowedMut]);
-words!(Everything: [Pointer], [Str], [Interface], <T>[Slice<T>] borrows: Slice);
+words!(Everything: [Pointer], [Str](Pointer, I64), [Interface](Static, Pointer));
+words!(Everything: <T>[Slice<T>](Pointer, I64, I64) borrows: Slice);
 
 /// Implements `Argument` for a type made from one that Rust and Go lay out alike.
 macro_rules! argument {
-    ($escape:ident $(, $borrow:ident)?: $(<$generic:ident>)? [$ty:ty], |$raw:ident: $from:ty| $convert:expr) => {
+    ($escape:ident $(, $borrow:ident)?: $(<$generic:ident>)? [$ty:ty] $(($word:ident))?, |$raw:ident: $from:ty| $convert:expr) => {
         impl$(<$generic>)? Argument for $ty {
             const WORDS: usize = size_of::<$from>() / 8;
+            const KINDS: Kinds = [$(kinds!($word),)? <$from as Argument>::KINDS][0];
             const ESCAPE: Escape = Escape::$escape;
             $(const BORROW: Borrow = Borrow::$borrow;)?
 
@@ -169,9 +181,10 @@ macro_rules! argument {
 
 /// Implements `Results` for a type that converts to one that already does.
 macro_rules! result {
-    ($ty:ty, |$g:pat_param, $value:ident| -> $to:ty $convert:block) => {
+    ([$ty:ty] $(($word:ident))?, |$g:pat_param, $value:ident| -> $to:ty $convert:block) => {
         impl Results for $ty {
             const WORDS: usize = <$to as Results>::WORDS;
+            const KINDS: Kinds = [$(kinds!($word),)? <$to as Results>::KINDS][0];
 
             #[inline(always)]
             unsafe fn put(self, g: &Goroutine, words: &mut Words) {
@@ -185,17 +198,17 @@ macro_rules! result {
 }
 
 macro_rules! narrow_integers {
-    ($($ty:ty),*) => {$(
-        argument!(Nothing: [$ty], |word: u64| word as $ty);
-        result!($ty, |_, value| -> u64 { value as u64 });
+    ($($ty:ty: $word:ident),*) => {$(
+        argument!(Nothing: [$ty]($word), |word: u64| word as $ty);
+        result!([$ty]($word), |_, value| -> u64 { value as u64 });
     )*};
 }
 
-narrow_integers!(i8, i16, i32, u8, u16, u32);
-argument!(Nothing: [bool], |word: u64| word as u8 != 0);
-result!(bool, |_, value| -> u64 { value.into() });
-argument!(Nothing: [f32], |word: u64| f32::from_bits(word as u32));
-result!(f32, |_, value| -> u64 { value.to_bits().into() });
+narrow_integers!(i8: I8, i16: I16, i32: I32, u8: I8, u16: I16, u32: I32);
+argument!(Nothing: [bool](I8), |word: u64| word as u8 != 0);
+result!([bool](I8), |_, value| -> u64 { value.into() });
+argument!(Nothing: [f32](F32), |word: u64| f32::from_bits(word as u32));
+result!([f32](F32), |_, value| -> u64 { value.to_bits().into() });
 
 // A `string` that is only looked at.
 argument!(Nothing: [&[u8]], |string: Str| slice::from_raw_parts(string.as_ptr(), string.len()));
@@ -205,8 +218,8 @@ argument!(Contents, SliceMut: <T>[&mut [T]], |go: Slice<T>| slice::from_raw_part
 argument!(Contents, Slice: <T>[&[Cell<T>]], |go: Slice<T>| slice::from_raw_parts(go.start().cast(), go.len()));
 
 // Text becomes a new `string`.
-result!(Vec<u8>, |g, bytes| -> Str { g.new_string(&bytes) });
-result!(String, |g, text| -> Str { g.new_string(text.as_bytes()) });
+result!([Vec<u8>], |g, bytes| -> Str { g.new_string(&bytes) });
+result!([String], |g, text| -> Str { g.new_string(text.as_bytes()) });
 
 impl Argument for &Goroutine {
     const BORROW: Borrow = Borrow::Goroutine;
@@ -234,6 +247,7 @@ impl Argument for &mut Running {
 
 impl<T: Results> Results for Result<T, Panic> {
     const WORDS: usize = T::WORDS;
+    const KINDS: Kinds = T::KINDS;
 
     #[inline(always)]
     unsafe fn put(self, g: &Goroutine, words: &mut Words) {
@@ -260,6 +274,7 @@ pub trait Failure: Sized {
 /// The value, or its zero on failure, and then the error.
 impl<T: Results + Default, E: Failure> Results for Result<T, E> {
     const WORDS: usize = T::WORDS + E::Raw::WORDS;
+    const KINDS: Kinds = T::KINDS.then(E::Raw::KINDS);
 
     #[inline]
     unsafe fn put(self, g: &Goroutine, words: &mut Words) {
@@ -302,6 +317,7 @@ macro_rules! tuples {
         #[allow(non_snake_case, unused_variables, unused_unsafe)]
         impl<$($part: Results),*> Results for ($($part,)*) {
             const WORDS: usize = 0 $(+ $part::WORDS)*;
+            const KINDS: Kinds = Kinds::NONE $(.then($part::KINDS))*;
 
             #[inline(always)]
             unsafe fn put(self, g: &Goroutine, words: &mut Words) {

@@ -5,7 +5,7 @@ mod iter;
 mod runtime;
 mod sync;
 
-use crate::bind::Native;
+use crate::bind::{Native, Twin};
 use crate::{channel, godebug, heap, map, operations, panic, timer};
 
 /// An import path, and natives for it.
@@ -25,3 +25,6 @@ pub static EXPORTS: &[(&str, &[&Native])] = &[
     ("time", timer::natives::NATIVES),
     ("weak", heap::weak::NATIVES),
 ];
+
+/// The library's structs that the runtime reads or writes.
+pub static TWINS: &[&[Twin]] = &[heap::controls::TWINS, sync::TWINS, timer::TWINS];

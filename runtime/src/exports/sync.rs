@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32};
 
 use foldhash::fast::FixedState;
 
-use crate::bind::{Argument, Escape, Words};
+use crate::bind::{Argument, Escape, Kinds, Words};
 use crate::natives;
 use crate::operations::compare::Uncomparable;
 use crate::panic::Panic;
@@ -40,6 +40,10 @@ struct Spare {
     value: Interface,
     collections: u64,
     padding: [usize; 5],
+}
+
+crate::twins! {
+    Spare is "sync.spare" { value, collections }
 }
 
 natives! {
@@ -228,6 +232,7 @@ macro_rules! shared_words {
     ($($ty:ty),*) => {$(
         impl Argument for &$ty {
             const WORDS: usize = 1;
+            const KINDS: Kinds = crate::kinds!(Pointer);
             const ESCAPE: Escape = Escape::Nothing;
 
             #[inline(always)]

@@ -122,8 +122,9 @@ natives! {
     }
 
     [bounded]
-    fn nextFinalizer(g: &Goroutine) -> (usize, usize) {
-        g.heap().finalizers().next_call().map_or((0, 0), |call| (call.funcval, call.object))
+    fn nextFinalizer(g: &Goroutine) -> (Pointer, Pointer) {
+        let (funcval, object) = g.heap().finalizers().next_call().map_or((0, 0), |call| (call.funcval, call.object));
+        (Pointer(funcval as *mut u8), Pointer(object as *mut u8))
     }
 }
 
@@ -156,7 +157,7 @@ struct MemStats {
     stack_sys: usize,
     span_inuse: usize,
     span_sys: usize,
-    other_sys: [usize; 5],
+    unmeasured_sys: [usize; 5],
     next_gc: usize,
     last_gc: u64,
     pause_total_ns: u64,
@@ -166,6 +167,15 @@ struct MemStats {
     num_forced_gc: u32,
     gc_cpu_fraction: f64,
     enable_gc: bool,
+}
+
+crate::twins! {
+    MemStats starts "runtime.MemStats" {
+        alloc, total_alloc, sys, lookups, mallocs, frees, heap_alloc, heap_sys, heap_idle,
+        heap_inuse, heap_released, heap_objects, stack_inuse, stack_sys, span_inuse, span_sys,
+        unmeasured_sys, next_gc, last_gc, pause_total_ns, pause_ns, pause_end, num_gc, num_forced_gc,
+        gc_cpu_fraction, enable_gc,
+    }
 }
 
 impl MemStats {
@@ -209,7 +219,7 @@ impl MemStats {
             stack_sys: stacks,
             span_inuse: pages.used * size_of::<Span>(),
             span_sys,
-            other_sys: [0; 5],
+            unmeasured_sys: [0; 5],
             next_gc: g.heap().pacer.goal.load(Relaxed),
             last_gc: pause_end.into_iter().max().unwrap_or(0),
             pause_total_ns: history.paused.as_nanos() as u64,

@@ -54,6 +54,10 @@ pub struct Time {
     location: usize,
 }
 
+crate::twins! {
+    Time is "time.Time" { seconds, nanoseconds, monotonic, location }
+}
+
 impl Goroutine {
     #[inline]
     pub(crate) fn sleep_until(&self, when: i64) -> Switch {

@@ -9,6 +9,7 @@
 
 use gol_library as library;
 use gol_runtime::abi::steps;
+use gol_runtime::bind::{Kinds, Word};
 use smallvec::smallvec;
 
 use crate::check::ObjectId;
@@ -69,11 +70,16 @@ impl Lowerer<'_> {
         let reprs: Vec<_> = results.iter().map(|&ty| self.m.repr(ty)).collect();
         let words: Vec<Scalar> = reprs.iter().flat_map(|repr| repr.scalars()).collect();
         let scalars = if let Some(native) = native {
-            let matches = args.len() == native.argument_words()
-                && (native.switches || words.len() == native.result_words)
+            let passed: Vec<Scalar> = args.iter().map(|&arg| self.b.type_of(arg)).collect();
+            let matches = agree(&passed, native.argument_kinds)
+                && (native.switches || agree(&words, native.result_kinds))
                 && !reprs.iter().any(|repr| repr.in_memory());
             if !matches {
-                let problem = format!("{path}.{name} does not match its native");
+                let [takes, gives] = [native.argument_kinds, native.result_kinds]
+                    .map(|kinds| Vec::from_iter(kinds.iter()));
+                let problem = format!(
+                    "{path}.{name} is {passed:?} -> {words:?}, but its native is {takes:?} -> {gives:?}"
+                );
                 return self.unbound(function, problem, results);
             }
             self.native(native, &args, &words)
@@ -210,4 +216,21 @@ impl Lowerer<'_> {
         };
         Some(smallvec![result])
     }
+}
+
+/// Whether a declaration's words are those of its native. Rust's integer may be the narrower, as C's `int`
+/// is beside Go's: an argument is then cut short, and a result extended.
+fn agree(declared: &[Scalar], native: Kinds) -> bool {
+    let fits = |(&scalar, word): (&Scalar, Word)| match word {
+        Word::Unknown => true,
+        Word::Pointer => scalar == Scalar::Ptr,
+        Word::Static => matches!(scalar, Scalar::Ptr | Scalar::I64),
+        Word::I8 => matches!(scalar, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64),
+        Word::I16 => matches!(scalar, Scalar::I16 | Scalar::I32 | Scalar::I64),
+        Word::I32 => matches!(scalar, Scalar::I32 | Scalar::I64),
+        Word::I64 => scalar == Scalar::I64,
+        Word::F32 => scalar == Scalar::F32,
+        Word::F64 => scalar == Scalar::F64,
+    };
+    declared.len() == native.iter().len() && declared.iter().zip(native.iter()).all(fits)
 }

@@ -7,7 +7,6 @@ use gol_runtime::value::{Borrowed, Slice};
 
 const NO_DIGIT: u8 = 0xff;
 
-/// Laid out as `Encoding` in the gol source.
 #[repr(C)]
 pub struct Encoding {
     digits: [u8; 64],
@@ -16,6 +15,10 @@ pub struct Encoding {
     /// A byte, or -1.
     padding: i32,
     strict: bool,
+}
+
+gol_runtime::twins! {
+    Encoding is "encoding/base64.Encoding" { digits, values, padding, strict }
 }
 
 pub const STANDARD: Encoding = {

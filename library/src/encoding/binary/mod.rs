@@ -9,7 +9,6 @@ use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::{Kind, Shape, Type};
 use gol_runtime::value::{Interface, Slice};
 
-/// Laid out as `run` in the gol source.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Run {
@@ -17,6 +16,10 @@ pub struct Run {
     count: usize,
     width: u8,
     is_bool: bool,
+}
+
+gol_runtime::twins! {
+    Run is "encoding/binary.run" { at, count, width, is_bool }
 }
 
 // SAFETY: the layout has the type's size, and takes any word for a pointer.

@@ -15,7 +15,6 @@ use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
 use gol_runtime::value::{BorrowedMut, BorrowedSlice, Slice, Str};
 
-/// Laid out as the start of `Reader` in the gol source.
 #[repr(C)]
 struct Reader {
     comma: u32,
@@ -26,6 +25,13 @@ struct Reader {
     reuse_record: bool,
     trailing_comma: bool,
     parser: Owned<Mutex<Parser>>,
+}
+
+gol_runtime::twins! {
+    Reader starts "encoding/csv.Reader" {
+        comma, comment, fields_per_record, lazy_quotes, trim_leading_space, reuse_record,
+        trailing_comma, parser,
+    }
 }
 
 /// Numbered as `outcome` in the gol source.

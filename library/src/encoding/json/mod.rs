@@ -5,7 +5,7 @@ mod decode;
 mod encode;
 mod plan;
 mod scan;
-mod step;
+pub mod step;
 pub mod text;
 
 use std::sync::{Mutex, PoisonError};

@@ -49,6 +49,10 @@ pub struct Step {
     pub context: [Str; 2],
 }
 
+gol_runtime::twins! {
+    Step is "encoding/json.step" { action, is_zero, subject, text, error, offset, context }
+}
+
 impl Step {
     #[inline]
     pub fn new(action: Action) -> Step {

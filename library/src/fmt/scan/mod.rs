@@ -17,7 +17,6 @@ use gol_runtime::scheduler::Goroutine;
 use gol_runtime::text::utf8;
 use gol_runtime::value::{BorrowedMut, Interface, Slice, Str};
 
-/// Laid out as `scanner` in the gol source.
 #[repr(C)]
 struct Scanner {
     format: Str,
@@ -38,6 +37,13 @@ struct Scanner {
     /// An error's text, or the token and the `strconv` function that refused it.
     message: Str,
     function: Str,
+}
+
+gol_runtime::twins! {
+    Scanner starts "fmt.scanner" {
+        format, operands, text, at, scanned, allowance, width, verb, style, complete, after_literal,
+        run, message, function,
+    }
 }
 
 /// Numbered as `style` in the gol source.

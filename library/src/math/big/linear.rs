@@ -205,12 +205,12 @@ gol_runtime::natives! {
         if size == 0 { z.set_zero(g) } else { z.set_words(g, negative, &[size]) }
     }
 
-    [unbounded]
+    [long(if x.len() == y.len() { x.len() } else { 0 })]
     fn Int_CmpAbs(x: Int, y: Int) -> Outcome<i64> {
         Ok(compare_sizes(&x.value()?.words, &y.value()?.words) as i64)
     }
 
-    [unbounded]
+    [long(if x.len() == y.len() { x.len() } else { 0 })]
     fn Int_Cmp(x: Int, y: Int) -> Outcome<i64> {
         let (x, y) = (x.value()?, y.value()?);
         let as_positive = if x.negative == y.negative { compare_sizes(&x.words, &y.words) as i64 } else { 1 };

@@ -34,6 +34,10 @@ struct Value {
     words: Slice<u64>,
 }
 
+gol_runtime::twins! {
+    Value is "math/big.Int" { negative, words }
+}
+
 /// A `*big.Int`, which may be nil, and may be the same as another argument.
 #[derive(Clone, Copy)]
 #[repr(transparent)]

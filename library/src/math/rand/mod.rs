@@ -21,6 +21,10 @@ struct Layer {
     density: f32,
 }
 
+gol_runtime::twins! {
+    Layer is "internal/variates.layer" { inner, step, density }
+}
+
 fn stack(
     layers: &mut [Layer],
     tail: f64,
