@@ -24,7 +24,6 @@ fn main() {
 const UNBOUNDED: &[&str] = &[
     "Clone",
     "compose",
-    "decodeNext",
     "feed",
     "fillByChance",
     "growslice",

@@ -27,6 +27,10 @@ struct Record {
     numbers: [usize; 3],
 }
 
+gol_runtime::twins! {
+    Record is "net.record" { kind, owner, data, numbers }
+}
+
 // SAFETY: the layout has its size, and takes any word for a pointer.
 unsafe impl Element for Record {
     const LAYOUT: Layout = Layout::conservative(size_of::<Record>());

@@ -116,7 +116,7 @@ natives! {
             }
         }))?;
         out.extend_from_slice(&text[copied..]);
-        Ok(slice_or_nil(g, &out))
+        Ok(if out.is_empty() { Slice::NIL } else { g.copy_bytes(&out) })
     }
 
     [long(template.len().saturating_mul(match_len(&bounds)))]

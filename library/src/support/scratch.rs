@@ -6,12 +6,9 @@
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
-use gol_runtime::bind::{Kinds, Results, Words};
 use gol_runtime::confinement::most_working_memory;
 use gol_runtime::heap::MAX_ALLOCATION;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::Str;
 
 /// A larger buffer is freed after use.
 const KEPT_CAPACITY: usize = 1 << 20;
@@ -111,13 +108,4 @@ impl DerefMut for Scratch {
     }
 }
 
-impl Results for Scratch {
-    const WORDS: usize = <Str as Results>::WORDS;
-    const KINDS: Kinds = gol_runtime::kinds!(Pointer, I64);
-
-    #[inline(always)]
-    unsafe fn put(self, g: &Goroutine, words: &mut Words) {
-        // SAFETY: the words of a `Scratch` are a string's.
-        unsafe { g.new_string(&self).put(g, words) }
-    }
-}
+gol_runtime::text_results!(Scratch);

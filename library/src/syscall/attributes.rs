@@ -57,6 +57,15 @@ pub struct Attributes {
     pidfd: *mut i64,
 }
 
+gol_runtime::twins! {
+    Credential is "syscall.Credential" { user, group, groups, keeps_groups }
+    Attributes is "syscall.SysProcAttr" {
+        chroot, credential, is_traced, starts_session, joins_group, takes_terminal, leaves_terminal,
+        terminal, is_in_foreground, group, orphan_signal, clone_flags, unshare_flags, users, groups,
+        allows_setgroups, ambient_capabilities, joins_cgroup, cgroup, pidfd,
+    }
+}
+
 #[repr(C)]
 struct Credential {
     user: u32,

@@ -1,6 +1,6 @@
 //! Package `syscall`: identities, `kill`, `exec`, and the texts of errors and signals.
 
-mod attributes;
+pub mod attributes;
 pub mod call;
 pub mod child;
 

@@ -15,7 +15,7 @@
 //! | Parameter | The native may |
 //! |---|---|
 //! | `&Goroutine` | allocate, park and wake. It holds a P throughout, so nothing is collected. |
-//! | [`&mut Running`](crate::scheduler::Running) | do that, and also give up its P for a while. |
+//! | [`&mut Running`](Running) | do that, and also give up its P for a while. |
 //! | `&[u8]`, [`BorrowedSlice`](crate::value::BorrowedSlice), [`Borrowed`](crate::value::Borrowed) | read a string, a slice, or what a pointer leads to. |
 //! | `&mut [T]`, `&[Cell<T>]`, [`BorrowedMut`](crate::value::BorrowedMut) | also write it. |
 //! | `Str`, `Slice`, `Pointer`, `Interface` | keep or return it, so it has to be in the heap. |
@@ -41,7 +41,7 @@ pub use kinds::{Kinds, Word};
 pub use twins::{Twin, TwinField};
 pub use words::{Argument, Borrow, Escape, Failure, Results, Words};
 
-use crate::scheduler::{Excursion, Goroutine, LONG_WORK};
+use crate::scheduler::{Excursion, Goroutine, LONG_WORK, Running};
 
 pub const ARGUMENT_REGISTERS: usize = 5;
 pub const RESULT_REGISTERS: usize = 2;
@@ -166,10 +166,10 @@ pub unsafe fn invoke<R: Results>(
     let results = body(Words(buffer));
 
     let room = &mut Words(if R::SWITCHES { registers.as_mut_ptr() } else { buffer });
-    // SAFETY: either buffer has room for the results.
+    // SAFETY: either buffer has room for the results, and the body has done with `g`.
     unsafe {
         match results {
-            Some(results) => results.put(g, room),
+            Some(results) => results.put_alone(Running::of(g), room),
             None => R::refuse_nil(g, room),
         }
     }

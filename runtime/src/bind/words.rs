@@ -98,7 +98,7 @@ pub trait Argument {
 }
 
 /// A type that a native can return.
-pub trait Results {
+pub trait Results: Sized {
     const WORDS: usize;
     const KINDS: Kinds = Kinds::unknown(Self::WORDS);
     const SWITCHES: bool = false;
@@ -106,6 +106,17 @@ pub trait Results {
     /// # Safety
     /// There is room for `WORDS` words.
     unsafe fn put(self, g: &Goroutine, words: &mut Words);
+
+    /// [`Results::put`] for the whole of a native's results. No other is waiting to be rooted, so it
+    /// may give up the P.
+    ///
+    /// # Safety
+    /// As for [`Results::put`].
+    #[inline(always)]
+    unsafe fn put_alone(self, g: &mut Running, words: &mut Words) {
+        // SAFETY: there is room for `WORDS` words.
+        unsafe { self.put(g, words) }
+    }
 
     /// Stands in for the results when a required argument is nil.
     ///
@@ -217,9 +228,30 @@ argument!(Contents, Slice: <T>[BorrowedSlice<'_, T>], |go: Slice<T>| BorrowedSli
 argument!(Contents, SliceMut: <T>[&mut [T]], |go: Slice<T>| slice::from_raw_parts_mut(go.start(), go.len()));
 argument!(Contents, Slice: <T>[&[Cell<T>]], |go: Slice<T>| slice::from_raw_parts(go.start().cast(), go.len()));
 
-// Text becomes a new `string`.
-result!([Vec<u8>], |g, bytes| -> Str { g.new_string(&bytes) });
-result!([String], |g, text| -> Str { g.new_string(text.as_bytes()) });
+/// Implements `Results` for types that deref to text, which becomes a new `string`.
+#[macro_export]
+macro_rules! text_results {
+    ($($ty:ty),*) => {$(
+        impl $crate::bind::Results for $ty {
+            const WORDS: usize = 2;
+            const KINDS: $crate::bind::Kinds = $crate::kinds!(Pointer, I64);
+
+            #[inline(always)]
+            unsafe fn put(self, g: &$crate::scheduler::Goroutine, words: &mut $crate::bind::Words) {
+                // SAFETY: there is room for a string's two words.
+                unsafe { words.write(g.new_string(self[..].as_ref())) }
+            }
+
+            #[inline(always)]
+            unsafe fn put_alone(self, g: &mut $crate::scheduler::Running, words: &mut $crate::bind::Words) {
+                // SAFETY: there is room for a string's two words.
+                unsafe { words.write(g.copy_string(self[..].as_ref())) }
+            }
+        }
+    )*};
+}
+
+text_results!(Vec<u8>, String);
 
 impl Argument for &Goroutine {
     const BORROW: Borrow = Borrow::Goroutine;
@@ -254,6 +286,15 @@ impl<T: Results> Results for Result<T, Panic> {
         match self {
             // SAFETY: the value has as many words as `Self`.
             Ok(value) => unsafe { value.put(g, words) },
+            Err(panic) => g.raise(panic),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn put_alone(self, g: &mut Running, words: &mut Words) {
+        match self {
+            // SAFETY: the value has as many words as `Self`.
+            Ok(value) => unsafe { value.put_alone(g, words) },
             Err(panic) => g.raise(panic),
         }
     }

@@ -20,7 +20,7 @@ use crate::support::scratch::Scratch;
 use gol_runtime::heap::Owned;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::{Goroutine, Running};
+use gol_runtime::scheduler::{Goroutine, LONG_WORK, Running};
 use gol_runtime::types::{Kind, Type};
 use gol_runtime::value::{Interface, Pointer, Slice};
 
@@ -64,16 +64,23 @@ natives! {
         g.adopt(Mutex::default(), 1 << 10)
     }
 
-    [unbounded]
+    [resumable]
     fn decodeNext(
-        g: &Goroutine, scanner: Owned<Mutex<Scanner>>, text: Slice<u8>, resumes: bool, last: bool,
+        g: &mut Running, scanner: Owned<Mutex<Scanner>>, text: Slice<u8>, resumes: bool, last: bool,
         target: Interface, use_number: bool, strict_fields: bool,
     ) -> (usize, Pointer) {
-        let mut scanner = scanner.lock().unwrap_or_else(PoisonError::into_inner);
-        if !resumes {
-            scanner.reset();
-        }
-        let result = match scanner.value(&text, last) {
+        let lock = || scanner.lock().unwrap_or_else(PoisonError::into_inner);
+        let scan = |scanner: &mut Scanner| {
+            if !resumes {
+                scanner.reset();
+            }
+            scanner.value(&text, last)
+        };
+
+        // Whoever waits for a P must not hold the lock.
+        let long_scan = (text.len() >= LONG_WORK).then(|| g.compute(text.len(), || scan(&mut lock())));
+        let mut scanner = lock();
+        let result = match long_scan.unwrap_or_else(|| scan(&mut scanner)) {
             Ok(end) => {
                 let options = Options { use_number, strict_fields };
                 (end, decode::decode(g, &text[..end], &scanner.tape, target, options))

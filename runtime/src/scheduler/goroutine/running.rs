@@ -46,7 +46,8 @@ impl Deref for Running {
 
 impl Running {
     /// # Safety
-    /// `g` is in a native that holds its arguments, has no other way to `g`, and outlives the result.
+    /// `g` outlives the result. It is in a native that has no other way to it, and that holds the
+    /// arguments which it still needs.
     #[inline(always)]
     pub(crate) unsafe fn of<'a>(g: &Goroutine) -> &'a mut Running {
         let address = ptr::from_ref(g).expose_provenance();
