@@ -158,13 +158,13 @@ static BLOCKS: AtomicUsize = AtomicUsize::new(0);
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         BLOCKS.fetch_add(1, SeqCst);
-        // SAFETY: the caller's promise.
+        // SAFETY: `GlobalAlloc` gives only layouts that have a size.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         BLOCKS.fetch_sub(1, SeqCst);
-        // SAFETY: the caller's promise.
+        // SAFETY: `alloc` got the block from `System`, with this layout.
         unsafe { System.dealloc(block, layout) }
     }
 }

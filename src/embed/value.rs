@@ -282,7 +282,7 @@ macro_rules! list {
 
             unsafe fn store(&self, g: &Goroutine, types: &[&'static Type], slots: &[Pointer]) {
                 let $whole = self;
-                // SAFETY: the caller's promise covers each part in turn.
+                // SAFETY: each slot is a variable of the type that its part fits.
                 unsafe { $(*slots[$index].0.cast() = $part.to_go(g, types[$index]);)* }
             }
 

@@ -164,7 +164,7 @@ impl Reader {
         source
             .ty()
             .filter(|ty| ty.kind == Kind::Pointer && is_declared(ty.elem(), "bufio", "Reader"))?;
-        // SAFETY: the pointer has this type, and the caller's promise.
+        // SAFETY: the pointer has this type, and nothing else uses the reader meanwhile.
         unsafe { (source.data as *mut Reader).as_mut() }
     }
 

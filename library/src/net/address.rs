@@ -128,7 +128,7 @@ pub fn parts(address: &SockAddr) -> Parts {
 /// # Safety
 /// `address` is a whole address of the family that it names.
 pub unsafe fn listed_ip(address: *const libc::sockaddr) -> Vec<u8> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the address is whole, and each arm reads it as the family that it names.
     unsafe {
         match i32::from((*address).sa_family) {
             libc::AF_INET => {

@@ -109,7 +109,7 @@ impl Goroutine {
     /// A package-level variable that has no room among the others. A huge table without pointers is
     /// often sized for the worst case and barely used, so as in Go only its touched pages cost memory,
     /// and it earns the heap no growth.
-    pub fn allocate_variable(&self, layout: &Layout) -> *mut u8 {
+    pub(crate) fn allocate_variable(&self, layout: &Layout) -> *mut u8 {
         if layout.has_pointers() || layout.size < CHUNK {
             return self.allocate_sparse(layout);
         }

@@ -1,7 +1,8 @@
 //! G: a goroutine. It is a stack, the registers saved on top of that, and a status.
 //!
 //! Generated code keeps the running goroutine in a register, and every native receives it. So it is
-//! also a native's handle on the rest of the runtime, and its methods come in these groups:
+//! also a native's handle on the rest of the runtime: to borrow it is to hold a P. The library sees
+//! only the public methods. They come in these groups:
 //!
 //! | File | Methods |
 //! |---|---|

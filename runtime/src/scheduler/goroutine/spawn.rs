@@ -264,14 +264,14 @@ impl Goroutine {
     ///
     /// # Safety
     /// `funcval` is a `func()` of the program's, and not nil.
-    pub unsafe fn newcoro(&self, funcval: Pointer) -> &'static Goroutine {
+    pub(crate) unsafe fn newcoro(&self, funcval: Pointer) -> &'static Goroutine {
         let gopc = self.context().frame.return_address;
         // SAFETY: `funcval` is a `func()` that is not nil, which is all that `new_parked` needs.
         unsafe { new_parked(self.machine(), funcval, self.id.get(), gopc) }
     }
 
     /// Ends the goroutine, and runs the coroutine `to` in its place.
-    pub fn coroexit(&self, to: &'static Goroutine) -> Switch {
+    pub(crate) fn coroexit(&self, to: &'static Goroutine) -> Switch {
         park::hand_over(self.gdestroy(), to)
     }
 }
