@@ -287,6 +287,11 @@ fn published_modules_come_from_the_cache() {
 }
 
 #[test]
+fn reliance_on_gos_layouts_is_served_or_refused() {
+    play(include_str!("packages/layouts.txt"));
+}
+
+#[test]
 fn a_workspace_joins_modules() {
     play(include_str!("packages/workspace.txt"));
 }

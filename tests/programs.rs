@@ -23,6 +23,9 @@ const STRESS: &[(&str, Settings)] = &[
     (" (stress, 1 P)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "1")]),
     (" (stress, 8 Ps)", &[("GODEBUG", "gcstress=1"), ("GOMAXPROCS", "8")]),
 ];
+const BOXED: (&str, Settings) = (" (boxed)", &[("GOLDEBUG", "boxed")]);
+/// The folders whose programs depend most on how an interface holds a value.
+const BOXED_FOLDERS: [&str; 2] = ["reflect", "values"];
 
 fn main() {
     let root = Path::new(ROOT);
@@ -31,7 +34,9 @@ fn main() {
         [("tests/programs", ALWAYS.to_vec()), ("examples", [ALWAYS, STRESS].concat())]
     {
         for program in programs(&root.join(folder)) {
-            for &(suffix, settings) in &modes {
+            let is_boxed =
+                BOXED_FOLDERS.iter().any(|name| program.parent().unwrap().ends_with(name));
+            for &(suffix, settings) in modes.iter().chain(is_boxed.then_some(&BOXED)) {
                 let name = format!("{}{suffix}", program.strip_prefix(root).unwrap().display());
                 let program = program.clone();
                 trials.push(Trial::test(name, move || run(&program, settings)));

@@ -30,6 +30,7 @@ mod generic;
 mod go_api;
 mod graph;
 mod info;
+mod layouts;
 mod library;
 mod limits;
 mod links;
@@ -90,6 +91,7 @@ pub struct Checker {
     changed_globals: FxHashSet<ObjectId>,
     first_values: FxHashMap<ObjectId, Option<ObjectId>>,
     may_cast: bool,
+    layouts: layouts::Layouts,
     links: links::Links,
     versions: version::Versions,
     spellings: query::Spellings,

@@ -50,7 +50,7 @@ impl Module {
             itabs: Default::default(),
             id: self.statics.type_ids.len() as u32,
             kind: kind(&self.checker.underlying_kind(ty)),
-            direct: repr.is_direct(),
+            direct: self.is_direct(ty),
             comparable: self.checker.comparable(ty),
             plain: repr.is_plain,
             has_methods: matches!(

@@ -49,7 +49,8 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn new(checker: Checker, options: Options) -> Module {
+    pub fn new(mut checker: Checker, options: Options) -> Module {
+        checker.settle_boxing(options.boxed);
         Module {
             checker,
             options,

@@ -11,6 +11,8 @@ pub struct Options {
     pub perf_map: bool,
     /// Leave every address out of machine code, for the linker to fill in.
     pub relocatable: bool,
+    /// Box values in interfaces as Go does, whether or not the program looks.
+    pub boxed: bool,
     /// For seeded runs: loops burn fuel, and what other goroutines can observe is a step.
     pub seeded: bool,
     /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
@@ -32,6 +34,7 @@ impl Options {
             trace: has("compile"),
             perf_map: has("perfmap"),
             relocatable: has("relocatable"),
+            boxed: has("boxed"),
             ..Options::default()
         }
     }

@@ -53,11 +53,6 @@ impl Repr {
         self.parts.is_none()
     }
 
-    /// Whether an interface holds the value itself, not a pointer to it.
-    pub fn is_direct(&self) -> bool {
-        self.size <= 8
-    }
-
     /// Which of the parts lie in these bytes.
     pub fn parts_within(&self, offset: usize, size: usize) -> std::ops::Range<usize> {
         let before = |end| self.parts.iter().flatten().filter(|part| part.offset < end).count();
@@ -115,6 +110,16 @@ impl Module {
         let repr = Arc::new(self.compute_repr(ty));
         self.reprs.insert(ty, repr.clone());
         repr
+    }
+
+    /// Whether an interface holds a value of the type itself, not a pointer to it.
+    pub fn is_direct(&mut self, ty: TypeId) -> bool {
+        let repr = self.repr(ty);
+        if self.checker.boxes_as_go() {
+            repr.size == 8 && repr.has_pointers
+        } else {
+            repr.size <= 8
+        }
     }
 
     fn compute_repr(&mut self, ty: TypeId) -> Repr {

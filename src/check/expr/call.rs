@@ -201,6 +201,7 @@ impl Checker {
         if is_constant_of_target || self.convertible_to(operand.ty, target) {
             self.note_conversion(operand.ty, target);
             self.note_if_cast(expr.span, operand.ty, target);
+            self.note_layout_use(expr.span, arg, operand.ty, target);
             self.require_version_of_conversion(expr.span, operand.ty, target);
             return Some(Operand::value(expr, target));
         }

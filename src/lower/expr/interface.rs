@@ -40,20 +40,24 @@ impl Lowerer<'_> {
         if self.is_interface(value.ty) {
             return Operand::new(to, &[self.tab_as(&value, to), value.parts[1]]);
         }
-        let data = match self.m.repr(value.ty) {
-            repr if repr.size == 0 => self.b.nil(),
-            repr if repr.is_direct() => {
+        let is_empty = self.m.repr(value.ty).size == 0;
+        let data = match (self.m.is_direct(value.ty), is_empty) {
+            (true, true) => self.b.nil(),
+            (true, false) => {
                 let word = self.data_word_type();
                 self.reinterpret(&value, word).scalar()
             }
-            _ => self.constant_memory(&value).unwrap_or_else(|| self.allocate_copy(&value)),
+            (false, true) => self.zeros(0),
+            (false, false) => {
+                self.constant_memory(&value).unwrap_or_else(|| self.allocate_copy(&value))
+            }
         };
         Operand::new(to, &[self.tab(to, value.ty), data])
     }
 
     /// The value that a data word stands for.
     pub fn unbox(&mut self, ty: TypeId, data: Value) -> Operand {
-        if !self.m.repr(ty).is_direct() {
+        if !self.m.is_direct(ty) {
             return self.load_at(ty, data);
         }
         let word = self.data_word_type();

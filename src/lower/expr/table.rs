@@ -220,8 +220,8 @@ impl Lowerer<'_> {
         let mut data = Data::zeroed(repr.size.max(8));
         self.write_constant(constant, ty, &mut data, 0);
         match data.bytes[..].try_into() {
-            Ok(word) => Immediate::Bits(u64::from_le_bytes(word)),
-            Err(_) => Immediate::Address(self.m.statics.data(data)),
+            Ok(word) if self.m.is_direct(ty) => Immediate::Bits(u64::from_le_bytes(word)),
+            _ => Immediate::Address(self.m.statics.data(data)),
         }
     }
 
