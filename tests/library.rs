@@ -22,17 +22,11 @@ fn main() {
 
 /// The natives that hold their P for as long as their input takes. docs/runtime.md tells users of them.
 const UNBOUNDED: &[&str] = &[
-    "Clone",
     "compose",
     "feed",
     "fillByChance",
     "growslice",
     "makemap",
-    "mapassign",
-    "mapassign_string",
-    "mapassign_word",
-    "mapclear",
-    "mapiternext",
     "permute",
     "resume",
     "runsOf",

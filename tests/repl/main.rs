@@ -101,6 +101,30 @@ fn a_pipe_is_answered_entry_by_entry_and_a_signal_interrupts() {
 }
 
 #[test]
+fn a_map_is_whole_after_an_interrupt_while_it_grew() {
+    let mut repl = start(&[]);
+    let (mut input, output) = (repl.stdin.take().unwrap(), repl.stdout.take().unwrap());
+    let mut lines = BufReader::new(output).lines().map(Result::unwrap);
+    let mut ask = |entry: &str| {
+        writeln!(input, "{entry}").unwrap();
+        lines.next().unwrap()
+    };
+    let fill = "full := map[int]int{}; for i := range 7 << 15 { full[i] = i }; m := full; len(m)";
+    assert_eq!(ask(fill), "229376");
+
+    // Nearly all of its time goes into the one assignment.
+    let grow =
+        "for i := 0; ; i++ { m = maps.Clone(full); if i == 1 { fmt.Println(i) }; m[-1] = 0 }";
+    for _ in 0..5 {
+        assert_eq!(ask(grow), "1");
+        kill(Pid::from_raw(repl.id() as i32), Signal::SIGINT).unwrap();
+        assert_eq!(ask("m[-1] = 0; delete(m, -1); maps.Equal(full, m)"), "true");
+    }
+    drop(input);
+    assert!(repl.wait().unwrap().success());
+}
+
+#[test]
 fn reset_frees_the_threads_of_the_old_instance() {
     let mut repl = start(&[("GOMAXPROCS", "2")]);
     let mut input = repl.stdin.take().unwrap();

@@ -5,7 +5,7 @@ use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::Goroutine;
 
 gol_runtime::natives! {
-    [unbounded]
+    [pauses]
     fn Clone(g: &Goroutine, map: Map) -> Result<Map, Panic> {
         map.duplicate(g)
     }

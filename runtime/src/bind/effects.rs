@@ -12,6 +12,7 @@ pub enum Time {
     Paced,
     Blocks,
     Resumable,
+    Pauses,
     StopsWorld,
     Unbounded,
 }
@@ -53,6 +54,12 @@ impl Effects {
     /// allocates or stores pointers as it goes.
     pub const fn resumable() -> Effects {
         Effects::taking(Time::Resumable)
+    }
+
+    /// It goes in steps, and lets others run between two (`Goroutine::pause`). This is for work that moves
+    /// pointers and that generated code cannot call again, as on a map.
+    pub const fn pauses() -> Effects {
+        Effects::taking(Time::Pauses)
     }
 
     /// To stop the world is its purpose.
@@ -125,9 +132,13 @@ impl Effects {
             Time::Paced | Time::Blocks => {
                 assert!(exclusive == 1, "only `&mut Running` can give up the P")
             }
+            Time::Pauses => {
+                assert!(shared + exclusive > 0, "only its goroutine can pause a native")
+            }
             Time::Resumable | Time::StopsWorld | Time::Unbounded => {}
         }
-        let keeps_processor = exclusive == 0 && !matches!(self.time, Time::Long | Time::StopsWorld);
+        let keeps_processor =
+            exclusive == 0 && !matches!(self.time, Time::Long | Time::Pauses | Time::StopsWorld);
         assert!(keeps_processor || !self.is_rare, "`detour` cannot give up the P");
 
         let written = Borrow::SliceMut.count(borrows);

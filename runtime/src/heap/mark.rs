@@ -12,50 +12,59 @@
 //!
 //! Any word may be offered as a pointer, so each is looked up before it is believed.
 
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 
 use super::arena::{Bounds, Index};
 use super::classes::MAX_SMALL;
 use super::layout::{Layout, Pattern};
-use super::span::{Slot, Span};
+use super::span::{BY_PATTERN, Mark, Slot, Span};
+use crate::arch;
 
 /// How many words are gathered before any is followed.
-const BATCH: usize = 256;
+const BATCH: usize = 128;
+/// So few have no misses to overlap.
+const FEW: usize = 4;
 /// How many words a marker scans between looks for a hungry colleague.
 const SHARING_INTERVAL: usize = 8 << 10;
 
 /// A marked object that is still to be scanned, or one piece of a large one.
 #[derive(Clone, Copy)]
-struct Grey<'a> {
+struct Grey {
     address: usize,
-    span: &'a Span,
+    /// Its span's.
+    mask: u64,
 }
 
-// SAFETY: markers only read spans, but for their atomic marks.
-unsafe impl Send for Grey<'_> {}
+impl Grey {
+    #[inline(always)]
+    fn of(slot: Slot) -> Grey {
+        Grey { address: slot.address(), mask: slot.span().mask }
+    }
+}
 
 pub struct Marker<'a> {
     index: &'a Index,
     /// Where work is shared, unless this marker is alone.
-    pool: Option<&'a Pool<'a>>,
+    pool: Option<&'a Pool>,
     /// The words that are still to be followed: the first `gathered`, which is less than [`BATCH`]
     /// between objects. The rest is room for one more object.
     batch: [usize; 2 * BATCH],
     gathered: usize,
-    stack: Vec<Grey<'a>>,
+    /// The slots of the last batch, which are still to be marked: the first `found`.
+    slots: [MaybeUninit<(Mark<'a>, Grey)>; 2 * BATCH],
+    found: usize,
+    stack: Vec<Grey>,
 }
 
-// SAFETY: it only reads the spans that it refers to, but for their atomic marks.
-unsafe impl Send for Marker<'_> {}
-
 impl<'a> Marker<'a> {
-    pub fn new(index: &'a Index, pool: Option<&'a Pool<'a>>) -> Self {
+    pub fn new(index: &'a Index, pool: Option<&'a Pool>) -> Self {
         if let Some(pool) = pool {
             pool.state.lock().unwrap().busy += 1;
         }
-        Marker { index, pool, batch: [0; _], gathered: 0, stack: Vec::new() }
+        let slots = [MaybeUninit::uninit(); _];
+        Marker { index, pool, batch: [0; _], gathered: 0, slots, found: 0, stack: Vec::new() }
     }
 
     /// Marks from a word that may be stale, and so may point at a free slot.
@@ -80,7 +89,7 @@ impl<'a> Marker<'a> {
         if let Some(slot) = self.index.find(address)
             && slot.span().has_pointers
         {
-            self.push(slot);
+            self.stack.push(Grey::of(slot));
         }
     }
 
@@ -96,9 +105,13 @@ impl<'a> Marker<'a> {
     /// Marks all that the roots so far lead to, but for what it gives away.
     pub fn drain(&mut self) {
         let mut scanned = 0;
-        while self.gathered > 0 || !self.stack.is_empty() {
+        while self.gathered + self.found > 0 || !self.stack.is_empty() {
             scanned += self.scan_greys();
-            self.follow_batch();
+            if self.gathered > FEW {
+                self.follow_batch();
+            } else {
+                self.follow_few();
+            }
             if scanned >= SHARING_INTERVAL {
                 scanned = 0;
                 self.share();
@@ -114,12 +127,10 @@ impl<'a> Marker<'a> {
         let mut gathered = self.gathered;
         let mut left = self.stack.len();
         let mut large = None;
-        for &Grey { address, span } in self.stack.iter().rev() {
+        for &Grey { address, mut mask } in self.stack.iter().rev() {
             left -= 1;
-            // A slot too large for a mask has none.
-            let mut mask = span.mask;
-            if mask == 0 {
-                large = Some((address, span));
+            if mask == BY_PATTERN {
+                large = Some(address);
                 break;
             }
             while mask != 0 {
@@ -137,14 +148,21 @@ impl<'a> Marker<'a> {
         let scanned = 2 * (self.stack.len() - left);
         self.stack.truncate(left);
         self.gathered = gathered;
-        scanned + large.map_or(0, |(address, span)| self.scan_large(address, span))
+        scanned + large.map_or(0, |address| self.scan_large(address))
     }
 
     #[inline(never)]
-    fn scan_large(&mut self, address: usize, span: &Span) -> usize {
+    fn scan_large(&mut self, address: usize) -> usize {
+        let span = self.index.find(address).expect("a grey object is in the heap").span();
         let mut size = span.slot_size;
         if size > MAX_SMALL {
-            size = piece_size(span).min(span.base + size - address);
+            // Pieces let markers share one large array, and bound what scanning it adds to the stack.
+            let end = span.base + size;
+            if address == span.base {
+                let later = (address..end).step_by(piece_size(span)).skip(1).rev();
+                self.stack.extend(later.map(|address| Grey { address, mask: BY_PATTERN }));
+            }
+            size = piece_size(span).min(end - address);
         }
         // SAFETY: the piece lies in the slot, at a multiple of the pattern's period.
         unsafe { self.scan_pattern(address, size, span.pattern) };
@@ -179,41 +197,60 @@ impl<'a> Marker<'a> {
         });
     }
 
-    /// Marks what the batch points at, and puts the new objects that have pointers on the stack.
+    /// Finds the slots that the batch points at. They are marked with the next, once their prefetches
+    /// have had time to arrive.
     #[inline(never)]
     fn follow_batch(&mut self) {
-        let words = &self.batch[..std::mem::take(&mut self.gathered)];
-        let mut room = [const { MaybeUninit::uninit() }; 2 * BATCH];
+        self.mark_found();
+
+        let words = &self.batch[..mem::take(&mut self.gathered)];
         let mut found = 0;
         for slot in words.iter().filter_map(|&word| self.index.find(word)) {
-            slot.prefetch();
-            room[found % (2 * BATCH)].write(slot);
+            let grey = Grey::of(slot);
+            slot.mark().prefetch();
+            if grey.mask != 0 {
+                arch::prefetch(grey.address as *const u8);
+            }
+            self.slots[found % self.slots.len()].write((slot.mark(), grey));
             found += 1;
         }
+        self.found = found;
+    }
 
-        // SAFETY: so many have just been written.
-        for &slot in unsafe { room[..found].assume_init_ref() } {
-            if slot.mark() && slot.span().has_pointers {
-                self.push(slot);
+    /// Marks the slots that were found, and puts the new objects that have pointers on the stack.
+    #[inline(never)]
+    fn mark_found(&mut self) {
+        let found = mem::take(&mut self.found);
+        self.stack.reserve(found);
+        let mut top = self.stack.len();
+        // SAFETY: `follow_batch` has written `found` slots, and the stack has room for as many.
+        unsafe {
+            let stack = self.stack.as_mut_ptr();
+            for &(mark, grey) in self.slots[..found].assume_init_ref() {
+                if mark.set() && grey.mask != 0 {
+                    stack.add(top).write(grey);
+                    top += 1;
+                }
+            }
+            self.stack.set_len(top);
+        }
+    }
+
+    /// Follows the batch without delay, since in a list each step waits for the last.
+    #[inline(always)]
+    fn follow_few(&mut self) {
+        if self.found > 0 {
+            self.mark_found();
+        }
+        for &word in &self.batch[..mem::take(&mut self.gathered)] {
+            arch::prefetch(word as *const u8);
+            if let Some(slot) = self.index.find(word)
+                && slot.mark().set()
+                && slot.span().has_pointers
+            {
+                self.stack.push(Grey::of(slot));
             }
         }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, slot: Slot<'a>) {
-        let span = slot.span();
-        if span.slot_size <= MAX_SMALL {
-            self.stack.push(Grey { address: slot.address(), span });
-        } else {
-            self.push_pieces(span);
-        }
-    }
-
-    /// Pieces let markers share one large array, and bound what scanning it adds to the stack.
-    #[cold]
-    fn push_pieces(&mut self, span: &'a Span) {
-        let starts = (span.base..span.base + span.slot_size).step_by(piece_size(span));
-        self.stack.extend(starts.rev().map(|address| Grey { address, span }));
     }
 
     /// Gives away the older half of the stack, which leads to the most.
@@ -247,24 +284,24 @@ fn piece_size(span: &Span) -> usize {
 /// Work that markers pass to each other. A marker may join at any time: it leaves when nobody is
 /// busy, and whoever joins later has only its own roots to follow.
 #[derive(Default)]
-pub struct Pool<'a> {
-    state: Mutex<PoolState<'a>>,
+pub struct Pool {
+    state: Mutex<PoolState>,
     changed: Condvar,
     /// A hint that some marker is waiting. Relaxed: the work itself passes under the lock.
     hungry: AtomicBool,
 }
 
 #[derive(Default)]
-struct PoolState<'a> {
-    work: Vec<Vec<Grey<'a>>>,
+struct PoolState {
+    work: Vec<Vec<Grey>>,
     /// How many markers have work in hand, and so may yet share some.
     busy: usize,
     waiting: usize,
 }
 
-impl<'a> Pool<'a> {
+impl Pool {
     /// For a marker that has run out. It returns nothing once all have.
-    fn wait_for_work(&self) -> Option<Vec<Grey<'a>>> {
+    fn wait_for_work(&self) -> Option<Vec<Grey>> {
         let mut state = self.state.lock().unwrap();
         state.busy -= 1;
         loop {

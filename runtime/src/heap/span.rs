@@ -20,6 +20,8 @@ const BITMAP_WORDS: usize = MAX_SLOTS / 64;
 /// Marks are packed this many at a time.
 const MARK_GROUP: usize = 16;
 const MARKED: u8 = 0xff;
+/// The mask of a slot that is scanned by its pattern.
+pub const BY_PATTERN: u64 = u64::MAX;
 /// Fills freed slots under stress. As a pointer it faults, and as a length it is negative.
 pub const POISON: u8 = 0xdb;
 
@@ -30,7 +32,7 @@ pub const POISON: u8 = 0xdb;
 pub struct Span {
     pub base: usize,
     pub slot_size: usize,
-    /// The pointer words of a slot of up to 64 words; zero for larger ones.
+    /// The pointer words of a slot of up to 64 words. A larger one has [`BY_PATTERN`], if any.
     pub mask: u64,
     pub pattern: &'static Pattern,
     marks: *const AtomicU8,
@@ -65,11 +67,17 @@ impl Span {
             None => (layout.size.next_multiple_of(8), 1),
         };
         let has_pointers = layout.has_pointers();
-        let masked = if has_pointers && size <= 64 * 8 { size / 8 } else { 0 };
+        let mask = if !has_pointers {
+            0
+        } else if size <= 64 * 8 {
+            layout.pattern.words(size / 8).fold(0, |mask, word| mask | 1 << word)
+        } else {
+            BY_PATTERN
+        };
         Span {
             base,
             slot_size: size,
-            mask: layout.pattern.words(masked).fold(0, |mask, word| mask | 1 << word),
+            mask,
             pattern: layout.pattern,
             next: ptr::null_mut(),
             reciprocal: if slots == 1 { 0 } else { u32::MAX / size as u32 + 1 },
@@ -205,34 +213,35 @@ impl<'a> Slot<'a> {
         index < span.passed.into() || span.survivors[index / 64] & 1 << (index % 64) != 0
     }
 
-    /// Starts to fetch what marking it will read.
+    pub fn is_marked(self) -> bool {
+        self.mark().0.load(Relaxed) != 0
+    }
+
+    #[inline(always)]
+    pub fn mark(self) -> Mark<'a> {
+        // SAFETY: the index is below the span's number of slots, and it was lent a mark for each.
+        Mark(unsafe { &*self.span.marks.add(self.index) })
+    }
+}
+
+/// The byte that says whether a slot has been reached.
+#[derive(Clone, Copy)]
+pub struct Mark<'a>(&'a AtomicU8);
+
+impl Mark<'_> {
     #[inline(always)]
     pub fn prefetch(self) {
-        arch::prefetch(self.mark_byte().as_ptr());
-        if self.span.has_pointers {
-            arch::prefetch(self.address() as *const u8);
-        }
+        arch::prefetch(self.0.as_ptr());
     }
 
-    pub fn is_marked(self) -> bool {
-        self.mark_byte().load(Relaxed) != 0
-    }
-
-    /// Marks it, and says whether it was unmarked. Two markers may both be told so, and then both
-    /// scan it. Relaxed: nothing changes the object, and the sweep comes after the markers have left.
+    /// Says whether it was clear. Two markers may both be told so, and then both scan the object.
+    /// Relaxed: nothing changes the object, and the sweep comes after the markers have left.
     #[inline(always)]
-    pub fn mark(self) -> bool {
-        let mark = self.mark_byte();
-        let is_new = mark.load(Relaxed) == 0;
+    pub fn set(self) -> bool {
+        let is_new = self.0.load(Relaxed) == 0;
         if is_new {
-            mark.store(MARKED, Relaxed);
+            self.0.store(MARKED, Relaxed);
         }
         is_new
-    }
-
-    #[inline(always)]
-    fn mark_byte(self) -> &'a AtomicU8 {
-        // SAFETY: the index is below the span's number of slots, and it was lent a mark for each.
-        unsafe { &*self.span.marks.add(self.index) }
     }
 }

@@ -32,7 +32,7 @@ impl Tracer {
     pub fn add(&mut self, words: &[usize]) {
         for &word in words {
             match self.index.find(word) {
-                Some(slot) if slot.is_in_use() && slot.mark() => {
+                Some(slot) if slot.is_in_use() && slot.mark().set() => {
                     let span = slot.span();
                     let start = slot.address();
                     self.reached.push((start..start + span.slot_size, span.pattern));

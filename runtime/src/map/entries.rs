@@ -63,7 +63,7 @@ natives! {
     }
 
     /// The key is declared a pointer, since it may be one, and the map then keeps what it leads to.
-    [unbounded]
+    [pauses]
     fn mapassign_word(g: &Goroutine, m: Map, key: Pointer) -> Result<Pointer, Panic> {
         let map = m.object().ok_or(Misuse::Nil)?;
         let key = key.0 as u64;
@@ -72,7 +72,7 @@ natives! {
         Ok(Pointer(map.elem(entry)))
     }
 
-    [unbounded]
+    [pauses]
     fn mapassign_string(g: &Goroutine, m: Map, key: Str) -> Result<Pointer, Panic> {
         let map = m.object().ok_or(Misuse::Nil)?;
         // SAFETY: generated code calls this for a map whose keys are strings.
@@ -80,41 +80,41 @@ natives! {
         Ok(Pointer(map.elem(entry)))
     }
 
-    [unbounded]
+    [pauses]
     fn mapassign(g: &Goroutine, _ty: &'static Type, m: Map, key: BorrowedMut) -> Result<Pointer, Panic> {
         // SAFETY: generated code passes a key's address.
         unsafe { m.assign_at(Pace::InSteps, g, key.0) }.map(Pointer)
     }
 
-    [bounded]
+    [pauses]
     fn mapdelete_word(g: &Goroutine, m: Map, key: u64) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
         // SAFETY: generated code calls this for a map of plain keys, whose class gives the width.
         Ok(narrowed!(map, key => unsafe { map.delete(g, key) })?)
     }
 
-    [bounded]
+    [pauses]
     fn mapdelete_string(g: &Goroutine, m: Map, key: &[u8]) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
         // SAFETY: generated code calls this for a map whose keys are strings.
         Ok(unsafe { map.delete(g, key) }?)
     }
 
-    [bounded]
+    [pauses]
     fn mapdelete(g: &Goroutine, ty: &'static Type, m: Map, key: Borrowed) -> Result<(), Panic> {
         check_if_empty(ty, m, key)?;
         // SAFETY: generated code passes a key's address.
         unsafe { m.delete(g, key.0) }
     }
 
-    [unbounded]
+    [pauses]
     fn mapclear(g: &Goroutine, m: Map) -> Result<(), Panic> {
         let Some(map) = m.occupied() else { return Ok(()) };
         Ok(map.clear(g)?)
     }
 
     /// The addresses of the next key and element; null at the end.
-    [unbounded]
+    [pauses]
     fn mapiternext(g: &Goroutine, m: Map, range: BorrowedMut) -> Result<(Pointer, Pointer), Panic> {
         let end = (Pointer(null_mut()), Pointer(null_mut()));
         let Some(map) = m.occupied() else { return Ok(end) };

@@ -57,6 +57,7 @@ impl Range {
             if let Some(entry) = unsafe { present_entry(map, entry) }? {
                 return Ok(Some(entry));
             }
+            self.poll(g)?;
         }
         Ok(None)
     }
@@ -106,15 +107,20 @@ impl Range {
             if self.passed >= self.table.capacity() {
                 return Ok(None);
             }
-            // The gap to the next entry may be most of a huge table.
-            if (self.passed + GROUP).is_multiple_of(LARGE) && g.is_asked_to_pause() {
-                self.pause(g)?;
-            }
 
             let (group, _) = self.table.group(self.start - turn + self.passed);
             self.ahead = Slots(group.full().0.rotate_right(turn as u32));
             self.passed += GROUP;
+            if self.ahead.0 == 0 {
+                // The gap to the next entry may be most of a huge table.
+                self.poll(g)?;
+            }
         }
+    }
+
+    #[inline(always)]
+    fn poll(&mut self, g: &Goroutine) -> Result<(), Misuse> {
+        if g.is_asked_to_pause() && self.passed >= LARGE { self.pause(g) } else { Ok(()) }
     }
 
     /// A `reflect.MapIter` keeps its range where a racing goroutine can begin another.

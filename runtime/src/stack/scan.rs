@@ -80,9 +80,7 @@ impl<'a> Scanner<'a> {
     ) {
         let walk = &mut self.walk;
         walk.begin(&stopped);
-        for word in roots {
-            walk.follow(word, mark);
-        }
+        roots.for_each(|word| walk.follow(word, mark));
 
         // SAFETY: a stopped goroutine has a context, and every frame and stub keeps the chain.
         let newest = unsafe { &(*stopped.context).frame };

@@ -63,31 +63,44 @@ impl Object {
                 copy.poll(g, table, table);
             }
         }
-        g.collect_if_due();
-        self.check_no_writer(Misuse::ReadRace)?;
+        if from.capacity() >= LARGE {
+            g.collect_if_due();
+            self.check_no_writer(Misuse::ReadRace)?;
+        }
         Ok(copy)
     }
 
+    #[inline]
     pub fn clear(&self, g: &Goroutine) -> Result<(), Misuse> {
         self.change(|| {
             let table = self.table.get();
             let is_sparse = self.is_sparse();
-            self.install(Table::NONE, 0);
             self.count.set(0);
             self.clears.set(self.clears.get().wrapping_add(1));
-            if is_sparse {
-                self.borrowed_seed.set(true);
-                return Ok(());
-            }
 
-            for slots in table.stretches(STRETCH) {
+            if is_sparse {
+                self.install(Table::NONE, 0);
+                self.borrowed_seed.set(true);
+            } else if table.capacity() >= LARGE {
+                self.clear_in_steps(g, table);
+            } else if table != Table::NONE {
                 // SAFETY: the slots are the table's, which was made with this stride.
-                unsafe { table.clear(slots, self.stride.into()) };
-                self.poll(g, table, table);
+                unsafe { table.clear(0..table.capacity(), self.stride.into()) };
+                self.room.set(table.usable());
             }
-            self.install(table, 0);
             Ok(())
         })
+    }
+
+    #[inline(never)]
+    fn clear_in_steps(&self, g: &Goroutine, table: Table) {
+        self.install(Table::NONE, 0);
+        for slots in table.stretches(STRETCH) {
+            // SAFETY: the slots are the table's, which was made with this stride.
+            unsafe { table.clear(slots, self.stride.into()) };
+            self.poll(g, table, table);
+        }
+        self.install(table, 0);
     }
 
     /// Makes room: twice the slots, or the same number if half of them hold only deleted entries.
@@ -139,7 +152,9 @@ impl Object {
         self.seed.set(seed);
         self.borrowed_seed.set(false);
         self.install(to, count);
-        g.collect_if_due();
+        if from.capacity() >= LARGE {
+            g.collect_if_due();
+        }
         Ok(())
     }
 

@@ -31,11 +31,16 @@ pub unsafe fn scan(
     };
     let arguments = (is_on_machine(g) && registers.is_null()).then(|| g.machine().arguments.get());
     let new_object = (g.status() == Status::Syscall).then(|| g.machine().new_object.get());
+    // As part of the chain, these would make it too large to move cheaply.
+    let mut rare_roots = Vec::new();
+    if let Some(rare) = &rare {
+        rare_roots.extend(rare.panics.roots().chain(rare.held.iter().copied()));
+    }
     let roots = (arguments.into_iter().flatten())
         .chain(new_object)
         .chain(awaited(g))
         .chain(deferred(g))
-        .chain(rare.iter().flat_map(|rare| rare.panics.roots().chain(rare.held.iter().copied())));
+        .chain(rare_roots.iter().copied());
 
     let stopped = Stopped { stack: &g.stack, context: g.sp.get(), registers };
     // SAFETY: with the world stopped no goroutine is in generated code, so `sp` is current, and this
