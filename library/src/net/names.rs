@@ -1,13 +1,14 @@
 //! Addresses as text, and the C library's resolver.
 
 use std::ffi::CString;
+use std::io::Write;
 use std::net::IpAddr;
 use std::{iter, mem, ptr};
 
 use super::address;
 use crate::os::environment::{C_ENVIRONMENT, new_strings};
 use gol_runtime::scheduler::{Goroutine, Running};
-use gol_runtime::value::{BorrowedSlice, Slice, Str};
+use gol_runtime::value::{BorrowedMut, BorrowedSlice, Slice, Str};
 
 /// The IP addresses and ports of a host or a service, or one of the `EAI_` codes.
 fn resolve(
@@ -80,6 +81,17 @@ gol_runtime::natives! {
             None if ip.is_empty() => "<nil>".into(),
             None => ip.iter().fold("?".into(), |text: String, byte| text + &format!("{byte:02x}")),
         }
+    }
+
+    /// For an address of either length.
+    [bounded]
+    fn IP_format(ip: BorrowedSlice<u8>, into: BorrowedMut) -> usize {
+        const LONGEST: usize = 39;
+        let ip = address::ip(&ip).expect("the length has been checked");
+        // SAFETY: it points at an array of this length, in the caller's frame.
+        let mut room = unsafe { &mut (&mut *into.0.cast::<[u8; LONGEST]>())[..] };
+        write!(room, "{ip}").expect("no address is longer");
+        LONGEST - room.len()
     }
 
     /// Whether a network such as "tcp4" or "ip" can use the address.
