@@ -282,6 +282,11 @@ fn link_names_are_followed_or_refused() {
 }
 
 #[test]
+fn assembly_is_provided_or_refused() {
+    play(include_str!("packages/assembly.txt"));
+}
+
+#[test]
 fn published_modules_come_from_the_cache() {
     play(include_str!("packages/cache.txt"));
 }

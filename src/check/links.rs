@@ -6,6 +6,8 @@
 //! 2. the member of that name, in a package that is compiled from Go source;
 //! 3. the function of [`PROVIDED`] that does what Go's does, for a name of Go's runtime.
 //!
+//! A function that is written in assembly stands for the third, under its own name.
+//!
 //! The unexported names of a built-in package are never found, since they are not Go's.
 
 use std::collections::VecDeque;
@@ -36,6 +38,7 @@ struct Link {
     local: Symbol,
     target: String,
     span: Span,
+    is_assembly: bool,
 }
 
 impl Checker {
@@ -63,7 +66,27 @@ impl Checker {
                 self.error(span, "//go:linkname only allowed in Go files that import \"unsafe\"");
             }
             self.note_cast(span, "//go:linkname");
-            self.links.pending.push(Link { package, local: words[0].into(), target, span });
+            let local = words[0].into();
+            self.links.pending.push(Link { package, local, target, span, is_assembly: false });
+        }
+        if file.relies_on_assembly {
+            self.collect_assembly(file);
+        }
+    }
+
+    fn collect_assembly(&mut self, file: &ast::File) {
+        let package = self.file().package;
+        for item in &file.items {
+            let ast::Item::Func(func) = item else { continue };
+            let ast::Ident { name: local, span, .. } = func.name;
+            let names_it = |link: &Link| link.package == package && link.local == local;
+            if func.body.is_none()
+                && func.receiver.is_none()
+                && !self.links.pending.iter().any(names_it)
+            {
+                let target = format!("{}.{local}", self.package(package).path);
+                self.links.pending.push(Link { package, local, target, span, is_assembly: true });
+            }
         }
     }
 
@@ -96,11 +119,12 @@ impl Checker {
         }
         let reachable = self.reachable_objects();
         for (_, link) in wanting.iter().filter(|(local, _)| reachable.contains(local)) {
-            let title = format!(
-                "package {} needs {}, which gol does not have",
-                self.package(link.package).path,
-                link.target
-            );
+            let path = &self.package(link.package).path;
+            let title = if link.is_assembly {
+                format!("package {path} has {} in assembly, which gol cannot run", link.local)
+            } else {
+                format!("package {path} needs {}, which gol does not have", link.target)
+            };
             let chain = self.import_chain(root, link.package);
             self.report(Diagnostic::new(link.span, title).or_hint(chain));
         }
@@ -124,9 +148,10 @@ impl Checker {
         let offered = self.links.offered.get(&link.target).copied();
         let found = offered.or_else(|| self.member_by_link_name(&link.target));
         // A variable that only names itself is a definition, whose value is zero.
-        if found == Some(local) {
-            return self.object(local).is_variable();
+        if found == Some(local) && self.object(local).is_variable() {
+            return true;
         }
+        let found = found.filter(|&found| found != local);
 
         let provided = || link.target.replace(['/', '.'], "_");
         let Some(definition) = found.or_else(|| self.library_object(PROVIDED, &provided())) else {

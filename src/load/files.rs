@@ -1,5 +1,6 @@
 //! Turns files and directories into syntax trees.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use super::constraints::{self, Constraint, Fault};
 use super::paths::{directory_of, long_name, shown_name};
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
-use crate::syntax::ast::{File, GoVersion};
+use crate::syntax::ast::{File, GoVersion, Item};
 use crate::syntax::{self, NodeIds};
 
 /// The most bytes of source in one program.
@@ -69,7 +70,9 @@ impl<'a> Reader<'a> {
             Vec::new()
         });
 
-        let files: Vec<File> = paths.iter().filter_map(|path| self.member(path, version)).collect();
+        let mut files: Vec<File> =
+            paths.iter().filter_map(|path| self.member(path, version)).collect();
+        note_assembly(&mut files, dir);
         if files.is_empty() && self.errors.len() == errors_before {
             let problem = if paths.is_empty() {
                 "no Go files"
@@ -189,6 +192,16 @@ impl<'a> Reader<'a> {
         let at = span.start + offset;
         self.errors.push(Diagnostic::new(Span::new(at, at), title).with_hint(hint));
         None
+    }
+}
+
+fn note_assembly(files: &mut [File], dir: &Path) {
+    let lacks_body = |item: &Item| matches!(item, Item::Func(func) if func.body.is_none());
+    let has_assembly = LazyCell::new(|| {
+        source_paths(dir, |name| name.ends_with(".s")).is_ok_and(|paths| !paths.is_empty())
+    });
+    for file in files {
+        file.relies_on_assembly = file.items.iter().any(lacks_body) && *has_assembly;
     }
 }
 

@@ -51,6 +51,8 @@ pub struct File {
     pub version: GoVersion,
     /// In source order.
     pub directives: Vec<Directive>,
+    /// Whether it has functions without bodies, and its directory has assembly that may define them.
+    pub relies_on_assembly: bool,
 }
 
 /// The language version `1.N` that a file is written in.

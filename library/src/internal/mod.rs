@@ -1,6 +1,7 @@
 //! The packages that only the library imports.
 
 pub mod digest;
+pub mod linked;
 pub mod poll;
 pub mod sorting;
 pub mod stdio;

@@ -38,6 +38,7 @@ impl<'s> Builder<'s> {
     /// Starts on `text`, which lies at `span`.
     pub fn new(text: &'s str, span: Span, ids: &'s mut NodeIds) -> Builder<'s> {
         let file = File {
+            relies_on_assembly: false,
             span,
             package: None,
             imports: Vec::new(),
