@@ -5,7 +5,7 @@ use crate::check::constant::Unrepresentable;
 use crate::check::{Checker, Constant, Mode};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
-use crate::syntax::ast::{Expr, ExprKind};
+use crate::syntax::ast::Expr;
 use crate::types::{Basic, Signature, TypeId, TypeKind};
 
 impl Checker {
@@ -69,27 +69,8 @@ impl Checker {
             let param = self.parameter_type(&signature, index, spread.is_some());
             self.assign(operand, param, Usage::ArgumentTo(callee.expr.span));
         }
-        self.refuse_raw_network(callee.expr, &operands);
         let mode = if signature.results.is_empty() { Mode::NoValue } else { Mode::Value };
         Some(Operand::new(expr, mode, self.types.tuple(&signature.results)))
-    }
-
-    /// Package `net` has no raw IP sockets. The network is the first string among the arguments.
-    fn refuse_raw_network(&mut self, callee: &Expr, args: &[Operand]) -> Option<()> {
-        let network = args.iter().find(|arg| arg.ty == TypeId::STRING)?;
-        let text = network.value.as_ref()?.as_bytes()?;
-        ["ip:", "ip4:", "ip6:"].iter().find(|raw| text.starts_with(raw.as_bytes()))?;
-        let (ExprKind::Selector { name, .. } | ExprKind::Ident(name)) = &callee.unparen().kind
-        else {
-            return None;
-        };
-        let func = self.object(self.info.object(name.id)?);
-        if self.package(func.package?).path == "net"
-            && matches!(func.name.as_str(), "Dial" | "DialTimeout" | "DialContext" | "ListenPacket")
-        {
-            self.error(network.expr.span, "gol has no raw IP sockets");
-        }
-        Some(())
     }
 
     /// The values passed, among which may be generic functions. A lone call passes all of its own.
