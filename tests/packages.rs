@@ -277,6 +277,16 @@ fn modules_have_gos_versions_and_order_of_initialisation() {
 }
 
 #[test]
+fn a_program_knows_its_modules_and_says_how_it_fails() {
+    play(include_str!("packages/debug.txt"));
+}
+
+#[test]
+fn tests_run_in_bubbles() {
+    play(include_str!("packages/synctest.txt"));
+}
+
+#[test]
 fn link_names_are_followed_or_refused() {
     play(include_str!("packages/linkname.txt"));
 }

@@ -11,7 +11,7 @@ use crate::arch::Trap;
 use crate::panic;
 use crate::process::signals::{self, SIGNALS};
 
-pub const TRAPS: [c_int; 3] = [libc::SIGSEGV, libc::SIGILL, libc::SIGFPE];
+pub const TRAPS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const SIGNAL_STACK: usize = 64 << 10;
 
 /// A handler that is told where its signal came from.

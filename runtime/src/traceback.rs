@@ -56,9 +56,16 @@ pub fn own_stack(g: &Goroutine) -> String {
 
 /// What it says of the other goroutines, each after a blank line. None of them may be running.
 pub fn other_stacks(caller: &Goroutine) -> String {
-    let all = caller.instance().scheduler.goroutines_by_id().into_iter();
-    let others = all.filter(|g| g.id.get() != caller.id.get() && !is_between_finalizers(g));
+    let all = visible_goroutines(caller.instance()).into_iter();
+    let others = all.filter(|g| g.id.get() != caller.id.get());
     others.map(|g| format!("\n{}", describe(g, Reader::Program))).collect()
+}
+
+/// Those that a program is shown, in order of id. None of them may be running.
+pub fn visible_goroutines(instance: &Instance) -> Vec<&'static Goroutine> {
+    let mut all = instance.scheduler.goroutines_by_id();
+    all.retain(|g| !is_between_finalizers(g));
+    all
 }
 
 fn is_between_finalizers(g: &Goroutine) -> bool {

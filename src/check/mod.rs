@@ -76,6 +76,8 @@ pub struct Checker {
     pub forbids_unsafe: bool,
     /// The program's defaults for `GODEBUG`, written as that is.
     pub godebug_defaults: String,
+    /// See [`load::Package::build_info`].
+    pub build_info: String,
     /// The program's own names, if they are to be freed with it.
     pub names: Lease,
 
@@ -136,6 +138,7 @@ impl Checker {
         let mut program = Program { packages: Vec::new(), script: None, main: None };
         for package in packages {
             self.godebug_defaults.push_str(&package.godebug);
+            self.build_info.push_str(&package.build_info);
             for file in &package.files {
                 self.versions.add(file);
             }

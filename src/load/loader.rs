@@ -63,13 +63,34 @@ impl<'a> Loader<'a> {
         let mut defaults = self.godebug_defaults();
         defaults.amend(&files, &mut self.reader.errors);
         let root = Package::new("main", Origin::Program, files);
-        self.packages.push(Package { godebug: defaults.text(), ..root });
+        self.packages.push(Package {
+            godebug: defaults.text(),
+            build_info: self.build_info(input),
+            ..root
+        });
 
         if self.reader.errors.is_empty() {
             Ok(mem::take(&mut self.packages))
         } else {
             Err(diagnostics::capped(mem::take(&mut self.reader.errors)))
         }
+    }
+
+    /// As with `go run`, only a directory is a package of its module.
+    fn build_info(&self, input: &Input) -> String {
+        let is_package = matches!(input, Input::Path(dir) if dir.is_dir());
+        let project = self.project.as_ref().filter(|_| is_package);
+        let own =
+            project.and_then(|project| Some((project.import_path()?, project.module_path()?)));
+
+        let mut lines = match &own {
+            Some((package, module)) => format!("path\t{package}\nmod\t{module}\t(devel)\t\n"),
+            None => "path\tcommand-line-arguments\n".to_owned(),
+        };
+        if let Some(resolver) = &self.resolver {
+            lines.extend(resolver.build_info(own.map(|(_, module)| module)));
+        }
+        lines
     }
 
     /// Makes the root a list of files in `dir`.

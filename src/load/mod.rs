@@ -54,11 +54,19 @@ pub struct Package {
     pub files: Vec<ast::File>,
     /// In the root, the program's defaults for `GODEBUG`, written as that is.
     pub godebug: String,
+    /// In the root, the lines of a `debug.BuildInfo` that name the package and the program's modules.
+    pub build_info: String,
 }
 
 impl Package {
     pub fn new(path: impl Into<String>, origin: Origin, files: Vec<ast::File>) -> Package {
-        Package { path: path.into(), origin, files, godebug: String::new() }
+        Package {
+            path: path.into(),
+            origin,
+            files,
+            godebug: String::new(),
+            build_info: String::new(),
+        }
     }
 }
 

@@ -24,6 +24,9 @@ natives! {
             return Err(Panic::Plain("makechan: size out of range".into()));
         };
         let channel = Channel::allocate(g, element.layout, capacity);
+        if let Some(bubble) = g.bubble() {
+            bubble.adopt(channel.0);
+        }
         g.machine().trace(g, move || What::Make { channel: channel.0 as usize, place: Place::of(g) });
         Ok(channel)
     }

@@ -1,16 +1,18 @@
 //! The natives that the runtime gives to packages of the library, because they are part of the
 //! scheduler, the collector or a built-in type. Go's runtime does the same with `linkname`.
 
+pub(crate) mod debug;
 mod iter;
 mod runtime;
 mod sync;
 
 use crate::bind::{Native, Twin};
-use crate::{channel, godebug, heap, map, operations, panic, timer};
+use crate::{channel, godebug, heap, map, operations, panic, scheduler, timer};
 
 /// An import path, and natives for it.
 pub static EXPORTS: &[(&str, &[&Native])] = &[
     ("internal/godebug", godebug::natives::NATIVES),
+    ("internal/synctest", scheduler::bubble::NATIVES),
     ("iter", iter::NATIVES),
     ("reflect", channel::entries::NATIVES),
     ("reflect", channel::select::NATIVES),
@@ -19,8 +21,10 @@ pub static EXPORTS: &[(&str, &[&Native])] = &[
     ("runtime", heap::controls::NATIVES),
     ("runtime", panic::unwind::NATIVES),
     ("runtime", runtime::NATIVES),
+    ("runtime/debug", debug::NATIVES),
     ("runtime/debug", heap::controls::NATIVES),
     ("runtime/debug", runtime::NATIVES),
+    ("runtime/metrics", heap::controls::NATIVES),
     ("sync", sync::NATIVES),
     ("time", timer::natives::NATIVES),
     ("weak", heap::weak::NATIVES),

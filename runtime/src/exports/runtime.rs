@@ -20,7 +20,7 @@ const ROOTS: [(usize, &str); 2] =
 const NO_CODE: usize = 1 << (ADDRESS_BITS - 1);
 
 /// Frames that Go's runtime has no counterpart of, and that would upset a program's count.
-const PLUMBING: [&str; 2] = ["runtime.callers", DRIVER];
+const PLUMBING: [&str; 3] = ["runtime.callers", "runtime.goroutineStacks", DRIVER];
 
 natives! {
     [bounded]
@@ -37,6 +37,39 @@ natives! {
             g.set_gomaxprocs(procs);
         }
         previous
+    }
+
+    [stops_world]
+    fn SetDefaultGOMAXPROCS(g: &Goroutine) {
+        let procs = g.instance().default_procs().min(g.instance().most_procs());
+        if procs != g.instance().gomaxprocs() {
+            g.set_gomaxprocs(procs);
+        }
+    }
+
+    [bounded]
+    fn LockOSThread(g: &Goroutine) {
+        g.machine().lock_thread(g);
+    }
+
+    [bounded]
+    fn UnlockOSThread(g: &Goroutine) {
+        g.machine().unlock_thread(g);
+    }
+
+    /// Fills the records if they are enough, and returns how many goroutines there are.
+    [stops_world]
+    fn goroutineStacks(g: &Goroutine, records: &mut [[usize; 32]]) -> usize {
+        g.stop_the_world(|_| {
+            let all = traceback::visible_goroutines(g.instance());
+            if all.len() <= records.len() {
+                for (record, other) in records.iter_mut().zip(&all) {
+                    let mut calls = calls(other);
+                    record.fill_with(|| calls.next().unwrap_or(0));
+                }
+            }
+            all.len()
+        })
     }
 
     [bounded]
@@ -78,13 +111,7 @@ natives! {
     /// Frame 0 is the caller's.
     [bounded]
     fn callers(g: &Goroutine, skip: i64, pcs: &mut [usize]) -> usize {
-        let calls = traceback::return_addresses(g).flat_map(|pc| {
-            let frames = g.program().frames(pc - 1).into_iter().rev().enumerate().rev();
-            let shown = frames.filter(|(_, frame)| !frame.wrapper && !PLUMBING.contains(&&*frame.function));
-            shown.map(move |(depth, _)| pc | depth << ADDRESS_BITS)
-        });
-        let calls = calls.chain(ROOTS[usize::from(!g.is_main())..].iter().map(|&(pc, _)| pc));
-        pcs.iter_mut().zip(calls.skip(skip.max(0) as usize)).map(|(slot, pc)| *slot = pc).count()
+        pcs.iter_mut().zip(calls(g).skip(skip.max(0) as usize)).map(|(slot, pc)| *slot = pc).count()
     }
 
     /// The function, file and line of a pc from `callers` or of a func value, or zero values.
@@ -108,6 +135,17 @@ natives! {
             None => frame_at(g, pc).map_or(0, |frame| g.program().identity(frame.number)),
         }
     }
+}
+
+/// The pc of each call in progress, newest first.
+fn calls(g: &Goroutine) -> impl Iterator<Item = usize> {
+    let calls = traceback::return_addresses(g).flat_map(|pc| {
+        let frames = g.program().frames(pc - 1).into_iter().rev().enumerate().rev();
+        let shown =
+            frames.filter(|(_, frame)| !frame.wrapper && !PLUMBING.contains(&&*frame.function));
+        shown.map(move |(depth, _)| pc | depth << ADDRESS_BITS)
+    });
+    calls.chain(ROOTS[usize::from(!g.is_main())..].iter().map(|&(pc, _)| pc))
 }
 
 fn root_at(pc: usize) -> Option<(usize, &'static str)> {

@@ -46,6 +46,7 @@ pub struct Caches {
     batch: Run,
     /// Every run and large object taken since the last collection.
     taken: Tally,
+    taken_by_class: Census,
     /// The bytes of those that the pacer has not been told of.
     unreported: usize,
 }
@@ -71,6 +72,22 @@ impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
         self.objects += other.objects;
         self.bytes += other.bytes;
+    }
+}
+
+/// How many objects there are of each size class.
+#[derive(Clone, Copy)]
+pub struct Census(pub [usize; CLASSES]);
+
+impl Default for Census {
+    fn default() -> Census {
+        Census([0; CLASSES])
+    }
+}
+
+impl std::ops::AddAssign for Census {
+    fn add_assign(&mut self, other: Census) {
+        std::iter::zip(&mut self.0, other.0).for_each(|(count, more)| *count += more);
     }
 }
 
@@ -240,7 +257,9 @@ impl Caches {
         let Range { start: cursor, end: limit } = run;
         self.kinds[kind] = Cache { cursor, limit, span, pattern: Some(layout.pattern) };
         // The whole run counts as allocated now, since generated code counts nothing.
-        self.count(heap, self.unused(kind));
+        let taken = self.unused(kind);
+        self.taken_by_class.0[kind % CLASSES] += taken.objects;
+        self.count(heap, taken);
         Ok(())
     }
 
@@ -290,6 +309,15 @@ impl Caches {
         total
     }
 
+    /// The same for the small objects, by class.
+    pub(super) fn allocated_by_class(&self) -> Census {
+        let mut census = self.taken_by_class;
+        for &kind in &self.active {
+            census.0[kind % CLASSES] -= self.unused(kind).objects;
+        }
+        census
+    }
+
     /// Gives up every span and page, before a collection, and says what was allocated.
     pub(super) fn flush(&mut self) -> Tally {
         let allocated = self.allocated();
@@ -305,6 +333,7 @@ impl Caches {
         // The sweep takes back every page that is in no span.
         self.batch = Run::EMPTY;
         self.taken = Tally::default();
+        self.taken_by_class = Census::default();
         self.unreported = 0;
         allocated
     }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::Heap;
 use super::arena::Index;
-use super::caches::Tally;
+use super::caches::{Census, Tally};
 use super::classes::{PAGE, class_of};
 use super::mark::{Marker, Pool};
 use super::pacer::Basis;
@@ -31,6 +31,8 @@ pub struct History {
     /// All that was allocated before the last collection, and what of it survived.
     pub allocated: Tally,
     pub survived: Tally,
+    pub allocated_by_class: Census,
+    pub survived_by_class: Census,
     /// The surviving bytes that can hold pointers.
     scanned: usize,
     /// How many collections the program has asked for.
@@ -56,6 +58,7 @@ impl Heap {
         let began = world.instance.clock.now();
         let mut history = self.history();
         for caches in world.caches() {
+            history.allocated_by_class += caches.allocated_by_class();
             history.allocated += caches.flush();
         }
 
@@ -147,6 +150,7 @@ impl Heap {
     unsafe fn sweep(&self, pages: &mut Pages, history: &mut History) -> usize {
         let mut statics = 0;
         history.survived = Tally::default();
+        history.survived_by_class = Census::default();
         history.scanned = 0;
         // SAFETY: only an allocating P reads the lists, and none runs.
         let partial = unsafe { &mut *self.partial.get() };
@@ -159,6 +163,9 @@ impl Heap {
             let bytes =
                 objects * if class.is_some() { span.slot_size } else { span.pages() * PAGE };
             history.survived += Tally { objects, bytes };
+            if let Some(class) = class {
+                history.survived_by_class.0[class] += objects;
+            }
             history.scanned += if span.has_pointers { bytes } else { 0 };
             statics += if span.is_static { bytes } else { 0 };
 

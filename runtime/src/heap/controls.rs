@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::classes::PAGE;
+use super::classes::{PAGE, slot_size};
 use super::collect::REMEMBERED_PAUSES;
 use super::finalizers::Call;
 use super::span::Span;
@@ -44,7 +44,18 @@ natives! {
 
     [bounded]
     fn nap(g: &Goroutine) -> Switch {
-        g.sleep_until(g.instance().clock.after(NAP))
+        // A bubble's clock must not move for this.
+        if g.bubble().is_some() { g.gosched() } else { g.sleep(NAP) }
+    }
+
+    [bounded]
+    fn gcPercent(g: &Goroutine) -> i64 {
+        g.heap().pacer.percent.load(Relaxed)
+    }
+
+    [bounded]
+    fn liveBytes(g: &Goroutine) -> usize {
+        g.heap().history().survived.bytes
     }
 
     [bounded]
@@ -60,7 +71,7 @@ natives! {
 
     [stops_world]
     fn readMemStats(g: &Goroutine, stats: BorrowedMut) {
-        // SAFETY: the argument is a `*runtime.MemStats`, which starts with these fields.
+        // SAFETY: the argument is a `*runtime.MemStats`, which has these fields.
         g.stop_the_world(|world| unsafe { stats.0.cast::<MemStats>().write(MemStats::of(g, world)) });
     }
 
@@ -138,7 +149,7 @@ fn adjust(g: &Goroutine, setting: &AtomicI64, value: i64) -> i64 {
     before
 }
 
-/// `runtime.MemStats`, as far as gol fills it.
+/// `runtime.MemStats`.
 #[repr(C)]
 struct MemStats {
     alloc: usize,
@@ -167,14 +178,24 @@ struct MemStats {
     num_forced_gc: u32,
     gc_cpu_fraction: f64,
     enable_gc: bool,
+    debug_gc: bool,
+    by_size: [SizeStats; 61],
+}
+
+#[repr(C)]
+#[derive(Default)]
+struct SizeStats {
+    size: u32,
+    mallocs: usize,
+    frees: usize,
 }
 
 crate::twins! {
-    MemStats starts "runtime.MemStats" {
+    MemStats is "runtime.MemStats" {
         alloc, total_alloc, sys, lookups, mallocs, frees, heap_alloc, heap_sys, heap_idle,
         heap_inuse, heap_released, heap_objects, stack_inuse, stack_sys, span_inuse, span_sys,
         unmeasured_sys, next_gc, last_gc, pause_total_ns, pause_ns, pause_end, num_gc, num_forced_gc,
-        gc_cpu_fraction, enable_gc,
+        gc_cpu_fraction, enable_gc, debug_gc, by_size,
     }
 }
 
@@ -185,10 +206,19 @@ impl MemStats {
 
         let mut total = history.allocated;
         let mut present = history.survived;
-        for recent in world.caches().map(|caches| caches.allocated()) {
-            total += recent;
-            present += recent;
+        let mut total_by_class = history.allocated_by_class;
+        let mut present_by_class = history.survived_by_class;
+        for caches in world.caches() {
+            total += caches.allocated();
+            present += caches.allocated();
+            total_by_class += caches.allocated_by_class();
+            present_by_class += caches.allocated_by_class();
         }
+        let size_stats = |class: usize| SizeStats {
+            size: slot_size(class) as u32,
+            mallocs: total_by_class.0[class],
+            frees: total_by_class.0[class] - present_by_class.0[class],
+        };
 
         // Adding up every stack would take as long as a collection.
         let stacks = history.basis.stacks.max(g.instance().scheduler.goroutine_bytes());
@@ -229,6 +259,11 @@ impl MemStats {
             num_forced_gc: history.forced,
             gc_cpu_fraction: history.paused.as_secs_f64() / g.heap().born.elapsed().as_secs_f64(),
             enable_gc: true,
+            debug_gc: false,
+            // Go's first class is that of no size.
+            by_size: std::array::from_fn(|index| {
+                index.checked_sub(1).map(size_stats).unwrap_or_default()
+            }),
         }
     }
 }

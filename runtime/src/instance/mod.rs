@@ -18,6 +18,7 @@ use std::{io, thread};
 pub use options::{Epilogue, Options, Output};
 
 use crate::abi::GLOBALS_SIZE;
+use crate::exports::debug;
 use crate::heap::{Heap, Mapping};
 use crate::process::cpus;
 use crate::scheduler::host::Hosting;
@@ -183,6 +184,7 @@ impl Instance {
         if !report.is_empty() {
             // There is nowhere to report a failure.
             let _ = self.emit(2, report);
+            self.state::<debug::Settings>().copy_report(report);
         }
         self.run_epilogue();
         if let Some(exit) = self.options.exit {
@@ -254,6 +256,10 @@ impl Instance {
         }
     }
 
+    pub(crate) fn share(&self) -> Arc<Instance> {
+        self.this.upgrade().expect("the caller has a share")
+    }
+
     /// Starts a thread that owns a share of the instance.
     pub(crate) fn try_thread(
         &self,
@@ -261,7 +267,7 @@ impl Instance {
         stack: usize,
         body: impl FnOnce(&Instance) + Send + 'static,
     ) -> io::Result<()> {
-        let this = self.this.upgrade().expect("the caller has a share");
+        let this = self.share();
         thread::Builder::new()
             .name(name.into())
             .stack_size(stack)

@@ -56,6 +56,8 @@ enum ErrorType {
     Bounds,
     Plain,
     Assertion,
+    /// A fault at the address that `faultAddress` gives.
+    Address,
     Text,
 }
 
@@ -66,6 +68,7 @@ const SEGV_ACCERR: usize = 2;
 /// A memory fault, as its signal describes it.
 #[derive(Clone, Copy)]
 struct Segv {
+    signal: i32,
     code: usize,
     address: usize,
     pc: usize,
@@ -73,10 +76,12 @@ struct Segv {
 
 impl Segv {
     fn line(self) -> String {
-        let Segv { code, address, pc } = self;
-        format!(
-            "[signal SIGSEGV: segmentation violation code={code:#x} addr={address:#x} pc={pc:#x}]\n"
-        )
+        let Segv { signal, code, address, pc } = self;
+        let name = match signal {
+            libc::SIGBUS => "SIGBUS: bus error",
+            _ => "SIGSEGV: segmentation violation",
+        };
+        format!("[signal {name} code={code:#x} addr={address:#x} pc={pc:#x}]\n")
     }
 }
 
@@ -87,12 +92,16 @@ natives! {
         let pc = g.context().frame.return_address - 1;
         // A seeded run prints the same every time.
         let shown_pc = if g.instance().simulation().is_some() { 0 } else { pc };
-        let segv = Segv { code, address, pc: shown_pc };
+        let segv = Segv { signal, code, address, pc: shown_pc };
         let (fault, segv) = match signal {
             // An explicit check. If it is for nil, it is reported as the fault that it stands for.
             libc::SIGILL => (sites::fault_at(g, pc), Segv { code: SEGV_MAPERR, address: 0, ..segv }),
             libc::SIGFPE => (Fault::Divide, segv),
             _ if address < NIL_PAGE && code <= SEGV_ACCERR => (Fault::Nil, segv),
+            _ if g.rare().panics_on_fault => {
+                g.call_sigpanic(ErrorType::Address, String::new(), Some(segv));
+                return g.resume();
+            }
             _ => g.die(
                 Outcome::Fatal,
                 format!("unexpected fault address {address:#x}\nfatal error: fault\n{}", segv.line()),
@@ -134,14 +143,24 @@ impl Goroutine {
     /// Ends the program with these lines and the goroutine's traceback. Under a host it ends only the
     /// goroutine, with that `outcome`.
     pub(crate) fn die(&self, outcome: fn(String) -> Outcome, lines: impl Into<Vec<u8>>) -> ! {
+        self.die_with_others(outcome, lines.into(), String::new())
+    }
+
+    /// The same, with other goroutines' tracebacks after its own.
+    fn die_with_others(
+        &self,
+        outcome: fn(String) -> Outcome,
+        mut report: Vec<u8>,
+        others: String,
+    ) -> ! {
         leaks::conclude_if_lingering(self.machine(), Some(self));
         if let Some(simulation) = self.instance().simulation() {
             simulation.ending.set(Ending::Panic { goroutine: self.id.get() });
         }
 
-        let mut report = lines.into();
         report.push(b'\n');
         report.extend(traceback::goroutine(self).into_bytes());
+        report.extend(others.into_bytes());
 
         // Both ways out forget this frame, so the report is dropped by hand.
         if let Some(hosting) = self.instance().hosting.get() {

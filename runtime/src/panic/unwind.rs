@@ -17,13 +17,16 @@
 //! between are forgotten. If one of them was a `Goexit`, there is no jump: the exit goes on.
 
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::sites::{calls_at, recovery_at};
 use super::{ErrorType, Segv, report};
 use crate::arch::{Context, FrameRecord};
+use crate::exports::debug;
 use crate::host::Outcome;
 use crate::natives;
 use crate::scheduler::{Goroutine, Switch};
+use crate::traceback;
 use crate::traceback::records;
 use crate::value::Interface;
 
@@ -122,6 +125,11 @@ natives! {
     }
 
     [bounded]
+    fn faultAddress(g: &Goroutine) -> usize {
+        g.rare().panics.signal.map_or(0, |fault| fault.address)
+    }
+
+    [bounded]
     fn beginPanic(g: &Goroutine, value: Interface) {
         g.rare().panics.begin(Some(value));
     }
@@ -178,10 +186,14 @@ natives! {
         g.rare().panics.active[index].text = Some(text.to_vec());
     }
 
-    [bounded]
+    [stops_world]
     fn dieOfPanics(g: &Goroutine) {
         let lines = report::panics(&g.rare().panics.active);
-        g.die(Outcome::Panicked, lines)
+        let mut others = String::new();
+        if g.state::<debug::Settings>().shows_all.load(Relaxed) {
+            others = g.stop_the_world(|_| traceback::other_stacks(g));
+        }
+        g.die_with_others(Outcome::Panicked, lines, others)
     }
 
     [bounded]

@@ -4,6 +4,8 @@
 //! so that a seeded run can replace both and repeat itself exactly.
 
 use std::rc::Rc;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::time::{ClockId, clock_gettime};
 
@@ -20,6 +22,8 @@ pub enum Clock {
     Real { origin: i64 },
     /// A seeded run's, which only its simulation moves.
     Virtual(Rc<VirtualClock>),
+    /// A [bubble](super::bubble)'s, in Unix nanoseconds. It moves only while the world is stopped.
+    Bubble(AtomicI64),
 }
 
 impl Clock {
@@ -36,7 +40,14 @@ impl Clock {
         match self {
             Clock::Real { origin } => read(ClockId::Monotonic) - origin,
             Clock::Virtual(clock) => clock.now(),
+            Clock::Bubble(now) => now.load(Relaxed),
         }
+    }
+
+    /// What a `time.Time` keeps of `instant`. A bubble's cannot be compared with any other, and so is zero.
+    #[inline]
+    pub fn reading(&self, instant: i64) -> i64 {
+        if matches!(self, Clock::Bubble(_)) { 0 } else { instant }
     }
 
     /// The deadline that is `duration` from now, and before [`NEVER`].
@@ -69,6 +80,7 @@ impl Clock {
         let nanoseconds = match self {
             Clock::Real { .. } => read(ClockId::Realtime) - ago,
             Clock::Virtual(clock) => clock.wall() - ago,
+            Clock::Bubble(_) => self.now() - ago,
         };
         (nanoseconds.div_euclid(SECOND), nanoseconds.rem_euclid(SECOND))
     }

@@ -56,6 +56,7 @@
 //! Lock order: channels by address or one wait queue, then a P's timers, then the idle lists, then
 //! the global queue.
 
+pub(crate) mod bubble;
 mod clock;
 mod dice;
 mod goroutine;
@@ -70,7 +71,7 @@ mod world;
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 pub(crate) use clock::Clock;
 pub use clock::NEVER;
@@ -121,6 +122,8 @@ pub(crate) struct Scheduler {
     /// The end of the last batch of goroutine ids that a P has taken.
     last_id: AtomicU64,
     wait_table: WaitTable,
+    /// Whether any goroutine has ever been locked to its thread.
+    has_locked_threads: AtomicBool,
     pub netpoll: Netpoll,
 }
 
@@ -140,6 +143,7 @@ impl Scheduler {
             pool: Pool::default(),
             last_id: AtomicU64::new(0),
             wait_table: WaitTable::default(),
+            has_locked_threads: AtomicBool::new(false),
             netpoll: Netpoll::default(),
         }
     }

@@ -20,6 +20,7 @@ pub use queue::Timers;
 
 use crate::channel::Channel;
 use crate::heap::Layout;
+use crate::scheduler::bubble::Bubble;
 use crate::scheduler::{
     Clock, Goroutine, Machine, NEVER, Processor, Switch, WaitReason, new_parked,
 };
@@ -41,6 +42,8 @@ pub struct Timer {
     function: Pointer,
     /// The address of the variable `time.Local`, or the pc that made it if it has a function.
     origin: usize,
+    /// If it was made in one, it goes by that clock and waits in that queue.
+    bubble: Option<&'static Bubble>,
     queue: AtomicPtr<Timers>,
     index: Cell<usize>,
 }
@@ -59,18 +62,38 @@ crate::twins! {
 }
 
 impl Goroutine {
+    /// Sleeps by [its own clock](Self::clock).
     #[inline]
+    pub(crate) fn sleep(&self, duration: i64) -> Switch {
+        self.sleep_in(self.bubble(), self.clock().after(duration))
+    }
+
+    /// Sleeps by the instance's clock.
     pub(crate) fn sleep_until(&self, when: i64) -> Switch {
+        self.sleep_in(None, when)
+    }
+
+    #[inline]
+    fn sleep_in(&self, bubble: Option<&Bubble>, when: i64) -> Switch {
         let m = self.machine();
         self.waiter.clear();
         self.gopark(WaitReason::Sleep, || {
-            m.processor().timers.add(when, Target::Sleeper(self.handle()), m.solo());
-            m.offer_timer(when, true);
+            m.add_timer(bubble, when, Target::Sleeper(self.handle()), true)
         })
     }
 }
 
 impl Machine {
+    /// See [`Machine::offer_timer`] for `parking`.
+    #[inline]
+    fn add_timer(&self, bubble: Option<&Bubble>, when: i64, target: Target, parking: bool) {
+        if let Some(bubble) = bubble {
+            return bubble.timers.add(when, target, self.solo());
+        }
+        self.processor().timers.add(when, target, self.solo());
+        self.offer_timer(when, parking);
+    }
+
     #[inline]
     pub(crate) fn run_timers(&self, p: &Processor) {
         if self.instance.clock.reached(p.timers.earliest()) {
@@ -81,8 +104,13 @@ impl Machine {
     /// Fires the due timers of any P, waking their goroutines here in order of deadline.
     #[inline(never)]
     pub(crate) fn fire_timers(&self, p: &Processor) {
-        let (now, mut first) = (self.instance.clock.now(), true);
-        while let Some(target) = p.timers.take_due(now, self.solo()) {
+        self.fire_due(&p.timers, self.instance.clock.now());
+    }
+
+    #[inline]
+    pub(crate) fn fire_due(&self, timers: &Timers, now: i64) {
+        let mut first = true;
+        while let Some(target) = timers.take_due(now, self.solo()) {
             let woken = match target {
                 Target::Sleeper(g) => Some(g),
                 Target::Timer(timer) => timer.fire(self, now),
@@ -105,7 +133,17 @@ impl Timer {
         (timer.channel.timed, timer.channel.element_size) = (true, size_of::<Time>() as u32);
         (timer.function, timer.origin) = (function, origin);
         timer.held = AtomicI64::new(NEVER);
+        timer.bubble = g.bubble();
+        if let Some(bubble) = timer.bubble {
+            bubble.adopt(ptr::from_ref(timer).cast());
+        }
         timer
+    }
+
+    /// The clock that it goes by, given the instance's.
+    #[inline]
+    fn clock<'a>(&self, outside: &'a Clock) -> &'a Clock {
+        self.bubble.map_or(outside, |bubble| &bubble.clock)
     }
 
     /// # Safety
@@ -131,6 +169,7 @@ impl Timer {
     /// Unless it is `exact`, it may wrongly say no if the kernel's coarse clock has stalled.
     #[inline]
     pub fn is_due(&self, clock: &Clock, exact: bool) -> bool {
+        let clock = self.clock(clock);
         let when = self.next_event();
         if exact { when != NEVER && when <= clock.now() } else { clock.reached(when) }
     }
@@ -149,15 +188,14 @@ impl Timer {
         Timers::remove(self, m.solo());
         let when = self.next_event();
         if when != NEVER && !(self.function.0.is_null() && self.channel.receivers.is_empty()) {
-            m.processor().timers.add(when, Target::Timer(self), m.solo());
-            m.offer_timer(when, parking);
+            m.add_timer(self.bubble, when, Target::Timer(self), parking);
         }
     }
 
     fn set(&'static self, g: &Goroutine, when: i64, period: i64) -> bool {
         self.channel.lock.lock(g.solo());
         if self.channel.capacity > 0 && self.is_due(&g.instance().clock, true) {
-            let due = self.take_due(g.instance().clock.now());
+            let due = self.take_due(self.clock(&g.instance().clock).now());
             self.held.store(due, Relaxed);
         }
         let was_active = self.when.load(Relaxed) != NEVER;
@@ -185,7 +223,9 @@ impl Timer {
         } else {
             self.when.store(NEVER, Relaxed);
             // SAFETY: `AfterFunc` was given a `func()`, and it is not nil.
-            Some(unsafe { new_parked(m, self.function, 0, self.origin) })
+            let started = unsafe { new_parked(m, self.function, 0, self.origin) };
+            started.join(self.bubble);
+            Some(started)
         };
         self.reschedule(m, false);
         self.channel.lock.unlock();
@@ -210,12 +250,18 @@ impl Timer {
 
     /// The same, as the value to send.
     fn expire(&self, clock: &Clock) -> Time {
+        let clock = self.clock(clock);
         let now = clock.now();
         let when = self.take_due(now);
         let late = now - when;
         let (seconds, nanoseconds) = clock.wall(late);
         // SAFETY: only a timer without a function expires, and the globals outlive every timer.
         let location = unsafe { AtomicUsize::from_ptr(self.origin as *mut usize) }.load(Relaxed);
-        Time { seconds: seconds + UNIX_EPOCH, nanoseconds, monotonic: when, location }
+        Time {
+            seconds: seconds + UNIX_EPOCH,
+            nanoseconds,
+            monotonic: clock.reading(when),
+            location,
+        }
     }
 }

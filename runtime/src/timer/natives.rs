@@ -11,8 +11,9 @@ use crate::value::Pointer;
 natives! {
     [bounded, step]
     fn now(g: &Goroutine) -> (i64, i64, i64) {
-        let (seconds, nanoseconds) = g.instance().clock.wall(0);
-        (seconds, nanoseconds, g.now())
+        let clock = g.clock();
+        let (seconds, nanoseconds) = clock.wall(0);
+        (seconds, nanoseconds, clock.reading(clock.now()))
     }
 
     [bounded, step]
@@ -25,13 +26,13 @@ natives! {
         if duration <= 0 {
             return g.resume();
         }
-        g.sleep_until(g.instance().clock.after(duration))
+        g.sleep(duration)
     }
 
     [bounded, step]
     fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, local: Pointer) -> Pointer {
         let timer = Timer::allocate(g, Pointer(ptr::null_mut()), local.0 as usize);
-        timer.when.store(g.instance().clock.after(duration), Relaxed);
+        timer.when.store(g.clock().after(duration), Relaxed);
         timer.period.set(period);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
     }
@@ -40,7 +41,7 @@ natives! {
     fn newFuncTimer(g: &Goroutine, duration: i64, function: Pointer) -> Pointer {
         g.machine().enable_concurrency();
         let timer = Timer::allocate(g, function, g.context().frame.return_address);
-        timer.set(g, g.instance().clock.after(duration), 0);
+        timer.set(g, g.clock().after(duration), 0);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
     }
 
@@ -48,7 +49,8 @@ natives! {
     [bounded, step]
     fn resetTimer(g: &Goroutine, timer: Pointer, duration: i64, period: i64) -> bool {
         // SAFETY: package time passes only what `newChannelTimer` and `newFuncTimer` returned.
-        unsafe { Timer::at(timer) }.set(g, g.instance().clock.after(duration), period)
+        let timer = unsafe { Timer::at(timer) };
+        timer.set(g, timer.clock(&g.instance().clock).after(duration), period)
     }
 
     [bounded, step]

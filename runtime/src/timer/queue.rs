@@ -71,6 +71,12 @@ impl Timers {
         }
     }
 
+    /// Forgets the timers of a bubble that has no goroutine left.
+    pub fn clear(&self, solo: Option<Solo>) {
+        while self.take_due(NEVER, solo).is_some() {}
+        self.heap.lock(solo).shrink_to_fit();
+    }
+
     /// Takes over a retired P's timers. The world is stopped.
     pub fn adopt(&self, retired: &Timers, solo: Solo) {
         for Entry { when, target } in retired.heap.lock(Some(solo)).drain(..) {

@@ -37,6 +37,12 @@ impl Cache {
         Cache { environment: environment.clone(), checksums }
     }
 
+    /// That of a module's files, as `go.sum` has it; or nothing.
+    pub fn checksum(&self, module: &ModuleVersion) -> &str {
+        let lines = self.checksums.expected(module, Part::Files).unwrap_or_default();
+        lines.first().and_then(|line| line.rsplit(' ').next()).unwrap_or_default()
+    }
+
     pub fn has(&self, module: &ModuleVersion, part: Part) -> bool {
         match part {
             Part::Manifest => self.path(module, part).is_file(),

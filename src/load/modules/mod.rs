@@ -83,6 +83,10 @@ impl Project {
         Some(path)
     }
 
+    pub fn module_path(&self) -> Option<&str> {
+        Some(&self.module.as_ref()?.path)
+    }
+
     pub fn godebug_defaults(&self) -> Defaults {
         match self.top() {
             Some(top) => Defaults::new(top.version(), &top.godebug),

@@ -199,6 +199,34 @@ impl Resolver {
         }
     }
 
+    /// The lines of a `debug.BuildInfo` for each module that packages have been read from, but `main`.
+    pub fn build_info(&self, main: Option<&str>) -> impl Iterator<Item = String> {
+        let is_wanted = move |&(path, module): &(&String, &Module)| {
+            matches!(module.opened, Some(Ok(_))) && Some(path.as_str()) != main
+        };
+        self.modules.iter().filter(is_wanted).map(|(path, module)| {
+            let version =
+                module.version.as_ref().map_or("(devel)".into(), |version| format!("v{version}"));
+            match &module.source {
+                Target::Module(used)
+                    if used.path == *path && Some(&used.version) == module.version.as_ref() =>
+                {
+                    format!("dep\t{path}\t{version}\t{}\n", self.cache.checksum(used))
+                }
+                Target::Module(used) => {
+                    let sum = self.cache.checksum(used);
+                    format!("dep\t{path}\t{version}\n=>\t{}\tv{}\t{sum}\n", used.path, used.version)
+                }
+                Target::Directory(_) if module.origin == Origin::Program => {
+                    format!("dep\t{path}\t{version}\t\n")
+                }
+                Target::Directory(dir) => {
+                    format!("dep\t{path}\t{version}\n=>\t{}\t(devel)\t\n", dir.display())
+                }
+            }
+        })
+    }
+
     /// The error for a selection that changes a version from which packages have been read.
     pub fn changed_version(&self, requirements: &Requirements) -> Option<Diagnostic> {
         requirements.in_use.iter().find_map(|(path, used)| {

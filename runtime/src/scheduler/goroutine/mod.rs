@@ -43,6 +43,7 @@ pub use status::WaitReason;
 pub(crate) use status::{OnResume, Status};
 pub(crate) use syscall::Excursion;
 
+use super::bubble::Bubble;
 use super::processor::idle::Sleeper;
 use super::simulation::Rank;
 use super::wait::Waiter;
@@ -123,6 +124,11 @@ pub(crate) struct Rare {
     pub(super) sleeper: Option<Arc<Sleeper>>,
     /// What its native keeps alive during a [`Goroutine::pause`].
     pub(super) held: Vec<usize>,
+    /// The same, for as long as it is locked to that M.
+    pub(super) locked_to: Option<Arc<Sleeper>>,
+    pub bubble: Option<&'static Bubble>,
+    /// See `debug.SetPanicOnFault`.
+    pub panics_on_fault: bool,
     /// Whether a host started it, and may be waiting for its end.
     pub(super) is_call: bool,
 }

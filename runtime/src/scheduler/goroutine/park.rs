@@ -84,6 +84,7 @@ impl Goroutine {
 #[inline]
 pub(super) fn hand_over(m: &Machine, to: &'static Goroutine) -> Switch {
     to.change_status(Status::Waiting, Status::Running);
+    m.pass_lock(to);
     let switch = m.execute(to);
 
     // A request to preempt the other side is lost in the switch, which passes no safepoint.

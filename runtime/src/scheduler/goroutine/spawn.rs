@@ -51,6 +51,7 @@ natives! {
         let gopc = g.context().frame.return_address;
         // SAFETY: generated code passes a `func()`, and it is not nil.
         let child = unsafe { newproc1(m, funcval, g.id.get(), gopc) };
+        child.join(g.bubble());
         start(m, child);
     }
 }
@@ -213,6 +214,11 @@ impl Goroutine {
         self.defer.set(ptr::null_mut());
         if let Some(mut rare) = self.rare_if_any() {
             rare.panics = Default::default();
+            rare.panics_on_fault = false;
+            rare.bubble = None;
+            if rare.locked_to.take().is_some() {
+                m.orphan();
+            }
             if mem::take(&mut rare.is_call)
                 && let Some(hosting) = m.instance.hosting.get()
             {
@@ -267,7 +273,9 @@ impl Goroutine {
     pub(crate) unsafe fn newcoro(&self, funcval: Pointer) -> &'static Goroutine {
         let gopc = self.context().frame.return_address;
         // SAFETY: `funcval` is a `func()` that is not nil, which is all that `new_parked` needs.
-        unsafe { new_parked(self.machine(), funcval, self.id.get(), gopc) }
+        let coroutine = unsafe { new_parked(self.machine(), funcval, self.id.get(), gopc) };
+        coroutine.join(self.bubble());
+        coroutine
     }
 
     /// Ends the goroutine, and runs the coroutine `to` in its place.

@@ -17,7 +17,7 @@ impl World<'_> {
                 self.withdraw(g);
                 self.machine().goready(g);
             }
-            Status::Syscall => signal::break_system_call(g.machine().thread),
+            Status::Syscall => signal::break_system_call(g.machine().thread.get()),
             _ => {}
         }
     }
@@ -29,6 +29,7 @@ impl World<'_> {
         match g.reason.get() {
             ReceiveNil | SendNil | SelectNoCases => {}
             Receive | Send | Select => channel::withdraw(self, g),
+            Sleep if let Some(bubble) = g.bubble() => bubble.withdraw(g, self.solo()),
             Sleep => {
                 for p in self.instance.scheduler.processors() {
                     p.timers.withdraw(g, self.solo());

@@ -385,7 +385,12 @@ fn interrupt_call(world: &mut World) {
         if g.status() != Status::Syscall {
             hosting.settle(g, outcome);
         } else if let call @ Call::Running(_) = &mut *hosting.call.lock().unwrap() {
-            *call = Call::Leaving { g, thread: g.machine().thread, outcome, since: Instant::now() };
+            *call = Call::Leaving {
+                g,
+                thread: g.machine().thread.get(),
+                outcome,
+                since: Instant::now(),
+            };
             hosting.events.notify();
         }
         world.abandon(g);

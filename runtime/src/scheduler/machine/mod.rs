@@ -11,10 +11,12 @@
 //! | `schedule` | Picking a goroutine and running it: `schedule`, `find_runnable`, `execute`. |
 //! | `ready` | Queueing a goroutine: `goready`, `runqput`. |
 //! | `sleep` | Going without a P: `stopm`, `come_back`. |
+//! | `locked` | Running one goroutine alone: `stoplockedm`. |
 //! | `safepoint` | Stopping the world, and letting another M stop it. |
 //! | `timer`, `netpoll` | Waking the goroutines whose time or input has come. |
 //! | `trace::hooks` | Recording events. |
 
+mod locked;
 mod ready;
 mod safepoint;
 mod schedule;
@@ -57,7 +59,11 @@ pub struct Machine {
     /// While it is `traced`, the id of the goroutine that it runs, or zero.
     pub(crate) runner: Cell<u64>,
     sleeper: Arc<Sleeper>,
-    pub(super) thread: libc::pthread_t,
+    /// Present while a goroutine is locked to it.
+    lock: Cell<Option<locked::ThreadLock>>,
+    /// Whether it runs on the thread that started the instance.
+    is_first: Cell<bool>,
+    pub(super) thread: Cell<libc::pthread_t>,
     /// Those of the interrupted goroutine.
     pub(crate) registers: Cell<Registers>,
     pub(crate) sites: Sites,

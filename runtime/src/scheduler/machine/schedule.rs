@@ -30,17 +30,28 @@ impl Machine {
         if let Some(simulation) = self.instance.simulation() {
             return simulation.schedule(self);
         }
+        if let Some(lock) = self.lock.get() {
+            return self.stoplockedm(lock);
+        }
         loop {
             let g = self.find_runnable();
             if self.searching.get() {
                 self.stop_searching();
             }
-            if g.on_resume.get() != OnResume::HandOverProcessor {
+            if !self.needs_own_machine(g) {
                 g.change_status(Status::Runnable, Status::Running);
                 return self.execute(g);
             }
             self.startlockedm(g);
         }
+    }
+
+    /// Whether the goroutine is in the middle of a native on another M, or is locked to one.
+    #[inline]
+    fn needs_own_machine(&self, g: &Goroutine) -> bool {
+        g.on_resume.get() == OnResume::HandOverProcessor
+            || self.scheduler().has_locked_threads.load(Relaxed)
+                && g.rare_if_any().is_some_and(|rare| rare.locked_to.is_some())
     }
 
     #[inline]
@@ -163,10 +174,14 @@ impl Machine {
         g.resume()
     }
 
-    /// Gives the P to the M that is in the middle of `g`'s native, and waits for another.
+    /// Gives the P to the M that `g` needs, and waits for another.
     #[cold]
     fn startlockedm(&self, g: &Goroutine) {
-        let sleeper = g.rare().sleeper.take().expect("a bound goroutine names its M");
+        let mut rare = g.rare();
+        let sleeper = rare.sleeper.take().or_else(|| rare.locked_to.clone());
+        drop(rare);
+
+        let sleeper = sleeper.expect("a bound goroutine names its M");
         let p = self.releasep().expect("it was found with a P");
         sleeper.wake(Wake::Continue(p));
 

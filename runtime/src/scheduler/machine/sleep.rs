@@ -92,7 +92,7 @@ impl Machine {
         }
     }
 
-    fn sleep(&self) -> Wake {
+    pub(super) fn sleep(&self) -> Wake {
         self.sleeper.sleep(None).expect("a sleep without a timeout ends with a wake")
     }
 

@@ -1,12 +1,14 @@
 //! How Ms come and go. [`rt0`] starts the first, and `wakep` another whenever there is work, an idle
-//! P, and no M asleep. An M ends only with its instance.
+//! P, and no M asleep. An M ends with its instance, or with a goroutine that is locked to it.
 
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::Machine;
+use super::locked::Threads;
 use crate::bind::ARGUMENT_REGISTERS;
+use crate::exports::debug;
 use crate::panic::Sites;
 use crate::scheduler::Switch;
 use crate::scheduler::goroutine::spawn;
@@ -34,6 +36,7 @@ pub fn rt0(instance: &Instance, entry: Option<EntryPoint>, on_this_thread: bool)
 
     let m0 = move |instance: &Instance| {
         let m = Machine::allocm(instance);
+        m.is_first.set(on_this_thread);
         m.acquirep(0);
         match entry {
             Some(entry) => {
@@ -56,11 +59,12 @@ impl Instance {
 
         // It returns a P only if there was no sleeping M to give that to.
         let Some(p) = self.scheduler.idle.wakep() else { return };
-        self.start_thread("gol-m", G0_STACK, move |instance| {
+        let search = move |instance: &Instance| {
             let m = Machine::allocm(instance);
             m.wake_up(Wake::Search(p));
             m.run(schedule);
-        });
+        };
+        self.on_unchanged_thread(move |instance| instance.start_thread("gol-m", G0_STACK, search));
     }
 
     /// Calls `wakep` if there is anything that an M should see to. This is the searcher's last look
@@ -86,6 +90,13 @@ impl Instance {
 impl Machine {
     /// Makes the calling thread's M.
     fn allocm(instance: &Instance) -> &'static Machine {
+        // SAFETY: the call has no preconditions.
+        let thread = unsafe { libc::pthread_self() };
+        if let Some(retired) = instance.state::<Threads>().retired.lock().unwrap().pop() {
+            retired.thread.set(thread);
+            return retired;
+        }
+
         let m = Box::new(Machine {
             g0: Cell::new(0),
             processor: Cell::new(None),
@@ -98,23 +109,35 @@ impl Machine {
             traced: instance.recorder.is_some(),
             runner: Cell::new(0),
             sleeper: instance.scheduler.idle.enroll(),
-            // SAFETY: the call has no preconditions.
-            thread: unsafe { libc::pthread_self() },
+            lock: Cell::new(None),
+            is_first: Cell::new(false),
+            thread: Cell::new(thread),
             registers: Cell::default(),
             sites: Sites::default(),
         });
         let address = &raw const *m;
-        instance.machines.lock().unwrap().push(m);
+        let mut machines = instance.machines.lock().unwrap();
+        machines.push(m);
+        let count = machines.len();
+        drop(machines);
+
+        let limit = instance.state::<debug::Settings>().max_threads.load(SeqCst);
+        if count > limit {
+            instance.abort(&format!("thread exhaustion: program exceeds {limit}-thread limit"));
+        }
         // SAFETY: the box stays in the list for as long as the instance lives.
         unsafe { &*address }
     }
 
     /// Runs the goroutine that `first` picks, and all that follow, until the M leaves.
-    fn run(&self, first: extern "C" fn(&Machine) -> Switch) {
+    fn run(&'static self, first: extern "C" fn(&Machine) -> Switch) {
         signal::catching_traps(self.instance.program().code(), || {
             // SAFETY: `allocm` has just made the M, on this thread.
             unsafe { arch::mstart(self, first) };
         });
+        if self.lock.take().is_some() {
+            self.instance.state::<Threads>().retired.lock().unwrap().push(self);
+        }
     }
 
     /// Leaves an instance that has ended, from anywhere in a native, whose frames are forgotten.

@@ -100,6 +100,7 @@ impl<'a> World<'a> {
         for p in self.instance.scheduler.processors() {
             p.timers.scan(self.solo(), &mut visit);
         }
+        self.instance.scan_bubbles(self.solo(), visit);
     }
 
     /// The most threads that [`World::parallel`] uses.
