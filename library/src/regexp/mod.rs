@@ -22,7 +22,7 @@ use crate::unicode;
 use gol_runtime::heap::Owned;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::{Goroutine, LONG_WORK, Running};
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
 use gol_runtime::value::{Pointer, Slice, Str};
 
@@ -32,8 +32,8 @@ const INVALID_BYTE: u8 = 0xff;
 natives! {
     [paced]
     fn newEngine(g: &mut Running, pattern: &[u8], posix: bool, longest: bool) -> (Pointer, Str, Str) {
-        // A short pattern can make a large program.
-        let compiled = g.compute(LONG_WORK, || str::from_utf8(pattern).map(|pattern| Engine::new(pattern, posix, longest)));
+        // Each byte of a pattern can become thousands of instructions.
+        let compiled = g.compute(pattern.len() << 12, || str::from_utf8(pattern).map(|pattern| Engine::new(pattern, posix, longest)));
         let (what, part) = match compiled {
             Ok(Ok(engine)) => {
                 let size = engine.memory_usage();

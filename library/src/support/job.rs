@@ -198,7 +198,7 @@ impl Text {
     /// All the text and then `end`, in bytes that nothing else shares.
     #[inline(always)]
     pub fn finish(&self, g: &Goroutine, end: &[u8]) -> Slice<u8> {
-        if self.last.len() == 0 {
+        if self.last.is_empty() {
             return g.append_bytes(room(g, end.len(), end.len()), end);
         }
         self.join(g, end)

@@ -14,6 +14,8 @@
 //!
 //! A long computation in Rust goes away likewise, but `sysmon` leaves it the P for the rest of its time slice.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{Goroutine, Status};
 use crate::scheduler::processor::away::{Away, Ticket};
 use crate::trace::{Place, What};
@@ -33,6 +35,7 @@ impl Goroutine {
     #[cold]
     #[inline(never)]
     pub(crate) fn begin_computing(&self) -> Excursion<'_> {
+        self.instance.scheduler.sysmon.computations.fetch_add(1, Relaxed);
         self.go_away(Away::begin_computing)
     }
 
@@ -54,7 +57,10 @@ impl Goroutine {
 
         m.come_back(ticket, Some(self));
         m.safepoint(Some(self));
-        m.new_object.set(0);
+        if ticket.is_computing() {
+            m.new_object.set(0);
+            m.scheduler().sysmon.computations.fetch_sub(1, Relaxed);
+        }
         self.change_status(Status::Syscall, Status::Running);
         m.trace(self, || What::Return);
     }

@@ -9,8 +9,8 @@
 
 use std::mem;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -24,6 +24,8 @@ const TIME_SLICE: i64 = 10_000_000;
 /// The pause between looks is shortest just after a P was taken, and doubles from there.
 const SHORTEST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
+/// How many computations may go on without a P. Each takes a thread, which nothing can stop.
+const MOST_SURPLUS: usize = 32;
 const STACK: usize = 256 << 10;
 
 #[derive(Default)]
@@ -33,6 +35,8 @@ pub struct Sysmon {
     /// Written by the monitor. See [`Sysmon::wake_if_asleep`].
     asleep: AtomicBool,
     thread: OnceLock<Thread>,
+    /// How many Ms are in a long computation, or wait for a P after one. It orders nothing.
+    pub computations: AtomicUsize,
 }
 
 impl Sysmon {
@@ -126,13 +130,15 @@ fn end_long_slice(p: &Processor, last: &mut LastSeen, now: i64) {
 /// Takes the P if its M is in the same system call as at the last look, and says whether it did.
 fn retake(instance: &Instance, p: &Processor, last: &mut LastSeen) -> bool {
     // A computation needs a processor as much as any other goroutine, so it keeps its P as long.
-    let is_over = p.slice_over.load(Relaxed);
+    let scheduler = &instance.scheduler;
+    let is_over = p.slice_over.load(Relaxed)
+        && scheduler.sysmon.computations.load(Relaxed) <= scheduler.procs() + MOST_SURPLUS;
     let syscall =
         p.away.current().filter(|ticket| ticket.in_syscall() || ticket.is_computing() && is_over);
     let earlier = mem::replace(&mut last.syscall, syscall);
     let Some(ticket) = syscall else { return false };
 
-    let is_taken = earlier == syscall && instance.scheduler.handoffp(p, ticket);
+    let is_taken = earlier == syscall && scheduler.handoffp(p, ticket);
     if is_taken {
         instance.trace_runtime(Some(p.id), What::Handoff);
     }
