@@ -214,7 +214,7 @@ pub const fn is_library(module: &str) -> bool {
 
 /// Makes a Rust panic in a native of the library a fatal error of the program, which spares a host.
 #[inline(always)]
-pub(crate) fn contain<const IS_LIBRARY: bool, T>(g: &Goroutine, native: impl FnOnce() -> T) -> T {
+pub fn contain<const IS_LIBRARY: bool, T>(g: &Goroutine, native: impl FnOnce() -> T) -> T {
     if !IS_LIBRARY {
         return native();
     }
