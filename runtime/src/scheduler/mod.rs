@@ -19,7 +19,7 @@
 //!
 //! # Where to read
 //!
-//! `docs/tour.md` follows one `go` statement through these folders.
+//! `docs/internals/tour.md` follows one `go` statement through these folders.
 //!
 //! | Folder | Concern |
 //! |---|---|
