@@ -170,12 +170,53 @@ fn effects_come_before_main_and_nothing_else_is_checked() {
 }
 
 #[test]
+fn a_table_is_filled_on_its_first_use() {
+    let lzw = "package lzw\n\nvar squares [4]int\n\nfunc Square(n int) int { return squares[n] }\n\n\
+        func init() {\n\tprint(\"filling\")\n\tfor n := range squares {\n\t\tsquares[n] += n * n\n\t}\n}\n";
+    let root = tree("go1.26.0", &[("compress/lzw/lzw.go", lzw)]);
+    let run = Run::of(&mut gol_in(
+        &root,
+        &["-e", "print(0); print(lzw.Square(2)); print(lzw.Square(3))"],
+    ));
+    assert_eq!(run.passed().stderr, "0filling49");
+}
+
+#[test]
 fn a_session_starts_each_package_once() {
     let root = tree_with_effects();
     let entries = "image.Count + \"\"\nimage.Count\nimport _ \"image/png\"\nimage.Count + 1\n";
     let run = Run::with_input(&mut gol_in(&root, &["repl"]), entries);
     assert_eq!(run.stdout, format!("{EFFECTS}3\n4\n"));
     assert_eq!(run.stderr.matches("png's init").count(), 1);
+}
+
+#[test]
+fn a_test_that_starts_itself_again_keeps_the_tree() {
+    let test = r#"package again
+
+import (
+	"html"
+	"os"
+	"os/exec"
+	"testing"
+)
+
+func TestAgain(t *testing.T) {
+	if os.Getenv("GOROOT") == "" {
+		t.Fatal(html.Greeting)
+	}
+	child := exec.Command(os.Args[0])
+	child.Env = []string{}
+	output, _ := child.CombinedOutput()
+	t.Logf("%s", output)
+}
+"#;
+    let root = tree("go1.26.5", &[]);
+    let home = tempfile::tempdir().unwrap();
+    write(&home.path().join("again_test.go"), test);
+
+    let run = Run::of(gol_in(&root, &["test", "-v"]).current_dir(home.path())).passed();
+    assert!(run.stdout.contains("again_test.go:12: go1.26.5"), "{}", run.stdout);
 }
 
 #[test]

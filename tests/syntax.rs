@@ -2,10 +2,9 @@
 
 use expect_test::expect;
 use gol::diagnostics::render;
-use gol::load::library::Index;
 use gol::source::SourceMap;
 use gol::syntax::ast::{ChanDir, Decl, Expr, ExprKind, File, Item, StmtKind};
-use gol::syntax::{MAX_BRACKETS, MAX_DEPTH, NodeIds, parse_declaration, parse_file};
+use gol::syntax::{MAX_BRACKETS, MAX_DEPTH, NodeIds, parse_file};
 
 /// Has every kind of declaration, statement and expression.
 const SAMPLE: &str = include_str!("syntax/sample.gol");
@@ -290,49 +289,5 @@ fn mutated_source_gets_a_tree_or_an_error_with_a_place() {
         if let Err(errors) = parse(&mutant.concat()) {
             assert!(errors.starts_with("a.gol:"), "{}\n{errors}", mutant.concat());
         }
-    }
-}
-
-/// The index reads lines and the parser reads tokens; they must find the same declarations.
-#[test]
-fn the_index_agrees_with_the_parser_on_the_whole_library() {
-    for package in gol_library::PACKAGES {
-        let (mut sources, mut ids) = (SourceMap::new(), NodeIds::default());
-        let index = Index::new(package.files, &mut sources);
-        let mut parsed = Vec::new();
-        for file in &index.files {
-            let tree = parse_file(&sources, file.span, &mut ids);
-            let tree = tree.unwrap_or_else(|errors| panic!("{}", render(&errors, &sources, false)));
-            assert!(
-                tree.imports
-                    .iter()
-                    .map(|import| &import.path)
-                    .eq(file.imports.iter().map(|import| import.path))
-            );
-            parsed.extend(tree.items.iter().flat_map(declared_names).filter(|&name| name != "_"));
-        }
-        let mut indexed = Vec::new();
-        let names = index.names.iter().map(|(&name, &location)| (name, location));
-        let inits = index.inits.iter().map(|&location| ("init", location));
-        for (name, location) in names.chain(inits).chain(index.methods.values().flatten().copied())
-        {
-            let item = parse_declaration(&sources, location.span, &mut ids).unwrap();
-            assert!(declared_names(&item).contains(&name), "{}.{name}", package.path);
-            indexed.push(name);
-        }
-        parsed.sort_unstable();
-        indexed.sort_unstable();
-        assert_eq!(indexed, parsed, "{}", package.path);
-    }
-}
-
-fn declared_names(item: &Item) -> Vec<&'static str> {
-    match item {
-        Item::Func(func) => vec![func.name.name.as_str()],
-        Item::Decl(Decl::Type(specs)) => specs.iter().map(|spec| spec.name.name.as_str()).collect(),
-        Item::Decl(Decl::Const(specs) | Decl::Var(specs)) => {
-            specs.iter().flat_map(|spec| &spec.names).map(|ident| ident.name.as_str()).collect()
-        }
-        Item::Stmt(_) => Vec::new(),
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Settings {
     defaults: String,
     /// The variable `GODEBUG`, as the program sees it.
     variable: RwLock<String>,
+    /// The same, as the program started with it.
+    first_variable: String,
     /// `asynctimerchan`, which every new timer asks for.
     buffers_timers: AtomicBool,
 }
@@ -28,16 +30,19 @@ impl Settings {
         let settings = Settings {
             defaults: defaults.to_owned(),
             variable: RwLock::default(),
+            first_variable: std::env::var("GODEBUG").unwrap_or_default(),
             buffers_timers: AtomicBool::new(false),
         };
-        settings.set_variable(&std::env::var("GODEBUG").unwrap_or_default());
+        settings.set_variable(&settings.first_variable);
         settings
     }
 
     /// Empty for a setting that nothing gives a value.
     pub fn get(&self, name: &str) -> String {
-        let variable = self.variable.read().unwrap();
-        value(&variable, name).or(value(&self.defaults, name)).unwrap_or_default().to_owned()
+        let current = self.variable.read().unwrap();
+        // A program cannot change its mind about this one.
+        let variable = if name == "fips140" { &self.first_variable } else { &*current };
+        value(variable, name).or(value(&self.defaults, name)).unwrap_or_default().to_owned()
     }
 
     /// Whether a timer's channel keeps a value across `Stop` and `Reset`, as before Go 1.23.

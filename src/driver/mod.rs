@@ -133,7 +133,7 @@ impl Driver {
             } else if !initializers.is_empty() {
                 calls.push(module.function(Key::Package(package)));
             }
-            for init in module.checker.package(package).inits.clone() {
+            for init in module.checker.inits_at_start(package) {
                 calls.push(module.declared(init));
             }
         }

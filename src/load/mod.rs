@@ -75,11 +75,12 @@ impl Package {
 pub struct Context {
     pub environment: Environment,
     pub requirements: Requirements,
+    pub go_tree: tree::GoTree,
 }
 
 impl Context {
     pub fn current() -> Context {
-        Context { environment: Environment::current(), requirements: Requirements::default() }
+        Context { environment: Environment::current(), ..Context::default() }
     }
 
     /// Parses the root package and all that it imports, but for the standard library.

@@ -31,7 +31,7 @@ pub enum Key {
     Method(TypeId, Method),
     /// The variable initialisers of one of the program's packages.
     Package(PackageId),
-    /// The initialiser of a variable of the library.
+    /// The initialiser of a variable of the library, or one call of an `init` that stands for that.
     Variable(ObjectId),
     Reflect(Adapter),
     /// What runs a program, or an entry of the REPL's.

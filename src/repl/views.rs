@@ -1,6 +1,5 @@
 //! `:goroutines` and `:sched`.
 
-use gol_library::PACKAGES;
 use gol_runtime::Program;
 use gol_runtime::host::{GoroutineState, Snapshot};
 use gol_runtime::program::Frame;
@@ -36,7 +35,10 @@ pub fn goroutines(snapshot: &Snapshot, jit: &Jit) -> String {
 fn place(addresses: &[usize], jit: &Jit) -> Option<String> {
     let frames = || addresses.iter().flat_map(|&pc| jit.frames(pc)).filter(|frame| !frame.wrapper);
     let is_library = |frame: &Frame| {
-        PACKAGES.iter().flat_map(|package| package.files).any(|(name, _)| *name == frame.file)
+        jit.with_checker(|checker| {
+            let file = checker.sources.named(&frame.file);
+            file.is_some_and(|file| checker.origin_at(file.span).is_standard())
+        })
     };
     let frame = frames().find(|frame| !is_library(frame)).or_else(|| frames().next())?;
     Some(format!("{} {}:{}", frame.function, frame.file, frame.line))

@@ -4,22 +4,27 @@
 //! initialiser has an effect, or reads something that may change. So the start of the program uses those
 //! in the order of their declarations, and then calls the package's `init` functions.
 //!
+//! A [self-contained](tree::is_self_contained) package does nothing at the start. Each of its `init`
+//! functions runs on the first use of a variable that it names.
+//!
 //! A built-in package has an `init` only to register itself with a package of Go's tree, as the hashes
 //! do with `crypto`. It runs only in a program that imports that package.
 
 use rustc_hash::FxHashSet;
 
-use crate::check::{Builtin, Checker, ObjectId, ObjectKind};
+use crate::check::{Builtin, Checker, Object, ObjectId, ObjectKind};
 use crate::load::library::{Location, is_built_in};
+use crate::load::{Origin, tree};
 use crate::syntax::ast::{Expr, ExprKind, UnaryOp};
 use crate::types::PackageId;
 
 /// Functions that have no effect, and whose results depend on their arguments alone.
-const PURE_FUNCTIONS: [(&str, &[&str]); 10] = [
+const PURE_FUNCTIONS: [(&str, &[&str]); 11] = [
     ("errors", &["New"]),
     ("fmt", &["Errorf"]),
     ("internal/godebug", &["New"]),
     ("internal/lazyregexp", &["New"]),
+    ("io", &["NopCloser"]),
     ("math/big", &["NewInt"]),
     ("reflect", &["TypeFor", "TypeOf", "ValueOf"]),
     ("regexp", &["MustCompile"]),
@@ -45,6 +50,44 @@ impl Checker {
             self.plan_standard_package(package);
         }
         [registering, ordered].concat()
+    }
+
+    /// The `init` functions that the start of the program calls.
+    pub fn inits_at_start(&self, package: PackageId) -> Vec<ObjectId> {
+        if self.is_self_contained(package) {
+            Vec::new()
+        } else {
+            self.package(package).inits.clone()
+        }
+    }
+
+    /// The `init` functions that have to run before this variable is used, since the start has not
+    /// called them.
+    pub fn inits_that_fill(&mut self, variable: ObjectId) -> Vec<ObjectId> {
+        let Object { name, package, .. } = *self.object(variable);
+        let Some(package) = package.filter(|&package| self.is_self_contained(package)) else {
+            return Vec::new();
+        };
+
+        let mut inits = Vec::new();
+        for location in self.library(package).index.inits.clone() {
+            let text = self.sources.text(location.span);
+            if text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| name == word) {
+                inits.extend(self.load_init(package, location));
+            }
+        }
+        inits
+    }
+
+    fn load_init(&mut self, package: PackageId, location: Location) -> Option<ObjectId> {
+        let init = self.load_declaration(package, location).pop()?;
+        self.resolve(init);
+        Some(init)
+    }
+
+    fn is_self_contained(&self, package: PackageId) -> bool {
+        let package = self.package(package);
+        package.origin == Origin::GoTree && tree::is_self_contained(&package.path)
     }
 
     /// Takes back the plan for a standard package, which is not going to run.
@@ -100,6 +143,11 @@ impl Checker {
     }
 
     fn plan_standard_package(&mut self, id: PackageId) {
+        self.package_mut(id).library.as_mut().expect("it is a standard package").is_started = true;
+        if self.is_self_contained(id) {
+            return;
+        }
+
         let mut initializers = Vec::new();
         if !self.package(id).origin.is_embedded() {
             for location in self.library(id).index.variables.clone() {
@@ -110,21 +158,13 @@ impl Checker {
         }
 
         for location in self.library(id).index.inits.clone() {
-            for init in self.load_declaration(id, location) {
-                self.resolve(init);
-            }
+            self.load_init(id, location);
         }
-        let package = self.package_mut(id);
-        package.initializers = initializers;
-        package.library.as_mut().expect("it is a standard package").is_started = true;
+        self.package_mut(id).initializers = initializers;
     }
 
     /// The first target of each such initialiser in the declaration at `location`.
     fn variables_that_cannot_wait(&mut self, id: PackageId, location: Location) -> Vec<ObjectId> {
-        if is_table_of_numbers(self.sources.text(location.span)) {
-            return Vec::new();
-        }
-
         let mut variables = self.load_declaration(id, location);
         variables.retain(|&variable| {
             let Some(initializer) = self.initializer(variable).cloned() else { return false };
@@ -214,16 +254,4 @@ fn is_type_literal(expr: &Expr) -> bool {
             | ExprKind::StructType(_)
             | ExprKind::InterfaceType(_)
     )
-}
-
-/// Whether a declaration is like `var t = [9]uint8{…}`, with only literals between the braces. Such
-/// tables are most of the variables' text, and this spares parsing them.
-fn is_table_of_numbers(declaration: &str) -> bool {
-    let Some((header, elements)) = declaration.split_once("{\n") else { return false };
-    let is_row = |line: &str| {
-        let code = line.split_once("//").map_or(line, |(code, _)| code);
-        let mut words = code.split(|c: char| !c.is_ascii_alphanumeric());
-        !words.any(|word| word.starts_with(|c: char| c.is_ascii_alphabetic()))
-    };
-    !header.contains(['(', '\n']) && elements.lines().all(is_row)
 }

@@ -3,8 +3,8 @@
 //! Tests run inside gol, but many start themselves again, to see a crash or an exit from outside. So
 //! each package gets a stand-in for Go's test binary: a `#!` file that has gol build the same tests,
 //! whatever the new process's directory and environment. After that line come fields that end in NULs:
-//! gol's working directory, the variables of [`Environment`], the required modules, the kind of target
-//! and its paths.
+//! gol's working directory, the variables of [`Environment`], the required modules, Go's tree, the
+//! kind of target and its paths.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -14,6 +14,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fs, process};
 
 use gol::load::tests::Target;
+use gol::load::tree::GoTree;
 use gol::load::{Context, Environment, ModuleVersion, Requirements};
 use gol::source::Span;
 use gol_runtime::{Options, Supervision};
@@ -112,6 +113,10 @@ impl Recipe {
             self.context.requirements.modules().map(|module| format!("{module}\n")).collect();
         let mut fields =
             vec![self.home.as_os_str(), godebug, goflags, gowork, gomodcache, modules.as_ref()];
+        fields.push(match &self.context.go_tree {
+            GoTree::Found(dir) => dir.as_ref(),
+            _ => OsStr::new(""),
+        });
 
         match &self.target {
             Target::Directory(dir) => fields.extend([OsStr::new("directory"), dir.as_ref()]),
@@ -133,7 +138,8 @@ impl Recipe {
     fn decode(file: &[u8]) -> Option<Recipe> {
         let fields = file[memchr::memchr(b'\n', file)? + 1..].strip_suffix(b"\0")?;
         let fields: Vec<&OsStr> = fields.split(|&byte| byte == 0).map(OsStr::from_bytes).collect();
-        let [home, godebug, goflags, gowork, gomodcache, modules, kind, paths @ ..] = &fields[..]
+        let [home, godebug, goflags, gowork, gomodcache, modules, tree, kind, paths @ ..] =
+            &fields[..]
         else {
             return None;
         };
@@ -158,6 +164,11 @@ impl Recipe {
             ("files", [_, ..]) => Target::Files(paths.iter().map(PathBuf::from).collect()),
             _ => return None,
         };
-        Some(Recipe { home: home.into(), context: Context { environment, requirements }, target })
+        let go_tree = if tree.is_empty() { GoTree::Unsought } else { GoTree::Found(tree.into()) };
+        Some(Recipe {
+            home: home.into(),
+            context: Context { environment, requirements, go_tree },
+            target,
+        })
     }
 }

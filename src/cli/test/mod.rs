@@ -116,6 +116,7 @@ fn test_package(named: &Target, context: &Context, flags: &Test) -> Result<Verdi
         return Ok(Verdict::NoTests);
     };
 
+    let context = &Context { go_tree: checker.go_tree.clone(), ..context.clone() };
     let executable = Executable::new(checker, &program, &flags.schedules())?;
     let name = format!("{}.test", path.rsplit('/').next().unwrap_or(&path));
     let mut options = Options::default();
@@ -179,6 +180,7 @@ fn build_with_package_if_needed(target: &Target, context: &Context) -> (Target, 
 
 fn build(target: &Target, context: &Context, pwd: Option<&Path>) -> Built {
     let mut checker = Checker::new(SourceMap::new(), NodeIds::default());
+    checker.go_tree = context.go_tree.clone();
     let mut suite = tests::load(target, context, pwd, &mut checker.sources, &mut checker.node_ids);
 
     let mut program = None;

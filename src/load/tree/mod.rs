@@ -99,6 +99,15 @@ pub fn import_target(path: &str) -> String {
     if has_domain { format!("vendor/{path}") } else { path.to_owned() }
 }
 
+/// Whether all that the package does before `main` is to compute its own variables from constants, so
+/// that nothing can tell when it happens. These are the packages with large tables and much arithmetic.
+pub fn is_self_contained(path: &str) -> bool {
+    // One registers its hashes, and the other reads GODEBUG.
+    let has_effects = matches!(path, "crypto/sha3" | "crypto/internal/fips140");
+    ["compress/", "crypto/", "vendor/"].iter().any(|family| path.starts_with(family))
+        && !has_effects
+}
+
 fn shared_files(dir: &Path) -> io::Result<&'static [Text]> {
     let mut packages = PACKAGES.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(files) = packages.get(dir) {

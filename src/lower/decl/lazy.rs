@@ -49,6 +49,12 @@ impl Lowerer<'_> {
             }
             self.initialize_once(first);
         }
+        for init in self.m.checker.inits_that_fill(variable) {
+            if self.m.declared(init) == self.id {
+                break;
+            }
+            self.initialize_once(init);
+        }
         self.global_place(variable)
     }
 
@@ -84,6 +90,9 @@ impl Lowerer<'_> {
 
         if let Some(initializer) = self.library_initializer(variable) {
             self.initialize_as_at_start(&initializer);
+        } else {
+            let init = self.m.declared(variable);
+            self.b.call(Callee::Direct(init), &[], &[]);
         }
         self.store_release(address, done);
         self.return_values(Vec::new());

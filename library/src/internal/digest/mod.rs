@@ -1,6 +1,7 @@
 //! Hashes. A hash's state is plain data, so it lives in the Go heap and copies with its struct.
 
 use std::cell::Cell;
+use std::{array, hint};
 
 use md5::Md5;
 use sha1::Sha1;
@@ -91,6 +92,35 @@ fn swap_bytes(words: &[u8], size: usize) -> Vec<u8> {
     words.chunks(size).flat_map(|word| word.iter().rev()).copied().collect()
 }
 
+/// The SHA-1 sum of a state in Go's form. The padding takes one block or two, so both are hashed
+/// whatever the length, and masks choose between the results.
+fn finish_sha1_evenly(form: &[u8]) -> Option<Vec<u8>> {
+    let (words, rest) = form.split_first_chunk::<20>()?;
+    let (&(mut first), count) = rest.split_first_chunk::<64>()?;
+    let count = u64::from_be_bytes(count.try_into().ok()?);
+    let mask = |holds: bool| hint::black_box(u8::from(holds)).wrapping_neg();
+    let fits_first = mask(count % 64 < 56);
+
+    let mut second = [0; 64];
+    second[56..].copy_from_slice(&(count << 3).to_be_bytes());
+    for (index, byte) in first.iter_mut().enumerate() {
+        *byte |= 0x80 & mask(index as u64 == count % 64) | second[index] & fits_first;
+    }
+
+    let mut state = array::from_fn(|index| u32::from_be_bytes(words.as_chunks().0[index]));
+    let [short, long] = [first, second].map(|block| {
+        sha1::block_api::compress(&mut state, &[block]);
+        state.map(u32::to_be_bytes).concat()
+    });
+    Some(
+        short
+            .iter()
+            .zip(long)
+            .map(|(short, long)| short & fits_first | long & !fits_first)
+            .collect(),
+    )
+}
+
 // A gol `state` has this size, but less alignment than a `State`.
 const _: () = assert!(size_of::<State>() <= 240);
 
@@ -141,6 +171,11 @@ gol_runtime::natives! {
         // SAFETY: a gol `state` has room for it.
         unsafe { state.0.cast::<State>().write_unaligned(restored) };
         true
+    }
+
+    [bounded]
+    fn finishSHA1(saved: &[u8]) -> Vec<u8> {
+        finish_sha1_evenly(saved).expect("it is a state of SHA-1")
     }
 
     [long(data.len())]

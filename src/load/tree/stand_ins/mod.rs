@@ -32,6 +32,7 @@ const STAND_INS: &[StandIn] = &[
     stand_in!("crypto/internal/boring/sig", "sig.gol", whole: true),
     stand_in!("crypto/internal/constanttime", "constanttime.gol", whole: false),
     stand_in!("crypto/internal/fips140", "fips140.gol", whole: false),
+    stand_in!("crypto/internal/fips140/drbg", "drbg.gol", whole: false),
     stand_in!("crypto/internal/fips140hash", "fips140hash.gol", whole: false),
     stand_in!("crypto/internal/sysrand", "sysrand.gol", whole: true),
     stand_in!("crypto/subtle", "subtle.gol", whole: false),
