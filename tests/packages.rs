@@ -157,6 +157,12 @@ fn an_import_that_fails_says_why() {
 }
 
 #[test]
+fn a_missing_package_is_reported_once() {
+    let text = "package main\nimport _ \"y.org/other\"";
+    assert_eq!(load_tree("", &[GO_MOD, ("a.go", text), ("b.go", text)]).len(), 1);
+}
+
+#[test]
 fn a_faulty_manifest_is_refused() {
     for (manifest, expected) in [
         ("module m\ngo 1.99", "this module needs Go 1.99, and gol runs Go 1.27"),

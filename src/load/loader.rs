@@ -31,6 +31,8 @@ pub struct Loader<'a> {
     has_faulty_modules: bool,
     /// The packages that have been read.
     seen: FxHashSet<String>,
+    /// Those that have been looked for in the modules.
+    sought: FxHashSet<String>,
     /// The imports that lead from the root to the package being loaded.
     chain: Vec<Import>,
 }
@@ -48,6 +50,7 @@ impl<'a> Loader<'a> {
             resolver: None,
             has_faulty_modules: false,
             seen: FxHashSet::default(),
+            sought: FxHashSet::default(),
             chain: Vec::new(),
         }
     }
@@ -251,6 +254,10 @@ impl<'a> Loader<'a> {
             return self.refuse_internal(import);
         }
 
+        // A package that cannot be had is reported at its first import only.
+        if !self.sought.insert(path.to_owned()) {
+            return Ok(());
+        }
         let Some(location) = self.locate(import)? else { return Ok(()) };
         self.refuse_internal(import)?;
 
