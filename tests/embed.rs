@@ -87,6 +87,29 @@ fn what_can_corrupt_memory_needs_the_hosts_word() {
 }
 
 #[test]
+fn system_calls_need_the_hosts_consent_and_keep_to_the_scripts_directory_and_output() {
+    for (source, name) in [
+        ("syscall.Syscall(syscall.SYS_GETPID, 0, 0, 0)", "Syscall"),
+        ("_ = syscall.Close", "Close"),
+        ("import . \"syscall\"\nMunmap(nil)", "Munmap"),
+    ] {
+        let refusal = format!("syscall.{name} is not allowed here");
+        assert_eq!(mistakes(&Compiler::new(), source)[0].2, refusal);
+    }
+    let harmless = "fmt.Print(syscall.AF_INET, syscall.Getpid() > 0, new(syscall.PtraceRegs).PC())";
+    assert_eq!(printed(&compile(harmless), Settings::new()), "2 true 0");
+
+    let source = r#"
+        syscall.Chdir("/dev")
+        wd, _ := syscall.Getwd()
+        syscall.Write(1, fmt.Append(nil, wd, syscall.Stat("null", new(syscall.Stat_t))))"#;
+    // SAFETY: the script passes no address of its own making, and closes nothing.
+    let trusting = unsafe { Compiler::new().allow_unsafe() };
+    assert_eq!(printed(&trusting.compile("s.gol", source).unwrap(), Settings::new()), "/dev<nil>");
+    assert_ne!(std::env::current_dir().unwrap().as_os_str(), "/dev");
+}
+
+#[test]
 fn a_script_embeds_none_of_the_hosts_files() {
     let refusal = "go:embed: an embedded script cannot read its host's files".to_owned();
     assert_eq!(

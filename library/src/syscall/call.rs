@@ -39,8 +39,24 @@ fn call_blocking(g: &mut Running, number: usize, arguments: Arguments) -> Result
         return Ok(length);
     }
 
-    g.contact(Contact::ReadsFiles);
+    let changes = changes_files(number as i64, arguments);
+    g.contact(if changes { Contact::WritesFiles } else { Contact::ReadsFiles });
     g.blocking(|| call(number, arguments))
+}
+
+/// Whether a run leaves its mark by this call, for a search of schedules to report.
+fn changes_files(number: i64, arguments: Arguments) -> bool {
+    use libc::*;
+    #[rustfmt::skip]
+    const CHANGING: &[i64] = &[
+        SYS_chmod, SYS_chown, SYS_creat, SYS_fchmodat, SYS_fchownat, SYS_lchown, SYS_link, SYS_linkat,
+        SYS_mkdir, SYS_mkdirat, SYS_mknod, SYS_mknodat, SYS_rename, SYS_renameat, SYS_renameat2,
+        SYS_rmdir, SYS_symlink, SYS_symlinkat, SYS_truncate, SYS_unlink, SYS_unlinkat,
+    ];
+    let writes = |flags: usize| flags as c_int & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC) != 0;
+    CHANGING.contains(&number)
+        || number == SYS_open && writes(arguments[1])
+        || number == SYS_openat && writes(arguments[2])
 }
 
 /// The two result registers and the errno. The kernel leaves the second holding the third argument.
