@@ -27,7 +27,6 @@ mod decl;
 mod embedding;
 mod expr;
 mod generic;
-mod go_api;
 mod graph;
 mod info;
 mod layouts;

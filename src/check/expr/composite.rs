@@ -168,12 +168,6 @@ impl Checker {
     }
 
     fn report_unknown_field<T>(&mut self, key: Ident, ty: TypeId, fields: &[Field]) -> Option<T> {
-        if let Some(title) =
-            self.type_name_object(ty).and_then(|owner| self.lacking_member(owner, key))
-        {
-            return self.fail(key.span, title);
-        }
-
         let name = self.member_name(key.name);
         let is_unexported = !self.has_too_many_errors()
             && fields.iter().any(|field| field.name.symbol == key.name && field.name != name);

@@ -1,13 +1,15 @@
 //! Qualified identifiers, `package.Name`, and the imports that a script leaves out.
 
 use super::Operand;
-use crate::check::{Checker, ObjectId, go_api};
+use crate::check::{Checker, ObjectId};
 use crate::diagnostics::Diagnostic;
-use crate::load::Origin;
 use crate::load::missing::{go_package_named, go_packages_named};
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, Ident};
 use crate::types::PackageId;
+
+/// What Go has and a built-in package has not, so that it is not taken for a slip of the pen.
+const LACKING: [(&str, &str); 1] = [("runtime/debug", "WriteHeapDump")];
 
 impl Checker {
     /// Looks up the name before a dot, which may be a standard package that is not imported.
@@ -54,10 +56,7 @@ impl Checker {
         let namesake = self.member_of_same_named_package(id, name.name);
         let package = self.package(id);
         let text = name.name.as_str();
-        if package.origin == Origin::BuiltIn
-            && name.name.is_exported()
-            && go_api::may_have(&package.path, text)
-        {
+        if LACKING.contains(&(&package.path, text)) {
             return self
                 .fail(name.span, format!("gol's package {} does not have {text}", package.path));
         }

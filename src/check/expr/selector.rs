@@ -2,7 +2,7 @@
 
 use super::Operand;
 use crate::check::query::NoMember;
-use crate::check::{Checker, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection, go_api};
+use crate::check::{Checker, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, Ident};
@@ -153,7 +153,6 @@ impl Checker {
         }
 
         let pointee = self.types.pointee(base.ty);
-        let owner = self.type_name_object(pointee.unwrap_or(base.ty));
         let names = self.member_names(base.ty);
         let reason = match pointee {
             Some(pointee) if self.is_interface(pointee) => {
@@ -165,10 +164,7 @@ impl Checker {
             _ if names.contains(&symbol) && !name.name.is_exported() && symbol != "_" => {
                 format!("cannot refer to unexported name {symbol}")
             }
-            _ => match owner.and_then(|owner| self.lacking_member(owner, name)) {
-                Some(title) => return self.fail(name.span, title),
-                None => format!("type {ty} has no field or method {symbol}"),
-            },
+            _ => format!("type {ty} has no field or method {symbol}"),
         };
 
         let error = self.suggest(
@@ -179,16 +175,5 @@ impl Checker {
         );
         let hint = self.advice_on_member(base, name.name);
         self.fail_with(error.or_hint(hint))
-    }
-
-    /// Says so if Go's library has a member of this type that gol's has not.
-    pub(super) fn lacking_member(&self, owner: ObjectId, name: Ident) -> Option<String> {
-        let owner = self.object(owner);
-        let package = self.package(owner.package?);
-        let member = format!("{}.{}", owner.name, name.name);
-        let is_lacking = package.origin == crate::load::Origin::BuiltIn
-            && name.name.is_exported()
-            && go_api::may_have(&package.path, &member);
-        is_lacking.then(|| format!("gol's package {} does not have {member}", package.path))
     }
 }
