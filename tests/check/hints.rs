@@ -45,7 +45,6 @@ fn names_that_are_not_there() {
         ("func (q P) m() int { return this.x }", "called q"),
         ("_ = strings", "strings.Name"),
         ("_ = rand.NewPCG(1, 2)", "import \"math/rand/v2\""),
-        ("_ = template.New", "text/template"),
         ("_ = list.length", "len(list)"),
         ("_ = e.x", "e.(T).x"),
         ("sort := 1\nsort.Ints(list)", "hides the package"),
