@@ -187,3 +187,9 @@ fn a_builder_stays_in_the_frame() {
     );
     assert!(ir.contains("slot(32)") && !ir.contains("alloc("), "{ir}");
 }
+
+#[test]
+fn the_bytes_of_a_short_constant_stay_in_the_frame() {
+    let ir = ir_of_f(r#"func f(i int) byte { b := []byte("hello"); b[i]++; return b[0] }"#);
+    assert!(!ir.contains("alloc") && !ir.contains("stringtobytes"), "{ir}");
+}

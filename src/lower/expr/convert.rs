@@ -5,13 +5,15 @@ use gol_runtime::heap::Layout;
 use smallvec::smallvec;
 
 use crate::check::Mode;
-use crate::ir::{Compare, Op, Region, Scalar, Unary, Value, Values};
+use crate::ir::{Compare, Op, Region, Scalar, Shared, Unary, Value, Values};
 use crate::lower::{Lowerer, Operand};
 use crate::module::Repr;
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::types::{Basic, TypeId, TypeKind};
 
 const TWO_WORDS: &[Scalar] = &[Scalar::Ptr, Scalar::I64];
+/// The bytes of a constant up to this long are a plain array, which can stay in the frame.
+const SHORT_STRING: u64 = 32;
 
 impl Lowerer<'_> {
     /// The conversion that assignment to a `to` makes.
@@ -58,10 +60,9 @@ impl Lowerer<'_> {
                 };
                 self.native(native, &value.parts[..2], TWO_WORDS)
             }
-            // `[]byte(s)`. The runtime gives the array and its capacity.
+            // `[]byte(s)`
             (TypeKind::Basic(_), TypeKind::Slice(elem)) if is_bytes(self, elem) => {
-                let made = self.native(&entries::stringtobytes, &value.parts, TWO_WORDS);
-                smallvec![made[0], value.parts[1], made[1]]
+                self.string_to_bytes(&value)
             }
             // `[]rune(s)`
             (TypeKind::Basic(_), TypeKind::Slice(_)) => {
@@ -81,6 +82,21 @@ impl Lowerer<'_> {
             _ => return self.coerce(value, to),
         };
         Operand { ty: to, parts }
+    }
+
+    fn string_to_bytes(&mut self, string: &Operand) -> Values {
+        let len = string.parts[1];
+        let Some(size @ 1..=SHORT_STRING) = self.b.function.constant(len) else {
+            // The runtime gives the array and its capacity.
+            let made = self.native(&entries::stringtobytes, &string.parts, TWO_WORDS);
+            return smallvec![made[0], len, made[1]];
+        };
+
+        let size = size as usize;
+        let layout = self.m.statics.layouts.get(size, size, &[]);
+        let array = self.b.pointer(Op::Alloc(Shared(layout)), &[]);
+        self.b.effect(Op::Copy(size), &[array, string.parts[0]]);
+        smallvec![array, len, len]
     }
 
     fn check_length(&mut self, slice: &Operand, array: TypeId) {
