@@ -13,8 +13,8 @@ use std::thread;
 use std::time::Duration;
 
 use expect_test::expect;
-use nix::sys::signal::{SigHandler, Signal, kill, signal};
-use nix::unistd::Pid;
+use nix::sys::signal::{SigHandler, Signal, signal};
+use rustix::process::{self, Pid};
 use support::{ROOT, Run, command, eventually, gol};
 
 /// Runs it by its `#!` line.
@@ -66,7 +66,7 @@ impl Running {
     }
 
     fn interrupt(&self) {
-        kill(Pid::from_raw(self.child.id() as i32), Signal::SIGINT).unwrap();
+        process::kill_process(Pid::from_child(&self.child), process::Signal::INT).unwrap();
     }
 
     fn finish(mut self) -> Run {
@@ -206,7 +206,8 @@ fn the_tests_of_a_script_run_in_the_place_of_main() {
 
 #[test]
 fn words_after_the_program_are_its_own() {
-    let (dir, code) = (tempfile::tempdir().unwrap(), r#"fmt.Printf("%q", os.Args)"#);
+    let dir = tempfile::tempdir().unwrap();
+    let code = r#"fmt.Printf("%q", os.Args)"#;
     fs::write(dir.path().join("args.go"), code).unwrap();
     for (args, input, expected) in [
         (&["args.go", "--help", "-e", "run", ""][..], "", r#"["args.go" "--help" "-e" "run" ""]"#),
@@ -367,7 +368,8 @@ fn chat_relays_and_says_goodbye() {
         assert_eq!(line(&mut guest), format!("* {name} has joined"));
         guest
     };
-    let (mut first, mut second) = (join("one"), join("two"));
+    let mut first = join("one");
+    let mut second = join("two");
     writeln!(second.get_mut(), "hello").unwrap();
     assert_eq!(line(&mut second), "two: hello");
     drop(second);

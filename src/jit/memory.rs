@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::FromRawFd;
+use std::ptr;
 
 use gol_runtime::arch::emit;
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::mm::{self, MapFlags, MprotectFlags, MremapFlags, ProtFlags};
 
 /// Address space; only what is written takes memory.
 const SIZE: usize = MAX_CODE + (8 << 20);
@@ -27,11 +29,9 @@ impl CodeMemory {
     pub fn new() -> io::Result<CodeMemory> {
         let (writable, executable) =
             Mapping::anonymous_twice().or_else(|_| Mapping::file_twice())?;
-        let protection = libc::PROT_READ | libc::PROT_EXEC;
+        let protection = MprotectFlags::READ | MprotectFlags::EXEC;
         // SAFETY: the range is the mapping's, which nothing uses yet.
-        if unsafe { libc::mprotect(executable.0 as *mut _, SIZE, protection) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
+        unsafe { mm::mprotect(executable.0 as *mut _, SIZE, protection) }?;
         Ok(CodeMemory { writable, executable, used: 0 })
     }
 
@@ -91,47 +91,37 @@ impl CodeMemory {
 }
 
 impl Mapping {
+    const PROTECTION: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
+    const FLAGS: MapFlags = MapFlags::SHARED.union(MapFlags::NORESERVE);
+
     fn file_twice() -> io::Result<(Mapping, Mapping)> {
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"gol".as_ptr(), libc::MFD_CLOEXEC) };
-        if descriptor < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: a new descriptor has no other owner.
-        let file = unsafe { File::from_raw_fd(descriptor) };
+        let file = File::from(memfd_create(c"gol", MemfdFlags::CLOEXEC)?);
         file.set_len(SIZE as u64)?;
-        Ok((Mapping::shared(0, descriptor)?, Mapping::shared(0, descriptor)?))
+        Ok((Mapping::of_file(&file)?, Mapping::of_file(&file)?))
+    }
+
+    fn of_file(file: &File) -> io::Result<Mapping> {
+        // SAFETY: the kernel picks an address that is free.
+        let address =
+            unsafe { mm::mmap(ptr::null_mut(), SIZE, Self::PROTECTION, Self::FLAGS, file, 0) }?;
+        Ok(Mapping(address as usize))
     }
 
     fn anonymous_twice() -> io::Result<(Mapping, Mapping)> {
-        let first = Mapping::shared(libc::MAP_ANONYMOUS, -1)?;
-        // SAFETY: moving no bytes of a shared mapping makes a second view of it, where there is room.
-        let second = Mapping::new(unsafe {
-            libc::mremap(first.0 as *mut _, 0, SIZE, libc::MREMAP_MAYMOVE)
-        })?;
-        Ok((first, second))
-    }
-
-    fn shared(flags: i32, descriptor: i32) -> io::Result<Mapping> {
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = flags | libc::MAP_SHARED | libc::MAP_NORESERVE;
         // SAFETY: the kernel picks an address that is free.
-        Mapping::new(unsafe {
-            libc::mmap(std::ptr::null_mut(), SIZE, protection, flags, descriptor, 0)
-        })
-    }
+        let address =
+            unsafe { mm::mmap_anonymous(ptr::null_mut(), SIZE, Self::PROTECTION, Self::FLAGS) }?;
+        let first = Mapping(address as usize);
 
-    fn new(outcome: *mut libc::c_void) -> io::Result<Mapping> {
-        match outcome {
-            libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            address => Ok(Mapping(address as usize)),
-        }
+        // SAFETY: moving no bytes of a shared mapping makes a second view of it, where there is room.
+        let second = unsafe { mm::mremap(address, 0, SIZE, MremapFlags::MAYMOVE) }?;
+        Ok((first, Mapping(second as usize)))
     }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: every instance holds the program, so none runs its code any more.
-        unsafe { libc::munmap(self.0 as *mut _, SIZE) };
+        _ = unsafe { mm::munmap(self.0 as *mut _, SIZE) };
     }
 }

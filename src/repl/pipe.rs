@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::mem;
 use std::os::fd::AsFd;
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Next, Repl, commands};
 use crate::syntax::partial::Progress;
@@ -37,5 +37,5 @@ pub fn read(repl: &mut Repl) -> Result<(), String> {
 
 pub fn is_input_waiting() -> bool {
     let stdin = io::stdin();
-    poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
+    poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
 }

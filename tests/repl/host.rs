@@ -19,14 +19,19 @@ fn compile(jit: &Jit, text: &str) -> EntryPoint {
 fn outcomes_are_values_and_dropping_the_host_frees_the_instance() {
     let jit = Arc::new(Jit::for_session(Default::default()).unwrap());
     let (observer, observed) = mpsc::channel();
-    let mut host = Host::start(jit.clone(), Options::default(), move |it| _ = observer.send(it));
+    let mut host =
+        Host::start(jit.clone(), Options::default(), move |outcome| _ = observer.send(outcome));
     let interrupter = host.interrupter();
     let mut run = |text: &str| host.call(compile(&jit, text));
 
     assert_eq!(run("go func() { for {} }(); go panic(1)"), Outcome::Returned);
-    assert!(matches!(observed.recv(), Ok(Outcome::Panicked(it)) if it.starts_with("panic: 1\n")));
-    assert!(matches!(run("panic(2)"), Outcome::Panicked(it) if it.starts_with("panic: 2\n")));
-    assert!(matches!(run("select {}"), Outcome::Deadlocked(it) if it.contains("no cases")));
+    assert!(
+        matches!(observed.recv(), Ok(Outcome::Panicked(report)) if report.starts_with("panic: 1\n"))
+    );
+    assert!(
+        matches!(run("panic(2)"), Outcome::Panicked(report) if report.starts_with("panic: 2\n"))
+    );
+    assert!(matches!(run("select {}"), Outcome::Deadlocked(report) if report.contains("no cases")));
     let overflow = run("debug.SetMaxStack(2 << 20); func f() { f() }; f()");
     assert!(matches!(overflow, Outcome::StackOverflow(_)));
     thread::spawn(move || interrupter.interrupt());

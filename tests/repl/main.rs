@@ -9,8 +9,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 use support::{ROOT, Run, eventually, fits, gol};
 
 fn repl(environment: &[(&str, &str)]) -> Command {
@@ -37,7 +36,8 @@ fn play(transcript: &str, environment: &[(&str, &str)]) {
     let context = format!("with {environment:?}\n--- stdout\n{stdout}--- stderr\n{stderr}");
 
     let mut printed = stdout.lines();
-    for wanted in transcript.lines().filter(|it| !it.is_empty() && !it.starts_with(['>', '!', '#']))
+    for wanted in
+        transcript.lines().filter(|line| !line.is_empty() && !line.starts_with(['>', '!', '#']))
     {
         assert!(
             printed.next().is_some_and(|line| fits(line, wanted, "…")),
@@ -45,10 +45,12 @@ fn play(transcript: &str, environment: &[(&str, &str)]) {
         );
     }
     assert_eq!(printed.next(), None, "{context}");
+
     let mut errors = stderr.lines();
     for wanted in marked("! ") {
         assert!(errors.any(|line| line.contains(wanted)), "no {wanted:?} {context}");
     }
+
     assert_eq!(stderr.is_empty(), marked("! ").next().is_none(), "{context}");
     assert!(!context.contains('\x1b'), "{context}");
 }
@@ -86,7 +88,8 @@ fn bad_bytes_are_an_error_and_exit_gives_the_status() {
 #[test]
 fn a_pipe_is_answered_entry_by_entry_and_a_signal_interrupts() {
     let mut repl = start(&[]);
-    let (mut input, output) = (repl.stdin.take().unwrap(), repl.stdout.take().unwrap());
+    let mut input = repl.stdin.take().unwrap();
+    let output = repl.stdout.take().unwrap();
     let mut lines = BufReader::new(output).lines().map(Result::unwrap);
     let mut ask = |entry: &str| {
         writeln!(input, "{entry}").unwrap();
@@ -94,7 +97,7 @@ fn a_pipe_is_answered_entry_by_entry_and_a_signal_interrupts() {
     };
     assert_eq!(ask("package main\nfunc main() { fmt.Println(n) }\nvar n = 7"), "7");
     assert_eq!(ask("fmt.Println(`spinning`); for {}"), "spinning");
-    kill(Pid::from_raw(repl.id() as i32), Signal::SIGINT).unwrap();
+    kill_process(Pid::from_child(&repl), Signal::INT).unwrap();
     assert_eq!(ask("n + 1"), "8");
     drop(input);
     assert!(repl.wait().unwrap().success());
@@ -103,7 +106,8 @@ fn a_pipe_is_answered_entry_by_entry_and_a_signal_interrupts() {
 #[test]
 fn a_map_is_whole_after_an_interrupt_while_it_grew() {
     let mut repl = start(&[]);
-    let (mut input, output) = (repl.stdin.take().unwrap(), repl.stdout.take().unwrap());
+    let mut input = repl.stdin.take().unwrap();
+    let output = repl.stdout.take().unwrap();
     let mut lines = BufReader::new(output).lines().map(Result::unwrap);
     let mut ask = |entry: &str| {
         writeln!(input, "{entry}").unwrap();
@@ -117,7 +121,7 @@ fn a_map_is_whole_after_an_interrupt_while_it_grew() {
         "for i := 0; ; i++ { m = maps.Clone(full); if i == 1 { fmt.Println(i) }; m[-1] = 0 }";
     for _ in 0..5 {
         assert_eq!(ask(grow), "1");
-        kill(Pid::from_raw(repl.id() as i32), Signal::SIGINT).unwrap();
+        kill_process(Pid::from_child(&repl), Signal::INT).unwrap();
         assert_eq!(ask("m[-1] = 0; delete(m, -1); maps.Equal(full, m)"), "true");
     }
     drop(input);

@@ -2,14 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Child;
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{Winsize, openpty};
 use nix::sys::termios::{LocalFlags, tcgetattr};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tempfile::TempDir;
 
 use crate::support::{PATIENCE, gol};
@@ -36,14 +35,13 @@ impl Terminal {
         let mut command = gol(&[]);
         command.env("TERM", "xterm").env("XDG_STATE_HOME", state).env("NO_COLOR", no_colour);
         command.stdin(slave()).stdout(slave()).stderr(slave());
+
         let take_terminal = || {
-            // SAFETY: neither call touches memory.
-            match unsafe { (libc::setsid(), libc::ioctl(0, libc::TIOCSCTTY, 0)) } {
-                (-1, _) | (_, -1) => Err(std::io::Error::last_os_error()),
-                _ => Ok(()),
-            }
+            rustix::process::setsid()?;
+            Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
         };
-        // SAFETY: it makes only system calls.
+
+        // SAFETY: the closure makes only system calls, and neither allocates nor locks.
         let child = unsafe { command.pre_exec(take_terminal) }.spawn().unwrap();
         let mut terminal = Terminal { master: pty.master.into(), child, unread: String::new() };
         terminal.expect("gol> ");
@@ -69,10 +67,9 @@ impl Terminal {
                 self.unread = after.to_owned();
                 return before;
             }
-            let ready = poll(
-                &mut [PollFd::new(self.master.as_fd(), PollFlags::POLLIN)],
-                PollTimeout::try_from(PATIENCE).unwrap(),
-            );
+
+            let mut watched = [PollFd::new(&self.master, PollFlags::IN)];
+            let ready = poll(&mut watched, Some(&Timespec::try_from(PATIENCE).unwrap()));
             let mut bytes = [0; 4096];
             let count = if ready == Ok(1) { self.master.read(&mut bytes).unwrap_or(0) } else { 0 };
             assert!(count > 0, "no {text:?} in {:?}", self.unread);
