@@ -60,6 +60,7 @@ fn visit(folder: &Path, around: Option<&str>, packages: &mut BTreeMap<String, Pa
     let mut sources: Vec<_> = entries.iter().filter(|entry| is_a(entry, "gol")).collect();
     let owner = if sources.is_empty() { around } else { Some(&*path) };
     if !sources.is_empty() {
+        // The file with the package's comment goes first.
         sources.sort_by_cached_key(|file| !has_line(file, |line| line.starts_with("// Package ")));
         let files = sources.into_iter().map(|file| from_src(file)).collect();
         packages.insert(path.clone(), Package { files, ..Package::default() });

@@ -83,8 +83,13 @@ pub fn package(path: &str) -> Option<&'static Package> {
 impl Package {
     /// Every native that its functions can name.
     pub fn natives(&self) -> impl Iterator<Item = &'static Native> {
-        let lent = BORROWED.iter().chain(EXPORTS).filter(|(path, _)| *path == self.path);
-        self.own_natives.iter().chain(lent.map(|(_, natives)| natives)).copied().flatten().copied()
+        let borrowed = BORROWED.iter().chain(EXPORTS).filter(|(path, _)| *path == self.path);
+        self.own_natives
+            .iter()
+            .chain(borrowed.map(|(_, natives)| natives))
+            .copied()
+            .flatten()
+            .copied()
     }
 
     pub fn native(&self, name: &str) -> Option<&'static Native> {

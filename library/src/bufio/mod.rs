@@ -55,7 +55,7 @@ gol_runtime::natives! {
 
     [paced]
     fn window_through(g: &mut Running, window: BorrowedMut, delimiter: u8, searched: usize) -> usize {
-        // SAFETY: as for `makeRoom`.
+        // SAFETY: the receiver is a `*window` that is not nil, and that only this goroutine may use.
         let unread = unsafe { &*window.0.cast::<Window>() }.unread();
         let rest = unread.get(searched..).unwrap_or_default();
         let found = g.search(rest.len(), move |len| find_byte(&rest[..len], delimiter));
@@ -66,9 +66,16 @@ gol_runtime::natives! {
     fn Scanner_cutToken(g: &mut Running, scanner: BorrowedMut) -> bool {
         // SAFETY: the receiver is a `*Scanner` that is not nil, and that only this goroutine may use.
         let Scanner { window, token, error, by_words, started } = unsafe { &mut *scanner.0.cast() };
-        let (unread, at_end) = (window.unread(), error.tab.is_some());
-        let (used, found) = if *by_words { cut(g, unread, at_end, cut_word) } else { cut(g, unread, at_end, cut_line) };
-        *token = part(window.buffer, found.map(|it| window.start + it.start..window.start + it.end));
+        let unread = window.unread();
+        let at_end = error.tab.is_some();
+        let (used, found) = if *by_words {
+            cut(g, unread, at_end, cut_word)
+        } else {
+            cut(g, unread, at_end, cut_line)
+        };
+
+        let in_buffer = found.map(|range| window.start + range.start..window.start + range.end);
+        *token = part(window.buffer, in_buffer);
         window.start += used;
         *started = true;
         !token.data().is_null()
@@ -110,7 +117,8 @@ fn cut_line(text: &[u8], at_end: bool) -> Cut {
         None if at_end && !text.is_empty() => (text.len(), text.len()),
         None => return (0, None),
     };
-    (used, Some(0..len - usize::from(text[..len].last() == Some(&b'\r'))))
+    let has_return = text[..len].last() == Some(&b'\r');
+    (used, Some(0..len - usize::from(has_return)))
 }
 
 #[inline]
@@ -136,8 +144,11 @@ impl Window {
         self.buffer.get(self.start..self.end).unwrap_or_default()
     }
 
+    /// Moves what is unread to the start, of a larger buffer if this one is full. It fails if that
+    /// would pass `limit`.
     fn make_room(&mut self, g: &Goroutine, limit: usize) -> bool {
-        let (held, mut buffer) = (self.unread().len(), self.buffer);
+        let held = self.unread().len();
+        let mut buffer = self.buffer;
         if held == buffer.len() {
             let len = (2 * held).max(DEFAULT_SIZE).min(limit);
             if len <= held {
@@ -146,6 +157,7 @@ impl Window {
             // SAFETY: the array has this length.
             buffer = unsafe { Slice::from_raw(g.allocate(&Layout::bytes(len)), len, len) };
         }
+
         if self.start > 0 || buffer.len() > self.buffer.len() {
             // SAFETY: the buffer, old or new, is longer than what it is to hold.
             unsafe { buffer.data().copy_from(self.unread().as_ptr(), held) };
@@ -161,9 +173,10 @@ impl Reader {
     /// # Safety
     /// Nothing else uses that reader during `'a`.
     pub unsafe fn behind<'a>(source: Interface) -> Option<&'a mut Reader> {
-        source
-            .ty()
-            .filter(|ty| ty.kind == Kind::Pointer && is_declared(ty.elem(), "bufio", "Reader"))?;
+        let ty = source.ty()?;
+        if ty.kind != Kind::Pointer || !is_declared(ty.elem(), "bufio", "Reader") {
+            return None;
+        }
         // SAFETY: the pointer has this type, and nothing else uses the reader meanwhile.
         unsafe { (source.data as *mut Reader).as_mut() }
     }
@@ -177,9 +190,12 @@ impl Reader {
     pub fn pass_runes(&mut self, len: usize, looked_ahead: bool) {
         let passed = &self.window.unread()[..len];
         if looked_ahead {
-            (self.has_last, self.rune_size) = (false, 0);
+            self.has_last = false;
+            self.rune_size = 0;
         } else if let Some((_, size)) = utf8::last(passed) {
-            (self.last, self.has_last, self.rune_size) = (passed[len - 1], true, size);
+            self.last = passed[len - 1];
+            self.has_last = true;
+            self.rune_size = size;
         }
         self.window.start += len;
     }

@@ -19,7 +19,8 @@ natives! {
 
     [bounded]
     fn same(error: Interface, target: Interface) -> Result<bool, Panic> {
-        Ok(error.ty() == target.ty() && target.ty().is_some_and(|ty| ty.comparable) && error.equal(&target)?)
+        let can_compare = error.ty() == target.ty() && target.ty().is_some_and(|ty| ty.comparable);
+        Ok(can_compare && error.equal(&target)?)
     }
 
     [bounded]
@@ -39,7 +40,9 @@ natives! {
     [bounded]
     fn assign(g: &Goroutine, target: Interface, error: Interface) -> bool {
         let (Some(pointer), Some((ty, value))) = (target.ty(), error.value()) else { return false };
-        let (wanted, place) = (pointer.elem(), target.data as *mut u8);
+
+        let wanted = pointer.elem();
+        let place = target.data as *mut u8;
         if wanted.kind == Kind::Interface {
             let Ok(tab) = ty.itab(wanted, g.program()) else { return false };
             // SAFETY: `checkTarget` found a non-nil pointer, and it points at this interface type.

@@ -40,7 +40,10 @@ gol_runtime::natives! {
                 let (number, failure) = float::parse(text, Width::of_bits(64));
                 (number.to_bits(), failure)
             }
-            _ => duration::parse(text).map_or((0, Some(Failure::Syntax)), |length| (length as u64, None)),
+            _ => match duration::parse(text) {
+                Ok(length) => (length as u64, None),
+                Err(_) => (0, Some(Failure::Syntax)),
+            },
         };
         variable.set_bits(bits);
         let complaint = match failure {

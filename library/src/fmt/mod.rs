@@ -53,8 +53,10 @@ natives! {
             let tab = Known::Error.tab(g, operands[index].ty()?)?;
             Some(Interface { tab: Some(tab), ..operands[index] })
         });
+
         let causes = g.build_slice(wrapped.len(), errors);
-        (text_or_job(&mut printer, outcome), wraps, if causes.is_empty() { Slice::NIL } else { causes })
+        let causes = if causes.is_empty() { Slice::NIL } else { causes };
+        (text_or_job(&mut printer, outcome), wraps, causes)
     }
 
     [resumable]

@@ -206,7 +206,9 @@ impl<'step, 'a> Printer<'step, 'a> {
         loop {
             let mut spec = Spec::plain();
             let Some(index) = rest.next(&mut self.out, &mut spec) else { break };
-            wrapped.extend((spec.verb == 'w').then_some(index));
+            if spec.verb == 'w' {
+                wrapped.push(index);
+            }
         }
         self.out.truncate(printed);
         wrapped
@@ -233,14 +235,14 @@ impl<'step, 'a> Printer<'step, 'a> {
                 spec.address(&mut self.out, address as u64, !spec.sharp)
             }
             _ if !view.ty.has_methods && self.scalar(view, spec) => {}
-            _ => return self.whole(view.detached(self.g), spec),
+            _ => return self.open_operand(view.detached(self.g), spec),
         }
         Ok(())
     }
 
     /// Starts on an operand that may have methods or parts.
     #[inline(never)]
-    fn whole(&mut self, view: View<'a>, spec: &Spec) -> Result<(), Stopped> {
+    fn open_operand(&mut self, view: View<'a>, spec: &Spec) -> Result<(), Stopped> {
         self.job.spec = *spec;
         let item = Item { view, access: Access::Open, outermost: true, depth: 0 };
         if spec.verb == 'p' {
@@ -262,7 +264,8 @@ impl<'step, 'a> Printer<'step, 'a> {
     /// Prints a value of a basic type, if it is one and the verb suits it.
     #[inline]
     fn scalar(&mut self, view: View, spec: &Spec) -> bool {
-        let (out, bits) = (&mut *self.out, view.ty.size * 8);
+        let out = &mut *self.out;
+        let bits = view.ty.size * 8;
         match view.content() {
             Content::Bool(truth) if matches!(spec.verb, 'v' | 't') => {
                 spec.word(out, if truth { b"true" } else { b"false" });
@@ -286,9 +289,10 @@ impl<'step, 'a> Printer<'step, 'a> {
         let Item { view, access, outermost, mut depth } = item;
         let spec = self.job.spec;
         let has_methods = view.ty.has_methods && view.ty.kind != Kind::Interface;
-        if has_methods && access == Access::Open && self.by_method(view, spec)?
-            || self.scalar(view, &spec)
-        {
+        if has_methods && access == Access::Open && self.by_method(view, spec)? {
+            return Ok(());
+        }
+        if self.scalar(view, &spec) {
             return Ok(());
         }
 
@@ -300,6 +304,7 @@ impl<'step, 'a> Printer<'step, 'a> {
             "[]uint8" if outermost => "[]byte",
             name => name,
         };
+
         let (bracket, parts) = match view.content() {
             _ if spec.verb == 'w' && name != "[]byte" => return self.bad_verb(item),
             Content::Interface(Some(view)) => return self.open(inner(view.detached(self.g))),
@@ -355,6 +360,7 @@ impl<'step, 'a> Printer<'step, 'a> {
             }
             spec.verb = 'v';
         }
+
         let candidates: &[Known] = if spec.go_syntax {
             &[Known::Formatter, Known::GoStringer]
         } else if !spec.suits_text() {
@@ -364,6 +370,7 @@ impl<'step, 'a> Printer<'step, 'a> {
         } else {
             &[Known::Formatter, Known::Error, Known::Stringer]
         };
+
         let Some((method, tab)) = Known::first_of(candidates, self.g, view.ty) else {
             return Ok(false);
         };

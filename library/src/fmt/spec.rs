@@ -134,11 +134,13 @@ impl Spec {
         Spec { verb: 'x', sharp: prefixed, ..*self }.number(out, address, false);
     }
 
+    /// Appends a sign, a prefix, zeros and digits, in that order.
     fn number(&self, out: &mut Vec<u8>, magnitude: u64, negative: bool) {
         let start = out.len();
         if magnitude == 0 && self.precision() == Some(0) {
             return self.pad(out, start, false);
         }
+
         let base = match self.verb {
             'b' => 2,
             'o' | 'O' => 8,
@@ -147,10 +149,12 @@ impl Spec {
         };
         let mut buffer = Digits::default();
         let digits = buffer.unsigned(magnitude, base);
+
         out.extend(self.sign(negative));
         let zero_filled = if self.zero && !self.minus { self.width as usize } else { 0 };
         let least = self.precision().unwrap_or(zero_filled.saturating_sub(out.len() - start));
         let zeros = least.saturating_sub(digits.len());
+
         if self.verb == 'O' {
             out.extend_from_slice(b"0o");
         }
@@ -159,6 +163,7 @@ impl Spec {
             8 if self.sharp && zeros == 0 && magnitude != 0 => out.push(b'0'),
             _ => {}
         }
+
         out.resize(out.len() + zeros, b'0');
         out.extend_from_slice(digits);
         if self.verb == 'X' {
@@ -168,10 +173,12 @@ impl Spec {
     }
 
     fn sign(&self, negative: bool) -> Option<u8> {
-        match () {
-            () if negative => Some(b'-'),
-            () if self.plus => Some(b'+'),
-            () => self.space.then_some(b' '),
+        if negative {
+            Some(b'-')
+        } else if self.plus {
+            Some(b'+')
+        } else {
+            self.space.then_some(b' ')
         }
     }
 
@@ -203,6 +210,7 @@ impl Spec {
             out.extend_from_slice(if value.is_nan() { b"NaN" } else { b"Inf" });
             return self.pad(out, start, false);
         }
+
         let (verb, precision) = match self.verb as u8 {
             b'v' => (b'g', self.precision()),
             b'f' | b'F' => (b'f', self.precision().or(Some(6))),
@@ -210,6 +218,7 @@ impl Spec {
             verb => (verb, self.precision()),
         };
         float::format(out, value.abs(), verb, precision, width);
+
         if self.sharp && verb != b'b' {
             let significant = if b"gGx".contains(&verb) { precision.unwrap_or(6) } else { 0 };
             keep_point(out, digits, verb, significant);
@@ -232,9 +241,11 @@ impl Spec {
 fn keep_point(out: &mut Vec<u8>, start: usize, verb: u8, significant: usize) {
     let mark = if verb.eq_ignore_ascii_case(&b'x') { b'p' } else { b'e' };
     let length = out[start..].iter().take_while(|byte| !byte.eq_ignore_ascii_case(&mark)).count();
-    let (mantissa, end) = (&out[start..start + length], start + length);
+    let mantissa = &out[start..start + length];
+    let end = start + length;
     let digits = mantissa.iter().filter(|&&byte| byte != b'.').skip_while(|&&byte| byte == b'0');
     let present = if mantissa == b"0" { 1 } else { digits.count() };
+
     let has_point = mantissa.contains(&b'.');
     insert(out, end, b'0', significant.saturating_sub(present));
     if !has_point {
@@ -242,6 +253,7 @@ fn keep_point(out: &mut Vec<u8>, start: usize, verb: u8, significant: usize) {
     }
 }
 
+/// Inserts `count` copies of `byte`.
 fn insert(out: &mut Vec<u8>, at: usize, byte: u8, count: usize) {
     if count > 0 {
         let end = out.len();

@@ -42,6 +42,9 @@ fn written_or_job(g: &mut Running, template: Template) -> (usize, Pointer) {
     if stdio::try_write(g, &out) {
         return (out.len(), job::NONE);
     }
+
+    // The text goes to `os.Stdout` as a finished job. The write needed `g`, so this is another
+    // printer.
     let mut printer = Printer::new(g, &mut printing);
     printer.out = out;
     (0, printer.suspend(outcome))

@@ -106,6 +106,7 @@ impl<'a> Template<'a> {
             }
             *spec = Spec::plain();
         }
+
         if self.reordered || self.next == self.operands.len() {
             return None;
         }
@@ -131,7 +132,7 @@ impl<'a> Template<'a> {
         self.bad_index = false;
         if !self.rest.first().is_some_and(u8::is_ascii_alphabetic) {
             self.flags(spec);
-            self.measures(spec, out);
+            self.width_and_precision(spec, out);
         }
         let Some((verb, size)) = utf8::first(self.rest) else {
             out.extend_from_slice(b"%!(NOVERB)");
@@ -171,22 +172,25 @@ impl<'a> Template<'a> {
     }
 
     /// Reads `[1]*.[2]*[3]`: each part is optional, and digits may stand for a starred part.
-    fn measures(&mut self, spec: &mut Spec, out: &mut Vec<u8>) {
+    fn width_and_precision(&mut self, spec: &mut Spec, out: &mut Vec<u8>) {
         let mut indexed = self.index();
         if self.eat(b'*') {
             indexed = false;
             match self.starred() {
                 Some(width) => {
-                    (spec.width, spec.has_width) = (width.unsigned_abs(), true);
+                    spec.width = width.unsigned_abs();
+                    spec.has_width = true;
                     spec.minus |= width < 0;
                     spec.zero &= width >= 0;
                 }
                 None => out.extend_from_slice(b"%!(BADWIDTH)"),
             }
         } else if let Some(width) = number(&mut self.rest) {
-            (spec.width, spec.has_width) = (width, true);
+            spec.width = width;
+            spec.has_width = true;
             self.bad_index |= indexed;
         }
+
         if self.rest.len() > 1 && self.eat(b'.') {
             self.bad_index |= indexed;
             indexed = self.index();
@@ -197,10 +201,14 @@ impl<'a> Template<'a> {
                 number(&mut self.rest).or(Some(0))
             };
             match precision {
-                Some(precision) => (spec.precision, spec.has_precision) = (precision, true),
+                Some(precision) => {
+                    spec.precision = precision;
+                    spec.has_precision = true;
+                }
                 None => out.extend_from_slice(b"%!(BADPREC)"),
             }
         }
+
         if !indexed {
             self.index();
         }
@@ -212,6 +220,7 @@ impl<'a> Template<'a> {
             return false;
         }
         self.reordered = true;
+
         let close = memchr::memchr(b']', self.rest).filter(|_| self.rest.len() > 1);
         let position = close.and_then(|close| {
             let mut inside = &self.rest[..close];
@@ -238,7 +247,9 @@ impl<'a> Template<'a> {
     }
 
     fn eat(&mut self, byte: u8) -> bool {
-        self.rest.strip_prefix(&[byte]).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(&[byte]) else { return false };
+        self.rest = rest;
+        true
     }
 }
 

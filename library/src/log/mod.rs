@@ -20,8 +20,10 @@ gol_runtime::natives! {
     [unbounded]
     fn compose(g: &Goroutine, flags: u64, prefix: &[u8], now: Time, file: &[u8], line: i64, message: &[u8]) -> Slice<u8> {
         let has = |wanted| flags & wanted != 0;
-        let (mut out, now) = (Scratch::take(), if has(UTC) { now.in_utc() } else { now });
+        let mut out = Scratch::take();
+        let now = if has(UTC) { now.in_utc() } else { now };
         let (first, last) = if has(PREFIX_LAST) { (&[][..], prefix) } else { (prefix, &[][..]) };
+
         out.extend(first);
         if has(DATE) {
             format(&mut out, &now, b"2006/01/02 ");
@@ -33,6 +35,7 @@ gol_runtime::natives! {
             out.extend(if has(SHORT_FILE) { split(file).1 } else { file });
             out.extend(format!(":{line}: ").bytes());
         }
+
         out.extend(last);
         out.extend(message);
         if !out.ends_with(b"\n") {

@@ -29,12 +29,14 @@ fn fused_exp(x: f64) -> f64 {
     if x < -746.0 {
         return 0.0;
     }
+
     let doublings = (x * LOG2_E).round_ties_even();
     let rest = (-doublings).mul_add(LN_2_LOW, (-doublings).mul_add(LN_2_HIGH, x)) / 16.0;
     let mut less_one = rest
         * FACTORIALS
             .iter()
             .fold(1.0 / 40320.0, |sum: f64, factorial| sum.mul_add(rest, 1.0 / factorial));
+
     for _ in 0..3 {
         less_one *= less_one + 2.0;
     }
@@ -56,8 +58,10 @@ pub fn exp2(x: f64) -> f64 {
     if x < -1074.0 {
         return 0.0;
     }
+
     let whole = (x + 0.5f64.copysign(x)).trunc();
-    let (high, low) = ((x - whole) * LN_2_PARTS.0, (whole - x) * LN_2_PARTS.1);
+    let high = (x - whole) * LN_2_PARTS.0;
+    let low = (whole - x) * LN_2_PARTS.1;
     let rest = high - low;
     let curve = rest - rest * rest * polynomial(rest * rest, &REMEZ);
     ldexp(1.0 - ((low - rest * curve / (2.0 - curve)) - high), whole as i64)
@@ -88,7 +92,8 @@ fn near_one(x: f64) -> (f64, f64) {
 /// ln(2^k (1 + f)) plus a small `correction`, given the value of the series.
 #[inline(always)]
 fn logarithm(f: f64, k: f64, correction: f64, series: impl Fn(f64) -> f64) -> f64 {
-    let (s, half_square) = (f / (2.0 + f), 0.5 * f * f);
+    let s = f / (2.0 + f);
+    let half_square = 0.5 * f * f;
     k * LN_2_PARTS.0
         - ((half_square - (s * (half_square + series(s * s)) + (k * LN_2_PARTS.1 + correction)))
             - f)
@@ -100,7 +105,8 @@ pub fn log(x: f64) -> f64 {
     }
     let (f, k) = near_one(x);
     logarithm(f, k, -0.0, |square| {
-        let ([g, f, e, d, c, b, a], fourth) = (LOG_SERIES, square * square);
+        let [g, f, e, d, c, b, a] = LOG_SERIES;
+        let fourth = square * square;
         square * polynomial(fourth, &[g, e, c, a]) + fourth * polynomial(fourth, &[f, d, b])
     })
 }
@@ -127,29 +133,35 @@ pub fn pow(x: f64, y: f64) -> f64 {
     if y.abs() == 0.5 {
         return if y > 0.0 { x.sqrt() } else { 1.0 / x.sqrt() };
     }
+
     let mut whole = y.abs() as u64;
     let mut fraction = y.abs() - whole as f64;
     if fraction > 0.5 {
-        (whole, fraction) = (whole + 1, fraction - 1.0);
+        whole = whole + 1;
+        fraction = fraction - 1.0;
     }
     let mut product = match fraction {
         0.0 => 1.0,
         _ if x < 0.0 => return NAN,
         _ => exp(fraction * log(x)),
     };
+
     let mut exponent = 0;
     let (mut square, mut square_exponent) = libm::frexp(x);
     while whole > 0 {
         // Far out of range, any further factor only takes the result further.
-        let is_hopeless = square_exponent.abs() > 1 << 12;
-        if is_hopeless || whole % 2 == 1 {
+        let is_out_of_range = square_exponent.abs() > 1 << 12;
+        if is_out_of_range || whole % 2 == 1 {
             product *= square;
             exponent += square_exponent;
         }
-        whole = if is_hopeless { 0 } else { whole / 2 };
-        (square, square_exponent) = (square * square, 2 * square_exponent);
+        whole = if is_out_of_range { 0 } else { whole / 2 };
+
+        square = square * square;
+        square_exponent = 2 * square_exponent;
         if square < 0.5 {
-            (square, square_exponent) = (2.0 * square, square_exponent - 1);
+            square = 2.0 * square;
+            square_exponent = square_exponent - 1;
         }
     }
     if y < 0.0 { libm::ldexp(1.0 / product, -exponent) } else { libm::ldexp(product, exponent) }
@@ -176,7 +188,8 @@ pub fn tanh(x: f64) -> f64 {
     // From Cephes.
     const NUMERATOR: [f64; 3] = [-0.9643991794250523, -99.28772310019185, -1614.6876844170845];
     const DENOMINATOR: [f64; 4] = [1.0, 112.81167849163293, 2235.4883906010045, 4844.063053251255];
-    let (size, square) = (x.abs(), x * x);
+    let size = x.abs();
+    let square = x * x;
     let value = match size {
         ..0.625 => {
             size + size * square * polynomial(square, &NUMERATOR) / polynomial(square, &DENOMINATOR)
@@ -187,7 +200,8 @@ pub fn tanh(x: f64) -> f64 {
 }
 
 pub fn asinh(x: f64) -> f64 {
-    let (size, root) = (x.abs(), (x * x + 1.0).sqrt());
+    let size = x.abs();
+    let root = (x * x + 1.0).sqrt();
     let value = match size {
         _ if size < 1.0 / HUGE => size,
         ..=2.0 => log1p(size + x * x / (1.0 + root)),
@@ -208,7 +222,8 @@ pub fn acosh(x: f64) -> f64 {
 }
 
 pub fn atanh(x: f64) -> f64 {
-    let (size, twice) = (x.abs(), 2.0 * x.abs());
+    let size = x.abs();
+    let twice = 2.0 * x.abs();
     let value = match size {
         _ if size < 1.0 / HUGE => size,
         ..0.5 => 0.5 * log1p(twice + twice * size / (1.0 - size)),

@@ -234,7 +234,8 @@ gol_runtime::natives! {
 
     [bounded]
     fn Hypot(p: f64, q: f64) -> f64 {
-        let (long, short) = (p.abs().max(q.abs()), p.abs().min(q.abs()));
+        let long = p.abs().max(q.abs());
+        let short = p.abs().min(q.abs());
         match long {
             f64::INFINITY => long,
             _ if p.is_nan() || q.is_nan() => NAN,

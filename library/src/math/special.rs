@@ -45,7 +45,9 @@ pub fn gamma(x: f64) -> f64 {
         let size = if size == 0.0 { PI / scale / first / second } else { size };
         return if x.ceil() % 2.0 == 0.0 { -size } else { size };
     }
-    let (mut x, mut factor) = (x, 1.0);
+
+    let mut x = x;
+    let mut factor = 1.0;
     while x >= 3.0 {
         x -= 1.0;
         factor *= x;
@@ -58,6 +60,7 @@ pub fn gamma(x: f64) -> f64 {
         factor /= x;
         x += 1.0;
     }
+
     factor * polynomial(x - 2.0, &NUMERATOR) / polynomial(x - 2.0, &DENOMINATOR)
 }
 
@@ -88,6 +91,7 @@ pub fn cbrt(x: f64) -> f64 {
     if x == 0.0 || !x.is_finite() {
         return x;
     }
+
     let size = x.abs();
     let (scaled, bias) =
         if x.is_normal() { (size, 715_094_163) } else { (size * 2f64.powi(54), 696_219_795) };

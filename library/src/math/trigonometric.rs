@@ -120,6 +120,7 @@ fn reduce_large(x: f64) -> (u64, f64) {
     if !x.is_finite() {
         return (0, NAN);
     }
+
     let mantissa = u128::from(x.to_bits() & ((1 << 52) - 1) | 1 << 52);
     let skipped = (x.to_bits() >> 52) as usize + 61 - 1075;
     let word = |index: usize| {
@@ -127,10 +128,13 @@ fn reduce_large(x: f64) -> (u64, f64) {
         (u128::from(FOUR_OVER_PI[at]) << 64 | u128::from(FOUR_OVER_PI[at + 1])) << (skipped % 64)
             >> 64
     };
+
     let product = ((word(0) * mantissa) << 64)
         .wrapping_add(word(1) * mantissa)
         .wrapping_add((word(2) * mantissa) >> 64);
-    let (eighths, fraction) = ((product >> 125) as u64, product << 3);
+
+    let eighths = (product >> 125) as u64;
+    let fraction = product << 3;
     let dropped = (128 - fraction.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
     let fraction = libm::ldexp((fraction >> dropped) as f64, dropped as i32 - 128);
     (eighths.div_ceil(2), (fraction - (eighths % 2) as f64) * FRAC_PI_4)
@@ -156,8 +160,10 @@ pub fn atan(x: f64) -> f64 {
 }
 
 pub fn asin(x: f64) -> f64 {
-    let (sine, cosine) = (x.abs(), (1.0 - x * x).sqrt());
-    if sine > 0.7 { FRAC_PI_2 - atan(cosine / sine) } else { atan(sine / cosine) }.copysign(x)
+    let sine = x.abs();
+    let cosine = (1.0 - x * x).sqrt();
+    let angle = if sine > 0.7 { FRAC_PI_2 - atan(cosine / sine) } else { atan(sine / cosine) };
+    angle.copysign(x)
 }
 
 pub fn atan2(y: f64, x: f64) -> f64 {

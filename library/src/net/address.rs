@@ -95,8 +95,11 @@ impl Endpoint<'_> {
 
 /// A `net.IP`, in which an IPv4 address may have either length.
 pub fn ip(bytes: &[u8]) -> Option<IpAddr> {
-    let long = || <[u8; 16]>::try_from(bytes).map(|long| Ipv6Addr::from(long).to_canonical());
-    <[u8; 4]>::try_from(bytes).map(IpAddr::from).or_else(|_| long()).ok()
+    if let Ok(short) = <[u8; 4]>::try_from(bytes) {
+        return Some(IpAddr::from(short));
+    }
+    let long = <[u8; 16]>::try_from(bytes).ok()?;
+    Some(Ipv6Addr::from(long).to_canonical())
 }
 
 /// A name that starts with `@` is in the abstract namespace, and an empty one asks for any there.
@@ -140,6 +143,7 @@ pub unsafe fn listed_ip(address: *const libc::sockaddr) -> Vec<u8> {
     }
 }
 
+/// The name that the program gave, for a path that goes through [`DESCRIPTORS`].
 fn without_detour(path: &[u8]) -> &[u8] {
     let detour = path.strip_prefix(DESCRIPTORS.as_bytes());
     detour.and_then(|rest| rest.splitn(2, |&byte| byte == b'/').nth(1)).unwrap_or(path)

@@ -48,7 +48,7 @@ enum Verdict {
     Lame,
 }
 
-fn judge(answer: &Packet, query: &Packet) -> Verdict {
+fn verdict_on(answer: &Packet, query: &Packet) -> Verdict {
     let subject = |packet: &Packet| {
         let question = packet.questions.first()?;
         Some((dotted(&question.qname).to_ascii_lowercase(), question.qtype, question.qclass))
@@ -145,7 +145,8 @@ gol_runtime::natives! {
         let servers: Vec<_> = settings.get_nameservers_or_local().iter().map(server_address).collect();
         let domains: Vec<_> = settings.get_last_search_or_domain().map(|domain| domain.clone().into()).collect();
         let timeout = i64::from(settings.timeout.max(1)) * 1_000_000_000;
-        (new_strings(g, &servers), new_strings(g, &domains), settings.ndots, settings.attempts.clamp(1, 5), timeout)
+        let attempts = settings.attempts.clamp(1, 5);
+        (new_strings(g, &servers), new_strings(g, &domains), settings.ndots, attempts, timeout)
     }
 
     /// For a name that `isDomainName`.
@@ -153,7 +154,8 @@ gol_runtime::natives! {
     fn newQuery(g: &Goroutine, name: &[u8], kind: u16) -> Slice<u8> {
         let name = Name::new_unchecked(str::from_utf8(name).expect("a domain name is ASCII"));
         // An id that can be foreseen would help to forge the answer.
-        let mut query = Packet::new_query(getrandom::u32().expect("the kernel has random numbers") as u16);
+        let id = getrandom::u32().expect("the kernel has random numbers") as u16;
+        let mut query = Packet::new_query(id);
         query.set_flags(PacketFlag::RECURSION_DESIRED);
         query.questions.push(Question::new(name, TYPE::from(kind).into(), CLASS::IN.into(), false));
         *query.opt_mut() = Some(OPT { opt_codes: Vec::new(), udp_packet_size: LARGEST_ANSWER, version: 0 });
@@ -169,6 +171,6 @@ gol_runtime::natives! {
         let Ok(answer) = Packet::parse(&message) else { return (Slice::NIL, Verdict::Unrelated as usize) };
 
         let records: Vec<_> = answer.answers.iter().filter_map(|answer| record(g, answer)).collect();
-        (g.build_slice(records.len(), records.into_iter()), judge(&answer, &query) as usize)
+        (g.build_slice(records.len(), records.into_iter()), verdict_on(&answer, &query) as usize)
     }
 }

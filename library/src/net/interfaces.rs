@@ -11,7 +11,8 @@ use gol_runtime::value::{Slice, Str};
 
 /// Four strings for each address of each interface, as `net/interface.gol` reads them.
 fn list() -> Result<Vec<Vec<u8>>, Errno> {
-    let (mut first, mut fields) = (ptr::null_mut(), Vec::new());
+    let mut first = ptr::null_mut();
+    let mut fields = Vec::new();
     // SAFETY: the list is read before it is freed, and each address is of the family that it names.
     unsafe {
         retry_c(|| libc::getifaddrs(&mut first))?;
@@ -37,6 +38,9 @@ fn list() -> Result<Vec<Vec<u8>>, Errno> {
 gol_runtime::natives! {
     [blocks]
     fn listInterfaces(g: &mut Running) -> (Slice<Str>, Errno) {
-        g.blocking(list).map_or_else(|errno| (Slice::NIL, errno), |fields| (new_strings(g, &fields), Errno::NONE))
+        match g.blocking(list) {
+            Ok(fields) => (new_strings(g, &fields), Errno::NONE),
+            Err(errno) => (Slice::NIL, errno),
+        }
     }
 }

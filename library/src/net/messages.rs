@@ -35,9 +35,10 @@ fn receive(socket: &Socket, data: &[Cell<u8>], control: &[Cell<u8>]) -> io::Resu
             let count =
                 libc::recvmsg(socket.as_raw_fd(), &mut header, RECEIVING | libc::MSG_CMSG_CLOEXEC);
             *name_length = header.msg_namelen;
-            usize::try_from(count)
-                .map(|count| (count, header))
-                .map_err(|_| io::Error::last_os_error())
+            match usize::try_from(count) {
+                Ok(count) => Ok((count, header)),
+                Err(_) => Err(io::Error::last_os_error()),
+            }
         })
     }?;
     Ok((count, header.msg_controllen, header.msg_flags, parts(&sender)))

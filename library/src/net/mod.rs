@@ -79,11 +79,12 @@ fn keep_alive(idle: i64) -> Option<TcpKeepalive> {
 
 fn open_to_listen(g: &Goroutine, at: &Endpoint, idle: i64) -> Result<Socket, Errno> {
     let open_in = |domain| open(g, domain, at, idle).map(|socket| (socket, domain));
-    let (socket, domain) =
-        match open_in(if at.is_everywhere() { Domain::IPV6 } else { at.domain() }) {
-            Err(errno) if errno == Errno::new(libc::EAFNOSUPPORT) => open_in(at.domain()),
-            opened => opened,
-        }?;
+    let preferred = if at.is_everywhere() { Domain::IPV6 } else { at.domain() };
+    let (socket, domain) = match open_in(preferred) {
+        // The kernel may have no IPv6.
+        Err(errno) if errno == Errno::new(libc::EAFNOSUPPORT) => open_in(at.domain())?,
+        opened => opened?,
+    };
 
     if domain == Domain::IPV6 && at.kind() != Type::RAW {
         socket.set_only_v6(at.network.ends_with(b"6"))?;
@@ -117,13 +118,14 @@ fn accept(g: &mut Running, listener: &Open) -> Result<(Socket, SockAddr), Errno>
     }
 
     // No flag keeps this call from waiting, and another process may take the connection first.
-    let accept_if_ready = |socket: &Socket| match poll(
-        &mut [PollFd::new(socket, PollFlags::IN)],
-        Some(&Timespec::default()),
-    )? {
-        0 => Err(io::Error::from_raw_os_error(libc::EAGAIN)),
-        _ => accept(socket),
+    let accept_if_ready = |socket: &Socket| {
+        let mut watched = [PollFd::new(socket, PollFlags::IN)];
+        if poll(&mut watched, Some(&Timespec::default()))? == 0 {
+            return Err(io::Error::from_raw_os_error(libc::EAGAIN));
+        }
+        accept(socket)
     };
+
     listener.lend()?;
     g.blocking(|| {
         let accepted = call(listener, accept_if_ready);
@@ -160,7 +162,10 @@ gol_runtime::natives! {
 
     [bounded, step]
     fn socket_listen(g: &Goroutine, socket: Open, at: Endpoint) -> (String, Errno) {
-        listen(g, &socket, &at).map_or_else(|(call, errno)| (call.into(), errno), |()| (String::new(), Errno::NONE))
+        match listen(g, &socket, &at) {
+            Ok(()) => (String::new(), Errno::NONE),
+            Err((call, errno)) => (call.into(), errno),
+        }
     }
 
     [bounded, step]
@@ -183,6 +188,7 @@ gol_runtime::natives! {
             Err(libc::EINPROGRESS | libc::EALREADY) => return Err(Errno::AGAIN),
             Err(code) => return Err(Errno::new(code)),
         }
+
         // The kernel forgets a peer that has already reset the connection.
         let peer = call(&socket, Socket::peer_addr).unwrap_or(target);
         // If nothing listens at a local port, the kernel may pick that very port to connect from.
@@ -224,12 +230,14 @@ gol_runtime::natives! {
 
     [bounded, step]
     fn socket_receive(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
+
         call(&socket, |socket| if buffer.is_empty() { Ok(0) } else { socket.recv_with_flags(buffer, RECEIVING) })
     }
 
     [bounded, step]
     fn socket_receiveFrom(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<(usize, Parts), Errno> {
-        call(&socket, |socket| socket.recv_from_with_flags(buffer, RECEIVING)).map(|(count, sender)| (count, parts(&sender)))
+        let (count, sender) = call(&socket, |socket| socket.recv_from_with_flags(buffer, RECEIVING))?;
+        Ok((count, parts(&sender)))
     }
 
     [bounded, step]

@@ -22,15 +22,17 @@ fn resolve(
     let [host, service] =
         names.each_ref().map(|name| name.as_ref().map_or(ptr::null(), |name| name.as_ptr()));
     let mut list = ptr::null_mut();
+
     // The resolver has settings such as `RES_OPTIONS` there.
     let _unchanging = C_ENVIRONMENT.read().unwrap();
     // SAFETY: zeros are valid hints, the names are C strings or null, and the list is read before it is freed.
     unsafe {
         let hints = libc::addrinfo { ai_socktype: kind, ..mem::zeroed() };
-        match libc::getaddrinfo(host, service, &hints, &mut list) {
-            0 => {}
-            code => return Err(code),
+        let code = libc::getaddrinfo(host, service, &hints, &mut list);
+        if code != 0 {
+            return Err(code);
         }
+
         let found = iter::successors(list.as_ref(), |entry| entry.ai_next.as_ref())
             .map(|entry| {
                 // The port has the same place in both families.
@@ -47,6 +49,7 @@ fn split_host_port(text: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
     fn cut(text: &[u8], at: u8) -> Option<(&[u8], &[u8])> {
         memchr::memchr(at, text).map(|at| (&text[..at], &text[at + 1..]))
     }
+
     const MISSING_PORT: &str = "missing port";
     let (host, port) = match (text, cut(text, b':').ok_or(MISSING_PORT)?) {
         ([b'[', rest @ ..], _) => {
@@ -55,12 +58,16 @@ fn split_host_port(text: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
         }
         (_, plain) => plain,
     };
+
     let has = |byte| host.contains(&byte) || port.contains(&byte);
-    match () {
-        () if port.contains(&b':') => Err("too many colons"),
-        () if has(b'[') => Err("unexpected '['"),
-        () if has(b']') => Err("unexpected ']'"),
-        () => Ok((host, port)),
+    if port.contains(&b':') {
+        Err("too many colons")
+    } else if has(b'[') {
+        Err("unexpected '['")
+    } else if has(b']') {
+        Err("unexpected ']'")
+    } else {
+        Ok((host, port))
     }
 }
 
@@ -118,7 +125,10 @@ gol_runtime::natives! {
     fn resolveHost(g: &mut Running, host: &[u8]) -> (Slice<Str>, bool) {
         let host = host.to_vec();
         match g.blocking(move || resolve(Some(&host), None, libc::SOCK_STREAM)) {
-            Ok(found) => (new_strings(g, &found.into_iter().map(|(ip, _)| ip).collect::<Vec<_>>()), false),
+            Ok(found) => {
+                let addresses: Vec<_> = found.into_iter().map(|(ip, _)| ip).collect();
+                (new_strings(g, &addresses), false)
+            }
             Err(code) => (Slice::NIL, matches!(code, libc::EAI_AGAIN | libc::EAI_SYSTEM | libc::EAI_MEMORY)),
         }
     }

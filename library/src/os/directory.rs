@@ -82,6 +82,7 @@ fn make_all(root: &Root, missing: &mut Vec<&[u8]>, mode: Mode) -> Result<(), Err
         },
         outcome => outcome,
     };
+
     let mut is_climbing = true;
     while let Some(&name) = missing.last() {
         match (make(name), split(without_trailing_slashes(name)).0) {
@@ -206,7 +207,9 @@ gol_runtime::natives! {
 
     [blocks, step]
     fn File_statEntry(g: &mut Running, file: File, name: &[u8], into: Status) -> Result<(), Errno> {
-        file.with(g, |fd| retry(|| fs::statat(fd, name, AtFlags::SYMLINK_NOFOLLOW))).map(|stat| into.fill(stat))
+        let stat = file.with(g, |fd| retry(|| fs::statat(fd, name, AtFlags::SYMLINK_NOFOLLOW)))?;
+        into.fill(stat);
+        Ok(())
     }
 
     /// In order of name.
@@ -219,7 +222,10 @@ gol_runtime::natives! {
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let parent = root.full_name(g, name);
         match opened {
-            Ok(listed) => (dirents(g, parent, &entries), listed.map_err(|errno| Fault::new("readdirent", &parent, errno))),
+            Ok(listed) => {
+                let dirents = dirents(g, parent, &entries);
+                (dirents, listed.map_err(|errno| Fault::new("readdirent", &parent, errno)))
+            }
             Err(fault) => (Slice::NIL, Err(fault)),
         }
     }

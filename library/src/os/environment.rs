@@ -26,22 +26,15 @@ impl Default for Environment {
 
 impl Environment {
     pub fn get(&self, name: &[u8]) -> Option<Vec<u8>> {
-        self.0
-            .read()
-            .unwrap()
-            .iter()
-            .find(|variable| variable.0 == name)
-            .map(|variable| variable.1.clone())
+        let variables = self.0.read().unwrap();
+        let (_, value) = variables.iter().find(|(known, _)| known == name)?;
+        Some(value.clone())
     }
 
     /// Each variable as `name=value`.
     pub fn assignments(&self) -> Vec<Vec<u8>> {
-        self.0
-            .read()
-            .unwrap()
-            .iter()
-            .map(|(name, value)| [name, &b"="[..], value].concat())
-            .collect()
+        let variables = self.0.read().unwrap();
+        variables.iter().map(|(name, value)| [name, &b"="[..], value].concat()).collect()
     }
 }
 
@@ -110,7 +103,8 @@ gol_runtime::natives! {
     /// For `os/exec`: the last value of each name, and nothing that is empty or has a NUL.
     [bounded]
     fn latest(g: &Goroutine, variables: BorrowedSlice<Str>) -> Slice<Str> {
-        let (mut seen, mut kept) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut kept = Vec::new();
         for variable in variables.iter().rev().filter(|text| !text.is_empty() && !text.contains(&0)) {
             if memchr::memchr(b'=', variable).is_none_or(|end| seen.insert(&variable[..end])) {
                 kept.push(*variable);

@@ -152,7 +152,12 @@ gol_runtime::natives! {
         if g.owns_process() {
             fd.take_ownership();
         }
-        Arc::into_inner(fd).map_or(Ok(()), |last| g.blocking(|| last.close()))
+
+        match Arc::into_inner(fd) {
+            Some(last) => g.blocking(|| last.close()),
+            // An operation is still using it, and closes it when that ends.
+            None => Ok(()),
+        }
     }
 
     [blocks, step]
@@ -194,8 +199,10 @@ gol_runtime::natives! {
 
     [blocks, step]
     fn File_writeAt(g: &mut Running, file: File, bytes: &[u8], offset: u64) -> (usize, Errno) {
-        file.with(g, |fd| Ok(write_all(bytes.len(), |done| io::pwrite(fd, &bytes[done..], offset + done as u64))))
-            .unwrap_or_else(|errno| (0, errno))
+        let written = file.with(g, |fd| {
+            Ok(write_all(bytes.len(), |done| io::pwrite(fd, &bytes[done..], offset + done as u64)))
+        });
+        written.unwrap_or_else(|errno| (0, errno))
     }
 
     [blocks, step]
@@ -216,7 +223,8 @@ gol_runtime::natives! {
 
     [blocks, step]
     fn File_stat(g: &mut Running, file: File, into: Status) -> Result<(), Errno> {
-        file.call(g, |fd| fs::fstat(fd)).map(|stat| into.fill(stat))
+        into.fill(file.call(g, |fd| fs::fstat(fd))?);
+        Ok(())
     }
 
     [blocks, step]

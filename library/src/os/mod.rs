@@ -83,7 +83,8 @@ pub fn retry<T, E: Into<Errno>>(mut call: impl FnMut() -> Result<T, E>) -> Resul
 /// [`retry`] for a function of the C library, which returns -1 on failure.
 pub fn retry_c<T: PartialEq + From<i8>>(mut call: impl FnMut() -> T) -> Result<T, Errno> {
     retry(|| {
-        Some(call()).filter(|result| *result != T::from(-1)).ok_or_else(io::Error::last_os_error)
+        let result = call();
+        if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
     })
 }
 

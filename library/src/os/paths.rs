@@ -138,17 +138,18 @@ fn open(
     name_in_heap: impl FnOnce(&Goroutine) -> Str,
 ) -> Outcome {
     let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC);
-    let (fd, polled) =
-        root.operate(g, if writes { WritesFiles } else { ReadsFiles }, "open", name, |root| {
-            let fd = root.open(name, flags, root.new_permissions(mode)?)?;
-            let can_wait = match fs::fstat(&fd).map(|stat| file_type(&stat)) {
-                Ok(FileType::Fifo) => true,
-                Ok(FileType::CharacterDevice) => netpoll::is_pollable(&fd),
-                _ => false,
-            };
-            let polled = can_wait && io::ioctl_fionbio(&fd, true).is_ok();
-            Ok((fd, polled))
-        })?;
+    let contact = if writes { WritesFiles } else { ReadsFiles };
+    let (fd, polled) = root.operate(g, contact, "open", name, |root| {
+        let fd = root.open(name, flags, root.new_permissions(mode)?)?;
+        let can_wait = match fs::fstat(&fd).map(|stat| file_type(&stat)) {
+            Ok(FileType::Fifo) => true,
+            Ok(FileType::CharacterDevice) => netpoll::is_pollable(&fd),
+            _ => false,
+        };
+        let polled = can_wait && io::ioctl_fionbio(&fd, true).is_ok();
+        Ok((fd, polled))
+    })?;
+
     new.fill(Fields {
         handle: Handle::new(g, fd),
         name: root.full_name(g, name_in_heap(g)),
@@ -184,17 +185,22 @@ fn create_unique<T>(
     if pattern.contains(&b'/') {
         return Err(Fault::new(operation, pattern, Errno::SEPARATOR_IN_PATTERN));
     }
+
     let directory = if directory.is_empty() { &temporary_directory(g) } else { directory };
-    let (prefix, suffix) = memchr::memrchr(b'*', pattern)
-        .map_or((pattern, &[][..]), |star| (&pattern[..star], &pattern[star + 1..]));
-    let name = |middle: &str| join(directory, &[prefix, middle.as_bytes(), suffix].concat());
-    (0..TRIES)
-        .map(|_| {
-            let name = name(&(g.random() as u32).to_string());
-            create(g, &name)
-        })
-        .find(|outcome| !outcome.as_ref().is_err_and(|fault| fault.errno == Errno::EXISTS))
-        .unwrap_or_else(|| Err(Fault::new(operation, &name("*"), Errno::EXISTS)))
+    let (prefix, suffix) = match memchr::memrchr(b'*', pattern) {
+        Some(star) => (&pattern[..star], &pattern[star + 1..]),
+        None => (pattern, &[][..]),
+    };
+    let name_with = |middle: &str| join(directory, &[prefix, middle.as_bytes(), suffix].concat());
+
+    for _ in 0..TRIES {
+        let name = name_with(&(g.random() as u32).to_string());
+        match create(g, &name) {
+            Err(fault) if fault.errno == Errno::EXISTS => {}
+            outcome => return outcome,
+        }
+    }
+    Err(Fault::new(operation, &name_with("*"), Errno::EXISTS))
 }
 
 /// Moves to the open file, whose `name` is ".", or to a name from the root that confines nothing.
@@ -208,8 +214,8 @@ pub fn change_directory(g: &mut Running, root: File, name: &[u8]) -> Result<(), 
 
     let directory = root.as_root(g, ReadsFiles, |root| {
         let directory = root.open(name, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
-        retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty()))
-            .map(|()| directory)
+        retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty()))?;
+        Ok(directory)
     })?;
     *g.state::<WorkingDirectory>().0.write().unwrap() = Some(Arc::new(directory));
     Ok(())
@@ -239,15 +245,16 @@ gol_runtime::natives! {
 
     [blocks, step]
     fn Root_mkdirTemp(g: &mut Running, root: File, directory: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
-        create_unique(g, "mkdirtemp", directory, pattern, |g, name| {
-            root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, Mode::RWXU)).map(|()| name.to_vec())
-        })
-        .or_else(|fault| {
-            if fault.errno == Errno::MISSING && !directory.is_empty() {
-                root.operate(g, ReadsFiles, "stat", directory, |root| root.stat(directory, Link::Followed))?;
-            }
-            Err(fault)
-        })
+        let made = create_unique(g, "mkdirtemp", directory, pattern, |g, name| {
+            root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, Mode::RWXU))?;
+            Ok(name.to_vec())
+        });
+
+        // If it is the directory that is missing, the error names that.
+        if made.as_ref().is_err_and(|fault| fault.errno == Errno::MISSING) && !directory.is_empty() {
+            root.operate(g, ReadsFiles, "stat", directory, |root| root.stat(directory, Link::Followed))?;
+        }
+        made
     }
 
     [blocks, step]
@@ -257,7 +264,10 @@ gol_runtime::natives! {
             Ok(read_to_end(&root.open(&name, OFlags::RDONLY, Mode::empty())?, &mut contents))
         });
         match opened {
-            Ok(read) => (g.copy_bytes(&contents), read.map_err(|errno| Fault::new("read", &root.full_name(g, name), errno))),
+            Ok(read) => {
+                let bytes = g.copy_bytes(&contents);
+                (bytes, read.map_err(|errno| Fault::new("read", &root.full_name(g, name), errno)))
+            }
             Err(fault) => (Slice::NIL, Err(fault)),
         }
     }
@@ -287,7 +297,9 @@ gol_runtime::natives! {
     [blocks, step]
     fn Root_stat(g: &mut Running, root: File, name: &[u8], follow: bool, into: Status) -> Outcome {
         let operation = if follow { "stat" } else { "lstat" };
-        root.operate(g, ReadsFiles, operation, name, |root| root.stat(name, Link::followed_if(follow))).map(|stat| into.fill(stat))
+        let link = Link::followed_if(follow);
+        into.fill(root.operate(g, ReadsFiles, operation, name, |root| root.stat(name, link))?);
+        Ok(())
     }
 
     [blocks, step]
@@ -329,7 +341,9 @@ gol_runtime::natives! {
 
     [blocks, step]
     fn Root_symlink(g: &mut Running, root: File, target: &[u8], name: &[u8]) -> Outcome {
-        root.operate(g, WritesFiles, "symlink", target, |root| root.at(name, Link::Itself, |at, name, _| fs::symlinkat(target, at, name)))
+        root.operate(g, WritesFiles, "symlink", target, |root| {
+            root.at(name, Link::Itself, |at, name, _| fs::symlinkat(target, at, name))
+        })
     }
 
     [blocks, step]

@@ -56,7 +56,8 @@ gol_runtime::natives! {
         g.contact(Contact::Reaped);
         let mut status = 0;
         // SAFETY: `usage` is a `*syscall.Rusage`, which has the kernel's layout.
-        retry_c(|| unsafe { libc::wait4(pid, &mut status, libc::WNOHANG, usage.0.cast()) }).map(|_| status)
+        retry_c(|| unsafe { libc::wait4(pid, &mut status, libc::WNOHANG, usage.0.cast()) })?;
+        Ok(status)
     }
 
     [bounded]

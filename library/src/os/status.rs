@@ -59,6 +59,7 @@ gol_runtime::natives! {
     [bounded]
     fn fileMode(unix: u32) -> u32 {
         let special = SPECIAL.into_iter().filter(|(_, one)| unix & one.bits() != 0);
-        special.fold(type_bits(FileType::from_raw_mode(unix)) | unix & PERMISSIONS, |all, (bit, _)| all | bit)
+        let plain = type_bits(FileType::from_raw_mode(unix)) | unix & PERMISSIONS;
+        special.fold(plain, |all, (bit, _)| all | bit)
     }
 }

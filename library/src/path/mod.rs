@@ -17,7 +17,9 @@ fn cleaned(g: &Goroutine, path: Str) -> Str {
 fn clean(path: &[u8]) -> Scratch {
     let mut out = Scratch::take();
     let rooted = path.starts_with(b"/");
-    out.extend(rooted.then_some(b'/'));
+    if rooted {
+        out.push(b'/');
+    }
     // What comes before `fixed` is the root or a run of "..", which no ".." removes.
     let mut fixed = out.len();
     for element in path.split(|&byte| byte == b'/') {
@@ -38,6 +40,7 @@ fn clean(path: &[u8]) -> Scratch {
             }
         }
     }
+
     if out.is_empty() {
         out.push(b'.');
     }
@@ -63,7 +66,9 @@ fn take_rune(text: &mut &[u8]) -> Option<(u32, usize)> {
 }
 
 fn skip(text: &mut &[u8], byte: u8) -> bool {
-    text.strip_prefix(&[byte]).map(|rest| *text = rest).is_some()
+    let Some(rest) = text.strip_prefix(&[byte]) else { return false };
+    *text = rest;
+    true
 }
 
 fn parse_pattern(mut pattern: &[u8]) -> Option<Vec<Term>> {
@@ -87,11 +92,13 @@ fn parse_class(pattern: &mut &[u8]) -> Option<Term> {
         }
         take_rune(pattern).filter(|&rune| rune != (0xFFFD, 1)).map(|(rune, _)| rune)
     };
+
     let negated = skip(pattern, b'^');
     let mut ranges = Vec::new();
     while ranges.is_empty() || !skip(pattern, b']') {
         let low = bound(pattern)?;
-        ranges.push(low..=if skip(pattern, b'-') { bound(pattern)? } else { low });
+        let high = if skip(pattern, b'-') { bound(pattern)? } else { low };
+        ranges.push(low..=high);
     }
     Some(Term::Class { negated, ranges })
 }
@@ -107,7 +114,9 @@ fn match_start<'a>(terms: &[Term], mut name: &'a [u8]) -> Option<&'a [u8]> {
                 ranges.iter().any(|range| range.contains(&rune)) != *negated
             }
         };
-        fits.then_some(())?;
+        if !fits {
+            return None;
+        }
     }
     Some(name)
 }
@@ -117,8 +126,8 @@ fn match_all(terms: &[Term], name: &[u8]) -> Option<()> {
     let mut runs = terms.split(|term| matches!(term, Term::Star)).peekable();
     let mut rest = match_start(runs.next()?, name)?;
     while let Some(run) = runs.next() {
-        let (is_last, reach) =
-            (runs.peek().is_none(), memchr::memchr(b'/', rest).unwrap_or(rest.len()));
+        let is_last = runs.peek().is_none();
+        let reach = memchr::memchr(b'/', rest).unwrap_or(rest.len());
         rest = (0..=reach)
             .filter_map(|taken| match_start(run, &rest[taken..]))
             .find(|after| !is_last || after.is_empty())?;
@@ -139,7 +148,8 @@ gol_runtime::natives! {
 
     [bounded]
     fn Join(elements: BorrowedSlice<Str>) -> Result<Scratch, Panic> {
-        let (mut joined, len) = (Vec::new(), elements.iter().map(|element| element.len() + 1).sum());
+        let mut joined = Vec::new();
+        let len = elements.iter().map(|element| element.len() + 1).sum();
         afford(len)?;
         joined.try_reserve(len).map_err(|_| out_of_memory())?;
         for element in elements.iter().filter(|element| !element.is_empty()) {
@@ -176,6 +186,9 @@ gol_runtime::natives! {
 
     [long(pattern.len().saturating_mul(name.len()))]
     fn matches(pattern: &[u8], name: &[u8]) -> (bool, bool) {
-        matches_pattern(pattern, name).map_or((false, false), |matched| (matched, true))
+        match matches_pattern(pattern, name) {
+            Some(matched) => (matched, true),
+            None => (false, false),
+        }
     }
 }

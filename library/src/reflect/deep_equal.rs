@@ -44,15 +44,17 @@ struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     fn next_pair(&mut self) -> Option<(View<'a>, View<'a>)> {
-        self.values.pop().or_else(|| {
-            loop {
-                let (xs, ys) = self.lists.last_mut()?;
-                match xs.next().zip(ys.next()) {
-                    None => self.lists.pop(),
-                    pair => return pair,
-                };
+        if let Some(pair) = self.values.pop() {
+            return Some(pair);
+        }
+
+        loop {
+            let (xs, ys) = self.lists.last_mut()?;
+            if let Some(pair) = xs.next().zip(ys.next()) {
+                return Some(pair);
             }
-        })
+            self.lists.pop();
+        }
     }
 
     /// Compares two values of one type, leaving their parts for later.
@@ -75,8 +77,10 @@ impl<'a> Comparison<'a> {
         if !same_length || self.allowance == 0 {
             return Ok(false);
         }
+
         if let Some((a, b)) = x.pointer().zip(y.pointer()) {
             if a == 0 || b == 0 || matches!(contents.0, Content::Handle) {
+                // Two functions are equal only if both are nil.
                 return Ok(a == b && (a == 0 || x.ty.kind != Kind::Func));
             }
             if ["rtype", "referent"].iter().any(|name| is_declared(x.ty.elem(), "reflect", name)) {
@@ -87,6 +91,7 @@ impl<'a> Comparison<'a> {
                 return Ok(true);
             }
         }
+
         match contents {
             (Content::List(Some(xs)), Content::List(Some(ys))) => {
                 match xs.bytes().zip(ys.bytes()) {
@@ -102,9 +107,9 @@ impl<'a> Comparison<'a> {
             (Content::Struct, _) => self.values.extend(x.fields().zip(y.fields())),
             (_, Content::Map(other)) => {
                 for (key, elem) in x.entries() {
-                    // SAFETY: the two maps have one type.
+                    // SAFETY: the two maps have one type, so `key` is of the other's key type.
                     let Some(at) = (unsafe { other.get(key.address()) })? else { return Ok(false) };
-                    // SAFETY: as above.
+                    // SAFETY: `at` is an element of the other map, and so has the type of `elem`.
                     self.values.push((elem, unsafe { View::new(elem.ty, at) }));
                 }
             }

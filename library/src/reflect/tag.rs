@@ -10,6 +10,7 @@ pub fn lookup<'a>(tag: &'a [u8], key: &[u8]) -> Option<Cow<'a, [u8]>> {
     if literal.iter().all(|byte| matches!(byte, b' '..=b'~') && *byte != b'\\') {
         return Some(literal[1..literal.len() - 1].into());
     }
+
     let mut value = Vec::new();
     quote::unquote(&mut value, literal).map(|_| value.into())
 }
@@ -21,6 +22,7 @@ fn quoted_value<'a>(mut tag: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
         let (name, rest) = tag.split_at(name_len);
         let rest =
             rest.strip_prefix(b":").filter(|rest| name_len > 0 && rest.starts_with(b"\""))?;
+
         let mut end = 1;
         while *rest.get(end)? != b'"' {
             end += 1 + usize::from(rest[end] == b'\\');

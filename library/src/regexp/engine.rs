@@ -34,7 +34,7 @@ pub struct Engine {
     matches_empty: bool,
     pub program: Program,
     /// The steps that the first tier has left. Only an estimate, so any ordering will do.
-    patience: AtomicIsize,
+    first_tier_budget: AtomicIsize,
     /// These hold `None` if they would be too large.
     automata: OnceLock<Option<Automata>>,
     for_invalid: OnceLock<Option<Automata>>,
@@ -42,7 +42,7 @@ pub struct Engine {
 
 /// How one text is being searched.
 enum Tier<'a> {
-    /// It gives way to the automata when the engine's patience ends.
+    /// It gives way to the automata when the first tier's budget is spent.
     Program(Box<Search>),
     Automata(&'a Automata, Cow<'a, [u8]>),
     /// There are no automata to give way to.
@@ -53,7 +53,7 @@ impl Engine {
     pub fn new(pattern: &str, posix: bool, longest: bool) -> Result<Engine, Error<'_>> {
         let parsed = parse(pattern, posix, false)?;
         let program = Program::new(&parsed.hir).ok_or(Error("expression too large", pattern))?;
-        let patience = COST_OF_BUILDING + COST_OF_A_STATE * program.size_in_states();
+        let first_tier_budget = COST_OF_BUILDING + COST_OF_A_STATE * program.size_in_states();
         Ok(Engine {
             pattern: pattern.into(),
             posix,
@@ -62,7 +62,7 @@ impl Engine {
             matches_invalid: parsed.matches_invalid,
             matches_empty: parsed.hir.properties().minimum_len().is_none_or(|len| len == 0),
             program,
-            patience: AtomicIsize::new(patience as isize),
+            first_tier_budget: AtomicIsize::new(first_tier_budget as isize),
             automata: OnceLock::new(),
             for_invalid: OnceLock::new(),
         })
@@ -101,6 +101,7 @@ impl Engine {
         let width = if groups { 2 * self.names.len() } else { 2 };
         let mut bounds: SmallVec<[i64; 16]> = smallvec![0; width];
         let bounds = &mut bounds[..];
+
         let mut tier = self.tier(text, width);
         let mut from = 0;
         let mut last_end = None;
@@ -130,7 +131,7 @@ impl Engine {
         bounds: &mut [i64],
     ) -> bool {
         if let Tier::Program(search) = tier
-            && !self.run_patiently(search, text, from)
+            && !self.run_within_budget(search, text, from)
         {
             *tier = self.second_tier(text, bounds.len());
         }
@@ -148,18 +149,21 @@ impl Engine {
         true
     }
 
-    /// Says whether the search ended before the engine's patience did.
+    /// Says whether the search ended before the first tier's budget did.
     #[inline(never)]
-    fn run_patiently(&self, search: &mut Search, text: &[u8], from: usize) -> bool {
-        let Ok(left) = self.patience.load(Ordering::Relaxed).try_into() else { return false };
+    fn run_within_budget(&self, search: &mut Search, text: &[u8], from: usize) -> bool {
+        let Ok(left) = self.first_tier_budget.load(Ordering::Relaxed).try_into() else {
+            return false;
+        };
         let has_ended = search.run(&self.program, text, from, left);
-        self.patience.fetch_sub((search.steps + COST_OF_A_SEARCH) as isize, Ordering::Relaxed);
+        self.first_tier_budget
+            .fetch_sub((search.steps + COST_OF_A_SEARCH) as isize, Ordering::Relaxed);
         has_ended
     }
 
     #[inline(always)]
     fn tier<'a>(&'a self, text: &'a [u8], width: usize) -> Tier<'a> {
-        if self.patience.load(Ordering::Relaxed) < 0 {
+        if self.first_tier_budget.load(Ordering::Relaxed) < 0 {
             return self.second_tier(text, width);
         }
         Tier::Program(self.new_search(width))
@@ -167,13 +171,13 @@ impl Engine {
 
     #[inline(always)]
     fn second_tier<'a>(&'a self, text: &'a [u8], width: usize) -> Tier<'a> {
-        let marks = self.matches_invalid && !text.is_ascii() && str::from_utf8(text).is_err();
-        let automata = if marks { &self.for_invalid } else { &self.automata };
+        let has_invalid = self.matches_invalid && !text.is_ascii() && str::from_utf8(text).is_err();
+        let automata = if has_invalid { &self.for_invalid } else { &self.automata };
         let automata = automata.get_or_init(|| {
-            Automata::new(&parse(&self.pattern, self.posix, marks).ok()?.hir, self.longest)
+            Automata::new(&parse(&self.pattern, self.posix, has_invalid).ok()?.hir, self.longest)
         });
         match automata {
-            Some(automata) if marks => Tier::Automata(automata, mark_invalid(text).into()),
+            Some(automata) if has_invalid => Tier::Automata(automata, mark_invalid(text).into()),
             Some(automata) => Tier::Automata(automata, text.into()),
             None => Tier::OnlyProgram(self.new_search(width)),
         }

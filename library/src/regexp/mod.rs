@@ -33,7 +33,9 @@ natives! {
     [paced]
     fn newEngine(g: &mut Running, pattern: &[u8], posix: bool, longest: bool) -> (Pointer, Str, Str) {
         // Each byte of a pattern can become thousands of instructions.
-        let compiled = g.compute(pattern.len() << 12, || str::from_utf8(pattern).map(|pattern| Engine::new(pattern, posix, longest)));
+        let work = pattern.len() << 12;
+        let compile = |pattern| Engine::new(pattern, posix, longest);
+        let compiled = g.compute(work, || str::from_utf8(pattern).map(compile));
         let (what, part) = match compiled {
             Ok(Ok(engine)) => {
                 let size = engine.memory_usage();
@@ -65,7 +67,9 @@ natives! {
         let mut all = SmallVec::<[i64; 32]>::new();
         let limit = limit.try_into().unwrap_or(usize::MAX);
         g.compute(engine.program.work(text), || engine.each_match(text, limit, groups, |bounds| {
-            room_for(&mut all, bounds.len()).map(|()| all.extend_from_slice(bounds))
+            room_for(&mut all, bounds.len())?;
+            all.extend_from_slice(bounds);
+            Ok::<_, Panic>(())
         }))?;
         Ok(slice_or_nil(g, &all))
     }
@@ -105,14 +109,16 @@ natives! {
 
     [paced]
     fn replace(g: &mut Running, engine: Owned<Engine>, text: &[u8], with: &[u8], expands: bool) -> Result<Slice<u8>, Panic> {
-        let (mut out, mut copied) = (Scratch::take(), 0);
+        let mut out = Scratch::take();
+        let mut copied = 0;
         let groups = expands && with.contains(&b'$');
         g.compute(engine.program.work(text), || engine.each_match(text, usize::MAX, groups, |bounds| {
             out.extend_from_slice(&text[copied..bounds[0] as usize]);
             copied = bounds[1] as usize;
-            match groups {
-                true => expand_into(&mut out, &engine.names, with, text, bounds),
-                false => out.append(with),
+            if groups {
+                expand_into(&mut out, &engine.names, with, text, bounds)
+            } else {
+                out.append(with)
             }
         }))?;
         out.extend_from_slice(&text[copied..]);
@@ -122,7 +128,8 @@ natives! {
     [long(template.len().saturating_mul(match_len(&bounds)))]
     fn expand(engine: Owned<Engine>, template: &[u8], text: &[u8], bounds: Slice<i64>) -> Result<Scratch, Panic> {
         let mut out = Scratch::take();
-        expand_into(&mut out, &engine.names, template, text, &bounds).map(|()| out)
+        expand_into(&mut out, &engine.names, template, text, &bounds)?;
+        Ok(out)
     }
 }
 

@@ -196,6 +196,7 @@ impl Compiler {
                 start = self.emit(optional(more))?;
             }
         } else {
+            // A placeholder, until the body's label is known.
             let again = self.emit(Instruction::Match)?;
             start = self.expression(sub, again)?;
             self.program.instructions[again as usize] = optional(start);

@@ -36,10 +36,12 @@ fn parse_hexadecimal(text: &[u8], width: Width) -> Option<f64> {
     let mark = text.iter().position(|byte| byte.eq_ignore_ascii_case(&b'p'))?;
     let mut exponent = parse_exponent(&text[mark + 1..])?;
     let mut parts = text[..mark].splitn(2, |&byte| byte == b'.');
-    let (whole, fraction) = (parts.next()?, parts.next().unwrap_or_default());
+    let whole = parts.next()?;
+    let fraction = parts.next().unwrap_or_default();
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
+
     exponent -= 4 * fraction.len() as i64;
     let mut mantissa = 0u128;
     for &byte in whole.iter().chain(fraction) {
@@ -52,7 +54,10 @@ fn parse_hexadecimal(text: &[u8], width: Width) -> Option<f64> {
             exponent += 4;
         }
     }
+
     let (fraction_bits, least) = width.fraction_bits_and_least_exponent();
+
+    // Round to the width's precision, which is less for a subnormal number.
     let surplus = i64::from(128 - mantissa.leading_zeros()) - 1 - fraction_bits;
     let shift = surplus.max(least - exponent).clamp(0, 128);
     let rounded = shift_to_even(mantissa, shift as u32) as f64;

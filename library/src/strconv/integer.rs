@@ -36,16 +36,19 @@ impl Digits {
 
     fn in_base(&mut self, mut number: u64, base: u32, negative: bool) -> &[u8] {
         let text = self.other.insert([b'-'; 65]);
-        let (base, mut start) = (u64::from(base), text.len());
+        let base = u64::from(base);
+        let mut start = text.len();
         loop {
-            let (rest, digit) = match base.is_power_of_two() {
-                true => (number >> base.trailing_zeros(), number & (base - 1)),
-                false => (number / base, number % base),
+            let (rest, digit) = if base.is_power_of_two() {
+                (number >> base.trailing_zeros(), number & (base - 1))
+            } else {
+                (number / base, number % base)
             };
             start -= 1;
             text[start] = b"0123456789abcdefghijklmnopqrstuvwxyz"[digit as usize];
             number = rest;
             if number == 0 {
+                // The buffer was filled with minus signs.
                 return &text[start - usize::from(negative)..];
             }
         }
@@ -63,6 +66,7 @@ pub fn parse_signed(text: &[u8], base: i64, bits: i64) -> (i64, Option<Failure>)
     if failure.is_some_and(|failure| failure != Failure::Range) {
         return (0, failure);
     }
+
     let limit = (largest(bits) >> 1) + u64::from(negative);
     let kept = magnitude.min(limit) as i64;
     let failure = failure.or((magnitude > limit).then_some(Failure::Range));
@@ -85,7 +89,9 @@ pub fn parse_unsigned(text: &[u8], base: i64, bits: i64) -> (u64, Option<Failure
     if !(0..=64).contains(&bits) {
         return (0, Some(Failure::BitSize));
     }
-    let (mut number, limit) = (0u64, largest(bits));
+
+    let mut number = 0u64;
+    let limit = largest(bits);
     for &byte in digits.iter().filter(|&&byte| base != 0 || byte != b'_') {
         let Some(digit) = char::from(byte).to_digit(radix) else {
             return (0, Some(Failure::Syntax));
@@ -95,6 +101,7 @@ pub fn parse_unsigned(text: &[u8], base: i64, bits: i64) -> (u64, Option<Failure
             _ => return (limit, Some(Failure::Range)),
         }
     }
+
     if base == 0 && !underscores_separate_digits(text) {
         return (0, Some(Failure::Syntax));
     }

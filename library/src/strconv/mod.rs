@@ -26,7 +26,8 @@ pub enum Failure {
 
 /// So that small numbers allocate nothing.
 static TWO_DIGITS: [[u8; 2]; 100] = {
-    let (mut pairs, mut number) = ([[0; 2]; 100], 0);
+    let mut pairs = [[0; 2]; 100];
+    let mut number = 0;
     while number < 100 {
         pairs[number as usize] = [b'0' + number / 10, b'0' + number % 10];
         number += 1;
@@ -139,7 +140,8 @@ fn format_float(value: f64, verb: u8, precision: i64, bits: usize) -> Result<Scr
     if bits != 32 && bits != 64 {
         return Err(Panic::Text("strconv: illegal AppendFloat/FormatFloat bitSize".into()));
     }
-    let (mut out, precision) = (Scratch::take(), usize::try_from(precision).ok());
+    let mut out = Scratch::take();
+    let precision = usize::try_from(precision).ok();
     if value.is_finite() && matches!(verb, b'e' | b'E' | b'f' | b'x' | b'X') {
         out.make_room(precision.unwrap_or(0))?;
     }

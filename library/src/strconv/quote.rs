@@ -43,8 +43,12 @@ impl Show {
 pub fn string(out: &mut Vec<u8>, text: &[u8], show: Show) {
     out.push(b'"');
     for chunk in text.utf8_chunks() {
-        chunk.valid().chars().for_each(|c| escape(out, c, '"', show));
-        chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\x{byte:02x}"));
+        for c in chunk.valid().chars() {
+            escape(out, c, '"', show);
+        }
+        for byte in chunk.invalid() {
+            _ = write!(out, "\\x{byte:02x}");
+        }
     }
     out.push(b'"');
 }
@@ -99,7 +103,10 @@ pub fn unquote_unit(text: &[u8], quote: u8) -> Option<(Unit, usize)> {
         [b'\\', b'u', ..] => (Unit::Rune(char::from_u32(number(2..6, 16)?)?), 6),
         [b'\\', b'U', ..] => (Unit::Rune(char::from_u32(number(2..10, 16)?)?), 10),
         [b'\\', mark @ (b'\'' | b'"'), ..] if mark == quote => (Unit::Byte(mark), 2),
-        [b'\\', letter, ..] => (Unit::Byte(ESCAPES.iter().find(|pair| pair.0 == letter)?.1), 2),
+        [b'\\', letter, ..] => {
+            let &(_, byte) = ESCAPES.iter().find(|&&(known, _)| known == letter)?;
+            (Unit::Byte(byte), 2)
+        }
         [byte @ ..0x80, ..] => (Unit::Byte(byte), 1),
         _ => utf8::first(text).map(|(c, size)| (Unit::Rune(c), size))?,
     })
@@ -113,6 +120,7 @@ pub fn unquote(out: &mut Vec<u8>, text: &[u8]) -> Option<usize> {
         out.extend(inside[..end].iter().filter(|&&byte| byte != b'\r'));
         return Some(end + 2);
     }
+
     let mut at = 1;
     while *text.get(at)? != quote {
         let has_room = quote == b'"' || quote == b'\'' && at == 1;

@@ -4,7 +4,7 @@ use super::view::{Content, View};
 use gol_runtime::types::Type;
 
 /// A method may break a circle by changing the value. As in Go, it has this many levels to do so.
-const PATIENCE: u32 = 1000;
+const UNCHECKED_DEPTH: u32 = 1000;
 
 /// Brent's method: the walk leaves a mark at depths that double, and looks for it further down.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ impl Cycles {
     /// Whether a map, pointer or slice is one that led here. `depth` counts those that did.
     #[inline]
     pub fn repeats(&mut self, reference: View, depth: u32) -> bool {
-        depth >= PATIENCE && self.compare(reference, depth)
+        depth >= UNCHECKED_DEPTH && self.compare(reference, depth)
     }
 
     #[cold]
@@ -30,7 +30,7 @@ impl Cycles {
         let identity = Some((reference.ty, reference.pointer(), len));
         let is_repeated = depth > self.depth && identity == self.mark;
 
-        if depth.is_multiple_of(PATIENCE) && (depth / PATIENCE).is_power_of_two() {
+        if depth.is_multiple_of(UNCHECKED_DEPTH) && (depth / UNCHECKED_DEPTH).is_power_of_two() {
             *self = Cycles { mark: identity, depth };
         }
         is_repeated

@@ -41,7 +41,8 @@ impl Known {
         if !ty.has_methods {
             return None;
         }
-        let (found, program) = (g.state::<Found>(), g.program());
+        let found = g.state::<Found>();
+        let program = g.program();
         candidates
             .iter()
             .find_map(|&known| Some((known, ty.itab(known.among(found, g), program).ok()?)))

@@ -36,7 +36,7 @@ impl Place {
     }
 
     pub fn view<'a>(self) -> View<'a> {
-        // SAFETY: the variable has this type.
+        // SAFETY: `at` points at a variable of type `ty`, which is the invariant of a `Place`.
         unsafe { View::new(self.ty, self.at) }
     }
 
@@ -67,6 +67,7 @@ impl Place {
     /// Sets a boolean or a number to the low bytes of `bits`.
     #[inline]
     pub fn set_bits(self, bits: u64) {
+        // A kind beyond the numbers fails the check in `set`.
         match (self.ty.kind.min(Kind::Float64), self.ty.size) {
             (kind, 1) => self.set(kind, bits as u8),
             (kind, 2) => self.set(kind, bits as u16),
@@ -76,11 +77,9 @@ impl Place {
     }
 
     pub fn set_float(self, number: f64) {
-        self.set_bits(if self.ty.size == 4 {
-            (number as f32).to_bits().into()
-        } else {
-            number.to_bits()
-        });
+        let bits =
+            if self.ty.size == 4 { (number as f32).to_bits().into() } else { number.to_bits() };
+        self.set_bits(bits);
     }
 
     pub fn set_complex(self, parts: [f64; 2]) {
@@ -120,7 +119,8 @@ impl Place {
 
     /// What a pointer points at, which is new if it was nil.
     pub fn target(self, g: &Goroutine) -> Place {
-        let (ty, mut at) = (self.ty.elem(), self.get::<*mut u8>(Kind::Pointer));
+        let ty = self.ty.elem();
+        let mut at = self.get::<*mut u8>(Kind::Pointer);
         if at.is_null() {
             at = g.allocate(ty.layout);
             self.set(Kind::Pointer, at);

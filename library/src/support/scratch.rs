@@ -48,7 +48,9 @@ impl Scratch {
     /// Adds a piece that the program can have repeated any number of times.
     #[inline]
     pub fn append(&mut self, piece: &[u8]) -> Result<(), Panic> {
-        self.make_room(piece.len()).map(|()| self.extend_from_slice(piece))
+        self.make_room(piece.len())?;
+        self.extend_from_slice(piece);
+        Ok(())
     }
 
     /// For a loop to call before each piece, whose size it does not know. Only a piece of half the

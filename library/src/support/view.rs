@@ -99,9 +99,10 @@ impl<'a> View<'a> {
     /// Where a channel, function, map, pointer or slice points.
     pub fn pointer(self) -> Option<usize> {
         use Kind::*;
-        matches!(self.ty.kind, Chan | Func | Map | Pointer | Slice | UnsafePointer)
-            // SAFETY: each of these kinds begins with its pointer.
-            .then(|| unsafe { *self.at.cast() })
+        let is_reference =
+            matches!(self.ty.kind, Chan | Func | Map | Pointer | Slice | UnsafePointer);
+        // SAFETY: each of these kinds begins with its pointer.
+        is_reference.then(|| unsafe { *self.at.cast() })
     }
 
     /// Whether it equals its type's zero value. Blank fields do not count.
@@ -147,7 +148,9 @@ impl<'a> View<'a> {
             return Vec::new();
         };
         let view = |ty, at| View { ty, at, ..self };
-        map.entries().map(|(k, e)| (view(key, k), view(elem, e.cast_const()))).collect()
+        let entry =
+            |(key_at, elem_at): (_, *mut u8)| (view(key, key_at), view(elem, elem_at.cast_const()));
+        map.entries().map(entry).collect()
     }
 
     /// A copy in the heap.

@@ -98,7 +98,9 @@ impl Drop for Mapper {
     fn drop(&mut self) {
         // The child may have failed before it asked.
         _ = self.line.shutdown(Shutdown::Both);
-        _ = self.thread.take().map(JoinHandle::join);
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
     }
 }
 
@@ -120,10 +122,8 @@ impl<'a> Setup<'a> {
             id_maps.push((c"uid_map", lines(&wanted.users)));
         }
         if !wanted.groups.data().is_null() {
-            id_maps.push((
-                c"setgroups",
-                if wanted.allows_setgroups { "allow" } else { "deny" }.into(),
-            ));
+            let policy = if wanted.allows_setgroups { "allow" } else { "deny" };
+            id_maps.push((c"setgroups", policy.into()));
             id_maps.push((c"gid_map", lines(&wanted.groups)));
         }
 
@@ -166,7 +166,8 @@ impl<'a> Setup<'a> {
     pub fn enter(&self) -> Result<(), Errno> {
         let wanted = self.wanted;
         if wanted.joins_cgroup {
-            let (name, flags) = (c"cgroup.procs".as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC);
+            let name = c"cgroup.procs".as_ptr();
+            let flags = libc::O_WRONLY | libc::O_CLOEXEC;
             let members = call(libc::SYS_openat, [wanted.cgroup, name as usize, flags as usize])?;
             call(libc::SYS_write, [members, c"0".as_ptr() as usize, 1])?;
         }

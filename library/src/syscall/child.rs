@@ -95,6 +95,7 @@ impl Launch<'_> {
         let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD | wanted;
         let mut pidfd: c_int = -1;
         let mapper = self.setup.as_mut().map(Setup::start_mapper).transpose()?.flatten();
+
         let launch = ptr::from_mut(self).cast();
         // A handler that ran in the child would change our memory.
         let pid = signals::while_blocked(|| {
@@ -148,7 +149,8 @@ impl Launch<'_> {
         }
 
         for (place, &source) in (0..).zip(&self.files) {
-            // SAFETY: as above, so nothing that owns a descriptor in the parent loses it.
+            // SAFETY: the calls take only numbers. The child has its own table of descriptors, so
+            // nothing that owns one in the parent loses it.
             unsafe {
                 if source < 0 {
                     libc::close(place);

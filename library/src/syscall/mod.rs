@@ -78,7 +78,8 @@ gol_runtime::natives! {
 
     [blocks]
     fn access(g: &mut Running, path: &[u8], mode: u32) -> Result<(), Errno> {
-        let (directory, mode) = (g.state::<WorkingDirectory>().get(), Access::from_bits_retain(mode));
+        let directory = g.state::<WorkingDirectory>().get();
+        let mode = Access::from_bits_retain(mode);
         let at = directory.as_ref().map_or(fs::CWD, AsFd::as_fd);
         g.blocking(|| retry(|| fs::accessat(at, path, mode, AtFlags::empty())))
     }

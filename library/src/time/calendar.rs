@@ -6,6 +6,7 @@
 
 use super::zone::Zone;
 use super::{NANOSECONDS, Time, UNIX_EPOCH};
+use crate::support::constant;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::value::Str;
 
@@ -35,7 +36,8 @@ pub const WEEKDAYS: [&str; 7] =
 /// The days since 1970 of a date. Months and days beyond their ranges carry over.
 pub fn days(year: i64, month: i64, day: i64) -> i64 {
     let months = year.wrapping_mul(12).wrapping_add(month).wrapping_sub(3);
-    let (year, month) = (months.div_euclid(12), months.rem_euclid(12));
+    let year = months.div_euclid(12);
+    let month = months.rem_euclid(12);
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     year.wrapping_mul(365)
         .wrapping_add(leap_days + (153 * month + 2) / 5 - 1 - DAYS_TO_1970)
@@ -51,8 +53,10 @@ pub fn date(days: i64) -> (i64, i64, i64) {
     let quarters = 4 * (days + DAYS_TO_1970 + ERAS * DAYS_IN_400_YEARS) as u64 + 3;
     let century = (quarters / DAYS_IN_400_YEARS as u64) as i64 - 4 * ERAS;
     let quarters = (quarters % DAYS_IN_400_YEARS as u64) as u32 | 3;
-    let (year, day) = (quarters / DAYS_IN_4_YEARS, quarters % DAYS_IN_4_YEARS / 4);
-    let (month, day) = ((5 * day + 2) / 153, (5 * day + 2) % 153 / 5 + 1);
+    let year = quarters / DAYS_IN_4_YEARS;
+    let day = quarters % DAYS_IN_4_YEARS / 4;
+    let month = (5 * day + 2) / 153;
+    let day = (5 * day + 2) % 153 / 5 + 1;
     let (year, month) = if month < 10 { (year, month + 3) } else { (year + 1, month - 9) };
     (100 * century + i64::from(year), month.into(), day.into())
 }
@@ -100,8 +104,7 @@ impl Time<'_> {
 fn name(g: &Goroutine, names: &[&'static str], first: i64, number: i64, ty: &str) -> Str {
     let known = usize::try_from(number.wrapping_sub(first)).ok().and_then(|index| names.get(index));
     match known {
-        // SAFETY: the name is static.
-        Some(name) => unsafe { Str::from_raw(name.as_ptr(), name.len()) },
+        Some(name) => constant(name.as_bytes()),
         None => g.new_string(format!("%!{ty}({})", number as u64).as_bytes()),
     }
 }
@@ -161,7 +164,8 @@ gol_runtime::natives! {
     [bounded]
     fn Time_ISOWeek(time: Time) -> (i64, i64) {
         let wall = time.wall();
-        let thursday = Wall(wall.0.wrapping_add((3 - (wall.weekday() + 6) % 7) * DAY));
+        let days_since_monday = (wall.weekday() + 6) % 7;
+        let thursday = Wall(wall.0.wrapping_add((3 - days_since_monday) * DAY));
         (thursday.date().0, (thursday.year_day() + 6) / 7)
     }
 
@@ -169,7 +173,8 @@ gol_runtime::natives! {
     [bounded]
     fn Time_excess(time: Time, unit: i64) -> i64 {
         let seconds = i128::from(time.unix.wrapping_add(UNIX_EPOCH));
-        (seconds * i128::from(NANOSECONDS) + i128::from(time.nanosecond)).rem_euclid(unit.into()) as i64
+        let nanoseconds = seconds * i128::from(NANOSECONDS) + i128::from(time.nanosecond);
+        nanoseconds.rem_euclid(unit.into()) as i64
     }
 
     [bounded]
@@ -183,14 +188,16 @@ gol_runtime::natives! {
     [bounded]
     fn instant(year: i64, month: i64, day: i64, hour: i64, minute: i64, second: i64, nanosecond: i64, zone: Zone) -> (i64, i32) {
         let second = second.wrapping_add(nanosecond.div_euclid(NANOSECONDS));
-        (zone.instant(Wall::new(days(year, month, day), hour, minute, second)), nanosecond.rem_euclid(NANOSECONDS) as i32)
+        let wall = Wall::new(days(year, month, day), hour, minute, second);
+        (zone.instant(wall), nanosecond.rem_euclid(NANOSECONDS) as i32)
     }
 
     /// The Unix seconds of the same time of day at another date.
     [bounded]
     fn Time_moved(time: Time, more_years: i64, more_months: i64, more_days: i64) -> i64 {
         let wall = time.wall();
-        let ((year, month, day), (hour, minute, second)) = (wall.date(), wall.clock());
+        let (year, month, day) = wall.date();
+        let (hour, minute, second) = wall.clock();
         let days = days(year.wrapping_add(more_years), month.wrapping_add(more_months), day.wrapping_add(more_days));
         time.zone.instant(Wall::new(days, hour, minute, second))
     }

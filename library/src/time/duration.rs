@@ -13,7 +13,10 @@ const HOUR: u64 = 60 * MINUTE;
 
 pub fn format(out: &mut Vec<u8>, duration: i64) {
     let size = duration.unsigned_abs();
-    out.extend((duration < 0).then_some(b'-'));
+    if duration < 0 {
+        out.push(b'-');
+    }
+
     let mut write = |amount: u64, unit: u64, symbol: &str| {
         number(out, (amount / unit) as i64, 0, Padding::None);
         if unit > 1 {
@@ -44,18 +47,20 @@ pub fn parse(text: &[u8]) -> Result<i64, Vec<u8>> {
     if rest == b"0" {
         return Ok(0);
     }
+
     let mut total = 0u128;
     loop {
         let mut take = |most: usize, wanted: fn(&u8) -> bool| {
-            let taken;
-            (taken, rest) =
-                rest.split_at(rest.iter().take(most).take_while(|byte| wanted(byte)).count());
+            let len = rest.iter().take(most).take_while(|byte| wanted(byte)).count();
+            let (taken, after) = rest.split_at(len);
+            rest = after;
             taken
         };
         let whole = take(usize::MAX, u8::is_ascii_digit);
         take(1, |&byte| byte == b'.');
         let places = take(usize::MAX, u8::is_ascii_digit);
         let count = value(whole).filter(|_| whole.len() + places.len() > 0).ok_or_else(invalid)?;
+
         let unit = match take(usize::MAX, |&byte| byte != b'.' && !byte.is_ascii_digit()) {
             b"" => return Err(b"missing unit in duration ".to_vec()),
             b"ns" => 1,
@@ -66,6 +71,7 @@ pub fn parse(text: &[u8]) -> Result<i64, Vec<u8>> {
             b"h" => HOUR,
             other => return Err([b"unknown unit ", &quoted(other)[..], b" in duration "].concat()),
         };
+
         total += u128::from(count) * u128::from(unit) + u128::from(part_of(unit, places));
         if total > 1 << 63 {
             return Err(invalid());

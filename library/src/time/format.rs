@@ -89,11 +89,11 @@ pub fn format(out: &mut Vec<u8>, time: &Time, layout: &[u8]) {
 /// For a layout of the program's, which can repeat a zone's name of any length.
 #[inline]
 fn formatted(time: &Time, layout: &[u8]) -> Result<Scratch, Panic> {
-    let (mut out, shown) = (Scratch::take(), Shown::new(time));
+    let mut out = Scratch::take();
+    let shown = Shown::new(time);
     if shown.setting.name.len() > "+hhmmss".len() {
-        out.make_room(
-            memchr::memmem::find_iter(layout, b"MST").count() * shown.setting.name.len(),
-        )?;
+        let names = memchr::memmem::find_iter(layout, b"MST").count();
+        out.make_room(names * shown.setting.name.len())?;
     }
     shown.write(&mut out, layout);
     Ok(out)
@@ -121,7 +121,10 @@ pub fn number(out: &mut Vec<u8>, value: i64, width: usize, padding: Padding) {
 }
 
 fn any_number(out: &mut Vec<u8>, value: i64, width: usize, padding: Padding) {
-    out.extend((value < 0).then_some(b'-'));
+    if value < 0 {
+        out.push(b'-');
+    }
+
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value.unsigned_abs());
     if padding != Padding::None {
@@ -134,10 +137,13 @@ fn any_number(out: &mut Vec<u8>, value: i64, width: usize, padding: Padding) {
 /// Writes the first `digits` places of a number of billionths.
 #[inline]
 pub fn fraction(out: &mut Vec<u8>, separator: u8, billionths: i64, digits: usize, trimmed: bool) {
-    let (mut text, mut rest) = ([separator; 10], billionths as u32);
+    let mut text = [separator; 10];
+    let mut rest = billionths as u32;
     for place in text[1..].iter_mut().rev() {
-        (*place, rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        *place = b'0' + (rest % 10) as u8;
+        rest = rest / 10;
     }
+
     let mut end = 1 + digits.min(9);
     if trimmed {
         end = text[..end].iter().rposition(|&digit| digit > b'0').map_or(0, |last| last + 1);
@@ -149,7 +155,9 @@ fn offset(out: &mut Vec<u8>, seconds: i64, parts: usize, colons: bool) {
     out.push(if seconds <= -60 { b'-' } else { b'+' });
     let size = if seconds <= -60 { seconds.wrapping_neg() } else { seconds };
     for (index, &part) in [size / 3600, size / 60 % 60, size % 60][..parts].iter().enumerate() {
-        out.extend((colons && index > 0).then_some(b':'));
+        if colons && index > 0 {
+            out.push(b':');
+        }
         number(out, part, 2, Padding::Zeros);
     }
 }
@@ -162,7 +170,8 @@ gol_runtime::natives! {
 
     [bounded]
     fn Time_AppendFormat(g: &Goroutine, time: Time, to: Slice<u8>, layout: &[u8]) -> Result<Slice<u8>, Panic> {
-        formatted(&time, layout).map(|text| g.append_bytes(to, &text))
+        let text = formatted(&time, layout)?;
+        Ok(g.append_bytes(to, &text))
     }
 
     /// Appends the time between two quotes, or says why RFC 3339 has no form for it.
@@ -175,6 +184,7 @@ gol_runtime::natives! {
         if shown.setting.offset / DAY != 0 {
             return (Slice::NIL, "timezone hour outside of range [0,23]".into());
         }
+
         let text = Scratch::with(|out| {
             out.extend(quote);
             shown.write(out, b"2006-01-02T15:04:05.999999999Z07:00");

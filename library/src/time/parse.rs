@@ -72,6 +72,7 @@ impl<'a> Reading<'a> {
                     message: format!(": {what} out of range").into(),
                 },
             })?;
+
             // Seconds may have a fraction that the layout does not mention.
             let next = || pieces.clone().next().and_then(|next| next.field);
             if matches!(field, Field::Number(Unit::Second, _))
@@ -81,11 +82,13 @@ impl<'a> Reading<'a> {
                 reading.any_fraction();
             }
         }
+
         let failure = |message| Failure { expected: b"", found: reading.rest, message };
         if !reading.rest.is_empty() {
             return Err(failure([&b": extra text: "[..], &quoted(reading.rest)].concat()));
         }
         let days = reading.days().map_err(|message| failure(message.into()))?;
+
         let hour = match (reading.afternoon, reading.hour) {
             (Some(true), hour @ ..12) => hour + 12,
             (Some(false), 12) => 0,
@@ -99,16 +102,16 @@ impl<'a> Reading<'a> {
     /// nothing is amiss, and returns the rest of the layout.
     fn iso_start(&mut self, layout: &'a [u8]) -> Option<&'a [u8]> {
         let (between, clock) = layout.strip_prefix(b"2006-01-02")?.split_first()?;
-        let (layout, (text, rest)) = (
-            clock.strip_prefix(b"15:04:").filter(|rest| rest.starts_with(b"05"))?,
-            self.rest.split_first_chunk::<17>()?,
-        );
+        let layout = clock.strip_prefix(b"15:04:").filter(|rest| rest.starts_with(b"05"))?;
+        let (text, rest) = self.rest.split_first_chunk::<17>()?;
         let number = |digits: &[u8]| digits.iter().all(u8::is_ascii_digit).then(|| value(digits));
         let marks = [text[4], text[7], text[10], text[13], text[16]];
         if !matches!(between, b'T' | b' ') || marks != [b'-', b'-', *between, b':', b':'] {
             return None;
         }
-        let (year, day) = (number(&text[..4])?, number(&text[8..10])?);
+
+        let year = number(&text[..4])?;
+        let day = number(&text[8..10])?;
         let (month @ 1..=12, hour @ ..24, minute @ ..60) =
             (number(&text[5..7])?, number(&text[11..13])?, number(&text[14..16])?)
         else {
@@ -138,14 +141,15 @@ impl<'a> Reading<'a> {
 
     #[inline]
     fn skip(&mut self, prefix: &[u8]) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn skip_while(&mut self, most: usize, wanted: impl Fn(u8) -> bool) -> &'a [u8] {
-        let skipped;
-        (skipped, self.rest) = self
-            .rest
-            .split_at(self.rest.iter().take(most).take_while(|&&byte| wanted(byte)).count());
+        let len = self.rest.iter().take(most).take_while(|&&byte| wanted(byte)).count();
+        let (skipped, rest) = self.rest.split_at(len);
+        self.rest = rest;
         skipped
     }
 
@@ -159,12 +163,14 @@ impl<'a> Reading<'a> {
         if count.contains(&digits.len()) { Ok(value(digits)) } else { Err(Flaw::Malformed) }
     }
 
+    /// Passes one of the names, in either case, and returns its index.
     fn one_of(&mut self, names: &[&str], short: bool) -> Result<i64, Flaw> {
         let fits = |name: &[u8]| {
             self.rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
         };
         let index = names.iter().position(|full| fits(name(full, short))).ok_or(Flaw::Malformed)?;
-        self.take(name(names[index], short).len()).map(|_| index as i64)
+        self.take(name(names[index], short).len())?;
+        Ok(index as i64)
     }
 
     fn field(&mut self, field: Field) -> Result<(), Flaw> {
@@ -210,6 +216,7 @@ impl<'a> Reading<'a> {
         if padding == Padding::Spaces {
             self.skip_while(unit.width() - 1, |byte| byte == b' ');
         }
+
         let fewest = if padding == Padding::Zeros && unit != Unit::Hour { unit.width() } else { 1 };
         let value = self.digits(fewest..=unit.width())?;
         let within = |range: RangeInclusive<i64>, what| {
@@ -246,15 +253,20 @@ impl<'a> Reading<'a> {
         if colons && text.iter().skip(3).step_by(3).any(|&byte| byte != b':') {
             return Err(Flaw::Malformed);
         }
-        let (mut seconds, mut flaw) = (0, None);
+
+        let mut seconds = 0;
+        let mut flaw = None;
         for (pair, (scale, most, what)) in text[1..].chunks(stride).zip(PARTS) {
             if !pair[..2].iter().all(u8::is_ascii_digit) {
                 return Err(flaw.unwrap_or(Flaw::Malformed));
             }
             let value = signed(&pair[..2])?;
             seconds += value * scale;
-            flaw = (value > most).then_some(Flaw::Range(what)).or(flaw);
+            if value > most {
+                flaw = Some(Flaw::Range(what));
+            }
         }
+
         match (flaw, text[0]) {
             (None, b'+') => Ok(seconds),
             (None, b'-') => Ok(-seconds),
@@ -262,9 +274,11 @@ impl<'a> Reading<'a> {
         }
     }
 
+    /// The days since 1970 of the date that was read.
     fn days(&self) -> Result<i64, &'static str> {
         let Some(year_day) = self.year_day else {
-            let (month, day) = (self.month.unwrap_or(1), self.day.unwrap_or(1));
+            let month = self.month.unwrap_or(1);
+            let day = self.day.unwrap_or(1);
             let days = calendar::days(self.year, month, day);
             return if (1..=28).contains(&day) || calendar::date(days).1 == month {
                 Ok(days)
@@ -272,6 +286,7 @@ impl<'a> Reading<'a> {
                 Err(": day out of range")
             };
         };
+
         let days = calendar::days(self.year, 1, year_day);
         match calendar::date(days) {
             (year, ..) if year != self.year => Err(": day-of-year out of range"),

@@ -101,6 +101,7 @@ impl<'a> Zone<'a> {
             }
             Zone::Fixed { .. } => vec![self.at(0)],
         };
+
         let mut named = settings.iter().filter(|setting| setting.name == name);
         let in_force = named
             .clone()
@@ -126,10 +127,16 @@ impl<'a> Zone<'a> {
     fn edge(self, unix: i64, direction: i64) -> Option<i64> {
         let setting = self.at(unix);
         let mut days = (1..=366).map(|day| unix.saturating_add(direction * day * DAY));
-        let (mut same, mut other) = (unix, days.find(|&then| self.at(then) != setting)?);
+        let mut same = unix;
+        let mut other = days.find(|&then| self.at(then) != setting)?;
+
         while same.abs_diff(other) > 1 {
             let middle = same.midpoint(other);
-            *(if self.at(middle) == setting { &mut same } else { &mut other }) = middle;
+            if self.at(middle) == setting {
+                same = middle;
+            } else {
+                other = middle;
+            }
         }
         Some(other)
     }
@@ -137,7 +144,8 @@ impl<'a> Zone<'a> {
 
 /// Where the rules give no answer, the last change stands.
 fn by_rules(rules: &TimeZone, unix: i64) -> &LocalTimeType {
-    let (changes, settings) = (rules.as_ref().transitions(), rules.as_ref().local_time_types());
+    let changes = rules.as_ref().transitions();
+    let settings = rules.as_ref().local_time_types();
     let last = || &settings[changes.last().map_or(0, |last| last.local_time_type_index())];
     rules.find_local_time_type(unix).unwrap_or_else(|_| last())
 }
@@ -174,7 +182,8 @@ fn read(name: &[u8], preferred: Option<&[u8]>) -> io::Result<Vec<u8>> {
         match File::open(path(database).join(path(name))) {
             Ok(file) => {
                 let mut data = Vec::new();
-                return file.take(LARGEST_FILE).read_to_end(&mut data).map(|_| data);
+                file.take(LARGEST_FILE).read_to_end(&mut data)?;
+                return Ok(data);
             }
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}

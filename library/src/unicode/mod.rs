@@ -83,6 +83,7 @@ pub fn equal_fold(a: &[u8], b: &[u8]) -> bool {
     let agree = |(x, y): &(&u8, &u8)| x.is_ascii() && x.eq_ignore_ascii_case(y);
     let agreed = std::iter::zip(a, b).take_while(agree).count();
     let folded = |text| runes(text).map(|(c, _)| fold(c));
+    // What is left starts with a difference, or with a character beyond ASCII.
     match (&a[agreed..], &b[agreed..]) {
         ([], rest) | (rest, []) => rest.is_empty(),
         ([0..0x80, ..], [0..0x80, ..]) => false,

@@ -23,7 +23,8 @@ gol_runtime::twins! {
 
 pub const STANDARD: Encoding = {
     let digits = *b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let (mut values, mut value) = ([0; 256], 0);
+    let mut values = [0; 256];
+    let mut value = 0;
     while value < digits.len() {
         values[digits[value] as usize] = value as u8 + 1;
         value += 1;
@@ -33,14 +34,16 @@ pub const STANDARD: Encoding = {
 
 impl Encoding {
     pub fn encode(&self, out: &mut Vec<u8>, bytes: &[u8]) {
-        let spell = |[a, b, c]: [u8; 3]| {
+        let digits_of = |[a, b, c]: [u8; 3]| {
             let bits = u32::from_be_bytes([0, a, b, c]) as usize;
             [18, 12, 6, 0].map(|shift| self.digits[bits >> shift & 63])
         };
         let (triples, rest) = bytes.as_chunks();
-        out.extend(triples.iter().flat_map(|&triple| spell(triple)));
+        out.extend(triples.iter().flat_map(|&triple| digits_of(triple)));
+
         if let [first, others @ ..] = rest {
-            out.extend(&spell([*first, others.first().copied().unwrap_or(0), 0])[..=rest.len()]);
+            let second = others.first().copied().unwrap_or(0);
+            out.extend(&digits_of([*first, second, 0])[..=rest.len()]);
             out.extend(u8::try_from(self.padding).iter().cycle().take(3 - rest.len()));
         }
     }
@@ -50,13 +53,19 @@ impl Encoding {
         let past_newlines =
             |at: usize| at + text[at..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         let is_padding = |at: usize| text.get(at).is_some_and(|&byte| self.padding == byte.into());
-        let (mut bits, mut count, mut at) = (0u32, 0, 0);
+
+        let mut bits = 0u32;
+        let mut count = 0;
+        let mut at = 0;
         while let Some(&byte) = text.get(at) {
             match self.values[usize::from(byte)].wrapping_sub(1) {
                 NO_DIGIT if b"\r\n".contains(&byte) => {}
                 NO_DIGIT if is_padding(at) && count >= 2 => break,
                 NO_DIGIT => return Err(at),
-                value => (bits, count) = (bits << 6 | u32::from(value), count + 1),
+                value => {
+                    bits = bits << 6 | u32::from(value);
+                    count = count + 1;
+                }
             }
             if count == 4 {
                 out.extend_from_slice(&bits.to_be_bytes()[1..]);
@@ -64,6 +73,9 @@ impl Encoding {
             }
             at += 1;
         }
+
+        // What is left is a last group of `count` digits. Unless the text has ended, `at` is at its
+        // padding.
         match count {
             0 => return Ok(()),
             _ if at == text.len() && (count == 1 || self.padding >= 0) => return Err(at - count),
@@ -75,7 +87,9 @@ impl Encoding {
             },
             _ => at = past_newlines(at + 1),
         }
+
         let last = (bits << (6 * (4 - count))).to_be_bytes();
+        // In strict mode, the bits beyond the last whole byte must be zero.
         if self.strict && last[count] != 0 {
             return Err(at - (4 - count));
         }
@@ -95,8 +109,10 @@ natives! {
     [paced]
     fn decode(g: &mut Running, encoding: Borrowed, text: &[u8]) -> (Slice<u8>, i64) {
         // SAFETY: the gol declaration passes an `*Encoding` that is not nil.
-        let (encoding, mut out) = (unsafe { &*encoding.0.cast::<Encoding>() }, Scratch::take());
-        let fault = g.compute(text.len(), || encoding.decode(&mut out, text)).map_or_else(|at| at as i64, |()| -1);
+        let encoding = unsafe { &*encoding.0.cast::<Encoding>() };
+        let mut out = Scratch::take();
+        let outcome = g.compute(text.len(), || encoding.decode(&mut out, text));
+        let fault = outcome.map_or_else(|at| at as i64, |()| -1);
         (g.copy_bytes(&out), fault)
     }
 }

@@ -9,6 +9,7 @@ use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::{Kind, Shape, Type};
 use gol_runtime::value::{Interface, Slice};
 
+/// `count` numbers of `width` bytes that lie in a row. `at` is null for a blank field.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Run {
@@ -42,10 +43,12 @@ gol_runtime::natives! {
         let Some((mut view, size)) = found.and_then(|view| Some((view, size(view)?))) else {
             return Ok((Slice::NIL, -1));
         };
+
         if !is_target && view.ty.direct {
             // SAFETY: the copy is of the view's value, which is inside `data` and so would not last.
             view = unsafe { View::new(view.ty, g.allocate_copy(view.ty.layout, view.address())) };
         }
+
         let mut runs = Runs::new();
         add_runs(&mut runs, view, to_fill)?;
         Ok((g.new_slice(&runs), size as i64))
@@ -85,7 +88,11 @@ fn add_runs(runs: &mut Runs, view: View, to_fill: bool) -> Result<(), Panic> {
             let count = list.len();
             runs.extend(list.next().map(|first| scalars(first, count)));
         }
-        Content::List(Some(mut list)) => list.try_for_each(|it| add_runs(runs, it, to_fill))?,
+        Content::List(Some(list)) => {
+            for element in list {
+                add_runs(runs, element, to_fill)?;
+            }
+        }
         Content::Struct => {
             for (field, value) in std::iter::zip(view.ty.fields(), view.fields()) {
                 if field.name == "_" {
@@ -111,6 +118,7 @@ fn add_runs(runs: &mut Runs, view: View, to_fill: bool) -> Result<(), Panic> {
 /// `count` values in a row, from `first` on. A complex number is two floats.
 fn scalars(first: View, count: usize) -> Run {
     let parts = if first.ty.kind >= Kind::Complex64 { 2 } else { 1 };
-    let (width, is_bool) = ((first.ty.size / parts) as u8, first.ty.kind == Kind::Bool);
+    let width = (first.ty.size / parts) as u8;
+    let is_bool = first.ty.kind == Kind::Bool;
     Run { at: first.address(), count: count * parts, width, is_bool }
 }

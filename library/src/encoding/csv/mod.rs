@@ -47,7 +47,8 @@ enum Outcome {
 gol_runtime::natives! {
     [bounded]
     fn canDelimit(rune: u32) -> bool {
-        char::from_u32(rune).is_some_and(|c| !matches!(c, '\0' | '"' | '\r' | '\n' | char::REPLACEMENT_CHARACTER))
+        let is_reserved = |c| matches!(c, '\0' | '"' | '\r' | '\n' | char::REPLACEMENT_CHARACTER);
+        char::from_u32(rune).is_some_and(|c| !is_reserved(c))
     }
 
     [bounded]
@@ -64,7 +65,13 @@ gol_runtime::natives! {
     fn takeLine(g: &Goroutine, reader: BorrowedMut, room: Slice<Str>, line: &[u8], failed: bool, at_end: bool) -> (Slice<Str>, u8) {
         // SAFETY: the argument is a `*Reader` that has a parser, and that only this goroutine may use.
         let reader = unsafe { &mut *reader.0.cast::<Reader>() };
-        let ending = if at_end { Ending::End } else if failed { Ending::Failure } else { Ending::Newline };
+        let ending = if at_end {
+            Ending::End
+        } else if failed {
+            Ending::Failure
+        } else {
+            Ending::Newline
+        };
         let (record, outcome) = reader.take_line(g, room, line, ending);
         (record, outcome as u8)
     }
@@ -99,6 +106,7 @@ fn lock(parser: &Mutex<Parser>) -> MutexGuard<'_, Parser> {
 }
 
 impl Reader {
+    /// Parses one more line. A record that it completes goes into `room`'s array if it fits.
     fn take_line(
         &mut self,
         g: &Goroutine,
@@ -106,7 +114,8 @@ impl Reader {
         line: &[u8],
         ending: Ending,
     ) -> (Slice<Str>, Outcome) {
-        let (mut comma, mut comment) = ([0; 4], [0; 4]);
+        let mut comma = [0; 4];
+        let mut comment = [0; 4];
         let dialect = Dialect {
             comma: utf8::scalar(self.comma).encode_utf8(&mut comma).as_bytes(),
             comment: (self.comment != 0)
@@ -114,6 +123,7 @@ impl Reader {
             lazy_quotes: self.lazy_quotes,
             trim_leading_space: self.trim_leading_space,
         };
+
         let mut parser = lock(&self.parser);
         let progress = parser.take_line(&dialect, line, ending);
         let count = parser.fields.len() as i64;
@@ -131,9 +141,11 @@ impl Reader {
             }
             Ok(Progress::Record) => Outcome::Complete,
         };
+
         if self.fields_per_record == 0 {
             self.fields_per_record = count;
         }
+
         // The fields share one string.
         let text = g.new_string(&parser.text);
         let fields = parser.fields.iter().map(|field| text.part(&text[field.text.clone()]));
@@ -141,6 +153,7 @@ impl Reader {
         if len > room.cap() {
             return (g.build_slice(len, fields), outcome);
         }
+
         for (index, field) in fields.enumerate() {
             // SAFETY: the index is below the slice's capacity.
             unsafe { room.data().cast::<Str>().add(index).write(field) };
@@ -161,10 +174,12 @@ fn write_record(record: &[Str], comma: char, newline: &[u8]) -> Result<Scratch, 
         let needs_quotes = **field == *b"\\."
             || utf8::first(field).is_some_and(|(c, _)| c.is_whitespace())
             || first_where(field, |c| c == comma || matches!(c, '"' | '\r' | '\n')).is_some();
+
         if !needs_quotes {
             out.extend_from_slice(field);
             continue;
         }
+
         out.push(b'"');
         for &byte in field.iter() {
             match byte {

@@ -100,7 +100,9 @@ impl Parser {
             held.extend_from_slice(part);
         }
         let whole = if held.is_empty() { part } else { &held };
-        (self.offset, self.lines) = (self.offset + whole.len(), self.lines + 1);
+        self.offset = self.offset + whole.len();
+        self.lines = self.lines + 1;
+
         let rest = whole.strip_suffix(b"\n").unwrap_or(whole);
         let rest = rest.strip_suffix(b"\r").filter(|_| ending != Ending::Failure).unwrap_or(rest);
         let end = Position { line: self.lines, column: rest.len() + 1 };
@@ -119,9 +121,14 @@ impl Parser {
             self.text.clear();
             self.fields.clear();
         }
-        if self.open.is_none() || !rest.is_empty() || line.has_newline {
-            self.take_fields(dialect, &mut line).inspect_err(|_| self.open = None)?;
+
+        let has_fields = self.open.is_none() || !rest.is_empty() || line.has_newline;
+        if has_fields && let Err(fault) = self.take_fields(dialect, &mut line) {
+            self.open = None;
+            return Err(fault);
         }
+
+        // The line may have ended inside a quoted field.
         match self.open.take() {
             None => {}
             // A field that a failure cuts in the middle of its text is dropped.
@@ -146,6 +153,7 @@ impl Parser {
                 let spaces = first_where(line.rest, |c| !c.is_whitespace());
                 line.rest = &line.rest[spaces.unwrap_or(line.rest.len())..];
             }
+
             let start = self.open.unwrap_or(line.here());
             if self.open.is_some() || line.eat(b"\"") {
                 self.open = Some(start);
@@ -162,6 +170,7 @@ impl Parser {
                 }
                 self.text.extend_from_slice(field);
             }
+
             self.end_field(start);
             if !line.eat(dialect.comma) {
                 return Ok(());
@@ -183,6 +192,7 @@ impl Parser {
             }
             self.text.push(b'"');
         }
+
         self.text.extend_from_slice(line.rest);
         self.text.extend(line.has_newline.then_some(b'\n'));
         self.fault_at =

@@ -114,6 +114,7 @@ pub fn encode(g: &Goroutine, value: &Interface, options: Options) -> (Slice<u8>,
         cycles: Cycles::default(),
         text: Text::new(),
     };
+
     let mut encoder = Encoder { g, job: &mut encoding, out: Scratch::take() };
     let outcome = encoder.open_held(View::of(value), 0).and_then(|()| encoder.run());
     match encoder.save(outcome) {
@@ -149,11 +150,13 @@ struct Encoder<'step, 'a> {
 }
 
 impl<'a> Encoder<'_, 'a> {
+    /// Writes as far as it can.
     fn run(&mut self) -> Result {
         while let Some(frame) = self.job.stack.last_mut() {
             if self.out.len() >= STRIDE {
                 return self.ask(Step::new(Action::Pause), Awaited::Nothing);
             }
+
             let Frame { depth, addressable, .. } = *frame;
             let item = |view| Item { view, depth, addressable, quoted: false };
             match &mut frame.parts {
@@ -168,7 +171,7 @@ impl<'a> Encoder<'_, 'a> {
                     self.open(item(element))?;
                 }
                 Parts::Members(whole, members) => match (item(*whole), members.split_off_first()) {
-                    (whole, Some(member)) => self.consider(whole, member)?,
+                    (whole, Some(member)) => self.member_unless_omitted(whole, member)?,
                     (_, None) => self.close(b'}'),
                 },
                 Parts::Entries(entries) => match entries.last() {
@@ -198,6 +201,7 @@ impl<'a> Encoder<'_, 'a> {
         Some(self.job.text.finish(self.g, &self.out))
     }
 
+    /// Stops, and leaves a step for gol to take.
     #[inline]
     fn ask(&mut self, step: Step, awaited: Awaited<'a>) -> Result {
         self.job.step = step;
@@ -250,6 +254,7 @@ impl<'a> Encoder<'_, 'a> {
         self.fail(fault.about(ty).saying(self.g, complaint))
     }
 
+    /// Writes a comma, unless this is the first part of the innermost array or object.
     #[inline]
     fn comma(&mut self) {
         if let Some(frame) = self.job.stack.last_mut()
@@ -292,6 +297,7 @@ impl<'a> Encoder<'_, 'a> {
             if let Content::Pointer(None) | Content::Interface(None) = content {
                 return self.null();
             }
+
             let plan = self.job.plans.get(self.g, view.ty);
             if view.ty.kind == Kind::Interface || plan.is_some() {
                 for method in MARSHALERS {
@@ -352,6 +358,7 @@ impl<'a> Encoder<'_, 'a> {
         if item.view.ty.kind == Kind::Array {
             return self.begin(b'[', elements, item.depth, item.addressable);
         }
+
         let marshals =
             |plan: &Plan| MARSHALERS.iter().any(|&known| plan.by_address(known).is_some());
         if let Some(bytes) = list.bytes()
@@ -373,6 +380,7 @@ impl<'a> Encoder<'_, 'a> {
         let is_supported = super::is_plain_key(key)
             || self.job.plans.get(self.g, key).is_some_and(marshals)
             || Known::TextMarshaler.is_part_of(self.g, key);
+
         if !is_supported {
             return self.fail(Step::new(Action::UnsupportedType).about(ty));
         }
@@ -406,13 +414,14 @@ impl<'a> Encoder<'_, 'a> {
             };
             naming.push(g, name);
         }
+
         naming.named.sort_unstable_by(|a, b| b.0.cmp(a.0));
         self.begin(b'{', Parts::Entries(naming.named), naming.depth, false)
     }
 
     /// Writes a member of a struct, unless it is left out.
     #[inline]
-    fn consider(&mut self, mut item: Item<'a>, member: &'static Member) -> Result {
+    fn member_unless_omitted(&mut self, mut item: Item<'a>, member: &'static Member) -> Result {
         for &index in &member.path {
             match item.view.content() {
                 Content::Pointer(None) => return Ok(()),
@@ -450,6 +459,7 @@ impl<'a> Encoder<'_, 'a> {
         if !item.addressable && plan.is_some_and(needs_address) {
             item = Item { view: item.view.copy(self.g), addressable: true, ..item };
         }
+
         let receiver = self.receiver(plan, Known::Zeroer, item)?;
         let is_pointer = receiver.ty().is_some_and(|ty| ty.kind == Kind::Pointer);
         Some((receiver, is_pointer && receiver.data == 0))
@@ -464,7 +474,8 @@ impl<'a> Encoder<'_, 'a> {
 
     fn scalar(&mut self, Item { view, quoted: in_string, .. }: Item, is_number: bool) -> Result {
         let start = self.out.len();
-        let (out, width) = (&mut *self.out, Width::of_bits(view.ty.size * 8));
+        let out = &mut *self.out;
+        let width = Width::of_bits(view.ty.size * 8);
         match view.content() {
             Content::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
             Content::Int(number) => {
@@ -490,6 +501,7 @@ impl<'a> Encoder<'_, 'a> {
             }
             _ => return self.fail(Step::new(Action::UnsupportedType).about(view.ty)),
         }
+
         if in_string {
             let inner = out.split_off(start);
             text::quote(out, &inner, false);

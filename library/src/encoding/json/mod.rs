@@ -94,7 +94,10 @@ natives! {
 
     [paced]
     fn checkSyntax(g: &mut Running, text: &[u8]) -> Pointer {
-        g.compute(text.len(), || scan::scan_whole(text)).map_or_else(|error| bad_syntax(g, error), |_| job::NONE)
+        match g.compute(text.len(), || scan::scan_whole(text)) {
+            Ok(_) => job::NONE,
+            Err(error) => bad_syntax(g, error),
+        }
     }
 
     [long(valid.len())]

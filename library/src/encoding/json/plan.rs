@@ -110,6 +110,7 @@ impl Plans {
         {
             return None;
         }
+
         let slot = &mut self.recent[ty.id as usize % RECENT];
         if !slot.is_some_and(|plan| plan.ty == ty) {
             *slot = Some(shared(g, ty));
@@ -159,6 +160,7 @@ fn members(ty: &'static Type) -> Vec<Member> {
                 if tag == "-" || !field.exported && !promotes {
                     continue;
                 }
+
                 let member = member(field, target, tag, outer, index);
                 if member.tagged || !promotes {
                     candidates.push((member, outer.ambiguous));
@@ -172,6 +174,8 @@ fn members(ty: &'static Type) -> Vec<Member> {
         }
         level = next;
     }
+
+    // Sorting puts the winner of each name first among its rivals.
     let rank = |member: &Member| (member.name.clone(), member.path.len(), !member.tagged);
     candidates.sort_by_cached_key(|(member, _)| rank(member));
     candidates.dedup_by(|(loser, _), (winner, tied)| {

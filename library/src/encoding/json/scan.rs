@@ -46,6 +46,7 @@ impl Stop {
                 };
             }
         };
+
         let mut quoted = Vec::new();
         quote::rune(&mut quoted, byte.into(), Show::Printable);
         let message = format!("invalid character {} {context}", String::from_utf8_lossy(&quoted));
@@ -80,10 +81,11 @@ pub struct Scanner {
 pub fn scan_whole(text: &[u8]) -> Result<Vec<Container>, SyntaxError> {
     let mut scanner = Scanner::default();
     let end = scanner.value(text, true).map_err(|stop| stop.describe(text))?;
-    match skip_space(text, end) {
-        at if at < text.len() => Err(Stop::Invalid(at, "after top-level value").describe(text)),
-        _ => Ok(scanner.tape),
+    let at = skip_space(text, end);
+    if at < text.len() {
+        return Err(Stop::Invalid(at, "after top-level value").describe(text));
     }
+    Ok(scanner.tape)
 }
 
 pub fn is_number(text: &[u8]) -> bool {
@@ -103,7 +105,9 @@ impl Scanner {
     pub fn reset(&mut self) {
         self.tape.clear();
         self.open.clear();
-        (self.expect, self.at, self.checked) = (Expect::Value, 0, 0);
+        self.expect = Expect::Value;
+        self.at = 0;
+        self.checked = 0;
     }
 
     /// Finds the end of the first value. `text` extends that of the last call; `last` says that
@@ -112,7 +116,8 @@ impl Scanner {
         use Expect::*;
         while self.expect != Separator || !self.open.is_empty() {
             self.at = skip_space(text, self.at);
-            let (start, byte) = (self.at, *text.get(self.at).ok_or(Stop::Incomplete(None))?);
+            let start = self.at;
+            let byte = *text.get(self.at).ok_or(Stop::Incomplete(None))?;
             let invalid = |context| Err(Stop::Invalid(start, context));
             self.expect = match (self.expect, byte) {
                 (FirstElement, b']') | (FirstKey, b'}') => self.close(),
@@ -128,6 +133,7 @@ impl Scanner {
                 (Value | FirstElement, b'"') => self.string(text).map(|()| Separator)?,
                 (Value | FirstElement, _) => {
                     let end = bare_end(text, start)?;
+                    // More digits may yet arrive.
                     if end == text.len() && !last && text[end - 1].is_ascii_digit() {
                         return Err(Stop::Incomplete(None));
                     }
@@ -209,6 +215,7 @@ pub fn plain_len(text: &[u8]) -> usize {
     8 * words.len() + tail.iter().take_while(is_plain).count()
 }
 
+/// The byte at `at`, which must pass `test`.
 fn require(
     text: &[u8],
     at: usize,
@@ -223,8 +230,9 @@ fn require(
 }
 
 fn escape_len(text: &[u8], at: usize) -> Result<usize, Stop> {
-    if require(text, at + 1, |byte| b"\"\\/bfnrtu".contains(byte), "in string escape code")? != b'u'
-    {
+    let is_escape = |byte: &u8| b"\"\\/bfnrtu".contains(byte);
+    let letter = require(text, at + 1, is_escape, "in string escape code")?;
+    if letter != b'u' {
         return Ok(2);
     }
     for digit in at + 2..at + 6 {
@@ -259,6 +267,7 @@ fn number_end(text: &[u8], start: usize) -> Result<usize, Stop> {
         require(text, at, u8::is_ascii_digit, context)?;
         Ok(at + text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count())
     };
+
     let mut at = start + usize::from(text.get(start) == Some(&b'-'));
     at = if text.get(at) == Some(&b'0') { at + 1 } else { digits(at, "in numeric literal")? };
     if text.get(at) == Some(&b'.') {

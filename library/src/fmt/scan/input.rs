@@ -98,11 +98,15 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     fn next_if(&mut self, run: Run, test: impl FnOnce(char) -> bool) -> Result<Option<char>, Stop> {
-        Ok(self.look(run)?.filter(|&(c, _)| test(c)).map(|(c, size)| {
-            (self.rest, self.allowance) = (&self.rest[size..], self.allowance - 1);
-            self.looked_ahead = false;
-            c
-        }))
+        let Some((c, size)) = self.look(run)? else { return Ok(None) };
+        if !test(c) {
+            return Ok(None);
+        }
+
+        self.rest = &self.rest[size..];
+        self.allowance -= 1;
+        self.looked_ahead = false;
+        Ok(Some(c))
     }
 
     #[inline]
@@ -153,7 +157,10 @@ impl<'a> Input<'a> {
     /// Moves to the start of a value.
     pub fn start_value(&mut self) -> Result<(), Stop> {
         self.skip_space()?;
-        self.peek()?.map(drop).ok_or(Stop::End)
+        match self.peek()? {
+            Some(_) => Ok(()),
+            None => Err(Stop::End),
+        }
     }
 
     /// Passes blanks and one character, and says whether that ended the line.

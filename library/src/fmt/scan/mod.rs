@@ -81,6 +81,7 @@ natives! {
         let text = utf8::without_unfinished(reader.unread());
         let style = [Style::Spaced, Style::Line, Style::Formatted][usize::from(style)];
         let mut scanner = Scanner::new(style, format, operands);
+
         let mut input = Input::new(text, false, style == Style::Spaced);
         let is_done = matches!(scanner.advance(g, &mut input), Stop::Done);
         if is_done {
@@ -92,15 +93,19 @@ natives! {
     [unbounded]
     fn feed(g: &Goroutine, scanner: BorrowedMut, rune: u32) -> u8 {
         // SAFETY: the gol declaration passes a `*scanner` that only this goroutine has.
-        let (scanner, c) = (unsafe { &mut *scanner.0.cast::<Scanner>() }, utf8::scalar(rune));
+        let scanner = unsafe { &mut *scanner.0.cast::<Scanner>() };
+        let c = utf8::scalar(rune);
+
         if scanner.at == scanner.text.len() {
             scanner.at = 0;
             scanner.text = scanner.text.truncated(0);
         }
         scanner.text = g.append_bytes(scanner.text, c.encode_utf8(&mut [0; 4]).as_bytes());
+
         scanner.allowance -= 1;
         let continues = scanner.allowance > 0 && scanner.run.admits(c);
-        (if continues { Status::NeedsRune } else { scanner.resume(g) }) as u8
+        let status = if continues { Status::NeedsRune } else { scanner.resume(g) };
+        status as u8
     }
 }
 
@@ -144,10 +149,13 @@ impl Scanner {
         let mut input = Input::new(&text[self.at..], self.complete, self.style == Style::Spaced);
         let stop = self.advance(g, &mut input);
         if let Stop::Needs(run) = stop {
-            (self.run, self.allowance) = (run, input.allowance);
+            self.run = run;
+            self.allowance = input.allowance;
             return Status::NeedsRune;
         }
-        (self.at, self.run) = (text.len() - input.rest.len(), Run::None);
+
+        self.at = text.len() - input.rest.len();
+        self.run = Run::None;
         match stop {
             Stop::Needs(_) | Stop::Done => Status::Done,
             Stop::Method => Status::CallsMethod,
@@ -162,8 +170,8 @@ impl Scanner {
                 Status::Failed
             }
             Stop::Refused { function, token, out_of_range } => {
-                (self.function, self.message) =
-                    (g.new_string(function.as_bytes()), g.new_string(&token));
+                self.function = g.new_string(function.as_bytes());
+                self.message = g.new_string(&token);
                 if out_of_range { Status::OutOfRange } else { Status::BadSyntax }
             }
         }
@@ -190,6 +198,7 @@ impl Scanner {
                 Err(Stop::Done)
             };
         };
+
         let size = match *format {
             _ if c.is_whitespace() => match_space(input, &format)?,
             [b'%'] => return fail("missing verb: % at end of format string"),
@@ -201,18 +210,21 @@ impl Scanner {
             [b'%', ..] => return self.directive(g, input),
             _ => match_character(input, c).map(|()| size)?,
         };
-        (self.format, self.after_literal) = (format.part(&format[size..]), true);
+
+        self.format = format.part(&format[size..]);
+        self.after_literal = true;
         Ok(())
     }
 
     fn directive(&mut self, g: &Goroutine, input: &mut Input) -> Result<(), Stop> {
         let format = self.format;
-        let (digits, rest) = format[1..]
-            .split_at(format[1..].iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let digit_count = format[1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let (digits, rest) = format[1..].split_at(digit_count);
         let width = digits.iter().fold(None, |width: Option<u32>, digit| {
             Some(width.unwrap_or(0).saturating_mul(10).saturating_add((digit - b'0').into()))
         });
         let (verb, size) = utf8::first(rest).unwrap_or((char::REPLACEMENT_CHARACTER, 0));
+
         if verb != 'c' {
             input.skip_space()?;
         }
@@ -222,9 +234,11 @@ impl Scanner {
                 String::from_utf8_lossy(rest)
             ));
         }
+
         let result = self.value(g, input, verb, width);
         if let Ok(()) | Err(Stop::Method) = result {
-            (self.format, self.after_literal) = (format.part(&rest[size..]), false);
+            self.format = format.part(&rest[size..]);
+            self.after_literal = false;
         }
         result
     }
@@ -238,9 +252,11 @@ impl Scanner {
     ) -> Result<(), Stop> {
         let operand = self.operands[self.scanned];
         if operand.ty().is_some_and(|ty| Known::Scanner.tab(g, ty).is_some()) {
-            (self.verb, self.width) = (verb.into(), width.map_or(-1, i64::from));
+            self.verb = verb.into();
+            self.width = width.map_or(-1, i64::from);
             return Err(Stop::Method);
         }
+
         input.allowance = width.map_or(usize::MAX, |width| width as usize);
         value::scan(g, input, verb, operand)?;
         input.allowance = usize::MAX;
@@ -261,11 +277,13 @@ fn match_space(input: &mut Input, format: &[u8]) -> Result<usize, Stop> {
     let len =
         utf8::runes(format).take_while(|(c, _)| c.is_whitespace()).map(|(_, size)| size).sum();
     let newlines = format[..len].iter().filter(|&&byte| byte == b'\n').count();
+
     for _ in 0..newlines {
         if !input.end_line()? {
             return fail("newline in format does not match input");
         }
     }
+
     if newlines == 0 {
         match input.next()? {
             Some('\n') => return fail("newline in input does not match format"),
@@ -275,6 +293,7 @@ fn match_space(input: &mut Input, format: &[u8]) -> Result<usize, Stop> {
             _ => {}
         }
     }
+
     if format[len - 1] != b'\n' {
         input.take(Run::Blanks)?;
     }

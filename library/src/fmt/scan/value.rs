@@ -35,7 +35,8 @@ fn fill(
     place: Place,
     name: &str,
 ) -> Result<(), Stop> {
-    let (kind, bits) = (place.ty.kind, place.ty.size * 8);
+    let kind = place.ty.kind;
+    let bits = place.ty.size * 8;
     let start = |input: &mut Input, verbs: &str, noun: &str| {
         check_verb(verb, verbs, noun)?;
         input.start_value()
@@ -43,11 +44,11 @@ fn fill(
     match kind {
         Kind::Bool => place.set_bits(boolean(input, verb)?.into()),
         _ if kind <= Kind::Uintptr => {
-            place.set_bits(whole(input, verb, kind <= Kind::Int64, bits)?)
+            place.set_bits(whole_number(input, verb, kind <= Kind::Int64, bits)?)
         }
         Kind::Float32 | Kind::Float64 => {
             start(input, FLOAT_VERBS, if bits == 32 { "float32" } else { "float64" })?;
-            place.set_float(real(float_token(input)?, bits)?);
+            place.set_float(parse_real(float_token(input)?, bits)?);
         }
         Kind::Complex64 | Kind::Complex128 => {
             start(input, FLOAT_VERBS, "complex")?;
@@ -77,18 +78,14 @@ fn check_verb(verb: char, verbs: &str, noun: &str) -> Result<(), Stop> {
     }
 }
 
+/// The result of the `strconv` function of this name, or its error.
 fn parsed<T>(
     function: &'static str,
     token: &[u8],
     (value, failure): (T, Option<Failure>),
 ) -> Result<T, Stop> {
-    failure.map_or(Ok(value), |failure| {
-        Err(Stop::Refused {
-            function,
-            token: token.into(),
-            out_of_range: failure == Failure::Range,
-        })
-    })
+    let Some(failure) = failure else { return Ok(value) };
+    Err(Stop::Refused { function, token: token.into(), out_of_range: failure == Failure::Range })
 }
 
 fn boolean(input: &mut Input, verb: char) -> Result<bool, Stop> {
@@ -99,6 +96,7 @@ fn boolean(input: &mut Input, verb: char) -> Result<bool, Stop> {
         Some('f' | 'F') => (false, "alse"),
         first => (first == Some('1'), ""),
     };
+    // The first letter may stand alone, but a part of the rest may not.
     if (1..rest.len()).contains(&input.letters(rest)?) {
         fail("syntax error scanning boolean")
     } else {
@@ -107,7 +105,7 @@ fn boolean(input: &mut Input, verb: char) -> Result<bool, Stop> {
 }
 
 /// The two's complement of an integer.
-fn whole(input: &mut Input, verb: char, signed: bool, bits: usize) -> Result<u64, Stop> {
+fn whole_number(input: &mut Input, verb: char, signed: bool, bits: usize) -> Result<u64, Stop> {
     let fits = |number: i64| number >> (bits - 1) == number >> 63;
     if verb == 'c' {
         let c = input.next()?.ok_or(Stop::End)?;
@@ -117,17 +115,20 @@ fn whole(input: &mut Input, verb: char, signed: bool, bits: usize) -> Result<u64
             fail(format!("overflow on character value {c}"))
         };
     }
+
     input.start_value()?;
     check_verb(verb, "dboxXU", "integer")?;
     if verb == 'U' && (input.next()? != Some('U') || input.next()? != Some('+')) {
         return fail("bad unicode format ");
     }
+
     let start = input.rest;
     if signed && verb != 'U' {
         input.accept("+-")?;
     }
     let base = integer_digits(input, verb)?;
     let token = input.since(start);
+
     let (number, in_range) = if signed {
         let number = parsed("ParseInt", token, integer::parse_signed(token, base.into(), 64))?;
         (number as u64, fits(number))
@@ -145,13 +146,19 @@ fn whole(input: &mut Input, verb: char, signed: bool, bits: usize) -> Result<u64
 /// Passes an integer's digits, and returns the base in which to parse them.
 fn integer_digits(input: &mut Input, verb: char) -> Result<u8, Stop> {
     if verb == 'v' && input.accept("0")? {
-        let radix = match () {
-            () if input.accept("xX")? => 16,
-            () if input.accept("bB")? => 2,
-            () => input.accept("oO").map(|_| 8)?,
+        let radix = if input.accept("xX")? {
+            16
+        } else if input.accept("bB")? {
+            2
+        } else {
+            input.accept("oO")?;
+            8
         };
-        return input.take(Run::Separated(radix)).map(|_| 0);
+        input.take(Run::Separated(radix))?;
+        // Base 0 has the parser read the prefix.
+        return Ok(0);
     }
+
     let base = match verb {
         'v' => 0,
         'b' => 2,
@@ -182,7 +189,7 @@ fn float_token<'a>(input: &mut Input<'a>) -> Result<&'a [u8], Stop> {
 }
 
 /// Parses a token, in which a decimal mantissa may have a binary exponent, as `%b` prints it.
-fn real(token: &[u8], bits: usize) -> Result<f64, Stop> {
+fn parse_real(token: &[u8], bits: usize) -> Result<f64, Stop> {
     let parse = |text| parsed("ParseFloat", token, float::parse(text, Width::of_bits(bits)));
     let is_decimal = || !token.iter().any(|byte| byte.eq_ignore_ascii_case(&b'x'));
     let Some(mark) = token.iter().position(|&byte| byte == b'p').filter(|_| is_decimal()) else {
@@ -196,22 +203,26 @@ fn real(token: &[u8], bits: usize) -> Result<f64, Stop> {
 fn complex(input: &mut Input, bits: usize) -> Result<[f64; 2], Stop> {
     const MALFORMED: &str = "syntax error scanning complex number";
     let bracketed = input.accept("(")?;
-    let (first, start) = (float_token(input)?, input.rest);
+    let first = float_token(input)?;
+    let start = input.rest;
     if !input.accept("+-")? {
         return fail(MALFORMED);
     }
     float_token(input)?;
     let second = input.since(start);
+
     if !input.accept("i")? || bracketed && !input.accept(")")? {
         return fail(MALFORMED);
     }
-    Ok([real(first, bits)?, real(second, bits)?])
+    Ok([parse_real(first, bits)?, parse_real(second, bits)?])
 }
 
 fn text(input: &mut Input, verb: char) -> Result<Vec<u8>, Stop> {
     let valid = |text| {
         let mut valid = Vec::with_capacity(<[u8]>::len(text));
-        utf8::runes(text).for_each(|(c, _)| utf8::push(&mut valid, c));
+        for (c, _) in utf8::runes(text) {
+            utf8::push(&mut valid, c);
+        }
         valid
     };
     let start = input.rest;
@@ -240,6 +251,9 @@ fn hexadecimal(input: &mut Input) -> Result<Vec<u8>, Stop> {
         (pairs, []) => {
             Ok(pairs.iter().map(|pair| integer::parse_unsigned(pair, 16, 8).0 as u8).collect())
         }
-        _ => input.next()?.map_or(Err(Stop::CutShort), |_| fail("illegal hex digit")),
+        _ => match input.next()? {
+            Some(_) => fail("illegal hex digit"),
+            None => Err(Stop::CutShort),
+        },
     }
 }

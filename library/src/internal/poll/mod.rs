@@ -50,7 +50,8 @@ gol_runtime::natives! {
     fn prepare(g: &Goroutine, file: Owned<Descriptor>, direction: usize) -> Result<u32, Errno> {
         let direction = Direction::BOTH[direction];
         let ticket = g.poller()?.ticket(file.number, direction);
-        file.check_deadline(g, direction).map(|()| ticket)
+        file.check_deadline(g, direction)?;
+        Ok(ticket)
     }
 
     [bounded]
@@ -63,7 +64,8 @@ gol_runtime::natives! {
 
     [bounded]
     fn lend(file: Owned<Descriptor>) -> Result<i32, Errno> {
-        file.lend().map(|()| file.number)
+        file.lend()?;
+        Ok(file.number)
     }
 
     [bounded]

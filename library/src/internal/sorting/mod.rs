@@ -52,14 +52,14 @@ fn sort_strings(g: &mut Running, strings: &mut [Str]) {
     // Only a copy is sorted without the P. A collection could miss a string that moved in the slice.
     let keyed = g.compute(strings.len() * WORK_PER_ELEMENT, || {
         let mut keyed: Vec<_> = strings.iter().map(|string| (key(string), *string)).collect();
-        keyed.sort_unstable_by_key(|entry| entry.0);
-        for ties in keyed.chunk_by_mut(|a, b| a.0 == b.0) {
-            ties.sort_unstable_by(|a, b| by_text(&a.1, &b.1));
+        keyed.sort_unstable_by_key(|&(key, _)| key);
+        for ties in keyed.chunk_by_mut(|(a, _), (b, _)| a == b) {
+            ties.sort_unstable_by(|(_, a), (_, b)| by_text(a, b));
         }
         keyed
     });
-    for (string, entry) in strings.iter_mut().zip(keyed) {
-        *string = entry.1;
+    for (place, (_, string)) in strings.iter_mut().zip(keyed) {
+        *place = string;
     }
 }
 
@@ -108,7 +108,8 @@ gol_runtime::natives! {
             state ^= state >> 7;
             state ^ state << 17
         };
-        let random = (0..=turn).fold(len, xorshift) & usize::MAX >> len.leading_zeros();
+        let mask = usize::MAX >> len.leading_zeros();
+        let random = (0..=turn).fold(len, xorshift) & mask;
         (len / 4 * 2 - 1 + turn, random % len)
     }
 
@@ -118,7 +119,7 @@ gol_runtime::natives! {
         let misuse = |kind: &str| Err(Panic::Text(format!("reflect: call of Swapper on {kind} Value")));
         match boxed.value() {
             Some((ty, value)) if ty.kind == Kind::Slice => {
-                // SAFETY: the value is a slice.
+                // SAFETY: the interface's type is of kind slice, and every slice has the same header.
                 let slice = unsafe { value.cast::<Slice<u8>>().read() };
                 Ok((Pointer(slice.data()), slice.len(), ty.elem().size))
             }

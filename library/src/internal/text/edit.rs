@@ -21,6 +21,7 @@ pub fn join<T: Text>(g: &mut Running, parts: &[T], separator: &[u8]) -> Result<T
     if others.is_empty() {
         return Ok(first.unchanged(g));
     }
+
     let len = first.len() + others.iter().map(|part| separator.len() + part.len()).sum::<usize>();
     Ok(T::build(g, allocatable(len)?, |mut room| {
         put(&mut room, first);
@@ -36,12 +37,15 @@ pub fn repeat<T: Text>(g: &mut Running, text: T, count: i64, package: &str) -> R
     if count < 0 {
         return Err(fault("negative Repeat count"));
     }
+
     let len = count.checked_mul(text.len() as i64);
     let len = len.ok_or_else(|| fault("Repeat output length overflow"))? as usize;
     Ok(T::build(g, allocatable(len)?, |room| {
         if let [byte] = *text {
             return room.fill(byte);
         }
+
+        // One copy of the text, and then what is filled doubles.
         let mut filled = text.len().min(len);
         room[..filled].copy_from_slice(&text[..filled]);
         while filled < len {
@@ -64,6 +68,7 @@ pub fn replace<T: Text>(
     if starts.is_empty() {
         return Ok(text.unchanged(g));
     }
+
     let len = text.len() - starts.len() * old.len() + starts.len() * new.len();
     Ok(T::build(g, allocatable(len)?, |mut room| {
         let mut copied = 0;
@@ -80,12 +85,14 @@ pub fn change_case<T: Text>(g: &mut Running, text: T, case: Case) -> T {
     if !g.compute(text.len(), || text.is_ascii()) {
         return map(g, &text, |c| case.map(c));
     }
+
     let changing = if case == Case::Lower { b'A'..=b'Z' } else { b'a'..=b'z' };
     if !text.is_empty()
         && !g.compute(text.len(), || text.iter().any(|byte| changing.contains(byte)))
     {
         return text.unchanged(g);
     }
+
     T::build(g, text.len(), |room| {
         room.copy_from_slice(&text);
         if case == Case::Lower { room.make_ascii_lowercase() } else { room.make_ascii_uppercase() }

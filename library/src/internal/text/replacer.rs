@@ -36,6 +36,7 @@ impl Trie {
         trie
     }
 
+    /// The child of `node` for this byte, which is added if it is new.
     fn extend(&mut self, node: u32, byte: u8) -> u32 {
         self.nodes[node as usize].has_children = true;
         let child = match node {
@@ -52,11 +53,17 @@ impl Trie {
     /// The earliest pair with a non-empty old string that `text` starts with, and that one's length.
     #[inline]
     fn earliest(&self, text: &[u8]) -> Option<(usize, usize)> {
-        let (mut node, mut best) = (self.starts[usize::from(*text.first()?)], None);
+        let mut node = self.starts[usize::from(*text.first()?)];
+        let mut best = None;
         let mut len = 1;
         while node != 0 {
             let Node { pair, has_children } = self.nodes[node as usize];
-            best = best.into_iter().chain(pair.map(|pair| (pair, len))).min();
+            if let Some(pair) = pair
+                && best.is_none_or(|best| (pair, len) < best)
+            {
+                best = Some((pair, len));
+            }
+
             let next = text.get(len).filter(|_| has_children);
             node = next.and_then(|&byte| self.edges.get(&(node, byte))).copied().unwrap_or(0);
             len += 1;
@@ -65,13 +72,15 @@ impl Trie {
     }
 
     fn replace(&self, mut text: &[u8]) -> Result<Scratch, Panic> {
-        let (mut out, empty) = (Scratch::take(), self.nodes[0].pair);
+        let mut out = Scratch::take();
+        let empty = self.nodes[0].pair;
         loop {
             let found = self.earliest(text);
             // The empty string matches once at each place, unless an earlier pair does.
             if let Some(empty) = empty.filter(|&empty| found.is_none_or(|(pair, _)| empty < pair)) {
                 out.append(&self.replacements[empty])?;
             }
+
             match (found, text) {
                 (Some((pair, len)), _) => {
                     out.append(&self.replacements[pair])?;

@@ -41,7 +41,7 @@ pub fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
                 }
                 _ => text
                     .windows(needle.len())
-                    .position(|it| it[0] == first && same_bytes(it, needle)),
+                    .position(|window| window[0] == first && same_bytes(window, needle)),
             }
         }
     }
@@ -79,9 +79,12 @@ pub fn each_match(text: &[u8], needle: &[u8], limit: usize, mut visit: impl FnMu
 pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool + Copy {
     let ascii =
         set.iter().filter(|byte| byte.is_ascii()).fold(0u128, |bits, byte| bits | 1 << byte);
-    move |c| match c.is_ascii() {
-        true => ascii >> u32::from(c) & 1 == 1,
-        false => utf8::runes(set).any(|(member, _)| member == c),
+    move |c| {
+        if c.is_ascii() {
+            ascii >> u32::from(c) & 1 == 1
+        } else {
+            utf8::runes(set).any(|(member, _)| member == c)
+        }
     }
 }
 
@@ -141,6 +144,7 @@ pub fn from_end(
     g.search(text.len(), move |len| {
         let mut start = text.len() - len;
         if start > 0 {
+            // Skip the rest of a character that the cut has split.
             start += text[start..]
                 .iter()
                 .take(3)

@@ -27,8 +27,10 @@ pub fn split<T: Text>(
     if limit == 0 {
         return Slice::NIL;
     }
+
     let cuts = usize::try_from(limit.saturating_sub(1)).unwrap_or(usize::MAX);
-    let (mut pieces, mut start) = (Pieces::new(), 0);
+    let mut pieces = Pieces::new();
+    let mut start = 0;
     // An empty separator also matches at both ends, where it cuts nothing.
     let exploding = separator.is_empty();
     g.compute(text.len(), || {
@@ -40,6 +42,7 @@ pub fn split<T: Text>(
             }
         });
     });
+
     if !exploding || start < text.len() {
         pieces.push(text.piece(start..text.len()));
     }
@@ -47,7 +50,8 @@ pub fn split<T: Text>(
 }
 
 pub fn fields<T: Text>(g: &mut Running, text: T) -> Slice<T> {
-    let (mut pieces, mut end) = (Pieces::new(), 0);
+    let mut pieces = Pieces::new();
+    let mut end = 0;
     g.compute(text.len(), || {
         while let Some(word) = next_word(&text, end) {
             end = word.end;

@@ -26,13 +26,16 @@ gol_runtime::natives! {
             [] => utf8::first(&text[from..]).map(|(_, size)| size),
             _ => from_start(g, &text[from..], move |head| find(head, separator)),
         };
-        len.map_or((text.len(), text.len() + 1), |len| (from + len, from + len + separator.len()))
+        match len {
+            Some(len) => (from + len, from + len + separator.len()),
+            None => (text.len(), text.len() + 1),
+        }
     }
 
     [bounded]
     fn Room(g: &Goroutine, size: usize) -> Result<Slice<u8>, Panic> {
         let cap = usable_size(allocatable(size)?, false);
-        // SAFETY: the array has this capacity.
+        // SAFETY: the array is new and has `cap` bytes, and the length is zero.
         Ok(unsafe { Slice::from_raw(g.allocate_sparse(&Layout::bytes(cap)), 0, cap) })
     }
 }

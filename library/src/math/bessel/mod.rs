@@ -81,9 +81,15 @@ fn hankel(order: u64, x: f64) -> Kinds {
     }
 
     let piece = STARTS.iter().filter(|&&start| x >= start).count();
-    let at = 1.0 / (x * x);
-    let p = 1.0 + if order == 0 { &P0 } else { &P1 }[piece].at(at);
-    let q = if order == 0 { Q0[piece].at(at) - 0.125 } else { Q1[piece].at(at) + 0.375 } / x;
+    let inverse_square = 1.0 / (x * x);
+    let p_pieces = if order == 0 { &P0 } else { &P1 };
+    let p = 1.0 + p_pieces[piece].at(inverse_square);
+    let q_times_x = if order == 0 {
+        Q0[piece].at(inverse_square) - 0.125
+    } else {
+        Q1[piece].at(inverse_square) + 0.375
+    };
+    let q = q_times_x / x;
     Kinds {
         first_kind: FRAC_1_SQRT_PI * (p * cosine - q * sine) / x.sqrt(),
         second_kind: FRAC_1_SQRT_PI * (p * sine + q * cosine) / x.sqrt(),

@@ -23,7 +23,7 @@ fn compare_sizes(x: &[u64], y: &[u64]) -> Ordering {
 /// # Safety
 /// `out` has room for `long`, which is no shorter than `short`.
 #[inline(always)]
-unsafe fn ripple(
+unsafe fn propagate_carry(
     out: *mut u64,
     long: Value,
     short: Value,
@@ -31,9 +31,12 @@ unsafe fn ripple(
 ) -> bool {
     /// Within a block the carry stays in the processor's flag.
     const BLOCK: usize = 8;
-    let (x, y, mut carry) = (long.words, short.words, false);
+    let x = long.words;
+    let y = short.words;
+    let mut carry = false;
     let blocked = y.len() - y.len() % BLOCK;
-    // SAFETY: every index is below its operand's length.
+    // SAFETY: every index is below its operand's length, and so below that of `long`, for which `out`
+    // has room.
     unsafe {
         for at in (0..blocked).step_by(BLOCK) {
             let mut block = x.data().add(at).cast::<[u64; BLOCK]>().read();
@@ -43,11 +46,12 @@ unsafe fn ripple(
             out.add(at).cast::<[u64; BLOCK]>().write(block);
         }
         for at in blocked..x.len() {
+            // In place and with no carry, the rest is right as it is.
             if at >= y.len() && !carry && out == x.data() {
                 break;
             }
-            (*out.add(at), carry) =
-                step(*x.data().add(at), if at < y.len() { *y.data().add(at) } else { 0 }, carry);
+            let short_word = if at < y.len() { *y.data().add(at) } else { 0 };
+            (*out.add(at), carry) = step(*x.data().add(at), short_word, carry);
         }
     }
     carry
@@ -59,16 +63,17 @@ fn sum(g: &mut Running, z: Int, x: Value, y: Value) -> Outcome {
         if long.words.is_empty() {
             return z.set_zero(g);
         }
-        // SAFETY: there is room for `long` and one more word.
+        // SAFETY: `write` gives `out` as many words as are asked for: those of `long`, and one more.
         z.write(g, x.negative, long.words.len() + 1, |out| unsafe {
-            *out.add(long.words.len()) = ripple(out, long, short, u64::carrying_add).into();
+            *out.add(long.words.len()) =
+                propagate_carry(out, long, short, u64::carrying_add).into();
         })
     } else {
         let (larger, smaller) =
             if compare_sizes(&x.words, &y.words).is_lt() { (y, x) } else { (x, y) };
-        // SAFETY: there is room for `larger`.
+        // SAFETY: `write` gives `out` as many words as `larger` has, and `smaller` has no more.
         z.write(g, larger.negative, larger.words.len(), |out| unsafe {
-            ripple(out, larger, smaller, u64::borrowing_sub);
+            propagate_carry(out, larger, smaller, u64::borrowing_sub);
         })
     }
 }
@@ -78,13 +83,15 @@ fn sum(g: &mut Running, z: Int, x: Value, y: Value) -> Outcome {
 fn combine(g: &mut Running, z: Int, x: Value, y: Value, step: impl Fn(u64, u64) -> u64) -> Outcome {
     /// Converts the words of a size, from the lowest, to those of two's complement, or back.
     fn complementer(negative: bool) -> impl FnMut(u64) -> u64 {
-        let (mask, mut carry) = (u64::from(negative).wrapping_neg(), negative);
+        let mask = u64::from(negative).wrapping_neg();
+        let mut carry = negative;
         move |word| {
             let converted;
             (converted, carry) = (word ^ mask).overflowing_add(carry.into());
             converted
         }
     }
+
     let negative = step(x.negative.into(), y.negative.into()) & 1 == 1;
     let len = x.words.len().max(y.words.len()) + usize::from(negative);
     let [mut of_x, mut of_y, mut back] = [x.negative, y.negative, negative].map(complementer);
@@ -124,7 +131,8 @@ gol_runtime::natives! {
 
     [paced]
     fn multiply(g: &mut Running, z: Int, x: Int, y: Int) -> Outcome {
-        let (a, b) = (x.value()?, y.value()?);
+        let a = x.value()?;
+        let b = y.value()?;
         let (long, factor) = match (&a.words[..], &b.words[..]) {
             ([], _) | (_, []) => return z.set_zero(g),
             (_, &[factor]) => (a.words, factor),
@@ -138,7 +146,7 @@ gol_runtime::natives! {
                 return z.set(g, product);
             }
         };
-        // SAFETY: there is room for `long` and one more word.
+        // SAFETY: `write` gives `out` as many words as are asked for: those of `long`, and one more.
         z.write(g, a.negative != b.negative, long.len() + 1, |out| unsafe {
             let mut carry = 0;
             for at in 0..long.len() {
@@ -163,13 +171,17 @@ gol_runtime::natives! {
     fn shiftLeft(g: &mut Running, z: Int, x: Int, bits: usize) -> Outcome {
         let Value { negative, words } = x.value()?;
         let bits = if words.is_empty() { 0 } else { bits };
-        let (skipped, bits) = affordable(bits as u128).map(|()| (bits / 64, bits % 64))?;
+        affordable(bits as u128)?;
+        let skipped = bits / 64;
+        let bits = bits % 64;
+
         // SAFETY: there is room for every index. Going down, no word is read after it is written.
         z.write(g, negative, skipped + words.len() + 1, |out| unsafe {
             let mut high = 0;
             for at in (0..words.len()).rev() {
                 let low = *words.data().add(at);
-                (*out.add(skipped + at + 1), high) = ((pair(high, low) << bits >> 64) as u64, low);
+                *out.add(skipped + at + 1) = (pair(high, low) << bits >> 64) as u64;
+                high = low;
             }
             *out.add(skipped) = high << bits;
             out.write_bytes(0, skipped);
@@ -183,9 +195,11 @@ gol_runtime::natives! {
             let shifted = g.compute(words.len(), || x.get().map(|x| x >> bits))?;
             return z.set(g, shifted);
         }
-        let (skipped, bits) = (bits / 64, bits % 64);
+        let skipped = bits / 64;
+        let bits = bits % 64;
         let len = words.len().saturating_sub(skipped);
-        // SAFETY: there is room for `len`.
+        // SAFETY: `out` has `len` words, and `skipped + len` is the length of `words` if the loop
+        // runs.
         z.write(g, false, len, |out| unsafe {
             for at in 0..len {
                 let high = if at + 1 < len { *words.data().add(skipped + at + 1) } else { 0 };
@@ -212,7 +226,8 @@ gol_runtime::natives! {
 
     [long(if x.len() == y.len() { x.len() } else { 0 })]
     fn Int_Cmp(x: Int, y: Int) -> Outcome<i64> {
-        let (x, y) = (x.value()?, y.value()?);
+        let x = x.value()?;
+        let y = y.value()?;
         let as_positive = if x.negative == y.negative { compare_sizes(&x.words, &y.words) as i64 } else { 1 };
         Ok(if x.negative { -as_positive } else { as_positive })
     }

@@ -50,7 +50,7 @@ type Outcome<T = ()> = Result<T, Panic>;
 impl Int {
     #[inline]
     fn value(self) -> Outcome<Value> {
-        // SAFETY: it is nil or points at an `Int`.
+        // SAFETY: the word is a gol `*Int`, which is nil or points at one.
         unsafe { self.0.as_ref() }.copied().ok_or_else(Panic::nil)
     }
 
@@ -98,8 +98,8 @@ impl Int {
 
         // SAFETY: the array has this capacity, and `fill` has written `len` words.
         let words = unsafe { Slice::from_raw(data, len, cap) };
-        let words =
-            words.truncated(words.iter().rposition(|&word| word != 0).map_or(0, |top| top + 1));
+        let significant = words.iter().rposition(|&word| word != 0).map_or(0, |top| top + 1);
+        let words = words.truncated(significant);
         // SAFETY: `value` has found it not to be nil.
         unsafe { self.0.write(Value { negative: negative && !words.is_empty(), words }) };
         Ok(())
@@ -107,7 +107,7 @@ impl Int {
 
     #[inline]
     fn set_words(self, g: &mut Running, negative: bool, words: *const [u64]) -> Outcome {
-        // SAFETY: there is room for them all, and `copy` allows an overlap.
+        // SAFETY: `write` gives `out` room for all the words, and `copy` allows an overlap.
         self.write(g, negative, words.len(), |out| unsafe {
             ptr::copy(words.cast(), out, words.len())
         })
@@ -161,6 +161,7 @@ fn pair(high: u64, low: u64) -> u128 {
     u128::from(high) << 64 | u128::from(low)
 }
 
+/// Fails if there is no memory for a result of this many bits.
 fn affordable(bits: u128) -> Outcome {
     let bytes = allocatable((bits / 8).try_into().unwrap_or(usize::MAX))?;
     if bits <= MOST_BITS { afford(bytes) } else { Err(out_of_memory()) }
@@ -176,10 +177,12 @@ fn power(base: IBig, exponent: IBig) -> Outcome<IBig> {
     }
     let doublings = (&base).unsigned_abs().bit_len().saturating_sub(1);
     if doublings == 0 {
+        // The base is 0, 1 or -1, so only the exponent's parity counts.
         return Ok(base.pow(2 - usize::from(exponent.bit(0))));
     }
     let exponent = usize::try_from(exponent).unwrap_or(usize::MAX);
-    affordable(doublings as u128 * exponent as u128).map(|()| base.pow(exponent))
+    affordable(doublings as u128 * exponent as u128)?;
+    Ok(base.pow(exponent))
 }
 
 /// `None` if the exponent is negative and the base has no inverse.
@@ -210,8 +213,11 @@ gol_runtime::natives! {
             quotient.set_small_unless_nil(g, whole)?;
             return remainder.set_small_unless_nil(g, x - whole * y);
         }
+
         let work = quadratic(x.len());
-        let (x, y) = (x.get()?, nonzero(y.get()?)?);
+        let x = x.get()?;
+        let y = nonzero(y.get()?)?;
+
         if quotient.0.is_null() && !(euclidean && x.is_negative()) {
             let rest = g.compute(work, || x % y);
             return remainder.set(g, rest);
@@ -222,6 +228,7 @@ gol_runtime::natives! {
         } else {
             x.div_rem(y)
         });
+
         quotient.set_unless_nil(g, whole)?;
         remainder.set_unless_nil(g, rest)
     }
@@ -263,20 +270,29 @@ gol_runtime::natives! {
                 Some(g.compute(quadratic(bits / 64), || power(base, exponent))?)
             }
         };
-        result.map_or(Ok(false), |result| z.set(g, result).map(|()| true))
+        let Some(result) = result else { return Ok(false) };
+        z.set(g, result)?;
+        Ok(true)
     }
 
     /// `x` and `y`, which may be nil, become the cofactors that Euclid's algorithm gives.
     [paced]
     fn gcd(g: &mut Running, z: Int, x: Int, y: Int, a: Int, b: Int) -> Outcome {
         let work = quadratic(a.len() + b.len());
-        let (a, b) = (a.get()?, b.get()?);
-        let (divisor, of_a, of_b) = g.compute(work, || match () {
-            () if b.is_zero() => ((&a).unsigned_abs(), a.signum(), IBig::ZERO),
-            () if x.0.is_null() && y.0.is_null() => (a.gcd(b), IBig::ZERO, IBig::ZERO),
-            () if (&a % &b).is_zero() => ((&b).unsigned_abs(), IBig::ZERO, b.signum()),
-            () => a.gcd_ext(b),
+        let a = a.get()?;
+        let b = b.get()?;
+        let (divisor, of_a, of_b) = g.compute(work, || {
+            if b.is_zero() {
+                ((&a).unsigned_abs(), a.signum(), IBig::ZERO)
+            } else if x.0.is_null() && y.0.is_null() {
+                (a.gcd(b), IBig::ZERO, IBig::ZERO)
+            } else if (&a % &b).is_zero() {
+                ((&b).unsigned_abs(), IBig::ZERO, b.signum())
+            } else {
+                a.gcd_ext(b)
+            }
         });
+
         x.set_unless_nil(g, of_a)?;
         y.set_unless_nil(g, of_b)?;
         z.set(g, divisor)
@@ -284,16 +300,17 @@ gol_runtime::natives! {
 
     [paced]
     fn multiplyRange(g: &mut Running, z: Int, low: i64, high: i64) -> Outcome {
-        match () {
-            () if low > high => z.set(g, 1),
-            () if (low..=high).contains(&0) => z.set(g, 0),
-            () => {
-                let count = high.abs_diff(low);
-                affordable(u128::from(count) * 32)?;
-                let value = g.compute(quadratic(count as usize), || product(low, high));
-                z.set(g, value)
-            }
+        if low > high {
+            return z.set(g, 1);
         }
+        if (low..=high).contains(&0) {
+            return z.set(g, 0);
+        }
+
+        let count = high.abs_diff(low);
+        affordable(u128::from(count) * 32)?;
+        let value = g.compute(quadratic(count as usize), || product(low, high));
+        z.set(g, value)
     }
 
     [paced]

@@ -14,14 +14,16 @@ fn is_prime(n: &UBig, rounds: usize) -> bool {
     if let Some(&factor) = SMALL_PRIMES.iter().find(|&&prime| remainder.is_multiple_of(prime)) {
         return *n == UBig::from(factor);
     }
+    // A number with no factor up to 47 is prime if it is below the square of the next prime.
     if *n < UBig::from(53u16 * 53) {
         return !n.is_one();
     }
+
     let ring = ConstDivisor::new(n.clone());
-    let mut dice = fastrand::Rng::with_seed(n.as_words()[0]);
+    let mut random = fastrand::Rng::with_seed(n.as_words()[0]);
     let rounds = if n.bit_len() <= 64 { 0 } else { rounds };
     let mut bases =
-        std::iter::once(2).chain(std::iter::repeat_with(|| dice.u64(3..u64::MAX)).take(rounds));
+        std::iter::once(2).chain(std::iter::repeat_with(|| random.u64(3..u64::MAX)).take(rounds));
     bases.all(|base| passes_miller_rabin(n, &ring, base)) && passes_lucas(n, &ring)
 }
 
@@ -33,7 +35,8 @@ fn split(even: UBig) -> (UBig, usize) {
 
 fn passes_miller_rabin(n: &UBig, ring: &ConstDivisor, base: u64) -> bool {
     let (odd, doublings) = split(n - UBig::ONE);
-    let (first, minus_one) = (ring.reduce(base).pow(&odd), ring.reduce(-1));
+    let first = ring.reduce(base).pow(&odd);
+    let minus_one = ring.reduce(-1);
     first == ring.reduce(1)
         || std::iter::successors(Some(first), |power| Some(power.sqr()))
             .take(doublings)
@@ -45,6 +48,7 @@ fn passes_lucas(n: &UBig, ring: &ConstDivisor) -> bool {
     if n.sqrt_rem().1.is_zero() {
         return false;
     }
+
     let mut p = 3u64;
     loop {
         match jacobi((p * p - 4).into(), n.clone()) {
@@ -53,15 +57,21 @@ fn passes_lucas(n: &UBig, ring: &ConstDivisor) -> bool {
             _ => p += 1,
         }
     }
+
     let (odd, doublings) = split(n + UBig::ONE);
-    let (two, p) = (ring.reduce(2), ring.reduce(p));
-    let (mut v, mut next) = (two.clone(), p.clone());
+    let two = ring.reduce(2);
+    let p = ring.reduce(p);
+    let mut v = two.clone();
+    let mut next = p.clone();
+    // `v` and `next` are V(k) and V(k + 1), where k is the bits of `odd` that have been taken.
     for bit in (0..odd.bit_len()).rev() {
         let between = &v * &next - &p;
         (v, next) =
             if odd.bit(bit) { (between, next.sqr() - &two) } else { (v.sqr() - &two, between) };
     }
-    (v == two || v == -&two) && &p * &v == &two * &next
+
+    let ends_at_two = (v == two || v == -&two) && &p * &v == &two * &next;
+    ends_at_two
         || std::iter::successors(Some(v), |v| Some(v.sqr() - &two))
             .take(doublings - 1)
             .any(|v| v.is_zero())
@@ -69,16 +79,20 @@ fn passes_lucas(n: &UBig, ring: &ConstDivisor) -> bool {
 
 /// By quadratic reciprocity. `bottom` is odd.
 fn jacobi(top: IBig, mut bottom: UBig) -> i64 {
-    let (mut top, mut symbol) = (top.rem_euclid(IBig::from(bottom.clone())), 1);
+    let mut top = top.rem_euclid(IBig::from(bottom.clone()));
+    let mut symbol = 1;
     while !top.is_zero() {
         let (odd, doublings) = split(top);
-        let (low_top, low_bottom) = (odd.as_words()[0], bottom.as_words()[0]);
-        if (doublings % 2 == 1 && matches!(low_bottom % 8, 3 | 5))
-            != (low_top % 4 == 3 && low_bottom % 4 == 3)
-        {
+        let low_top = odd.as_words()[0];
+        let low_bottom = bottom.as_words()[0];
+        let twos_flip = doublings % 2 == 1 && matches!(low_bottom % 8, 3 | 5);
+        let swap_flips = low_top % 4 == 3 && low_bottom % 4 == 3;
+        if twos_flip != swap_flips {
             symbol = -symbol;
         }
-        (top, bottom) = (bottom % &odd, odd);
+
+        top = bottom % &odd;
+        bottom = odd;
     }
     if bottom.is_one() { symbol } else { 0 }
 }
@@ -92,7 +106,8 @@ gol_runtime::natives! {
 
     [long(super::quadratic(8 * (x.len() + y.len())))]
     fn Jacobi(x: Int, y: Int) -> Outcome<i64> {
-        let (x, y) = (x.get()?, y.get()?);
+        let x = x.get()?;
+        let y = y.get()?;
         if !y.bit(0) {
             return Err(Panic::Text(format!("big: invalid 2nd argument to Int.Jacobi: need odd integer but got {y}")));
         }

@@ -28,7 +28,8 @@ impl Rat {
 
     #[inline]
     fn get(self) -> Outcome<(IBig, IBig)> {
-        let (top, bottom) = (self.0.get()?, self.denominator().get()?);
+        let top = self.0.get()?;
+        let bottom = self.denominator().get()?;
         Ok((top, if bottom.is_zero() { IBig::ONE } else { bottom.unsigned_abs().into() }))
     }
 
@@ -42,7 +43,8 @@ impl Rat {
             }
             _ => None,
         };
-        let (top, bottom) = (self.0.value()?, self.denominator().value()?);
+        let top = self.0.value()?;
+        let bottom = self.denominator().value()?;
         Ok(part(top).zip(part(bottom).map(|bottom| bottom.abs().max(1))))
     }
 
@@ -58,6 +60,7 @@ impl Rat {
     }
 }
 
+/// `a/b` and `c/d` under an operator, as a fraction that is not in lowest terms.
 fn apply<N>((a, b): (N, N), operator: u8, (c, d): (N, N)) -> (N, N)
 where
     N: Add<Output = N> + Sub<Output = N> + for<'a> Mul<&'a N, Output = N>,
@@ -99,17 +102,24 @@ gol_runtime::natives! {
 
     [long(quadratic(x.len() + y.len()))]
     fn Rat_Cmp(x: Rat, y: Rat) -> Outcome<i64> {
-        let ((a, b), (c, d)) = (x.get()?, y.get()?);
+        let (a, b) = x.get()?;
+        let (c, d) = y.get()?;
         Ok((a * d).cmp(&(c * b)) as i64)
     }
 
     [long(quadratic(x.len() + places.max(0) as usize / 16))]
     fn Rat_FloatString(x: Rat, places: i64) -> Outcome<String> {
-        let ((top, bottom), places) = (x.get()?, places.max(0) as usize);
+        let (top, bottom) = x.get()?;
+
+        let places = places.max(0) as usize;
         affordable(4 * places as u128)?;
         let sign = if top.is_negative() { "-" } else { "" };
-        let halves = ((top.unsigned_abs() * UBig::from(10u8).pow(places)) << 1) / bottom.unsigned_abs();
+
+        // Counting in halves of the last place rounds a half away from zero.
+        let scaled = top.unsigned_abs() * UBig::from(10u8).pow(places);
+        let halves = (scaled << 1) / bottom.unsigned_abs();
         let digits = ((halves + UBig::ONE) >> 1).to_string();
+
         let digits = "0".repeat((places + 1).saturating_sub(digits.len())) + &digits;
         let (whole, fraction) = digits.split_at(digits.len() - places);
         Ok([sign, whole, if places > 0 { "." } else { "" }, fraction].concat())

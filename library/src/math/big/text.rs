@@ -50,8 +50,10 @@ fn parse(text: &[u8], base: u32, allows_point: bool) -> Option<(UBig, u32, usize
         (0, _) => (10, 0),
         _ => (base, 0),
     };
+
     let is_digit = |at: usize| text.get(at).is_some_and(|&byte| digit(byte, radix).is_some());
-    let (mut digits, mut point) = (Vec::with_capacity(text.len()), None);
+    let mut digits = Vec::with_capacity(text.len());
+    let mut point = None;
     for (at, &byte) in text.iter().enumerate().skip(prefix) {
         match byte {
             b'_' if base == 0
@@ -63,6 +65,7 @@ fn parse(text: &[u8], base: u32, allows_point: bool) -> Option<(UBig, u32, usize
             _ => return None,
         }
     }
+
     let value = value_of(&digits, radix)?;
     Some((value, radix, point.map_or(0, |point| digits.len() - point)))
 }
@@ -92,6 +95,7 @@ gol_runtime::natives! {
         }
         let parsed = g.compute(quadratic(text.len() / 8), || parse(text, base as u32, allows_point));
         let Some((value, base, places)) = parsed else { return Ok((0, 0)) };
-        z.set(g, value).map(|()| (base, places))
+        z.set(g, value)?;
+        Ok((base, places))
     }
 }

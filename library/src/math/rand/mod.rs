@@ -25,7 +25,9 @@ gol_runtime::twins! {
     Layer is "internal/variates.layer" { inner, step, density }
 }
 
-fn stack(
+/// Fills the layers from the base up. `tail` is where the base's rectangle ends, and `draws` how many
+/// values a draw can have.
+fn build_ziggurat(
     layers: &mut [Layer],
     tail: f64,
     area: f64,
@@ -36,6 +38,7 @@ fn stack(
     let base = area / density(tail);
     layers[0] =
         Layer { inner: (tail / base * draws) as u32, step: (base / draws) as f32, density: 1.0 };
+
     let mut width = tail;
     for (index, layer) in layers.iter_mut().enumerate().skip(1).rev() {
         let above = if index == 1 { 0.0 } else { inverse(area / width + density(width)) };
@@ -57,8 +60,10 @@ fn chacha8(key: &[u32], first_block: u32) -> [[u32; 4]; 16] {
         12 => [0, 1, 2, 3].map(|block| first_block + block),
         _ => [0; 4],
     });
+
     for round in 0..8 {
         for column in 0..4 {
+            // Even rounds mix the columns, and odd ones the diagonals.
             let [a, b, c, d] = [0, 1, 2, 3].map(|row| 4 * row + (column + row * (round % 2)) % 4);
             for (sum, addend, mixed, rotation) in
                 [(a, b, d, 16), (c, d, b, 12), (a, b, d, 8), (c, d, b, 7)]
@@ -71,6 +76,7 @@ fn chacha8(key: &[u32], first_block: u32) -> [[u32; 4]; 16] {
             }
         }
     }
+
     for (lanes, key) in state[4..12].iter_mut().zip(key) {
         *lanes = lanes.map(|word| word.wrapping_add(*key));
     }
@@ -152,12 +158,14 @@ gol_runtime::natives! {
 
     [bounded]
     fn stackNormal(layers: &mut [Layer], tail: f64) {
-        stack(layers, tail, 9.91256303526217e-3, 2f64.powi(31), |x| exp(-0.5 * x * x), |y| (-2.0 * log(y)).sqrt());
+        let density = |x| exp(-0.5 * x * x);
+        let inverse = |y| (-2.0 * log(y)).sqrt();
+        build_ziggurat(layers, tail, 9.91256303526217e-3, 2f64.powi(31), density, inverse);
     }
 
     [bounded]
     fn stackExponential(layers: &mut [Layer], tail: f64) {
-        stack(layers, tail, 3.949659822581572e-3, 2f64.powi(32), |x| exp(-x), |y| -log(y));
+        build_ziggurat(layers, tail, 3.949659822581572e-3, 2f64.powi(32), |x| exp(-x), |y| -log(y));
     }
 
     /// Spreads the seed with Park and Miller's minimal standard generator.
@@ -172,7 +180,10 @@ gol_runtime::natives! {
             x = x * 48_271 % MODULUS;
             x
         };
-        (0..20).for_each(|_| _ = next());
+
+        for _ in 0..20 {
+            next();
+        }
         for (word, base) in state.iter_mut().zip(SEEDING.as_chunks().0) {
             *word = next() << 40 ^ next() << 20 ^ next() ^ u64::from_le_bytes(*base);
         }

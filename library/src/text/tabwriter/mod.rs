@@ -43,7 +43,9 @@ gol_runtime::natives! {
         let lock = || table.lock().unwrap_or_else(PoisonError::into_inner);
         let mut out = Scratch::take();
         let mut taken = 0;
-        let work = 16 * (text.len() + if flush { lock().text.len() } else { 0 });
+        let pending = if flush { lock().text.len() } else { 0 };
+        let work = 16 * (text.len() + pending);
+
         g.compute(work, || {
             let mut table = lock();
             for &byte in text {
@@ -141,7 +143,8 @@ impl Table {
         self.measure();
         let text = self.start..self.text.len();
         self.line.push(Cell { text, width: self.width, ends_with_tab, column_width: 0 });
-        (self.start, self.width) = (self.text.len(), 0);
+        self.start = self.text.len();
+        self.width = 0;
     }
 
     fn end_line(&mut self, out: &mut Scratch, ending: u8) -> Result<(), Panic> {
@@ -164,19 +167,27 @@ impl Table {
         }
         self.lines.push(std::mem::take(&mut self.line));
         self.size_columns();
+
         for (index, line) in self.lines.iter().enumerate() {
-            out.extend((index > 0).then_some(b'\n'));
+            if index > 0 {
+                out.push(b'\n');
+            }
             self.style.write_line(out, &self.text, line)?;
         }
+
         self.text.clear();
         self.lines.clear();
-        (self.start, self.width, self.counted, self.closer) = (0, 0, 0, None);
+        self.start = 0;
+        self.width = 0;
+        self.counted = 0;
+        self.closer = None;
         Ok(())
     }
 
     /// The first line of a column goes down it, and the others find it done.
     fn size_columns(&mut self) {
-        let (style, mut done) = (self.style, 0);
+        let style = self.style;
+        let mut done = 0;
         // A line's last cell belongs to no column.
         let columns = |line: &Vec<Cell>| line.len().saturating_sub(1);
         for top in 0..self.lines.len() {
@@ -190,7 +201,9 @@ impl Table {
                 let widest = cells().map(|cell| cell.width).max().unwrap_or(0);
                 let width =
                     if is_discarded { 0 } else { style.min_width.max(widest + style.padding) };
-                lines.iter_mut().for_each(|line| line[place].column_width = width);
+                for line in lines {
+                    line[place].column_width = width;
+                }
             }
             done = columns(&self.lines[top]);
         }
@@ -205,7 +218,10 @@ impl Style {
     fn write_line(self, out: &mut Scratch, text: &[u8], line: &[Cell]) -> Result<(), Panic> {
         let mut indenting = self.has(Flag::TabIndent);
         for (place, cell) in line.iter().enumerate() {
-            out.extend((place > 0 && self.has(Flag::Debug)).then_some(b'|'));
+            if place > 0 && self.has(Flag::Debug) {
+                out.push(b'|');
+            }
+
             indenting &= cell.text.is_empty();
             let (pad, count) = match self.tab_width {
                 _ if place == line.len() - 1 => (self.pad, 0),
@@ -215,8 +231,10 @@ impl Style {
                     (b'\t', (cell.column_width.next_multiple_of(tab) - cell.width).div_ceil(tab))
                 }
             };
+
             out.make_room(count)?;
-            let (text, padding) = (&text[cell.text.clone()], std::iter::repeat_n(pad, count));
+            let text = &text[cell.text.clone()];
+            let padding = std::iter::repeat_n(pad, count);
             if self.has(Flag::AlignRight) && self.pad != b'\t' {
                 out.extend(padding);
                 out.extend_from_slice(text);

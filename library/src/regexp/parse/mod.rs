@@ -1,5 +1,7 @@
 //! Parses Go's regular expressions, whose syntax and errors are not quite those of `regex-syntax`.
 
+mod characters;
+
 use regex_syntax::hir::{Capture, Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
 use unicode_sets::hir::ClassUnicode;
 
@@ -10,8 +12,6 @@ use super::classes::{self, contains, newline, span};
 const LIMIT: u32 = 1000;
 /// The most ranges that all classes together may have: 128 MB of them.
 const MOST_RANGES: usize = 16 << 20;
-const CONTROLS: [(char, u32); 6] = [('a', 7), ('t', 9), ('n', 10), ('v', 11), ('f', 12), ('r', 13)];
-const BAD_RANGE: &str = "invalid character class range";
 
 /// What is wrong, and the part of the pattern that shows it.
 pub struct Error<'a>(pub &'static str, pub &'a str);
@@ -34,6 +34,7 @@ struct Flags {
     ungreedy: bool,
 }
 
+/// A part of the expression, with the two measures that [`LIMIT`] bounds.
 struct Node {
     hir: Hir,
     copies: u32,
@@ -97,6 +98,7 @@ pub fn parse(pattern: &str, posix: bool, for_invalid: bool) -> Result<'_, Parsed
 }
 
 impl<'a> Parser<'a> {
+    /// Reads one thing that is no repetition operator.
     fn item(&mut self) -> Result<'a, ()> {
         let start = self.rest;
         let hir = match self.next().unwrap_or_default() {
@@ -161,6 +163,7 @@ impl<'a> Parser<'a> {
         Hir::alternation(vec![hir, Hir::class(Class::Bytes(invalid))])
     }
 
+    /// Adds the other cases if the flags say so, and then perhaps negates.
     fn cased(&self, mut class: ClassUnicode, negated: bool) -> ClassUnicode {
         if self.flags.fold_case {
             class.case_fold_simple();
@@ -208,13 +211,15 @@ impl<'a> Parser<'a> {
         if most > LIMIT || min > most {
             return Err(self.error("invalid repeat count", start));
         }
-        let greedy = (!self.posix && self.eat("?")) == self.flags.ungreedy;
+        let is_reversed = !self.posix && self.eat("?");
+        let greedy = is_reversed == self.flags.ungreedy;
         if let Some(previous) = previous.filter(|_| !self.posix) {
             return Err(self.error("invalid nested repetition operator", previous));
         }
         let Some(Node { hir, copies, height }) = self.group.sequence.pop() else {
             return Err(self.error("missing argument to repetition operator", start));
         };
+
         let copies = if max == Some(0) { 1 } else { copies * most.max(1) };
         if copies > LIMIT {
             return Err(self.error("invalid repeat count", start));
@@ -250,6 +255,8 @@ impl<'a> Parser<'a> {
 
     fn open_group(&mut self, start: &'a str) -> Result<'a, ()> {
         let outer_flags = self.flags;
+        // A group that captures has a name, though that is mostly empty. `(?i)` opens no group at
+        // all.
         let name = if self.posix || !self.eat("?") {
             Some("")
         } else if !matches!(self.rest, "P<" | "<") && (self.eat("P<") || self.eat("<")) {
@@ -265,6 +272,7 @@ impl<'a> Parser<'a> {
         } else {
             return Ok(());
         };
+
         let capture = name.map(|name| {
             self.parsed.names.push(name.into());
             self.parsed.names.len() as u32 - 1
@@ -314,6 +322,7 @@ impl<'a> Parser<'a> {
         {
             return Ok(Hir::look(look));
         }
+
         self.rest = start;
         Ok(match self.escaped_class()? {
             Some(class) => self.class(class),
@@ -324,128 +333,16 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Reads `\d`, `\pL`, `\P{^Greek}` or the like, if that is next.
-    fn escaped_class(&mut self) -> Result<'a, Option<ClassUnicode>> {
-        let start = self.rest;
-        let (false, [b'\\', letter, ..]) = (self.posix, start.as_bytes()) else { return Ok(None) };
-        let mut negated = letter.is_ascii_uppercase();
-        let class = if letter.eq_ignore_ascii_case(&b'p') {
-            self.rest = &start[2..];
-            let name = if self.eat("{") {
-                let (name, rest) = self.rest.split_once('}').ok_or(Error(BAD_RANGE, start))?;
-                self.rest = rest;
-                name
-            } else {
-                self.next();
-                &self.since(start)[2..]
-            };
-            negated ^= name.starts_with('^');
-            classes::unicode(name.strip_prefix('^').unwrap_or(name))
-                .ok_or(self.error(BAD_RANGE, start))?
-        } else {
-            let Some(class) = classes::perl(letter.to_ascii_lowercase()) else { return Ok(None) };
-            self.rest = &start[2..];
-            class
-        };
-        Ok(Some(self.cased(class, negated)))
-    }
-
-    /// Reads `[:alpha:]` or the like, if that is next.
-    fn named_class(&mut self) -> Result<'a, Option<ClassUnicode>> {
-        let start = self.rest;
-        let Some((name, rest)) =
-            start.strip_prefix("[:").and_then(|inside| inside.split_once(":]"))
-        else {
-            return Ok(None);
-        };
-        self.rest = rest;
-        let class = classes::ascii(name.strip_prefix('^').unwrap_or(name));
-        Ok(Some(self.cased(class.ok_or(self.error(BAD_RANGE, start))?, name.starts_with('^'))))
-    }
-
-    fn bracketed(&mut self, opening: &'a str) -> Result<'a, ClassUnicode> {
-        let negated = self.eat("^");
-        let mut ranges =
-            if negated && self.posix { newline().ranges().to_vec() } else { Vec::new() };
-        let mut first = true;
-        while first || !self.eat("]") {
-            let start = self.rest;
-            if start.is_empty() {
-                return Err(Error("missing closing ]", opening));
-            }
-            if self.posix && !first && start.starts_with('-') && !start.starts_with("-]") {
-                self.rest = &start[1..];
-                self.next();
-                return Err(self.error(BAD_RANGE, start));
-            }
-            first = false;
-            let class = match self.named_class()? {
-                Some(class) => class,
-                None => match self.escaped_class()? {
-                    Some(class) => class,
-                    None => self.range()?,
-                },
-            };
-            ranges.extend(class.iter());
-        }
-        let mut class = ClassUnicode::new(ranges);
-        if negated {
-            class.negate();
-        }
-        Ok(class)
-    }
-
-    fn range(&mut self) -> Result<'a, ClassUnicode> {
-        let start = self.rest;
-        let low = self.character()?;
-        let is_range = self.rest.len() > 1 && !self.rest.starts_with("-]") && self.eat("-");
-        let high = if is_range { self.character()? } else { low };
-        if high < low {
-            return Err(self.error(BAD_RANGE, start));
-        }
-        Ok(self.cased(span(low, high), false))
-    }
-
-    /// Reads one character, which may be escaped.
-    fn character(&mut self) -> Result<'a, u32> {
-        let start = self.rest;
-        if !self.eat("\\") {
-            return Ok(self.next().unwrap_or_default().into());
-        }
-        let octal =
-            self.rest.bytes().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count();
-        let code = match self.next().ok_or(Error("trailing backslash at end of expression", ""))? {
-            // One digit other than 0 would be a back-reference.
-            digit if digit == '0' || octal > 1 => {
-                self.rest = &start[1 + octal..];
-                u32::from_str_radix(&start[1..=octal], 8).ok()
-            }
-            'x' => self.hexadecimal(),
-            c if c.is_ascii() && !c.is_ascii_alphanumeric() => Some(c.into()),
-            c => CONTROLS.iter().find(|&&(letter, _)| letter == c).map(|&(_, code)| code),
-        };
-        code.ok_or(self.error("invalid escape sequence", start))
-    }
-
-    fn hexadecimal(&mut self) -> Option<u32> {
-        if !self.eat("{") {
-            let (high, low) = (self.next()?, self.next()?);
-            return Some(high.to_digit(16)? << 4 | low.to_digit(16)?);
-        }
-        let mut code = None;
-        while !self.eat("}") {
-            let longer = code.unwrap_or(0) << 4 | self.next()?.to_digit(16)?;
-            code = Some((longer <= char::MAX.into()).then_some(longer)?);
-        }
-        code
-    }
-
     fn next(&mut self) -> Option<char> {
-        self.rest.chars().next().inspect(|c| self.rest = &self.rest[c.len_utf8()..])
+        let c = self.rest.chars().next()?;
+        self.rest = &self.rest[c.len_utf8()..];
+        Some(c)
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(text) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn since(&self, start: &'a str) -> &'a str {
