@@ -192,7 +192,8 @@ impl Manual {
     /// The exported fields of the struct type at `whole`, with their comments.
     fn fields(&self, whole: Span, fields: &[Field]) -> String {
         let text = |start, end| self.sources.text(Span::new(start, end));
-        let (mut shown, mut hidden) = (String::new(), "");
+        let mut shown = String::new();
+        let mut hidden = "";
         for &Field { span, .. } in fields {
             let field = self.sources.text(span);
             if !is_exported(field.trim_start_matches('*')) {

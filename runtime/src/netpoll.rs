@@ -171,8 +171,8 @@ impl Poller {
         // If a signal interrupts it, neither is marked.
         _ = event::poll(&mut watched, timeout.as_ref());
 
-        let [has_events, has_rung] = watched.map(|fd| !fd.revents().is_empty());
-        if has_rung {
+        let [has_events, is_woken] = watched.map(|fd| !fd.revents().is_empty());
+        if is_woken {
             _ = (&self.wakeup).read(&mut [0; 8]);
         }
         has_events
@@ -205,16 +205,19 @@ impl Machine {
         let Some(poller) = netpoll.poller.get().filter(|_| netpoll.has_waiters()) else {
             return false;
         };
+
         netpoll.polled.store(true, Relaxed);
         let mut room = [MaybeUninit::uninit(); BATCH];
         let Ok((events, _)) = epoll::wait(&poller.epoll, &mut room, Some(&Timespec::default()))
         else {
             return false;
         };
+
         if !events.is_empty() && self.solo().is_none() {
             // A searcher may have lent the right to run solo.
             self.recall_solo();
         }
+
         let mut woke = false;
         for &mut epoll::Event { flags, data, .. } in events {
             for direction in Direction::BOTH {
@@ -233,8 +236,13 @@ impl Machine {
         let counter = poller.counter(fd, direction);
         let waiters = self.waiters_at(counter);
         counter.fetch_add(1, SeqCst);
+
         let is_urgent = netpoll.signals.get() == Some(&fd);
-        let woken = waiters.take_all().map(|g| self.ready(g, is_urgent)).count();
+        let mut woken = 0;
+        for g in waiters.take_all() {
+            self.ready(g, is_urgent);
+            woken += 1;
+        }
         if woken != 0 {
             netpoll.waiting.fetch_sub(woken, SeqCst);
         }

@@ -31,6 +31,7 @@ thread_local! {
 pub fn catching_traps(code: Range<usize>, body: impl FnOnce()) {
     HOST_HANDLERS
         .get_or_init(|| TRAPS.map(|trap| exchange(trap, Some(calling_with_details(on_trap)))));
+
     // A goroutine's stack has no room for the kernel's signal frame.
     let mut memory = Box::<[u8]>::new_uninit_slice(SIGNAL_STACK);
     let ours =
@@ -38,10 +39,11 @@ pub fn catching_traps(code: Range<usize>, body: impl FnOnce()) {
     let mut theirs = MaybeUninit::uninit();
     // SAFETY: the memory outlives its use, which ends below.
     unsafe { libc::sigaltstack(&ours, theirs.as_mut_ptr()) };
+
     let outer = CODE.replace((code.start, code.end));
     body();
     CODE.set(outer);
-    // SAFETY: the first call filled it in.
+    // SAFETY: the first `sigaltstack` has filled in `theirs`.
     unsafe { libc::sigaltstack(theirs.as_ptr(), ptr::null_mut()) };
 }
 

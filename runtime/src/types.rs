@@ -181,14 +181,16 @@ impl Type {
         if !self.has_methods {
             return Err(&methods[0]);
         }
+
         // SAFETY: the list holds only complete itabs (Acquire pairs with `build_itab`'s Release),
         // and they live as long as the type.
         let itab_at = |address: *mut Itab| unsafe { address.as_ref() };
-        let itab = std::iter::successors(itab_at(self.itabs.load(Ordering::Acquire)), |itab| {
-            itab_at(itab.next)
-        })
-        .find(|itab| itab.interface == interface)
-        .unwrap_or_else(|| program.build_itab(interface, self));
+        let newest = itab_at(self.itabs.load(Ordering::Acquire));
+        let mut built = std::iter::successors(newest, |itab| itab_at(itab.next));
+        let itab = built
+            .find(|itab| itab.interface == interface)
+            .unwrap_or_else(|| program.build_itab(interface, self));
+
         match itab.missing {
             0 => Ok(Tab(&itab.ty)),
             missing => Err(&methods[missing - 1]),

@@ -33,7 +33,8 @@ impl Str {
         if part.is_empty() {
             return Str::EMPTY;
         }
-        let (whole, inner) = (self.as_ptr_range(), part.as_ptr_range());
+        let whole = self.as_ptr_range();
+        let inner = part.as_ptr_range();
         assert!(whole.start <= inner.start && inner.end <= whole.end);
         Str { data: part.as_ptr(), len: part.len() }
     }

@@ -220,7 +220,8 @@ macro_rules! maps {
                 for (key, value) in self {
                     // SAFETY: the keys and elements of a type that fits fit too.
                     unsafe {
-                        let (key, value) = (key.to_go(g, key_type), value.to_go(g, elem));
+                        let key = key.to_go(g, key_type);
+                        let value = value.to_go(g, elem);
                         let slot = map.assign(g, (&raw const key).cast());
                         slot.expect("nothing else has the map").cast::<V::Raw>().write(value);
                     }
@@ -229,7 +230,7 @@ macro_rules! maps {
             }
 
             unsafe fn from_go(raw: Map) -> Result<Self, Error> {
-                // SAFETY: as above.
+                // SAFETY: the map's type fits, so its keys and elements have the layouts of `K` and `V`.
                 let entry = |(key, elem): (*const u8, *mut u8)| unsafe {
                     Ok((K::from_go(*key.cast())?, V::from_go(*elem.cast())?))
                 };
@@ -287,19 +288,19 @@ macro_rules! list {
             }
 
             unsafe fn load(slots: &[Pointer]) -> Result<Self, Error> {
-                // SAFETY: as above.
+                // SAFETY: each slot is a variable of the type that its part fits.
                 $(let $part = unsafe { $part::from_go(*slots[$index].0.cast()) }?;)*
                 Ok($whole)
             }
 
             unsafe fn put(&self, g: &Goroutine, types: &[&'static Type], words: &mut Words) {
                 let $whole = self;
-                // SAFETY: as above.
+                // SAFETY: each part fits its type, and `words` has room for all of them.
                 unsafe { $(Results::put($part.to_go(g, types[$index]), g, words);)* }
             }
 
             unsafe fn take(g: &Goroutine, words: &mut Words) -> Result<Self, Error> {
-                // SAFETY: as above.
+                // SAFETY: the next words are those of each part's type, in order.
                 $(let $part = unsafe { $part::from_go(bind::Argument::take(g, words)) }?;)*
                 Ok($whole)
             }

@@ -14,7 +14,7 @@ pub fn expand(function: &mut Function, context: &dyn Context) {
         let is_memequal = function[call].op == Op::Call(Callee::Native(Shared(&entries::memequal)));
         is_memequal
             .then(|| function.constant(function[call].args[2]))?
-            .filter(|&it| it <= MAX_BYTES)
+            .filter(|&size| size <= MAX_BYTES)
     };
     if !function.listed().any(|value| size(function, value).is_some()) {
         return;

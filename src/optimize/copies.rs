@@ -168,7 +168,9 @@ fn any_between(
     ends: &[Position],
     matches: impl Fn(Value) -> bool,
 ) -> bool {
-    let (mut pending, mut seen, mut searched) = (ends.to_vec(), FxHashSet::default(), 0);
+    let mut pending = ends.to_vec();
+    let mut seen = FxHashSet::default();
+    let mut searched = 0;
     'ways: while let Some((block, end)) = pending.pop() {
         for (index, &value) in function[block].insts[..end].iter().enumerate().rev() {
             if value == start || !seen.insert((block, index)) {
@@ -180,8 +182,9 @@ fn any_between(
             }
         }
         if seen.insert((block, usize::MAX)) {
-            pending
-                .extend(flow.predecessors(block).iter().map(|&it| (it, function[it].insts.len())));
+            pending.extend(
+                flow.predecessors(block).iter().map(|&from| (from, function[from].insts.len())),
+            );
         }
     }
     false

@@ -22,8 +22,13 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(flow: &'a Flow) -> Facts<'a> {
-        let (relations, limits, non_zero, counters) = Default::default();
-        Facts { flow, relations, limits, non_zero, counters }
+        Facts {
+            flow,
+            relations: FxHashMap::default(),
+            limits: FxHashMap::default(),
+            non_zero: FxHashMap::default(),
+            counters: FxHashMap::default(),
+        }
     }
 
     pub fn add_counter(&mut self, counter: Counter) {
@@ -44,7 +49,8 @@ impl<'a> Facts<'a> {
         let (op, left, right) =
             if truth { (op, left, right) } else { (op.converse(), right, left) };
         remember(self.relations.entry((op, left, right)).or_default(), block);
-        let (left_constant, right_constant) = (function.constant(left), function.constant(right));
+        let left_constant = function.constant(left);
+        let right_constant = function.constant(right);
         match (op, left_constant, right_constant) {
             (Compare::Ne, _, Some(0)) => self.assume_non_zero(left, block),
             (Compare::Ne, Some(0), _) => self.assume_non_zero(right, block),
@@ -166,8 +172,10 @@ impl<'a> Facts<'a> {
 
     /// An unsigned limit on an integer.
     fn maximum(&self, function: &Function, value: Value, block: Block, depth: u32) -> u64 {
-        let (inst, ty) = (&function[value], function[value].ty);
-        let (any, natural) = (ty.truncate(u64::MAX), signed_max(ty));
+        let inst = &function[value];
+        let ty = function[value].ty;
+        let any = ty.truncate(u64::MAX);
+        let natural = signed_max(ty);
         let of = |value| {
             if depth == 0 { u64::MAX } else { self.maximum(function, value, block, depth - 1) }
         };

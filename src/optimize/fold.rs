@@ -98,8 +98,9 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
             }
             (Op::Index { stride: 0, .. }, _) => return Some(args[0]),
             (Op::Index { stride, .. }, _) => {
-                (function[value].op, function[value].args) =
-                    (Op::Offset(constant(1)?.wrapping_mul(stride)), args[..1].into());
+                let offset = constant(1)?.wrapping_mul(stride);
+                function[value].op = Op::Offset(offset);
+                function[value].args = args[..1].into();
                 return fold(function, value, context);
             }
             (Op::Load(access), Some((Op::Offset(bytes), base))) => {
@@ -125,7 +126,8 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
             }
             _ => return None,
         };
-    (function[value].op, function[value].args) = (op, Values::from_slice(args));
+    function[value].op = op;
+    function[value].args = Values::from_slice(args);
     None
 }
 
@@ -144,7 +146,8 @@ fn unary(op: Unary, bits: u64, from: Scalar, to: Scalar) -> Option<u64> {
 }
 
 fn binary(op: Binary, left: u64, right: u64, ty: Scalar) -> Option<u64> {
-    let (signed_left, signed_right) = (ty.sign_extend(left), ty.sign_extend(right));
+    let signed_left = ty.sign_extend(left);
+    let signed_right = ty.sign_extend(right);
     let count = right as u32 % ty.bits();
     Some(match op {
         Binary::Add => left.wrapping_add(right),

@@ -140,7 +140,8 @@ fn splice(function: &mut Function, block: Block, index: usize, callee: &Function
     let (call, after) = function.cut_out_call(block, index);
     let cold = function[block].cold;
 
-    let (first_site, first_slot) = (function.sites.len() as u32, function.slots.len() as u32);
+    let first_site = function.sites.len() as u32;
+    let first_slot = function.slots.len() as u32;
     let site = |site: SiteId| SiteId(site.0 + first_site);
     let slot = |slot: Slot| Slot(slot.0 + first_slot);
     let sites = callee

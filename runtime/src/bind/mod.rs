@@ -243,7 +243,9 @@ pub(crate) fn abort_on_panic<T>(work: impl FnOnce() -> T) -> T {
             process::abort();
         }
     }
-    let (abort, result) = (Abort, work());
+
+    let abort = Abort;
+    let result = work();
     mem::forget(abort);
     result
 }

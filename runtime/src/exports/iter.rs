@@ -11,7 +11,7 @@ natives! {
     fn newcoro(g: &Goroutine, slot: BorrowedMut, body: Pointer) {
         // SAFETY: `Pull` passes a function literal of its own.
         let coroutine = unsafe { g.newcoro(body) };
-        at(slot).set(Some(coroutine));
+        cell_of(slot).set(Some(coroutine));
     }
 
     [bounded]
@@ -32,10 +32,10 @@ fn other_side(
     slot: BorrowedMut,
     this: Option<&'static Goroutine>,
 ) -> &'static Goroutine {
-    at(slot).replace(this).unwrap_or_else(|| g.fatal("coroswitch on exited coro"))
+    cell_of(slot).replace(this).unwrap_or_else(|| g.fatal("coroswitch on exited coro"))
 }
 
-fn at<'a>(slot: BorrowedMut) -> &'a Cell<Option<&'static Goroutine>> {
+fn cell_of<'a>(slot: BorrowedMut) -> &'a Cell<Option<&'static Goroutine>> {
     // SAFETY: it is a `uintptr` that only these natives write, and one side runs at a time.
     unsafe { &*slot.0.cast() }
 }

@@ -111,7 +111,12 @@ natives! {
     /// Frame 0 is the caller's.
     [bounded]
     fn callers(g: &Goroutine, skip: i64, pcs: &mut [usize]) -> usize {
-        pcs.iter_mut().zip(calls(g).skip(skip.max(0) as usize)).map(|(slot, pc)| *slot = pc).count()
+        let mut count = 0;
+        for (slot, pc) in pcs.iter_mut().zip(calls(g).skip(skip.max(0) as usize)) {
+            *slot = pc;
+            count += 1;
+        }
+        count
     }
 
     /// The function, file and line of a pc from `callers` or of a func value, or zero values.

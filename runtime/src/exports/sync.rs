@@ -52,10 +52,17 @@ natives! {
     fn hash(g: &Goroutine, key: Interface) -> Result<u64, Panic> {
         let Some((ty, value)) = key.value() else { return Ok(0) };
         let mut hasher = FixedState::with_seed(std::ptr::from_ref(ty) as u64).build_hasher();
-        // SAFETY: the value is of that type, which is comparable.
-        let hashed = if ty.comparable { unsafe { ty.hash(value, &mut hasher, &|| g.random()) } } else { Err(Uncomparable(ty)) };
-        hashed.map_err(|Uncomparable(ty)| Panic::Runtime(format!("hash of unhashable type {}", ty.name)))?;
-        Ok(hasher.finish())
+        let hashed = if ty.comparable {
+            // SAFETY: the interface holds a value of that type, which is comparable.
+            unsafe { ty.hash(value, &mut hasher, &|| g.random()) }
+        } else {
+            Err(Uncomparable(ty))
+        };
+
+        match hashed {
+            Ok(()) => Ok(hasher.finish()),
+            Err(Uncomparable(ty)) => Err(Panic::Runtime(format!("hash of unhashable type {}", ty.name))),
+        }
     }
 
     [bounded, step]
@@ -65,10 +72,12 @@ natives! {
         if g.solo().is_none() && spin(g.machine(), state, locked) {
             return g.resume_with([ACQUIRED, 0]);
         }
+
         let waiters = g.waiters_at(state);
         if state.swap(CONTENDED, Acquire) == UNLOCKED {
             return g.resume_with([ACQUIRED, 0]);
         }
+
         let note = match history {
             ACQUIRED => PARKED_ONCE,
             PARKED_ONCE => g.now() as usize + PARKED_ONCE,
@@ -83,15 +92,18 @@ natives! {
         if state.load(Relaxed) == UNLOCKED {
             g.fatal("sync: unlock of unlocked mutex");
         }
+
         let mut waiters = g.waiters_at(state);
         let waiter = waiters.take(|_| true);
         let mut history = waiter.map_or(PARKED_ONCE, Waiter::note);
+        // A waiter that has starved is handed the mutex, which then never looks free to a newcomer.
         if history != PARKED_ONCE && g.now() as usize > history + STARVATION {
             history = ACQUIRED;
         } else {
             state.store(UNLOCKED, Release);
         }
         drop(waiters);
+
         if let Some(woken) = waiter.map(Waiter::goroutine) {
             woken.result.set([history, 0]);
             g.machine().goready(woken);
@@ -157,6 +169,7 @@ natives! {
         if ticket == issued.load(Acquire) {
             return;
         }
+
         served.store(ticket.wrapping_add(1), Relaxed);
         if let Some(waiter) = waiters.take(|waiter| waiter.note() == ticket as usize) {
             drop(waiters);
@@ -181,16 +194,19 @@ natives! {
     /// leaves `value` as the spare, or returns it if there is one or the P is past the last of `count`.
     [bounded, step]
     fn swapSpare(g: &Goroutine, spares: Pointer, count: usize, value: Interface) -> Interface {
-        let (p, now) = (g.machine().processor().id, collections(g));
+        let p = g.machine().processor().id;
+        let now = collections(g);
         if p >= count {
             return value;
         }
+
         // SAFETY: there are `count` spares, and only a P's holder uses that P's.
         let spare = unsafe { &mut *spares.0.cast::<Spare>().add(p) };
         let last = if now - spare.collections < 2 { spare.value } else { Interface::NIL };
         if last.tab.is_some() && value.tab.is_some() {
             return value;
         }
+
         spare.value = value;
         spare.collections = now;
         last
@@ -215,7 +231,9 @@ fn spin(m: &Machine, state: &AtomicU32, locked: u32) -> bool {
             && state.compare_exchange(UNLOCKED, locked, Acquire, Relaxed).is_ok()
     };
     let retry = |_| {
-        (0..PAUSES_PER_SPIN).for_each(|_| hint::spin_loop());
+        for _ in 0..PAUSES_PER_SPIN {
+            hint::spin_loop();
+        }
         try_lock()
     };
     // A woken waiter has met nobody yet.

@@ -29,17 +29,17 @@ const MAX_DEPTH: usize = 32;
 /// How deep a walk is among interfaces, and what it has put off.
 struct Nesting<T> {
     depth: usize,
-    put_off: Vec<T>,
+    deferred: Vec<T>,
 }
 
 impl<T> Nesting<T> {
-    const NEW: Self = Nesting { depth: 0, put_off: Vec::new() };
+    const NEW: Self = Nesting { depth: 0, deferred: Vec::new() };
 
     /// Visits `inner` now, or returns `None` and keeps it for later.
     #[inline(always)]
     fn enter<R>(&mut self, inner: T, visit: impl FnOnce(T, &mut Self) -> R) -> Option<R> {
         if self.depth == MAX_DEPTH {
-            self.put_off.push(inner);
+            self.deferred.push(inner);
             return None;
         }
         self.depth += 1;
@@ -70,14 +70,14 @@ impl Type {
         let mut nesting = Pairs::NEW;
         // SAFETY: both point at values of this comparable type.
         let mut same = unsafe { self.equal_parts(a, b, &mut nesting)? };
-        while same && let Some((a, b)) = nesting.put_off.pop() {
+        while same && let Some((a, b)) = nesting.deferred.pop() {
             same = a.equal_within(&b, &mut nesting)?;
         }
         Ok(same)
     }
 
     /// # Safety
-    /// As for [`Self::equal`].
+    /// Both point at values of this type, which is comparable.
     unsafe fn equal_parts(
         &self,
         a: *const u8,
@@ -85,7 +85,7 @@ impl Type {
         nesting: &mut Pairs,
     ) -> Result<bool, Uncomparable> {
         for (offset, part) in &self.plan().0 {
-            // SAFETY: the plan says what lies at each offset.
+            // SAFETY: both point at values of this type, and its plan says what lies at each offset.
             let same = unsafe {
                 let a = a.add(*offset);
                 let b = b.add(*offset);
@@ -141,14 +141,14 @@ impl Type {
         let mut nesting = Nesting::NEW;
         // SAFETY: `value` points at a value of this comparable type.
         unsafe { self.hash_parts(value, hasher, chance, &mut nesting)? };
-        while let Some(inner) = nesting.put_off.pop() {
+        while let Some(inner) = nesting.deferred.pop() {
             inner.hash_within(hasher, chance, &mut nesting)?;
         }
         Ok(())
     }
 
     /// # Safety
-    /// As for [`Self::hash`].
+    /// `value` points at a value of this type, which is comparable.
     unsafe fn hash_parts(
         &self,
         value: *const u8,
@@ -159,7 +159,8 @@ impl Type {
         // Adding zero turns -0 into +0.
         let float_bits = |x: f64| if x.is_nan() { chance() } else { (x + 0.0).to_bits() };
         for (offset, part) in &self.plan().0 {
-            // SAFETY: the plan says what lies at each offset.
+            // SAFETY: `value` points at a value of this type, and its plan says what lies at each
+            // offset.
             unsafe {
                 let at = value.add(*offset);
                 match *part {

@@ -54,7 +54,7 @@ natives! {
                 format!("{} is not {}: missing method {missing}", have.name, want.name)
             }
             (Some(have), _) => {
-                format!("{} is {}, not {}{}", from.name, have.name, want.name, namesakes(have, want))
+                format!("{} is {}, not {}{}", from.name, have.name, want.name, namesake_note(have, want))
             }
         };
         Err(Panic::Assertion(format!("interface conversion: {problem}")))
@@ -72,7 +72,7 @@ natives! {
 }
 
 /// Explains how two types with one name can differ.
-fn namesakes(a: &Type, b: &Type) -> &'static str {
+fn namesake_note(a: &Type, b: &Type) -> &'static str {
     let package = |ty: &Type| ty.declared.as_ref().map(|(package, _)| package.clone());
     if a.name != b.name {
         ""

@@ -14,7 +14,8 @@ natives! {
     fn printvalues(g: &mut Running, values: BorrowedMut, count: usize, newline: bool) {
         let mut text = Vec::new();
         // SAFETY: generated code passes this many values of type `any`.
-        for (index, value) in unsafe { elements::<Interface>(values.0, count) }.iter().enumerate() {
+        let values = unsafe { elements::<Interface>(values.0, count) };
+        for (index, value) in values.iter().enumerate() {
             if newline && index > 0 {
                 text.push(b' ');
             }

@@ -28,10 +28,13 @@ natives! {
 
     [bounded]
     fn makeslice(g: &Goroutine, elem: &'static Layout, len: i64, cap: i64) -> Result<Pointer, Panic> {
+
         if 0 <= len && len <= cap && fits(elem, cap as usize) {
             return Ok(Pointer(g.allocate_sparse(&Layout { size: elem.size * cap as usize, ..*elem })));
         }
-        Err(out_of_range(if fits(elem, len as usize) { "makeslice: cap" } else { "makeslice: len" }))
+
+        let culprit = if fits(elem, len as usize) { "makeslice: cap" } else { "makeslice: len" };
+        Err(out_of_range(culprit))
     }
 
     /// A new array for at least `needed` elements that starts with these `len`, and its capacity.
@@ -50,6 +53,7 @@ natives! {
         if elem.size == 0 {
             return Ok((Pointer(ZERO_BASE as *mut u8), needed));
         }
+
         // SAFETY: generated code passes a slice of such elements.
         let longer = unsafe { regrow(g, elem, Slice::from_raw(data.0, len, cap), needed) };
         Ok((Pointer(longer.data()), longer.cap()))
@@ -97,6 +101,7 @@ pub unsafe fn regrow(g: &Goroutine, elem: &Layout, old: Slice<u8>, needed: usize
     } else {
         bytes / elem.size
     };
+
     let kept = old.len() * elem.size;
     let data = g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
     // SAFETY: the old array has `kept` bytes, and the new one is larger.

@@ -50,7 +50,7 @@ natives! {
     fn stringtobytes(g: &mut Running, s: &[u8]) -> (Pointer, usize) {
         let cap = if s.is_empty() { 0 } else { usable_size(s.len(), false) };
         let data = g.allocate_to_fill(&Layout::bytes(cap), s.len());
-        // SAFETY: the new array has room.
+        // SAFETY: the new array has `cap` bytes, which is no fewer than the string has.
         g.initialize(data, s.len(), || unsafe { copy_bytes(s.as_ptr(), data, s.len()) });
         (Pointer(data), cap)
     }
@@ -61,6 +61,7 @@ natives! {
         let runes: &[i32] = unsafe { elements(data.0, len) };
         let characters = runes.iter().map(|&rune| character(rune.into()));
         let size = g.compute(len, || characters.clone().map(char::len_utf8).sum());
+
         g.fill_string(size, |mut text| {
             for character in characters {
                 // It can fail only if another goroutine changes the runes meanwhile.
@@ -77,6 +78,7 @@ natives! {
         let data = g.allocate_array(&Layout::bytes(size_of::<u32>()), count);
         // SAFETY: the array is new, and has this many runes.
         let runes = unsafe { slice::from_raw_parts_mut(data.cast::<u32>(), count) };
+
         g.initialize(data, s.len(), || {
             // Unless there are fewer runes than bytes, each byte is ASCII or invalid.
             if count == s.len() {
@@ -100,8 +102,9 @@ natives! {
 
 #[inline(always)]
 pub fn compare(g: &mut Running, a: &[u8], b: &[u8]) -> Ordering {
-    let order = move |len| Some(a[..len].cmp(&b[..len])).filter(|order| order.is_ne());
-    g.search(a.len().min(b.len()), order).unwrap_or(a.len().cmp(&b.len()))
+    let difference = move |len| Some(a[..len].cmp(&b[..len])).filter(|order| order.is_ne());
+    let common = a.len().min(b.len());
+    g.search(common, difference).unwrap_or(a.len().cmp(&b.len()))
 }
 
 #[inline(always)]

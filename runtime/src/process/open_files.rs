@@ -28,6 +28,7 @@ pub fn raise_limit() {
     if IS_CHOSEN.load(Relaxed) {
         return;
     }
+
     let inherited = getrlimit(Resource::Nofile);
     let wanted = raised(inherited);
     if inherited.current < wanted.current && setrlimit(Resource::Nofile, wanted).is_ok() {

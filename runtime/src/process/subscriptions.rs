@@ -74,6 +74,8 @@ impl Subscriptions {
 
 impl Drop for Subscriptions {
     fn drop(&mut self) {
-        (1..SIGNALS).for_each(|signal| self.set(signal, Treatment::Original));
+        for signal in 1..SIGNALS {
+            self.set(signal, Treatment::Original);
+        }
     }
 }

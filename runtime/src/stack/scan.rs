@@ -84,7 +84,7 @@ impl<'a> Scanner<'a> {
 
         // SAFETY: a stopped goroutine has a context, and every frame and stub keeps the chain.
         let newest = unsafe { &(*stopped.context).frame };
-        // SAFETY: as above.
+        // SAFETY: every frame and stub keeps the chain, so each link is null or a record on this stack.
         let records = iter::successors(Some(newest), |record| unsafe { record.caller.as_ref() });
         if !self.code.contains(&newest.return_address) {
             // It is about to call its first function, whose funcval is in some register.

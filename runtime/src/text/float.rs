@@ -57,13 +57,16 @@ pub fn format(out: &mut Vec<u8>, value: f64, verb: u8, precision: Option<usize>,
         };
         return out.extend_from_slice(name.as_bytes());
     }
+
     if !matches!(verb, b'b' | b'e' | b'E' | b'f' | b'g' | b'G' | b'x' | b'X') {
         return out.extend_from_slice(&[b'%', verb]);
     }
     if value.is_sign_negative() {
         out.push(b'-');
     }
-    let (magnitude, start) = (value.abs(), out.len());
+
+    let magnitude = value.abs();
+    let start = out.len();
     match (verb.to_ascii_lowercase(), precision) {
         (b'b', _) => {
             let (mantissa, exponent) = width.decompose(magnitude);
@@ -89,6 +92,7 @@ pub fn format(out: &mut Vec<u8>, value: f64, verb: u8, precision: Option<usize>,
     }
 }
 
+/// `%g`: an exponent only if the number is small or large, and no trailing zeros.
 fn general(out: &mut Vec<u8>, magnitude: f64, precision: Option<usize>, width: Width) {
     let start = out.len();
     let significant = precision.map(|digits| digits.clamp(1, EXACT_DIGITS));
@@ -96,6 +100,7 @@ fn general(out: &mut Vec<u8>, magnitude: f64, precision: Option<usize>, width: W
         Some(count) => rounded_digits(out, magnitude, count),
         None => shortest_digits(out, magnitude, width),
     };
+
     while out.len() > start + 1 && out.ends_with(b"0") {
         out.pop();
     }
@@ -106,12 +111,15 @@ fn general(out: &mut Vec<u8>, magnitude: f64, precision: Option<usize>, width: W
     }
 }
 
+/// `%f`.
 fn fixed(out: &mut Vec<u8>, magnitude: f64, places: usize) {
     if let Some(scaled) = scale(magnitude, places) {
         let start = out.len();
         out.extend_from_slice(itoa::Buffer::new().format(scaled).as_bytes());
-        return place_point(out, start, (out.len() - start) as i64 - 1 - places as i64);
+        let exponent = (out.len() - start) as i64 - 1 - places as i64;
+        return place_point(out, start, exponent);
     }
+
     let exact = places.min(EXACT_DIGITS);
     _ = write!(out, "{magnitude:.exact$}");
     out.resize(out.len() + places - exact, b'0');
@@ -138,18 +146,17 @@ pub fn shift_to_even(number: u128, shift: u32) -> u128 {
 fn shortest_digits(out: &mut Vec<u8>, magnitude: f64, width: Width) -> i64 {
     // Between two equally short and near, Rust takes the greater; zmij, like Go, the even.
     let mut buffer = zmij::Buffer::new();
-    take_digits(
-        out,
-        match width {
-            Width::Single => buffer.format_finite(magnitude as f32),
-            Width::Double => buffer.format_finite(magnitude),
-        },
-    )
+    let number = match width {
+        Width::Single => buffer.format_finite(magnitude as f32),
+        Width::Double => buffer.format_finite(magnitude),
+    };
+    take_digits(out, number)
 }
 
 /// Appends `count` bare digits, and returns the first one's power of ten.
 fn rounded_digits(out: &mut Vec<u8>, magnitude: f64, count: usize) -> i64 {
-    let (start, places) = (out.len(), (count - 1).min(EXACT_DIGITS));
+    let start = out.len();
+    let places = (count - 1).min(EXACT_DIGITS);
     let exponent = take_digits(out, &format!("{magnitude:.places$e}"));
     out.resize(start + count, b'0');
     exponent
@@ -169,10 +176,11 @@ fn take_digits(out: &mut Vec<u8>, number: &str) -> i64 {
         out.push(b'0');
         return 0;
     };
+
     let point = mantissa.iter().position(|&byte| byte == b'.').unwrap_or(mantissa.len());
-    mantissa[first..=last]
-        .split(|&byte| byte == b'.')
-        .for_each(|digits| out.extend_from_slice(digits));
+    for digits in mantissa[first..=last].split(|&byte| byte == b'.') {
+        out.extend_from_slice(digits);
+    }
     exponent + point as i64 - first as i64 - i64::from(first < point)
 }
 
@@ -206,24 +214,29 @@ fn push_exponent(out: &mut Vec<u8>, mark: u8, exponent: i64) {
     out.extend_from_slice(itoa::Buffer::new().format(exponent.abs()).as_bytes());
 }
 
+/// `%x`: `0x1.hhhp+dd`.
 fn hexadecimal(out: &mut Vec<u8>, magnitude: f64, precision: Option<usize>) {
     const PLACES: usize = 13;
     let (mut mantissa, mut exponent) = Width::Double.decompose(magnitude);
     if mantissa == 0 {
         exponent = 0;
     } else {
+        // A subnormal number is shifted until it starts with a one too.
         let shift = mantissa.leading_zeros() - 11;
         mantissa <<= shift;
         exponent += 52 - i64::from(shift);
     }
+
     let needed = PLACES.saturating_sub(mantissa.trailing_zeros() as usize / 4);
     let places = precision.unwrap_or(needed);
     let kept = places.min(PLACES);
     let mut digits = shift_to_even(mantissa.into(), 4 * (PLACES - kept) as u32);
+    // Rounding may have carried into the leading digit.
     if digits >> (4 * kept) == 2 {
         digits >>= 1;
         exponent += 1;
     }
+
     let start = out.len() + 2;
     _ = write!(out, "0x{digits:x}");
     out.resize(start + 1 + places, b'0');

@@ -7,8 +7,10 @@ pub fn first(text: &[u8]) -> Option<(char, usize)> {
     if lead.is_ascii() {
         return Some((lead.into(), 1));
     }
+
     let size = lead.leading_ones() as usize;
     let decoded = || {
+        // A code below this has a shorter form, and so is invalid in this one.
         let least = *[0x80, 0x800, 0x1_0000].get(size.checked_sub(2)?)?;
         let code =
             text.get(1..size)?.iter().try_fold(u32::from(lead) & 0x7f >> size, |code, &byte| {
@@ -27,15 +29,16 @@ pub fn last(text: &[u8]) -> Option<(char, usize)> {
     }
     let trailing = text.iter().rev().take(3).take_while(|&&byte| is_continuation(byte)).count();
     let tail = &text[text.len().saturating_sub(trailing + 1)..];
-    first(tail)
-        .map(|found| if found.1 == tail.len() { found } else { (char::REPLACEMENT_CHARACTER, 1) })
+    let (c, size) = first(tail)?;
+    Some(if size == tail.len() { (c, size) } else { (char::REPLACEMENT_CHARACTER, 1) })
 }
 
 /// `text` without a last character that more bytes could still complete.
 #[inline]
 pub fn without_unfinished(text: &[u8]) -> &[u8] {
     let is_unfinished = |&at: &usize| !text[at].is_ascii() && !starts_with_whole(&text[at..]);
-    &text[..(text.len().saturating_sub(3)..text.len()).find(is_unfinished).unwrap_or(text.len())]
+    let mut last_three = text.len().saturating_sub(3)..text.len();
+    &text[..last_three.find(is_unfinished).unwrap_or(text.len())]
 }
 
 /// Whether more bytes would not change what the first character is.
@@ -55,7 +58,11 @@ pub fn is_continuation(byte: u8) -> bool {
 /// Each character and its length.
 #[inline]
 pub fn runes(mut text: &[u8]) -> impl Iterator<Item = (char, usize)> + Clone {
-    std::iter::from_fn(move || first(text).inspect(|&(_, size)| text = &text[size..]))
+    std::iter::from_fn(move || {
+        let (c, size) = first(text)?;
+        text = &text[size..];
+        Some((c, size))
+    })
 }
 
 #[inline]

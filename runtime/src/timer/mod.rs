@@ -130,8 +130,10 @@ impl Timer {
         let timer = unsafe { &mut *g.allocate(&layout(size_of::<Timer>())).cast::<Timer>() };
         timer.channel.capacity =
             usize::from(function.0.is_null() && g.instance().godebug.buffers_timers());
-        (timer.channel.timed, timer.channel.element_size) = (true, size_of::<Time>() as u32);
-        (timer.function, timer.origin) = (function, origin);
+        timer.channel.timed = true;
+        timer.channel.element_size = size_of::<Time>() as u32;
+        timer.function = function;
+        timer.origin = origin;
         timer.held = AtomicI64::new(NEVER);
         timer.bubble = g.bubble();
         if let Some(bubble) = timer.bubble {

@@ -65,8 +65,9 @@ impl Timers {
     /// Cancels a goroutine's sleep, if it is here. The world is stopped.
     pub fn withdraw(&self, g: &Goroutine, solo: Solo) {
         let mut heap = self.heap.lock(Some(solo));
-        let is_its = |entry: &Entry| matches!(entry.target, Target::Sleeper(it) if ptr::eq(it, g));
-        if let Some(index) = heap.iter().position(is_its) {
+        let is_sleep =
+            |entry: &Entry| matches!(entry.target, Target::Sleeper(sleeper) if ptr::eq(sleeper, g));
+        if let Some(index) = heap.iter().position(is_sleep) {
             self.take(&mut heap, index);
         }
     }

@@ -25,9 +25,12 @@ impl Trace {
         )?;
         let mut objects = Objects::default();
         let sentences = self.events.iter().map(|event| describe(event, &mut objects)).collect();
+
         let mut chrome = Chrome { out, timeline: &timeline, sentences };
         chrome.tracks()?;
-        timeline.spans.iter().try_for_each(|span| chrome.span(span))?;
+        for span in &timeline.spans {
+            chrome.span(span)?;
+        }
         chrome.moments()?;
         writeln!(chrome.out, "\n]}}")
     }

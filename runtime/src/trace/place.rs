@@ -42,7 +42,8 @@ impl Place {
     pub fn frame(self, program: &dyn Program) -> Option<Frame> {
         let mut found = None;
         for frame in self.frames(program).filter(|frame| !frame.wrapper) {
-            if !is_library(program, found.insert(frame)) {
+            let frame = found.insert(frame);
+            if !is_library(program, frame) {
                 break;
             }
         }

@@ -37,11 +37,13 @@ impl Trace {
             format!("[{},{},{activity},{},{}]", span.p, span.g, span.first, span.last)
         });
         let spans = list(spans);
+
         let created = self.events.iter().filter(|event| matches!(event.what, What::Create { .. }));
         let goroutines =
             list(created.map(|event| {
                 format!("[{},{}]", event.g, strings.number(timeline.function(event.g)))
             }));
+
         let file = |name: &String| {
             format!("[{},{}]", Quoted(name), Quoted(source(name).unwrap_or_default()))
         };
@@ -94,6 +96,7 @@ fn event_rows(timeline: &Timeline, strings: &mut Strings, files: &mut Strings) -
             What::Collect { pause } => pause,
             _ => 0,
         };
+
         let (file, line) =
             timeline.frame(event).map_or((-1, 0), |frame| (files.number(&frame.file), frame.line));
         let p = event.p.map_or(-1, |p| p as i64);
