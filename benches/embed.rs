@@ -39,12 +39,20 @@ fn main() {
         instance.call::<()>("echoByHost", (times,)).unwrap();
     });
     time("host calls script, two integers", 10_000, |times| {
-        (0..times).for_each(|n| assert_eq!(instance.call("add", (n, n)), Ok(2 * n)));
+        for n in 0..times {
+            assert_eq!(instance.call("add", (n, n)), Ok(2 * n));
+        }
     });
     time("make, run and drop an instance", 200, |times| {
-        (0..times).for_each(|_| program.run(Settings::new()).unwrap());
+        for _ in 0..times {
+            program.run(Settings::new()).unwrap();
+        }
     });
-    time("compile and drop a program", 200, |times| (0..times).for_each(|_| drop(compile())));
+    time("compile and drop a program", 200, |times| {
+        for _ in 0..times {
+            drop(compile());
+        }
+    });
 }
 
 /// Prints the best round's time for one repetition.

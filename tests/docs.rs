@@ -54,7 +54,7 @@ impl Page {
 fn pages() -> impl Iterator<Item = Page> {
     let root = Path::new(ROOT);
     let manual = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let manual = manual.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let manual = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     manual.chain(["README.md", "CHANGELOG.md"].map(|name| root.join(name))).map(Page::read)
 }
 
@@ -89,13 +89,15 @@ fn every_program_does_what_its_page_says() {
 
 fn play(transcript: &str, folder: &Path, blur: fn(&str) -> String) {
     let prompt = if transcript.starts_with("gol> ") { "gol> " } else { "$ " };
-    let (mut typed, mut expected) = (String::new(), String::new());
+    let mut typed = String::new();
+    let mut expected = String::new();
     for line in transcript.split_inclusive('\n') {
         match line.strip_prefix(prompt) {
             Some(command) => typed += command,
             None => expected += if line.trim() == "..." { "…" } else { line },
         }
     }
+
     let printed = match prompt {
         "$ " => Run::of(shell(&typed).current_dir(folder)).stdout,
         _ => Run::with_input(shell("gol repl").current_dir(folder), typed).stdout,
@@ -119,11 +121,13 @@ fn every_link_leads_where_it_says() {
     for page in pages() {
         let prose = page.prose();
         for (at, _) in prose.match_indices("](") {
-            let (before, target) = (&prose[..at], prose[at + 2..].split(')').next().unwrap());
+            let before = &prose[..at];
+            let target = prose[at + 2..].split(')').next().unwrap();
             let is_in_code = before.matches('`').count() % 2 == 1;
             if is_in_code || target.contains("://") {
                 continue;
             }
+
             let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
             let path =
                 if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };

@@ -26,7 +26,7 @@ fn printed(program: &Program, settings: Settings) -> String {
 
 fn mistakes(compiler: &Compiler, source: &str) -> Vec<(u32, u32, String)> {
     let error = compiler.compile("s.gol", source).unwrap_err();
-    error.diagnostics.into_iter().map(|it| (it.line, it.column, it.message)).collect()
+    error.diagnostics.into_iter().map(|found| (found.line, found.column, found.message)).collect()
 }
 
 #[test]
@@ -144,13 +144,16 @@ fn the_host_calls_with_rust_values() {
         Ok(("é".to_owned(), true, 9_u16, -3_i8))
     );
     assert_eq!(script.call("sum", (&[1_u64, 2, 3][..],)), Ok(6_u64));
+
     let lines = vec![vec!["a".to_owned(), "b".to_owned()], vec!["b".to_owned()]];
     let index = BTreeMap::from([("a".to_owned(), vec![0_i64]), ("b".to_owned(), vec![0, 1])]);
     assert_eq!(script.call("index", (lines,)), Ok(index));
+
     let evens: HashMap<i32, bool> = (0..1000).map(|n| (n, n % 2 == 0)).collect();
     assert_eq!(script.call("look", (evens, 998)), Ok(true));
     let nothing = (Vec::<u8>::new(), HashMap::<i64, i64>::new(), ByteString(b"a\xff".into()));
     assert_eq!(script.call("nothing", ()), Ok(nothing));
+
     let invalid = "strconv.Atoi: parsing \"x\": invalid syntax".to_owned();
     assert_eq!(script.call::<i64>("parse", ("x",)), Err(Error::Returned(invalid)));
     assert_eq!(script.call("parse", ("-4",)), Ok(-4_i64));
@@ -204,6 +207,7 @@ fn a_bad_call_or_a_panic_leaves_the_instance_running() {
         script.call("at", (1,)),
         bad("at is a func(int) int, but is called with (int32) for (int)")
     );
+
     let Err(Error::Panic(report)) = script.call::<i64>("at", (1_i64,)) else { panic!() };
     assert!(report.starts_with("panic: runtime error: index out of range [1]"), "{report}");
     assert!(report.contains("s.gol:2\n"), "{report}");
@@ -304,12 +308,14 @@ fn what_ends_a_program_is_a_value() {
     assert_eq!(end("os.Exit(3)"), Error::Exit(3));
     assert_eq!(end("go os.Exit(0); time.Sleep(time.Hour)"), Error::Exit(0));
     assert!(
-        matches!(end("<-make(chan int)"), Error::Deadlock(it) if it.contains("[chan receive]"))
+        matches!(end("<-make(chan int)"), Error::Deadlock(report) if report.contains("[chan receive]"))
     );
     assert!(matches!(end("debug.SetMaxStack(1 << 20); down(0)"), Error::StackOverflow(_)));
-    assert!(matches!(end("new(sync.Mutex).Unlock()"), Error::Fatal(it) if it.contains("unlocked")));
+    assert!(
+        matches!(end("new(sync.Mutex).Unlock()"), Error::Fatal(report) if report.contains("unlocked"))
+    );
     let elsewhere = end("go func() { var p *int; *p = 1 }(); time.Sleep(time.Hour)");
-    assert!(matches!(elsewhere, Error::Panic(it) if it.contains("nil pointer")));
+    assert!(matches!(elsewhere, Error::Panic(report) if report.contains("nil pointer")));
 
     let mut script = start(Compiler::new(), "panic(1)\nfunc f() {}");
     assert!(matches!(script.run(), Err(Error::Panic(_))));
@@ -416,7 +422,10 @@ fn a_race_cannot_tear_a_slice() {
         }",
     );
     let outcome = script.call::<()>("race", ());
-    assert!(matches!(&outcome, Err(Error::Panic(it)) if it.contains("length 1\n")), "{outcome:?}");
+    assert!(
+        matches!(&outcome, Err(Error::Panic(report)) if report.contains("length 1\n")),
+        "{outcome:?}"
+    );
 }
 
 #[test]
@@ -430,7 +439,8 @@ fn only_the_host_adds_processors() {
 
 #[test]
 fn the_directory_the_environment_and_descriptors_stay_the_hosts() {
-    let (before, mut file) = (env::current_dir().unwrap(), tempfile::tempfile().unwrap());
+    let before = env::current_dir().unwrap();
+    let mut file = tempfile::tempfile().unwrap();
     let program = compile(&format!(
         "os.Chdir(\"/\"); os.Setenv(\"GOL_EMBEDDED\", \"yes\"); os.NewFile({}, \"\").Close()
         dir, _ := os.Getwd(); fmt.Print(dir, os.Getenv(\"GOL_EMBEDDED\"))",
@@ -451,7 +461,8 @@ fn calls_in_quick_succession_leave_other_goroutines_their_turns() {
             return n + 1, ticks
         }";
     let mut script = start(Compiler::new(), source);
-    let (mut count, mut ticks) = (0_i64, 0_i64);
+    let mut count = 0_i64;
+    let mut ticks = 0_i64;
     while count < 3000 || ticks < 5 {
         let expected = count + 1;
         (count, ticks) = script.call("next", (count,)).unwrap();

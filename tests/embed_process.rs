@@ -27,7 +27,7 @@ extern "C" fn on_signal(signal: c_int) {
 }
 
 fn handler_of(signal: c_int) -> usize {
-    // SAFETY: it only reads the action.
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills that in.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
         libc::sigaction(signal, ptr::null(), &mut action);
@@ -43,7 +43,8 @@ fn signal_handlers_keep_working() {
         libc::signal(libc::SIGUSR1, ours);
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
     }
-    // SAFETY: it takes only a number.
+    // SAFETY: `raise` takes only a number, and the signals that the script passes have the handler
+    // above.
     let compiler = Compiler::new().function("Raise", |signal: i32| unsafe { libc::raise(signal) });
     let source = r#"
         signal.Notify(make(chan os.Signal, 1))
@@ -52,6 +53,7 @@ fn signal_handlers_keep_working() {
         func raise(signal int32) { host.Raise(signal) }
         func breakPipe() error { r, w, _ := os.Pipe(); r.Close(); _, err := w.Write([]byte{1}); return err }
         func childMask() string { out, _ := exec.Command("grep", "SigBlk", "/proc/self/status").Output(); return string(out) }"#;
+
     let mut script = compiler.compile("s.gol", source).unwrap().instance(Settings::new());
     script.run().unwrap();
     assert_eq!([libc::SIGUSR1, libc::SIGTERM].map(handler_of), [ours, libc::SIG_DFL]);
@@ -65,10 +67,11 @@ fn signal_handlers_keep_working() {
     // Only the host's own thread takes the first, and gol passes on both of the second.
     for signal in [libc::SIGUSR1, libc::SIGFPE] {
         script.call::<()>("raise", (signal,)).unwrap();
-        // SAFETY: it takes only a number.
+        // SAFETY: `raise` takes only a number, and both signals have the handler above.
         unsafe { libc::raise(signal) };
     }
-    assert_eq!([libc::SIGUSR1, libc::SIGFPE].map(|it| ARRIVALS[it as usize].load(SeqCst)), [1, 2]);
+    let arrivals = |signal: c_int| ARRIVALS[signal as usize].load(SeqCst);
+    assert_eq!([libc::SIGUSR1, libc::SIGFPE].map(arrivals), [1, 2]);
 }
 
 /// Each ends in another way. `NAME` is new in each program.
@@ -107,14 +110,18 @@ fn programs_leave_nothing_behind(threads: usize) {
         .function("Fail", |text: String| -> () { std::panic::resume_unwind(Box::new(text)) });
     let mut numbers = 0..;
     let mut usage_after = |count| {
-        numbers.by_ref().take(count).for_each(|number| make_and_drop(&compiler, number));
+        for number in numbers.by_ref().take(count) {
+            make_and_drop(&compiler, number);
+        }
         usage_at_rest(threads)
     };
+
     let first = usage_after(2 * BODIES.len());
     let batches = [(); 5].map(|()| usage_after(count / 5));
     println!("{count} programs\n{first:?}\n{batches:?}");
     // The library's names are kept from their first use, which timing can delay. A leak is in every batch.
     assert!(batches.windows(2).any(|pair| pair[1].blocks <= pair[0].blocks));
+
     let [.., last] = batches;
     assert_eq!(last.descriptors, first.descriptors);
     // The C library keeps some stacks and arenas for later threads.

@@ -147,7 +147,8 @@ fn check_on_demand(
         objects.push(object);
         for &(method, _) in index.methods.get(name).into_iter().flatten() {
             let owner = checker.object(object);
-            let (ty, method) = (owner.ty, MemberName::new(method.into(), owner.package.unwrap()));
+            let ty = owner.ty;
+            let method = MemberName::new(method.into(), owner.package.unwrap());
             match checker.lookup_field_or_method(ty, method).map(|member| member.kind) {
                 Some(MemberKind::Method { func, .. }) => {
                     checker.ensure_checked(func)?;

@@ -20,6 +20,7 @@ fn load_tree(root: &str, files: &[(&str, &str)]) -> Vec<String> {
         fs::create_dir_all(top.join(name).parent().unwrap()).unwrap();
         fs::write(top.join(name), text).unwrap();
     }
+
     let mut sources = SourceMap::new();
     let lines: Vec<String> =
         match load(&Input::Path(top.join(root)), &mut sources, &mut NodeIds::default()) {

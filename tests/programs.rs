@@ -75,7 +75,8 @@ fn programs(folder: &Path) -> Vec<PathBuf> {
 fn without_package_clause(program: &Path) -> Option<String> {
     let text = fs::read_to_string(program).unwrap();
     let mut lines: Vec<&str> = text.split('\n').collect();
-    *lines.iter_mut().find(|line| line.trim_end() == "package main")? = "";
+    let clause = lines.iter_mut().find(|line| line.trim_end() == "package main")?;
+    *clause = "";
     Some(lines.join("\n"))
 }
 
@@ -106,6 +107,8 @@ fn run(program: &Path, settings: Settings) -> Result<(), Failed> {
     if output.status.success() && output.stdout == expected {
         return Ok(());
     }
+
+    // Show the first line that differs.
     let [expected, stdout, stderr] = [expected, output.stdout, output.stderr]
         .map(|text| String::from_utf8_lossy(&text).into_owned());
     let lines = expected

@@ -19,8 +19,9 @@ fn steady(output: &str) -> String {
         number
             .strip_suffix('s')
             .or(number.strip_suffix(" ns/op"))
-            .is_some_and(|it| it.parse::<f64>().is_ok())
+            .is_some_and(|amount| amount.parse::<f64>().is_ok())
     };
+
     let mut in_traceback = false;
     let mut text = String::new();
     for line in output.lines().filter(|line| !line.starts_with("cpu: ")) {

@@ -19,12 +19,15 @@ pub fn draw(groups: &[Group]) -> String {
         r#"<rect width="100%" height="100%" fill="white"/>"#.into(),
         text(10.0, ROW, "start", "gol's time over Go's"),
     ];
+
     for power in SHORTEST..=LONGEST {
-        let (ratio, colour) = (2f64.powi(power), if power == 0 { "#333" } else { "#ddd" });
+        let ratio = 2f64.powi(power);
+        let colour = if power == 0 { "#333" } else { "#ddd" };
         let x = position(ratio);
         elements.push(text(x, ROW, "middle", &format!("{ratio}×")));
         elements.push(format!(r#"<path d="M{x} {}V{height}" stroke="{colour}"/>"#, ROW + 6));
     }
+
     let mut y = ROW;
     for group in groups {
         y += 2 * ROW;
@@ -36,6 +39,7 @@ pub fn draw(groups: &[Group]) -> String {
             elements.extend(bar(y, comparison.milliseconds.ratio));
         }
     }
+
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" \
          font-family=\"sans-serif\" font-size=\"11\">\n{}\n</svg>\n",

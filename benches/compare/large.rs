@@ -18,7 +18,8 @@ pub fn programs() -> Vec<(String, String)> {
 
 fn long_function(lines: usize) -> String {
     let line = |n: usize| {
-        let (a, b) = (n % 8, (n * 5 + 3) % 8);
+        let a = n % 8;
+        let b = (n * 5 + 3) % 8;
         match n % 4 {
             0 => format!("v{a} = v{a}*31 + v{b} + {n}\n"),
             1 => format!("if v{b}%7 == {} {{ v{a} ^= data[v{b}&63] }}\n", n % 7),

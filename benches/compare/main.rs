@@ -63,19 +63,24 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     let gol = std::env::var_os("GOL").unwrap_or(env!("CARGO_BIN_EXE_gol").into());
     let scratch = tempfile::tempdir()?;
-    let (mut groups, mut failures) = (Vec::new(), Vec::new());
+    let mut groups = Vec::new();
+    let mut failures = Vec::new();
+
     for &(folder, settings) in FOLDERS {
         let mut binaries = Vec::new();
         for (name, source) in programs(folder)? {
             let path = format!("{folder}/{name}");
-            if options.filters.is_empty() || options.filters.iter().any(|f| path.contains(f)) {
+            if options.filters.is_empty()
+                || options.filters.iter().any(|filter| path.contains(filter))
+            {
                 let binary = scratch.path().join(format!("{folder}-{name}"));
                 build(&source, &binary)?;
                 binaries.push((name, binary));
             }
         }
         for &procs in settings.iter().filter(|_| !binaries.is_empty()) {
-            let title = procs.map_or(folder.into(), |n| format!("{folder}, GOMAXPROCS={n}"));
+            let title =
+                procs.map_or(folder.into(), |procs| format!("{folder}, GOMAXPROCS={procs}"));
             let mut group = Group { title, rows: Vec::new() };
             table::print_heading(&group.title);
             for (name, binary) in &binaries {
@@ -96,11 +101,13 @@ fn run(options: &Options) -> Result<()> {
             groups.push(group);
         }
     }
+
     if groups.is_empty() {
         return Err(format!("no program matches {:?}", options.filters).into());
     }
     if let Some(path) = &options.chart {
-        fs::write(path, chart::draw(&groups)).map_err(|e| format!("{}: {e}", path.display()))?;
+        let failure = |error| format!("{}: {error}", path.display());
+        fs::write(path, chart::draw(&groups)).map_err(failure)?;
     }
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
@@ -123,6 +130,7 @@ fn build(source: &str, binary: &Path) -> Result<()> {
     let file = binary.with_extension("go");
     fs::write(&file, source)?;
     fs::write(binary.with_extension("gol"), source)?;
+
     let go = std::env::var("GO").unwrap_or("go".into());
     let status = Command::new(&go).args(["build", "-o"]).args([binary, &file]).status();
     let status = status.map_err(|error| {

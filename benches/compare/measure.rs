@@ -41,6 +41,7 @@ pub fn compare([mut gol, mut go]: [Command; 2], runs: usize) -> Result<Compariso
         }
         pairs.push(pair);
     }
+
     let medians = |figure: fn(&Run) -> f64| Medians {
         gol: median(pairs.iter().map(|[gol, _]| figure(gol))),
         go: median(pairs.iter().map(|[_, go]| figure(go))),
@@ -57,13 +58,16 @@ fn run(command: &mut Command) -> Result<Run> {
     let mut output = tempfile::tempfile()?;
     command.stdout(output.try_clone()?);
     let program = command.get_program().display().to_string();
+
     let start = Instant::now();
     let child = command.spawn().map_err(|error| format!("cannot run {program}: {error}"))?;
     let (status, usage) = wait4(child.id())?;
     let milliseconds = start.elapsed().as_secs_f64() * 1e3;
+
     if !status.success() {
         return Err(format!("{program} ended with {status}").into());
     }
+
     output.rewind()?;
     Ok(Run { milliseconds, megabytes: usage.ru_maxrss as f64 / 1024.0, output: hash(output)? })
 }

@@ -24,7 +24,8 @@ pub fn print_means(group: &Group) {
         let logarithms: f64 = group.rows.iter().map(|(_, row)| ratio(row).ln()).sum();
         format!("**{:.2}**", (logarithms / group.rows.len() as f64).exp())
     };
-    let (time, memory) = (mean(|row| row.milliseconds.ratio), mean(|row| row.megabytes.ratio));
+    let time = mean(|row| row.milliseconds.ratio);
+    let memory = mean(|row| row.megabytes.ratio);
     print_cells("geometric mean", &["", "", &time, "", "", &memory]);
 }
 

@@ -109,7 +109,8 @@ fn failures<'a>(path: &str, features: &'a [String]) -> Vec<(&'a str, String)> {
     }
 
     let input = Input::Text { name: "api.gol".to_owned(), text: script.into() };
-    let (mut sources, mut ids) = Default::default();
+    let mut sources = Default::default();
+    let mut ids = Default::default();
     let packages = load::load(&input, &mut sources, &mut ids);
     let mut checker = Checker::new(sources, ids);
     let errors = packages.and_then(|packages| checker.check_program(packages)).err();

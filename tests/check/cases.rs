@@ -13,6 +13,7 @@ fn cases_have_the_errors_that_they_mark_and_no_others() {
             .filter_map(|(line, number)| Some((number, line.split_once("// error: ")?.1)));
         let mut expected: BTreeMap<u32, &str> = marks.collect();
         let (checker, outcome) = super::check(text.as_str());
+
         for error in outcome.err().unwrap_or_default() {
             let line = checker.sources.position(error.span).line;
             if !expected.remove(&line).is_some_and(|text| error.title.contains(text)) {

@@ -17,7 +17,8 @@ const STACK_SIZE: usize = 256 << 20;
 /// Loads and checks one file.
 fn check(source: impl Into<Vec<u8>>) -> (Checker, Result<Program, Vec<Diagnostic>>) {
     let input = Input::Text { name: "test.gol".to_owned(), text: source.into() };
-    let (mut sources, mut ids) = Default::default();
+    let mut sources = Default::default();
+    let mut ids = Default::default();
     let packages = load::load(&input, &mut sources, &mut ids);
     let mut checker = Checker::new(sources, ids);
     let program = packages.and_then(|packages| checker.check_program(packages));

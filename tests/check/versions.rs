@@ -7,7 +7,8 @@ use gol::syntax::ast::GoVersion;
 /// The titles of the errors in a script of Go 1.`minor`.
 fn errors(source: &str, minor: u32) -> Vec<String> {
     let input = Input::Text { name: "test.gol".to_owned(), text: source.into() };
-    let (mut sources, mut ids) = Default::default();
+    let mut sources = Default::default();
+    let mut ids = Default::default();
     let mut packages = load::load(&input, &mut sources, &mut ids).unwrap();
     packages[0].files[0].version = GoVersion(minor);
     let outcome = Checker::new(sources, ids).check_program(packages);

@@ -9,7 +9,9 @@ impl Scope<'_> {
     pub fn function(&self, signature: &Signature) -> String {
         let mut inner = self.enclosed(&signature.results);
         let params = commas(&signature.params, |ty| format!("{} {ty}", inner.declare(ty)));
-        let (recovers, mut opening) = (self.dice.one_in(4), String::new());
+
+        let recovers = self.dice.one_in(4);
+        let mut opening = String::new();
         // A function that recovers returns its results as they are, so they must never be nil.
         let results = commas(&signature.results, |ty| {
             if !recovers {
@@ -19,11 +21,13 @@ impl Scope<'_> {
             opening += &format!("{name} = {}\n", self.read(ty, 0));
             format!("{name} {ty}")
         });
+
         if recovers {
             let handler = inner.enclosed(&[]).statements(&inner);
             opening += &format!("defer func() {{\nseePanic(recover())\n{handler}}}()\n");
             inner.risk_odds = 2;
         }
+
         let end = inner.return_statement();
         format!("({params}) ({results}) {{\n{opening}{}{end}\n}}", inner.statements(self))
     }
@@ -39,7 +43,8 @@ impl Scope<'_> {
         if self.room == 0 {
             let mut inner = self.enclosed(&signature.results);
             let params = commas(&signature.params, |ty| format!("{} {ty}", inner.declare(ty)));
-            let (results, ty) = (commas(&signature.results, Type::to_string), self.integer_type());
+            let results = commas(&signature.results, Type::to_string);
+            let ty = self.integer_type();
             let body = inner.update(&inner.place(ty), ty) + &inner.return_statement();
             return format!("(func({params}) ({results}) {{\n{body}\n}})");
         }
@@ -62,9 +67,10 @@ impl Scope<'_> {
                 (self.perhaps_nil(self.read(ty, 1)), &**signature)
             }
         };
-        let call = match self.dice.one_in(6) {
-            true => format!("defer {callee}({})\n", self.arguments(signature)),
-            false => self.call_and_use(&callee, signature),
+        let call = if self.dice.one_in(6) {
+            format!("defer {callee}({})\n", self.arguments(signature))
+        } else {
+            self.call_and_use(&callee, signature)
         };
         format!("if spend() {{\n{call}}}\n")
     }
@@ -74,12 +80,15 @@ impl Scope<'_> {
         if signature.results.is_empty() {
             return call;
         }
-        let (inner, mut uses) = (self.nested(), String::new());
+
+        let inner = self.nested();
+        let mut uses = String::new();
         let names = commas(&signature.results, |ty| {
             let name = self.dice.name("r");
-            uses += &match self.dice.one_in(2) {
-                true => format!("{} = {name}\n", inner.place(ty)),
-                false => self.see(ty, &name),
+            uses += &if self.dice.one_in(2) {
+                format!("{} = {name}\n", inner.place(ty))
+            } else {
+                self.see(ty, &name)
             };
             name
         });
@@ -93,8 +102,8 @@ impl Scope<'_> {
     /// A closure whose callers are all known, before and after its variables change.
     pub fn local_closure(&self) -> String {
         let types = || self.dice.several(0..3, || self.any_type().clone());
-        let (name, signature) =
-            (self.dice.name("c"), Signature { params: types(), results: types() });
+        let name = self.dice.name("c");
+        let signature = Signature { params: types(), results: types() };
         let call = || format!("{{\n{}}}\n", self.call_and_use(&name, &signature));
         format!(
             "{name} := func{}\n{}{{\n{}}}\n{}",

@@ -13,11 +13,11 @@ impl Scope<'_> {
         };
         let ty = self.type_that(is_large).expect("every unit has an array of integers");
         let integer = self.type_that(|part| part.is_integer() && ty.reaches(part)).unwrap();
+
         let [name, x, total] = ["source", "x", "total"].map(|prefix| self.dice.name(prefix));
-        let (prefix, source) = match self.dice.one_in(2) {
-            true => ("&", format!("(*{name})")),
-            false => ("", name.clone()),
-        };
+        let (prefix, source) =
+            if self.dice.one_in(2) { ("&", format!("(*{name})")) } else { ("", name.clone()) };
+
         let part = |whole: &str| self.descend(whole.into(), ty, integer, self.dice.roll(0..2));
         let read = |whole: &str| format!("{total} = {total}*3 + {}\n", part(whole));
         let step = || {
@@ -35,6 +35,7 @@ impl Scope<'_> {
                 _ => step,
             }
         };
+
         let steps = self.dice.several(1..4, step).concat() + &read(&x);
         let copy = match self.dice.roll(0..6) {
             0 => format!("func({x} {ty}) {{\n{steps}}}({source})\n"),
@@ -50,6 +51,7 @@ impl Scope<'_> {
             3 => format!("for range {} {{\n{x} := {source}\n{steps}}}\n", self.few()),
             _ => format!("{x} := {source}\n{steps}"),
         };
+
         format!(
             "{name}, {total} := {prefix}{}, {integer}(0)\n{copy}{}seeInt({total})\n",
             self.place(ty),

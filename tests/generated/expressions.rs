@@ -133,7 +133,8 @@ impl Scope<'_> {
         match self.dice.roll(0..10) {
             0 => {
                 // Narrowed, since the limits themselves may round out of range.
-                let ((least, greatest), float) = (ty.limits(), of(|t| matches!(t, Type::Float(_))));
+                let (least, greatest) = ty.limits();
+                let float = of(|t| matches!(t, Type::Float(_)));
                 format!("within(float64({float}), {}, {})", least / 2, greatest - greatest / 4)
             }
             1 => {
@@ -170,7 +171,8 @@ impl Scope<'_> {
     }
 
     fn text(&self, depth: usize) -> String {
-        let (text, integer) = (self.read(&Type::Text, depth), self.read(self.integer_type(), 0));
+        let text = self.read(&Type::Text, depth);
+        let integer = self.read(self.integer_type(), 0);
         match self.dice.roll(0..7) {
             0 if self.take_risk() => format!("{text}[{}:]", self.near_bounds(&integer)),
             0 | 1 => format!("{text}[:uint({integer})%uint(len({text})+1)]"),

@@ -19,14 +19,17 @@ impl<'a> Scope<'a> {
         let label = self.dice.name("loop");
         let jumps = ["break", "continue"].map(|jump| [jump.into(), format!("{jump} {label}")]);
         inner.jumps.extend(jumps.concat());
+
         // To see the counters would put a store in every loop.
         let declared = &inner.variables[self.variables.len()..];
-        let uses: String = declared.iter().map(|v| format!("_ = {}\n", v.name)).collect();
+        let uses: String =
+            declared.iter().map(|variable| format!("_ = {}\n", variable.name)).collect();
         let rest = if opening.is_empty() || self.dice.one_in(2) {
             inner.clone().statements(&inner)
         } else {
             String::new()
         };
+
         let label =
             if rest.contains(&format!("{label}\n")) { label + ":\n" } else { String::new() };
         format!("{label}for {header} {{\n{uses}{opening}{rest}}}\n")
@@ -39,7 +42,8 @@ impl<'a> Scope<'a> {
 
     fn plain_loop(&self) -> String {
         let mut inner = self.nested();
-        let (i, limit) = (inner.declare_counter(&Type::int()), self.few());
+        let i = inner.declare_counter(&Type::int());
+        let limit = self.few();
         let step = self.dice.roll(2..5);
         let header = match self.dice.roll(0..5) {
             0 => format!("{i} := 0; {i} < {limit}; {i}++"),
@@ -55,7 +59,8 @@ impl<'a> Scope<'a> {
         let mut inner = self.nested();
         let is_sequence = |ty: &Type| matches!(ty, Type::Slice(_) | Type::Array(..10, _));
         let ty = self.type_that(is_sequence).unwrap();
-        let (i, element) = (inner.declare(&Type::int()), &ty.parts()[0]);
+        let i = inner.declare(&Type::int());
+        let element = &ty.parts()[0];
         let (subject, element) = match self.dice.roll(0..7) {
             0 => return self.looping(&format!("{i} := range {}", self.few()), "", inner),
             1 => (self.expression(&Type::Text, 1), &Type::integer("int32")),
@@ -70,10 +75,13 @@ impl<'a> Scope<'a> {
 
     /// Keeps something from each iteration for later ones: its variables must not share a slot.
     fn retaining(&self) -> String {
-        let (mut inner, ty, kept) = (self.nested(), self.any_type(), self.dice.name("kept"));
+        let mut inner = self.nested();
+        let ty = self.any_type();
+        let kept = self.dice.name("kept");
         let i = inner.declare_counter(&Type::int());
         let value = inner.value(ty, 1);
         let x = inner.declare(ty);
+
         let (kind, keep, items, look) = match self.dice.roll(0..4) {
             0 => (
                 format!("*link[{ty}]"),
@@ -103,8 +111,9 @@ impl<'a> Scope<'a> {
                 self.see(ty, &format!("(*{kept})")),
             ),
         };
-        let (header, opening) =
-            (format!("{i} := 0; {i} < 3; {i}++"), format!("{x} := {value}\n{keep}\n"));
+
+        let header = format!("{i} := 0; {i} < 3; {i}++");
+        let opening = format!("{x} := {value}\n{keep}\n");
         let body = inner.clone().statements(&inner);
         format!("var {kept} {kind}\nfor {header} {{\n{opening}{body}}}\nfor {items} {{\n{look}}}\n")
     }

@@ -25,7 +25,8 @@ impl Scope<'_> {
 
     /// A lure alone in a function, which is tried with every number that is near an edge.
     pub fn sweep(&self) -> String {
-        let (mut inner, ty) = (self.enclosed(&[]), self.integer_type());
+        let mut inner = self.enclosed(&[]);
+        let ty = self.integer_type();
         let number = inner.declare_counter(ty);
         format!("sweep(func({number} {ty}) {{\n{}}})\n", inner.lure(&number))
     }
@@ -34,7 +35,8 @@ impl Scope<'_> {
     fn window(&self) -> (String, String, Type) {
         let holds_integers =
             |ty: &Type| matches!(ty, Type::Slice(part) | Type::Array(_, part) if part.is_integer());
-        let (ty, name) = (self.type_that(holds_integers).unwrap(), self.dice.name("w"));
+        let ty = self.type_that(holds_integers).unwrap();
+        let name = self.dice.name("w");
         let whole = self.place(ty);
         let value = match ty {
             Type::Array(..) => format!("{}{whole}", self.dice.pick(["", "&"])),
@@ -46,7 +48,8 @@ impl Scope<'_> {
 
     /// Reads or writes an element, whose index may be out of range.
     fn access(&self, window: &str, ty: &Type, index: &str) -> String {
-        let (element, other) = (format!("{window}[{index}]"), self.integer_type());
+        let element = format!("{window}[{index}]");
+        let other = self.integer_type();
         match self.dice.roll(0..3) {
             0 => self.update(&element, &ty.parts()[0]),
             _ => format!("{} {}= {other}({element})\n", self.place(other), self.dice.word("+ - ^")),
@@ -54,9 +57,11 @@ impl Scope<'_> {
     }
 
     fn indexing(&self) -> String {
-        let ((declaration, w, ty), mut inner) = (self.window(), self.nested());
+        let (declaration, w, ty) = self.window();
+        let mut inner = self.nested();
         let i = inner.declare_counter(&Type::int());
         let spell = |choices| self.dice.word(choices).replace('I', &i).replace('W', &w);
+
         let (header, step) = match self.dice.roll(0..5) {
             0 => (format!("{i} := range {w}"), "I++ I--"),
             1 | 2 => {
@@ -72,6 +77,7 @@ impl Scope<'_> {
                 (format!("{i} := {start}; {test}; {}", spell("I-- I-- I-=2")), "I--")
             }
         };
+
         let change = match self.dice.roll(0..5) {
             0 => spell(step),
             1 if matches!(ty, Type::Slice(_)) => spell(
@@ -79,6 +85,7 @@ impl Scope<'_> {
             ),
             _ => String::new(),
         };
+
         let mut opening = self.dice.several(1..3, || {
             inner.access(&w, &ty, &spell("I I I I I I+1 I-1 I/2 I&3 len(W)-1-I"))
         });
@@ -91,8 +98,12 @@ impl Scope<'_> {
 
     /// A counter of any width, which may pass its type's limit.
     fn wrapping(&self) -> String {
-        let (mut inner, ty, turns) = (self.nested(), self.integer_type(), self.dice.name("turns"));
-        let ((least, greatest), i) = (ty.limits(), inner.declare_counter(ty));
+        let mut inner = self.nested();
+        let ty = self.integer_type();
+        let turns = self.dice.name("turns");
+        let (least, greatest) = ty.limits();
+        let i = inner.declare_counter(ty);
+
         let edge = self.dice.pick([least, greatest, 0]);
         let near = || {
             let number = (edge + self.dice.roll(0..5) as i128 - 2).clamp(least, greatest);
@@ -101,6 +112,7 @@ impl Scope<'_> {
         let test = format!("{i} {} {}", self.dice.word("< <= > >= !="), near());
         let header =
             format!("{i}, {turns} := {}, 0; {test}; {i}{}", near(), self.dice.word("++ --"));
+
         let probe = |step| {
             let other = self.dice.pick(["0".into(), near()]);
             format!("seeBool({i}{step} {} {other})\n", self.dice.word("< >="))
@@ -112,7 +124,8 @@ impl Scope<'_> {
 
     /// No loop, but the test that a loop's body relies on, exact or nearly so.
     fn guarded(&self, number: &str) -> String {
-        let ((declaration, w, ty), k) = (self.window(), self.dice.name("k"));
+        let (declaration, w, ty) = self.window();
+        let k = self.dice.name("k");
         let spell = |choices| self.dice.word(choices).replace('K', &k).replace('W', &w);
         let number = self.dice.pick([number.into(), self.near_bounds(number)]);
         let low = spell("K>=0 K>=0 K>0 K>=-1 K>-2 K!=0 true");
@@ -145,9 +158,11 @@ impl Scope<'_> {
     /// A loop, perhaps of no turns, around an operation that may fail, and whose operand changes
     /// only if two pointers are one.
     fn invariant(&self, number: &str) -> String {
-        let (ty, [p, q, total]) =
-            (self.integer_type(), ["p", "q", "total"].map(|n| self.dice.name(n)));
-        let (mut inner, target) = (self.nested(), format!("&{}", self.place(ty)));
+        let ty = self.integer_type();
+        let [p, q, total] = ["p", "q", "total"].map(|prefix| self.dice.name(prefix));
+        let mut inner = self.nested();
+
+        let target = format!("&{}", self.place(ty));
         let other = self.dice.pick([
             target.clone(),
             format!("opaque({target})"),
@@ -157,6 +172,7 @@ impl Scope<'_> {
             "{p}, {q} := {}, {other}\n_ = {p}\n",
             self.dice.pick([format!("pick({number} != 1, {target}, nil)"), target])
         );
+
         let i = inner.declare_counter(&Type::int());
         let operand = match self.dice.roll(0..4) {
             0 => format!("*{p}"),
@@ -164,6 +180,7 @@ impl Scope<'_> {
             2 => format!("{ty}(table[pick(true, {}, 0)])", self.dice.word("0 3 4 1<<27")),
             _ => self.expression(ty, 2),
         };
+
         let written = self.integer_type();
         let mut opening = [
             format!("{total} += {operand}\n"),
@@ -173,6 +190,7 @@ impl Scope<'_> {
             ]),
         ];
         opening.rotate_left(self.dice.roll(0..2));
+
         // Nothing leaves a loop that polls, and one with a small constant limit does not.
         let header = format!("{i} := range {}", self.dice.pick(["3".into(), self.few()]));
         let turns = self.looping(&header, &opening.concat(), inner);

@@ -67,12 +67,14 @@ fn count_failures(seeds: &[u64]) -> usize {
         println!("{name}: agreed");
         return 0;
     };
+
     if seeds.len() > 1 {
         let within = seeds.chunks(seeds.len().div_ceil(2)).map(count_failures).sum();
         if within > 0 {
             return within;
         }
     }
+
     let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension("gol");
     fs::write(&kept, source).unwrap();
     println!("{}: {complaint}", kept.display());
@@ -100,6 +102,7 @@ fn compare(source: &str, units: usize) -> Result<(), String> {
         let binary = env::var_os("GOL").unwrap_or(GOL.into());
         output(command(binary).arg("run").args(options).arg(&file).envs(setting))
     };
+
     let expected =
         gol(&[], Some(("GOLDEBUG", "noopt"))).map_err(|why| format!("unoptimised: {why}"))?;
     assert_eq!(expected.lines().count(), units, "each unit prints one line");
@@ -108,14 +111,17 @@ fn compare(source: &str, units: usize) -> Result<(), String> {
         Ok(actual) => Err(format!("{way}: {actual:?}, but unoptimised: {expected:?}")),
         Err(why) => Err(format!("{way}: {why}")),
     };
+
     check("optimised", gol(&[], None))?;
     check("seeded", gol(&["--seed", "1"], None))?;
     check("embedded", embedded(source))?;
     check("under stress", gol(&[], Some(("GODEBUG", "gcstress=1"))))?;
+
     // Without its own optimiser Go builds sooner, and is a plainer witness.
-    env::var_os("GO").map_or(Ok(()), |go| {
-        check("Go", output(Command::new(go).args(["run", "-gcflags=-N -l"]).arg(&file)))
-    })
+    if let Some(go) = env::var_os("GO") {
+        check("Go", output(Command::new(go).args(["run", "-gcflags=-N -l"]).arg(&file)))?;
+    }
+    Ok(())
 }
 
 /// An embedded program is compiled to tolerate races, which is another set of passes.

@@ -14,7 +14,11 @@ impl Scope<'_> {
     }
 
     fn path(&self, ty: &Type, depth: usize, fits: fn(&Variable) -> bool) -> String {
-        let roots: Vec<_> = self.variables.iter().filter(|v| fits(v) && v.ty.reaches(ty)).collect();
+        let roots: Vec<_> = self
+            .variables
+            .iter()
+            .filter(|variable| fits(variable) && variable.ty.reaches(ty))
+            .collect();
         // The later of two rolls favours the innermost.
         let root = roots[self.dice.roll(0..roots.len()).max(self.dice.roll(0..roots.len()))];
         self.descend(root.name.clone(), &root.ty, ty, depth)

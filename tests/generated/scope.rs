@@ -104,6 +104,9 @@ impl<'a> Scope<'a> {
 
     /// Sees the variables declared since `outer`, which also makes them used.
     pub fn see_since(&self, outer: &Scope) -> String {
-        self.variables[outer.variables.len()..].iter().map(|v| self.see(&v.ty, &v.name)).collect()
+        self.variables[outer.variables.len()..]
+            .iter()
+            .map(|variable| self.see(&variable.ty, &variable.name))
+            .collect()
     }
 }

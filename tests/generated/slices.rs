@@ -15,7 +15,8 @@ impl Scope<'_> {
         let names = [outer, &[&own]].concat();
         let step = || {
             let [s, t] = [self.dice.pick([&own, *self.dice.pick(&names)]), *self.dice.pick(&names)];
-            let (value, few) = (|| self.value(element, 1), || self.few());
+            let value = || self.value(element, 1);
+            let few = || self.few();
             match self.dice.roll(0..10) {
                 0 => format!("{s} = make([]{element}, {})\n", few()),
                 1 => format!("{s} = make([]{element}, 0, {})\n", few()),

@@ -36,7 +36,8 @@ impl Scope<'_> {
     }
 
     fn simple(&self) -> String {
-        let (ty, integer) = (self.any_type(), self.integer_type());
+        let ty = self.any_type();
+        let integer = self.integer_type();
         match self.dice.roll(0..18) {
             0..4 => format!("{} = {}\n", self.place(ty), self.value(ty, 2)),
             4..6 => format!("{} = {}\n", self.place(integer), self.value(integer, 3)),
@@ -65,7 +66,8 @@ impl Scope<'_> {
     fn change_slice(&self) -> String {
         self.may_panic.set(false);
         let ty = self.slice_type();
-        let (slice, element) = (self.read(ty, 1), &ty.parts()[0]);
+        let slice = self.read(ty, 1);
+        let element = &ty.parts()[0];
         let added = match self.dice.roll(0..6) {
             0 | 1 => return format!("seeInt(copy({slice}, {}))\n", self.expression(ty, 1)),
             2 if element.has_zero() => return format!("clear({slice}[1:])\n"),
@@ -120,15 +122,19 @@ impl Scope<'_> {
     fn switch(&self) -> String {
         let mut inner = self.clone();
         inner.jumps.push("break".into());
-        let (tagged, stride) = (!self.dice.one_in(3), self.dice.pick([1, 1, 2, 9]));
+        let tagged = !self.dice.one_in(3);
+        let stride = self.dice.pick([1, 1, 2, 9]);
+
         let clause = |n| {
-            let case = match tagged {
-                true => format!("{}, {}", n * stride, 7 * stride - n),
-                false => self.condition(),
+            let case = if tagged {
+                format!("{}, {}", n * stride, 7 * stride - n)
+            } else {
+                self.condition()
             };
             let end = if self.dice.one_in(4) { "fallthrough\n" } else { "" };
             format!("case {case}:\n{}{end}", inner.block())
         };
+
         let clauses: String = (0..self.dice.roll(1..4)).map(clause).collect();
         let tag = format!("{} % {}", self.expression(self.integer_type(), 1), 8 * stride);
         format!("switch {} {{\n{clauses}default:\n}}\n", if tagged { &tag } else { "" })
@@ -154,7 +160,8 @@ impl Scope<'_> {
         let [top, middle, end] = ["top", "middle", "end"].map(|label| self.dice.name(label));
         let mut inner = self.clone();
         inner.jumps.push(format!("goto {end}"));
-        let (turns, skip) = (self.dice.name("turns"), self.condition());
+        let turns = self.dice.name("turns");
+        let skip = self.condition();
         format!(
             "{{\n{turns} := 0\nif {skip} {{\ngoto {middle}\n}}\n\
              {top}:\n{{\n{}}}\n{middle}:\n{{\n{}}}\n\

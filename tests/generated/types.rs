@@ -49,6 +49,7 @@ impl Types {
             types.add(Type::integer(dice.word(INTEGERS)));
         }
         types.add(Type::Float(dice.word("float32 float64")));
+
         let element = dice.pick(types.all.iter().filter(|ty| ty.is_integer())).clone();
         types.add(Type::Slice(element.clone().into()));
         let row = Type::Array(dice.pick([5, 6, 24]), element.into());
@@ -56,6 +57,7 @@ impl Types {
         if dice.one_in(2) {
             types.add(Type::Struct(dice.name("S").into(), [Type::int(), row, Type::Text].into()));
         }
+
         types.add_composites(dice, 3);
         let structs = types.all.iter().filter(|ty| matches!(ty, Type::Struct(..)));
         types.receivers.extend(dice.try_pick(structs).cloned());

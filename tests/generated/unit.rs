@@ -21,6 +21,7 @@ pub fn generate(seed: u64, may_cast: bool) -> String {
         may_get: true,
         may_cast,
     };
+
     let mut text = String::new();
     for ty in &types.all {
         text += &declaration(ty);
@@ -28,6 +29,7 @@ pub fn generate(seed: u64, may_cast: bool) -> String {
     }
     text.extend(types.all.iter().filter_map(|ty| observer(&scope, ty)));
     text.extend(types.receivers.iter().map(|ty| methods(&scope, ty)));
+
     let mut calls = String::new();
     for (index, (name, signature)) in functions.iter().enumerate() {
         // The first are small enough to inline into the later ones. Few are recursive.
@@ -38,7 +40,9 @@ pub fn generate(seed: u64, may_cast: bool) -> String {
         let call = scope.call_and_use(name, signature);
         calls += &format!("func() {{\ndefer caught()\nfuel = 20\n{call}}}()\n");
     }
-    let globals: String = scope.variables.iter().map(|v| scope.see(&v.ty, &v.name)).collect();
+
+    let globals: String =
+        scope.variables.iter().map(|variable| scope.see(&variable.ty, &variable.name)).collect();
     let sweeps = dice.several(4..8, || scope.sweep()).concat();
     text + &format!("func run_{seed}() {{\n{sweeps}for range 3 {{\n{calls}{globals}}}\n}}\n")
 }

@@ -103,7 +103,8 @@ impl From<std::process::Output> for Run {
         let signal = std::os::unix::process::ExitStatusExt::signal(&output.status);
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Run { status: output.status.code().or(signal.map(|it| -it)).unwrap(), stdout, stderr }
+        let status = output.status.code().or(signal.map(|signal| -signal)).unwrap();
+        Run { status, stdout, stderr }
     }
 }
 
