@@ -82,6 +82,9 @@ fn what_can_corrupt_memory_needs_the_hosts_word() {
         assert_eq!(printed(&trusting.compile("s.gol", &source).unwrap(), Settings::new()), "7");
     }
 
+    let raw = "syscall.Syscall is not allowed here".to_owned();
+    assert_eq!(mistakes(&Compiler::new(), "syscall.Syscall(39, 0, 0, 0)"), [(1, 1, raw)]);
+
     let convert = "fmt.Print(reflect.ValueOf(v.UnsafePointer()).CanConvert(v.Type()))";
     assert_eq!(printed(&compile(&format!("{value}{convert}")), Settings::new()), "false");
 }

@@ -149,6 +149,8 @@ pub struct Frame {
     /// Made by the compiler. Tracebacks hide it, and `recover` sees through it.
     pub wrapper: bool,
     pub inlined: bool,
+    /// How far the instruction is from the start of the compiled function, or zero if there is none.
+    pub offset: usize,
 }
 
 impl Frame {

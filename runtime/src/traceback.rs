@@ -1,8 +1,8 @@
 //! Walks a goroutine's frames, and writes them out as Go does.
 //!
 //! A traceback is for a person or, from `runtime.Stack`, for a program. Programs open its files, and tell
-//! the runtime's goroutines from their own by the function on top. So they get absolute paths, and Go's
-//! names for the places where goroutines wait.
+//! the runtime's goroutines from their own by the function on top. So they get absolute paths, each
+//! call's offset, and Go's names for the places where goroutines wait.
 
 use std::collections::VecDeque;
 use std::fmt::Write;
@@ -217,7 +217,12 @@ impl Text {
             Reader::Person => &frame.file,
             Reader::Program => frame.long_file(),
         };
-        self.line(format_args!("\t{file}:{}", frame.line));
+        let line = frame.line;
+        if self.reader == Reader::Program && !frame.inlined && !self.is_seeded {
+            self.line(format_args!("\t{file}:{line} +{:#x}", frame.offset));
+        } else {
+            self.line(format_args!("\t{file}:{line}"));
+        }
     }
 
     fn line(&mut self, line: std::fmt::Arguments) {

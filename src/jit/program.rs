@@ -138,6 +138,7 @@ unsafe impl gol_runtime::Program for Jit {
             .sites_at(pc)
             .map(|site| Frame {
                 inlined: site.caller.is_some_and(is_written),
+                offset: pc + 1 - function.body.start,
                 ..frame(module, site.function, site.position)
             })
             .collect()
@@ -213,5 +214,6 @@ fn frame(module: &Module, id: FuncId, offset: u32) -> Frame {
         line: position.line,
         wrapper: module.functions[id].is_wrapper,
         inlined: false,
+        offset: 0,
     }
 }

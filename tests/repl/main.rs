@@ -66,7 +66,7 @@ macro_rules! transcripts {
     )*};
 }
 
-transcripts!(entries redefinition methods failures deadlocks programs commands);
+transcripts!(entries redefinition methods failures deadlocks programs commands casts);
 
 #[test]
 fn the_scheduler_is_drawn() {

@@ -62,7 +62,7 @@ impl Lowerer<'_> {
             (TypeKind::Map(..), _) => {
                 let map = self.load(&whole);
                 let key = self.borrowed_value(index);
-                self.at(index.span);
+                self.b.at(base.span.end);
                 return self.map_lookup(&map, key).0;
             }
             // A small array in registers can stay there if the index is constant.
@@ -77,9 +77,8 @@ impl Lowerer<'_> {
             _ => {}
         }
 
-        let span = index.span;
         let index = self.index(index);
-        self.at(span);
+        self.b.at(base.span.end);
         let sequence = self.sequence(whole);
         self.check_bounds(Bounds::Index, index, sequence.len);
         self.element_at(sequence.data, index.value, sequence.elem)
