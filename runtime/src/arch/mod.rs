@@ -21,7 +21,8 @@ use x86_64 as target;
 
 pub(crate) use target::context::{Context, FrameRecord, Registers, Trap};
 pub use target::instructions::{
-    ByteFinder, PairFinder, check_processor, divide_wide, processor_name, with_fused_multiply_add,
+    ByteFinder, PairFinder, check_processor, divide_wide, processor_features, processor_name,
+    saved_register_kinds, with_fused_multiply_add,
 };
 pub(crate) use target::instructions::{Bytes16, prefetch};
 pub use target::interrupt::{first_call, morestack, preempt, refill};

@@ -2,8 +2,8 @@
 
 use std::arch::asm;
 use std::arch::x86_64::{
-    __cpuid, __m128i, _MM_HINT_T0, _mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8,
-    _mm_prefetch, _mm_set1_epi8,
+    __cpuid, __cpuid_count, __m128i, _MM_HINT_T0, _mm_cmpeq_epi8, _mm_loadu_si128,
+    _mm_movemask_epi8, _mm_prefetch, _mm_set1_epi8, _xgetbv,
 };
 
 // `memchr`'s searches with the vectors that every such processor has. They can be inlined, where its
@@ -91,6 +91,18 @@ pub fn check_processor() -> Result<(), &'static str> {
     } else {
         Err("gol needs a processor with SSE4.1")
     }
+}
+
+/// One page of its description of itself: what `cpuid` leaves in `eax`, `ebx`, `ecx` and `edx`.
+pub fn processor_features(leaf: u32, subleaf: u32) -> [u32; 4] {
+    let registers = __cpuid_count(leaf, subleaf);
+    [registers.eax, registers.ebx, registers.ecx, registers.edx]
+}
+
+/// A bit for each kind of register that the kernel saves.
+pub fn saved_register_kinds() -> u64 {
+    // SAFETY: the processor has the instruction, and the kernel has enabled it.
+    if is_x86_feature_detected!("xsave") { unsafe { _xgetbv(0) } } else { 0 }
 }
 
 /// Its maker's name for it.

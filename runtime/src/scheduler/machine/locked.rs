@@ -24,12 +24,13 @@ pub(super) struct ThreadLock {
     depth: usize,
 }
 
-type Errand = (Arc<Instance>, Box<dyn FnOnce(&Instance) + Send>);
+/// A request that the template thread start an M.
+type StartRequest = (Arc<Instance>, Box<dyn FnOnce(&Instance) + Send>);
 
 /// An instance's state for locked threads.
 #[derive(Default)]
 pub(super) struct Threads {
-    template: OnceLock<Sender<Errand>>,
+    template: OnceLock<Sender<StartRequest>>,
     /// The Ms whose threads have ended. Goroutines may still name them, so they are reused, not freed.
     pub retired: Mutex<Vec<&'static Machine>>,
 }
@@ -121,10 +122,10 @@ impl Instance {
     }
 }
 
-/// The thread has no share of the instance between errands, and so ends when that is dropped.
-fn start_template(g: &Goroutine) -> Sender<Errand> {
-    let (sender, errands) = mpsc::channel::<Errand>();
-    let serve = move || errands.into_iter().for_each(|(instance, errand)| errand(&instance));
+/// The thread has no share of the instance between requests, and so ends when that is dropped.
+fn start_template(g: &Goroutine) -> Sender<StartRequest> {
+    let (sender, requests) = mpsc::channel::<StartRequest>();
+    let serve = move || requests.into_iter().for_each(|(instance, start)| start(&instance));
     match thread::Builder::new().name("gol-template".into()).spawn(serve) {
         Ok(_) => sender,
         Err(error) => g.fatal(&format!("runtime: failed to create new OS thread: {error}")),
