@@ -35,7 +35,8 @@ fn main() {
         .exit();
 }
 
-/// The natives that hold their P for as long as their input takes. docs/runtime.md tells users of them.
+/// The natives that hold their P for as long as their input takes.
+/// docs/internals/runtime.md tells of them.
 const UNBOUNDED: &[&str] = &[
     "compose",
     "feed",

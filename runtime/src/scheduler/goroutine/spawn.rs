@@ -1,7 +1,7 @@
 //! The start and the end of a goroutine: `go f(x)`, from [`newproc`] to [`goexit`].
 //!
-//! 1. The compiler (`src/lower/stmt`) evaluates `f` and `x`, and packs them in a *funcval*: the address
-//!    of a wrapper that calls `f(x)`, and the values. The runtime starts only a `func()`.
+//! 1. The compiler (`src/lower/stmt/defer.rs`) evaluates `f` and `x`, and packs them in a *funcval*: the
+//!    address of a wrapper that calls `f(x)`, and the values. The runtime starts only a `func()`.
 //! 2. Generated code calls [`newproc`] with the funcval, on g0.
 //! 3. [`gfget`] finds an unused G, and [`prepare`] makes its stack look like that of a goroutine
 //!    which was stopped just before `gostart`. So no code is needed to start a goroutine: it is
