@@ -53,9 +53,11 @@ impl Page {
 
 fn pages() -> impl Iterator<Item = Page> {
     let root = Path::new(ROOT);
-    let manual = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/internals"].map(|name| fs::read_dir(root.join(name)).unwrap());
+    let manual = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let manual = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    manual.chain(["README.md", "CHANGELOG.md"].map(|name| root.join(name))).map(Page::read)
+    let others = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(|name| root.join(name));
+    manual.chain(others).map(Page::read)
 }
 
 #[test]

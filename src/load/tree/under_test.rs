@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{import_target, stand_in};
 use crate::load::files::Reader;
 use crate::syntax::Symbol;
-use crate::syntax::ast::{File, Item};
+use crate::syntax::ast::{Decl, ExprKind, File, Item};
 
 /// The path that imports a directory of module `std`, given the one that its go.mod implies.
 pub fn standard_path(in_module: &str) -> Option<&str> {
@@ -24,18 +24,30 @@ impl Reader<'_> {
         else {
             return;
         };
-        let replaced: Vec<Symbol> = stand_in.items.iter().filter_map(function_name).collect();
+        let replaced: Vec<Symbol> = stand_in.items.iter().filter_map(declared_name).collect();
         for file in files.iter_mut() {
-            file.items
-                .retain(|item| function_name(item).is_none_or(|name| !replaced.contains(&name)));
+            file.items.retain(|item| owner(item).is_none_or(|name| !replaced.contains(&name)));
         }
         files.push(stand_in);
     }
 }
 
-fn function_name(item: &Item) -> Option<Symbol> {
+/// The name of a function, or of a type that is declared alone.
+fn declared_name(item: &Item) -> Option<Symbol> {
     match item {
         Item::Func(function) if function.receiver.is_none() => Some(function.name.name),
+        Item::Decl(Decl::Type(specs)) if specs.len() == 1 => Some(specs[0].name.name),
         _ => None,
     }
+}
+
+/// The name with which the item is replaced: its own, or for a method that of its type.
+fn owner(item: &Item) -> Option<Symbol> {
+    let Item::Func(function) = item else { return declared_name(item) };
+    let Some(receiver) = &function.receiver else { return declared_name(item) };
+    let base = match &receiver.ty.kind {
+        ExprKind::Star(base) => base,
+        _ => &receiver.ty,
+    };
+    Some(base.as_ident()?.name)
 }

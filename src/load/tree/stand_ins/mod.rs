@@ -1,6 +1,6 @@
 //! What gol puts in the place of the parts of Go's tree that need Go's runtime, compiler or assembler.
 //!
-//! A stand-in is one file. It is a whole package, or it joins Go's files and each of its functions
+//! A stand-in is one file. It is a whole package, or it joins Go's files and each of its functions and types
 //! takes the place of the one with that name. It may use the unexported names of any package.
 
 use super::Text;
@@ -40,5 +40,6 @@ const STAND_INS: &[StandIn] = &[
     stand_in!("internal/bytealg", "bytealg.gol", whole: true),
     stand_in!("internal/coverage/cfile", "cfile.gol", whole: false),
     stand_in!("mime/multipart", "multipart.gol", whole: false),
+    stand_in!("regexp/syntax", "syntax.gol", whole: false),
     stand_in!("testing/cryptotest", "cryptotest.gol", whole: false),
 ];
