@@ -208,7 +208,8 @@ fn a_directory_of_any_name_can_be_tested() {
 
 #[test]
 fn a_linked_script_is_at_home_where_the_link_leads() {
-    let (module, bin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let module = tempfile::tempdir().unwrap();
+    let bin = tempfile::tempdir().unwrap();
     let script = "import \"example.com/app/lib\"\n//go:embed go.mod\nvar text string";
     fs::create_dir(module.path().join("lib")).unwrap();
     for (name, text) in [GO_MOD, ("lib/lib.go", "package lib"), ("tool.gol", script)] {

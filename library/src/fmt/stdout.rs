@@ -19,7 +19,11 @@ gol_runtime::natives! {
     }
 
     [resumable, step]
-    fn tryPrintf(g: &mut Running, format: &[u8], operands: BorrowedSlice<Interface>) -> (usize, Pointer) {
+    fn tryPrintf(
+        g: &mut Running,
+        format: &[u8],
+        operands: BorrowedSlice<Interface>,
+    ) -> (usize, Pointer) {
         written_or_job(g, Template::printf(format, operands.0))
     }
 

@@ -18,7 +18,15 @@ const PREFIX_LAST: u64 = 1 << 6;
 
 gol_runtime::natives! {
     [unbounded]
-    fn compose(g: &Goroutine, flags: u64, prefix: &[u8], now: Time, file: &[u8], line: i64, message: &[u8]) -> Slice<u8> {
+    fn compose(
+        g: &Goroutine,
+        flags: u64,
+        prefix: &[u8],
+        now: Time,
+        file: &[u8],
+        line: i64,
+        message: &[u8],
+    ) -> Slice<u8> {
         let has = |wanted| flags & wanted != 0;
         let mut out = Scratch::take();
         let now = if has(UTC) { now.in_utc() } else { now };
@@ -29,7 +37,11 @@ gol_runtime::natives! {
             format(&mut out, &now, b"2006/01/02 ");
         }
         if has(TIME | MICROSECONDS) {
-            format(&mut out, &now, if has(MICROSECONDS) { b"15:04:05.000000 " } else { b"15:04:05 " });
+            format(
+                &mut out,
+                &now,
+                if has(MICROSECONDS) { b"15:04:05.000000 " } else { b"15:04:05 " },
+            );
         }
         if has(LONG_FILE | SHORT_FILE) {
             out.extend(if has(SHORT_FILE) { split(file).1 } else { file });

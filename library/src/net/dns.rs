@@ -131,7 +131,8 @@ gol_runtime::natives! {
         };
         let bare = name.strip_suffix(b".").unwrap_or(name);
         let is_numeric = bare.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
-        name == b"." || bare.len() <= 253 && !is_numeric && bare.split(|&byte| byte == b'.').all(is_label)
+        name == b"."
+            || bare.len() <= 253 && !is_numeric && bare.split(|&byte| byte == b'.').all(is_label)
     }
 
     [blocks]
@@ -142,8 +143,10 @@ gol_runtime::natives! {
         let (mut settings, _) = Config::parse_with_errors(&text);
         settings.glibc_normalize();
 
-        let servers: Vec<_> = settings.get_nameservers_or_local().iter().map(server_address).collect();
-        let domains: Vec<_> = settings.get_last_search_or_domain().map(|domain| domain.clone().into()).collect();
+        let servers: Vec<_> =
+            settings.get_nameservers_or_local().iter().map(server_address).collect();
+        let domains: Vec<_> =
+            settings.get_last_search_or_domain().map(|domain| domain.clone().into()).collect();
         let timeout = i64::from(settings.timeout.max(1)) * 1_000_000_000;
         let attempts = settings.attempts.clamp(1, 5);
         (new_strings(g, &servers), new_strings(g, &domains), settings.ndots, attempts, timeout)
@@ -158,19 +161,27 @@ gol_runtime::natives! {
         let mut query = Packet::new_query(id);
         query.set_flags(PacketFlag::RECURSION_DESIRED);
         query.questions.push(Question::new(name, TYPE::from(kind).into(), CLASS::IN.into(), false));
-        *query.opt_mut() = Some(OPT { opt_codes: Vec::new(), udp_packet_size: LARGEST_ANSWER, version: 0 });
+        *query.opt_mut() =
+            Some(OPT { opt_codes: Vec::new(), udp_packet_size: LARGEST_ANSWER, version: 0 });
         g.new_slice(&query.build_bytes_vec().expect("a valid name can be written"))
     }
 
     [bounded]
-    fn readAnswer(g: &Goroutine, message: BorrowedSlice<u8>, query: BorrowedSlice<u8>) -> (Slice<Record>, usize) {
+    fn readAnswer(
+        g: &Goroutine,
+        message: BorrowedSlice<u8>,
+        query: BorrowedSlice<u8>,
+    ) -> (Slice<Record>, usize) {
         let query = Packet::parse(&query).expect("it is from `newQuery`");
         if is_truncated(&message, &query) {
             return (Slice::NIL, Verdict::Truncated as usize);
         }
-        let Ok(answer) = Packet::parse(&message) else { return (Slice::NIL, Verdict::Unrelated as usize) };
+        let Ok(answer) = Packet::parse(&message) else {
+            return (Slice::NIL, Verdict::Unrelated as usize);
+        };
 
-        let records: Vec<_> = answer.answers.iter().filter_map(|answer| record(g, answer)).collect();
+        let records: Vec<_> =
+            answer.answers.iter().filter_map(|answer| record(g, answer)).collect();
         (g.build_slice(records.len(), records.into_iter()), verdict_on(&answer, &query) as usize)
     }
 }

@@ -44,7 +44,14 @@ gol_runtime::natives! {
         socket.take_back();
 
         let handle = Handle::new(g, OwnedFd::into(copy?));
-        new.fill(Fields { handle, name, appending: false, polled: true, inherited: false, in_root: false });
+        new.fill(Fields {
+            handle,
+            name,
+            appending: false,
+            polled: true,
+            inherited: false,
+            in_root: false,
+        });
         Ok(())
     }
 }

@@ -46,13 +46,23 @@ fn receive(socket: &Socket, data: &[Cell<u8>], control: &[Cell<u8>]) -> io::Resu
 
 gol_runtime::natives! {
     [bounded, step]
-    fn socket_receiveMessage(socket: Open, data: &[Cell<u8>], control: &[Cell<u8>]) -> Result<Received, Errno> {
+    fn socket_receiveMessage(
+        socket: Open,
+        data: &[Cell<u8>],
+        control: &[Cell<u8>],
+    ) -> Result<Received, Errno> {
         call(&socket, |socket| receive(socket, data, control))
     }
 
     /// An endpoint without a network is the peer.
     [bounded, step]
-    fn socket_sendMessage(g: &Goroutine, socket: Open, data: &[u8], control: &[u8], to: Endpoint) -> Result<usize, Errno> {
+    fn socket_sendMessage(
+        g: &Goroutine,
+        socket: Open,
+        data: &[u8],
+        control: &[u8],
+        to: Endpoint,
+    ) -> Result<usize, Errno> {
         let address = (!to.network.is_empty()).then(|| to.address(g, to.domain())).transpose()?;
         let pieces = [IoSlice::new(data)];
         let mut header = MsgHdr::new().with_buffers(&pieces).with_control(control);
@@ -65,7 +75,8 @@ gol_runtime::natives! {
     [bounded, step]
     fn socket_sendAll(socket: Open, buffers: BorrowedSlice<Slice<u8>>) -> Result<usize, Errno> {
         let filled = buffers.iter().filter(|buffer| !buffer.is_empty());
-        let pieces: Vec<_> = filled.take(libc::UIO_MAXIOV as usize).map(|buffer| IoSlice::new(buffer)).collect();
+        let pieces: Vec<_> =
+            filled.take(libc::UIO_MAXIOV as usize).map(|buffer| IoSlice::new(buffer)).collect();
         call(&socket, |socket| socket.send_vectored_with_flags(&pieces, SENDING))
     }
 }

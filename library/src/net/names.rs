@@ -95,7 +95,8 @@ gol_runtime::natives! {
     fn IP_format(ip: BorrowedSlice<u8>, into: BorrowedMut) -> usize {
         const LONGEST: usize = 39;
         let ip = address::ip(&ip).expect("the length has been checked");
-        // SAFETY: it points at an array of this length, in the caller's frame.
+        // SAFETY: `into` points at an array of `LONGEST` bytes in the caller's frame, which nothing
+        // else uses.
         let mut room = unsafe { &mut (&mut *into.0.cast::<[u8; LONGEST]>())[..] };
         write!(room, "{ip}").expect("no address is longer");
         LONGEST - room.len()
@@ -117,7 +118,11 @@ gol_runtime::natives! {
 
     [bounded]
     fn JoinHostPort(host: &[u8], port: &[u8]) -> Vec<u8> {
-        if host.contains(&b':') { [b"[", host, b"]:", port].concat() } else { [host, b":", port].concat() }
+        if host.contains(&b':') {
+            [b"[", host, b"]:", port].concat()
+        } else {
+            [host, b":", port].concat()
+        }
     }
 
     /// Each address's bytes. If there are none, the flag says whether to try again later.
@@ -129,7 +134,9 @@ gol_runtime::natives! {
                 let addresses: Vec<_> = found.into_iter().map(|(ip, _)| ip).collect();
                 (new_strings(g, &addresses), false)
             }
-            Err(code) => (Slice::NIL, matches!(code, libc::EAI_AGAIN | libc::EAI_SYSTEM | libc::EAI_MEMORY)),
+            Err(code) => {
+                (Slice::NIL, matches!(code, libc::EAI_AGAIN | libc::EAI_SYSTEM | libc::EAI_MEMORY))
+            }
         }
     }
 

@@ -263,7 +263,9 @@ gol_runtime::natives! {
             Err(errno) => Err(refused(errno)),
             Ok(Err(fault)) if is_confined => Err(refused(fault.errno)),
             // Go names the file from the directory that holds the tree, even if that is ".".
-            Ok(Err(fault)) if !trimmed.contains(&b'/') => Err(Fault { path: join(b".", &fault.path), ..fault }),
+            Ok(Err(fault)) if !trimmed.contains(&b'/') => {
+                Err(Fault { path: join(b".", &fault.path), ..fault })
+            }
             Ok(Err(fault)) => Err(fault),
         }
     }

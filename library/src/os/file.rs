@@ -47,7 +47,8 @@ impl File {
     }
 
     pub fn fields(&self) -> Result<&Fields, Errno> {
-        // SAFETY: it is nil, or an argument of the native that is running.
+        // SAFETY: the pointer is nil, or is an `*os.File` among the arguments of the native that is
+        // running.
         unsafe { self.0.as_ref() }.ok_or(Errno::INVALID)
     }
 
@@ -137,7 +138,9 @@ gol_runtime::natives! {
     /// Whether a call that would have to wait returns instead, and the poller can say when to go on.
     [blocks, step]
     fn File_canPoll(g: &mut Running, file: File) -> bool {
-        let answer = file.call(g, |fd| Ok(fs::fcntl_getfl(fd)?.contains(OFlags::NONBLOCK) && netpoll::is_pollable(fd)));
+        let answer = file.call(g, |fd| {
+            Ok(fs::fcntl_getfl(fd)?.contains(OFlags::NONBLOCK) && netpoll::is_pollable(fd))
+        });
         answer.unwrap_or(false)
     }
 
@@ -193,7 +196,12 @@ gol_runtime::natives! {
     }
 
     [blocks, step]
-    fn File_readAt(g: &mut Running, file: File, buffer: &mut [u8], offset: u64) -> Result<usize, Errno> {
+    fn File_readAt(
+        g: &mut Running,
+        file: File,
+        buffer: &mut [u8],
+        offset: u64,
+    ) -> Result<usize, Errno> {
         file.call(g, |fd| io::pread(fd, &mut *buffer, offset))
     }
 

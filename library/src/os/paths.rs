@@ -236,7 +236,13 @@ gol_runtime::natives! {
     }
 
     [blocks, step]
-    fn Root_createTemp(g: &mut Running, root: File, new: File, directory: &[u8], pattern: &[u8]) -> Outcome {
+    fn Root_createTemp(
+        g: &mut Running,
+        root: File,
+        new: File,
+        directory: &[u8],
+        pattern: &[u8],
+    ) -> Outcome {
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
         create_unique(g, "createtemp", directory, pattern, |g, name| {
             open(g, root, new, name, flags, 0o600, |g| g.new_string(name))
@@ -244,15 +250,23 @@ gol_runtime::natives! {
     }
 
     [blocks, step]
-    fn Root_mkdirTemp(g: &mut Running, root: File, directory: &[u8], pattern: &[u8]) -> Outcome<Vec<u8>> {
+    fn Root_mkdirTemp(
+        g: &mut Running,
+        root: File,
+        directory: &[u8],
+        pattern: &[u8],
+    ) -> Outcome<Vec<u8>> {
         let made = create_unique(g, "mkdirtemp", directory, pattern, |g, name| {
             root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, Mode::RWXU))?;
             Ok(name.to_vec())
         });
 
         // If it is the directory that is missing, the error names that.
-        if made.as_ref().is_err_and(|fault| fault.errno == Errno::MISSING) && !directory.is_empty() {
-            root.operate(g, ReadsFiles, "stat", directory, |root| root.stat(directory, Link::Followed))?;
+        if made.as_ref().is_err_and(|fault| fault.errno == Errno::MISSING) && !directory.is_empty()
+        {
+            root.operate(g, ReadsFiles, "stat", directory, |root| {
+                root.stat(directory, Link::Followed)
+            })?;
         }
         made
     }
@@ -273,15 +287,23 @@ gol_runtime::natives! {
     }
 
     [blocks, step]
-    fn Root_writeFile(g: &mut Running, root: File, name: Str, data: BorrowedSlice<u8>, mode: u32) -> Outcome {
+    fn Root_writeFile(
+        g: &mut Running,
+        root: File,
+        name: Str,
+        data: BorrowedSlice<u8>,
+        mode: u32,
+    ) -> Outcome {
         let finished = root.operate(g, WritesFiles, "open", &name, |root| {
-            let fd = root.open(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC, root.new_permissions(mode)?)?;
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC;
+            let fd = root.open(&name, flags, root.new_permissions(mode)?)?;
             Ok(match write_all(data.len(), |done| io::write(&fd, &data[done..])) {
                 (_, Errno::NONE) => fd.close().map_err(|errno| ("close", errno)),
                 (_, errno) => Err(("write", errno)),
             })
         })?;
-        finished.map_err(|(operation, errno)| Fault::new(operation, &root.full_name(g, name), errno))
+        finished
+            .map_err(|(operation, errno)| Fault::new(operation, &root.full_name(g, name), errno))
     }
 
     /// Only for the root that confines nothing.
@@ -304,7 +326,9 @@ gol_runtime::natives! {
 
     [blocks, step]
     fn Root_mkdir(g: &mut Running, root: File, name: &[u8], mode: u32) -> Outcome {
-        root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, root.new_permissions(mode)?))
+        root.operate(g, WritesFiles, "mkdir", name, |root| {
+            root.mkdir(name, root.new_permissions(mode)?)
+        })
     }
 
     [blocks, step]
@@ -318,16 +342,30 @@ gol_runtime::natives! {
     }
 
     [blocks, step]
-    fn Root_chown(g: &mut Running, root: File, name: &[u8], follow: bool, user: u32, group: u32) -> Outcome {
+    fn Root_chown(
+        g: &mut Running,
+        root: File,
+        name: &[u8],
+        follow: bool,
+        user: u32,
+        group: u32,
+    ) -> Outcome {
         let (user, group) = owner(user, group);
         root.operate(g, WritesFiles, if follow { "chown" } else { "lchown" }, name, |root| {
-            root.at(name, Link::followed_if(follow), |at, name, flags| fs::chownat(at, name, user, group, flags))
+            root.at(name, Link::followed_if(follow), |at, name, flags| {
+                fs::chownat(at, name, user, group, flags)
+            })
         })
     }
 
     [blocks, step]
     fn Root_chtimes(
-        g: &mut Running, root: File, name: &[u8], accessed: i64, accessed_nanoseconds: i64, modified: i64,
+        g: &mut Running,
+        root: File,
+        name: &[u8],
+        accessed: i64,
+        accessed_nanoseconds: i64,
+        modified: i64,
         modified_nanoseconds: i64,
     ) -> Outcome {
         let times = Timestamps {

@@ -28,7 +28,10 @@ gol_runtime::natives! {
     [bounded]
     fn getgroups(g: &Goroutine) -> (Slice<i64>, Errno) {
         match process::getgroups() {
-            Ok(groups) => (g.build_slice(groups.len(), groups.iter().map(|id| id.as_raw().into())), Errno::NONE),
+            Ok(groups) => {
+                let ids = groups.iter().map(|id| id.as_raw().into());
+                (g.build_slice(groups.len(), ids), Errno::NONE)
+            }
             Err(errno) => (Slice::NIL, errno.into()),
         }
     }

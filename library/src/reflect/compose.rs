@@ -53,7 +53,11 @@ natives! {
         results: Slice<&'static Type>,
         variadic: bool,
     ) -> &'static Type {
-        let func = Composite::Func { parameters: parameters.to_vec(), results: results.to_vec(), variadic };
+        let func = Composite::Func {
+            parameters: parameters.to_vec(),
+            results: results.to_vec(),
+            variadic,
+        };
         g.program().composite_type(func)
     }
 

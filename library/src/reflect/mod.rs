@@ -90,7 +90,9 @@ natives! {
 
     [bounded]
     fn directionOf(ty: &'static Type) -> usize {
-        let Shape::Chan { direction, .. } = *ty.shape() else { unreachable!("{} is no channel", ty.name) };
+        let Shape::Chan { direction, .. } = *ty.shape() else {
+            unreachable!("{} is no channel", ty.name)
+        };
         direction as usize
     }
 
@@ -117,8 +119,9 @@ natives! {
             unreachable!("{} is no function", ty.name)
         };
         // SAFETY: a type and its lists last as long as the program, which only reads them.
-        let [parameters, results] = [parameters, results]
-            .map(|types| unsafe { Slice::from_raw(types.as_ptr().cast_mut().cast(), types.len(), types.len()) });
+        let [parameters, results] = [parameters, results].map(|types| unsafe {
+            Slice::from_raw(types.as_ptr().cast_mut().cast(), types.len(), types.len())
+        });
         (parameters, results, *variadic)
     }
 

@@ -117,7 +117,8 @@ pub(crate) struct Held<'a> {
 /// What a `reflect.Value` holds, unless it is the zero one.
 pub(crate) fn held(value: View) -> Option<Held> {
     assert!(is_value(value.ty));
-    // SAFETY: it is a `reflect.Value`, whose word is or points at a value of its type.
+    // SAFETY: the assertion has shown a `reflect.Value`, whose word is or points at a value of its
+    // type.
     unsafe {
         let value = &*value.address().cast::<Value>();
         let at = if value.flag & INLINE != 0 { (&raw const value.word).cast() } else { value.word };

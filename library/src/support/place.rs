@@ -138,7 +138,10 @@ impl Place {
     /// `self[key] = elem`.
     #[inline]
     pub fn insert(self, g: &Goroutine, key: Place, elem: Place) -> Result<(), Panic> {
-        let fits = matches!(*self.ty.shape(), Shape::Map { key: k, elem: e, .. } if k == key.ty && e == elem.ty);
+        let Shape::Map { key: key_type, elem: elem_type, .. } = *self.ty.shape() else {
+            unreachable!("{} is no map", self.ty.name)
+        };
+        let fits = key_type == key.ty && elem_type == elem.ty;
         assert!(fits);
         // SAFETY: the variables have the map's types.
         unsafe {

@@ -92,7 +92,16 @@ gol_runtime::natives! {
     }
 
     [blocks, step]
-    fn Syscall6(g: &mut Running, number: usize, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> (usize, usize, Errno) {
+    fn Syscall6(
+        g: &mut Running,
+        number: usize,
+        a: usize,
+        b: usize,
+        c: usize,
+        d: usize,
+        e: usize,
+        f: usize,
+    ) -> (usize, usize, Errno) {
         registers(call_blocking(g, number, [a, b, c, d, e, f]), c)
     }
 
@@ -102,7 +111,15 @@ gol_runtime::natives! {
     }
 
     [bounded, step]
-    fn RawSyscall6(number: usize, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> (usize, usize, Errno) {
+    fn RawSyscall6(
+        number: usize,
+        a: usize,
+        b: usize,
+        c: usize,
+        d: usize,
+        e: usize,
+        f: usize,
+    ) -> (usize, usize, Errno) {
         registers(call(number, [a, b, c, d, e, f]), c)
     }
 

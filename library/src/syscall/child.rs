@@ -176,8 +176,13 @@ fn inherited(g: &Goroutine, file: RawFd) -> RawFd {
 gol_runtime::natives! {
     [blocks]
     fn spawn(
-        g: &mut Running, path: &[u8], arguments: BorrowedSlice<Str>, environment: BorrowedSlice<Str>, directory: &[u8],
-        files: BorrowedSlice<usize>, attributes: BorrowedMut,
+        g: &mut Running,
+        path: &[u8],
+        arguments: BorrowedSlice<Str>,
+        environment: BorrowedSlice<Str>,
+        directory: &[u8],
+        files: BorrowedSlice<usize>,
+        attributes: BorrowedMut,
     ) -> Result<i32, Errno> {
         // SAFETY: the argument is a `*SysProcAttr`, which has this layout.
         let attributes = unsafe { attributes.0.cast::<Attributes>().as_ref() };

@@ -67,7 +67,12 @@ gol_runtime::natives! {
 
     /// A program that shares its process with a host may not replace it.
     [bounded]
-    fn exec(g: &Goroutine, path: &[u8], arguments: BorrowedSlice<Str>, environment: BorrowedSlice<Str>) -> Result<(), Errno> {
+    fn exec(
+        g: &Goroutine,
+        path: &[u8],
+        arguments: BorrowedSlice<Str>,
+        environment: BorrowedSlice<Str>,
+    ) -> Result<(), Errno> {
         if !g.owns_process() {
             return Err(Errno::new(libc::ENOTSUP));
         }

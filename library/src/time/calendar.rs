@@ -180,13 +180,23 @@ gol_runtime::natives! {
     [bounded]
     fn Time_wallSub(time: Time, earlier: Time) -> i64 {
         let seconds = i128::from(time.unix) - i128::from(earlier.unix);
-        let exact = seconds * i128::from(NANOSECONDS) + i128::from(time.nanosecond - earlier.nanosecond);
+        let nanoseconds = i128::from(time.nanosecond - earlier.nanosecond);
+        let exact = seconds * i128::from(NANOSECONDS) + nanoseconds;
         exact.clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 
     /// The Unix seconds and the nanoseconds of a reading of the zone's clocks.
     [bounded]
-    fn instant(year: i64, month: i64, day: i64, hour: i64, minute: i64, second: i64, nanosecond: i64, zone: Zone) -> (i64, i32) {
+    fn instant(
+        year: i64,
+        month: i64,
+        day: i64,
+        hour: i64,
+        minute: i64,
+        second: i64,
+        nanosecond: i64,
+        zone: Zone,
+    ) -> (i64, i32) {
         let second = second.wrapping_add(nanosecond.div_euclid(NANOSECONDS));
         let wall = Wall::new(days(year, month, day), hour, minute, second);
         (zone.instant(wall), nanosecond.rem_euclid(NANOSECONDS) as i32)
@@ -198,7 +208,11 @@ gol_runtime::natives! {
         let wall = time.wall();
         let (year, month, day) = wall.date();
         let (hour, minute, second) = wall.clock();
-        let days = days(year.wrapping_add(more_years), month.wrapping_add(more_months), day.wrapping_add(more_days));
+        let days = days(
+            year.wrapping_add(more_years),
+            month.wrapping_add(more_months),
+            day.wrapping_add(more_days),
+        );
         time.zone.instant(Wall::new(days, hour, minute, second))
     }
 

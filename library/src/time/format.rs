@@ -169,7 +169,12 @@ gol_runtime::natives! {
     }
 
     [bounded]
-    fn Time_AppendFormat(g: &Goroutine, time: Time, to: Slice<u8>, layout: &[u8]) -> Result<Slice<u8>, Panic> {
+    fn Time_AppendFormat(
+        g: &Goroutine,
+        time: Time,
+        to: Slice<u8>,
+        layout: &[u8],
+    ) -> Result<Slice<u8>, Panic> {
         let text = formatted(&time, layout)?;
         Ok(g.append_bytes(to, &text))
     }
@@ -208,9 +213,12 @@ gol_runtime::natives! {
     /// `location` is the last argument, as Go source.
     [bounded]
     fn Time_source(time: Time, location: &[u8]) -> Vec<u8> {
-        let Shown { date: (year, month, day), clock: (hour, minute, second), nanosecond, .. } = Shown::new(&time);
+        let Shown { date: (year, month, day), clock: (hour, minute, second), nanosecond, .. } =
+            Shown::new(&time);
         let month = MONTHS[month as usize - 1];
-        let call = format!("time.Date({year}, time.{month}, {day}, {hour}, {minute}, {second}, {nanosecond}, ");
+        let call = format!(
+            "time.Date({year}, time.{month}, {day}, {hour}, {minute}, {second}, {nanosecond}, "
+        );
         [call.as_bytes(), location, b")"].concat()
     }
 }

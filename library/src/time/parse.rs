@@ -373,7 +373,14 @@ gol_runtime::natives! {
     /// The Unix time and its nanoseconds, its [`Place`], and a fixed zone's name and offset.
     /// On failure the place is zero, and `failure` has the last three fields of a `ParseError`.
     [bounded]
-    fn read(g: &Goroutine, layout: Str, text: Str, default: Zone, local: Zone, failure: BorrowedMut) -> (i64, i32, u8, Str, i64) {
+    fn read(
+        g: &Goroutine,
+        layout: Str,
+        text: Str,
+        default: Zone,
+        local: Zone,
+        failure: BorrowedMut,
+    ) -> (i64, i32, u8, Str, i64) {
         match Reading::read(&layout, &text) {
             Ok((reading, wall)) => {
                 let (unix, place, offset) = reading.place(wall, default, local);

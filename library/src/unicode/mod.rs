@@ -181,7 +181,8 @@ natives! {
             class.case_fold_simple();
             class.difference(&own);
         }
-        let mut spans: Vec<_> = class.iter().map(|range| range.start().into()..=range.end().into()).collect();
+        let mut spans: Vec<_> =
+            class.iter().map(|range| range.start().into()..=range.end().into()).collect();
         // A `char` is never a surrogate, though a range of them may span the surrogates.
         if name == "Cs" {
             spans.push(0xd800..=0xdfff);

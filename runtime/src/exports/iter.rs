@@ -36,6 +36,6 @@ fn other_side(
 }
 
 fn cell_of<'a>(slot: BorrowedMut) -> &'a Cell<Option<&'static Goroutine>> {
-    // SAFETY: it is a `uintptr` that only these natives write, and one side runs at a time.
+    // SAFETY: the slot is a `uintptr` that only these natives write, and one side runs at a time.
     unsafe { &*slot.0.cast() }
 }

@@ -61,7 +61,9 @@ natives! {
 
         match hashed {
             Ok(()) => Ok(hasher.finish()),
-            Err(Uncomparable(ty)) => Err(Panic::Runtime(format!("hash of unhashable type {}", ty.name))),
+            Err(Uncomparable(ty)) => {
+                Err(Panic::Runtime(format!("hash of unhashable type {}", ty.name)))
+            }
         }
     }
 

@@ -54,7 +54,13 @@ natives! {
                 format!("{} is not {}: missing method {missing}", have.name, want.name)
             }
             (Some(have), _) => {
-                format!("{} is {}, not {}{}", from.name, have.name, want.name, namesake_note(have, want))
+                format!(
+                    "{} is {}, not {}{}",
+                    from.name,
+                    have.name,
+                    want.name,
+                    namesake_note(have, want)
+                )
             }
         };
         Err(Panic::Assertion(format!("interface conversion: {problem}")))

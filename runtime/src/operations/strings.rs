@@ -83,7 +83,11 @@ natives! {
             // Unless there are fewer runes than bytes, each byte is ASCII or invalid.
             if count == s.len() {
                 for (rune, &byte) in runes.iter_mut().zip(s) {
-                    *rune = if byte.is_ascii() { byte.into() } else { char::REPLACEMENT_CHARACTER.into() };
+                    *rune = if byte.is_ascii() {
+                        byte.into()
+                    } else {
+                        char::REPLACEMENT_CHARACTER.into()
+                    };
                 }
             } else {
                 for (rune, (c, _)) in runes.iter_mut().zip(utf8::runes(s)) {

@@ -151,7 +151,7 @@ impl Timer {
     /// # Safety
     /// `allocate` made it.
     unsafe fn at(pointer: Pointer) -> &'static Timer {
-        // SAFETY: it is a timer, and one lives while it is used or queued.
+        // SAFETY: `allocate` made the pointer, and a timer lives while it is used or queued.
         unsafe { &*pointer.0.cast() }
     }
 

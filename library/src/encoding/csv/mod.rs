@@ -62,7 +62,14 @@ gol_runtime::natives! {
     }
 
     [unbounded]
-    fn takeLine(g: &Goroutine, reader: BorrowedMut, room: Slice<Str>, line: &[u8], failed: bool, at_end: bool) -> (Slice<Str>, u8) {
+    fn takeLine(
+        g: &Goroutine,
+        reader: BorrowedMut,
+        room: Slice<Str>,
+        line: &[u8],
+        failed: bool,
+        at_end: bool,
+    ) -> (Slice<Str>, u8) {
         // SAFETY: the argument is a `*Reader` that has a parser, and that only this goroutine may use.
         let reader = unsafe { &mut *reader.0.cast::<Reader>() };
         let ending = if at_end {
@@ -93,7 +100,13 @@ gol_runtime::natives! {
     }
 
     [paced]
-    fn appendRecord(g: &mut Running, to: Slice<u8>, record: BorrowedSlice<Str>, comma: u32, use_crlf: bool) -> Result<Slice<u8>, Panic> {
+    fn appendRecord(
+        g: &mut Running,
+        to: Slice<u8>,
+        record: BorrowedSlice<Str>,
+        comma: u32,
+        use_crlf: bool,
+    ) -> Result<Slice<u8>, Panic> {
         let newline: &[u8] = if use_crlf { b"\r\n" } else { b"\n" };
         let work = record.iter().map(|field| field.len() + 1).sum();
         let line = g.compute(work, || write_record(&record, utf8::scalar(comma), newline))?;

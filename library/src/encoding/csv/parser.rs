@@ -194,7 +194,9 @@ impl Parser {
         }
 
         self.text.extend_from_slice(line.rest);
-        self.text.extend(line.has_newline.then_some(b'\n'));
+        if line.has_newline {
+            self.text.push(b'\n');
+        }
         self.fault_at =
             Position { column: line.end.column + usize::from(line.has_newline), ..line.end };
         Ok(false)

@@ -26,7 +26,12 @@ use gol_runtime::value::{Interface, Pointer, Slice};
 
 natives! {
     [resumable]
-    fn encode(g: &Goroutine, value: Interface, for_html: bool, ends_line: bool) -> (Slice<u8>, Pointer) {
+    fn encode(
+        g: &Goroutine,
+        value: Interface,
+        for_html: bool,
+        ends_line: bool,
+    ) -> (Slice<u8>, Pointer) {
         encode::encode(g, &value, encode::Options { for_html, ends_line })
     }
 
@@ -106,7 +111,12 @@ natives! {
     }
 
     [paced]
-    fn indentValid(g: &mut Running, valid: &[u8], prefix: &[u8], indent: &[u8]) -> Result<Slice<u8>, Panic> {
+    fn indentValid(
+        g: &mut Running,
+        valid: &[u8],
+        prefix: &[u8],
+        indent: &[u8],
+    ) -> Result<Slice<u8>, Panic> {
         let out = g.compute(valid.len(), || text::indent(valid, prefix, indent))?;
         Ok(g.copy_bytes(&out))
     }

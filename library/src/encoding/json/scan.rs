@@ -130,7 +130,10 @@ impl Scanner {
                     self.at += 1;
                     if byte == b'[' { FirstElement } else { FirstKey }
                 }
-                (Value | FirstElement, b'"') => self.string(text).map(|()| Separator)?,
+                (Value | FirstElement, b'"') => {
+                    self.string(text)?;
+                    Separator
+                }
                 (Value | FirstElement, _) => {
                     let end = bare_end(text, start)?;
                     // More digits may yet arrive.
@@ -140,7 +143,10 @@ impl Scanner {
                     self.at = end;
                     Separator
                 }
-                (FirstKey | Key, b'"') => self.string(text).map(|()| Colon)?,
+                (FirstKey | Key, b'"') => {
+                    self.string(text)?;
+                    Colon
+                }
                 (FirstKey | Key, _) => {
                     return invalid("looking for beginning of object key string");
                 }

@@ -75,7 +75,13 @@ natives! {
     }
 
     [unbounded]
-    fn scanBuffered(g: &Goroutine, source: Interface, style: u8, format: Str, operands: Slice<Interface>) -> bool {
+    fn scanBuffered(
+        g: &Goroutine,
+        source: Interface,
+        style: u8,
+        format: Str,
+        operands: Slice<Interface>,
+    ) -> bool {
         // SAFETY: this goroutine is reading from `source`, so no other may use it.
         let Some(reader) = (unsafe { bufio::Reader::behind(source) }) else { return false };
         let text = utf8::without_unfinished(reader.unread());
@@ -206,9 +212,15 @@ impl Scanner {
                 input.start_value()?;
                 if input.accept("%")? { 2 } else { return fail("missing literal %") }
             }
-            [b'%', b'%', ..] => match_character(input, '%').map(|()| 2)?,
+            [b'%', b'%', ..] => {
+                match_character(input, '%')?;
+                2
+            }
             [b'%', ..] => return self.directive(g, input),
-            _ => match_character(input, c).map(|()| size)?,
+            _ => {
+                match_character(input, c)?;
+                size
+            }
         };
 
         self.format = format.part(&format[size..]);

@@ -30,12 +30,19 @@ natives! {
 
     /// What the value points at is hashed by its address, so that must not be in a frame.
     [bounded]
-    fn hashValue(g: &Goroutine, seed: u64, ty: &'static Type, value: BorrowedMut) -> Result<u64, Panic> {
+    fn hashValue(
+        g: &Goroutine,
+        seed: u64,
+        ty: &'static Type,
+        value: BorrowedMut,
+    ) -> Result<u64, Panic> {
         let mut hasher = FixedState::with_seed(seed).build_hasher();
         // SAFETY: `Comparable` passes the address of a value of this comparable type.
         match unsafe { ty.hash(value.0, &mut hasher, &|| g.random()) } {
             Ok(()) => Ok(hasher.finish()),
-            Err(Uncomparable(ty)) => Err(Panic::Runtime(format!("hash of unhashable type {}", ty.name))),
+            Err(Uncomparable(ty)) => {
+                Err(Panic::Runtime(format!("hash of unhashable type {}", ty.name)))
+            }
         }
     }
 }

@@ -87,7 +87,13 @@ gol_runtime::natives! {
     }
 
     [bounded]
-    fn setDeadline(g: &Goroutine, file: Owned<Descriptor>, direction: usize, left: i64, limited: bool) -> Result<(), Errno> {
+    fn setDeadline(
+        g: &Goroutine,
+        file: Owned<Descriptor>,
+        direction: usize,
+        left: i64,
+        limited: bool,
+    ) -> Result<(), Errno> {
         file.acquire()?;
         let deadline = if limited { g.deadline_after(left) } else { NEVER };
         // A waiter's timer wakes it in time to see a later deadline.

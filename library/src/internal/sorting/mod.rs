@@ -67,7 +67,13 @@ const WORK_PER_ELEMENT: usize = 32;
 
 gol_runtime::natives! {
     [paced]
-    fn ordered(g: &mut Running, element: &'static Type, first: BorrowedMut, len: usize, _cap: usize) -> bool {
+    fn ordered(
+        g: &mut Running,
+        element: &'static Type,
+        first: BorrowedMut,
+        len: usize,
+        _cap: usize,
+    ) -> bool {
         if len < 2 {
             return true;
         }

@@ -12,7 +12,8 @@ use gol_runtime::value::Slice;
 gol_runtime::natives! {
     [paced]
     fn nextWord(g: &mut Running, text: &[u8], from: usize) -> (usize, usize) {
-        let Some(skipped) = from_start(g, &text[from..], |head| first_where(head, |c| !c.is_whitespace())) else {
+        let find_start = |head: &[u8]| first_where(head, |c| !c.is_whitespace());
+        let Some(skipped) = from_start(g, &text[from..], find_start) else {
             return (0, 0);
         };
         let start = from + skipped;

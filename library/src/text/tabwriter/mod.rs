@@ -29,9 +29,16 @@ enum Flag {
 gol_runtime::natives! {
     [bounded]
     fn newTable(
-        g: &Goroutine, min_width: i64, tab_width: i64, padding: i64, pad: u8, flags: u64,
+        g: &Goroutine,
+        min_width: i64,
+        tab_width: i64,
+        padding: i64,
+        pad: u8,
+        flags: u64,
     ) -> Result<Owned<Mutex<Table>>, Panic> {
-        let [Ok(min_width), Ok(tab_width), Ok(padding)] = [min_width, tab_width, padding].map(usize::try_from) else {
+        let [Ok(min_width), Ok(tab_width), Ok(padding)] =
+            [min_width, tab_width, padding].map(usize::try_from)
+        else {
             return Err(Panic::Text("negative minwidth, tabwidth, or padding".into()));
         };
         let style = Style { min_width, tab_width, padding, pad, flags };
@@ -39,7 +46,12 @@ gol_runtime::natives! {
     }
 
     [paced]
-    fn layOut(g: &mut Running, table: Owned<Mutex<Table>>, text: &[u8], flush: bool) -> Result<(Slice<u8>, usize), Panic> {
+    fn layOut(
+        g: &mut Running,
+        table: Owned<Mutex<Table>>,
+        text: &[u8],
+        flush: bool,
+    ) -> Result<(Slice<u8>, usize), Panic> {
         let lock = || table.lock().unwrap_or_else(PoisonError::into_inner);
         let mut out = Scratch::take();
         let mut taken = 0;

@@ -36,7 +36,9 @@ impl Decoder<'_, '_> {
         for frame in self.job.stack.iter() {
             if let Parts::Members { plan, current: Some(index) } = frame.parts {
                 name = frame.whole.ty.declared.as_ref().map_or("", |(_, name)| name);
-                path.extend((!path.is_empty()).then_some(b'.'));
+                if !path.is_empty() {
+                    path.push(b'.');
+                }
                 path.extend_from_slice(plan.members[index].label.as_bytes());
             }
         }
