@@ -137,8 +137,8 @@ pub fn pow(x: f64, y: f64) -> f64 {
     let mut whole = y.abs() as u64;
     let mut fraction = y.abs() - whole as f64;
     if fraction > 0.5 {
-        whole = whole + 1;
-        fraction = fraction - 1.0;
+        whole += 1;
+        fraction -= 1.0;
     }
     let mut product = match fraction {
         0.0 => 1.0,
@@ -158,10 +158,10 @@ pub fn pow(x: f64, y: f64) -> f64 {
         whole = if is_out_of_range { 0 } else { whole / 2 };
 
         square = square * square;
-        square_exponent = 2 * square_exponent;
+        square_exponent *= 2;
         if square < 0.5 {
-            square = 2.0 * square;
-            square_exponent = square_exponent - 1;
+            square *= 2.0;
+            square_exponent -= 1;
         }
     }
     if y < 0.0 { libm::ldexp(1.0 / product, -exponent) } else { libm::ldexp(product, exponent) }

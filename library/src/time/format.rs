@@ -141,7 +141,7 @@ pub fn fraction(out: &mut Vec<u8>, separator: u8, billionths: i64, digits: usize
     let mut rest = billionths as u32;
     for place in text[1..].iter_mut().rev() {
         *place = b'0' + (rest % 10) as u8;
-        rest = rest / 10;
+        rest /= 10;
     }
 
     let mut end = 1 + digits.min(9);

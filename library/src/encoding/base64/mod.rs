@@ -64,7 +64,7 @@ impl Encoding {
                 NO_DIGIT => return Err(at),
                 value => {
                     bits = bits << 6 | u32::from(value);
-                    count = count + 1;
+                    count += 1;
                 }
             }
             if count == 4 {

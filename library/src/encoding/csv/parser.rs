@@ -100,8 +100,8 @@ impl Parser {
             held.extend_from_slice(part);
         }
         let whole = if held.is_empty() { part } else { &held };
-        self.offset = self.offset + whole.len();
-        self.lines = self.lines + 1;
+        self.offset += whole.len();
+        self.lines += 1;
 
         let rest = whole.strip_suffix(b"\n").unwrap_or(whole);
         let rest = rest.strip_suffix(b"\r").filter(|_| ending != Ending::Failure).unwrap_or(rest);
