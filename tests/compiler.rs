@@ -132,6 +132,15 @@ fn a_test_for_the_end_of_input_is_two_comparisons() {
 }
 
 #[test]
+fn bytes_that_callees_append_to_stay_in_the_frame() {
+    let ir = ir_of_f(
+        "//go:noinline\nfunc g(b []byte) []byte { return append(b, 1) }\n\
+         func f() int { return len(g(g(make([]byte, 0, 16)))) }",
+    );
+    assert!(ir.contains("slot(16)") && !ir.contains("alloc"), "{ir}");
+}
+
+#[test]
 fn a_deferred_call_allocates_nothing() {
     let ir = ir_of_f("func f(mu *sync.Mutex, n *int) { mu.Lock(); defer mu.Unlock(); *n++ }");
     assert!(

@@ -11,6 +11,7 @@
 //! | `return p` | returned | returned |
 //! | `global = p`, or a call of unknown code | for ever | for ever |
 
+use gol_runtime::abi::entries;
 use gol_runtime::bind::Escape;
 
 use super::inline::{IN_LOOP, SMALL};
@@ -236,9 +237,14 @@ impl<'a> Analysis<'a> {
                     .parameters
                     .iter()
                     .flat_map(|&(words, escape)| std::iter::repeat_n(escape, words));
+                // Growing a slice copies its elements, but bytes and numbers lead nowhere.
+                let copies_no_pointers = std::ptr::eq(native.0, &entries::growslice)
+                    && matches!(self.function[args[0]].op, Op::Elements(elem) if !elem.has_pointers());
+
                 for (&arg, escape) in args.iter().zip(escapes) {
                     match escape {
                         Escape::Nothing => {}
+                        Escape::Contents if copies_no_pointers => {}
                         Escape::Contents => self.require(arg, Need::beyond(Lifetime::Forever)),
                         Escape::Everything => self.require(arg, Need::FOREVER),
                     }
