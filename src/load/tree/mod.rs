@@ -104,7 +104,9 @@ pub fn import_target(path: &str) -> String {
 pub fn is_self_contained(path: &str) -> bool {
     // One registers its hashes, and the other reads GODEBUG.
     let has_effects = matches!(path, "crypto/sha3" | "crypto/internal/fips140");
-    ["compress/", "crypto/", "vendor/"].iter().any(|family| path.starts_with(family))
+    ["compress/", "crypto/", "vendor/golang.org/x/text/", "vendor/golang.org/x/net/idna"]
+        .iter()
+        .any(|family| path.starts_with(family))
         && !has_effects
 }
 
