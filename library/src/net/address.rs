@@ -22,7 +22,7 @@ pub struct Endpoint<'a> {
     name: &'a [u8],
     port: u16,
     zone: &'a [u8],
-    /// For `socket`, where zero is the usual one.
+    /// Over raw IP. Otherwise it is zero, for the usual one.
     pub protocol: i32,
 }
 

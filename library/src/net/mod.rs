@@ -45,12 +45,20 @@ fn adopt(g: &Goroutine, socket: Socket) -> Handle {
     Handle::weighing(g, OwnedFd::from(socket).into(), WEIGHT)
 }
 
-fn open(g: &Goroutine, domain: Domain, at: &Endpoint, idle: i64) -> Result<Socket, Errno> {
-    let new = |protocol| retry(|| Socket::new(domain, at.kind().nonblocking(), protocol));
-    let socket = match new(Some(Protocol::from(at.protocol))) {
-        Err(_) if at.protocol == libc::IPPROTO_MPTCP && at.kind() == Type::STREAM => new(None),
-        opened => opened,
-    }?;
+fn open(
+    g: &Goroutine,
+    domain: Domain,
+    at: &Endpoint,
+    idle: i64,
+    multipath: bool,
+) -> Result<Socket, Errno> {
+    let new = |protocol| retry(|| Socket::new(domain, at.kind().nonblocking(), Some(protocol)));
+    let socket = if multipath && at.network.starts_with(b"tcp") {
+        // As in Go, plain TCP stands in where the kernel lacks it.
+        new(Protocol::MPTCP).or_else(|_| new(Protocol::TCP))?
+    } else {
+        new(Protocol::from(at.protocol))?
+    };
     g.contact(Contact::OpensSocket);
 
     if domain != Domain::UNIX && at.kind() == Type::STREAM {
@@ -77,8 +85,13 @@ fn keep_alive(idle: i64) -> Option<TcpKeepalive> {
     Some(TcpKeepalive::new().with_time(idle))
 }
 
-fn open_to_listen(g: &Goroutine, at: &Endpoint, idle: i64) -> Result<Socket, Errno> {
-    let open_in = |domain| open(g, domain, at, idle).map(|socket| (socket, domain));
+fn open_to_listen(
+    g: &Goroutine,
+    at: &Endpoint,
+    idle: i64,
+    multipath: bool,
+) -> Result<Socket, Errno> {
+    let open_in = |domain| open(g, domain, at, idle, multipath).map(|socket| (socket, domain));
     let preferred = if at.is_everywhere() { Domain::IPV6 } else { at.domain() };
     let (socket, domain) = match open_in(preferred) {
         // The kernel may have no IPv6.
@@ -156,8 +169,8 @@ fn network(socket: &Socket) -> io::Result<(&'static str, &'static str)> {
 
 gol_runtime::natives! {
     [bounded, step]
-    fn openFor(g: &Goroutine, at: Endpoint, idle: i64) -> Result<Handle, Errno> {
-        open_to_listen(g, &at, idle).map(|socket| adopt(g, socket))
+    fn openFor(g: &Goroutine, at: Endpoint, idle: i64, multipath: bool) -> Result<Handle, Errno> {
+        open_to_listen(g, &at, idle, multipath).map(|socket| adopt(g, socket))
     }
 
     [bounded, step]
@@ -169,8 +182,8 @@ gol_runtime::natives! {
     }
 
     [bounded, step]
-    fn openTowards(g: &Goroutine, peer: Endpoint, idle: i64) -> Result<Handle, Errno> {
-        open(g, peer.domain(), &peer, idle).map(|socket| adopt(g, socket))
+    fn openTowards(g: &Goroutine, peer: Endpoint, idle: i64, multipath: bool) -> Result<Handle, Errno> {
+        open(g, peer.domain(), &peer, idle, multipath).map(|socket| adopt(g, socket))
     }
 
     [bounded, step]
