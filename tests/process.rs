@@ -123,3 +123,11 @@ fn the_runtimes_settings_are_those_of_the_start() {
     let source = r#"os.Setenv("GOMAXPROCS", "7"); fmt.Println(runtime.GOMAXPROCS(0))"#;
     assert_eq!(Run::of(gol(&["-e", source]).env("GOMAXPROCS", "3")).output(), "3\n");
 }
+
+#[test]
+fn input_that_the_program_makes_non_blocking_does_not_wait() {
+    let silent_input = "dir=$(mktemp -d) && mkfifo $dir/in && exec 0<>$dir/in && rm -r $dir";
+    let source = "syscall.SetNonblock(0, true); fmt.Println(os.Stdin.Read(make([]byte, 1)))";
+    let output = Run::of(&mut gol_after(silent_input, source)).output();
+    assert_eq!(output, "0 read /dev/stdin: resource temporarily unavailable\n");
+}

@@ -163,6 +163,13 @@ gol_runtime::natives! {
         }
     }
 
+    /// Whether it is a standard stream for which a read has to wait in the poller.
+    [bounded]
+    fn File_isPolledInput(g: &Goroutine, file: File) -> bool {
+        let fd = file.descriptor().and_then(Descriptor::acquire);
+        fd.is_ok_and(|fd| fd.is_standard) && (g.is_seeded() || !gol_runtime::process::input_was_blocking())
+    }
+
     [blocks, step]
     fn File_read(g: &mut Running, file: File, buffer: &mut [u8]) -> Result<usize, Errno> {
         file.descriptor()?.check_deadline(g, Direction::Read)?;
