@@ -432,6 +432,39 @@ fn a_race_cannot_tear_a_slice() {
 }
 
 #[test]
+fn no_goroutine_sees_a_long_library_call_half_done() {
+    let program = compile(
+        "words := make([]string, 2<<20)
+        fills := [][]string{slices.Repeat([]string{\"a\"}, len(words)), slices.Repeat([]string{\"bb\"}, len(words))}
+        done := make(chan bool, 1)
+        go func() {
+            for turn := range 30 { copy(words, fills[turn%2]) }
+            done <- true
+        }()
+        isWhole := true
+        for len(done) == 0 && isWhole {
+            isWhole = len(words[1000]) == len(words[len(words)-1000])
+            runtime.Gosched()
+        }
+        fmt.Print(isWhole)",
+    );
+    assert_eq!(printed(&program, Settings::new()), "true");
+}
+
+#[test]
+fn a_goroutine_runs_during_slow_arithmetic() {
+    let mut script = start(
+        Compiler::new(),
+        "func watch() {
+            go func() { time.Sleep(time.Millisecond); os.Exit(3) }()
+            big.NewInt(1).Sub(new(big.Int).Lsh(big.NewInt(1), 521), big.NewInt(1)).ProbablyPrime(20_000)
+            os.Exit(4)
+        }",
+    );
+    assert_eq!(script.call::<()>("watch", ()), Err(Error::Exit(3)));
+}
+
+#[test]
 fn only_the_host_adds_processors() {
     let program = compile("fmt.Print(runtime.GOMAXPROCS(8), runtime.GOMAXPROCS(0))");
     assert_eq!(printed(&program, Settings::new()), "1 1");

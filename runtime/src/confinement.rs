@@ -52,6 +52,11 @@ impl Instance {
         self.options.confinement.and(self.options.procs).unwrap_or(usize::MAX)
     }
 
+    /// Whether its host relies on goroutines taking turns, so that no data race can tear a value.
+    pub(crate) fn forbids_parallelism(&self) -> bool {
+        self.most_procs() == 1
+    }
+
     pub(crate) fn heap_limit(&self) -> Option<usize> {
         self.options.confinement?.heap_limit
     }

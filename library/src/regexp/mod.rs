@@ -35,7 +35,7 @@ natives! {
         // Each byte of a pattern can become thousands of instructions.
         let work = pattern.len() << 12;
         let compile = |pattern| Engine::new(pattern, posix, longest);
-        let compiled = g.compute(work, || str::from_utf8(pattern).map(compile));
+        let compiled = g.compute_apart(work, || str::from_utf8(pattern).map(compile));
         let (what, part) = match compiled {
             Ok(Ok(engine)) => {
                 let size = engine.memory_usage();
@@ -57,16 +57,16 @@ natives! {
         prefix::literal_prefix(&engine.program)
     }
 
-    [long(engine.program.work(text))]
-    fn isMatch(engine: Owned<Engine>, text: &[u8]) -> bool {
-        engine.is_match(text)
+    [paced]
+    fn isMatch(g: &mut Running, engine: Owned<Engine>, text: &[u8]) -> bool {
+        g.compute_apart(engine.program.work(text), || engine.is_match(text))
     }
 
     [paced]
     fn search(g: &mut Running, engine: Owned<Engine>, text: &[u8], limit: i64, groups: bool) -> Result<Slice<i64>, Panic> {
         let mut all = SmallVec::<[i64; 32]>::new();
         let limit = limit.try_into().unwrap_or(usize::MAX);
-        g.compute(engine.program.work(text), || engine.each_match(text, limit, groups, |bounds| {
+        g.compute_apart(engine.program.work(text), || engine.each_match(text, limit, groups, |bounds| {
             room_for(&mut all, bounds.len())?;
             all.extend_from_slice(bounds);
             Ok::<_, Panic>(())
@@ -112,7 +112,7 @@ natives! {
         let mut out = Scratch::take();
         let mut copied = 0;
         let groups = expands && with.contains(&b'$');
-        g.compute(engine.program.work(text), || engine.each_match(text, usize::MAX, groups, |bounds| {
+        g.compute_apart(engine.program.work(text), || engine.each_match(text, usize::MAX, groups, |bounds| {
             out.extend_from_slice(&text[copied..bounds[0] as usize]);
             copied = bounds[1] as usize;
             if groups {
@@ -149,7 +149,7 @@ fn matched_texts<T: Text>(
     groups: bool,
 ) -> Result<Slice<T>, Panic> {
     let mut all = SmallVec::<[T; 16]>::new();
-    g.compute(engine.program.work(&text), || {
+    g.compute_apart(engine.program.work(&text), || {
         engine.each_match(&text, limit.try_into().unwrap_or(usize::MAX), groups, |bounds| {
             room_for(&mut all, bounds.len() / 2)?;
             all.extend(bounds.as_chunks().0.iter().map(|&[start, end]| match start {

@@ -140,9 +140,12 @@ gol_runtime::natives! {
             (x, y) if x.len() + y.len() <= SHORT => return short_product(g, z, a, b),
             _ => {
                 affordable(64 * (a.words.len() + b.words.len()) as u128)?;
-                let product = g.compute(quadratic(x.len() + y.len()), || -> Outcome<IBig> {
-                    Ok(if x.0 == y.0 { x.get()?.sqr().into() } else { x.get()? * y.get()? })
-                })?;
+                let left = x.get()?;
+                let right = if x.0 == y.0 { None } else { Some(y.get()?) };
+                let product = g.compute_apart(quadratic(x.len() + y.len()), || match right {
+                    Some(right) => left * right,
+                    None => IBig::from(left.sqr()),
+                });
                 return z.set(g, product);
             }
         };

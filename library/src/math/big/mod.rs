@@ -219,10 +219,10 @@ gol_runtime::natives! {
         let y = nonzero(y.get()?)?;
 
         if quotient.0.is_null() && !(euclidean && x.is_negative()) {
-            let rest = g.compute(work, || x % y);
+            let rest = g.compute_apart(work, || x % y);
             return remainder.set(g, rest);
         }
-        let (whole, rest) = g.compute(work, || if euclidean {
+        let (whole, rest) = g.compute_apart(work, || if euclidean {
             let (whole, rest) = x.div_rem_euclid(y);
             (whole, rest.into())
         } else {
@@ -251,7 +251,7 @@ gol_runtime::natives! {
     fn squareRoot(g: &mut Running, z: Int, x: Int) -> Outcome {
         let work = quadratic(x.len());
         let x = UBig::try_from(x.get()?).map_err(|_| Panic::Text("square root of negative number".into()))?;
-        let root = g.compute(work, || x.sqrt());
+        let root = g.compute_apart(work, || x.sqrt());
         z.set(g, root)
     }
 
@@ -263,11 +263,11 @@ gol_runtime::natives! {
         let result = match modulus.get().ok().filter(|modulus| !modulus.is_zero()) {
             Some(modulus) => {
                 let work = modular_work(y.len(), words_in(&modulus)).saturating_add(quadratic(x.len()));
-                g.compute(work, || modular_power(base, exponent, modulus.unsigned_abs()).map(IBig::from))
+                g.compute_apart(work, || modular_power(base, exponent, modulus.unsigned_abs()).map(IBig::from))
             }
             None => {
                 let bits = usize::try_from(&exponent).unwrap_or(0).saturating_mul(base.bit_len());
-                Some(g.compute(quadratic(bits / 64), || power(base, exponent))?)
+                Some(g.compute_apart(quadratic(bits / 64), || power(base, exponent))?)
             }
         };
         let Some(result) = result else { return Ok(false) };
@@ -281,7 +281,7 @@ gol_runtime::natives! {
         let work = quadratic(a.len() + b.len());
         let a = a.get()?;
         let b = b.get()?;
-        let (divisor, of_a, of_b) = g.compute(work, || {
+        let (divisor, of_a, of_b) = g.compute_apart(work, || {
             if b.is_zero() {
                 ((&a).unsigned_abs(), a.signum(), IBig::ZERO)
             } else if x.0.is_null() && y.0.is_null() {
@@ -309,7 +309,7 @@ gol_runtime::natives! {
 
         let count = high.abs_diff(low);
         affordable(u128::from(count) * 32)?;
-        let value = g.compute(quadratic(count as usize), || product(low, high));
+        let value = g.compute_apart(quadratic(count as usize), || product(low, high));
         z.set(g, value)
     }
 

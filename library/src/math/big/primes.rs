@@ -6,6 +6,7 @@ use dashu_int::{IBig, UBig};
 
 use super::{Int, Outcome};
 use gol_runtime::panic::Panic;
+use gol_runtime::scheduler::Running;
 
 const SMALL_PRIMES: [u64; 15] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47];
 
@@ -98,20 +99,23 @@ fn jacobi(top: IBig, mut bottom: UBig) -> i64 {
 }
 
 gol_runtime::natives! {
-    [long(super::modular_work(x.len(), x.len()).saturating_mul(rounds.unsigned_abs() as usize + 4))]
-    fn Int_ProbablyPrime(x: Int, rounds: i64) -> Outcome<bool> {
+    [paced]
+    fn Int_ProbablyPrime(g: &mut Running, x: Int, rounds: i64) -> Outcome<bool> {
         let rounds = usize::try_from(rounds).map_err(|_| Panic::Text("negative n for ProbablyPrime".into()))?;
-        Ok(UBig::try_from(x.get()?).is_ok_and(|n| is_prime(&n, rounds)))
+        let work = super::modular_work(x.len(), x.len()).saturating_mul(rounds + 4);
+        let Ok(n) = UBig::try_from(x.get()?) else { return Ok(false) };
+        Ok(g.compute_apart(work, || is_prime(&n, rounds)))
     }
 
-    [long(super::quadratic(8 * (x.len() + y.len())))]
-    fn Jacobi(x: Int, y: Int) -> Outcome<i64> {
+    [paced]
+    fn Jacobi(g: &mut Running, x: Int, y: Int) -> Outcome<i64> {
+        let work = super::quadratic(8 * (x.len() + y.len()));
         let x = x.get()?;
         let y = y.get()?;
         if !y.bit(0) {
             return Err(Panic::Text(format!("big: invalid 2nd argument to Int.Jacobi: need odd integer but got {y}")));
         }
         let sign = if x.is_negative() && y.is_negative() { -1 } else { 1 };
-        Ok(sign * jacobi(x, y.unsigned_abs()))
+        Ok(sign * g.compute_apart(work, || jacobi(x, y.unsigned_abs())))
     }
 }

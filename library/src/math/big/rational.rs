@@ -51,7 +51,7 @@ impl Rat {
     /// Stores a fraction in lowest terms, with its sign on top.
     fn set(self, g: &mut Running, top: IBig, bottom: IBig) -> Outcome {
         let bottom = nonzero(bottom)?;
-        let (top, bottom) = g.compute(quadratic(words_in(&top) + words_in(&bottom)), || {
+        let (top, bottom) = g.compute_apart(quadratic(words_in(&top) + words_in(&bottom)), || {
             let common = IBig::from_parts(bottom.sign(), (&top).gcd(&bottom));
             if common.is_one() { (top, bottom) } else { (top / &common, bottom / common) }
         });
@@ -94,7 +94,9 @@ gol_runtime::natives! {
             }
             _ => {
                 let work = quadratic(x.len() + y.len());
-                g.compute(work, || -> Outcome<_> { Ok(apply(x.get()?, operator, y.get()?)) })?
+                let x = x.get()?;
+                let y = y.get()?;
+                g.compute_apart(work, || apply(x, operator, y))
             }
         };
         z.set(g, top, bottom)

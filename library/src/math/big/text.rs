@@ -71,10 +71,11 @@ fn parse(text: &[u8], base: u32, allows_point: bool) -> Option<(UBig, u32, usize
 }
 
 gol_runtime::natives! {
-    [long(quadratic(x.len()))]
-    fn Int_Text(x: Int, base: i64) -> Outcome<Vec<u8>> {
+    [paced]
+    fn Int_Text(g: &mut Running, x: Int, base: i64) -> Outcome<Vec<u8>> {
+        let work = quadratic(x.len());
         let Ok(x) = x.get() else { return Ok(b"<nil>".to_vec()) };
-        match base {
+        g.compute_apart(work, || match base {
             2..=62 if x.is_zero() => Ok(b"0".to_vec()),
             2..=36 => Ok(x.in_radix(base as u8).to_string().into_bytes()),
             37..=62 => {
@@ -83,7 +84,7 @@ gol_runtime::natives! {
                 Ok(sign.into_iter().chain(digits.iter().map(|&digit| DIGITS[digit as usize])).collect())
             }
             _ => Err(Panic::Text("invalid base".into())),
-        }
+        })
     }
 
     /// Reads digits without a sign. Returns their base, or zero if they are malformed, and how many
@@ -93,7 +94,7 @@ gol_runtime::natives! {
         if !matches!(base, 0 | 2..=62) {
             return Err(Panic::Text(format!("invalid number base {base}")));
         }
-        let parsed = g.compute(quadratic(text.len() / 8), || parse(text, base as u32, allows_point));
+        let parsed = g.compute_apart(quadratic(text.len() / 8), || parse(text, base as u32, allows_point));
         let Some((value, base, places)) = parsed else { return Ok((0, 0)) };
         z.set(g, value)?;
         Ok((base, places))

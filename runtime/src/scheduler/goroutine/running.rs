@@ -70,9 +70,19 @@ impl Running {
 
     /// Runs `task`, like [`Running::blocking`] if it is [much work](LONG_WORK). That depends on the
     /// input alone, so a seeded run repeats.
+    ///
+    /// No other goroutine runs meanwhile in an embedded instance with one P. There a race must not tear
+    /// what `task` reads or writes, or free what it has found through a pointer.
     #[inline(always)]
     pub fn compute<T>(&mut self, work: usize, task: impl FnOnce() -> T) -> T {
         self.initialize(ptr::null(), work, task)
+    }
+
+    /// [`Running::compute`] for a task that no race can harm, so that other goroutines run in any instance.
+    /// Of the program's memory it reads only the bytes of a text argument, in safe Rust, and it writes none.
+    #[inline(always)]
+    pub fn compute_apart<T>(&mut self, work: usize, task: impl FnOnce() -> T) -> T {
+        Excursion::run((work >= LONG_WORK).then(|| self.begin_computing_apart()), task)
     }
 
     /// [`Running::compute`] for a task that fills in `object`, which is new and holds no pointers.

@@ -13,6 +13,7 @@
 //! hands its own P to the one that sleeps.
 //!
 //! A long computation in Rust goes away likewise, but `sysmon` leaves it the P for the rest of its time slice.
+//! Where goroutines must take turns, it keeps the P to the end, unless no race can harm it.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -35,6 +36,20 @@ impl Goroutine {
     #[cold]
     #[inline(never)]
     pub(crate) fn begin_computing(&self) -> Excursion<'_> {
+        if self.instance.forbids_parallelism() {
+            return self.go_away(Away::begin);
+        }
+        self.begin_computing_in_parallel()
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn begin_computing_apart(&self) -> Excursion<'_> {
+        self.machine().computes_apart.set(true);
+        self.begin_computing_in_parallel()
+    }
+
+    fn begin_computing_in_parallel(&self) -> Excursion<'_> {
         self.instance.scheduler.sysmon.computations.fetch_add(1, Relaxed);
         self.go_away(Away::begin_computing)
     }
@@ -57,8 +72,9 @@ impl Goroutine {
 
         m.come_back(ticket, Some(self));
         m.safepoint(Some(self));
+        m.new_object.set(0);
         if ticket.is_computing() {
-            m.new_object.set(0);
+            m.computes_apart.set(false);
             m.scheduler().sysmon.computations.fetch_sub(1, Relaxed);
         }
         self.change_status(Status::Syscall, Status::Running);

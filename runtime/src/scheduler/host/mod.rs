@@ -382,7 +382,8 @@ fn interrupt_call(world: &mut World) {
     let hosting = hosting_of(world);
     if let Some(g) = hosting.running() {
         let outcome = Outcome::Interrupted(traceback::goroutine(g));
-        if g.status() != Status::Syscall {
+        // A computation that is apart cannot disturb the next call, so the host need not wait for it.
+        if g.status() != Status::Syscall || g.machine().computes_apart.get() {
             hosting.settle(g, outcome);
         } else if let call @ Call::Running(_) = &mut *hosting.call.lock().unwrap() {
             *call = Call::Leaving {

@@ -51,6 +51,9 @@ pub struct Machine {
     pub(super) arguments: Cell<[usize; ARGUMENT_REGISTERS]>,
     /// What that native is filling in while it is away from its P, or zero.
     pub(super) new_object: Cell<usize>,
+    /// Whether its native is in [`Running::compute_apart`](super::Running::compute_apart). Others read it
+    /// while the world is stopped.
+    pub(in crate::scheduler) computes_apart: Cell<bool>,
     /// Whether it is counted among the Ms that look for work. See `processor::idle`.
     pub(super) searching: Cell<bool>,
     pub(crate) history: History,

@@ -104,6 +104,7 @@ impl Machine {
             instance: unsafe { &*ptr::from_ref(instance) },
             arguments: Cell::default(),
             new_object: Cell::new(0),
+            computes_apart: Cell::new(false),
             searching: Cell::new(false),
             history: History::default(),
             traced: instance.recorder.is_some(),
