@@ -41,6 +41,7 @@ pub struct Harness {
 pub fn prelude(path: &str, pwd: Option<&Path>) -> String {
     let path = quoted(path.as_bytes());
     let mut statements = format!("testrun.Package, testrun.Binary = {path}, os.Args[0]");
+    statements += "; os.Args = testrun.Arguments(os.Args)";
     if let Some(pwd) = pwd {
         statements +=
             &format!("; os.Setenv(\"PWD\", {})", quoted(pwd.as_os_str().as_encoded_bytes()));
