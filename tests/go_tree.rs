@@ -69,6 +69,16 @@ fn built_in_packages_look_for_no_tree() {
 }
 
 #[test]
+fn without_go_reflection_leaves_out_the_methods_that_need_it() {
+    let empty = tempfile::tempdir().unwrap();
+    let source =
+        "for method := range reflect.TypeFor[*net.UDPAddr]().Methods() { fmt.Println(method.Name) }
+        fmt.Print(reflect.ValueOf(new(net.UDPAddr)).MethodByName(\"Network\").Call(nil)[0])";
+    let output = Run::of(&mut gol_beside(empty.path(), &["-e", source])).output();
+    assert_eq!(output, "Network\nString\nudp");
+}
+
+#[test]
 fn the_tree_around_go_is_found_without_starting_it() {
     let root = tree("go1.26.1", &[]);
     install_go(root.path(), "echo asked >&2");

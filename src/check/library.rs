@@ -10,7 +10,7 @@ use crate::load::{self, Origin, missing};
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::Ident;
-use crate::types::{NamedId, PackageId, TypeId};
+use crate::types::{MemberName, NamedId, PackageId, TypeId};
 
 #[derive(Debug)]
 pub(crate) struct LibraryPackage {
@@ -123,6 +123,18 @@ impl Checker {
         let location = package.library.as_mut()?.index.find(name)?;
         self.load_declaration(id, location);
         self.package(id).scope.get(&name).copied()
+    }
+
+    /// The type of a method that `reflect` lists. Without Go's tree it leaves out the few built-in
+    /// methods that name a type from there, which the program cannot have used.
+    pub fn reflected_method_type(&mut self, ty: TypeId, name: MemberName) -> Option<TypeId> {
+        let errors_before = self.diagnostics.len();
+        let method = self.lookup_method(ty, name)?.ty;
+        if self.types.has_invalid(method) {
+            self.diagnostics.truncate(errors_before);
+            return None;
+        }
+        Some(method)
     }
 
     /// A method that is declared with the defined type as its receiver.

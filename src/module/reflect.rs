@@ -67,7 +67,7 @@ impl Module {
     ) -> Vec<gol_runtime::program::Method> {
         let names = self.reflected_names(ty);
         let describe = |name: MemberName| {
-            let method = Method { name, ty: self.checker.lookup_method(ty, name)?.ty };
+            let method = Method { name, ty: self.checker.reflected_method_type(ty, name)? };
             let value = self.function(Key::Reflect(Adapter::MethodValue(ty, method)));
             let expression = self.method_expression(ty, method);
             let expression_type = self.with_receiver(ty, method.ty);
