@@ -11,7 +11,7 @@ use super::address::{External, Far, Near};
 use super::convention::{Convention, machine_type};
 use super::notes::{Call, Note};
 use super::translate::{Translator, Values};
-use crate::ir::{Callee, FuncId, Scalar, Shared, Value};
+use crate::ir::{Callee, FuncId, Function, Scalar, Shared, Value};
 
 enum Target {
     Named(FuncId),
@@ -20,7 +20,7 @@ enum Target {
 
 impl Translator<'_> {
     pub fn receive_parameters(&mut self) {
-        let entry = self.blocks[0];
+        let entry = self.blocks[Function::ENTRY];
         self.start(entry, false);
         let dfg = &mut self.cursor.func.dfg;
         let mut registers: Values = self
@@ -72,7 +72,7 @@ impl Translator<'_> {
     ) {
         let mut registers = registers.into_iter();
         for (&value, &place) in values.iter().zip(places) {
-            self.values[value.index()] = match buffer.zip(place) {
+            self.values[value] = match buffer.zip(place) {
                 Some((buffer, offset)) => {
                     self.load(machine_type(self.function[value].ty), buffer, offset)
                 }
@@ -91,8 +91,8 @@ impl Translator<'_> {
                 } else {
                     self.call_native(native.0, &args, results.len())
                 };
-                for (result, word) in results.iter().zip(words) {
-                    self.values[result.index()] = word;
+                for (&result, word) in results.iter().zip(words) {
+                    self.values[result] = word;
                 }
                 return;
             }

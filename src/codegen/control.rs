@@ -39,19 +39,19 @@ impl Translator<'_> {
 
     fn block_call(&mut self, edge: &Edge) -> clif::BlockCall {
         let args = self.arguments(edge);
-        self.cursor.func.dfg.block_call(self.blocks[edge.to.index()], &args)
+        self.cursor.func.dfg.block_call(self.blocks[edge.to], &args)
     }
 
     fn jump(&mut self, edge: &Edge) {
         let args = self.arguments(edge);
-        self.cursor.ins().jump(self.blocks[edge.to.index()], &args);
+        self.cursor.ins().jump(self.blocks[edge.to], &args);
     }
 
     /// Takes the edge if the condition holds, and otherwise goes on.
     fn jump_if(&mut self, condition: clif::Value, edge: &Edge, next_is_cold: bool) {
         let args = self.arguments(edge);
         let next = self.new_block();
-        self.cursor.ins().brif(condition, self.blocks[edge.to.index()], &args, next, &[]);
+        self.cursor.ins().brif(condition, self.blocks[edge.to], &args, next, &[]);
         self.start(next, next_is_cold);
     }
 
@@ -61,11 +61,11 @@ impl Translator<'_> {
             Exit::Jump(edge) => self.jump(edge),
             Exit::Branch(condition, [yes, no]) => {
                 let [if_yes, if_no] = [yes, no].map(|edge| self.arguments(edge));
-                let [yes, no] = [yes, no].map(|edge| self.blocks[edge.to.index()]);
-                self.cursor.ins().brif(self.values[condition.index()], yes, &if_yes, no, &if_no);
+                let [yes, no] = [yes, no].map(|edge| self.blocks[edge.to]);
+                self.cursor.ins().brif(self.values[*condition], yes, &if_yes, no, &if_no);
             }
             Exit::Switch(value, keys, edges) => {
-                let mut value = self.values[value.index()];
+                let mut value = self.values[*value];
                 if self.cursor.func.dfg.value_type(value).bits() < 32 {
                     value = self.cursor.ins().uextend(I32, value);
                 }

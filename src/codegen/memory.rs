@@ -63,14 +63,14 @@ impl Translator<'_> {
 
     /// A slot takes room in the frame only once something uses it.
     pub fn slot_address(&mut self, slot: Slot) -> clif::Value {
-        let placed = self.slots[slot.index()].unwrap_or_else(|| self.place_slot(slot));
+        let placed = self.slots[slot].unwrap_or_else(|| self.place_slot(slot));
         self.cursor.ins().stack_addr(I64, placed, 0)
     }
 
     fn place_slot(&mut self, slot: Slot) -> clif::StackSlot {
         let SlotData { layout, pinned } = self.function[slot];
         let placed = self.stack_slot(layout.size);
-        self.slots[slot.index()] = Some(placed);
+        self.slots[slot] = Some(placed);
         if layout.has_pointers() {
             self.out.objects.push(Object { slot: placed, layout, is_pinned: pinned });
         }

@@ -14,7 +14,8 @@ use super::address::{External, Far, Locate, Near};
 use super::convention::{Convention, machine_type};
 use super::notes::{Note, Object};
 use crate::ir::{
-    Binary, Block, Compare, Exit, Flow, Function, Op, Scalar, SiteId, Symbol, Unary, Value,
+    Binary, Block, Compare, Exit, Flow, Function, Op, PerBlock, PerSlot, PerValue, Scalar, SiteId,
+    Symbol, Unary, Value,
 };
 
 pub type Values = SmallVec<[clif::Value; 4]>;
@@ -42,11 +43,11 @@ pub struct Translator<'a> {
     pub cursor: FuncCursor<'a>,
     pub out: Translated,
     /// Cranelift's block for each of the function's, and its value for each value.
-    pub blocks: Vec<clif::Block>,
-    pub values: Vec<clif::Value>,
+    pub blocks: PerBlock<clif::Block>,
+    pub values: PerValue<clif::Value>,
     /// For each value, how many steps of arithmetic lead to it since the last that was pinned.
-    chains: Vec<u8>,
-    pub slots: Vec<Option<clif::StackSlot>>,
+    chains: PerValue<u8>,
+    pub slots: PerSlot<Option<clif::StackSlot>>,
     pub imports: FxHashMap<Near, clif::FuncRef>,
     pub convention: Convention,
     /// The flags of an access that may fault.
@@ -79,10 +80,10 @@ pub fn translate(
         memory: super::memory::flags(into),
         cursor: FuncCursor::new(into),
         out: Translated { is_leaf: true, ..Default::default() },
-        blocks: vec![clif::Block::from_u32(0); function.blocks.len()],
-        values: vec![clif::Value::from_u32(0); function.insts.len()],
-        chains: vec![0; function.insts.len()],
-        slots: vec![None; function.slots.len()],
+        blocks: function.per_block(clif::Block::from_u32(0)),
+        values: function.per_value(clif::Value::from_u32(0)),
+        chains: function.per_value(0),
+        slots: function.per_slot(None),
         imports: FxHashMap::default(),
         convention,
         buffer: None,
@@ -111,16 +112,14 @@ pub fn translate(
 impl Translator<'_> {
     fn declare(&mut self, block: Block) {
         let dfg = &mut self.cursor.func.dfg;
-        self.blocks[block.index()] = dfg.make_block();
+        self.blocks[block] = dfg.make_block();
         if block == Function::ENTRY {
             // Its parameters follow the calling convention.
             return;
         }
         for &param in &self.function[block].params {
-            self.values[param.index()] = dfg.append_block_param(
-                self.blocks[block.index()],
-                machine_type(self.function[param].ty),
-            );
+            self.values[param] =
+                dfg.append_block_param(self.blocks[block], machine_type(self.function[param].ty));
         }
     }
 
@@ -130,7 +129,7 @@ impl Translator<'_> {
         self.cold = function[block].cold
             || (block != Function::ENTRY && matches!(function[block].exit, Exit::Unreachable));
         if block != Function::ENTRY {
-            self.start(self.blocks[block.index()], false);
+            self.start(self.blocks[block], false);
         }
 
         for (index, &value) in function[block].insts.iter().enumerate() {
@@ -142,7 +141,7 @@ impl Translator<'_> {
             if let Op::Call(callee) = function[value].op {
                 self.call(callee, value, args, function.call_results(block, index));
             } else if let Some(result) = self.instruction(value, &args) {
-                self.values[value.index()] = result;
+                self.values[value] = result;
                 self.extend_chain(value);
             }
         }
@@ -150,7 +149,7 @@ impl Translator<'_> {
     }
 
     pub fn operands(&self, values: &[Value]) -> Values {
-        values.iter().map(|value| self.values[value.index()]).collect()
+        values.iter().map(|&value| self.values[value]).collect()
     }
 
     /// The running goroutine.
@@ -266,9 +265,9 @@ impl Translator<'_> {
     fn extend_chain(&mut self, value: Value) {
         let inst = &self.function[value];
         if let Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select = inst.op {
-            match inst.args.iter().map(|arg| self.chains[arg.index()]).max().unwrap_or(0) {
-                MAX_CHAIN => self.pin(self.values[value.index()]),
-                steps => self.chains[value.index()] = steps + 1,
+            match inst.args.iter().map(|&arg| self.chains[arg]).max().unwrap_or(0) {
+                MAX_CHAIN => self.pin(self.values[value]),
+                steps => self.chains[value] = steps + 1,
             }
         }
     }

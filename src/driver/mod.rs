@@ -80,7 +80,7 @@ impl Driver {
         let locate = |symbol| self.module.statics.address(symbol);
         let code =
             self.generator.compile(&function, &locate).map_err(|cause| self.error_in(id, cause))?;
-        Ok((code, function.sites))
+        Ok((code, function.sites.into()))
     }
 
     /// An error that concerns a function as a whole.

@@ -63,7 +63,9 @@ impl Driver {
 
             // The sites include those of inlined functions.
             let session = self.module.session.as_ref()?;
-            used.extend(function.sites.iter().flat_map(|site| session.mentioned_by(site.function)));
+            used.extend(
+                function.sites.values().flat_map(|site| session.mentioned_by(site.function)),
+            );
             pending.extend(self.module.functions_named(&function));
         }
         None

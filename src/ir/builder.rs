@@ -30,9 +30,8 @@ impl Builder {
     /// Attributes what follows to a place in the source.
     pub fn at(&mut self, position: u32) {
         let sites = &mut self.function.sites;
-        if sites[self.site.index()].position != position {
-            self.site = SiteId::at(sites.len());
-            sites.push(Site { position, ..sites[0] });
+        if sites[self.site].position != position {
+            self.site = sites.push(Site { position, ..sites[SiteId(0)] });
         }
     }
 
@@ -187,7 +186,7 @@ impl Builder {
     }
 
     pub fn get(&mut self, var: Var) -> Value {
-        self.emit(Op::Get(var), &[], self.function.vars[var.index()])
+        self.emit(Op::Get(var), &[], self.function.vars[var])
     }
 
     pub fn set(&mut self, var: Var, value: Value) {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Block, Function};
+use super::{Block, Function, PerBlock};
 
 /// An index into [`Flow::loops`]. An inner loop's is greater than its outer loops'.
 pub type LoopId = usize;
@@ -10,7 +10,7 @@ pub type LoopId = usize;
 pub struct Flow {
     /// The reachable blocks, in reverse postorder.
     pub order: Vec<Block>,
-    nodes: Vec<Node>,
+    nodes: PerBlock<Node>,
     /// The first stands for the whole function.
     pub loops: Vec<Loop>,
     /// Whether `goto` made a cycle with two ways in, which [`Flow::loops`] does not describe.
@@ -41,7 +41,7 @@ impl Flow {
     pub fn of(function: &Function) -> Flow {
         let mut flow = Flow {
             order: Vec::with_capacity(function.blocks.len()),
-            nodes: function.blocks.iter().map(|_| Node::default()).collect(),
+            nodes: function.blocks.values().map(|_| Node::default()).collect(),
             loops: vec![Loop { header: Function::ENTRY, parent: 0 }],
             irreducible: false,
         };
@@ -53,7 +53,7 @@ impl Flow {
     }
 
     fn node(&self, block: Block) -> &Node {
-        &self.nodes[block.index()]
+        &self.nodes[block]
     }
 
     pub fn has_loops(&self) -> bool {
@@ -157,7 +157,7 @@ impl Flow {
     fn sort(&mut self, function: &Function) {
         // The last edge is followed first, so that the first edge's target comes next in the order.
         let mut path = vec![(Function::ENTRY, function[Function::ENTRY].exit.edges().iter())];
-        self.nodes[0].rank = 1;
+        self.nodes[Function::ENTRY].rank = 1;
         while let Some((block, edges)) = path.last_mut() {
             let block = *block;
             let Some(edge) = edges.next_back() else {
@@ -165,7 +165,7 @@ impl Flow {
                 path.pop();
                 continue;
             };
-            let node = &mut self.nodes[edge.to.index()];
+            let node = &mut self.nodes[edge.to];
             node.predecessors.push(block);
             if std::mem::replace(&mut node.rank, 1) == 0 {
                 path.push((edge.to, function[edge.to].exit.edges().iter()));
@@ -173,8 +173,8 @@ impl Flow {
         }
 
         self.order.reverse();
-        for (block, rank) in self.order.iter().zip(1..) {
-            self.nodes[block.index()].rank = rank;
+        for (&block, rank) in self.order.iter().zip(1..) {
+            self.nodes[block].rank = rank;
         }
     }
 
@@ -194,8 +194,8 @@ impl Flow {
             let known =
                 predecessors.filter(|&from| follows_back_edges || !self.is_back_edge(from, block));
             let dominator = known.reduce(|a, b| self.common_dominator(a, b)).unwrap_or_default();
-            changed |= self.nodes[block.index()].dominator != dominator;
-            self.nodes[block.index()].dominator = dominator;
+            changed |= self.nodes[block].dominator != dominator;
+            self.nodes[block].dominator = dominator;
         }
         changed
     }
@@ -203,20 +203,20 @@ impl Flow {
     /// Gives each subtree a range of numbers, so that [`Flow::dominates`] is one comparison.
     fn number_dominator_tree(&mut self) {
         for &block in self.order.iter().rev() {
-            self.nodes[block.index()].size += 1;
+            self.nodes[block].size += 1;
             if block != Function::ENTRY {
                 let Node { dominator, size, .. } = *self.node(block);
-                self.nodes[dominator.index()].size += size;
+                self.nodes[dominator].size += size;
             }
         }
 
-        let mut next_child = vec![1; self.nodes.len()];
+        let mut next_child = PerBlock::from(vec![1; self.nodes.len()]);
         for &block in &self.order[1..] {
             let Node { dominator, size, .. } = *self.node(block);
-            let first = next_child[dominator.index()];
-            next_child[dominator.index()] += size;
-            self.nodes[block.index()].first = first;
-            next_child[block.index()] = first + 1;
+            let first = next_child[dominator];
+            next_child[dominator] += size;
+            self.nodes[block].first = first;
+            next_child[block] = first + 1;
         }
     }
 
@@ -246,9 +246,9 @@ impl Flow {
             // The loop is what leads to a latch without passing the header.
             let id = self.loops.len();
             self.loops.push(Loop { header, parent: self.innermost(header) });
-            self.nodes[header.index()].innermost = id;
+            self.nodes[header].innermost = id;
             while let Some(block) = pending.pop() {
-                if std::mem::replace(&mut self.nodes[block.index()].innermost, id) != id {
+                if std::mem::replace(&mut self.nodes[block].innermost, id) != id {
                     pending.extend(self.predecessors(block));
                 }
             }

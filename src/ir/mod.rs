@@ -18,6 +18,7 @@ mod verify;
 use std::ops::{Index, IndexMut};
 
 pub use builder::Builder;
+use cranelift_entity::{EntityRef, PrimaryMap};
 pub use flow::{Flow, LoopId};
 use gol_runtime::heap::Layout;
 pub use op::*;
@@ -39,6 +40,16 @@ macro_rules! ids {
             }
 
             pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl EntityRef for $name {
+            fn new(index: usize) -> $name {
+                $name::at(index)
+            }
+
+            fn index(self) -> usize {
                 self.0 as usize
             }
         }
@@ -66,20 +77,27 @@ pub fn fits_frame(size: usize, frame_size: usize) -> bool {
     size <= 512 || (size <= MAX_SLOT && frame_size <= 1 << 20)
 }
 
+/// A table that only its own kind of id can index. It has an entry for each id there was when it was made,
+/// and panics for a newer one, where a `SecondaryMap` would answer with a default.
+pub type PerValue<T> = PrimaryMap<Value, T>;
+pub type PerBlock<T> = PrimaryMap<Block, T>;
+pub type PerVar<T> = PrimaryMap<Var, T>;
+pub type PerSlot<T> = PrimaryMap<Slot, T>;
+
 pub type Values = SmallVec<[Value; 4]>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     /// The first is the entry, whose parameters are the function's. Some may be unreachable.
-    pub blocks: Vec<BlockData>,
+    pub blocks: PerBlock<BlockData>,
     /// Only those that a block lists are in use.
-    pub insts: Vec<Inst>,
+    pub insts: PerValue<Inst>,
     pub results: Vec<Scalar>,
-    pub vars: Vec<Scalar>,
-    pub slots: Vec<SlotData>,
+    pub vars: PerVar<Scalar>,
+    pub slots: PerSlot<SlotData>,
     /// The sum of the slots' sizes.
     pub frame_size: usize,
-    pub sites: Vec<Site>,
+    pub sites: PrimaryMap<SiteId, Site>,
     /// Whether its frame's address identifies deferred calls, which rules out inlining it.
     pub defers: bool,
     /// Whether it is `main`, a script or an initialiser.
@@ -215,7 +233,23 @@ impl Function {
     }
 
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
-        (0..self.blocks.len()).map(Block::at)
+        self.blocks.keys()
+    }
+
+    pub fn per_value<T: Clone>(&self, initial: T) -> PerValue<T> {
+        vec![initial; self.insts.len()].into()
+    }
+
+    pub fn per_block<T: Clone>(&self, initial: T) -> PerBlock<T> {
+        vec![initial; self.blocks.len()].into()
+    }
+
+    pub fn per_var<T: Clone>(&self, initial: T) -> PerVar<T> {
+        vec![initial; self.vars.len()].into()
+    }
+
+    pub fn per_slot<T: Clone>(&self, initial: T) -> PerSlot<T> {
+        vec![initial; self.slots.len()].into()
     }
 
     /// Puts a new, empty block on the edge between two blocks.
@@ -228,14 +262,12 @@ impl Function {
     }
 
     pub fn add_block(&mut self) -> Block {
-        self.blocks.push(BlockData::default());
-        Block::at(self.blocks.len() - 1)
+        self.blocks.push(BlockData::default())
     }
 
     /// Makes an instruction that no block lists yet.
     pub fn add_inst(&mut self, op: Op, args: &[Value], ty: Scalar, site: SiteId) -> Value {
-        self.insts.push(Inst { op, args: Values::from_slice(args), ty, site });
-        Value::at(self.insts.len() - 1)
+        self.insts.push(Inst { op, args: Values::from_slice(args), ty, site })
     }
 
     pub fn add_param(&mut self, block: Block, ty: Scalar) -> Value {
@@ -245,14 +277,12 @@ impl Function {
     }
 
     pub fn add_var(&mut self, ty: Scalar) -> Var {
-        self.vars.push(ty);
-        Var::at(self.vars.len() - 1)
+        self.vars.push(ty)
     }
 
     pub fn add_slot(&mut self, layout: Layout, pinned: bool) -> Slot {
         self.frame_size += layout.size;
-        self.slots.push(SlotData { layout, pinned });
-        Slot::at(self.slots.len() - 1)
+        self.slots.push(SlotData { layout, pinned })
     }
 
     /// The bits of a constant, zero-extended.
@@ -328,7 +358,7 @@ impl Function {
 
     /// The instructions that are in use. Unreachable blocks count until they are emptied.
     pub fn listed(&self) -> impl Iterator<Item = Value> {
-        self.blocks.iter().flat_map(|block| &block.insts).copied()
+        self.blocks.values().flat_map(|block| &block.insts).copied()
     }
 
     pub fn has_inst(&self, matches: impl Fn(Op) -> bool) -> bool {
@@ -336,20 +366,20 @@ impl Function {
     }
 
     /// The block that defines each value.
-    pub fn homes(&self) -> Vec<Block> {
-        let mut homes = vec![Function::ENTRY; self.insts.len()];
+    pub fn homes(&self) -> PerValue<Block> {
+        let mut homes = self.per_value(Function::ENTRY);
         for block in self.block_ids() {
-            for value in self[block].params.iter().chain(&self[block].insts) {
-                homes[value.index()] = block;
+            for &value in self[block].params.iter().chain(&self[block].insts) {
+                homes[value] = block;
             }
         }
         homes
     }
 
     pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
-        for block in &mut self.blocks {
-            for value in &block.insts {
-                self.insts[value.index()].args.iter_mut().for_each(|arg| *arg = map(*arg));
+        for block in self.blocks.values_mut() {
+            for &value in &block.insts {
+                self.insts[value].args.iter_mut().for_each(|arg| *arg = map(*arg));
             }
             block.exit.map_uses(&mut map);
         }
@@ -362,13 +392,13 @@ macro_rules! index {
             type Output = $item;
 
             fn index(&self, id: $id) -> &$item {
-                &self.$field[id.index()]
+                &self.$field[id]
             }
         }
 
         impl IndexMut<$id> for Function {
             fn index_mut(&mut self, id: $id) -> &mut $item {
-                &mut self.$field[id.index()]
+                &mut self.$field[id]
             }
         }
     };

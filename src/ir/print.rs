@@ -51,12 +51,12 @@ struct Printer<'a> {
     function: &'a Function,
     names: &'a dyn Names,
     /// Values are numbered afresh, in the order of their appearance.
-    numbers: Vec<usize>,
+    numbers: PerValue<usize>,
 }
 
 impl<'a> Printer<'a> {
     fn new(function: &'a Function, names: &'a dyn Names) -> Printer<'a> {
-        let mut numbers = vec![0; function.insts.len()];
+        let mut numbers = function.per_value(0);
         let order = Flow::of(function).order;
         let values = order
             .iter()
@@ -64,7 +64,7 @@ impl<'a> Printer<'a> {
         let shown = values.filter(|&&value| {
             function[value].ty != Scalar::Void && !function[value].op.is_immediate()
         });
-        shown.enumerate().for_each(|(number, value)| numbers[value.index()] = number);
+        shown.enumerate().for_each(|(number, &value)| numbers[value] = number);
         Printer { function, names, numbers }
     }
 
@@ -73,7 +73,7 @@ impl<'a> Printer<'a> {
             return self.names.symbol(symbol);
         }
         match (self.function.constant(value), self.function[value].ty) {
-            (None, _) => format!("v{}", self.numbers[value.index()]),
+            (None, _) => format!("v{}", self.numbers[value]),
             (Some(0), Scalar::Ptr) => "nil".into(),
             (Some(bits), Scalar::Ptr) => {
                 format!("{bits:#x}")

@@ -11,7 +11,9 @@
 
 use smallvec::SmallVec;
 
-use super::{Block, BlockData, Flow, Function, Op, Replacements, Value, Var, tidy};
+use super::{
+    Block, BlockData, Flow, Function, Op, PerBlock, PerVar, Replacements, Value, Var, tidy,
+};
 
 /// Returns the function's flow, which it does not change.
 pub fn construct(function: &mut Function) -> Flow {
@@ -26,29 +28,28 @@ pub fn construct(function: &mut Function) -> Flow {
 }
 
 /// For each block, the variables that its last parameters stand for.
-fn place_parameters(function: &mut Function, flow: &Flow) -> Vec<SmallVec<[Var; 4]>> {
+fn place_parameters(function: &mut Function, flow: &Flow) -> PerBlock<SmallVec<[Var; 4]>> {
     let frontiers = dominance_frontiers(function, flow);
-    let mut assignments = vec![SmallVec::<[Block; 2]>::new(); function.vars.len()];
+    let mut assignments = function.per_var(SmallVec::<[Block; 2]>::new());
     for &block in &flow.order {
         for &value in &function[block].insts {
             if let Op::Set(var) = function[value].op {
-                assignments[var.index()].push(block);
+                assignments[var].push(block);
             }
         }
     }
 
-    let mut joins = vec![SmallVec::new(); function.blocks.len()];
-    for (index, mut pending) in assignments.into_iter().enumerate() {
-        let var = Var::at(index);
+    let mut joins = function.per_block(SmallVec::new());
+    for (var, mut pending) in assignments {
         let Some(&declaration) = pending.first() else { continue };
         while let Some(block) = pending.pop() {
-            for &join in &frontiers[block.index()] {
+            for &join in &frontiers[block] {
                 if join != declaration
                     && flow.dominates(declaration, join)
-                    && joins[join.index()].last() != Some(&var)
+                    && joins[join].last() != Some(&var)
                 {
-                    joins[join.index()].push(var);
-                    function.add_param(join, function.vars[index]);
+                    joins[join].push(var);
+                    function.add_param(join, function.vars[var]);
                     // The parameter is one more assignment.
                     pending.push(join);
                 }
@@ -59,13 +60,13 @@ fn place_parameters(function: &mut Function, flow: &Flow) -> Vec<SmallVec<[Var; 
 }
 
 /// For each block, the joins where a way through it first meets one that need not pass it.
-fn dominance_frontiers(function: &Function, flow: &Flow) -> Vec<SmallVec<[Block; 2]>> {
-    let mut frontiers = vec![SmallVec::new(); function.blocks.len()];
+fn dominance_frontiers(function: &Function, flow: &Flow) -> PerBlock<SmallVec<[Block; 2]>> {
+    let mut frontiers = function.per_block(SmallVec::new());
     for &join in &flow.order {
         for &predecessor in flow.predecessors(join) {
             let mut above = predecessor;
-            while above != flow.dominator(join) && frontiers[above.index()].last() != Some(&join) {
-                frontiers[above.index()].push(join);
+            while above != flow.dominator(join) && frontiers[above].last() != Some(&join) {
+                frontiers[above].push(join);
                 above = flow.dominator(above);
             }
         }
@@ -74,28 +75,28 @@ fn dominance_frontiers(function: &Function, flow: &Flow) -> Vec<SmallVec<[Block;
 }
 
 /// Walks down the dominator tree with each variable's current value, which replaces its reads.
-fn rename(function: &mut Function, flow: &Flow, joins: &[SmallVec<[Var; 4]>]) {
+fn rename(function: &mut Function, flow: &Flow, joins: &PerBlock<SmallVec<[Var; 4]>>) {
     let mut replacements = Replacements::new(function);
-    let mut current = vec![Value::default(); function.vars.len()];
+    let mut current = function.per_var(Value::default());
     // What to restore on leaving the part of the dominator tree below each assignment.
     let mut shadowed: Vec<(Block, Var, Value)> = Vec::new();
     for block in flow.dominator_order() {
         while let Some((_, var, old)) = shadowed.pop_if(|(at, ..)| !flow.dominates(*at, block)) {
-            current[var.index()] = old;
+            current[var] = old;
         }
 
-        let BlockData { params, insts, exit, .. } = &mut function.blocks[block.index()];
-        let mut assign = |current: &mut [Value], var: Var, value| {
-            shadowed.push((block, var, std::mem::replace(&mut current[var.index()], value)));
+        let BlockData { params, insts, exit, .. } = &mut function.blocks[block];
+        let mut assign = |current: &mut PerVar<Value>, var: Var, value| {
+            shadowed.push((block, var, std::mem::replace(&mut current[var], value)));
         };
-        for (&var, &param) in joins[block.index()].iter().rev().zip(params.iter().rev()) {
+        for (&var, &param) in joins[block].iter().rev().zip(params.iter().rev()) {
             assign(&mut current, var, param);
         }
         insts.retain(|&value| {
-            let inst = &mut function.insts[value.index()];
+            let inst = &mut function.insts[value];
             inst.args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
             match inst.op {
-                Op::Get(var) => replacements.set(value, current[var.index()]),
+                Op::Get(var) => replacements.set(value, current[var]),
                 Op::Set(var) => assign(&mut current, var, inst.args[0]),
                 _ => return true,
             }
@@ -104,7 +105,7 @@ fn rename(function: &mut Function, flow: &Flow, joins: &[SmallVec<[Var; 4]>]) {
 
         exit.map_uses(|value| replacements.resolve(value));
         for edge in exit.edges_mut() {
-            edge.args.extend(joins[edge.to.index()].iter().map(|var| current[var.index()]));
+            edge.args.extend(joins[edge.to].iter().map(|&var| current[var]));
         }
     }
 }

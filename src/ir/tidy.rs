@@ -2,13 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, BlockData, Edge, Exit, Flow, Function, Replacements, Value, Values};
+use super::{Block, BlockData, Edge, Exit, Flow, Function, PerValue, Replacements, Value, Values};
 
 /// Drops unreachable blocks, parameters that only ever get one value, and jumps that a block's only
 /// predecessor makes to it. Tells whether a parameter of a loop went.
 pub fn straighten(function: &mut Function) -> bool {
     if function[Function::ENTRY].exit.edges().is_empty() {
-        function.blocks.truncate(1);
+        let entry = std::mem::take(&mut function[Function::ENTRY]);
+        function.blocks.clear();
+        function.blocks.push(entry);
         return false;
     }
 
@@ -55,7 +57,7 @@ fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
         let incoming = incoming_values(function, flow, &replacements);
         for &block in &flow.order {
             for &param in &function[block].params {
-                if let Incoming::Only(value) = incoming[param.index()]
+                if let Incoming::Only(value) = incoming[param]
                     && replacements.resolve(param) == param
                     && replacements.resolve(value) != param
                 {
@@ -75,13 +77,17 @@ fn drop_uniform_params(function: &mut Function, flow: &Flow) -> bool {
     any_in_loop
 }
 
-fn incoming_values(function: &Function, flow: &Flow, replacements: &Replacements) -> Vec<Incoming> {
-    let mut incoming = vec![Incoming::Nothing; function.insts.len()];
+fn incoming_values(
+    function: &Function,
+    flow: &Flow,
+    replacements: &Replacements,
+) -> PerValue<Incoming> {
+    let mut incoming = function.per_value(Incoming::Nothing);
     for edge in flow.order.iter().flat_map(|&block| function[block].exit.edges()) {
         for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
             let arg = replacements.resolve(arg);
             if arg != param {
-                incoming[param.index()] = match incoming[param.index()] {
+                incoming[param] = match incoming[param] {
                     Incoming::Nothing => Incoming::Only(arg),
                     Incoming::Only(other) if other == arg => Incoming::Only(arg),
                     _ => Incoming::Several,
@@ -94,15 +100,15 @@ fn incoming_values(function: &Function, flow: &Flow, replacements: &Replacements
 
 /// The function's own parameters all stay.
 fn retain_params(function: &mut Function, keep: impl Fn(Value) -> bool) {
-    for index in 0..function.blocks.len() {
-        let mut exit = std::mem::take(&mut function.blocks[index].exit);
+    for block in function.block_ids() {
+        let mut exit = std::mem::take(&mut function[block].exit);
         for edge in exit.edges_mut() {
             let mut params = function[edge.to].params.iter();
             edge.args.retain(|_| params.next().is_some_and(|&param| keep(param)));
         }
-        function.blocks[index].exit = exit;
+        function[block].exit = exit;
     }
-    for block in &mut function.blocks[1..] {
+    for block in function.blocks.values_mut().skip(1) {
         block.params.retain(|param| keep(*param));
     }
 }
@@ -120,24 +126,24 @@ pub fn spread_cold(function: &mut Function, flow: &Flow) {
 pub fn compact(function: &mut Function) {
     let order = Flow::of(function).order;
     // The new number of each.
-    let mut blocks = vec![Block::default(); function.blocks.len()];
-    let mut values = vec![Value::default(); function.insts.len()];
-    let mut insts = Vec::new();
+    let mut blocks = function.per_block(Block::default());
+    let mut values = function.per_value(Value::default());
+    let mut insts = PerValue::new();
     for (index, &block) in order.iter().enumerate() {
-        blocks[block.index()] = Block::at(index);
-        let data = &mut function.blocks[block.index()];
+        blocks[block] = Block::at(index);
+        let data = &mut function.blocks[block];
         for value in data.params.iter_mut().chain(&mut data.insts) {
-            values[value.index()] = Value::at(insts.len());
-            insts.push(function.insts[value.index()].clone());
-            *value = values[value.index()];
+            let renumbered = insts.push(function.insts[*value].clone());
+            values[*value] = renumbered;
+            *value = renumbered;
         }
     }
 
     function.insts = insts;
     function.blocks = order.iter().map(|&block| std::mem::take(&mut function[block])).collect();
-    function.map_uses(|value| values[value.index()]);
-    for edge in function.blocks.iter_mut().flat_map(|block| block.exit.edges_mut()) {
-        edge.to = blocks[edge.to.index()];
+    function.map_uses(|value| values[value]);
+    for edge in function.blocks.values_mut().flat_map(|block| block.exit.edges_mut()) {
+        edge.to = blocks[edge.to];
     }
 }
 
@@ -164,7 +170,7 @@ pub fn remove_dead_code(function: &mut Function) {
     let mut incoming: FxHashMap<Value, Values> = FxHashMap::default();
     let mut pending: Vec<Value> =
         function.listed().filter(|&value| !function[value].op.is_removable()).collect();
-    for block in &function.blocks {
+    for block in function.blocks.values() {
         pending.extend(block.exit.operands());
         for edge in block.exit.edges() {
             for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
@@ -173,16 +179,16 @@ pub fn remove_dead_code(function: &mut Function) {
         }
     }
 
-    let mut live = vec![false; function.insts.len()];
+    let mut live = function.per_value(false);
     while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut live[value.index()], true) {
+        if !std::mem::replace(&mut live[value], true) {
             pending.extend(&function[value].args);
             pending.extend(incoming.get(&value).into_iter().flatten());
         }
     }
 
-    retain_params(function, |param| live[param.index()]);
-    for block in &mut function.blocks {
-        block.insts.retain(|value| live[value.index()]);
+    retain_params(function, |param| live[param]);
+    for block in function.blocks.values_mut() {
+        block.insts.retain(|&value| live[value]);
     }
 }

@@ -8,7 +8,7 @@
 //! Unreachable blocks may hold anything.
 
 use super::{
-    Atomic, Binary, Block, Callee, Exit, Flow, Function, Op, Region, Scalar, Unary, Value,
+    Atomic, Binary, Block, Callee, Exit, Flow, Function, Op, PerValue, Region, Scalar, Unary, Value,
 };
 
 /// Where a value is defined: its block, and 0 for a parameter or its position counted from 1.
@@ -17,7 +17,7 @@ type Definition = (Block, usize);
 struct Verifier<'a> {
     function: &'a Function,
     flow: Flow,
-    definitions: Vec<Option<Definition>>,
+    definitions: PerValue<Option<Definition>>,
 }
 
 /// The error says what the first fault is, and where.
@@ -42,13 +42,16 @@ pub fn verify(function: &Function) -> Result<(), String> {
     Ok(())
 }
 
-fn find_definitions(function: &Function, flow: &Flow) -> Result<Vec<Option<Definition>>, String> {
-    let mut definitions = vec![None; function.insts.len()];
+fn find_definitions(
+    function: &Function,
+    flow: &Flow,
+) -> Result<PerValue<Option<Definition>>, String> {
+    let mut definitions = function.per_value(None);
     for &block in &flow.order {
         let params = function[block].params.iter().map(|&param| (param, 0));
         let insts = function[block].insts.iter().copied().zip(1..);
         for (value, position) in params.chain(insts) {
-            if definitions[value.index()].replace((block, position)).is_some() {
+            if definitions[value].replace((block, position)).is_some() {
                 return Err(format!("{value:?} is defined twice"));
             }
             if matches!(function[value].op, Op::Param | Op::LengthParam) != (position == 0) {
@@ -70,7 +73,7 @@ impl Verifier<'_> {
         for &arg in &inst.args {
             self.is_available(arg, block, index)?;
         }
-        require(inst.site.index() < self.function.sites.len(), "no such site")?;
+        require(self.function.sites.is_valid(inst.site), "no such site")?;
 
         if inst.op == Op::Result {
             let before = insts[..index].iter().rfind(|&&value| self.function[value].op != inst.op);
@@ -111,7 +114,7 @@ impl Verifier<'_> {
 
     /// Whether the value can be used after the block's first `count` instructions.
     fn is_available(&self, value: Value, block: Block, count: usize) -> Result<(), &'static str> {
-        let (home, position) = self.definitions[value.index()].ok_or("an undefined value")?;
+        let (home, position) = self.definitions[value].ok_or("an undefined value")?;
         let dominates =
             if home == block { position <= count } else { self.flow.dominates(home, block) };
         require(dominates, "a use that its definition does not dominate")
@@ -143,10 +146,10 @@ impl Verifier<'_> {
             (Op::Offset(_), [Ptr], Ptr) | (Op::Index { .. }, [Ptr, I64], Ptr) => true,
 
             (Op::Get(var), [], ty) | (Op::Set(var), &[ty], Void) => {
-                function.vars.get(var.index()) == Some(&ty)
+                function.vars.get(var) == Some(&ty)
             }
 
-            (Op::Slot(slot), [], Ptr) => slot.index() < function.slots.len(),
+            (Op::Slot(slot), [], Ptr) => function.slots.is_valid(slot),
             (Op::Goroutine | Op::Globals | Op::Frame | Op::Code(_), [], Ptr) => true,
             (Op::Elements(_) | Op::Alloc(_), [], Ptr) => true,
             (Op::Funcval { layout, .. }, captures, Ptr) => 8 * (1 + captures.len()) <= layout.size,

@@ -119,7 +119,7 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
         b.function[after].params.iter().map(|&param| b.type_of(param)).collect();
     b.join(after, &[buffer, capacity][..types.len()]);
     let is_cold = b.function[request.block].cold;
-    for block in &mut b.function.blocks[first_block..] {
+    for block in b.function.blocks.values_mut().skip(first_block) {
         block.cold = is_cold;
     }
 

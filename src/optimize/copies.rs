@@ -54,7 +54,7 @@ pub fn forward(function: &mut Function) -> bool {
         }
     }
 
-    for block in &mut function.blocks {
+    for block in function.blocks.values_mut() {
         block.insts.retain(|value| !spared.contains(value));
     }
     function.map_uses(|value| replacements.resolve(value));

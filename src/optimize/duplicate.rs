@@ -4,8 +4,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Block, BlockData, Builder, Edge, Exit, Flow, Function, LoopId, Op, Value, Values, Var, ssa,
-    tidy,
+    Block, BlockData, Builder, Edge, Exit, Flow, Function, LoopId, Op, PerBlock, Value, Values,
+    Var, ssa, tidy,
 };
 
 /// The most instructions that are copied to spare an edge a test, and to rotate a loop.
@@ -24,7 +24,7 @@ type EdgeAt = (Block, usize);
 /// ```
 pub fn thread_jumps(function: &mut Function) -> bool {
     let decides = |edge: &Edge| decides_branch(function, edge);
-    if !function.blocks.iter().any(|block| block.exit.edges().iter().any(decides)) {
+    if !function.blocks.values().any(|block| block.exit.edges().iter().any(decides)) {
         return false;
     }
 
@@ -100,9 +100,9 @@ pub fn rotate_loops(function: &mut Function, flow: &Flow) {
 }
 
 fn copy_targets(function: &mut Function, flow: &Flow, edges: &[EdgeAt]) {
-    let mut is_copied = vec![false; function.blocks.len()];
+    let mut is_copied = function.per_block(false);
     for &(block, index) in edges {
-        is_copied[function[block].exit.edges()[index].to.index()] = true;
+        is_copied[function[block].exit.edges()[index].to] = true;
     }
 
     let has_variables = pass_through_variables(function, flow, &is_copied);
@@ -116,13 +116,17 @@ fn copy_targets(function: &mut Function, flow: &Flow, edges: &[EdgeAt]) {
 }
 
 /// What a copied block defines will have several definitions, so other blocks get it from a variable.
-fn pass_through_variables(function: &mut Function, flow: &Flow, is_copied: &[bool]) -> bool {
+fn pass_through_variables(
+    function: &mut Function,
+    flow: &Flow,
+    is_copied: &PerBlock<bool>,
+) -> bool {
     let homes = function.homes();
     let mut b = Builder::over(function);
     let mut vars: FxHashMap<Value, Var> = FxHashMap::default();
     let mut read = |b: &mut Builder, value: Value| {
-        let home = homes[value.index()];
-        if home == b.block || !is_copied[home.index()] {
+        let home = homes[value];
+        if home == b.block || !is_copied[home] {
             return value;
         }
         let ty = b.type_of(value);
@@ -140,8 +144,8 @@ fn pass_through_variables(function: &mut Function, flow: &Flow, is_copied: &[boo
     vars.sort_unstable();
     for &(value, var) in &vars {
         // It is declared where that dominates the block and all its copies.
-        let home = homes[value.index()];
-        b.block = flow.dominators(home).find(|block| !is_copied[block.index()]).unwrap_or_default();
+        let home = homes[value];
+        b.block = flow.dominators(home).find(|&block| !is_copied[block]).unwrap_or_default();
         let unset = b.constant(b.type_of(value), 0);
         b.set(var, unset);
 

@@ -17,8 +17,8 @@ use gol_runtime::bind::Escape;
 use super::inline::{IN_LOOP, SMALL};
 use super::{Context, Purpose};
 use crate::ir::{
-    Access, Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, Region, Scalar, Value,
-    fits_frame,
+    Access, Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, PerValue, Region, Scalar,
+    Value, fits_frame,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,8 +86,8 @@ pub fn scopes(
 
 /// The pointers that may lead to a caller's or this function's allocations. Only for those is it worth
 /// looking into a callee, and not for an allocation that happens once.
-fn relevant_pointers(function: &Function, flow: &Flow) -> Vec<bool> {
-    let mut relevant = vec![false; function.insts.len()];
+fn relevant_pointers(function: &Function, flow: &Flow) -> PerValue<bool> {
+    let mut relevant = function.per_value(false);
     for &block in &flow.order {
         let repeats = !function.runs_once || flow.innermost(block) != 0;
         for &value in function[block].params.iter().chain(&function[block].insts) {
@@ -95,24 +95,23 @@ fn relevant_pointers(function: &Function, flow: &Flow) -> Vec<bool> {
             let is_root =
                 matches!(inst.op, Op::Param | Op::Slot(_) | Op::Alloc(_) | Op::Funcval { .. })
                     || inst.op.makes_array();
-            relevant[value.index()] =
-                (is_root && repeats) || inst.args.iter().any(|&arg| relevant[arg.index()]);
-            relevant[value.index()] &= inst.ty == Scalar::Ptr || matches!(inst.op, Op::Call(_));
+            relevant[value] = (is_root && repeats) || inst.args.iter().any(|&arg| relevant[arg]);
+            relevant[value] &= inst.ty == Scalar::Ptr || matches!(inst.op, Op::Call(_));
         }
     }
     relevant
 }
 
 /// The allocations that the frame would have no room for, if none before them escaped.
-fn too_large(function: &Function) -> Vec<bool> {
-    let mut too_large = vec![false; function.insts.len()];
+fn too_large(function: &Function) -> PerValue<bool> {
+    let mut too_large = function.per_value(false);
     let mut frame = function.frame_size;
     for value in function.listed() {
         if let Op::Alloc(layout) | Op::Funcval { layout, .. } = function[value].op {
             if fits_frame(layout.size, frame) {
                 frame += layout.size;
             } else {
-                too_large[value.index()] = true;
+                too_large[value] = true;
             }
         }
     }
@@ -124,10 +123,10 @@ struct Analysis<'a> {
     flow: &'a Flow,
     id: FuncId,
     context: &'a mut dyn Context,
-    homes: Vec<Block>,
-    relevant: Vec<bool>,
-    too_large: Vec<bool>,
-    needs: Vec<Need>,
+    homes: PerValue<Block>,
+    relevant: PerValue<bool>,
+    too_large: PerValue<bool>,
+    needs: PerValue<Need>,
     changed: bool,
 }
 
@@ -139,7 +138,7 @@ impl<'a> Analysis<'a> {
         context: &'a mut dyn Context,
     ) -> Self {
         let mut analysis = Analysis {
-            needs: vec![Need::default(); function.insts.len()],
+            needs: function.per_value(Need::default()),
             homes: function.homes(),
             relevant: relevant_pointers(function, flow),
             too_large: too_large(function),
@@ -165,7 +164,7 @@ impl<'a> Analysis<'a> {
         }
         for edge in function[block].exit.edges() {
             for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
-                self.require(arg, self.needs[param.index()]);
+                self.require(arg, self.needs[param]);
                 // What passes to the next turn outlasts this one.
                 if self.flow.is_back_edge(block, edge.to) {
                     let outer = self.flow.loops[self.flow.innermost(edge.to)].parent;
@@ -179,7 +178,7 @@ impl<'a> Analysis<'a> {
         let function = self.function;
         for (index, &value) in function[block].insts.iter().enumerate().rev() {
             let args = &function[value].args;
-            let need = self.needs[value.index()];
+            let need = self.needs[value];
             match function[value].op {
                 Op::Offset(_) | Op::Index { .. } | Op::Select => self.require_all(args, need),
                 Op::Load(_) | Op::Capture(_) => self.require(args[0], Need::beyond(need.beyond)),
@@ -212,7 +211,7 @@ impl<'a> Analysis<'a> {
     /// Whoever calls a funcval cannot know its code, so its maker answers for what the code does.
     fn visit_funcval(&mut self, funcval: Value, code: FuncId) {
         let captures = &self.function[funcval].args;
-        let is_relevant = captures.iter().any(|capture| self.relevant[capture.index()]);
+        let is_relevant = captures.iter().any(|&capture| self.relevant[capture]);
         let held = Need::all(self.contents(funcval));
         let callee = if is_relevant && held != Need::FOREVER {
             self.context.callee(code, self.purpose(funcval))
@@ -257,13 +256,11 @@ impl<'a> Analysis<'a> {
 
     fn visit_direct_call(&mut self, call: Value, id: FuncId, results: &[Value]) {
         let args = &self.function[call].args;
-        let returned = results
-            .iter()
-            .fold(Need::default(), |all, result| self.both(all, self.needs[result.index()]));
+        let returned =
+            results.iter().fold(Need::default(), |all, &result| self.both(all, self.needs[result]));
 
         // Looking at the callee costs time, so only an argument that may yet stay is reason to.
-        let may_stay =
-            |arg: &Value| self.relevant[arg.index()] && self.needs[arg.index()] != Need::FOREVER;
+        let may_stay = |&arg: &Value| self.relevant[arg] && self.needs[arg] != Need::FOREVER;
         let callee = if id != self.id && args.iter().any(may_stay) {
             self.context.callee(id, self.purpose(call))
         } else {
@@ -273,7 +270,7 @@ impl<'a> Analysis<'a> {
         for (index, &arg) in args.iter().enumerate() {
             let need = match &callee {
                 Some(callee) => callee.leaks.params.get(index).copied(),
-                None if id == self.id => Some(self.needs[self.function.params()[index].index()]),
+                None if id == self.id => Some(self.needs[self.function.params()[index]]),
                 None => None,
             };
             self.require(arg, translate(need.unwrap_or(Need::FOREVER), returned));
@@ -281,7 +278,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn purpose(&self, call: Value) -> Purpose {
-        let in_loop = self.flow.innermost(self.homes[call.index()]) != 0;
+        let in_loop = self.flow.innermost(self.homes[call]) != 0;
         Purpose::Escape(if in_loop { IN_LOOP } else { SMALL })
     }
 
@@ -295,12 +292,8 @@ impl<'a> Analysis<'a> {
             Op::Funcval { slot: Some(_), .. } => true,
             _ => self.stays(base),
         };
-        let scope = Lifetime::Within(self.flow.innermost(self.homes[base.index()]));
-        if in_frame {
-            self.longer(scope, self.needs[base.index()].beyond)
-        } else {
-            Lifetime::Forever
-        }
+        let scope = Lifetime::Within(self.flow.innermost(self.homes[base]));
+        if in_frame { self.longer(scope, self.needs[base].beyond) } else { Lifetime::Forever }
     }
 
     /// Whether it is an allocation that can be a slot.
@@ -308,14 +301,13 @@ impl<'a> Analysis<'a> {
         let (Op::Alloc(_) | Op::Funcval { slot: None, .. }) = self.function[value].op else {
             return false;
         };
-        !self.too_large[value.index()]
-            && self.scope(value) == Some(self.flow.innermost(self.homes[value.index()]))
+        !self.too_large[value] && self.scope(value) == Some(self.flow.innermost(self.homes[value]))
     }
 
     /// The loop within one turn of which the pointer's referent is last needed.
     fn scope(&self, pointer: Value) -> Option<LoopId> {
-        let own = Lifetime::Within(self.flow.innermost(self.homes[pointer.index()]));
-        match self.longer(own, self.needs[pointer.index()].referent) {
+        let own = Lifetime::Within(self.flow.innermost(self.homes[pointer]));
+        match self.longer(own, self.needs[pointer].referent) {
             Lifetime::Within(scope) => Some(scope),
             _ => None,
         }
@@ -329,9 +321,9 @@ impl<'a> Analysis<'a> {
 
     fn require(&mut self, value: Value, need: Need) {
         if self.function[value].ty == Scalar::Ptr {
-            let both = self.both(self.needs[value.index()], need);
-            self.changed |= self.needs[value.index()] != both;
-            self.needs[value.index()] = both;
+            let both = self.both(self.needs[value], need);
+            self.changed |= self.needs[value] != both;
+            self.needs[value] = both;
         }
     }
 
@@ -360,12 +352,11 @@ impl<'a> Analysis<'a> {
                 && params.first() == Some(&self.function[value].args[0])
             {
                 captures.resize(captures.len().max(index as usize + 1), Need::default());
-                captures[index as usize] =
-                    self.both(captures[index as usize], self.needs[value.index()]);
+                captures[index as usize] = self.both(captures[index as usize], self.needs[value]);
             }
         }
         Leaks {
-            params: params.iter().map(|param| self.needs[param.index()]).collect(),
+            params: params.iter().map(|&param| self.needs[param]).collect(),
             captures: Some(captures),
         }
     }
@@ -387,7 +378,7 @@ fn translate(need: Need, returned: Need) -> Need {
 
 fn make_slots(function: &mut Function, local: &[Value]) {
     // New memory is zero, and a slot is not.
-    let mut zeroing = vec![None; function.insts.len()];
+    let mut zeroing = function.per_value(None);
     for &value in local {
         function[value].op = match function[value].op {
             Op::Funcval { code, layout, .. } => {
@@ -395,7 +386,7 @@ fn make_slots(function: &mut Function, local: &[Value]) {
             }
             Op::Alloc(layout) => {
                 let site = function[value].site;
-                zeroing[value.index()] =
+                zeroing[value] =
                     Some(function.add_inst(Op::Zero(layout.size), &[value], Scalar::Void, site));
                 Op::Slot(function.add_slot(*layout, false))
             }
@@ -404,11 +395,11 @@ fn make_slots(function: &mut Function, local: &[Value]) {
     }
 
     if !local.is_empty() {
-        for block in &mut function.blocks {
+        for block in function.blocks.values_mut() {
             block.insts = block
                 .insts
                 .iter()
-                .flat_map(|&value| [Some(value), zeroing[value.index()]])
+                .flat_map(|&value| [Some(value), zeroing[value]])
                 .flatten()
                 .collect();
         }

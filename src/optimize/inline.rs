@@ -89,8 +89,7 @@ impl Inliner {
             matches!(function[arg].op, Op::Funcval { .. } | Op::Address(Symbol::Funcval(_)))
         };
         let is_cold = function[block].cold || matches!(function[block].exit, Exit::Unreachable);
-        let is_wrapped =
-            self.is_wrapper && function.sites[function[call].site.index()].caller.is_none();
+        let is_wrapped = self.is_wrapper && function.sites[function[call].site].caller.is_none();
         let limit = if is_cold || self.growth > GROWTH {
             CALL
         } else if is_wrapped || function[call].args.iter().any(is_closure) {
@@ -101,10 +100,9 @@ impl Inliner {
             SMALL
         };
         // A callee that recurs would otherwise be unrolled once more in every round.
-        let mut sites = std::iter::successors(Some(function[call].site), |site| {
-            function.sites[site.index()].caller
-        });
-        if sites.any(|site| function.sites[site.index()].function == id) {
+        let mut sites =
+            std::iter::successors(Some(function[call].site), |&site| function.sites[site].caller);
+        if sites.any(|site| function.sites[site].function == id) {
             return None;
         }
         let callee = context.callee(id, Purpose::Inline(limit))?;
@@ -132,7 +130,7 @@ pub fn size(function: &Function) -> usize {
         Op::Call(_) | Op::Alloc(_) | Op::Funcval { .. } => CALL,
         _ => 1,
     };
-    let branches = function.blocks.iter().map(|block| block.exit.edges().len().saturating_sub(1));
+    let branches = function.blocks.values().map(|block| block.exit.edges().len().saturating_sub(1));
     function.listed().map(cost).chain(branches).sum()
 }
 
@@ -146,15 +144,15 @@ fn splice(function: &mut Function, block: Block, index: usize, callee: &Function
     let slot = |slot: Slot| Slot(slot.0 + first_slot);
     let sites = callee
         .sites
-        .iter()
+        .values()
         .map(|inner| Site { caller: Some(inner.caller.map_or(call.site, site)), ..*inner });
     function.sites.extend(sites);
-    function.slots.extend(&callee.slots);
+    function.slots.extend(callee.slots.values().copied());
     function.frame_size += callee.frame_size;
 
-    let mut values = vec![Value::default(); callee.insts.len()];
-    for value in callee.blocks.iter().flat_map(|block| block.params.iter().chain(&block.insts)) {
-        let inst = &callee[*value];
+    let mut values = callee.per_value(Value::default());
+    for &value in callee.blocks.values().flat_map(|block| block.params.iter().chain(&block.insts)) {
+        let inst = &callee[value];
         let op = match inst.op {
             Op::Slot(inner) => Op::Slot(slot(inner)),
             Op::Funcval { code, layout, slot: inner } => {
@@ -162,19 +160,16 @@ fn splice(function: &mut Function, block: Block, index: usize, callee: &Function
             }
             op => op,
         };
-        values[value.index()] = function.add_inst(op, &inst.args, inst.ty, site(inst.site));
+        values[value] = function.add_inst(op, &inst.args, inst.ty, site(inst.site));
     }
     let first_block = function.blocks.len() as u32;
-    for inner in &callee.blocks {
+    for inner in callee.blocks.values() {
         let mut copy = BlockData { cold: cold || inner.cold, ..inner.clone() };
-        copy.params
-            .iter_mut()
-            .chain(&mut copy.insts)
-            .for_each(|value| *value = values[value.index()]);
+        copy.params.iter_mut().chain(&mut copy.insts).for_each(|value| *value = values[*value]);
         for &value in &copy.insts {
-            function[value].args.iter_mut().for_each(|arg| *arg = values[arg.index()]);
+            function[value].args.iter_mut().for_each(|arg| *arg = values[*arg]);
         }
-        copy.exit.map_uses(|value| values[value.index()]);
+        copy.exit.map_uses(|value| values[value]);
         copy.exit.edges_mut().iter_mut().for_each(|edge| edge.to.0 += first_block);
         if let Exit::Return(args) = copy.exit {
             copy.exit = Exit::Jump(Edge { to: after, args });

@@ -14,7 +14,7 @@ use gol_runtime::abi::{Fault, GLOBALS_SIZE};
 
 use super::loops::written_by_each;
 use super::memory::Classes;
-use crate::ir::{Access, Block, Flow, Function, LoopId, Op, Region, Value};
+use crate::ir::{Access, Block, Flow, Function, LoopId, Op, PerValue, Region, Value};
 
 pub fn hoist(function: &mut Function) {
     let flow = Flow::of(function);
@@ -35,7 +35,7 @@ fn take_invariants(
     id: LoopId,
     entry: Block,
     written: Classes,
-    homes: &mut [Block],
+    homes: &mut PerValue<Block>,
 ) -> Vec<Value> {
     // Around a call, what is kept would only be spilled.
     let spine = flow.spine(flow.loops[id].header);
@@ -52,10 +52,10 @@ fn take_invariants(
         let mut insts = std::mem::take(&mut function[block].insts);
         insts.retain(|&value| {
             let inst = &function[value];
-            let moves = inst.args.iter().all(|arg| !flow.contains(id, homes[arg.index()]))
+            let moves = inst.args.iter().all(|&arg| !flow.contains(id, homes[arg]))
                 && may_move(function, value, written, in_order);
             if moves {
-                homes[value.index()] = entry;
+                homes[value] = entry;
                 hoisted.push(value);
             }
             in_order &= moves || inst.op.is_removable();

@@ -1,7 +1,9 @@
 //! Where loops let the scheduler in. One that is sure to end soon need not.
 
 use super::loops::Induction;
-use crate::ir::{Binary, Block, Compare, Edge, Exit, Flow, Function, LoopId, Op, Scalar, Value};
+use crate::ir::{
+    Binary, Block, Compare, Edge, Exit, Flow, Function, LoopId, Op, PerValue, Scalar, Value,
+};
 
 /// A nest of loops that is known to turn no more often than this needs no poll.
 const SHORT: u64 = 1 << 16;
@@ -120,16 +122,15 @@ fn constant_turns(function: &Function, flow: &Flow, id: LoopId) -> Option<u64> {
 }
 
 /// Whether each turn goes to a new element of an array, so that there are no more turns than elements.
-fn walks_array(function: &Function, flow: &Flow, homes: &[Block], id: LoopId) -> bool {
+fn walks_array(function: &Function, flow: &Flow, homes: &PerValue<Block>, id: LoopId) -> bool {
     let header = flow.loops[id].header;
     let moves = |value: Value| {
         function[value].ty == Scalar::I64
             && Induction::of(function, flow, header, value)
                 .is_some_and(|induction| induction.step.unsigned_abs() <= SHORT)
     };
-    let stays = |value: Value| {
-        function[value].op.is_immediate() || !flow.contains(id, homes[value.index()])
-    };
+    let stays =
+        |value: Value| function[value].op.is_immediate() || !flow.contains(id, homes[value]);
     let is_step = |&value: &Value| {
         let Op::Index { stride: 1.., .. } = function[value].op else { return false };
         let index = function[value].args[1];

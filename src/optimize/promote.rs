@@ -125,7 +125,7 @@ fn find_fields(function: &Function) -> FxHashMap<Value, Fields> {
             }
         }
     }
-    for used in function.blocks.iter().flat_map(|block| block.exit.uses()) {
+    for used in function.blocks.values().flat_map(|block| block.exit.uses()) {
         slots.remove(&function.split_address(used).0);
     }
 

@@ -4,7 +4,7 @@
 //! if x > best { best = x }        best = select(x > best, x, best)
 //! ```
 
-use crate::ir::{Block, Builder, Edge, Exit, Flow, Function, Op, Value, Values, tidy};
+use crate::ir::{Block, Builder, Edge, Exit, Flow, Function, Op, PerValue, Value, Values, tidy};
 
 /// The most that is computed in vain on either side, and the most values chosen.
 const SPECULATED: usize = 2;
@@ -29,19 +29,19 @@ pub fn replace_branches(function: &mut Function) {
 
 /// The values from which the address of a load is computed. A branch lets the processor start that load
 /// early, as in a search.
-fn address_operands(function: &Function, flow: &Flow) -> Vec<bool> {
-    let mut marked = vec![false; function.insts.len()];
+fn address_operands(function: &Function, flow: &Flow) -> PerValue<bool> {
+    let mut marked = function.per_value(false);
     // Twice, to carry marks around loops.
     for &block in flow.order.iter().rev().cycle().take(2 * flow.order.len()) {
         for edge in function[block].exit.edges() {
-            for (param, arg) in function[edge.to].params.iter().zip(&edge.args) {
-                marked[arg.index()] |= marked[param.index()];
+            for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
+                marked[arg] |= marked[param];
             }
         }
         for &value in function[block].insts.iter().rev() {
             let inst = &function[value];
-            if matches!(inst.op, Op::Load(_)) || (marked[value.index()] && inst.op.is_pure()) {
-                inst.args.iter().for_each(|arg| marked[arg.index()] = true);
+            if matches!(inst.op, Op::Load(_)) || (marked[value] && inst.op.is_pure()) {
+                inst.args.iter().for_each(|&arg| marked[arg] = true);
             }
         }
     }
@@ -49,7 +49,7 @@ fn address_operands(function: &Function, flow: &Flow) -> Vec<bool> {
 }
 
 /// Tells whether the block's exit was such a branch.
-fn replace(function: &mut Function, flow: &Flow, addresses: &[bool], block: Block) -> bool {
+fn replace(function: &mut Function, flow: &Flow, addresses: &PerValue<bool>, block: Block) -> bool {
     let &Exit::Branch(condition, [ref yes, ref no]) = &function[block].exit else { return false };
     let (yes_side, yes) = look_through(function, flow, yes);
     let (no_side, no) = look_through(function, flow, no);
@@ -60,7 +60,7 @@ fn replace(function: &mut Function, flow: &Flow, addresses: &[bool], block: Bloc
     let params = function[yes.to].params.iter().enumerate();
     let differing = params.filter(|&(index, _)| yes.args[index] != no.args[index]);
     let chosen: Values = differing.map(|(_, &param)| param).collect();
-    let suits = |param: &Value| !function[*param].ty.is_float() && !addresses[param.index()];
+    let suits = |&param: &Value| !function[param].ty.is_float() && !addresses[param];
     if chosen.len() > CHOSEN || !chosen.iter().all(suits) {
         return false;
     }

@@ -10,8 +10,8 @@ use super::facts::Facts;
 use super::memory::{Classes, History, Memory, Version};
 use super::{Context, duplicate, fold, loops};
 use crate::ir::{
-    Access, Binary, Block, Compare, Exit, Flow, Function, Op, Region, Replacements, Scalar, Value,
-    Values, tidy,
+    Access, Binary, Block, Compare, Exit, Flow, Function, Op, PerBlock, Region, Replacements,
+    Scalar, Value, Values, tidy,
 };
 
 const ROUNDS: usize = 3;
@@ -41,7 +41,7 @@ struct Simplifier<'a> {
     /// Where each computation has been done. It can be reused in the blocks that this one dominates.
     available: FxHashMap<Computation, (Value, Block)>,
     /// For each block that an edge has reached so far, what those edges agree on.
-    arrivals: Vec<Option<Arrival>>,
+    arrivals: PerBlock<Option<Arrival>>,
 }
 
 /// Equal computations have equal values.
@@ -78,7 +78,7 @@ impl<'a> Simplifier<'a> {
             facts: Facts::new(flow),
             history: History::default(),
             available: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
-            arrivals: function.blocks.iter().map(|_| None).collect(),
+            arrivals: function.blocks.values().map(|_| None).collect(),
             function,
             flow,
             context,
@@ -100,7 +100,7 @@ impl<'a> Simplifier<'a> {
 
     /// Takes on what is known at the start of a block, unless it has become unreachable.
     fn enter(&mut self, block: Block, written_in_loops: &[Classes]) -> Option<Memory> {
-        let arrival = self.arrivals[block.index()].take();
+        let arrival = self.arrivals[block].take();
         if arrival.is_none() && block != Function::ENTRY && !self.flow.irreducible {
             return None;
         }
@@ -293,7 +293,7 @@ impl<'a> Simplifier<'a> {
 
     /// Keeps only what the block's earlier edges agree with.
     fn add_arrival(&mut self, block: Block, mut arrival: Arrival) {
-        if let Some(earlier) = self.arrivals[block.index()].take() {
+        if let Some(earlier) = self.arrivals[block].take() {
             self.history.join(&mut arrival.memory, &earlier.memory);
             for (arg, earlier_arg) in arrival.args.iter_mut().zip(earlier.args) {
                 if *arg != earlier_arg {
@@ -302,7 +302,7 @@ impl<'a> Simplifier<'a> {
             }
             arrival.condition = None;
         }
-        self.arrivals[block.index()] = Some(arrival);
+        self.arrivals[block] = Some(arrival);
     }
 
     /// The boolean that `condition` is the opposite of.

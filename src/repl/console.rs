@@ -9,7 +9,7 @@ use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 use std::{mem, process};
 
-use nix::sys::termios::{self, SetArg};
+use rustix::termios::{self, OptionalActions, Termios};
 use rustyline::ExternalPrinter;
 
 use crate::diagnostics;
@@ -38,7 +38,7 @@ struct State {
     /// Whether the terminal's cursor is past the start of a line, which a prompt would erase.
     is_in_line: bool,
     /// The terminal's modes before the editor changed them.
-    modes: Option<libc::termios>,
+    modes: Option<Termios>,
 }
 
 impl Console {
@@ -46,7 +46,7 @@ impl Console {
         let modes = termios::tcgetattr(io::stdin()).ok().filter(|_| is_interactive);
         Console {
             is_shared: [is_interactive, is_interactive && io::stderr().is_terminal()],
-            state: Mutex::new(State { modes: modes.map(Into::into), ..State::default() }),
+            state: Mutex::new(State { modes, ..State::default() }),
             changed: Condvar::new(),
         }
     }
@@ -127,8 +127,8 @@ impl Console {
     /// Leaves the terminal as it was found, and drops all later output to it.
     pub fn close(&self) {
         let mut state = self.state();
-        if let Some(modes) = state.modes.filter(|_| state.is_at_prompt) {
-            _ = termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &modes.into());
+        if let Some(modes) = state.modes.as_ref().filter(|_| state.is_at_prompt) {
+            _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, modes);
             _ = write_through(STDOUT, format!("{STOP_BRACKETING_PASTES}\n").as_bytes());
         }
         state.leave_prompt();

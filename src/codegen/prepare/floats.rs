@@ -13,7 +13,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{makes_call, opaque_zero, rename};
-use crate::ir::{Block, Builder, Flow, Function, LoopId, Value, Var, ssa, tidy};
+use crate::ir::{Block, Builder, Flow, Function, LoopId, PerValue, Value, Var, ssa, tidy};
 
 /// The most values, and blocks with calls, in one loop.
 const MAX_VALUES: usize = 8;
@@ -50,19 +50,19 @@ pub fn copy_around_calls(function: &mut Function, flow: &Flow) -> Vec<LoopId> {
     }
     for &block in &flow.order {
         b.replace_uses(block, |b, value| match vars.get(&value) {
-            Some(&var) if homes[value.index()] != block => b.get(var),
+            Some(&var) if homes[value] != block => b.get(var),
             _ => value,
         });
     }
 
     for Survey { callers, floats } in helped.iter().map(|&id| &surveys[id]) {
         for float in floats {
-            b.block = homes[float.index()];
+            b.block = homes[*float];
             b.set(vars[float], *float);
         }
         for &caller in callers {
             let is_above = |home: Block| home != caller && flow.dominates(home, caller);
-            let crossing = floats.iter().filter(|float| is_above(homes[float.index()]));
+            let crossing = floats.iter().filter(|&&float| is_above(homes[float]));
             let crossing: Vec<Var> = crossing.map(|float| vars[float]).collect();
             rename_around_calls(&mut b, caller, &crossing);
         }
@@ -74,7 +74,7 @@ pub fn copy_around_calls(function: &mut Function, flow: &Flow) -> Vec<LoopId> {
     helped
 }
 
-fn survey_loops(function: &Function, flow: &Flow, homes: &[Block]) -> Vec<Survey> {
+fn survey_loops(function: &Function, flow: &Flow, homes: &PerValue<Block>) -> Vec<Survey> {
     let mut surveys = vec![Survey::default(); flow.loops.len()];
     for &block in flow.order.iter().filter(|&&block| flow.innermost(block) != 0) {
         let id = flow.innermost(block);
@@ -83,7 +83,7 @@ fn survey_loops(function: &Function, flow: &Flow, homes: &[Block]) -> Vec<Survey
             callers.push(block);
         }
         for value in function.uses(block) {
-            let home = homes[value.index()];
+            let home = homes[value];
             if function[value].ty.is_float()
                 && function.constant(value).is_none()
                 && home != block

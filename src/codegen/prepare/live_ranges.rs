@@ -21,7 +21,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::{makes_call, opaque_zero, rename};
-use crate::ir::{Block, Builder, Edge, Exit, Flow, Function, Inst, LoopId, Op, Value, tidy};
+use crate::ir::{
+    Block, Builder, Edge, Exit, Flow, Function, Inst, LoopId, Op, PerBlock, PerValue, Value, tidy,
+};
 
 /// More would leave the loop's own values no registers.
 const MAX_COPIES: usize = 8;
@@ -80,12 +82,12 @@ fn find_globals_afresh(b: &mut Builder, block: Block) {
 }
 
 fn split_at_loops(function: &mut Function, flow: &Flow, is_quiet: &[bool], has_call: &[bool]) {
-    let mut quiet_loop = vec![None; function.blocks.len()];
+    let mut quiet_loop = function.per_block(None);
     let mut hot_blocks = vec![Vec::new(); flow.loops.len()];
     for &block in &flow.order {
         let around = flow.enclosing(flow.innermost(block));
         let Some(outermost) = around.take_while(|&id| is_quiet[id]).last() else { continue };
-        quiet_loop[block.index()] = Some(outermost);
+        quiet_loop[block] = Some(outermost);
         if !function[block].cold {
             hot_blocks[outermost].push(block);
         }
@@ -120,20 +122,20 @@ fn split_at_loops(function: &mut Function, flow: &Flow, is_quiet: &[bool], has_c
 fn carried_values(
     function: &Function,
     flow: &Flow,
-    homes: &[Block],
-    quiet_loop: &[Option<LoopId>],
+    homes: &PerValue<Block>,
+    quiet_loop: &PerBlock<Option<LoopId>>,
     has_call: &[bool],
-) -> Vec<bool> {
-    let mut is_carried = vec![false; function.insts.len()];
-    for &block in flow.order.iter().filter(|block| quiet_loop[block.index()].is_some()) {
+) -> PerValue<bool> {
+    let mut is_carried = function.per_value(false);
+    for &block in flow.order.iter().filter(|&&block| quiet_loop[block].is_some()) {
         let edges = function[block].exit.edges().iter();
         for edge in edges.filter(|edge| flow.is_back_edge(block, edge.to)) {
             for &value in edge.args.iter().chain(&function[edge.to].params) {
-                let home = homes[value.index()];
-                let is_inside = quiet_loop[home.index()] == quiet_loop[edge.to.index()];
+                let home = homes[value];
+                let is_inside = quiet_loop[home] == quiet_loop[edge.to];
                 let keeps_register =
                     function[value].ty.is_float() || !has_call[flow.innermost(block)];
-                is_carried[value.index()] |= is_inside && keeps_register;
+                is_carried[value] |= is_inside && keeps_register;
             }
         }
     }
@@ -144,11 +146,11 @@ fn carried_values(
 struct Splitter<'a> {
     b: Builder,
     flow: &'a Flow,
-    homes: Vec<Block>,
+    homes: PerValue<Block>,
     /// For each block, the outermost quiet loop around it.
-    quiet_loop: Vec<Option<LoopId>>,
-    crosses_call: Vec<bool>,
-    is_carried: Vec<bool>,
+    quiet_loop: PerBlock<Option<LoopId>>,
+    crosses_call: PerValue<bool>,
+    is_carried: PerValue<bool>,
 }
 
 /// The copy of each value that is made on each way out of its loop.
@@ -158,7 +160,7 @@ impl Splitter<'_> {
     /// Cranelift remakes a constant or a slot's address wherever it is needed.
     fn is_worth_a_copy(&self, value: Value) -> bool {
         let Inst { op, ty, .. } = self.b.function[value];
-        self.crosses_call.get(value.index()) == Some(&true)
+        self.crosses_call.get(value) == Some(&true)
             && (ty.size() == 8 || ty.is_float())
             && !matches!(
                 op,
@@ -181,7 +183,7 @@ impl Splitter<'_> {
                 if copies.len() < MAX_COPIES
                     && self.is_worth_a_copy(arg)
                     && !self.b.type_of(arg).is_float()
-                    && !self.flow.contains(id, self.homes[arg.index()])
+                    && !self.flow.contains(id, self.homes[arg])
                 {
                     let zero = *zero.get_or_insert_with(|| {
                         self.b.block = self.b.function.split_edge(entry, header);
@@ -244,11 +246,11 @@ impl Splitter<'_> {
 
     /// The loop whose variable the value is, if `block` is outside it.
     fn loop_left(&self, value: Value, block: Block) -> Option<LoopId> {
-        if !self.is_worth_a_copy(value) || !self.is_carried[value.index()] {
+        if !self.is_worth_a_copy(value) || !self.is_carried[value] {
             return None;
         }
-        let home = self.homes[value.index()];
-        self.quiet_loop[home.index()].filter(|&id| !self.flow.contains(id, block))
+        let home = self.homes[value];
+        self.quiet_loop[home].filter(|&id| !self.flow.contains(id, block))
     }
 
     /// Leads the edge through a new block that copies the wanted arguments, if there are any.
@@ -270,35 +272,35 @@ impl Splitter<'_> {
 
 /// An estimate for each value: whether a call lies between its definition and the end of its last use's
 /// loop, in the order of the blocks.
-fn live_across_calls(function: &Function, flow: &Flow, homes: &[Block]) -> Vec<bool> {
+fn live_across_calls(function: &Function, flow: &Flow, homes: &PerValue<Block>) -> PerValue<bool> {
     // Count the calls up to each value, to the end of each block and to the end of each loop.
-    let mut calls_before = vec![0; function.insts.len()];
-    let mut calls_through_block = vec![0; function.blocks.len()];
+    let mut calls_before = function.per_value(0);
+    let mut calls_through_block = function.per_block(0);
     let mut calls_through_loop = vec![0; flow.loops.len()];
     let mut count = 0;
     for &block in &flow.order {
         let returns = makes_call(function, block);
         for &value in function[block].params.iter().chain(&function[block].insts) {
             count += usize::from(returns && function[value].op.clobbers_registers());
-            calls_before[value.index()] = count;
+            calls_before[value] = count;
         }
-        calls_through_block[block.index()] = count;
+        calls_through_block[block] = count;
         for id in flow.enclosing(flow.innermost(block)) {
             calls_through_loop[id] = count;
         }
     }
 
     // A value that is used in a loop, and defined outside it, lives until that loop ends.
-    let mut crosses = vec![false; function.insts.len()];
+    let mut crosses = function.per_value(false);
     for &block in &flow.order {
         let innermost = flow.innermost(block);
         for used in function.uses(block) {
-            let shared = flow.common_loop(innermost, flow.innermost(homes[used.index()]));
+            let shared = flow.common_loop(innermost, flow.innermost(homes[used]));
             let end = match flow.enclosing(innermost).take_while(|&id| id != shared).last() {
                 Some(id) => calls_through_loop[id],
-                None => calls_through_block[block.index()],
+                None => calls_through_block[block],
             };
-            crosses[used.index()] |= end > calls_before[used.index()];
+            crosses[used] |= end > calls_before[used];
         }
     }
 
@@ -307,9 +309,9 @@ fn live_across_calls(function: &Function, flow: &Flow, homes: &[Block]) -> Vec<b
         for edge in function[block].exit.edges() {
             for (&arg, &param) in edge.args.iter().zip(&function[edge.to].params) {
                 if !function[arg].op.is_immediate() {
-                    let either = crosses[arg.index()] || crosses[param.index()];
-                    crosses[arg.index()] = either;
-                    crosses[param.index()] = either;
+                    let either = crosses[arg] || crosses[param];
+                    crosses[arg] = either;
+                    crosses[param] = either;
                 }
             }
         }

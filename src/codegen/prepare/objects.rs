@@ -17,7 +17,7 @@ use crate::ir::{Builder, Function, Op, Value};
 const SEARCHED: usize = 200;
 
 pub fn pin_and_fill(function: &mut Function) {
-    if !function.slots.iter().any(|slot| slot.layout.has_pointers()) {
+    if !function.slots.values().any(|slot| slot.layout.has_pointers()) {
         return;
     }
     let mut b = Builder::over(function);

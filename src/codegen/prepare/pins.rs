@@ -1,6 +1,6 @@
 //! Cranelift sinks arithmetic to its first use, even into a loop. A pin keeps it where it is.
 
-use crate::ir::{Builder, Flow, Function, Op, Value};
+use crate::ir::{Builder, Flow, Function, Op, PerValue, Value};
 
 pub fn pin_outside_loops(function: &mut Function, flow: &Flow) {
     let is_pinned = arithmetic_used_by_loops(function, flow);
@@ -9,7 +9,7 @@ pub fn pin_outside_loops(function: &mut Function, flow: &Flow) {
         b.block = block;
         for value in std::mem::take(&mut b.function[block].insts) {
             b.keep(value);
-            if is_pinned[value.index()] {
+            if is_pinned[value] {
                 b.effect(Op::Pin, &[value]);
             }
         }
@@ -18,10 +18,10 @@ pub fn pin_outside_loops(function: &mut Function, flow: &Flow) {
 }
 
 /// For each value, whether it is arithmetic that a loop uses and does not compute.
-fn arithmetic_used_by_loops(function: &Function, flow: &Flow) -> Vec<bool> {
+fn arithmetic_used_by_loops(function: &Function, flow: &Flow) -> PerValue<bool> {
     let homes = function.homes();
     let is_comparison = |value: Value| matches!(function[value].op, Op::Compare(_));
-    let mut is_used = vec![false; function.insts.len()];
+    let mut is_used = function.per_value(false);
     for &block in &flow.order {
         let id = flow.innermost(block);
         if id == 0 || function[block].cold {
@@ -29,7 +29,7 @@ fn arithmetic_used_by_loops(function: &Function, flow: &Flow) -> Vec<bool> {
         }
         let mut pending: Vec<Value> = function.uses(block).collect();
         while let Some(value) = pending.pop() {
-            if flow.contains(id, homes[value.index()]) {
+            if flow.contains(id, homes[value]) {
                 continue;
             }
             let inst = &function[value];
@@ -40,7 +40,7 @@ fn arithmetic_used_by_loops(function: &Function, flow: &Flow) -> Vec<bool> {
                     pending.extend(inst.args.iter().filter(|&&arg| !is_comparison(arg)));
                 }
                 Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Index { .. } => {
-                    is_used[value.index()] = true;
+                    is_used[value] = true;
                 }
                 _ => {}
             }

@@ -16,7 +16,7 @@ use smallvec::smallvec;
 
 use crate::check::ObjectId;
 use crate::diagnostics::Diagnostic;
-use crate::ir::{Atomic, Binary, Compare, FuncId, Op, Scalar, Site, SiteId, Unary, Value, Values};
+use crate::ir::{Atomic, Binary, Compare, FuncId, Op, Scalar, Site, Unary, Value, Values};
 use crate::load::HOST_PACKAGE;
 use crate::lower::expr::call::{Call, Target};
 use crate::lower::{Lowerer, Operand};
@@ -33,9 +33,9 @@ impl Lowerer<'_> {
         results: &[TypeId],
     ) -> Vec<Operand> {
         let caller = self.b.site;
-        self.b.site = SiteId::at(self.b.function.sites.len());
         let position = self.m.functions[id].source.start;
-        self.b.function.sites.push(Site { function: id, position, caller: Some(caller) });
+        self.b.site =
+            self.b.function.sites.push(Site { function: id, position, caller: Some(caller) });
         let results = self.bodiless(function, &type_args, args, results);
         self.b.site = caller;
         results

@@ -19,7 +19,9 @@ use std::sync::Arc;
 use gol_runtime::abi::entries;
 
 use crate::check::{Func, FuncVariables, MemberKind, ObjectId, ObjectKind, Script};
-use crate::ir::{Block, Compare, Exit, FuncId, Function, Op, Region, Scalar, Value, Values};
+use crate::ir::{
+    Block, Compare, Exit, FuncId, Function, Op, Region, Scalar, SiteId, Value, Values,
+};
 use crate::lower::expr::call::{Call, Target};
 use crate::lower::stmt::Jump;
 use crate::lower::{Lowerer, Operand};
@@ -62,7 +64,7 @@ impl Lowerer<'_> {
         };
         let Func { decl, receiver, type_params, variables } = *func;
         self.bindings = types::bind(&type_params, type_args).into();
-        self.b.function.sites[0].position = decl.span.start;
+        self.b.function.sites[SiteId(0)].position = decl.span.start;
         let ty = self.object_type(object);
 
         let mut params = Vec::new();
