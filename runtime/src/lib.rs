@@ -2,6 +2,12 @@
 //!
 //! It knows nothing of the compiler. Code arrives as a [`Program`], and [`abi`] is all that the
 //! two sides agree on.
+//!
+//! | Who | Uses |
+//! |---|---|
+//! | The library's natives | [`bind`] to be declared, [`scheduler`] for their goroutine, [`value`], [`types`], [`map`], [`text`] and [`operations`] for Go's values, [`heap`] for layouts, [`mod@panic`] to fail, and [`netpoll`], [`process`] and [`confinement`] for the system. [`exports`] has the natives that live here. |
+//! | The compiler | [`abi`], [`arch`] and [`stack`] to generate code, [`types`] and [`heap`] to describe data, [`bind`] to call natives, and [`program`] to hand the code over. |
+//! | Whoever runs a program | [`instance`], [`host`], [`allocator`], [`godebug`], [`explore`] and [`trace`]. |
 
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("gol runs on x86-64 Linux only");
@@ -10,7 +16,7 @@ pub mod abi;
 pub mod allocator;
 pub mod arch;
 pub mod bind;
-pub mod channel;
+mod channel;
 pub mod confinement;
 pub mod explore;
 pub mod exports;

@@ -2,6 +2,10 @@
 //!
 //! None of these keeps its referent alive. That is sound while a native runs, since the collector
 //! waits for it, or else keeps what its arguments lead to. It ends when the native returns.
+//!
+//! [`Str`], [`Slice`] and [`Interface`] can be read in safe code, so to make one from its words is
+//! unsafe. [`Pointer`], [`Borrowed`] and [`BorrowedMut`] are raw pointers that tell the compiler what
+//! escapes. Anyone can make one, so a function that follows one must be `unsafe`.
 
 use std::ops::Deref;
 use std::slice;
@@ -155,12 +159,43 @@ impl<T> Deref for BorrowedSlice<'_, T> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Interface {
-    pub tab: Option<Tab>,
-    pub data: usize,
+    tab: Option<Tab>,
+    data: usize,
 }
 
 impl Interface {
     pub const NIL: Interface = Interface { tab: None, data: 0 };
+
+    /// # Safety
+    /// `data` is a value of `tab`'s type if that is direct, and otherwise the address of one. It is so
+    /// whenever the value is read.
+    #[inline(always)]
+    pub unsafe fn from_raw(tab: Tab, data: usize) -> Interface {
+        Interface { tab: Some(tab), data }
+    }
+
+    /// The same value in another interface type. Panics unless `tab` is for its dynamic type.
+    #[inline]
+    pub fn with_tab(self, tab: Tab) -> Interface {
+        assert!(self.ty() == Some(tab.ty()));
+        Interface { tab: Some(tab), data: self.data }
+    }
+
+    /// `any(self)`.
+    #[inline]
+    pub fn to_any(self) -> Interface {
+        Interface { tab: self.ty().map(Tab::of), data: self.data }
+    }
+
+    #[inline(always)]
+    pub fn is_nil(&self) -> bool {
+        self.tab.is_none()
+    }
+
+    #[inline(always)]
+    pub fn data(&self) -> usize {
+        self.data
+    }
 
     #[inline]
     pub fn ty(&self) -> Option<&'static Type> {

@@ -67,7 +67,7 @@ gol_runtime::natives! {
         // SAFETY: the receiver is a `*Scanner` that is not nil, and that only this goroutine may use.
         let Scanner { window, token, error, by_words, started } = unsafe { &mut *scanner.0.cast() };
         let unread = window.unread();
-        let at_end = error.tab.is_some();
+        let at_end = !error.is_nil();
         let (used, found) = if *by_words {
             cut(g, unread, at_end, cut_word)
         } else {
@@ -178,7 +178,7 @@ impl Reader {
             return None;
         }
         // SAFETY: the pointer has this type, and nothing else uses the reader meanwhile.
-        unsafe { (source.data as *mut Reader).as_mut() }
+        unsafe { (source.data() as *mut Reader).as_mut() }
     }
 
     pub fn unread(&self) -> &[u8] {

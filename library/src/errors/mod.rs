@@ -10,7 +10,7 @@ use gol_runtime::value::{BorrowedSlice, Interface, Slice};
 natives! {
     [bounded]
     fn withoutNil(g: &Goroutine, errors: BorrowedSlice<Interface>) -> Slice<Interface> {
-        let present = || errors.iter().copied().filter(|error| error.tab.is_some());
+        let present = || errors.iter().copied().filter(|error| !error.is_nil());
         match present().count() {
             0 => Slice::NIL,
             count => g.build_slice(count, present()),
@@ -27,7 +27,7 @@ natives! {
     fn checkTarget(g: &Goroutine, target: Interface) -> Result<(), Panic> {
         let fault = match target.ty() {
             None => "target cannot be nil",
-            Some(ty) if ty.kind != Kind::Pointer || target.data == 0 => {
+            Some(ty) if ty.kind != Kind::Pointer || target.data() == 0 => {
                 "target must be a non-nil pointer"
             }
             Some(ty) if ty.elem().kind == Kind::Interface => return Ok(()),
@@ -42,11 +42,11 @@ natives! {
         let (Some(pointer), Some((ty, value))) = (target.ty(), error.value()) else { return false };
 
         let wanted = pointer.elem();
-        let place = target.data as *mut u8;
+        let place = target.data() as *mut u8;
         if wanted.kind == Kind::Interface {
             let Ok(tab) = ty.itab(wanted, g.program()) else { return false };
             // SAFETY: `checkTarget` found a non-nil pointer, and it points at this interface type.
-            unsafe { place.cast::<Interface>().write(Interface { tab: Some(tab), ..error }) };
+            unsafe { place.cast::<Interface>().write(error.with_tab(tab)) };
         } else if wanted == ty {
             // SAFETY: `checkTarget` found a non-nil pointer, and it points at the error's type.
             unsafe { place.copy_from(value, ty.size) };

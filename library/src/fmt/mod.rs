@@ -51,7 +51,7 @@ natives! {
         wrapped.dedup();
         let errors = wrapped.iter().filter_map(|&index| {
             let tab = Known::Error.tab(g, operands[index].ty()?)?;
-            Some(Interface { tab: Some(tab), ..operands[index] })
+            Some(operands[index].with_tab(tab))
         });
 
         let causes = g.build_slice(wrapped.len(), errors);

@@ -37,13 +37,14 @@ natives! {
     [bounded]
     fn unpack(boxed: Interface) -> (Pointer, u8) {
         let is_inline = boxed.ty().is_some_and(|ty| ty.direct);
-        (Pointer(boxed.data as *mut u8), if is_inline { INLINE } else { 0 })
+        (Pointer(boxed.data() as *mut u8), if is_inline { INLINE } else { 0 })
     }
 
     /// The reverse, for a `Value` that is neither a variable nor an interface.
     [bounded]
     fn share(ty: &'static Type, word: Pointer) -> Interface {
-        Interface { tab: Some(Tab::of(ty)), data: word.0 as usize }
+        // SAFETY: such a `Value`'s word is the data word of an interface that holds it.
+        unsafe { Interface::from_raw(Tab::of(ty), word.0 as usize) }
     }
 
     [bounded]
@@ -56,7 +57,8 @@ natives! {
     [bounded]
     fn toInterface(g: &Goroutine, interface: &'static Type, boxed: Interface) -> Pointer {
         let tab = boxed.ty().and_then(|ty| ty.itab(interface, g.program()).ok());
-        Pointer(g.new_slice(&[Interface { tab, ..boxed }]).data().cast())
+        let converted = tab.map_or(Interface::NIL, |tab| boxed.with_tab(tab));
+        Pointer(g.new_slice(&[converted]).data().cast())
     }
 
     [bounded]
@@ -77,7 +79,7 @@ natives! {
     fn hold(g: &Goroutine, ty: &'static Type, at: BorrowedMut) -> (Pointer, u8) {
         if ty.direct {
             // SAFETY: `copyOf` passes the address of a value of this type.
-            return (Pointer(unsafe { g.box_value(ty, at.0) }.data as *mut u8), INLINE);
+            return (Pointer(unsafe { g.box_value(ty, at.0) }.data() as *mut u8), INLINE);
         }
         // SAFETY: `copyOf` passes the address of a value of this type.
         (Pointer(unsafe { g.allocate_copy(ty.layout, at.0) }), 0)

@@ -190,7 +190,8 @@ impl Text {
                 self.full.push(g, self.last);
             }
             let usual = (2 * self.last.cap()).clamp(Text::SMALLEST_CHUNK, STRIDE);
-            self.last = room(g, usual.max(piece.len()), piece.len());
+            // SAFETY: the piece is appended next.
+            self.last = unsafe { room(g, usual.max(piece.len()), piece.len()) };
         }
         self.last = g.append_bytes(self.last, piece);
     }
@@ -199,7 +200,8 @@ impl Text {
     #[inline(always)]
     pub fn finish(&self, g: &Goroutine, end: &[u8]) -> Slice<u8> {
         if self.last.is_empty() {
-            return g.append_bytes(room(g, end.len(), end.len()), end);
+            // SAFETY: `end` fills the room.
+            return g.append_bytes(unsafe { room(g, end.len(), end.len()) }, end);
         }
         self.join(g, end)
     }
@@ -210,14 +212,17 @@ impl Text {
         }
         let pieces = || self.full.iter().map(Deref::deref).chain([&*self.last, end]);
         let len = pieces().map(<[u8]>::len).sum();
-        pieces().fold(room(g, len, len), |whole, piece| g.append_bytes(whole, piece))
+        // SAFETY: the pieces fill the room.
+        pieces().fold(unsafe { room(g, len, len) }, |whole, piece| g.append_bytes(whole, piece))
     }
 }
 
-/// An empty slice, to which at least `filled` bytes are about to be appended.
+/// An empty slice with this capacity.
+///
+/// # Safety
+/// The caller appends at least `filled` bytes to it at once.
 #[inline(always)]
-fn room(g: &Goroutine, capacity: usize, filled: usize) -> Slice<u8> {
-    let data = g.allocate_to_fill(&Layout::bytes(capacity), filled);
-    // SAFETY: the array has this capacity.
-    unsafe { Slice::from_raw(data, 0, capacity) }
+unsafe fn room(g: &Goroutine, capacity: usize, filled: usize) -> Slice<u8> {
+    // SAFETY: the array has this capacity, and appending writes its first `filled` bytes.
+    unsafe { Slice::from_raw(g.allocate_to_fill(&Layout::bytes(capacity), filled), 0, capacity) }
 }

@@ -22,8 +22,8 @@ impl Place {
 
     /// What an interface points at, if it holds a pointer that is not nil.
     pub fn behind(value: Interface) -> Option<Place> {
-        let pointer = value.ty().filter(|ty| ty.kind == Kind::Pointer && value.data != 0)?;
-        Some(Place { ty: pointer.elem(), at: value.data as *mut u8 })
+        let pointer = value.ty().filter(|ty| ty.kind == Kind::Pointer && value.data() != 0)?;
+        Some(Place { ty: pointer.elem(), at: value.data() as *mut u8 })
     }
 
     /// A new variable with the same value.
@@ -113,7 +113,8 @@ impl Place {
         let word = Place { ty, at: self.at.wrapping_add(size_of::<usize>()) };
         let held = if ty.direct { word } else { Place::new(g, ty) };
         let data = if ty.direct { 0 } else { held.at as usize };
-        self.set(Kind::Interface, Interface { tab: Some(Tab::of(ty)), data });
+        // SAFETY: `data` is the zero value of a direct type, or the address of a new one of any other.
+        self.set(Kind::Interface, unsafe { Interface::from_raw(Tab::of(ty), data) });
         held
     }
 

@@ -181,13 +181,16 @@ impl<'a> View<'a> {
 
     /// The value behind `tab`, for a method call. A large one is shared, not copied.
     pub fn behind(self, tab: Tab) -> Interface {
+        assert!(tab.ty() == self.ty);
+
         let mut data = self.at as usize;
         if self.ty.direct {
             data = 0;
             // SAFETY: a direct type fits the data word.
             unsafe { self.at.copy_to_nonoverlapping((&raw mut data).cast(), self.ty.size) };
         }
-        Interface { tab: Some(tab), data }
+        // SAFETY: `data` is the value or its address, as its type asks, and the tab is for that type.
+        unsafe { Interface::from_raw(tab, data) }
     }
 }
 

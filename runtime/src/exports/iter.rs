@@ -11,31 +11,39 @@ natives! {
     fn newcoro(g: &Goroutine, slot: BorrowedMut, body: Pointer) {
         // SAFETY: `Pull` passes a function literal of its own.
         let coroutine = unsafe { g.newcoro(body) };
-        cell_of(slot).set(Some(coroutine));
+        // SAFETY: `Pull` passes the coroutine's slot.
+        unsafe { cell_of(slot) }.set(Some(coroutine));
     }
 
     [bounded]
     fn coroswitch(g: &Goroutine, slot: BorrowedMut) -> Switch {
-        let other = other_side(g, slot, Some(g.handle()));
+        // SAFETY: `Pull` passes the coroutine's slot.
+        let other = unsafe { other_side(g, slot, Some(g.handle())) };
         // SAFETY: the slot holds `g`, which keeps it alive while it waits.
         unsafe { g.coroswitch(slot.0, other) }
     }
 
     [bounded]
     fn coroexit(g: &Goroutine, slot: BorrowedMut) -> Switch {
-        g.coroexit(other_side(g, slot, None))
+        // SAFETY: `Pull` passes the coroutine's slot.
+        g.coroexit(unsafe { other_side(g, slot, None) })
     }
 }
 
-fn other_side(
+/// # Safety
+/// `slot` is the `uintptr` that `Pull` keeps for a coroutine, which only these natives write.
+unsafe fn other_side(
     g: &Goroutine,
     slot: BorrowedMut,
     this: Option<&'static Goroutine>,
 ) -> &'static Goroutine {
-    cell_of(slot).replace(this).unwrap_or_else(|| g.fatal("coroswitch on exited coro"))
+    // SAFETY: `slot` is a coroutine's.
+    unsafe { cell_of(slot) }.replace(this).unwrap_or_else(|| g.fatal("coroswitch on exited coro"))
 }
 
-fn cell_of<'a>(slot: BorrowedMut) -> &'a Cell<Option<&'static Goroutine>> {
+/// # Safety
+/// `slot` is the `uintptr` that `Pull` keeps for a coroutine, which only these natives write.
+unsafe fn cell_of<'a>(slot: BorrowedMut) -> &'a Cell<Option<&'static Goroutine>> {
     // SAFETY: the slot is a `uintptr` that only these natives write, and one side runs at a time.
     unsafe { &*slot.0.cast() }
 }

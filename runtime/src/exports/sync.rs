@@ -205,7 +205,7 @@ natives! {
         // SAFETY: there are `count` spares, and only a P's holder uses that P's.
         let spare = unsafe { &mut *spares.0.cast::<Spare>().add(p) };
         let last = if now - spare.collections < 2 { spare.value } else { Interface::NIL };
-        if last.tab.is_some() && value.tab.is_some() {
+        if !last.is_nil() && !value.is_nil() {
             return value;
         }
 

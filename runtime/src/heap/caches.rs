@@ -95,13 +95,16 @@ impl Goroutine {
     /// A zero value. It is at `ZERO_BASE` if it has no size.
     #[inline]
     pub fn allocate(&self, layout: &Layout) -> *mut u8 {
-        self.allocate_to_fill(layout, 0)
+        // SAFETY: no byte is left to fill.
+        unsafe { self.allocate_to_fill(layout, 0) }
     }
 
-    /// Like [`Self::allocate`], but the first `filled` bytes may hold anything: the caller writes
-    /// them all before it returns to generated code.
+    /// Like [`Self::allocate`], but the first `filled` bytes may hold anything.
+    ///
+    /// # Safety
+    /// The caller writes them all before anything reads them, and before it returns to generated code.
     #[inline]
-    pub fn allocate_to_fill(&self, layout: &Layout, filled: usize) -> *mut u8 {
+    pub unsafe fn allocate_to_fill(&self, layout: &Layout, filled: usize) -> *mut u8 {
         // SAFETY: a running goroutine has its P's caches to itself.
         let cached = unsafe { (*self.caches.get()).bump(layout) };
         cached

@@ -88,7 +88,7 @@ natives! {
         if ty.kind != Kind::Pointer {
             return fatal(format!("first argument is {}, not pointer", ty.name));
         }
-        if object.data == 0 {
+        if object.data() == 0 {
             return fatal("pointer not in allocated block".into());
         }
 

@@ -27,10 +27,12 @@ impl Goroutine {
     /// # Safety
     /// `value` is readable for the layout's size.
     pub unsafe fn allocate_copy(&self, layout: &Layout, value: *const u8) -> *mut u8 {
-        let copy = self.allocate_to_fill(layout, layout.size);
-        // SAFETY: both have the layout's size, and the copy is new.
-        unsafe { copy_bytes(value, copy, layout.size) };
-        copy
+        // SAFETY: both have the layout's size, and the copy is new and written whole.
+        unsafe {
+            let copy = self.allocate_to_fill(layout, layout.size);
+            copy_bytes(value, copy, layout.size);
+            copy
+        }
     }
 
     #[inline]
@@ -39,9 +41,9 @@ impl Goroutine {
             // SAFETY: the table is static and constant.
             return unsafe { Str::from_raw(&EVERY_BYTE[usize::from(*byte)], 1) };
         }
-        let data = self.allocate_to_fill(&Layout::bytes(bytes.len()), bytes.len());
-        // SAFETY: the copy is new, and nothing changes it afterwards.
+        // SAFETY: the copy is new and written whole, and nothing changes it afterwards.
         unsafe {
+            let data = self.allocate_to_fill(&Layout::bytes(bytes.len()), bytes.len());
             copy_bytes(bytes.as_ptr(), data, bytes.len());
             Str::from_raw(data, bytes.len())
         }
@@ -107,15 +109,14 @@ impl Goroutine {
         // SAFETY: `value` has the type's size and layout, and a direct type fits the data word.
         unsafe {
             if ty.kind == Kind::Interface {
-                let inner = value.cast::<Interface>().read();
-                return Interface { tab: inner.ty().map(Tab::of), data: inner.data };
+                return value.cast::<Interface>().read().to_any();
             } else if ty.direct {
                 ptr::copy_nonoverlapping(value, (&raw mut data).cast(), ty.size);
             } else {
                 data = self.allocate_copy(ty.layout, value) as usize;
             }
+            Interface::from_raw(Tab::of(ty), data)
         }
-        Interface { tab: Some(Tab::of(ty)), data }
     }
 
     /// Hands `value` to the collector, which drops it once the program cannot reach the result.

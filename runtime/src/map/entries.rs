@@ -57,8 +57,9 @@ natives! {
 
     [bounded, only_reads]
     fn mapaccess(ty: &'static Type, m: Map, key: Borrowed) -> Result<Pointer, Panic> {
-        check_if_empty(ty, m, key)?;
         // SAFETY: generated code passes a key's address.
+        unsafe { check_if_empty(ty, m, key) }?;
+        // SAFETY: it is the same key.
         Ok(Pointer(unsafe { m.get(key.0) }?.unwrap_or_default()))
     }
 
@@ -102,8 +103,9 @@ natives! {
 
     [pauses]
     fn mapdelete(g: &Goroutine, ty: &'static Type, m: Map, key: Borrowed) -> Result<(), Panic> {
-        check_if_empty(ty, m, key)?;
         // SAFETY: generated code passes a key's address.
+        unsafe { check_if_empty(ty, m, key) }?;
+        // SAFETY: it is the same key.
         unsafe { m.delete(g, key.0) }
     }
 
@@ -125,15 +127,19 @@ natives! {
 }
 
 /// An unhashable key panics even where there is nothing to look for.
+///
+/// # Safety
+/// `key` points at a key of the map type `ty`.
 #[inline(always)]
-fn check_if_empty(ty: &Type, m: Map, key: Borrowed) -> Result<(), Misuse> {
+unsafe fn check_if_empty(ty: &Type, m: Map, key: Borrowed) -> Result<(), Misuse> {
     #[cold]
-    fn check(ty: &Type, key: Borrowed) -> Result<(), Misuse> {
+    unsafe fn check(ty: &Type, key: Borrowed) -> Result<(), Misuse> {
         let Shape::Map { key: key_type, .. } = *ty.shape() else { return Ok(()) };
-        // SAFETY: generated code passes a key's address.
+        // SAFETY: `key` points at a value of `key_type`.
         let hash = unsafe { General::at(key.0, key_type) }.hash(0, &|| 0);
         hash.map(drop).map_err(|uncomparable| Misuse::UnhashableInEmpty(uncomparable.0))
     }
 
-    if m.is_empty() { check(ty, key) } else { Ok(()) }
+    // SAFETY: `key` points at a key of `ty`.
+    if m.is_empty() { unsafe { check(ty, key) } } else { Ok(()) }
 }

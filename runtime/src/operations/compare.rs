@@ -220,7 +220,7 @@ impl Interface {
         match self.value() {
             None => {}
             Some((ty, _)) if !ty.comparable => return Err(Uncomparable(ty)),
-            Some((ty, _)) if ty.direct && ty.plain => hasher.write_usize(self.data),
+            Some((ty, _)) if ty.direct && ty.plain => hasher.write_usize(self.data()),
             // SAFETY: an interface holds a value of its type.
             Some((ty, value)) => unsafe { ty.hash_parts(value, hasher, chance, nesting)? },
         }
@@ -237,7 +237,7 @@ impl Interface {
         match (self.value(), other.value()) {
             (Some((ty, a)), Some((other_ty, b))) if ty == other_ty => {
                 if ty.direct && ty.plain && ty.comparable {
-                    Ok(self.data == other.data)
+                    Ok(self.data() == other.data())
                 } else if ty.comparable {
                     equal(ty, a, b)
                 } else {

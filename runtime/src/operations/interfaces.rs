@@ -6,18 +6,6 @@ use crate::scheduler::Goroutine;
 use crate::types::{Kind, Tab, Type};
 use crate::value::{Borrowed, Interface};
 
-impl Goroutine {
-    /// [`Type::itab`], for a native outside the library. Building an itab takes the compiler, whose
-    /// failure must end the program and not the process.
-    pub(crate) fn itab(
-        &self,
-        ty: &'static Type,
-        interface: &'static Type,
-    ) -> Result<Tab, &'static str> {
-        crate::bind::contain::<true, _>(self, || ty.itab(interface, self.program()))
-    }
-}
-
 natives! {
     [unbounded, only_reads]
     fn equal(ty: &'static Type, a: Borrowed, b: Borrowed) -> Result<bool, Panic> {
@@ -28,7 +16,8 @@ natives! {
     /// Compares the data words of two interface values that hold the same type.
     [unbounded, only_reads, shortcut(crate::arch::equal_words)]
     fn ifaceeq(ty: &'static Type, a: usize, b: usize) -> Result<bool, Panic> {
-        let [a, b] = [a, b].map(|data| Interface { tab: Some(Tab::of(ty)), data });
+        // SAFETY: generated code took both words from interface values of this dynamic type.
+        let [a, b] = [a, b].map(|data| unsafe { Interface::from_raw(Tab::of(ty), data) });
         Ok(a.equal(&b)?)
     }
 

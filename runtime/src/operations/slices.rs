@@ -103,7 +103,8 @@ pub unsafe fn regrow(g: &Goroutine, elem: &Layout, old: Slice<u8>, needed: usize
     };
 
     let kept = old.len() * elem.size;
-    let data = g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept);
+    // SAFETY: the old elements are copied over the first `kept` bytes below.
+    let data = unsafe { g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept) };
     // SAFETY: the old array has `kept` bytes, and the new one is larger.
     unsafe {
         copy_bytes(old.data(), data, kept);

@@ -49,7 +49,8 @@ natives! {
     [paced]
     fn stringtobytes(g: &mut Running, s: &[u8]) -> (Pointer, usize) {
         let cap = if s.is_empty() { 0 } else { usable_size(s.len(), false) };
-        let data = g.allocate_to_fill(&Layout::bytes(cap), s.len());
+        // SAFETY: `initialize` writes those bytes below.
+        let data = unsafe { g.allocate_to_fill(&Layout::bytes(cap), s.len()) };
         // SAFETY: the new array has `cap` bytes, which is no fewer than the string has.
         g.initialize(data, s.len(), || unsafe { copy_bytes(s.as_ptr(), data, s.len()) });
         (Pointer(data), cap)
@@ -119,7 +120,8 @@ fn join(g: &mut Running, parts: &[Str]) -> Str {
         return whole;
     }
 
-    let data = g.allocate_to_fill(&Layout::bytes(len), len);
+    // SAFETY: `initialize` writes those bytes below.
+    let data = unsafe { g.allocate_to_fill(&Layout::bytes(len), len) };
     // SAFETY: the parts fill the new bytes exactly, and nothing changes them afterwards.
     unsafe {
         g.initialize(data, len, || {

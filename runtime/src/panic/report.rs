@@ -10,7 +10,7 @@ use crate::value::Interface;
 pub fn panics(active: &[Unwinding]) -> Vec<u8> {
     let panics: Vec<_> = active.iter().filter_map(|panic| Some((panic, panic.value?))).collect();
     let mut lines = Vec::new();
-    for run in panics.chunk_by(|(_, a), (_, b)| a.ty() == b.ty() && a.data == b.data) {
+    for run in panics.chunk_by(|(_, a), (_, b)| a.ty() == b.ty() && a.data() == b.data()) {
         let (first, value) = run[0];
         lines.extend(if lines.is_empty() { &b"panic: "[..] } else { b"\tpanic: " });
         for byte in first.text.clone().unwrap_or_else(|| printed(value)) {
@@ -50,7 +50,7 @@ fn printed(value: Interface) -> Vec<u8> {
         Kind::String => (format!("{}(\"", ty.name), "\")"),
         Kind::Complex64 | Kind::Complex128 => (ty.name.clone(), ""),
         kind if kind <= Kind::Float64 => (format!("{}(", ty.name), ")"),
-        _ => return format!("({}) {:#x}", ty.name, value.data).into(),
+        _ => return format!("({}) {:#x}", ty.name, value.data()).into(),
     };
     let mut text = open.into_bytes();
     // SAFETY: an interface holds a value of its type.

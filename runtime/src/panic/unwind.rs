@@ -62,7 +62,7 @@ impl Panics {
     }
 
     pub fn roots(&self) -> impl Iterator<Item = usize> {
-        self.active.iter().filter_map(|unwinding| Some(unwinding.value?.data))
+        self.active.iter().filter_map(|unwinding| Some(unwinding.value?.data()))
     }
 
     fn begin(&mut self, value: Option<Interface>) {

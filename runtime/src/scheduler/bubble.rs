@@ -119,27 +119,6 @@ impl Instance {
     }
 }
 
-impl Goroutine {
-    #[inline]
-    pub(crate) fn bubble(&self) -> Option<&'static Bubble> {
-        self.rare_if_any()?.bubble
-    }
-
-    /// Has a goroutine that has not run yet join the bubble, if there is one.
-    #[inline]
-    pub(crate) fn join(&self, bubble: Option<&'static Bubble>) {
-        if bubble.is_some() {
-            self.rare().bubble = bubble;
-        }
-    }
-
-    /// The clock that package `time` shows it.
-    #[inline]
-    pub(crate) fn clock(&self) -> &'static Clock {
-        self.bubble().map_or(&self.instance().clock, |bubble| &bubble.clock)
-    }
-}
-
 impl Bubble {
     #[cold]
     pub(crate) fn adopt(&self, channel: *const u8) {

@@ -123,7 +123,9 @@ impl Machine {
 }
 
 impl Timer {
-    fn allocate(g: &Goroutine, function: Pointer, origin: usize) -> &'static Timer {
+    /// # Safety
+    /// `function` is nil or a `func()`, which the timer starts as a goroutine.
+    unsafe fn allocate(g: &Goroutine, function: Pointer, origin: usize) -> &'static Timer {
         // `time.Local` is a package-level variable, so only a function needs scanning.
         let layout = if function.0.is_null() { Layout::bytes } else { Layout::conservative };
         // SAFETY: the memory is new, and zero is a valid timer.

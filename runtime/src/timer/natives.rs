@@ -31,7 +31,8 @@ natives! {
 
     [bounded, step]
     fn newChannelTimer(g: &Goroutine, duration: i64, period: i64, local: Pointer) -> Pointer {
-        let timer = Timer::allocate(g, Pointer(ptr::null_mut()), local.0 as usize);
+        // SAFETY: it has no function.
+        let timer = unsafe { Timer::allocate(g, Pointer(ptr::null_mut()), local.0 as usize) };
         timer.when.store(g.clock().after(duration), Relaxed);
         timer.period.set(period);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
@@ -40,7 +41,8 @@ natives! {
     [bounded, step]
     fn newFuncTimer(g: &Goroutine, duration: i64, function: Pointer) -> Pointer {
         g.machine().enable_concurrency();
-        let timer = Timer::allocate(g, function, g.context().frame.return_address);
+        // SAFETY: `AfterFunc` passes a `func()`.
+        let timer = unsafe { Timer::allocate(g, function, g.context().frame.return_address) };
         timer.set(g, g.clock().after(duration), 0);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
     }

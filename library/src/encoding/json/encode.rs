@@ -221,7 +221,7 @@ impl<'a> Encoder<'_, 'a> {
             Awaited::Value(ty) => self.marshaled(ty),
             Awaited::Omission(..) if is_zero => Ok(()),
             Awaited::Omission(member, item) => self.member(member, item),
-            Awaited::Key(naming) if error.tab.is_some() => {
+            Awaited::Key(naming) if !error.is_nil() => {
                 self.fail(Step { error, ..Step::new(Action::KeyFailed) }.about(naming.ty))
             }
             Awaited::Key(mut naming) => {
@@ -236,7 +236,7 @@ impl<'a> Encoder<'_, 'a> {
     fn marshaled(&mut self, ty: &'static Type) -> Result {
         let Step { action, error, text, .. } = self.job.step;
         let for_html = self.job.options.for_html;
-        let complaint = if error.tab.is_some() {
+        let complaint = if !error.is_nil() {
             String::new()
         } else if action == Action::MarshalText {
             text::quote(&mut self.out, &text, for_html);
@@ -338,7 +338,8 @@ impl<'a> Encoder<'_, 'a> {
         };
         match plan.by_address(method) {
             Some(tab) if item.addressable => {
-                Some(Interface { tab: Some(tab), data: view.address() as usize })
+                // SAFETY: the tab is for a pointer to the view's type, and a pointer is direct.
+                Some(unsafe { Interface::from_raw(tab, view.address() as usize) })
             }
             _ => Some(view.behind(plan.by_value(method)?)),
         }
@@ -462,7 +463,7 @@ impl<'a> Encoder<'_, 'a> {
 
         let receiver = self.receiver(plan, Known::Zeroer, item)?;
         let is_pointer = receiver.ty().is_some_and(|ty| ty.kind == Kind::Pointer);
-        Some((receiver, is_pointer && receiver.data == 0))
+        Some((receiver, is_pointer && receiver.data() == 0))
     }
 
     #[inline]

@@ -86,6 +86,7 @@ impl Step {
 
     /// The subject is good only for asking its type.
     pub fn about(self, ty: &'static Type) -> Step {
-        Step { subject: Interface { tab: Some(Tab::of(ty)), data: 0 }, ..self }
+        // SAFETY: the value is never read: the gol side asks a fault's subject only for its type.
+        Step { subject: unsafe { Interface::from_raw(Tab::of(ty), 0) }, ..self }
     }
 }

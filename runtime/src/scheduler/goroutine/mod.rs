@@ -6,16 +6,18 @@
 //!
 //! | File | Methods |
 //! |---|---|
-//! | this one | Its own fields, and requests to preempt it. |
+//! | this one | Its own fields, its bubble and clock, and requests to preempt it. |
 //! | `spawn` | Its start and end: `newproc`, `goexit`. |
 //! | `park` | Blocking and yielding: `gopark`, `gosched`, `coroswitch`. |
 //! | `syscall` | Leaving its P for a system call or a long computation. `running` has the safe way to that. |
 //! | `pause` | Letting others run in the middle of a long native. |
-//! | `services` | What it asks of the instance: time, output, exit, a stopped world. |
+//! | `services` | What it asks of the instance: time, output, itabs, exit, a stopped world. |
 //! | `heap::caches`, `heap::values` | Allocation. |
 //! | `panic` | Failure: `raise`, `fatal`. |
-//! | `timer` | `sleep_until`. |
-//! | `operations::interfaces` | `itab`. |
+//! | `timer` | `sleep`, `sleep_until`. |
+//! | `netpoll` | `open_signal_events`. |
+//!
+//! The last four rows are outside this folder, beside the private state that they work on.
 //!
 //! `interrupt` has what happens to it unasked, `roots` what it keeps alive, and `pool` where its memory
 //! comes from.
@@ -47,7 +49,7 @@ use super::bubble::Bubble;
 use super::processor::idle::Sleeper;
 use super::simulation::Rank;
 use super::wait::Waiter;
-use super::{Machine, Processor, Solo};
+use super::{Clock, Machine, Processor, Solo};
 use crate::Instance;
 use crate::abi::Defer;
 use crate::arch::{Context, Registers};
@@ -288,5 +290,24 @@ impl Goroutine {
     #[inline(always)]
     pub(crate) fn hold_arguments(&self, words: [usize; ARGUMENT_REGISTERS]) {
         self.machine().arguments.set(words);
+    }
+
+    #[inline]
+    pub(crate) fn bubble(&self) -> Option<&'static Bubble> {
+        self.rare_if_any()?.bubble
+    }
+
+    /// Has a goroutine that has not run yet join the bubble, if there is one.
+    #[inline]
+    pub(crate) fn join(&self, bubble: Option<&'static Bubble>) {
+        if bubble.is_some() {
+            self.rare().bubble = bubble;
+        }
+    }
+
+    /// The clock that package `time` shows it.
+    #[inline]
+    pub(crate) fn clock(&self) -> &'static Clock {
+        self.bubble().map_or(&self.instance().clock, |bubble| &bubble.clock)
     }
 }

@@ -161,7 +161,8 @@ impl Running {
     #[cold]
     fn copy_many(&mut self, bytes: &[u8]) -> *mut u8 {
         let len = bytes.len();
-        let data = self.allocate_to_fill(&Layout::bytes(len), len);
+        // SAFETY: `initialize` writes all the bytes below.
+        let data = unsafe { self.allocate_to_fill(&Layout::bytes(len), len) };
         // SAFETY: the array is new, and has this length.
         self.initialize(data, len, || unsafe {
             data.copy_from_nonoverlapping(bytes.as_ptr(), len)

@@ -9,6 +9,7 @@ use crate::netpoll::{Direction, Poller};
 use crate::scheduler::simulation::Contact;
 use crate::scheduler::world::resize;
 use crate::scheduler::{World, leaks};
+use crate::types::{Tab, Type};
 use crate::{AbortReason, Instance, Options, Program};
 
 /// The instance's standard streams. They need no P, so a system call may use them.
@@ -31,6 +32,16 @@ impl Goroutine {
     #[inline]
     pub fn program(&self) -> &dyn Program {
         self.instance.program()
+    }
+
+    /// [`Type::itab`], for a native outside the library. Building an itab takes the compiler, whose
+    /// failure must end the program and not the process.
+    pub(crate) fn itab(
+        &self,
+        ty: &'static Type,
+        interface: &'static Type,
+    ) -> Result<Tab, &'static str> {
+        crate::bind::contain::<true, _>(self, || ty.itab(interface, self.program()))
     }
 
     #[inline]

@@ -81,7 +81,7 @@ pub fn decode(
 pub fn resume(g: &Goroutine, job: &mut Decoding) {
     let error = job.step.error;
     let mut decoder = Decoder { g, job, natural: None };
-    _ = match error.tab {
+    _ = match error.ty() {
         Some(_) => {
             decoder.stop(Step { error, context: decoder.context(), ..Step::new(Action::Refused) })
         }
@@ -359,7 +359,8 @@ type Method = (Known, Interface);
 fn unmarshaler(place: Place, is_null: bool, plan: &Plan) -> Option<Method> {
     let methods = &[Known::Unmarshaler, Known::TextUnmarshaler][..if is_null { 1 } else { 2 }];
     let (method, tab) = methods.iter().find_map(|&known| Some((known, plan.by_address(known)?)))?;
-    Some((method, Interface { tab: Some(tab), data: place.address() as usize }))
+    // SAFETY: the tab is for a pointer to the place's type, and a pointer is direct.
+    Some((method, unsafe { Interface::from_raw(tab, place.address() as usize) }))
 }
 
 /// Whether the number fits.
