@@ -64,7 +64,37 @@ impl Translator<'_> {
     /// A slot takes room in the frame only once something uses it.
     pub fn slot_address(&mut self, slot: Slot) -> clif::Value {
         let placed = self.slots[slot].unwrap_or_else(|| self.place_slot(slot));
-        self.cursor.ins().stack_addr(I64, placed, 0)
+        let address = self.cursor.ins().stack_addr(I64, placed, 0);
+        let SlotData { layout, pinned } = self.function[slot];
+        if layout.has_pointers() && !pinned {
+            self.compute_exactly_here(address);
+        }
+        address
+    }
+
+    /// The collector takes a slot to be in use while its address is live. Computed later, the address
+    /// would hide the slot meanwhile. Computed before a loop, it would keep each turn's contents alive
+    /// until the next turn.
+    ///
+    /// Cranelift moves a value without operands out of the innermost loop, so it is given one to leave:
+    ///
+    /// ```text
+    /// again: pin address
+    ///        if g == nil goto again        never, since there is always a G
+    /// ```
+    fn compute_exactly_here(&mut self, address: clif::Value) {
+        if !self.in_loop {
+            return self.pin(address);
+        }
+        let again = self.new_block();
+        let next = self.new_block();
+        self.cursor.ins().jump(again, &[]);
+
+        self.start(again, false);
+        self.pin(address);
+        let g = self.g();
+        self.cursor.ins().brif(g, next, &[], again, &[]);
+        self.start(next, false);
     }
 
     fn place_slot(&mut self, slot: Slot) -> clif::StackSlot {

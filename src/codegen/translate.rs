@@ -274,7 +274,7 @@ impl Translator<'_> {
 
     /// Has the value computed here, at no cost.
     /// Cranelift leaves an instruction with two results where it is, and emits nothing if neither is used.
-    fn pin(&mut self, mut value: clif::Value) {
+    pub fn pin(&mut self, mut value: clif::Value) {
         let ty = self.cursor.func.dfg.value_type(value);
         if ty.is_float() {
             value = self.cursor.ins().bitcast(ty.as_int(), MemFlagsData::new(), value);

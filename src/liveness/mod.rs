@@ -15,7 +15,7 @@
 //! nothing while the code runs. Cranelift's own stack maps would spill every pointer at every poll.
 //!
 //! An object in the frame is also read through pointers, which this cannot follow. The collector does:
-//! see `codegen/prepare/objects.rs` for what makes that enough.
+//! see `codegen/prepare/objects.rs` and `Translator::slot_address` for what makes that enough.
 
 mod graph;
 mod places;

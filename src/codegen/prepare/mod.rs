@@ -10,7 +10,7 @@ mod pins;
 use crate::ir::{Binary, Block, Builder, Exit, Flow, Function, Op, Pass, Passes, Value, tidy};
 
 pub fn prepare(function: &mut Function, passes: Passes) {
-    objects::pin_and_fill(function);
+    objects::zero_unfilled(function);
 
     let has_calls = function.block_ids().any(|block| makes_call(function, block));
     let flow = Flow::of(function);

@@ -1,11 +1,7 @@
-//! Makes the slots that hold pointers fit for the collector, which scans one whenever a live register
-//! or word points at it. Two things must hold:
+//! The collector scans a slot whenever a live register or word points at it. So its pointer words must be
+//! written before the goroutine can next stop, or they would hold what an earlier call or turn left there.
 //!
-//! - **Its address is taken once, where it is made.** Otherwise a later instruction could find it afresh,
-//!   after a collection that saw no pointer to it. A pin sees to that.
-//! - **Its pointer words are written before the goroutine can next stop.** Otherwise they would hold what
-//!   an earlier call or turn left there. Most slots are filled at once. The rest are zeroed, such as
-//!   the one that a receive waits to fill.
+//! Most slots are filled at once. This zeroes the rest, such as the one that a receive waits to fill.
 
 use std::ops::Range;
 
@@ -16,7 +12,7 @@ use crate::ir::{Builder, Function, Op, Value};
 /// How many instructions after a slot's making are searched for what fills it.
 const SEARCHED: usize = 200;
 
-pub fn pin_and_fill(function: &mut Function) {
+pub fn zero_unfilled(function: &mut Function) {
     if !function.slots.values().any(|slot| slot.layout.has_pointers()) {
         return;
     }
@@ -26,12 +22,10 @@ pub fn pin_and_fill(function: &mut Function) {
         let insts = std::mem::take(&mut b.function[block].insts);
         for (index, &value) in insts.iter().enumerate() {
             b.keep(value);
-            let Some(layout) = object_made_by(&b.function, value) else { continue };
-
-            b.site = b.function[value].site;
-            b.effect(Op::Pin, &[value]);
-            let is_funcval = matches!(b.function[value].op, Op::Funcval { .. });
-            if !is_funcval && !is_filled(&b.function, value, layout, &insts[index + 1..]) {
+            if let Some(layout) = object_made_by(&b.function, value)
+                && !is_filled(&b.function, value, layout, &insts[index + 1..])
+            {
+                b.site = b.function[value].site;
                 b.effect(Op::Zero(layout.size), &[value]);
             }
         }
@@ -41,9 +35,7 @@ pub fn pin_and_fill(function: &mut Function) {
 
 /// A slot that a `recover` reads is always live, and lowering fills it.
 fn object_made_by(function: &Function, value: Value) -> Option<Layout> {
-    let (Op::Slot(slot) | Op::Funcval { slot: Some(slot), .. }) = function[value].op else {
-        return None;
-    };
+    let Op::Slot(slot) = function[value].op else { return None };
     Some(function[slot].layout).filter(|layout| layout.has_pointers() && !function[slot].pinned)
 }
 
