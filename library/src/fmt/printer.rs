@@ -51,8 +51,7 @@ impl<'a> Printing<'a> {
 }
 
 pub fn release(job: Job<Printing>) {
-    job.state().stack.clear();
-    job.erase::<Request>();
+    job.erase::<Request>(|state| state.stack.clear());
 }
 
 /// One step of a [`Printing`].

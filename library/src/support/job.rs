@@ -65,15 +65,18 @@ pub struct Job<State>(*mut State);
 gol_runtime::words!(Everything: <State>[Job<State>] required: true);
 
 impl<State> Job<State> {
+    /// It uses up the job, so a native has one reference at most.
     #[inline]
-    pub fn state<'call>(&self) -> &'call mut State {
+    pub fn state<'call>(self) -> &'call mut State {
         // SAFETY: only the loop that got the job from its first native passes it on, one call at a time.
         unsafe { &mut *self.0 }
     }
 
-    /// Zeroes all but the request, once the job is over and its stack is cleared.
+    /// Zeroes all but the request, once the job is over. First `clear` empties the state's stack.
     #[inline]
-    pub fn erase<Request>(self) {
+    pub fn erase<Request>(self, clear: impl FnOnce(&mut State)) {
+        clear(Job(self.0).state());
+
         let rest = const { size_of::<State>() - size_of::<Request>() };
         // SAFETY: the bytes lie in the state, which no native is given again.
         unsafe { self.0.byte_add(size_of::<Request>()).cast::<u8>().write_bytes(0, rest) };

@@ -137,8 +137,7 @@ pub fn resume(g: &Goroutine, job: &mut Encoding) {
 }
 
 pub fn release(job: Job<Encoding>) {
-    job.state().stack.clear();
-    job.erase::<Step>();
+    job.erase::<Step>(|state| state.stack.clear());
 }
 
 /// One step of an [`Encoding`].

@@ -90,8 +90,7 @@ pub fn resume(g: &Goroutine, job: &mut Decoding) {
 }
 
 pub fn release(job: Job<Decoding>) {
-    job.state().stack.clear();
-    job.erase::<Step>();
+    job.erase::<Step>(|state| state.stack.clear());
 }
 
 /// One step of a [`Decoding`].
