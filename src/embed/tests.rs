@@ -57,7 +57,7 @@ fn a_function_that_cannot_be_lowered_is_a_fatal_error_with_its_place() {
     let mismatched = bridge::natives(&Compiler::new().function("Twice", || ()).functions);
     for (natives, problem) in [
         (unbound, "host.callTwice has no body, and no native"),
-        (mismatched, "host.callTwice does not match its native"),
+        (mismatched, "host.callTwice is [Ptr, I64, I64] -> [I64], but its native is"),
     ] {
         let program = program();
         program.jit.bind_host(natives);
