@@ -62,11 +62,12 @@ impl Clock {
 
     /// Whether it is `when` yet. Every round of `schedule` asks, so a distant time is ruled out by
     /// a clock that costs a fifth as much.
-    #[inline]
+    #[inline(always)]
     pub fn reached(&self, when: i64) -> bool {
-        if when == NEVER {
-            return false;
-        }
+        when != NEVER && self.has_come(when)
+    }
+
+    fn has_come(&self, when: i64) -> bool {
         if let Clock::Real { origin } = self
             && when > read(ClockId::MonotonicCoarse) - origin + COARSE_LAG
         {

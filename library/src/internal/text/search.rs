@@ -89,7 +89,7 @@ pub fn any_of(set: &[u8]) -> impl Fn(char) -> bool + Copy {
 }
 
 /// Where the first character that passes `test` starts.
-#[inline]
+#[inline(always)]
 pub fn first_where(text: &[u8], test: impl Fn(char) -> bool) -> Option<usize> {
     let mut at = 0;
     loop {
