@@ -145,6 +145,10 @@ pub unsafe fn present_entry(map: &Object, old: *mut u8) -> Result<Option<*mut u8
     with_key_type!(map.class, K => unsafe {
         let key = K::at(old, map.key_type());
         // A key that does not equal itself cannot be found, but nor can it be changed or deleted.
-        if key.matches(old) { map.get(key) } else { Ok(Some(old)) }
+        if !key.matches(old) {
+            return Ok(Some(old));
+        }
+        // The key has been hashed before, so only a race can make this fail.
+        map.get(key).map_err(|_| Misuse::IterationRace)
     })
 }
