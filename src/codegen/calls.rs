@@ -11,11 +11,19 @@ use super::address::{External, Far, Near};
 use super::convention::{Convention, machine_type};
 use super::notes::{Call, Note};
 use super::translate::{Translator, Values};
-use crate::ir::{Callee, FuncId, Function, Scalar, Shared, Value};
+use crate::ir::{Callee, Exit, FuncId, Function, Scalar, Shared, Value};
 
 enum Target {
     Named(FuncId),
     At(clif::Value),
+}
+
+/// The caller's buffer for the results that have no register.
+#[derive(Clone, Copy)]
+pub enum ResultBuffer {
+    At(clif::Value),
+    /// A `recover` resumes the function with its slots alone: Cranelift may have reused any spill.
+    SavedIn(clif::StackSlot),
 }
 
 impl Translator<'_> {
@@ -30,20 +38,35 @@ impl Translator<'_> {
             .iter()
             .map(|param| dfg.append_block_param(entry, param.value_type))
             .collect();
-        if self.convention.buffer_size != 0 {
-            self.buffer = registers.pop();
+        let buffer = if self.convention.buffer_size != 0 { registers.pop() } else { None };
+        self.gather(self.function.params(), &self.convention.params.clone(), registers, buffer);
+
+        if self.convention.results.iter().any(Option::is_some) {
+            self.result_buffer = buffer.map(|address| self.keep_result_buffer(address));
         }
-        self.gather(
-            self.function.params(),
-            &self.convention.params.clone(),
-            registers,
-            self.buffer,
-        );
+    }
+
+    fn keep_result_buffer(&mut self, address: clif::Value) -> ResultBuffer {
+        let mut exits = self.function.block_ids().map(|block| &self.function[block].exit);
+        if !exits.any(|exit| matches!(exit, Exit::Recoverable(_))) {
+            return ResultBuffer::At(address);
+        }
+        let slot = self.stack_slot(size_of::<usize>());
+        let place = self.cursor.ins().stack_addr(I64, slot, 0);
+        self.store(address, place, 0);
+        ResultBuffer::SavedIn(slot)
     }
 
     pub fn return_values(&mut self, values: &[Value]) {
+        let buffer = self.result_buffer.map(|buffer| match buffer {
+            ResultBuffer::At(address) => address,
+            ResultBuffer::SavedIn(slot) => {
+                let place = self.cursor.ins().stack_addr(I64, slot, 0);
+                self.load(I64, place, 0)
+            }
+        });
         let mut registers = self.operands(values);
-        self.scatter(&mut registers, &self.convention.results.clone(), self.buffer);
+        self.scatter(&mut registers, &self.convention.results.clone(), buffer);
         self.cursor.ins().return_(&registers);
     }
 

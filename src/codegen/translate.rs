@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::Mode;
 use super::address::{External, Far, Locate, Near};
+use super::calls::ResultBuffer;
 use super::convention::{Convention, machine_type};
 use super::notes::{Note, Object};
 use crate::ir::{
@@ -52,8 +53,7 @@ pub struct Translator<'a> {
     pub convention: Convention,
     /// The flags of an access that may fault.
     pub memory: MemFlagsData,
-    /// The caller's buffer for what does not fit in registers.
-    pub buffer: Option<clif::Value>,
+    pub result_buffer: Option<ResultBuffer>,
     /// Of the last instruction that a traceback can point at.
     pub site: SiteId,
     /// Whether the block being written is cold.
@@ -86,7 +86,7 @@ pub fn translate(
         slots: function.per_slot(None),
         imports: FxHashMap::default(),
         convention,
-        buffer: None,
+        result_buffer: None,
         site: SiteId::default(),
         cold: false,
         in_loop: false,
