@@ -108,7 +108,7 @@ fn failfast_ends_a_search_at_the_first_faulty_test() {
 
 #[test]
 fn a_flag_of_go_test_that_gol_lacks_is_refused_by_name() {
-    for flag in ["-race", "-vet off", "-fuzz=Sum"] {
+    for flag in ["-trimpath", "-vet off", "-fuzz=Sum"] {
         let (status, output) = shell(&format!("gol test {flag} ./basics"));
         let refusal =
             format!("flag provided but not defined: {}\n", flag.split([' ', '=']).next().unwrap());

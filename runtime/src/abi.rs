@@ -24,6 +24,7 @@
 //! | `first_call` | jump from a function's thunk; `eax` = its number | Compiles it, and jumps there with the arguments intact. |
 //! | `preempt` | call from a loop that saw [`G_PREEMPT`] set | Yields. Preserves every register. |
 //! | `refill` | call with a cache offset in `rdi` | Refills that allocation cache, and never switches. Preserves every register. |
+//! | `watch_read`, `watch_write` | call with an address in `rdi` and its [`extent`](crate::race::shadow::extent) in `rsi` | Shows the race detector an access. Preserves every register. |
 //!
 //! A failed check traps (`ud2`, or a fault in the first [`NIL_PAGE`] bytes). The signal handler makes
 //! it look as if the instruction had called `runtime.sigpanic`, and so does a native that fails.
@@ -53,6 +54,11 @@ pub const G_GLOBALS: usize = offset_of!(Goroutine, globals);
 pub const G_DEFER: usize = offset_of!(Goroutine, defer);
 /// Two words: an `mcall`'s results, or the operands of a failed bounds check.
 pub const G_RESULT: usize = offset_of!(Goroutine, result);
+/// `u64`: for the race detector, [the record](crate::race::shadow) that a word's access would leave now,
+/// without its stack.
+pub const G_EPOCH: usize = offset_of!(Goroutine, witness.epoch);
+/// `u64`: for the race detector, the sum of a random constant for each call in progress.
+pub const G_CONTEXT: usize = offset_of!(Goroutine, witness.context);
 
 /// The zeroed bytes that a `range` over a map keeps in its frame.
 pub const MAP_ITERATOR_SIZE: usize = 40;

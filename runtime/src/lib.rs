@@ -5,7 +5,7 @@
 //!
 //! | Who | Uses |
 //! |---|---|
-//! | The library's natives | [`bind`] to be declared, [`scheduler`] for their goroutine, [`value`], [`types`], [`map`], [`text`] and [`operations`] for Go's values, [`heap`] for layouts, [`mod@panic`] to fail, and [`netpoll`], [`process`] and [`confinement`] for the system. [`exports`] has the natives that live here. |
+//! | The library's natives | [`bind`] to be declared, [`scheduler`] for their goroutine, [`value`], [`types`], [`map`], [`text`] and [`operations`] for Go's values, [`heap`] for layouts, [`mod@panic`] to fail, and [`netpoll`], [`process`] and [`confinement`] for the system, and [`race`] to say what they touch. [`exports`] has the natives that live here. |
 //! | The compiler | [`abi`], [`arch`] and [`stack`] to generate code, [`types`] and [`heap`] to describe data, [`bind`] to call natives, and [`program`] to hand the code over. |
 //! | Whoever runs a program | [`instance`], [`host`], [`allocator`], [`godebug`], [`explore`] and [`trace`]. |
 
@@ -29,6 +29,7 @@ pub mod operations;
 pub mod panic;
 pub mod process;
 pub mod program;
+pub mod race;
 pub mod scheduler;
 mod signal;
 pub mod stack;

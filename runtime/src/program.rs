@@ -26,6 +26,9 @@ pub unsafe trait Program: Send + Sync {
     /// The program's defaults for the settings of `GODEBUG`, written as that is. It takes no lock.
     fn godebug_defaults(&self) -> &str;
 
+    /// Whether it is compiled for [the race detector](crate::race). It takes no lock.
+    fn detects_races(&self) -> bool;
+
     /// Compiles the function whose thunk carries this number, if need be, and returns its address.
     fn compile(&self, function: u32) -> Result<usize, String>;
 
@@ -60,6 +63,9 @@ pub unsafe trait Program: Send + Sync {
     /// The calls active at an instruction, innermost first: more than one where code was inlined,
     /// none outside generated code. For a return address, pass one byte less.
     fn frames(&self, pc: usize) -> Vec<Frame>;
+
+    /// The source of each of [`Program::frames`].
+    fn excerpts(&self, pc: usize) -> Vec<Excerpt>;
 
     /// The declaration of the function that a call to `address` enters, compiled or not.
     fn entered_at(&self, address: usize) -> Option<Frame>;
@@ -158,6 +164,16 @@ impl Frame {
     pub fn long_file(&self) -> &str {
         self.path.as_deref().unwrap_or(&self.file)
     }
+}
+
+/// The source at a [`Frame`].
+#[derive(Default)]
+pub struct Excerpt {
+    pub line: String,
+    /// If the instruction is a watched access, the expression that it is to.
+    pub subject: Option<String>,
+    /// Whether it is the standard library's.
+    pub is_standard: bool,
 }
 
 /// Jump to `pc` with `rbp` at the [`Defer::frame`](crate::abi::Defer::frame) and `rsp` `frame_size`

@@ -14,6 +14,9 @@ pub struct Build {
     /// Use a published module, as a //gol:require line does
     #[arg(long, value_name = "PATH@VERSION", value_parser = module_version)]
     require: Vec<ModuleVersion>,
+    /// Report data races, and set the build tag race
+    #[arg(long)]
+    pub race: bool,
 }
 
 impl Build {
@@ -22,6 +25,9 @@ impl Build {
         if let Some(tags) = &self.tags {
             context.environment.set_tags(tags);
         }
+        if self.race {
+            context.environment.set_race();
+        }
         for module in &self.require {
             context.requirements.add(module.clone(), Span::default());
         }
@@ -29,16 +35,21 @@ impl Build {
     }
 }
 
-/// `go` writes `-tags`, with one dash. That is understood as a command's first option, where it
-/// cannot be a word of the program's own.
+/// `go` writes `-race` and `-tags`, with one dash. Those are understood as a command's first options,
+/// where they cannot be words of the program's own.
 pub fn respell(mut words: Vec<OsString>) -> Vec<OsString> {
     let is_command =
         |word: &OsString| ["run", "check", "dump", "repl"].iter().any(|name| word == name);
     let first = if words.get(1).is_some_and(is_command) { 2 } else { 1 };
-    if let Some(word) = words.get_mut(first)
-        && let Some(text) = word.to_str().filter(|text| text.split('=').next() == Some("-tags"))
+    let mut options = words.iter_mut().skip(first);
+    while let Some(word) = options.next()
+        && let Some(text) = word.to_str().map(str::to_owned)
+        && (text == "-race" || text.split('=').next() == Some("-tags"))
     {
         *word = format!("-{text}").into();
+        if text == "-tags" {
+            options.next();
+        }
     }
     words
 }

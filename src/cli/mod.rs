@@ -23,7 +23,7 @@ use clap::{CommandFactory, Parser};
 use gol::check::{Checker, Program};
 use gol::driver::{self, Driver};
 use gol::jit::Jit;
-use gol::load::Input;
+use gol::load::{Context, Input};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use gol_runtime::{EntryPoint, Options, Supervision};
@@ -63,8 +63,11 @@ fn execute(command: Command) -> Result<(), Reported> {
     match command {
         Command::Run(arguments) => run(&arguments),
         Command::Test(flags) => test::test(&flags),
+        Command::Repl(Build { race: true, .. }) => Err(fail("the REPL has no race detector")),
         Command::Repl(build) => gol::repl::run(build.context()).map_err(fail),
-        Command::Check(Check { build, source }) => check(&source.into(), &build).map(drop),
+        Command::Check(Check { build, source }) => {
+            check(&source.into(), &build.context()).map(drop)
+        }
         Command::Dump(arguments) => dump(arguments),
         Command::Doc { topic } => match gol::doc::document(&topic.join(".")) {
             Ok(text) => print(text),
@@ -82,11 +85,12 @@ fn execute(command: Command) -> Result<(), Reported> {
 fn run(arguments: &Run) -> Result<(), Reported> {
     let Run { schedules, tracing, timeout, .. } = arguments;
     let (input, args) = arguments.program();
-    let Ok((checker, program)) = check_runnable(&input, &arguments.build) else {
+    let context = arguments.build.context();
+    let Ok((checker, program)) = check_runnable(&input, &context) else {
         advise(&input, &args);
         return Err(Reported);
     };
-    let executable = Executable::new(checker, &program, schedules)?;
+    let executable = Executable::new(checker, &program, schedules, &context)?;
 
     let title = args[0].to_string_lossy().into_owned();
     let args = args.into_iter().map(OsString::into_vec).collect();
@@ -121,13 +125,18 @@ fn advise(input: &Input, args: &[OsString]) {
 }
 
 fn dump(Dump { build, form, source }: Dump) -> Result<(), Reported> {
-    let (checker, program) = check(&source.into(), &build)?;
-    let mut driver = Driver::new(checker, driver::Options::from_environment()).map_err(fail)?;
+    let context = build.context();
+    let (checker, program) = check(&source.into(), &context)?;
+    let mut driver = Driver::new(checker, compiler_options(&context)).map_err(fail)?;
     print(driver.dump(&program, form.into()).map_err(fail)?)
 }
 
-fn check_runnable(input: &Input, build: &Build) -> Result<(Checker, Program), Reported> {
-    let (checker, program) = check(input, build)?;
+fn compiler_options(context: &Context) -> driver::Options {
+    driver::Options { race: context.environment.has_race(), ..driver::Options::from_environment() }
+}
+
+fn check_runnable(input: &Input, context: &Context) -> Result<(Checker, Program), Reported> {
+    let (checker, program) = check(input, context)?;
     if program.main.or(program.script).is_none() {
         return Err(fail(
             "there is nothing to run: a program needs package main and a function main",
@@ -136,10 +145,10 @@ fn check_runnable(input: &Input, build: &Build) -> Result<(Checker, Program), Re
     Ok((checker, program))
 }
 
-fn check(input: &Input, build: &Build) -> Result<(Checker, Program), Reported> {
+fn check(input: &Input, context: &Context) -> Result<(Checker, Program), Reported> {
     let mut sources = SourceMap::new();
     let mut ids = NodeIds::default();
-    let packages = build.context().load(input, &mut sources, &mut ids);
+    let packages = context.clone().load(input, &mut sources, &mut ids);
     let packages = packages.map_err(|errors| report(&errors, &sources))?;
 
     let mut checker = Checker::new(sources, ids);
@@ -149,9 +158,14 @@ fn check(input: &Input, build: &Build) -> Result<(Checker, Program), Reported> {
 }
 
 impl Executable {
-    fn new(checker: Checker, program: &Program, schedules: &Schedules) -> Result<Self, Reported> {
+    fn new(
+        checker: Checker,
+        program: &Program,
+        schedules: &Schedules,
+        context: &Context,
+    ) -> Result<Self, Reported> {
         let seeded = schedules.is_seeded();
-        let options = driver::Options { seeded, ..driver::Options::from_environment() };
+        let options = driver::Options { seeded, ..compiler_options(context) };
         let jit = Jit::new(checker, options).map_err(fail)?;
         let entry = jit.entry(program);
         gol_runtime::allocator::exit_on_failure();

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | [`prepare`](mod@prepare) | Last changes to the IR, which only steer Cranelift. |
 //! | [`translate`] | The walk over a function, and arithmetic. |
-//! | [`control`], [`calls`], [`memory`] | The other instructions. |
+//! | [`control`], [`calls`], [`memory`], [`watch`] | The other instructions. |
 //! | [`convention`] | Which values travel in registers. |
 //! | [`address`] | How code refers to what is outside it. |
 
@@ -16,6 +16,7 @@ mod memory;
 mod notes;
 mod prepare;
 mod translate;
+mod watch;
 
 use address::External;
 pub use address::{Far, Locate, Near};

@@ -233,6 +233,7 @@ impl Translator<'_> {
             Op::Zero(size) => self.zero(args[0], size),
             Op::NilCheck => self.check(Fault::Nil, args),
             Op::Check(fault) => self.check(fault, args),
+            Op::Watch(watch) => self.watch(watch, args),
             Op::Pin => self.pin(args[0]),
             Op::Poll => self.poll(),
             Op::Result => {}

@@ -49,6 +49,10 @@ impl Driver {
         };
         let mut function = optimized.function.clone();
         self.optimizer(id).finish(&mut function, polls);
+        if self.module.options.race {
+            optimize::remove_redundant_watches(&mut function);
+            optimize::track_context(&mut function, &self.module.functions[id].name);
+        }
         codegen::prepare(&mut function, self.module.options.passes);
         Ok(function)
     }

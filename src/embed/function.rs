@@ -105,6 +105,7 @@ fn binding<F: Fn(P) -> R + Send + Sync + 'static, P: List, R: Reply>(closure: F)
                 shim: shim::<F, P, R>,
                 // Arguments are copied, so none escapes.
                 parameters: &[(HIDDEN_WORDS + P::WORDS, Escape::Nothing)],
+                written: 0,
                 result_words: Answer::<R>::WORDS,
                 // Its declaration is made from the Rust types, so the two agree.
                 argument_kinds: bind::Kinds::unknown(HIDDEN_WORDS + P::WORDS),

@@ -125,6 +125,9 @@ pub enum Op {
     /// `[address, operands...]`, yielding the old value.
     Atomic(Atomic),
 
+    /// `[address]` or `[address, count]`: shows the race detector an access, to so many of its size.
+    Watch(Watch),
+
     /// `[pointer]`
     NilCheck,
     /// `[condition]` must hold. A bounds check adds the two numbers that its message shows.
@@ -156,6 +159,14 @@ impl Access {
     pub fn untyped(self) -> Access {
         Access { is_typed: false, ..self }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Watch {
+    pub is_write: bool,
+    /// Whether it is to one of many small things, whose neighbours in a word need not be told apart.
+    pub is_element: bool,
+    pub size: usize,
 }
 
 /// What kind of memory is accessed.

@@ -121,6 +121,9 @@ impl<'a> Printer<'a> {
                     self.names.function(code)
                 )
             }
+            Op::Watch(watch) => {
+                format!("watch_{}({})", if watch.is_write { "write" } else { "read" }, watch.size)
+            }
             Op::Load(at) => access("load", at),
             Op::Store(at) => access("store", at),
             Op::Check(gol_runtime::abi::Fault::Bounds { .. }) => "check_bounds".into(),

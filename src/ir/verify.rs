@@ -167,6 +167,7 @@ impl Verifier<'_> {
                 operands == vec![ty; count]
             }
 
+            (Op::Watch(_), [Ptr] | [Ptr, I64], Void) => true,
             (Op::NilCheck, [Ptr], Void) | (Op::Check(_), [I8] | [I8, I64, I64], Void) => true,
             (Op::Pin, [_], Void) | (Op::Poll, [], Void) => true,
             (Op::Rename, &[value, _], ty) => value == ty,

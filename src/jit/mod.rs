@@ -12,6 +12,7 @@
 //! checker or the IR half changed, so the program compiles nothing more. Its tracebacks still work.
 
 mod callee;
+mod excerpt;
 mod frame_maps;
 mod linker;
 mod memory;
@@ -46,6 +47,7 @@ pub struct Jit {
     /// See [`gol_runtime::Program::revision`].
     revision: AtomicU32,
     godebug_defaults: String,
+    detects_races: bool,
 }
 
 /// What the lock covers.
@@ -79,6 +81,7 @@ impl Jit {
             compiler: Mutex::new(compiler),
             revision: AtomicU32::new(0),
             godebug_defaults,
+            detects_races: options.race,
         })
     }
 

@@ -7,10 +7,13 @@ use std::sync::atomic::Ordering;
 
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
-use gol_runtime::program::{Bridge, Composite, Frame, Method, ProgramId, Recovery, Relation};
+use gol_runtime::program::{
+    Bridge, Composite, Excerpt, Frame, Method, ProgramId, Recovery, Relation,
+};
 use gol_runtime::stack::FrameMap;
 use gol_runtime::types::{Itab, Type};
 
+use super::excerpt::excerpt;
 use super::{Compiler, Jit};
 use crate::ir::FuncId;
 use crate::module::{Adapter, Key, Module};
@@ -41,6 +44,10 @@ unsafe impl gol_runtime::Program for Jit {
 
     fn godebug_defaults(&self) -> &str {
         &self.godebug_defaults
+    }
+
+    fn detects_races(&self) -> bool {
+        self.detects_races
     }
 
     fn compile(&self, function: u32) -> Result<usize, String> {
@@ -142,6 +149,12 @@ unsafe impl gol_runtime::Program for Jit {
                 ..frame(module, site.function, site.position)
             })
             .collect()
+    }
+
+    fn excerpts(&self, pc: usize) -> Vec<Excerpt> {
+        let Compiler { driver, linker, .. } = &*self.lock();
+        let sites = linker.function_at(pc).into_iter().flat_map(|function| function.sites_at(pc));
+        sites.map(|site| excerpt(&driver.module, site)).collect()
     }
 
     fn entered_at(&self, address: usize) -> Option<Frame> {

@@ -44,9 +44,19 @@ impl Environment {
         self.goflags.push(format!(" -tags={}", tags.join(",")));
     }
 
+    /// Has the program built for the race detector, as `-race` in `GOFLAGS` does.
+    pub fn set_race(&mut self) {
+        self.goflags.push(" -race");
+    }
+
+    pub fn has_race(&self) -> bool {
+        matches!(self.flag("race"), Some("" | "=true" | "=1"))
+    }
+
     /// The build tags that the user has added.
     pub(super) fn tags(&self) -> Vec<&str> {
-        self.flag("tags=").unwrap_or_default().split_terminator(',').collect()
+        let listed = self.flag("tags=").unwrap_or_default().split_terminator(',');
+        listed.chain(self.has_race().then_some("race")).collect()
     }
 
     /// The value of `-mod` in `GOFLAGS`.

@@ -9,6 +9,7 @@
 //! | [`stmt`] | statements |
 //! | [`expr`] | expressions |
 //! | [`place`] | variables, and the loads and stores that the others share |
+//! | [`race`] | what the race detector is told |
 //!
 //! Lowering names other functions, types and variables by adding them to the [`Module`]. It never lowers
 //! them: the [driver](crate::driver) decides what comes next.
@@ -16,12 +17,14 @@
 mod decl;
 mod expr;
 mod place;
+mod race;
 mod stmt;
 
 use std::sync::Arc;
 
 use gol_runtime::abi::steps;
 use gol_runtime::bind::Native;
+use gol_runtime::race::natives as detector;
 use rustc_hash::FxHashMap;
 
 use crate::check::ObjectId;
@@ -87,6 +90,7 @@ struct Lowerer<'m> {
     large_zeros: Vec<Value>,
     /// The loads that are of a `uintptr` but yield a pointer, in order.
     loaded_addresses: Vec<Value>,
+    watcher: race::Watcher,
     returns: decl::Returns,
     jumps: stmt::Jumps,
     /// Whether it is in the body of `for b.Loop()`.
@@ -112,6 +116,7 @@ impl<'m> Lowerer<'m> {
         // See the memory model in `optimize/memory.rs`.
         b.is_typed = m.options.passes.has(Pass::TypedMemory) && !m.may_meet_cast(id);
         Lowerer {
+            watcher: race::Watcher::of(m, id),
             m,
             b,
             id,
@@ -191,6 +196,7 @@ impl<'m> Lowerer<'m> {
     /// Calls into the runtime, which takes and gives whole words.
     fn native(&mut self, native: &'static Native, args: &[Value], results: &[Scalar]) -> Values {
         debug_assert_eq!(native.argument_words(), args.len(), "{}", native.name);
+        self.watch_operation(native, args);
         let word = |ty| if ty == Scalar::Ptr { ty } else { Scalar::I64 };
         let args: Values =
             args.iter().map(|&arg| self.b.reinterpret(arg, word(self.b.type_of(arg)))).collect();
@@ -198,7 +204,13 @@ impl<'m> Lowerer<'m> {
 
         let [before, after] = if self.m.options.seeded { steps::around(native) } else { [None; 2] };
         self.step(before);
+        if native.effects.sends {
+            self.tell_detector(&detector::release_outside, &[]);
+        }
         let words = self.b.call(Callee::Native(Shared(native)), &args, &words);
+        if native.effects.receives {
+            self.tell_detector(&detector::acquire_outside, &[]);
+        }
         self.step(after);
 
         words.into_iter().zip(results).map(|(word, &ty)| self.b.reinterpret(word, ty)).collect()

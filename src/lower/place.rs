@@ -205,6 +205,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn load(&mut self, place: &Place) -> Operand {
+        self.watch_place(place, false);
+        self.load_unwatched(place)
+    }
+
+    fn load_unwatched(&mut self, place: &Place) -> Operand {
         let parts = match &place.location {
             Location::Vars(vars) | Location::Mirrored(vars, _) => {
                 vars.iter().map(|&var| self.b.get(var)).collect()
@@ -231,11 +236,13 @@ impl Lowerer<'_> {
         if part.is_address && may_be_cast { Scalar::Ptr } else { part.scalar }
     }
 
+    /// From memory that is no variable's, so that the race detector need not see it.
     pub(super) fn load_at(&mut self, ty: TypeId, address: Value) -> Operand {
-        self.load(&Place::memory(ty, address))
+        self.load_unwatched(&Place::memory(ty, address))
     }
 
     pub(super) fn store(&mut self, place: &Place, value: &Operand) {
+        self.watch_place(place, true);
         match &place.location {
             Location::Vars(vars) => {
                 for (&var, &part) in vars.iter().zip(&value.parts) {

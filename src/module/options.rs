@@ -15,6 +15,8 @@ pub struct Options {
     pub boxed: bool,
     /// For seeded runs: loops burn fuel, and what other goroutines can observe is a step.
     pub seeded: bool,
+    /// Show the race detector the accesses to memory, and the edges that order them.
+    pub race: bool,
     /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
     /// one slice's length with another's elements, even on one P.
     pub tolerate_races: bool,

@@ -77,7 +77,8 @@ fn decides_branch(function: &Function, edge: &Edge) -> bool {
 pub fn rotate_loops(function: &mut Function, flow: &Flow) {
     let is_plain = |&value: &Value| {
         let op = function[value].op;
-        op.is_pure() || matches!(op, Op::Load(_) | Op::NilCheck | Op::Check(_) | Op::Poll)
+        op.is_pure()
+            || matches!(op, Op::Load(_) | Op::NilCheck | Op::Check(_) | Op::Poll | Op::Watch(_))
     };
     let entry_edge = |id: LoopId| {
         let header = flow.loops[id].header;

@@ -124,6 +124,7 @@ pub fn size(function: &Function) -> usize {
         | Op::Offset(_)
         | Op::Result
         | Op::NilCheck
+        | Op::Watch(_)
         | Op::Capture(_)
         | Op::Goroutine
         | Op::Globals => 0,

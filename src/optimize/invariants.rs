@@ -14,6 +14,7 @@ use gol_runtime::abi::{Fault, GLOBALS_SIZE};
 
 use super::loops::written_by_each;
 use super::memory::Classes;
+use super::watches::may_end_epoch;
 use crate::ir::{Access, Block, Flow, Function, LoopId, Op, PerValue, Region, Value};
 
 pub fn hoist(function: &mut Function) {
@@ -44,6 +45,14 @@ fn take_invariants(
         return Vec::new();
     }
 
+    let blocks = flow.order.iter().filter(|&&block| flow.contains(id, block));
+    let mut insts = blocks.flat_map(|&block| &function[block].insts);
+    let has_watch = |&block: &Block| {
+        function[block].insts.iter().any(|&value| matches!(function[value].op, Op::Watch(_)))
+    };
+    let moves_watches =
+        spine.iter().any(has_watch) && !insts.any(|&value| may_end_epoch(function[value].op));
+
     let mut hoisted = Vec::new();
     // Once something that can fail or has an effect stays, later checks must stay behind it, and so
     // must the loads that rely on any check.
@@ -53,12 +62,15 @@ fn take_invariants(
         insts.retain(|&value| {
             let inst = &function[value];
             let moves = inst.args.iter().all(|&arg| !flow.contains(id, homes[arg]))
-                && may_move(function, value, written, in_order);
+                && match inst.op {
+                    Op::Watch(_) => moves_watches && in_order,
+                    _ => may_move(function, value, written, in_order),
+                };
             if moves {
                 homes[value] = entry;
                 hoisted.push(value);
             }
-            in_order &= moves || inst.op.is_removable();
+            in_order &= moves || inst.op.is_removable() || matches!(inst.op, Op::Watch(_));
             !moves
         });
         function[block].insts = insts;

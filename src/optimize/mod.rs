@@ -23,11 +23,13 @@ mod promote;
 mod remainders;
 mod selects;
 mod simplify;
+mod watches;
 
 use std::sync::Arc;
 
 pub use escape::Leaks;
 pub use polls::{Polls, poll_source_loops};
+pub use watches::{remove_redundant as remove_redundant_watches, track_context};
 
 use crate::ir::{Flow, FuncId, Function, Op, Pass, Passes, Symbol, ssa, tidy};
 

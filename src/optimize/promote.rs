@@ -112,6 +112,7 @@ fn find_fields(function: &Function) -> FxHashMap<Value, Fields> {
             let Some(found) = slots.get_mut(&slot) else { continue };
             let fits = match (inst.op, position, start) {
                 (Op::Offset(bytes), 0, 0) => i32::try_from(bytes).is_ok() && arg == slot,
+                (Op::Watch(_), 0, _) => true,
                 (Op::Load(access), 0, 0) => found.add(access, inst.ty),
                 (Op::Store(access), 0, 0) => found.add(access, function[inst.args[1]].ty),
                 (Op::Zero(size) | Op::Copy(size), 0, _) => {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use super::memory::{Classes, History, Memory, Version};
-use super::{Context, duplicate, fold, loops};
+use super::{Context, duplicate, fold, loops, watches};
 use crate::ir::{
     Access, Binary, Block, Compare, Exit, Flow, Function, Op, PerBlock, Region, Replacements,
     Scalar, Value, Values, tidy,
@@ -148,6 +148,7 @@ impl<'a> Simplifier<'a> {
         let inst = &self.function[value];
         let computation = match inst.op {
             Op::NilCheck => return self.keeps_nil_check(inst.args[0], block),
+            Op::Watch(_) => return !watches::is_needless(self.function, value),
             Op::Check(_) => return self.keeps_check(inst.args[0], block),
             Op::Store(access @ Access { region: Region::Data | Region::Header, .. }) => {
                 return self.keeps_store(value, access, block, memory);

@@ -17,6 +17,7 @@ pub enum Kind {
     Embed,
     LinkName,
     NoInline,
+    NoRace,
     /// `//gol:require`, by which a script names a module.
     Require,
     /// The function's `uintptr` arguments keep alive the pointers that they were converted from.
@@ -46,6 +47,7 @@ pub struct Directive {
 pub struct FuncDirectives {
     pub noinline: bool,
     pub cold: bool,
+    pub norace: bool,
     pub uintptr_escapes: bool,
 }
 
@@ -70,7 +72,8 @@ pub(super) fn parse(
             "linkname" => Kind::LinkName,
             "noinline" => Kind::NoInline,
             "uintptrescapes" => Kind::UintptrEscapes,
-            "nocheckptr" | "noescape" | "norace" | "nosplit" => Kind::ForFunction,
+            "norace" => Kind::NoRace,
+            "nocheckptr" | "noescape" | "nosplit" => Kind::ForFunction,
             _ => Kind::Other,
         };
 
@@ -108,7 +111,7 @@ pub(super) fn misplaced(file: &File) -> Vec<Diagnostic> {
             Kind::Build if !directive.is_in_header => {
                 "a build constraint goes at the top of the file"
             }
-            Kind::NoInline | Kind::UintptrEscapes | Kind::ForFunction
+            Kind::NoInline | Kind::NoRace | Kind::UintptrEscapes | Kind::ForFunction
                 if !functions.contains(&directive.target) =>
             {
                 "this one goes above the declaration of a function"
@@ -136,6 +139,7 @@ impl FuncDirectives {
         FuncDirectives {
             noinline: has(Kind::NoInline),
             cold: has(Kind::Cold),
+            norace: has(Kind::NoRace),
             uintptr_escapes: has(Kind::UintptrEscapes),
         }
     }

@@ -69,7 +69,9 @@ fn compare(package: &Package, folder: &Path) -> Result<(), Failed> {
 
     let known: BTreeSet<&str> = features.iter().map(|feature| probe::name(feature).1).collect();
     for name in Index::new(package.files, &mut Default::default()).names.into_keys() {
-        if name.starts_with(char::is_uppercase) && !known.contains(name) {
+        // Go's lists are of a build without the race detector.
+        let is_for_races = package.path == "runtime" && name.starts_with("Race");
+        if name.starts_with(char::is_uppercase) && !known.contains(name) && !is_for_races {
             problems.push(format!("Go has no {name}"));
         }
     }

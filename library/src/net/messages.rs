@@ -45,7 +45,7 @@ fn receive(socket: &Socket, data: &[Cell<u8>], control: &[Cell<u8>]) -> io::Resu
 }
 
 gol_runtime::natives! {
-    [bounded, step]
+    [bounded, step, receives]
     fn socket_receiveMessage(
         socket: Open,
         data: &[Cell<u8>],
@@ -55,7 +55,7 @@ gol_runtime::natives! {
     }
 
     /// An endpoint without a network is the peer.
-    [bounded, step]
+    [bounded, step, sends]
     fn socket_sendMessage(
         g: &Goroutine,
         socket: Open,
@@ -72,7 +72,7 @@ gol_runtime::natives! {
         call(&socket, |socket| socket.sendmsg(&header, SENDING))
     }
 
-    [bounded, step]
+    [bounded, step, sends]
     fn socket_sendAll(socket: Open, buffers: BorrowedSlice<Slice<u8>>) -> Result<usize, Errno> {
         let filled = buffers.iter().filter(|buffer| !buffer.is_empty());
         let pieces: Vec<_> =

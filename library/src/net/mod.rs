@@ -211,7 +211,7 @@ gol_runtime::natives! {
         Ok(parts(&peer))
     }
 
-    [blocks, step]
+    [blocks, step, receives]
     fn socket_accept(g: &mut Running, socket: Open) -> Result<(Handle, Parts), Errno> {
         loop {
             match accept(g, &socket) {
@@ -241,30 +241,30 @@ gol_runtime::natives! {
         call(&socket, network).map(|(name, version)| [name, version].concat()).unwrap_or_default()
     }
 
-    [bounded, step]
+    [bounded, step, receives]
     fn socket_receive(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
 
         call(&socket, |socket| if buffer.is_empty() { Ok(0) } else { socket.recv_with_flags(buffer, RECEIVING) })
     }
 
-    [bounded, step]
+    [bounded, step, receives]
     fn socket_receiveFrom(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<(usize, Parts), Errno> {
         let (count, sender) = call(&socket, |socket| socket.recv_from_with_flags(buffer, RECEIVING))?;
         Ok((count, parts(&sender)))
     }
 
-    [bounded, step]
+    [bounded, step, sends]
     fn socket_send(socket: Open, bytes: &[u8]) -> Result<usize, Errno> {
         call(&socket, |socket| socket.send_with_flags(bytes, SENDING))
     }
 
-    [bounded, step]
+    [bounded, step, sends]
     fn socket_sendTo(g: &Goroutine, socket: Open, bytes: &[u8], to: Endpoint) -> Result<usize, Errno> {
         let address = to.address(g, to.domain())?;
         call(&socket, |socket| socket.send_to_with_flags(bytes, &address, SENDING))
     }
 
-    [bounded, step]
+    [bounded, step, sends]
     fn socket_shutdown(socket: Open, writing: bool) -> Result<(), Errno> {
         call(&socket, |socket| socket.shutdown(if writing { Shutdown::Write } else { Shutdown::Read }))
     }
@@ -305,7 +305,7 @@ gol_runtime::natives! {
     }
 
     /// Its address is free when this returns: calls under way on other Ms end at once, and it waits for them.
-    [blocks, step]
+    [blocks, step, sends]
     fn socket_close(g: &mut Running, socket: Open) -> Result<(), Errno> {
         let mut fd = socket.revoke(g)?;
         loop {

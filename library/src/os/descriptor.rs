@@ -33,7 +33,7 @@ pub struct Descriptor {
 
 impl Descriptor {
     pub fn acquire(&self) -> Result<Arc<Fd>, Errno> {
-        self.open.lock().unwrap().clone().ok_or(Errno::CLOSED)
+        self.open.lock().unwrap().clone().ok_or_else(closed)
     }
 
     pub fn lend(&self) -> Result<(), Errno> {
@@ -56,12 +56,19 @@ impl Descriptor {
 
     /// Makes later operations fail, and wakes the goroutines that wait to make one.
     pub fn revoke(&self, g: &Goroutine) -> Result<Arc<Fd>, Errno> {
-        let fd = self.open.lock().unwrap().take().ok_or(Errno::CLOSED)?;
+        let fd = self.open.lock().unwrap().take().ok_or_else(closed)?;
         for direction in Direction::BOTH {
             g.wake_pollers(fd.number, direction);
         }
         Ok(fd)
     }
+}
+
+/// Whoever gets this error has learnt of the closing.
+#[cold]
+fn closed() -> Errno {
+    gol_runtime::race::notice_closing();
+    Errno::CLOSED
 }
 
 /// A [`Descriptor`] in the heap, or nil.

@@ -149,7 +149,7 @@ gol_runtime::natives! {
         _ = file.call(g, |fd| io::ioctl_fionbio(fd, false));
     }
 
-    [blocks, step]
+    [blocks, step, sends]
     fn File_close(g: &mut Running, file: File) -> Result<(), Errno> {
         let fd = file.descriptor()?.revoke(g)?;
         if g.owns_process() {
@@ -170,7 +170,7 @@ gol_runtime::natives! {
         fd.is_ok_and(|fd| fd.is_standard) && (g.is_seeded() || !gol_runtime::process::input_was_blocking())
     }
 
-    [blocks, step]
+    [blocks, step, receives]
     fn File_read(g: &mut Running, file: File, buffer: &mut [u8]) -> Result<usize, Errno> {
         file.descriptor()?.check_deadline(g, Direction::Read)?;
         let streams = g.streams();
@@ -186,7 +186,7 @@ gol_runtime::natives! {
         })
     }
 
-    [blocks, step]
+    [blocks, step, sends]
     fn File_write(g: &mut Running, file: File, bytes: &[u8]) -> (usize, Errno) {
         let streams = g.streams();
         let written = file.with(g, |fd| match fd.as_raw_fd() {
@@ -202,7 +202,7 @@ gol_runtime::natives! {
         written.unwrap_or_else(|errno| (0, errno))
     }
 
-    [blocks, step]
+    [blocks, step, receives]
     fn File_readAt(
         g: &mut Running,
         file: File,
@@ -212,7 +212,7 @@ gol_runtime::natives! {
         file.call(g, |fd| io::pread(fd, &mut *buffer, offset))
     }
 
-    [blocks, step]
+    [blocks, step, sends]
     fn File_writeAt(g: &mut Running, file: File, bytes: &[u8], offset: u64) -> (usize, Errno) {
         let written = file.with(g, |fd| {
             Ok(write_all(bytes.len(), |done| io::pwrite(fd, &bytes[done..], offset + done as u64)))

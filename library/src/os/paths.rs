@@ -271,7 +271,7 @@ gol_runtime::natives! {
         made
     }
 
-    [blocks, step]
+    [blocks, step, receives]
     fn Root_readFile(g: &mut Running, root: File, name: Str) -> (Slice<u8>, Outcome) {
         let mut contents = Vec::new();
         let opened = root.operate(g, ReadsFiles, "open", &name, |root| {
@@ -286,7 +286,7 @@ gol_runtime::natives! {
         }
     }
 
-    [blocks, step]
+    [blocks, step, sends]
     fn Root_writeFile(
         g: &mut Running,
         root: File,

@@ -7,6 +7,7 @@ use crate::support::is_declared;
 use crate::support::view::{Content, View};
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
+use gol_runtime::race;
 use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::types::{Tab, Type};
 use gol_runtime::value::{Borrowed, BorrowedMut, Interface, Pointer};
@@ -49,6 +50,7 @@ natives! {
 
     [bounded]
     fn pack(g: &Goroutine, ty: &'static Type, at: BorrowedMut) -> Interface {
+        race::read(at.0, ty.size);
         // SAFETY: a `Value` points at a value of its type.
         unsafe { g.box_value(ty, at.0) }
     }
@@ -77,6 +79,7 @@ natives! {
     /// The word and flag of a `Value` that holds a copy.
     [bounded]
     fn hold(g: &Goroutine, ty: &'static Type, at: BorrowedMut) -> (Pointer, u8) {
+        race::read(at.0, ty.size);
         if ty.direct {
             // SAFETY: `copyOf` passes the address of a value of this type.
             return (Pointer(unsafe { g.box_value(ty, at.0) }.data() as *mut u8), INLINE);

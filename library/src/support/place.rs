@@ -3,6 +3,7 @@
 use crate::support::view::View;
 use gol_runtime::map::Map;
 use gol_runtime::panic::Panic;
+use gol_runtime::race;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::{Kind, Shape, Tab, Type};
 use gol_runtime::value::{Interface, Slice, Str};
@@ -55,11 +56,13 @@ impl Place {
 
     #[inline]
     fn set<T>(self, kind: Kind, value: T) {
+        race::write(self.at, self.ty.size);
         // SAFETY: the kind was checked, and each caller pairs it with its layout.
         unsafe { self.as_kind::<T>(kind).write(value) }
     }
 
     pub fn clear(self) {
+        race::write(self.at, self.ty.size);
         // SAFETY: every type's zero value is zero bytes.
         unsafe { self.at.write_bytes(0, self.ty.size) }
     }

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use gol_runtime::map::Map;
 use gol_runtime::operations::slices::copy_bytes;
+use gol_runtime::race;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::{Field, Kind, Shape, Tab, Type};
 use gol_runtime::value::{Interface, Slice, Str};
@@ -54,6 +55,9 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn content(self) -> Content<'a> {
         let at = self.at;
+        if !matches!(self.ty.kind, Kind::Array | Kind::Struct) {
+            race::read(at, self.ty.size);
+        }
         // SAFETY: each arm reads the layout of the kind that it matches.
         unsafe {
             match self.ty.kind {
@@ -84,7 +88,11 @@ impl<'a> View<'a> {
                         present.then(|| List { first: View::new(self.ty.elem(), data), len }),
                     )
                 }
-                Kind::Map => Content::Map(*at.cast()),
+                Kind::Map => {
+                    let map: Map = *at.cast();
+                    map.watch_read();
+                    Content::Map(map)
+                }
                 Kind::Struct => Content::Struct,
                 Kind::Interface => Content::Interface(View::of(&*at.cast())),
                 Kind::Pointer => {
@@ -219,9 +227,11 @@ impl<'a> List<'a> {
 
     /// The elements, if they are bytes.
     pub fn bytes(self) -> Option<&'a [u8]> {
-        // SAFETY: there are `len` elements of one byte, and a list is not nil.
-        (self.first.ty.kind == Kind::Uint8)
-            .then(|| unsafe { std::slice::from_raw_parts(self.first.at, self.len) })
+        (self.first.ty.kind == Kind::Uint8).then(|| {
+            race::read(self.first.at, self.len);
+            // SAFETY: there are `len` elements of one byte, and a list is not nil.
+            unsafe { std::slice::from_raw_parts(self.first.at, self.len) }
+        })
     }
 }
 

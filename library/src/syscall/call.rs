@@ -123,7 +123,7 @@ gol_runtime::natives! {
         registers(call(number, [a, b, c, d, e, f]), c)
     }
 
-    [blocks, step]
+    [blocks, step, sends, receives]
     fn invoke(g: &mut Running, number: usize, values: BorrowedSlice<Interface>) -> (usize, Errno) {
         let (result, _, errno) = registers(call_with_values(g, number, &values), 0);
         (result, errno)

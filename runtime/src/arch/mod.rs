@@ -7,6 +7,7 @@
 //! | `switch` | The stubs between a goroutine's stack and g0. [`crate::abi`] has their contracts. |
 //! | `interrupt` | The stubs that grow a stack, or that save every register. |
 //! | `shortcuts` | The easy cases of some natives, in assembly. Each may be just the stub that it stands in for. |
+//! | `watch` | The race detector's stubs, which do its easy cases. |
 //! | [`emit`] | The instructions that the linker puts around Cranelift's. |
 //! | [`decode`] | What each of Cranelift's instructions does to the registers and the frame. |
 //! | `instructions` | Vectors of bytes, prefetching, wide division, and what the processor has. |
@@ -33,5 +34,6 @@ pub(crate) use target::shortcuts::{
 };
 pub(crate) use target::switch::{abandon_native, abandoned, leave, mstart, no_code};
 pub use target::switch::{detour, fail, mcall, systemstack};
+pub use target::watch::{watch_read, watch_write};
 pub(crate) use target::{HUGE_PAGE, SYSTEM_PAGE};
 pub use target::{decode, emit};

@@ -24,6 +24,8 @@ pub struct Effects {
     pub wakes: bool,
     pub only_reads: bool,
     pub is_rare: bool,
+    pub sends: bool,
+    pub receives: bool,
     pub shortcut: Option<Stub>,
 }
 
@@ -80,6 +82,8 @@ impl Effects {
             wakes: false,
             only_reads: false,
             is_rare: false,
+            sends: false,
+            receives: false,
             shortcut: None,
         }
     }
@@ -105,6 +109,17 @@ impl Effects {
     /// It stands behind a fast path in generated code, so a loop calls it by `detour`.
     pub const fn rare(self) -> Effects {
         Effects { is_rare: true, ..self }
+    }
+
+    /// It writes to a descriptor or closes one. To the race detector, what its caller has done comes before
+    /// whatever later [receives](Effects::receives).
+    pub const fn sends(self) -> Effects {
+        Effects { sends: true, ..self }
+    }
+
+    /// It reads from a descriptor, or waits for one.
+    pub const fn receives(self) -> Effects {
+        Effects { receives: true, ..self }
     }
 
     /// Its easy cases are done in assembly. If it is rare, `stub` stands in for `detour`, and
@@ -142,7 +157,7 @@ impl Effects {
         assert!(keeps_processor || !self.is_rare, "`detour` cannot give up the P");
 
         let written = Borrow::SliceMut.count(borrows);
-        let slices = written + Borrow::Slice.count(borrows);
+        let slices = written + Borrow::Slice.count(borrows) + Borrow::Cells.count(borrows);
         assert!(written == 0 || slices == 1, "slices may overlap, so write through `&[Cell<T>]`");
         self
     }

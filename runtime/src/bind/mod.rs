@@ -53,6 +53,8 @@ pub struct Native {
     pub shim: Shim,
     /// The width in words of each parameter, and what the function may do with it.
     pub parameters: &'static [(usize, Escape)],
+    /// A bit for each parameter that is a slice which it writes.
+    pub written: u16,
     pub result_words: usize,
     pub argument_kinds: Kinds,
     pub result_kinds: Kinds,
@@ -131,6 +133,7 @@ macro_rules! natives {
                     name: stringify!($name),
                     shim,
                     parameters: &[$((<$ty as Argument>::WORDS, <$ty as Argument>::ESCAPE)),*],
+                    written: Borrow::written(BORROWS),
                     result_words: <Output as Results>::WORDS,
                     argument_kinds: $crate::bind::Kinds::NONE $(.then(<$ty as Argument>::KINDS))*,
                     result_kinds: <Output as Results>::KINDS,

@@ -29,11 +29,24 @@ pub enum Borrow {
     GoroutineMut,
     Slice,
     SliceMut,
+    /// A slice that is written, and may overlap another.
+    Cells,
 }
 
 impl Borrow {
     pub const fn any_is_of_goroutine(borrows: &[Borrow]) -> bool {
         Borrow::Goroutine.count(borrows) + Borrow::GoroutineMut.count(borrows) > 0
+    }
+
+    /// A bit for each that is of a slice to write.
+    pub const fn written(borrows: &[Borrow]) -> u16 {
+        match borrows {
+            [] => 0,
+            [first, rest @ ..] => {
+                matches!(first, Borrow::SliceMut | Borrow::Cells) as u16
+                    | Borrow::written(rest) << 1
+            }
+        }
     }
 
     pub(super) const fn count(self, borrows: &[Borrow]) -> usize {
@@ -226,7 +239,7 @@ argument!(Nothing: [&[u8]], |string: Str| slice::from_raw_parts(string.as_ptr(),
 // A `[]T` that is not itself kept: to read, to write, or to write although it may overlap another.
 argument!(Contents, Slice: <T>[BorrowedSlice<'_, T>], |go: Slice<T>| BorrowedSlice(slice::from_raw_parts(go.as_ptr(), go.len())));
 argument!(Contents, SliceMut: <T>[&mut [T]], |go: Slice<T>| slice::from_raw_parts_mut(go.start(), go.len()));
-argument!(Contents, Slice: <T>[&[Cell<T>]], |go: Slice<T>| slice::from_raw_parts(go.start().cast(), go.len()));
+argument!(Contents, Cells: <T>[&[Cell<T>]], |go: Slice<T>| slice::from_raw_parts(go.start().cast(), go.len()));
 
 /// Implements `Results` for types that deref to text, which becomes a new `string`.
 #[macro_export]

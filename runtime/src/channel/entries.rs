@@ -64,7 +64,7 @@ natives! {
     fn closechan(g: &Goroutine, channel: Pointer) -> Result<(), Panic> {
         // SAFETY: generated code passes a channel or nil.
         match unsafe { Channel::at(channel.0) } {
-            Some(channel) => channel.close(g.machine()),
+            Some(channel) => channel.close(g),
             None => Err(Panic::Plain("close of nil channel".into())),
         }
     }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::Channel;
 use super::element::Element;
 use crate::panic::Panic;
+use crate::race;
 use crate::scheduler::wait::{WaitQueue, Waiter};
 use crate::scheduler::{Goroutine, Machine, OnResume, Solo, WaitReason, World};
 use crate::timer::Timer;
@@ -54,13 +55,29 @@ impl Channel {
     #[inline(always)]
     pub(super) fn attempt(&self, g: &Goroutine, element: Element, sends: bool) -> Attempt {
         g.machine().processor().count_operation();
-        if sends {
+        let attempt = if sends {
             self.attempt_send(element, g.solo())
         } else if self.timed {
-            self.attempt_timer(g, element, false)
+            return self.attempt_timer(g, element, false);
         } else {
             self.attempt_receive(element, g.solo())
+        };
+
+        if let Some(address) = self.watched_address() {
+            let shape = (self.capacity, self.element_size as usize);
+            match attempt {
+                Attempt::Done(partner) => g.communicate(address, shape, sends, partner),
+                Attempt::Closed if !sends => g.acquire(address),
+                Attempt::Closed | Attempt::Blocked => {}
+            }
         }
+        attempt
+    }
+
+    /// What the race detector knows it by, if there is one.
+    #[inline(always)]
+    pub fn watched_address(&self) -> Option<usize> {
+        Some(ptr::from_ref(self).addr()).filter(|&address| race::is_watched(address))
     }
 
     /// For one that may take a `default` instead.
@@ -133,6 +150,9 @@ impl Channel {
         };
         // SAFETY: a timer's channel carries `time.Time`, which this is laid out as.
         self.copy(unsafe { Element::at((&raw mut time).cast()) }, element);
+        if let Some(address) = self.watched_address() {
+            g.acquire(address);
+        }
         Attempt::Done(None)
     }
 
@@ -170,7 +190,8 @@ impl Channel {
     }
 
     /// Wakes every waiter: the receivers with a zero value, and the senders to panic.
-    pub(super) fn close(&self, m: &Machine) -> Result<(), Panic> {
+    pub(super) fn close(&self, g: &Goroutine) -> Result<(), Panic> {
+        let m = g.machine();
         let solo = m.solo();
         self.lock.lock(solo);
         if self.closed.load(Relaxed) {
@@ -185,6 +206,10 @@ impl Channel {
             woken.push(receiver.complete(false));
         }
         let first_sender = woken.len();
+        if let Some(address) = self.watched_address() {
+            g.release(address);
+            woken.iter().for_each(|receiver| receiver.acquire_asleep(address, false));
+        }
         while let Some(sender) = claim(&self.senders, solo) {
             woken.push(sender.complete(false));
         }

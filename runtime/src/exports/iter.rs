@@ -38,7 +38,12 @@ unsafe fn other_side(
     this: Option<&'static Goroutine>,
 ) -> &'static Goroutine {
     // SAFETY: `slot` is a coroutine's.
-    unsafe { cell_of(slot) }.replace(this).unwrap_or_else(|| g.fatal("coroswitch on exited coro"))
+    let other = unsafe { cell_of(slot) }.replace(this);
+    let other = other.unwrap_or_else(|| g.fatal("coroswitch on exited coro"));
+    if g.witness.is_present() {
+        other.follow(g);
+    }
+    other
 }
 
 /// # Safety

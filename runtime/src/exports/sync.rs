@@ -142,7 +142,12 @@ natives! {
     fn awaitGroup(g: &Goroutine, state: &AtomicI64) -> Switch {
         let waiters = g.waiters_at(state);
         let flag = |state| (state > WAITED_FOR).then_some(state | WAITED_FOR);
-        let waits = state.fetch_update(Acquire, Acquire, flag).is_ok();
+        let before = state.fetch_update(Acquire, Acquire, flag);
+        // The first task has to be added before anyone waits, and its `Add` reads the next field.
+        if before.is_ok_and(|state| state & WAITED_FOR == 0) {
+            crate::race::write(state.as_ptr().wrapping_add(1), size_of::<u32>());
+        }
+        let waits = before.is_ok();
         g.result.set([waits.into(), 0]);
         if waits { waiters.park(g, WaitReason::WaitGroup, 0, false) } else { g.resume() }
     }

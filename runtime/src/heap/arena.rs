@@ -19,6 +19,7 @@ use super::layout::Layout;
 use super::mapping::{Mapping, OutOfMemory};
 use super::span::{MAX_SLOTS, Slot, Span};
 use crate::arch::{HUGE_PAGE, SYSTEM_PAGE};
+use crate::race::region;
 
 /// A huge page, and the grain of the [`Index`].
 pub const CHUNK: usize = HUGE_PAGE;
@@ -45,11 +46,12 @@ pub struct Arena {
 
 impl Arena {
     /// An arena with at least this many pages. The `first` of a heap begins with small ones.
-    pub fn new(pages: usize, first: bool) -> Result<Arena, OutOfMemory> {
+    pub fn new(pages: usize, first: bool, is_watched: bool) -> Result<Arena, OutOfMemory> {
         let pages = pages.next_multiple_of(CHUNK_PAGES);
         let per_page =
             PAGE + size_of::<*mut Span>() + size_of::<bool>() + size_of::<Span>() + MAX_SLOTS;
-        let mapping = Mapping::new(pages.saturating_mul(per_page).saturating_add(CHUNK))?;
+        let size = pages.saturating_mul(per_page).saturating_add(CHUNK);
+        let mapping = Mapping::for_values(size, is_watched)?;
 
         let base = (mapping.start() as usize).next_multiple_of(CHUNK);
         let marks = base + pages * PAGE;
@@ -142,6 +144,9 @@ impl Arena {
             let mut start = 0;
             for stretch in dirty.chunk_by(bool::eq) {
                 let end = start + stretch.len() * PAGE;
+                if stretch[0] {
+                    region::forget(base + start, end - start);
+                }
                 if stretch[0] && end > overwritten {
                     let start = start.max(overwritten);
                     ptr::write_bytes((base + start) as *mut u8, 0, end - start);
@@ -181,6 +186,7 @@ impl Arena {
             if advise(self.address(pages.start)..self.address(pages.end), Advice::LinuxDontNeed) {
                 advise(spans, Advice::LinuxDontNeed);
                 advise(self.marks..self.owners as usize, Advice::LinuxDontNeed);
+                region::release(self.address(pages.start), pages.len() * PAGE);
                 self.dirty(&pages).fill(false);
             }
         }

@@ -24,6 +24,7 @@ use super::mapping::{Mapping, OutOfMemory};
 use super::pages::Run;
 use super::span::{Span, pages_for};
 use crate::abi::ZERO_BASE;
+use crate::race::region;
 use crate::scheduler::Goroutine;
 
 const BATCH_PAGES: usize = 16;
@@ -245,7 +246,10 @@ impl Caches {
             // SAFETY: the span in a cache, or one just taken off a list, is this P's alone.
             if let Some(run) = unsafe { span.as_mut() }.and_then(|span| span.take_run(most)) {
                 // SAFETY: the run is free.
-                unsafe { ptr::write_bytes(run.start as *mut u8, 0, run.len()) };
+                unsafe {
+                    ptr::write_bytes(run.start as *mut u8, 0, run.len());
+                    region::forget(run.start, run.len());
+                }
                 break run;
             }
             span = heap.take_partial(kind);

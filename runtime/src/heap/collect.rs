@@ -69,7 +69,12 @@ impl Heap {
             if holds_weak {
                 self.finalizers().weak.hold(Marker::new(index, None));
             }
-            mark(world, index, parallel)
+            let stacks = mark(world, index, parallel);
+            if let Some(detector) = &world.instance.detector {
+                let is_dead = |object| index.find(object).is_some_and(|slot| !slot.is_marked());
+                detector.note_collection(is_dead);
+            }
+            stacks
         };
         // SAFETY: the world is stopped, and every cache is flushed.
         unsafe { self.mark_and_sweep(&mut history, mark_all) };

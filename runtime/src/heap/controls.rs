@@ -135,6 +135,9 @@ natives! {
     [bounded]
     fn nextFinalizer(g: &Goroutine) -> (Pointer, Pointer) {
         let (funcval, object) = g.heap().finalizers().next_call().map_or((0, 0), |call| (call.funcval, call.object));
+        if g.witness.is_present() {
+            g.begin_finalizer(object == 0);
+        }
         (Pointer(funcval as *mut u8), Pointer(object as *mut u8))
     }
 }

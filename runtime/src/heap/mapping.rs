@@ -11,6 +11,7 @@ use std::ptr;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
 use crate::arch::SYSTEM_PAGE;
+use crate::race::region;
 
 /// A mapping with more bytes than this to zero is not worth keeping.
 const MOST_TO_WIPE: usize = 2 << 20;
@@ -40,9 +41,17 @@ pub fn keeping_spares(body: impl FnOnce()) {
 
 impl Mapping {
     pub fn new(size: usize) -> Result<Mapping, OutOfMemory> {
-        let spare = with_spares(|all| all.extract_if(.., |spare| spare.size == size).next());
-        if let Some(spare) = spare.flatten() {
+        Mapping::for_values(size, false)
+    }
+
+    /// For the program's own values, which the race detector sees if the memory `is_watched`.
+    pub fn for_values(size: usize, is_watched: bool) -> Result<Mapping, OutOfMemory> {
+        let fits = |spare: &mut Mapping| spare.size == size && spare.is_watched() == is_watched;
+        if let Some(spare) = with_spares(|all| all.extract_if(.., fits).next()).flatten() {
             return Ok(spare);
+        }
+        if is_watched {
+            return Ok(Mapping { start: region::map(size).ok_or(OutOfMemory)?, size });
         }
 
         let access = ProtFlags::READ | ProtFlags::WRITE;
@@ -53,6 +62,10 @@ impl Mapping {
 
     pub fn start(&self) -> *mut u8 {
         self.start
+    }
+
+    fn is_watched(&self) -> bool {
+        region::is_watched(self.start.addr())
     }
 
     /// Only a wish: a kernel without huge pages refuses it.
@@ -71,7 +84,10 @@ impl Mapping {
             with_spares(|spares| {
                 for &(start, len) in written {
                     // SAFETY: the part lies in this mapping, which nothing uses any more.
-                    unsafe { start.write_bytes(0, len) };
+                    unsafe {
+                        start.write_bytes(0, len);
+                        region::forget(start.addr(), len);
+                    }
                 }
                 spares.push(Mapping { start: self.start, size: mem::take(&mut self.size) });
             });
@@ -81,7 +97,10 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        if self.size != 0 {
+        if self.size != 0 && self.is_watched() {
+            // SAFETY: the region gave this range, and its owner is done with it.
+            unsafe { region::unmap(self.start) };
+        } else if self.size != 0 {
             // SAFETY: `new` mapped this range, and its owner is done with it.
             _ = unsafe { mm::munmap(self.start.cast(), self.size) };
         }

@@ -114,6 +114,12 @@ impl Heap {
         self
     }
 
+    /// Says whether the race detector is to see its objects.
+    pub(crate) fn watched(self, is_watched: bool) -> Heap {
+        self.pages().is_watched = is_watched;
+        self
+    }
+
     /// Whether an allocation has failed for that limit.
     pub(crate) fn has_hit_bound(&self) -> bool {
         self.pages().has_hit_bound

@@ -42,6 +42,8 @@ pub struct Pages {
     /// The most pages that may be used, and whether that has made a request fail.
     pub bound: Option<usize>,
     pub has_hit_bound: bool,
+    /// Whether its arenas lie where the race detector sees them.
+    pub is_watched: bool,
 }
 
 // SAFETY: it owns the arenas that its runs point at.
@@ -144,9 +146,13 @@ impl Pages {
         let first = self.arenas.is_empty();
         let modest = pages.max(MIN_ARENA_PAGES);
         // Room for a growing slice's next arrays lets those that it leaves behind merge.
-        let arena = Arena::new(modest.max(self.used / 4).max(pages.saturating_mul(4)), first)
-            .or_else(|_| Arena::new(modest, first))
-            .map(Box::new)?;
+        let arena = Arena::new(
+            modest.max(self.used / 4).max(pages.saturating_mul(4)),
+            first,
+            self.is_watched,
+        )
+        .or_else(|_| Arena::new(modest, first, self.is_watched))
+        .map(Box::new)?;
         self.free.push(Run { arena: &*arena, pages: 0..arena.pages });
         self.arenas.push(arena);
         Ok(())

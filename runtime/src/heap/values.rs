@@ -11,6 +11,7 @@ use super::Layout;
 use super::finalizers::Foreign;
 use super::layout::Pattern;
 use crate::operations::slices::{copy_bytes, regrow};
+use crate::race;
 use crate::scheduler::Goroutine;
 use crate::types::{Kind, Tab, Type};
 use crate::value::{Interface, Pointer, Slice, Str};
@@ -93,6 +94,7 @@ impl Goroutine {
             // SAFETY: the elements are bytes.
             to = unsafe { regrow(self, &Layout::bytes(1), to, len) };
         }
+        race::write(to.data().wrapping_add(to.len()), bytes.len());
         // SAFETY: the slice has room for `len` bytes.
         unsafe {
             copy_bytes(bytes.as_ptr(), to.data().add(to.len()), bytes.len());

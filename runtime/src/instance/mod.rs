@@ -21,6 +21,7 @@ use crate::abi::GLOBALS_SIZE;
 use crate::exports::debug;
 use crate::heap::{Heap, Mapping};
 use crate::process::cpus;
+use crate::race::Detector;
 use crate::scheduler::host::Hosting;
 use crate::scheduler::simulation::{CPUS, Simulation};
 use crate::scheduler::supervisor::wake_supervisors;
@@ -60,6 +61,8 @@ pub struct Instance {
     /// The code of `runtime.sigpanic`, once a check or a native has failed.
     pub(crate) sigpanic: OnceLock<usize>,
     pub(crate) godebug: godebug::Settings,
+    /// It goes before the memory in whose shadow it has written.
+    pub(crate) detector: Option<Box<Detector>>,
     pub options: Options,
     heap: Heap,
     /// Nothing if the system refused the memory, and then the instance does not start.
@@ -97,6 +100,7 @@ impl Instance {
     pub fn new(program: Arc<dyn Program>, options: Options) -> Arc<Instance> {
         let heap_limit = options.confinement.and_then(|confinement| confinement.heap_limit);
         let simulation = options.replay.as_ref().map(|replay| Box::new(Simulation::new(replay)));
+        let is_watched = program.detects_races();
         Arc::new_cyclic(|this| Instance {
             scheduler: Scheduler::new(options.procs.or_else(cpus::chosen_procs)),
             alarm: AtomicI64::new(NEVER),
@@ -109,9 +113,12 @@ impl Instance {
             hosting: OnceLock::new(),
             sigpanic: OnceLock::new(),
             godebug: godebug::Settings::new(program.godebug_defaults()),
+            detector: is_watched.then(|| Box::new(Detector::new(&*program))),
             options,
-            heap: Heap::new(|name| std::env::var(name).ok()).bounded(heap_limit),
-            globals: Mapping::new(GLOBALS_SIZE).ok(),
+            heap: Heap::new(|name| std::env::var(name).ok())
+                .bounded(heap_limit)
+                .watched(is_watched),
+            globals: Mapping::for_values(GLOBALS_SIZE, is_watched).ok(),
             states: OnceLock::new(),
             cpus: OnceLock::new(),
             writing: Default::default(),
@@ -141,7 +148,10 @@ impl Instance {
     }
 
     pub(crate) fn start(&self, entry: Option<EntryPoint>, on_this_thread: bool) {
-        let no_memory = self.globals.is_none().then_some("runtime: out of memory");
+        let no_memory = self.globals.is_none().then_some(match self.detector {
+            Some(_) => "runtime: cannot reserve the race detector's 11 TB of address space",
+            None => "runtime: out of memory",
+        });
         match self.heap.bad_setting().or(no_memory) {
             Some(problem) => self.abort(problem),
             None => rt0(self, entry, on_this_thread),
@@ -181,6 +191,11 @@ impl Instance {
             return;
         }
 
+        let races = self.detector.as_ref().and_then(|detector| detector.reports.verdict());
+        let (status, report) = match &races {
+            Some((failure, verdict)) if status == 0 => (*failure, verdict.as_bytes()),
+            _ => (status, report),
+        };
         if !report.is_empty() {
             // There is nowhere to report a failure.
             let _ = self.emit(2, report);

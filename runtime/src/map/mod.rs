@@ -25,6 +25,7 @@ use object::{Misuse, Object, Pace};
 
 use crate::heap::{Element, Layout};
 use crate::panic::Panic;
+use crate::race;
 use crate::scheduler::Goroutine;
 use crate::types::Type;
 use crate::value::Pointer;
@@ -50,7 +51,14 @@ impl Map {
 
     /// `maps.Clone`. The collector may run, and keeps only the native's arguments alive.
     pub fn duplicate(self, g: &Goroutine) -> Result<Map, Panic> {
+        self.watch_read();
         self.object().map_or(Ok(self), |object| Ok(Map(object.duplicate(g)?)))
+    }
+
+    /// Shows the race detector that a native reads it. Its first word stands for all of it.
+    #[inline(always)]
+    pub fn watch_read(self) {
+        race::read(self.0, size_of::<usize>());
     }
 
     pub fn is_nil(self) -> bool {
@@ -83,6 +91,7 @@ impl Map {
     /// As for [`Map::get`].
     #[inline(always)]
     pub unsafe fn assign(self, g: &Goroutine, key: *const u8) -> Result<*mut u8, Panic> {
+        race::write(self.0, size_of::<usize>());
         // SAFETY: `key` points at one of the map's keys.
         unsafe { self.assign_at(Pace::AtOnce, g, key) }
     }

@@ -10,7 +10,7 @@ use crate::heap::{Layout, MAX_ALLOCATION};
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Running};
 use crate::value::{Borrowed, BorrowedMut, Pointer, Slice};
-use crate::{arch, natives};
+use crate::{arch, natives, race};
 
 /// Below this capacity a slice doubles. Above it, the factor eases towards 1.25.
 const DOUBLING_LIMIT: usize = 256;
@@ -103,6 +103,7 @@ pub unsafe fn regrow(g: &Goroutine, elem: &Layout, old: Slice<u8>, needed: usize
     };
 
     let kept = old.len() * elem.size;
+    race::read(old.data(), kept);
     // SAFETY: the old elements are copied over the first `kept` bytes below.
     let data = unsafe { g.allocate_to_fill(&Layout { size: cap * elem.size, ..*elem }, kept) };
     // SAFETY: the old array has `kept` bytes, and the new one is larger.

@@ -16,7 +16,7 @@ use super::{Clock, Goroutine, NEVER, Solo, Status, Switch, WaitReason};
 use crate::panic::Panic;
 use crate::timer::Timers;
 use crate::value::Pointer;
-use crate::{Instance, natives};
+use crate::{Instance, natives, race};
 
 /// Midnight UTC at the start of 2000, in Unix nanoseconds.
 const START: i64 = 946_684_800 * SECOND;
@@ -28,6 +28,8 @@ pub(crate) struct Bubble {
     channels: Mutex<FxHashSet<usize>>,
     /// The goroutine that is in `Wait`.
     waiter: Mutex<Option<&'static Goroutine>>,
+    /// For the race detector, the past of those of its goroutines that have ended.
+    pub departed: Mutex<race::Clock>,
 }
 
 // SAFETY: the clock is an atomic number and never a seeded run's, and the rest is behind locks.
@@ -63,6 +65,7 @@ natives! {
             timers: Timers::new(),
             channels: Mutex::default(),
             waiter: Mutex::default(),
+            departed: Mutex::default(),
         }));
         let number = bubbles.len() - 1;
         drop(bubbles);
@@ -142,6 +145,7 @@ impl Bubble {
         let is_member = |other: &&Goroutine| other.bubble().is_some_and(|its| ptr::eq(its, self));
         let mut members = m.scheduler().goroutines().filter(is_member).peekable();
         if members.peek().is_none() {
+            self.order_after_members(g, members);
             self.close(m.solo());
             return Progress::Ended;
         }
@@ -150,6 +154,7 @@ impl Bubble {
         }
 
         if let Some(waiter) = self.waiter.lock().unwrap().take() {
+            self.order_after_members(waiter, m.scheduler().goroutines().filter(is_member));
             m.goready(waiter);
             return Progress::Moved;
         }
@@ -160,6 +165,14 @@ impl Bubble {
                 Progress::Moved
             }
             _ => Progress::Stuck,
+        }
+    }
+
+    /// Tells the race detector that all which its goroutines have done comes before what `g` does next.
+    fn order_after_members<'a>(&self, g: &Goroutine, members: impl Iterator<Item = &'a Goroutine>) {
+        if g.witness.is_present() {
+            g.acquire_from(&self.departed.lock().unwrap());
+            members.for_each(|member| g.follow(member));
         }
     }
 

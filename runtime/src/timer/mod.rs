@@ -202,12 +202,23 @@ impl Timer {
             let due = self.take_due(self.clock(&g.instance().clock).now());
             self.held.store(due, Relaxed);
         }
+        if when != NEVER {
+            self.note_setting(g);
+        }
         let was_active = self.when.load(Relaxed) != NEVER;
         self.when.store(when, Relaxed);
         self.period.set(period);
         self.reschedule(g.machine(), false);
         self.channel.lock.unlock();
         was_active
+    }
+
+    /// Tells the race detector that what `g` has done so far comes before the timer's event.
+    #[inline]
+    fn note_setting(&self, g: &Goroutine) {
+        if let Some(address) = self.channel.watched_address() {
+            g.release_timer(address);
+        }
     }
 
     /// Returns the goroutine to wake. The timer has left its queue, and may have been set since.
@@ -231,6 +242,9 @@ impl Timer {
             started.join(self.bubble);
             Some(started)
         };
+        if let (Some(woken), Some(address)) = (woken, self.channel.watched_address()) {
+            woken.acquire_asleep(address, !self.function.0.is_null());
+        }
         self.reschedule(m, false);
         self.channel.lock.unlock();
         woken

@@ -35,6 +35,7 @@ natives! {
         let timer = unsafe { Timer::allocate(g, Pointer(ptr::null_mut()), local.0 as usize) };
         timer.when.store(g.clock().after(duration), Relaxed);
         timer.period.set(period);
+        timer.note_setting(g);
         Pointer(ptr::from_ref(timer).cast_mut().cast())
     }
 

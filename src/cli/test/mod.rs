@@ -117,7 +117,7 @@ fn test_package(named: &Target, context: &Context, flags: &Test) -> Result<Verdi
     };
 
     let context = &Context { go_tree: checker.go_tree.clone(), ..context.clone() };
-    let executable = Executable::new(checker, &program, &flags.schedules())?;
+    let executable = Executable::new(checker, &program, &flags.schedules(), context)?;
     let name = format!("{}.test", path.rsplit('/').next().unwrap_or(&path));
     let mut options = Options::default();
     flags.tracing.apply(&executable.jit, &name, &mut options)?;

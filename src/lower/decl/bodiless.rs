@@ -61,7 +61,14 @@ impl Lowerer<'_> {
             }
         };
         if let ("internal/raw", "Cast") = (path, &*name) {
+            // Bytes become a string in order to be read, and nobody watches the reading of strings.
+            if self.m.options.race && self.is_string(results[0]) {
+                self.watch_slice_start(&args[0], false);
+            }
             return vec![self.reinterpret(&args[0], results[0])];
+        }
+        if let Some(native) = native {
+            self.watch_arguments(native, args);
         }
 
         let mut args: Values = args.iter().flat_map(|arg| arg.parts.clone()).collect();
@@ -161,7 +168,10 @@ impl Lowerer<'_> {
                 self.b.int(size as i64)
             }
             ("internal/raw", name) => {
-                return self.atomic(name.strip_prefix("Atomic")?, args, result);
+                return match name.strip_prefix("Atomic") {
+                    Some(operation) => self.atomic(operation, args, result),
+                    None => self.annotation(name, args),
+                };
             }
             ("runtime", "GOROOT") => {
                 let source = self.m.checker.go_tree.source_dir().ok();
@@ -215,7 +225,7 @@ impl Lowerer<'_> {
 
         self.b.effect(Op::NilCheck, &args[..1]);
         self.step(Some(&steps::step));
-        let old = self.b.emit(Op::Atomic(op), args, ty);
+        let old = self.watched_atomic(op, verb == "Store", args, ty);
         self.step((op != Atomic::Load).then_some(&steps::stepAfter));
 
         // The instruction yields the old value, which is not always what Go returns.

@@ -17,6 +17,7 @@
 use std::sync::Arc;
 
 use gol_runtime::arch::emit::ORDERS_PLAIN_ACCESSES;
+use gol_runtime::race::natives as detector;
 
 use crate::check::{Constant, Initializer, ObjectId, ObjectKind};
 use crate::ir::{Atomic, Callee, Compare, Exit, Op, Region, Scalar, Symbol, Value};
@@ -88,12 +89,15 @@ impl Lowerer<'_> {
         let found = self.b.emit(claim, &[address, untouched, running], Scalar::I32);
         self.require_same(found, untouched, taken);
 
+        // Under Go it would have run before `main`, where it could race with nothing and order nothing.
+        self.tell_detector(&detector::unwatch, &[]);
         if let Some(initializer) = self.library_initializer(variable) {
             self.initialize_as_at_start(&initializer);
         } else {
             let init = self.m.declared(variable);
             self.b.call(Callee::Direct(init), &[], &[]);
         }
+        self.tell_detector(&detector::rewatch, &[]);
         self.store_release(address, done);
         self.return_values(Vec::new());
 

@@ -202,9 +202,15 @@ impl Lowerer<'_> {
         }
 
         // A deferred call or a closure can see the results, or this is not the function that returns them.
-        for (result, value) in variables.into_iter().zip(self.snapshots(values)) {
-            let place = self.variable(result);
-            self.store(&place, &value);
+        for (index, (result, value)) in
+            variables.into_iter().zip(self.snapshots(values)).enumerate()
+        {
+            // `return n` does not write the result `n`, which another goroutine may be reading.
+            let name = exprs.get(index).and_then(|expr| expr.unparen().as_ident());
+            if name.is_none_or(|name| self.m.checker.info.object(name.id) != Some(result)) {
+                let place = self.variable(result);
+                self.store(&place, &value);
+            }
         }
         self.leave(Jump::Return);
     }

@@ -6,6 +6,7 @@ use smallvec::smallvec;
 
 use crate::check::Mode;
 use crate::ir::{Compare, Op, Region, Scalar, Shared, Unary, Value, Values};
+use crate::lower::place::Place;
 use crate::lower::{Lowerer, Operand};
 use crate::module::Repr;
 use crate::syntax::ast::{Expr, ExprKind};
@@ -72,7 +73,7 @@ impl Lowerer<'_> {
             // `[4]T(slice)`
             (TypeKind::Slice(_), TypeKind::Array(..)) => {
                 self.check_length(&value, to);
-                self.load_at(to, value.scalar()).parts
+                self.load(&Place::memory(to, value.scalar())).parts
             }
             // `(*[4]T)(slice)`
             (TypeKind::Slice(_), TypeKind::Pointer(array)) => {
@@ -199,7 +200,9 @@ impl Lowerer<'_> {
             && self.is_string(to)
             && self.kind(from) == TypeKind::Slice(TypeId::BYTE)
         {
-            return Operand::new(to, &self.expr(operand).parts[..2]);
+            let bytes = self.expr(operand);
+            self.watch_elements(bytes.scalar(), bytes.parts[1], 1, false);
+            return Operand::new(to, &bytes.parts[..2]);
         }
         self.expr(expr)
     }

@@ -61,6 +61,7 @@ impl Lowerer<'_> {
         match (self.kind(whole.ty), &whole.location) {
             (TypeKind::Map(..), _) => {
                 let map = self.load(&whole);
+                self.name_contents(&map, base);
                 let key = self.borrowed_value(index);
                 self.b.at(base.span.end);
                 return self.map_lookup(&map, key).0;

@@ -65,7 +65,9 @@ impl Lowerer<'_> {
         let elem = self.elem(map.ty);
         let size = self.size_of(elem);
         let zeros = self.zeros(size);
-        (Place::memory(elem, self.b.select(found, address, zeros)), found)
+        let address = self.b.select(found, address, zeros);
+        self.note_map_element(address);
+        (Place::memory(elem, address), found)
     }
 
     pub fn map_load(&mut self, map: &Operand, key: Operand) -> (Operand, Value) {
@@ -76,6 +78,7 @@ impl Lowerer<'_> {
     /// The key's element, which is added if need be, until the map next changes.
     pub fn map_entry(&mut self, map: &Operand, key: Operand) -> Place {
         let address = self.map_operation(&ASSIGN, map, key, &[Scalar::Ptr])[0];
+        self.note_map_element(address);
         Place::memory(self.elem(map.ty), address)
     }
 
@@ -94,6 +97,7 @@ impl Lowerer<'_> {
 
     /// A map begins with its length, and zeros stand in for a nil one.
     pub fn map_len(&mut self, map: Value) -> Value {
+        self.watch_handle(map, false);
         let exists = self.b.compare_with(Compare::Ne, map, 0);
         let zeros = self.zeros(8);
         let address = self.b.select(exists, map, zeros);

@@ -27,7 +27,7 @@ use smallvec::smallvec;
 
 use crate::check::{MemberKind, Mode};
 use crate::ir::{Block, Exit, Value, Values};
-use crate::lower::place::Place;
+use crate::lower::place::{Location, Place};
 use crate::lower::{Lowerer, Operand, with_stack};
 use crate::syntax::ast::{BinaryOp, Element, Expr, ExprKind, UnaryOp};
 use crate::types::{TypeId, TypeKind};
@@ -178,7 +178,9 @@ impl Lowerer<'_> {
             }
             _ => {
                 let place = self.place(expr);
-                self.load(&place).parts
+                let value = self.load(&place);
+                self.name_contents(&value, expr);
+                value.parts
             }
         };
         Operand { ty, parts }
@@ -195,6 +197,14 @@ impl Lowerer<'_> {
 
     /// Where an expression's value is, without copying more than is needed of it.
     pub fn place(&mut self, expr: &Expr) -> Place {
+        let place = self.find_place(expr);
+        if let Location::Memory(address) = place.location {
+            self.name_memory(address, expr);
+        }
+        place
+    }
+
+    fn find_place(&mut self, expr: &Expr) -> Place {
         let info = &self.m.checker.info;
         let is_unevaluated = !self.evaluated.contains_key(&expr.id)
             && !matches!(info.mode(expr.id), Mode::Constant | Mode::Nil);

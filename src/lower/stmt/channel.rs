@@ -147,6 +147,9 @@ impl Lowerer<'_> {
         let size = cases.len() * SELECT_CASE_SIZE;
         let list = self.b.slot(*self.m.statics.layouts.get(size, SELECT_CASE_SIZE, &[0, 1]));
         for (index, case) in cases.iter().enumerate() {
+            if case.is_send {
+                self.watch_handle(case.channel.scalar(), false);
+            }
             let words = [case.channel.scalar(), case.element, self.b.int(case.is_send.into())];
             for (word, value) in words.into_iter().enumerate() {
                 self.b.store(value, list, index * SELECT_CASE_SIZE + 8 * word, Region::Data);

@@ -8,6 +8,7 @@ use sha1::Sha1;
 use sha2::digest::common::hazmat::SerializableState;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512, Sha512_224, Sha512_256};
 
+use gol_runtime::race;
 use gol_runtime::value::{BorrowedMut, BorrowedSlice};
 
 macro_rules! algorithms {
@@ -138,12 +139,14 @@ gol_runtime::natives! {
 
     [bounded]
     fn state_reset(state: BorrowedMut, algorithm: u8) {
+        race::write(state.0, size_of::<usize>());
         // SAFETY: a gol `state` has room for it.
         unsafe { state.0.cast::<State>().write_unaligned(State::new(algorithm)) }
     }
 
     [long(data.len())]
     fn state_write(state: BorrowedMut, data: &[u8]) {
+        race::write(state.0, size_of::<usize>());
         // SAFETY: `New` has reset it.
         unsafe {
             let mut updated = state.0.cast::<State>().read_unaligned();
@@ -154,6 +157,7 @@ gol_runtime::natives! {
 
     [bounded]
     fn state_sum(state: BorrowedMut, sum: &mut [u8]) {
+        race::read(state.0, size_of::<usize>());
         // SAFETY: `New` has reset it, and it is plain data, so a copy may be used up.
         unsafe { state.0.cast::<State>().read_unaligned() }.finish(sum);
     }

@@ -54,7 +54,7 @@ gol_runtime::natives! {
         Ok(ticket)
     }
 
-    [bounded]
+    [bounded, receives]
     fn wait(g: &Goroutine, file: Owned<Descriptor>, direction: usize, ticket: u32) -> Switch {
         match file.registered_poller(g) {
             Ok(poller) => poller.wait(g, file.number, Direction::BOTH[direction], ticket),
@@ -86,7 +86,7 @@ gol_runtime::natives! {
         g.wake_pollers(file.number, Direction::BOTH[direction]);
     }
 
-    [bounded]
+    [bounded, sends]
     fn setDeadline(
         g: &Goroutine,
         file: Owned<Descriptor>,

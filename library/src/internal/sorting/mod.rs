@@ -4,6 +4,7 @@ use std::slice;
 
 use crate::reflect::kind_name;
 use gol_runtime::panic::Panic;
+use gol_runtime::race;
 use gol_runtime::scheduler::Running;
 use gol_runtime::types::{Kind, Type};
 use gol_runtime::value::{BorrowedMut, Interface, Pointer, Slice, Str};
@@ -63,6 +64,16 @@ fn sort_strings(g: &mut Running, strings: &mut [Str]) {
     }
 }
 
+/// Shows the race detector a sort. Go's does not write what is in order, so goroutines may share that.
+#[inline(always)]
+fn watched<T>(values: &mut [T], in_order: fn(&T, &T) -> bool) -> &mut [T] {
+    if race::is_watched(values.as_ptr().addr()) {
+        let access = if values.is_sorted_by(in_order) { race::read } else { race::write };
+        access(values.as_ptr(), size_of_val(values));
+    }
+    values
+}
+
 const WORK_PER_ELEMENT: usize = 32;
 
 gol_runtime::natives! {
@@ -78,13 +89,14 @@ gol_runtime::natives! {
             return true;
         }
         macro_rules! elements {
-            ($ty:ty) => {
+            ($ty:ty) => { elements!($ty, PartialOrd::le) };
+            ($ty:ty, $in_order:expr) => {
                 // SAFETY: the arguments are a slice of `element`, whose kind has this layout.
-                unsafe { slice::from_raw_parts_mut(first.0.cast::<$ty>(), len) }
+                watched(unsafe { slice::from_raw_parts_mut(first.0.cast::<$ty>(), len) }, $in_order)
             };
         }
         if element.kind == Kind::String {
-            sort_strings(g, elements!(Str));
+            sort_strings(g, elements!(Str, |a, b| a[..] <= b[..]));
             return true;
         }
         g.compute(len * WORK_PER_ELEMENT, || {

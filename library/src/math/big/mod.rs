@@ -20,6 +20,7 @@ use dashu_int::{IBig, UBig};
 use crate::support::scratch::{afford, allocatable, out_of_memory};
 use gol_runtime::heap::Layout;
 use gol_runtime::panic::Panic;
+use gol_runtime::race;
 use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::value::{BorrowedSlice, Pointer, Slice};
 
@@ -50,6 +51,7 @@ type Outcome<T = ()> = Result<T, Panic>;
 impl Int {
     #[inline]
     fn value(self) -> Outcome<Value> {
+        race::read(self.0, size_of::<Value>());
         // SAFETY: the word is a gol `*Int`, which is nil or points at one.
         unsafe { self.0.as_ref() }.copied().ok_or_else(Panic::nil)
     }
@@ -100,6 +102,7 @@ impl Int {
         let words = unsafe { Slice::from_raw(data, len, cap) };
         let significant = words.iter().rposition(|&word| word != 0).map_or(0, |top| top + 1);
         let words = words.truncated(significant);
+        race::write(self.0, size_of::<Value>());
         // SAFETY: `value` has found it not to be nil.
         unsafe { self.0.write(Value { negative: negative && !words.is_empty(), words }) };
         Ok(())

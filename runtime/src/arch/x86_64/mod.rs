@@ -37,3 +37,4 @@ pub mod instructions;
 pub mod interrupt;
 pub mod shortcuts;
 pub mod switch;
+pub mod watch;

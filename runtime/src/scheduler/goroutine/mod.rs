@@ -16,8 +16,9 @@
 //! | `panic` | Failure: `raise`, `fatal`. |
 //! | `timer` | `sleep`, `sleep_until`. |
 //! | `netpoll` | `open_signal_events`. |
+//! | `race` | Its accesses and edges, for the race detector. |
 //!
-//! The last four rows are outside this folder, beside the private state that they work on.
+//! The last five rows are outside this folder, beside the private state that they work on.
 //!
 //! `interrupt` has what happens to it unasked, `roots` what it keeps alive, and `pool` where its memory
 //! comes from.
@@ -56,6 +57,7 @@ use crate::arch::{Context, Registers};
 use crate::bind::ARGUMENT_REGISTERS;
 use crate::heap::Caches;
 use crate::panic::Panics;
+use crate::race::Witness;
 use crate::stack::{Segment, Stack};
 
 /// Any thread may write `guard` and `preempt`, and a waker `selected`. All else is written by its
@@ -108,6 +110,7 @@ pub struct Goroutine {
     /// The code that it started at.
     pub(crate) startpc: Cell<usize>,
     rare: OnceCell<Box<RefCell<Rare>>>,
+    pub(crate) witness: Witness,
 }
 
 // SAFETY: the cells are used by one owner at a time, and each hand-over synchronises: through a run
@@ -171,6 +174,7 @@ impl Goroutine {
             gopc: Cell::new(0),
             startpc: Cell::new(0),
             rare: OnceCell::new(),
+            witness: Witness::default(),
         }
     }
 

@@ -51,7 +51,7 @@ natives! {
         let gopc = g.context().frame.return_address;
         // SAFETY: generated code passes a `func()`, and it is not nil.
         let child = unsafe { newproc1(m, funcval, g.id.get(), gopc) };
-        child.join(g.bubble());
+        g.adopt_child(child);
         start(m, child);
     }
 }
@@ -124,6 +124,9 @@ fn prepare(
     g.gopc.set(gopc);
     g.startpc.set(code);
     p.count_goroutines(1);
+    if m.instance.detector.is_some() {
+        g.begin_watching();
+    }
 
     // SAFETY: an unused G has no frames, so all below the top of its segment is free.
     unsafe { g.set_context(g.stack.current.get().top(), Context::gostartcall(code, funcval)) };
@@ -195,6 +198,15 @@ impl Goroutine {
         self.id.get() == MAIN_ID
     }
 
+    /// Gives a goroutine that it has just made what that inherits.
+    #[inline]
+    fn adopt_child(&self, child: &Goroutine) {
+        child.join(self.bubble());
+        if self.witness.is_present() {
+            self.fork(child);
+        }
+    }
+
     /// Ends the goroutine, and picks another.
     #[inline]
     pub(crate) fn goexit0(&self) -> Switch {
@@ -208,6 +220,9 @@ impl Goroutine {
         let m = self.machine();
         self.change_status(Status::Running, Status::Dead);
         m.trace(self, || What::Exit);
+        if self.witness.is_present() {
+            self.end_watching();
+        }
 
         // SAFETY: a dead goroutine is never resumed, and `prepare` gives the G a new context.
         unsafe { self.stack.reset() };
@@ -274,7 +289,7 @@ impl Goroutine {
         let gopc = self.context().frame.return_address;
         // SAFETY: `funcval` is a `func()` that is not nil, which is all that `new_parked` needs.
         let coroutine = unsafe { new_parked(self.machine(), funcval, self.id.get(), gopc) };
-        coroutine.join(self.bubble());
+        self.adopt_child(coroutine);
         coroutine
     }
 

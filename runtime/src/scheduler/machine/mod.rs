@@ -61,6 +61,8 @@ pub struct Machine {
     pub(crate) traced: bool,
     /// While it is `traced`, the id of the goroutine that it runs, or zero.
     pub(crate) runner: Cell<u64>,
+    /// The goroutine that it runs, or last did. Unlike its P's, it stays while the M is away.
+    running: Cell<Option<&'static Goroutine>>,
     sleeper: Arc<Sleeper>,
     /// Present while a goroutine is locked to it.
     lock: Cell<Option<locked::ThreadLock>>,
@@ -75,7 +77,19 @@ pub struct Machine {
 // SAFETY: another thread reads the cells only while the world is stopped.
 unsafe impl Sync for Machine {}
 
+thread_local! {
+    /// The M that this thread is, while it is one.
+    static CURRENT: Cell<Option<&'static Machine>> = const { Cell::new(None) };
+}
+
 impl Machine {
+    /// Lends the goroutine whose native this thread is in, to code that was not given it.
+    pub(crate) fn with_running(action: impl FnOnce(&Goroutine)) {
+        if let Some(g) = CURRENT.get().and_then(|m| m.running.get()) {
+            action(g);
+        }
+    }
+
     #[inline]
     pub fn processor(&self) -> &'static Processor {
         self.processor.get().expect("an M that runs Go code holds a P")

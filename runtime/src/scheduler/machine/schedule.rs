@@ -161,6 +161,7 @@ impl Machine {
     pub(in crate::scheduler) fn gogo(&self, g: &'static Goroutine) -> Switch {
         let p = self.processor();
         g.machine.set(self);
+        self.running.set(Some(g));
         g.attach(p);
         g.clear_preemption();
         p.set_current(Some(g));

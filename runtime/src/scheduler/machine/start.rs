@@ -109,6 +109,7 @@ impl Machine {
             history: History::default(),
             traced: instance.recorder.is_some(),
             runner: Cell::new(0),
+            running: Cell::new(None),
             sleeper: instance.scheduler.idle.enroll(),
             lock: Cell::new(None),
             is_first: Cell::new(false),
@@ -132,10 +133,12 @@ impl Machine {
 
     /// Runs the goroutine that `first` picks, and all that follow, until the M leaves.
     fn run(&'static self, first: extern "C" fn(&Machine) -> Switch) {
+        let outer = super::CURRENT.replace(Some(self));
         signal::catching_traps(self.instance.program().code(), || {
             // SAFETY: `allocm` has just made the M, on this thread.
             unsafe { arch::mstart(self, first) };
         });
+        super::CURRENT.set(outer);
         if self.lock.take().is_some() {
             self.instance.state::<Threads>().retired.lock().unwrap().push(self);
         }
