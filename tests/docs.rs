@@ -104,6 +104,9 @@ fn play(transcript: &str, folder: &Path, blur: fn(&str) -> String) {
         "$ " => Run::of(shell(&typed).current_dir(folder)).stdout,
         _ => Run::with_input(shell("gol repl").current_dir(folder), typed).stdout,
     };
+    // A search shows its progress only if it is slow.
+    let lines = printed.split_inclusive('\n').filter(|line| !line.starts_with("gol: explored "));
+    let printed = String::from_iter(lines);
     assert!(
         fits(&blur(&printed), &blur(&expected), "…"),
         "{transcript}\nbut it prints:\n{printed}"

@@ -58,6 +58,9 @@ pub struct Run {
     pub build: Build,
     #[command(flatten)]
     pub schedules: super::schedules::Schedules,
+    /// End a search at its first failure
+    #[arg(long, requires = "explore")]
+    pub failfast: bool,
     #[command(flatten)]
     pub tracing: super::trace::Tracing,
     /// Stop the program after DURATION, such as 1.5s or 2m, and print its goroutines

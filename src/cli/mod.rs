@@ -96,7 +96,8 @@ fn run(arguments: &Run) -> Result<(), Reported> {
     let args = args.into_iter().map(OsString::into_vec).collect();
     if schedules.explore.is_some() {
         let command = Vec::from_iter(env::args_os());
-        search::search(&executable, schedules, args, &command)?.announce();
+        let schedules = Schedules { failfast: arguments.failfast, ..schedules.clone() };
+        search::search(&executable, &schedules, args, &command)?.announce("");
         return Ok(());
     }
 

@@ -22,9 +22,11 @@ impl Meter {
         Meter { schedules, logged: Instant::now(), has_line: false, announced: Effects::default() }
     }
 
-    pub fn update(&mut self, Progress { finished, effects, .. }: Progress) {
+    pub fn update(&mut self, Progress { finished, failing_seed, effects, .. }: Progress) {
         self.announce(effects);
-        let line = format!("gol: explored {finished} of {} schedules", self.schedules);
+        let news =
+            failing_seed.map(|seed| format!(", and --seed {seed} fails")).unwrap_or_default();
+        let line = format!("gol: explored {finished} of {} schedules{news}", self.schedules);
         if io::stderr().is_terminal() {
             self.has_line = true;
             say(format!("\r{line}"));

@@ -196,6 +196,9 @@ impl<'m> Lowerer<'m> {
     /// Calls into the runtime, which takes and gives whole words.
     fn native(&mut self, native: &'static Native, args: &[Value], results: &[Scalar]) -> Values {
         debug_assert_eq!(native.argument_words(), args.len(), "{}", native.name);
+        if native.effects.only_seeded && !self.m.options.seeded {
+            return Values::new();
+        }
         self.watch_operation(native, args);
         let word = |ty| if ty == Scalar::Ptr { ty } else { Scalar::I64 };
         let args: Values =

@@ -12,7 +12,7 @@ fn explore_each(schedules: &str, arguments: &[&str], check: impl Fn(&str, Run)) 
         println!("{}", path.display());
         let source = fs::read_to_string(&path).unwrap();
         let (kind, _) = source.trim_start_matches("// ").split_once(':').unwrap();
-        let mut command = gol(&["run", "--leaks", "--explore", schedules]);
+        let mut command = gol(&["run", "--leaks", "--failfast", "--explore", schedules]);
         check(kind, Run::of(command.arg(&path).args(arguments)));
     }
 }

@@ -2,8 +2,10 @@
 
 mod kernels;
 mod leaks;
+mod noise;
 mod replay;
 mod search;
+mod sockets;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -25,7 +27,7 @@ fn run(options: &str, code: &str) -> Run {
 /// Runs the command that ends a search's report, which must fail with the very same words.
 #[track_caller]
 fn repeat(search: &Run) -> Run {
-    let (_, line) = search.stderr.split_once("repeat it with:\n").expect(&search.stderr);
+    let (_, line) = search.stderr.rsplit_once("repeat it with:\n").expect(&search.stderr);
     let again = Run::of(command("sh").args(["-c", line]));
     let is_same = search.stderr.contains(&again.stderr) && search.stdout == again.stdout;
     assert!(again.status != 0 && is_same, "{}\nbut then:\n{}", search.stderr, again.stderr);

@@ -18,6 +18,40 @@ fn only_the_failing_run_is_shown() {
 }
 
 #[test]
+fn a_failure_is_shrunk_to_the_preemption_that_it_needs() {
+    let code = "var closed atomic.Bool
+        var wg sync.WaitGroup
+        var busy atomic.Int32
+        stop := make(chan bool)
+        for range 3 {
+            wg.Go(func() {
+                for range 10 { busy.Add(1) }
+                if !closed.Load() {
+                    closed.Store(true); close(stop)
+                }
+            })
+        }
+        wg.Wait()";
+    let search = run("--explore 500", code).ended_with(1).says("it takes 1 preemption:\n");
+    assert_eq!(search.stderr.matches("gol: panic in").count(), 1);
+    repeat(&search.says("is stopped at -e:9, and G").says("overtakes it"));
+}
+
+#[test]
+fn a_failure_that_no_seed_fixes_says_so() {
+    let code = r#"if os.Mkdir("once", 0o700) == nil { panic("first") }"#;
+    let dir = tempfile::tempdir().unwrap();
+    let search = Run::of(script("--explore 1", code).current_dir(&dir)).ended_with(1);
+    search.says("panic: first").says("it did not fail so when it was run again");
+}
+
+#[test]
+fn any_plan_is_a_schedule() {
+    let plan = "--seed 10000000000:1.1-99,1.2+4294967295,1.3+0,7.0-1";
+    assert_eq!(run(plan, "go func() {}(); fmt.Print(1); fmt.Print(2)").passed().stdout, "12");
+}
+
+#[test]
 fn the_bound_is_reported_and_is_no_failure() {
     for code in ["for {}", "for { time.Sleep(time.Second) }"] {
         run("--explore 3 --max-steps 1000", code)
@@ -80,7 +114,9 @@ fn effects_are_announced_and_runs_do_not_see_each_other() {
 
 #[test]
 fn bad_options_are_refused() {
-    for options in ["--explore 0", "--seed x", "--max-steps 5", "--explore 1 --max-steps 0"] {
+    let seeds = ["--seed x", "--seed 1:1.1-2", "--seed 10000000000:1-2", "--seed 1@", "--seed :"];
+    let searches = ["--explore 0", "--max-steps 5", "--explore 1 --max-steps 0", "--strict"];
+    for options in seeds.into_iter().chain(searches) {
         run(options, "").ended_with(2).says("error: ");
     }
 }

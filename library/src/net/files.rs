@@ -6,6 +6,7 @@ use gol_runtime::scheduler::{Contact, Goroutine, Running};
 use gol_runtime::value::Str;
 use socket2::Socket;
 
+use super::seeded::sockets;
 use super::{Open, adopt, network, set_tcp_options};
 use crate::os::Errno;
 use crate::os::descriptor::Handle;
@@ -31,7 +32,13 @@ gol_runtime::natives! {
     [blocks, step]
     fn copyOf(g: &mut Running, file: File) -> (Handle, String, String, Errno) {
         match copy_of(g, file) {
-            Ok((socket, network)) => (adopt(g, socket), network.into(), String::new(), Errno::NONE),
+            Ok((socket, network)) => {
+                let handle = adopt(g, socket);
+                if let (Some(mut sockets), Some(socket)) = (sockets(g), handle.get()) {
+                    sockets.note_stranger(socket);
+                }
+                (handle, network.into(), String::new(), Errno::NONE)
+            }
             Err((call, errno)) => (Handle::default(), String::new(), call.into(), errno),
         }
     }
@@ -39,7 +46,7 @@ gol_runtime::natives! {
     [bounded, step]
     fn socket_copyInto(g: &Goroutine, socket: Open, new: File, name: Str) -> Result<(), Errno> {
         // The copy shares the socket's flags, so it counts as a loan.
-        socket.lend()?;
+        socket.lend(g)?;
         let copy = socket.acquire().and_then(|fd| Ok(fd.as_fd().try_clone_to_owned()?));
         socket.take_back();
 

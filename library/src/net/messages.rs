@@ -10,7 +10,7 @@ use gol_runtime::value::{BorrowedSlice, Slice};
 use socket2::{MsgHdr, SockAddr, Socket};
 
 use super::address::{Endpoint, Parts, parts};
-use super::{Open, RECEIVING, SENDING, call};
+use super::{Open, RECEIVING, SENDING, call, destination, send_some};
 use crate::os::Errno;
 
 /// The bytes of data, the bytes of control messages, the flags, and the sender.
@@ -63,7 +63,7 @@ gol_runtime::natives! {
         control: &[u8],
         to: Endpoint,
     ) -> Result<usize, Errno> {
-        let address = (!to.network.is_empty()).then(|| to.address(g, to.domain())).transpose()?;
+        let address = (!to.network.is_empty()).then(|| destination(g, &socket, &to)).transpose()?;
         let pieces = [IoSlice::new(data)];
         let mut header = MsgHdr::new().with_buffers(&pieces).with_control(control);
         if let Some(address) = &address {
@@ -73,10 +73,15 @@ gol_runtime::natives! {
     }
 
     [bounded, step, sends]
-    fn socket_sendAll(socket: Open, buffers: BorrowedSlice<Slice<u8>>) -> Result<usize, Errno> {
-        let filled = buffers.iter().filter(|buffer| !buffer.is_empty());
-        let pieces: Vec<_> =
-            filled.take(libc::UIO_MAXIOV as usize).map(|buffer| IoSlice::new(buffer)).collect();
-        call(&socket, |socket| socket.send_vectored_with_flags(&pieces, SENDING))
+    fn socket_sendAll(g: &Goroutine, socket: Open, buffers: BorrowedSlice<Slice<u8>>) -> Result<usize, Errno> {
+        send_some(g, &socket, |socket, mut room| {
+            let mut pieces = Vec::new();
+            for buffer in buffers.iter().filter(|buffer| !buffer.is_empty()).take(libc::UIO_MAXIOV as usize) {
+                let length = buffer.len().min(room);
+                pieces.push(IoSlice::new(&buffer[..length]));
+                room -= length;
+            }
+            socket.send_vectored_with_flags(&pieces, SENDING)
+        })
     }
 }

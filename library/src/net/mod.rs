@@ -7,21 +7,25 @@ pub mod files;
 pub mod interfaces;
 pub mod messages;
 pub mod names;
+pub mod seeded;
+mod wire;
 
 use std::io;
 use std::mem::MaybeUninit;
 use std::net::Shutdown;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
 use address::{Endpoint, Parts, parts};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use seeded::{bind_repeatably, counted_end, sockets};
 use socket2::{Domain, Protocol, SockAddr, SockRef, Socket, TcpKeepalive, Type};
 
 use crate::os::descriptor::{Descriptor, Handle};
 use crate::os::{Errno, retry};
 use gol_runtime::heap::Owned;
+use gol_runtime::netpoll::Direction;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::scheduler::{Contact, Running};
 
@@ -112,16 +116,71 @@ fn open_to_listen(
 fn listen(g: &Goroutine, socket: &Open, at: &Endpoint) -> Result<(), (&'static str, Errno)> {
     let bind = || {
         let address = at.local_address(g, call(socket, Socket::domain)?)?;
-        call(socket, |socket| socket.bind(&address))
+        bind_repeatably(g, &address, |address| call(socket, |socket| socket.bind(address)))
     };
     bind().map_err(|errno| ("bind", errno))?;
 
     if [Type::STREAM, Type::SEQPACKET].contains(&at.kind()) {
-        g.contact(Contact::MatchesSocket);
         // The kernel lowers the backlog to its `somaxconn`.
         call(socket, |socket| socket.listen(i32::MAX)).map_err(|errno| ("listen", errno))?;
     }
-    Ok(())
+    let noted = sockets(g).map_or(Ok(()), |mut sockets| sockets.note_listener(socket));
+    noted.map_err(|errno| ("getsockname", errno))
+}
+
+/// `EAGAIN` if the outcome is not known yet.
+fn connect(socket: &Open, target: &SockAddr) -> Result<(), Errno> {
+    match call(socket, |socket| socket.connect(target)).map_err(|errno| errno.0 as i32) {
+        Ok(()) | Err(libc::EISCONN) => Ok(()),
+        Err(libc::EINPROGRESS | libc::EALREADY) => Err(Errno::AGAIN),
+        Err(code) => Err(Errno::new(code)),
+    }
+}
+
+/// A seeded run stands still for the answer from its own machine, and keeps to real time for another's.
+fn connect_repeatably(g: &Goroutine, socket: &Open, target: &SockAddr) -> Result<(), Errno> {
+    let result = connect(socket, target);
+    let Some(mut sockets) = sockets(g).filter(|_| result == Err(Errno::AGAIN)) else {
+        return result;
+    };
+    let fd = socket.acquire()?;
+    if seeded::is_local(&parts(target)) && wire::becomes_ready(fd.as_fd(), Direction::Write) {
+        return connect(socket, target);
+    }
+    sockets.note_stranger(socket);
+    result
+}
+
+/// One of a socket's addresses, as the program is told it.
+fn shown(g: &Goroutine, socket: &Open, address: &SockAddr, is_peer: bool) -> Parts {
+    let mut address = parts(address);
+    if let Some(sockets) = sockets(g) {
+        sockets.disguise(socket, &mut address, is_peer);
+    }
+    address
+}
+
+/// The address to send a datagram to.
+fn destination(g: &Goroutine, socket: &Open, to: &Endpoint) -> Result<SockAddr, Errno> {
+    let address = to.address(g, to.domain())?;
+    if let Some(mut sockets) = sockets(g) {
+        sockets.note_datagram(socket, &address);
+    }
+    Ok(address)
+}
+
+/// Tells `send` the most that it may send.
+#[inline]
+fn send_some(
+    g: &Goroutine,
+    socket: &Open,
+    send: impl Fn(&Socket, usize) -> io::Result<usize>,
+) -> Result<usize, Errno> {
+    let send = |most| call(socket, |socket| send(socket, most));
+    match counted_end(g, socket) {
+        Some(end) => end.send(g, send),
+        None => send(usize::MAX),
+    }
 }
 
 fn accept(g: &mut Running, listener: &Open) -> Result<(Socket, SockAddr), Errno> {
@@ -139,7 +198,7 @@ fn accept(g: &mut Running, listener: &Open) -> Result<(Socket, SockAddr), Errno>
         accept(socket)
     };
 
-    listener.lend()?;
+    listener.lend(g)?;
     g.blocking(|| {
         let accepted = call(listener, accept_if_ready);
         listener.take_back();
@@ -196,11 +255,7 @@ gol_runtime::natives! {
     [bounded, step]
     fn socket_connect(g: &Goroutine, socket: Open, to: Endpoint) -> Result<Parts, Errno> {
         let target = to.address(g, to.domain())?;
-        match call(&socket, |socket| socket.connect(&target)).map_err(|errno| errno.0 as i32) {
-            Ok(()) | Err(libc::EISCONN) => {}
-            Err(libc::EINPROGRESS | libc::EALREADY) => return Err(Errno::AGAIN),
-            Err(code) => return Err(Errno::new(code)),
-        }
+        connect_repeatably(g, &socket, &target)?;
 
         // The kernel forgets a peer that has already reset the connection.
         let peer = call(&socket, Socket::peer_addr).unwrap_or(target);
@@ -208,7 +263,12 @@ gol_runtime::natives! {
         if to.network.starts_with(b"tcp") && call(&socket, Socket::local_addr)? == peer {
             return Err(Errno::new(libc::ECONNREFUSED));
         }
-        Ok(parts(&peer))
+
+        let peer = parts(&peer);
+        if let Some(mut sockets) = sockets(g) {
+            sockets.note_connection(&socket, &peer)?;
+        }
+        Ok(peer)
     }
 
     [blocks, step, receives]
@@ -216,8 +276,11 @@ gol_runtime::natives! {
         loop {
             match accept(g, &socket) {
                 Ok((accepted, peer)) => {
-                    g.contact(Contact::MatchesSocket);
-                    return Ok((adopt(g, accepted), parts(&peer)));
+                    let (accepted, mut peer) = (adopt(g, accepted), parts(&peer));
+                    if let (Some(mut sockets), Some(accepted)) = (sockets(g), accepted.get()) {
+                        sockets.note_accepted(&socket, accepted, &mut peer);
+                    }
+                    return Ok((accepted, peer));
                 }
                 Err(errno) if errno == Errno::new(libc::ECONNABORTED) => {}
                 Err(errno) => return Err(errno),
@@ -226,13 +289,14 @@ gol_runtime::natives! {
     }
 
     [bounded, step]
-    fn socket_local(socket: Open) -> Parts {
-        call(&socket, Socket::local_addr).map(|address| parts(&address)).unwrap_or_default()
+    fn socket_local(g: &Goroutine, socket: Open) -> Parts {
+        let address = call(&socket, Socket::local_addr);
+        address.map(|address| shown(g, &socket, &address, false)).unwrap_or_default()
     }
 
     [bounded, step]
-    fn socket_peer(socket: Open) -> Result<Parts, Errno> {
-        call(&socket, Socket::peer_addr).map(|address| parts(&address))
+    fn socket_peer(g: &Goroutine, socket: Open) -> Result<Parts, Errno> {
+        call(&socket, Socket::peer_addr).map(|address| shown(g, &socket, &address, true))
     }
 
     /// Its network, with the version of IP.
@@ -242,9 +306,13 @@ gol_runtime::natives! {
     }
 
     [bounded, step, receives]
-    fn socket_receive(socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
-
-        call(&socket, |socket| if buffer.is_empty() { Ok(0) } else { socket.recv_with_flags(buffer, RECEIVING) })
+    fn socket_receive(g: &Goroutine, socket: Open, buffer: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
+        let receive = |buffer: &mut [_]| call(&socket, |socket| socket.recv_with_flags(buffer, RECEIVING));
+        match counted_end(g, &socket) {
+            _ if buffer.is_empty() => socket.acquire().and(Ok(0)),
+            Some(end) => end.receive(g, &socket, buffer, receive),
+            None => receive(buffer),
+        }
     }
 
     [bounded, step, receives]
@@ -254,18 +322,21 @@ gol_runtime::natives! {
     }
 
     [bounded, step, sends]
-    fn socket_send(socket: Open, bytes: &[u8]) -> Result<usize, Errno> {
-        call(&socket, |socket| socket.send_with_flags(bytes, SENDING))
+    fn socket_send(g: &Goroutine, socket: Open, bytes: &[u8]) -> Result<usize, Errno> {
+        send_some(g, &socket, |socket, most| socket.send_with_flags(&bytes[..most.min(bytes.len())], SENDING))
     }
 
     [bounded, step, sends]
     fn socket_sendTo(g: &Goroutine, socket: Open, bytes: &[u8], to: Endpoint) -> Result<usize, Errno> {
-        let address = to.address(g, to.domain())?;
+        let address = destination(g, &socket, &to)?;
         call(&socket, |socket| socket.send_to_with_flags(bytes, &address, SENDING))
     }
 
     [bounded, step, sends]
-    fn socket_shutdown(socket: Open, writing: bool) -> Result<(), Errno> {
+    fn socket_shutdown(g: &Goroutine, socket: Open, writing: bool) -> Result<(), Errno> {
+        if let Some(end) = counted_end(g, &socket) {
+            end.shut_down(g, if writing { Direction::Write } else { Direction::Read });
+        }
         call(&socket, |socket| socket.shutdown(if writing { Shutdown::Write } else { Shutdown::Read }))
     }
 
@@ -308,6 +379,9 @@ gol_runtime::natives! {
     [blocks, step, sends]
     fn socket_close(g: &mut Running, socket: Open) -> Result<(), Errno> {
         let mut fd = socket.revoke(g)?;
+        if let Some(mut sockets) = sockets(g) {
+            sockets.note_closing(&socket);
+        }
         loop {
             match Arc::try_unwrap(fd) {
                 Ok(last) => return g.blocking(|| last.close()),

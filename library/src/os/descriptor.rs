@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Errno;
 use crate::internal::poll::Polling;
+use crate::net::seeded::sockets;
 use gol_runtime::heap::Owned;
 use gol_runtime::netpoll::Direction;
 use gol_runtime::scheduler::Goroutine;
@@ -36,9 +37,12 @@ impl Descriptor {
         self.open.lock().unwrap().clone().ok_or_else(closed)
     }
 
-    pub fn lend(&self) -> Result<(), Errno> {
+    pub fn lend(&self, g: &Goroutine) -> Result<(), Errno> {
         self.loans.lock().unwrap().push(self.acquire()?);
         self.was_lent.store(true, Relaxed);
+        if let Some(mut sockets) = sockets(g) {
+            sockets.note_loan(self);
+        }
         Ok(())
     }
 

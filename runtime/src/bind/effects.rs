@@ -22,6 +22,7 @@ pub struct Effects {
     pub time: Time,
     pub is_step: bool,
     pub wakes: bool,
+    pub only_seeded: bool,
     pub only_reads: bool,
     pub is_rare: bool,
     pub sends: bool,
@@ -80,6 +81,7 @@ impl Effects {
             time,
             is_step: false,
             wakes: false,
+            only_seeded: false,
             only_reads: false,
             is_rare: false,
             sends: false,
@@ -99,6 +101,11 @@ impl Effects {
     /// It may let another goroutine go on, so a seeded run may switch after it.
     pub const fn wakes(self) -> Effects {
         Effects { wakes: true, ..self }
+    }
+
+    /// It has no result, and only code for a seeded run calls it at all.
+    pub const fn only_seeded(self) -> Effects {
+        Effects { only_seeded: true, ..self }
     }
 
     /// All that it does with the program's memory is to read it, and it keeps no address of it.

@@ -7,10 +7,12 @@ mod runtime;
 mod sync;
 
 use crate::bind::{Native, Twin};
+use crate::scheduler::simulation::{hush, record};
 use crate::{channel, godebug, heap, map, operations, panic, scheduler, timer};
 
 /// An import path, and natives for it.
 pub static EXPORTS: &[(&str, &[&Native])] = &[
+    ("flag", hush::NATIVES),
     ("internal/godebug", godebug::natives::NATIVES),
     ("internal/synctest", scheduler::bubble::NATIVES),
     ("iter", iter::NATIVES),
@@ -25,7 +27,10 @@ pub static EXPORTS: &[(&str, &[&Native])] = &[
     ("runtime/debug", heap::controls::NATIVES),
     ("runtime/debug", runtime::NATIVES),
     ("runtime/metrics", heap::controls::NATIVES),
+    ("sync", hush::NATIVES),
     ("sync", sync::NATIVES),
+    ("testing", hush::NATIVES),
+    ("testing", record::NATIVES),
     ("time", timer::natives::NATIVES),
     ("weak", heap::weak::NATIVES),
 ];

@@ -22,7 +22,7 @@ pub use unwind::gorecover;
 
 use crate::abi::{Bounds, Fault, Made, NIL_PAGE};
 use crate::host::Outcome;
-use crate::scheduler::simulation::Ending;
+use crate::scheduler::simulation;
 use crate::scheduler::{Goroutine, Switch, leaks};
 use crate::{arch, natives, traceback};
 
@@ -154,9 +154,7 @@ impl Goroutine {
         others: String,
     ) -> ! {
         leaks::conclude_if_lingering(self.machine(), Some(self));
-        if let Some(simulation) = self.instance().simulation() {
-            simulation.ending.set(Ending::Panic { goroutine: self.id.get() });
-        }
+        self.instance().note_fault(simulation::Fault::Panic, &[self]);
 
         report.push(b'\n');
         report.extend(traceback::goroutine(self).into_bytes());

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::lanes::Tenant;
 use super::shadow::{Kind, Record, Rival};
+use crate::explore::{Fault, Seed};
 use crate::program::{Excerpt, Frame};
 use crate::scheduler::Goroutine;
 
@@ -93,6 +94,12 @@ impl Goroutine {
         }
         drop(seen);
 
+        let culprit = |side: &Side| {
+            let id = side.goroutine.map_or(0, |tenant| tenant.id);
+            (id, detector.stacks.addresses(side.record.stack(), self.program()))
+        };
+        instance.note_symptom(Fault::Race, || sides.iter().map(culprit).collect());
+
         // There is nowhere to report a failure.
         let _ = instance.write(2, self.describe_race(&sides).as_bytes());
         reports.count.fetch_add(1, Relaxed);
@@ -128,7 +135,8 @@ impl Goroutine {
             }
         }
         if let Some(replay) = &self.options().replay {
-            text += &format!("Found with --seed {}\n\n", replay.seed);
+            text +=
+                &format!("Found with --seed {}\n\n", Seed { check: None, ..replay.seed.clone() });
         }
         // No blank line follows the last part.
         text.pop();

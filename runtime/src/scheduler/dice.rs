@@ -13,6 +13,14 @@ impl Dice {
         Dice(Cell::new(seed))
     }
 
+    pub fn state(&self) -> u64 {
+        self.0.get()
+    }
+
+    pub fn set_state(&self, state: u64) {
+        self.0.set(state);
+    }
+
     pub fn one_in(&self, odds: usize) -> bool {
         self.below(odds) == 0
     }

@@ -7,10 +7,9 @@ use std::time::Duration;
 
 use clap::{Args, ValueHint};
 use gol_library::parse_duration;
-use gol_runtime::explore::FIRST_HOSTILE_SEED;
 
 use crate::cli::build::Build;
-use crate::cli::schedules::Schedules;
+use crate::cli::schedules::{Schedules, Testing};
 use crate::cli::trace::Tracing;
 
 #[derive(Args)]
@@ -49,7 +48,7 @@ pub struct Test {
     /// Show the whole path of a file in logs
     #[arg(long)]
     fullpath: bool,
-    /// Start no test after a failure
+    /// Start no test or schedule after a failure
     #[arg(long)]
     pub failfast: bool,
     /// Ask long tests to be brief
@@ -71,6 +70,9 @@ pub struct Test {
     pub build: Build,
     #[command(flatten)]
     schedules: Schedules,
+    /// Let no leak fail a search, or a run from a seed that a search has reported
+    #[arg(long, conflicts_with = "leaks")]
+    allow_leaks: bool,
     #[command(flatten)]
     pub tracing: Tracing,
     #[arg(last = true, hide = true)]
@@ -106,11 +108,9 @@ impl Test {
         !self.paths.is_empty()
     }
 
-    /// A search always looks for leaks, and so must a run from a seed that it has reported.
     pub fn schedules(&self) -> Schedules {
-        let Schedules { seed, explore, leaks, .. } = self.schedules;
-        let leaks = leaks || explore.is_some() || seed >= Some(FIRST_HOSTILE_SEED);
-        Schedules { leaks, ..self.schedules }
+        let testing = Some(Testing { allows_leaks: self.allow_leaks });
+        Schedules { testing, failfast: self.failfast, ..self.schedules.clone() }
     }
 
     /// The test program's `os.Args`, with `run` for its `-run`.
@@ -132,7 +132,7 @@ impl Test {
             ("timeout", Some(self.timeout.text.clone())),
             ("bench", self.bench.clone()),
             ("benchtime", self.benchtime.clone()),
-            ("leaks", switch(self.schedules().leaks)),
+            ("leaks", switch(self.schedules().looks_for_leaks())),
             ("benchmem", switch(self.benchmem)),
         ];
 

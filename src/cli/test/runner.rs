@@ -16,8 +16,8 @@ use rustc_hash::FxHashSet;
 use super::held::HeldOutput;
 use super::{Test, respell};
 use crate::cli::Executable;
-use crate::cli::output::{Reported, fail, print, write_now};
-use crate::cli::search::search;
+use crate::cli::output::{Reported, fail, print, say, write_now};
+use crate::cli::search::{Passed, search};
 
 const NO_TESTS: &[u8] = b"testing: warning: no tests to run\n";
 
@@ -72,7 +72,7 @@ impl Runner<'_> {
         }
 
         // Leaks are judged after package testing has finished, so it leaves the last word to us.
-        if !is_held && flags.schedules().leaks && flags.list.is_none() {
+        if !is_held && flags.schedules().looks_for_leaks() && flags.list.is_none() {
             print("PASS\n")?;
         }
         let ran_none = flags.names_packages() && memchr::memmem::find(&kept, NO_TESTS).is_some();
@@ -117,12 +117,20 @@ impl Runner<'_> {
         let flags = self.flags;
         let subjects = self.subjects(names)?;
         let mut verdict = if subjects.is_empty() { Verdict::NoTests } else { Verdict::Passed };
+        let mut untidy = 0;
         for Subject { title, pattern } in &subjects {
             if flags.verbose {
                 print(format!("=== RUN   {title}\n"))?;
             }
             let start = Instant::now();
-            let has_failed = self.search(pattern).is_err();
+            let result = self.search(pattern);
+            if let Ok(passed) = &result {
+                untidy += usize::from(!passed.usual_leaks.is_empty());
+                if flags.verbose || passed.progress.bounded > 0 {
+                    passed.announce(&format!("{title}: "));
+                }
+            }
+            let has_failed = result.is_err();
             if has_failed || flags.verbose {
                 let word = if has_failed { "FAIL" } else { "PASS" };
                 print(format!("--- {word}: {title} ({:.2}s)\n", start.elapsed().as_secs_f64()))?;
@@ -135,6 +143,13 @@ impl Runner<'_> {
             }
         }
 
+        if untidy > 0 && !flags.verbose {
+            let tests = if untidy == 1 { "test leaves" } else { "tests leave" };
+            say(format!(
+                "gol: note: {untidy} {tests} goroutines behind in every schedule; \
+                 -v shows where, and --leaks counts that as a failure\n"
+            ));
+        }
         if verdict == Verdict::Failed {
             print("FAIL\n")?;
         } else if flags.verbose || !flags.names_packages() {
@@ -143,7 +158,7 @@ impl Runner<'_> {
         Ok(verdict)
     }
 
-    fn search(&self, pattern: &str) -> Result<(), Reported> {
+    fn search(&self, pattern: &str) -> Result<Passed, Reported> {
         let flags = self.flags;
         let mut command = respell(env::args_os());
         if flags.run.as_deref() != Some(pattern) {
@@ -151,11 +166,7 @@ impl Runner<'_> {
             command.splice(own..own, ["--run".into(), pattern.into()]);
         }
         let args = flags.program_args(self.binary, Some(pattern));
-        let passed = search(&self.executable, &flags.schedules(), args, &command)?;
-        if flags.verbose || passed.bounded > 0 {
-            passed.announce();
-        }
-        Ok(())
+        search(&self.executable, &flags.schedules(), args, &command)
     }
 
     /// Package testing says what `-run` matches. A pattern that it refuses, or that picks among

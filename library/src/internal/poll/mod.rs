@@ -4,6 +4,7 @@ use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI64};
 
+use crate::net::seeded::counted_end;
 use crate::os::Errno;
 use crate::os::descriptor::Descriptor;
 use gol_runtime::heap::Owned;
@@ -37,7 +38,7 @@ impl Descriptor {
     /// A descriptor joins the poller when it first has to wait, which many never do.
     fn registered_poller<'g>(&self, g: &'g Goroutine) -> Result<&'g Poller, Errno> {
         let poller = g.poller()?;
-        if !self.polling.registered.load(Relaxed) {
+        if !self.polling.registered.load(Relaxed) && counted_end(g, self).is_none() {
             poller.register(self.acquire()?.as_fd())?;
             self.polling.registered.store(true, Relaxed);
         }
@@ -63,8 +64,8 @@ gol_runtime::natives! {
     }
 
     [bounded]
-    fn lend(file: Owned<Descriptor>) -> Result<i32, Errno> {
-        file.lend()?;
+    fn lend(g: &Goroutine, file: Owned<Descriptor>) -> Result<i32, Errno> {
+        file.lend(g)?;
         Ok(file.number)
     }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use crate::math::{exp, log};
 use gol_runtime::panic::Panic;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::value::BorrowedSlice;
 
 /// The additive generator's state before a seed is mixed in, as 607 little-endian words. It is data:
@@ -103,11 +103,22 @@ fn positive(limit: i64, function: &str) -> Result<u64, Panic> {
     }
 }
 
+fn fill_by_chance(g: &Goroutine, bytes: &mut [u8]) {
+    for word in bytes.chunks_mut(8) {
+        word.copy_from_slice(&g.random().to_le_bytes()[..word.len()]);
+    }
+}
+
 gol_runtime::natives! {
-    /// Bytes from the kernel, even in a seeded run: a secret must never repeat.
-    [long(bytes.len())]
-    fn fillSecret(bytes: &mut [u8]) -> bool {
-        getrandom::fill(bytes).is_ok()
+    /// Bytes from the kernel, even in a seeded run: a secret must never repeat. But those of a seeded test
+    /// do, or no test that uses TLS could.
+    [paced]
+    fn fillSecret(g: &mut Running, bytes: &mut [u8]) -> bool {
+        if g.is_seeded_test() {
+            fill_by_chance(g, bytes);
+            return true;
+        }
+        g.compute(bytes.len(), || getrandom::fill(bytes).is_ok())
     }
 
     [bounded]
@@ -142,9 +153,7 @@ gol_runtime::natives! {
 
     [unbounded]
     fn fillByChance(g: &Goroutine, bytes: &mut [u8]) {
-        for word in bytes.chunks_mut(8) {
-            word.copy_from_slice(&g.random().to_le_bytes()[..word.len()]);
-        }
+        fill_by_chance(g, bytes);
     }
 
     /// Fills `order` with its own indices.

@@ -48,7 +48,7 @@ pub(crate) use syscall::Excursion;
 
 use super::bubble::Bubble;
 use super::processor::idle::Sleeper;
-use super::simulation::Rank;
+use super::simulation::Actor;
 use super::wait::Waiter;
 use super::{Clock, Machine, Processor, Solo};
 use crate::Instance;
@@ -121,8 +121,8 @@ unsafe impl Sync for Goroutine {}
 #[derive(Default)]
 pub(crate) struct Rare {
     pub panics: Panics,
-    /// Its priority in a seeded run.
-    pub rank: Rank,
+    /// Its part in a seeded run.
+    pub actor: Actor,
     /// See [`OnResume::RestoreRegisters`].
     pub registers: Registers,
     /// Where its M waits. See [`OnResume::HandOverProcessor`].

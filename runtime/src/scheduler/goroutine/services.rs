@@ -6,7 +6,7 @@ use std::os::fd::RawFd;
 use super::{Goroutine, Switch};
 use crate::heap::Heap;
 use crate::netpoll::{Direction, Poller};
-use crate::scheduler::simulation::Contact;
+use crate::scheduler::simulation::{Contact, Fault};
 use crate::scheduler::world::resize;
 use crate::scheduler::{World, leaks};
 use crate::types::{Tab, Type};
@@ -63,8 +63,13 @@ impl Goroutine {
         self.instance.owns_process()
     }
 
+    #[inline]
     pub fn is_seeded(&self) -> bool {
         self.instance.simulation().is_some()
+    }
+
+    pub fn is_seeded_test(&self) -> bool {
+        self.instance.simulation().is_some_and(|simulation| simulation.is_test)
     }
 
     #[inline]
@@ -136,6 +141,9 @@ impl Goroutine {
     /// Ends the instance, as `os.Exit` does.
     pub fn exit(&self, status: i32) -> Switch {
         leaks::conclude_if_lingering(self.machine(), Some(self));
+        if status != 0 {
+            self.instance.note_fault(Fault::Exit, &[self]);
+        }
         self.instance.finish(status, b"");
         self.machine().leave()
     }

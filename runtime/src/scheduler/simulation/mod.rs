@@ -1,8 +1,8 @@
 //! Seeded runs: one M plays every P, and a seed stands in for the clock, chance and the kernel.
 //!
 //! Goroutines, queues, channels and timers are the real ones. What changes is that generated code
-//! reports each *step* (see [`points`]), and that at each step, and whenever a goroutine stops, a
-//! [`Strategy`] says who goes on.
+//! reports each *step* (see [`points`]), and that at each step, and whenever a goroutine stops, the
+//! seed says who goes on: in a [`calm`] way, or in a [`hostile`] one.
 //!
 //! Real threads with a recorded order would keep the parallelism, but the recording would have to
 //! cover every access to memory. On one thread, the seed is the whole record.
@@ -11,37 +11,46 @@
 //!
 //! - A schedule is a function of the seed and the steps. The search that finds a seed and the run
 //!   that repeats it inline differently, so they differ in function entries, in when they collect and
-//!   in every address. None of those may roll the dice, move the clock or switch goroutines.
+//!   in every address. None of those may roll the dice, move the clock or switch goroutines. Where
+//!   the library's own code depends on them, it [`hush`]es.
 //! - The bound on steps only cuts a run short.
 //! - No P is ever idle or away as far as the rest of the scheduler can tell, so it starts no thread,
 //!   and the world is stopped whenever the M is on g0.
 
+mod actor;
+mod adversary;
+mod calm;
 mod clock;
+mod hostile;
+pub(crate) mod hush;
+mod line;
 mod outside;
 pub mod points;
 pub(super) mod processors;
-mod strategy;
+pub(crate) mod record;
+pub(crate) mod seed;
 
 use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use actor::Actor;
+use calm::Calm;
 pub(crate) use clock::VirtualClock;
+use hostile::Hostile;
 pub use outside::Contact;
 use outside::Outside;
 pub use outside::{Effects, Surroundings};
-pub(crate) use strategy::Rank;
-use strategy::Strategy;
+pub use record::Fault;
+use record::Record;
+use seed::Seed;
 
 use super::dice::Dice;
 use super::{Goroutine, Machine, NEVER, Status, Switch, interrupt, leaks};
 use crate::trace::{Place, What};
 use crate::{Instance, traceback};
 
-/// A seed below this keeps to the run queues and lets time pass only as it must. The others try to
-/// break the program.
-pub const FIRST_HOSTILE_SEED: u64 = 10_000_000_000;
 /// What `runtime.NumCPU` says, on any machine.
 pub(crate) const CPUS: usize = 4;
 /// How many turns of a loop count as one step towards the bound.
@@ -55,41 +64,41 @@ const STEPS_PER_NETPOLL: u64 = 64;
 /// What makes a run a seeded one. Its program must have been compiled for that.
 #[derive(Clone)]
 pub struct Replay {
-    pub seed: u64,
+    pub seed: Seed,
     pub max_steps: u64,
+    /// A test must come to an end, and expects no stranger to connect.
+    pub is_test: bool,
     pub surroundings: Arc<Surroundings>,
 }
 
 impl Replay {
     /// A run by itself, without a bound.
-    pub fn new(seed: u64) -> Replay {
-        Replay { seed, max_steps: u64::MAX, surroundings: Arc::default() }
+    pub fn new(seed: impl Into<Seed>) -> Replay {
+        Replay {
+            seed: seed.into(),
+            max_steps: u64::MAX,
+            is_test: false,
+            surroundings: Arc::default(),
+        }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// Main returned, or the program called `os.Exit`.
-    Exit,
-    /// Or a fatal error.
-    Panic {
-        goroutine: u64,
-    },
-    Deadlock,
-    Leak,
-    /// It used up its steps, or could only wait for the outside.
-    Bound,
+enum Strategy {
+    Calm(Calm),
+    Hostile(RefCell<Hostile>),
 }
 
 /// Only the instance's one M uses it.
 pub(crate) struct Simulation {
     /// Shared with the instance, which reads it.
     pub clock: Rc<VirtualClock>,
+    /// The strategy's, which a plan does not roll. All else takes [`Simulation::chance`].
     pub(super) dice: Dice,
-    pub ending: Cell<Ending>,
     /// The collections that the program has asked for. It is not told of the others.
     pub collections: Cell<u64>,
-    strategy: RefCell<Strategy>,
+    pub is_test: bool,
+    strategy: Strategy,
+    record: RefCell<Record>,
     /// Whether there is a step after each operation as well as before. Only a data race needs those,
     /// and they make every other bug harder to hit.
     steps_after: bool,
@@ -105,14 +114,19 @@ pub(crate) struct Simulation {
 
 impl Simulation {
     pub fn new(replay: &Replay) -> Simulation {
-        let dice = Dice::seeded(replay.seed);
-        let hostile = replay.seed >= FIRST_HOSTILE_SEED;
+        let seed = &replay.seed;
+        let dice = Dice::seeded(seed.number);
         // The fields roll the dice in this order, which is part of what a seed means.
         Simulation {
-            clock: Rc::new(VirtualClock::new(&dice, hostile)),
-            ending: Cell::new(Ending::Exit),
+            clock: Rc::new(VirtualClock::new(&dice, seed)),
             collections: Cell::new(0),
-            strategy: RefCell::new(Strategy::new(&dice, hostile)),
+            is_test: replay.is_test,
+            strategy: if seed.is_hostile() {
+                Strategy::Hostile(RefCell::new(Hostile::new(seed, &dice)))
+            } else {
+                Strategy::Calm(Calm::new(&dice))
+            },
+            record: RefCell::default(),
             steps_after: dice.one_in(2),
             is_bounded: replay.max_steps != u64::MAX,
             main_has_returned: Cell::new(false),
@@ -129,28 +143,51 @@ impl Simulation {
     #[inline(never)]
     pub(super) fn schedule(&self, m: &Machine) -> Switch {
         let p = m.processor();
-        if let Some(g) = p.current() {
+        let stopped = p.current();
+        if let Some(g) = stopped {
             p.set_current(None);
             match g.status() {
-                Status::Runnable => self.strategy.borrow_mut().note_yield(g),
+                Status::Runnable => g.actor().has_yielded = true,
                 _ => self.clock.note_progress(),
             }
         }
-        self.step(m, 0)
+        self.step(m, stopped, 0)
     }
 
     /// A goroutine's loops have used up its fuel.
     pub(super) fn refuel(&self, g: &Goroutine) -> Switch {
-        let turns = 1 << self.dice.below(15);
+        if g.actor().hush.skips_step() {
+            g.fuel.set(i16::MAX);
+            return g.resume();
+        }
+        let turns = self.draw_fuel(g.machine());
         g.fuel.set(turns);
         interrupt::save_registers(g);
-        self.step(g.machine(), turns as u64)
+        self.step(g.machine(), Some(g.handle()), turns as u64)
+    }
+
+    fn is_hostile(&self) -> bool {
+        matches!(self.strategy, Strategy::Hostile(_))
+    }
+
+    fn draw_fuel(&self, m: &Machine) -> i16 {
+        1 << self.chance(m).below(15)
+    }
+
+    /// The dice for all but the choice of who goes on.
+    fn chance<'a>(&'a self, m: &'a Machine) -> &'a Dice {
+        if self.is_hostile() { &m.processor().dice } else { &self.dice }
     }
 
     /// A goroutine is at an operation.
     fn operate(&self, g: &Goroutine) -> Switch {
-        self.strategy.borrow_mut().note_operation(g);
-        self.step(g.machine(), 0)
+        if g.actor().hush.skips_step() {
+            return g.resume();
+        }
+        if let Strategy::Hostile(hostile) = &self.strategy {
+            hostile.borrow_mut().note_operation(g);
+        }
+        self.step(g.machine(), Some(g.handle()), 0)
     }
 
     /// The first time that main's function returns, the others may still go first.
@@ -159,19 +196,20 @@ impl Simulation {
             return None;
         }
         main.return_to_goexit();
-        Some(self.step(main.machine(), 0))
+        Some(self.step(main.machine(), Some(main.handle()), 0))
     }
 
-    /// Counts one step and some `turns` of loops, and picks who goes on.
-    fn step(&self, m: &Machine, turns: u64) -> Switch {
+    /// Counts one step of `stepper`'s and some `turns` of loops, and picks who goes on.
+    fn step(&self, m: &Machine, stepper: Option<&'static Goroutine>, turns: u64) -> Switch {
         let paused = m.processor().current();
         // Nobody is the cause of what the timers and the poller wake.
         m.runner.set(0);
 
-        self.count(m, 1 + turns / TURNS_PER_STEP);
-        self.clock.tick(&self.dice, turns, || m.scheduler().next_timer());
-        if self.strategy.borrow_mut().rerank(m, &self.dice) {
-            self.clock.outrun(m.scheduler().next_timer());
+        let steps = 1 + turns / TURNS_PER_STEP;
+        self.count(m, steps);
+        self.clock.tick(turns);
+        if let Strategy::Hostile(hostile) = &self.strategy {
+            hostile.borrow_mut().begin_step(self, m, stepper, steps);
         }
 
         let next = loop {
@@ -179,12 +217,16 @@ impl Simulation {
             for p in m.scheduler().processors() {
                 m.run_timers(p);
             }
-            let picked = self.strategy.borrow_mut().pick(m, &self.dice);
+            let picked = match &self.strategy {
+                Strategy::Calm(calm) => calm.pick(m, &self.dice),
+                Strategy::Hostile(hostile) => hostile.borrow_mut().pick(self, m),
+            };
             match picked {
                 Some(next) => break next,
                 None => self.idle(m),
             }
         };
+        self.note_turn(next);
 
         if next.status() == Status::Runnable {
             next.change_status(Status::Runnable, Status::Running);
@@ -223,16 +265,14 @@ impl Simulation {
             return;
         }
         if deadline == NEVER {
-            self.ending.set(Ending::Deadlock);
-            m.instance.finish(2, traceback::deadlock(m.instance).as_bytes());
-            m.leave();
+            fail_with_deadlock(m);
         }
-        self.clock.sleep_until(&self.dice, deadline);
+        self.clock.sleep_until(self.chance(m), deadline);
     }
 
     fn give_up(&self, m: &Machine) -> ! {
         leaks::conclude_if_lingering(m, None);
-        self.ending.set(Ending::Bound);
+        self.record.borrow_mut().is_cut = true;
         m.instance.finish(0, b"");
         m.leave()
     }
@@ -243,14 +283,15 @@ impl Simulation {
     }
 }
 
+fn fail_with_deadlock(m: &Machine) -> ! {
+    m.instance.note_fault(Fault::Deadlock, &m.instance.scheduler.goroutines_by_id());
+    m.instance.finish(2, traceback::deadlock(m.instance).as_bytes());
+    m.leave()
+}
+
 impl Instance {
     #[inline]
     pub(crate) fn simulation(&self) -> Option<&Simulation> {
         self.simulation.as_deref()
-    }
-
-    /// How a seeded run ended. For the thread that ran it.
-    pub(crate) fn ending(&self) -> Option<Ending> {
-        self.simulation().map(|simulation| simulation.ending.get())
     }
 }

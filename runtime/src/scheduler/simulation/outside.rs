@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::stdio::stdin;
 
-use super::Simulation;
+use super::{Simulation, fail_with_deadlock};
 use crate::scheduler::{Goroutine, Machine, NEVER, leaks};
 
 /// How long a run stands still for standard input, so that the pace at which it comes changes nothing.
@@ -57,8 +57,11 @@ pub enum Contact {
     Spawned,
     Reaped,
     OpensSocket,
-    /// A socket listens, or is the other end of one that the program may have opened.
-    MatchesSocket,
+    /// A socket begins to deal with another process, or is closed after that.
+    MeetsStranger,
+    LeavesStranger,
+    /// The program sends to itself, and only the kernel can tell when that arrives.
+    AwaitsKernel,
 }
 
 /// One run's part.
@@ -67,8 +70,8 @@ pub struct Outside {
     has_turn: Cell<bool>,
     input_read: Cell<usize>,
     children: Cell<isize>,
-    /// Zero if both ends of every connection are the program's own.
-    loose_ends: Cell<isize>,
+    strangers: Cell<isize>,
+    awaits_kernel: Cell<bool>,
 }
 
 impl Surroundings {
@@ -87,7 +90,8 @@ impl Outside {
             has_turn: Cell::new(false),
             input_read: Cell::new(0),
             children: Cell::new(0),
-            loose_ends: Cell::new(0),
+            strangers: Cell::new(0),
+            awaits_kernel: Cell::new(false),
         }
     }
 
@@ -120,13 +124,14 @@ impl Simulation {
         let outside = &self.outside;
         outside.take_turn();
         match contact {
-            Contact::ReadsFiles => {}
+            Contact::ReadsFiles | Contact::OpensSocket => {}
             Contact::WritesFiles => outside.shared.writes_files.store(true, Relaxed),
             Contact::Spawns => outside.shared.starts_commands.store(true, Relaxed),
             Contact::Spawned => outside.children.update(|count| count + 1),
             Contact::Reaped => outside.children.update(|count| count - 1),
-            Contact::OpensSocket => outside.loose_ends.update(|count| count + 1),
-            Contact::MatchesSocket => outside.loose_ends.update(|count| count - 1),
+            Contact::MeetsStranger => outside.strangers.update(|count| count + 1),
+            Contact::LeavesStranger => outside.strangers.update(|count| count - 1),
+            Contact::AwaitsKernel => outside.awaits_kernel.set(true),
         }
     }
 
@@ -174,7 +179,7 @@ impl Simulation {
         }
 
         let has_peers =
-            || outside.loose_ends.get() != 0 || outside.shared.input.lock().unwrap().stalled;
+            || outside.strangers.get() > 0 || outside.shared.input.lock().unwrap().stalled;
         let keeps_real_time = !m.instance.is_lingering()
             && (outside.children.get() > 0 || poller.is_some() && has_peers());
         let Some(poller) = poller else {
@@ -186,15 +191,20 @@ impl Simulation {
 
         if deadline == NEVER {
             leaks::fail_if_main_is_stuck(m);
-            let limit = (self.is_bounded && !keeps_real_time).then_some(STRANGER_PATIENCE);
-            if !poller.watch(limit) && limit.is_some() {
-                self.give_up(m);
+            // A test that can only wait for a stranger to connect will wait for ever.
+            let is_hopeless = self.is_test && self.is_hostile() && !netpoll.brings_signals();
+            let gives_up = (self.is_bounded || is_hopeless) && !keeps_real_time;
+            if !poller.watch(gives_up.then_some(STRANGER_PATIENCE)) && gives_up {
+                if is_hopeless { fail_with_deadlock(m) } else { self.give_up(m) }
             }
             return true;
         }
 
         if !keeps_real_time {
-            return poller.watch(Some(KERNEL_PATIENCE.min(gap / 100)));
+            // A run by itself may be a server, and should not spin while it waits for a client.
+            let is_patient =
+                outside.awaits_kernel.get() || netpoll.brings_signals() || !self.is_bounded;
+            return is_patient && poller.watch(Some(KERNEL_PATIENCE.min(gap / 100)));
         }
         let start = Instant::now();
         poller.watch(Some(gap));

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::scheduler::simulation::Ending;
+use crate::scheduler::simulation::Fault;
 use crate::scheduler::{Goroutine, Machine, Status, Switch, WaitReason};
 use crate::trace::What;
 use crate::{Instance, traceback};
@@ -65,32 +65,31 @@ pub(in crate::scheduler) fn linger(main: &Goroutine) -> Switch {
 /// native for.
 pub fn conclude_if_lingering(m: &Machine, g: Option<&Goroutine>) {
     if m.instance.is_lingering() {
-        m.stop_the_world(g, |world| finish_with(m.instance, world.stuck()));
+        m.stop_the_world(g, |world| finish_with(m.instance, Fault::Leak, world.stuck()));
         m.leave();
     }
 }
 
-/// Main may wait for ever while others keep the program from a deadlock. That is a leak too, unless
-/// it waits in an empty `select`, which means to.
+/// Main may wait for ever while others keep the program from a deadlock. That fails a test, or a run
+/// that looks for leaks, unless main waits in an empty `select`, which means to.
 pub(in crate::scheduler) fn fail_if_main_is_stuck(m: &Machine) {
-    if !m.instance.options.leaks || m.instance.is_lingering() {
+    let is_test = m.instance.simulation().is_some_and(|simulation| simulation.is_test);
+    if !(m.instance.options.leaks || is_test) || m.instance.is_lingering() {
         return;
     }
     let stuck = m.stop_the_world(None, |world| world.stuck());
     if stuck.iter().any(|g| g.is_main() && g.reason.get() != WaitReason::SelectNoCases) {
-        finish_with(m.instance, stuck);
+        finish_with(m.instance, Fault::Deadlock, stuck);
         m.leave();
     }
 }
 
-fn finish_with(instance: &Instance, mut leaked: Vec<&'static Goroutine>) {
+fn finish_with(instance: &Instance, fault: Fault, mut leaked: Vec<&'static Goroutine>) {
     if leaked.is_empty() {
         instance.finish(0, b"");
         return;
     }
-    if let Some(simulation) = instance.simulation() {
-        simulation.ending.set(Ending::Leak);
-    }
+    instance.note_fault(fault, &leaked);
 
     leaked.sort_by_key(|g| g.id.get());
     let noun = if leaked.len() == 1 { "goroutine" } else { "goroutines" };
