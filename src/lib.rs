@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 mod codegen;
+mod completion;
 #[allow(unsafe_code, reason = "it moves values between Rust and the program's heap")]
 mod embed;
 mod ir;
@@ -21,10 +22,14 @@ pub mod doc;
 #[doc(hidden)]
 pub mod driver;
 #[doc(hidden)]
+pub mod format;
+#[doc(hidden)]
 #[allow(unsafe_code, reason = "it writes code")]
 pub mod jit;
 #[doc(hidden)]
 pub mod load;
+#[doc(hidden)]
+pub mod lsp;
 #[doc(hidden)]
 pub mod repl;
 #[doc(hidden)]

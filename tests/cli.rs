@@ -3,8 +3,9 @@
 mod support;
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 
-use support::{Run, gol};
+use support::{Run, folder, gol};
 
 /// Runs gol beside a file `a b.gol` that holds `source`, which is also its standard input.
 fn run(args: &[&str], source: impl AsRef<[u8]>) -> Run {
@@ -47,6 +48,54 @@ fn check_takes_any_package_and_runs_nothing() {
     assert_eq!(output(&["check", "-e", "fmt.Println(1)"]), "");
     let errors = errors(&["check", "-"], "package p\nvar x int = y");
     assert!(errors.starts_with("<stdin>:2:13: undefined: y"), "{errors}");
+}
+
+#[test]
+fn check_takes_scripts_programs_and_packages_at_once() {
+    let dir = folder(&[
+        ("go.mod", "module m\ngo 1.26\n"),
+        ("main.go", "package main\nimport \"m/faulty\"\nfunc main() { helper(faulty.X) }"),
+        ("helper.go", "package main\nfunc helper(int) {}"),
+        ("faulty/x.go", "package faulty\nvar X int = a"),
+        ("scripts/good.gol", "x := 1"),
+        ("scripts/bad.gol", "x := b"),
+        ("lone/one.go", "package main\nfunc main() {}"),
+        ("lone/two.go", "package main\nfunc main() {}"),
+        ("pair/a.go", "package pair\nvar A = B"),
+        ("pair/b.go", "package pair\nvar B = 1"),
+        ("pair/a_test.go", "package pair\nvar _ = A + c"),
+    ]);
+    let check = |paths: &str| {
+        let run = Run::of(gol(&["check"]).args(paths.split(' ')).current_dir(&dir));
+        let titles = run.stderr.lines().filter(|line| !line.starts_with([' ', '─']));
+        let titles = Vec::from_iter(titles).join("\n");
+        assert_eq!(run.status, i32::from(!titles.is_empty()));
+        titles
+    };
+    assert_eq!(check("./..."), "faulty/x.go:2:13: undefined: a\nscripts/bad.gol:1:6: undefined: b");
+    assert_eq!(check("scripts/good.gol lone/one.go lone/two.go pair/a.go pair/b.go lone pair"), "");
+    assert_eq!(check("scripts/bad.gol scripts/good.gol"), "scripts/bad.gol:1:6: undefined: b");
+    assert_eq!(check("pair/a_test.go"), "pair/a_test.go:2:13: undefined: c");
+    assert_eq!(check("./absent/..."), "gol: ./absent/... matches no packages");
+}
+
+#[test]
+fn a_ban_on_executable_memory_is_named_as_the_cause() {
+    let forbid = || {
+        let refusal = libc::c_ulong::from(libc::PR_MDWE_REFUSE_EXEC_GAIN);
+        // SAFETY: this request takes only numbers.
+        match unsafe { libc::prctl(libc::PR_SET_MDWE, refusal, 0_u64, 0_u64, 0_u64) } {
+            0 => Ok(()),
+            _ => Err(std::io::Error::last_os_error()),
+        }
+    };
+    let mut command = gol(&["-e", "println()"]);
+    // SAFETY: the closure makes only a system call.
+    match unsafe { command.pre_exec(forbid) }.output() {
+        Ok(output) => _ = Run::from(output).ended_with(1).says("PR_SET_MDWE"),
+        // Linux has had the setting since 6.3.
+        Err(error) => assert_eq!(error.raw_os_error(), Some(libc::EINVAL)),
+    }
 }
 
 #[test]
@@ -98,6 +147,7 @@ fn other_encodings_are_named_as_the_cause() {
 #[test]
 fn the_command_describes_itself() {
     assert_eq!(output(&["--version"]), format!("gol {}\n", env!("CARGO_PKG_VERSION")));
+    assert_eq!(output(&["version"]), output(&["--version"]));
     assert!(output(&["--help"]).contains("Usage: gol"));
     assert!(output(&["completions", "bash"]).contains("--clif"));
     run(&["dump", "--ir", "--asm", "-"], "").ended_with(2).says("cannot be used with");
@@ -114,9 +164,9 @@ fn doc_shows_exported_declarations_without_bodies() {
         "{builder}"
     );
     assert!(!output(&["doc", "strings.Builder.Len"]).contains('{'));
-    assert!(
-        errors(&["doc", "strings.Absent"], "")
-            .starts_with("gol: the library has no strings.Absent")
+    assert_eq!(
+        errors(&["doc", "strings.Absent"], ""),
+        "gol: found no documentation for strings.Absent\n  Help: `gol doc strings` lists what it has\n"
     );
 }
 
@@ -125,7 +175,46 @@ fn doc_finds_a_name_as_go_doc_does() {
     assert_eq!(output(&["doc", "strings", "Cut"]), output(&["doc", "strings.Cut"]));
     assert!(output(&["doc", "rand.Intn"]).starts_with("package rand // import \"math/rand\"\n"));
     assert!(output(&["doc", "rand.IntN"]).starts_with("package rand // import \"math/rand/v2\"\n"));
-    assert!(errors(&["doc", "./mine"], "").starts_with("gol: the library has no ./mine\n"));
+    assert!(output(&["doc", "append"]).contains("\nfunc append("));
+    assert!(output(&["doc", "exec.Cmd.Dir"]).contains("\nfield Cmd.Dir string"));
+
+    let format = output(&["doc", "time.Format"]);
+    assert_eq!(format, output(&["doc", "time.Time.Format"]));
+    assert!(format.contains("Mon Jan 2 15:04:05 MST 2006"), "{format}");
+}
+
+#[test]
+fn doc_knows_the_users_packages_and_scripts() {
+    let shapes = "// Package shapes measures.\npackage shapes\n\n  // Area is a product.\n  func Area(w, h int) int { return w * h }\nfunc hidden() {}";
+    let dir = folder(&[
+        ("go.mod", "module example.com/m\ngo 1.26\n"),
+        ("geometry/shapes/area.go", shapes),
+        (
+            "tool.gol",
+            "#!/usr/bin/env gol\n// It counts.\n\ncount()\n// count prints.\nfunc count() {}",
+        ),
+        ("broken/a.go", "package broken\nfunc F(1) {}"),
+    ]);
+    let doc = |within: &str, topic: &str| {
+        Run::of(gol(&["doc"]).args(topic.split(' ')).current_dir(dir.path().join(within)))
+    };
+
+    let heading = "package shapes // import \"example.com/m/geometry/shapes\"\n\n";
+    let overview = format!("{heading}Package shapes measures.\n\nfunc Area(w, h int) int\n");
+    for topic in ["./geometry/shapes", "example.com/m/geometry/shapes", "shapes"] {
+        assert_eq!(doc(".", topic).output(), overview);
+    }
+    let page = format!("{heading}func Area(w, h int) int\n    Area is a product.\n");
+    for (within, topic) in
+        [(".", "shapes.Area"), ("geometry/shapes", "Area"), ("geometry/shapes", ". area")]
+    {
+        assert_eq!(doc(within, topic).output(), page);
+    }
+
+    assert_eq!(doc(".", "tool.gol").output(), "// tool.gol\n\nIt counts.\n\nfunc count()\n");
+    assert!(doc(".", "tool.gol count").output().ends_with("    count prints.\n"));
+    doc(".", "shapes.hidden").ended_with(1).says("found no documentation");
+    doc(".", "./broken").ended_with(1).says("broken/a.go:2:8: ");
 }
 
 #[test]

@@ -10,7 +10,7 @@
 //! | `console` | The lines after `$ `, or after `gol> ` at the REPL, print the others. `...` is any lines. |
 //! | `console varies` | The same, but any number will do for another. |
 //!
-//! The Rust in docs/embedding.md is the crate's doctest.
+//! The Rust in docs/embedding.md is the crate's doctest, and `tests/tools` gives Neovim the Lua in docs/tools.md.
 
 mod support;
 
@@ -82,7 +82,7 @@ fn every_program_does_what_its_page_says() {
                 }
                 ["console"] => play(body, folder.path(), str::to_owned),
                 ["console", "varies"] => play(body, folder.path(), without_numbers),
-                ["sh" | "text" | "rust" | "toml"] => {}
+                ["sh" | "text" | "rust" | "toml" | "lua"] => {}
                 _ => panic!("what is to be done with this block?"),
             }
         }

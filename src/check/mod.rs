@@ -19,10 +19,12 @@
 //! | `query` | Questions about types: members, assignability, type sets, layout, names. |
 //! | `constant` | Exact arithmetic. |
 //! | `session` | The package that grows at the REPL's prompt. |
+//! | `cursor` | Completion, and what the name under an editor's cursor means. |
 
 mod advice;
 mod casts;
 mod constant;
+mod cursor;
 mod decl;
 mod embedding;
 mod expr;
@@ -46,6 +48,7 @@ mod whole_program;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constant::Constant;
+pub use cursor::{Candidate, Description, Meaning, NameKind, PLACEHOLDER};
 pub use decl::Script;
 pub use info::{Closure, Info, Member, MemberKind, Mode, Selection};
 pub use limits::MAX_TYPE_SIZE;
@@ -103,6 +106,7 @@ pub struct Checker {
     scripts: FxHashMap<ObjectId, Script>,
     cache: query::Cache,
     session: session::Session,
+    cursor: cursor::Cursor,
 
     /// The last package that was checked whole.
     current_package: PackageId,

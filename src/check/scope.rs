@@ -167,6 +167,7 @@ impl Checker {
         node.object = Some(id);
         node.defines = true;
         node.ty = ty;
+        self.note_definition(ident, id);
         id
     }
 

@@ -38,16 +38,28 @@ pub enum Command {
     Test(Box<super::test::Test>),
     /// Read and run entries one at a time; `gol` alone does this on a terminal
     Repl(Build),
-    /// Report the errors in a package, and run nothing
-    Check(Check),
+    /// Report the errors in programs and packages, and run nothing
+    Check(super::check::Check),
+    /// Format Go files and scripts as gofmt does
+    Fmt(super::fmt::Fmt),
+    /// Serve an editor by the Language Server Protocol, on standard input and output
+    Lsp {
+        #[command(flatten)]
+        build: Build,
+        /// Some editors add this to the command
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print a program's compiled form
     Dump(Dump),
-    /// Show the documentation of the standard library
+    /// Show the documentation of a package, a script or a name
     Doc {
-        /// A package or a name in one, such as `sync`, `sync.Mutex` or `sync.Mutex.Lock`; none lists the packages
+        /// Such as `sync`, `sync.Mutex.Lock`, `append`, `./mine` or `tool.gol`; none lists the standard packages
         #[arg(value_name = "PKG[.NAME]", num_args = ..=2)]
         topic: Vec<String>,
     },
+    /// Print gol's version
+    Version,
     /// Print a script that completes gol's arguments in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -113,14 +125,6 @@ impl From<Source> for Input {
             (None, _) => Input::Stdin,
         }
     }
-}
-
-#[derive(Args)]
-pub struct Check {
-    #[command(flatten)]
-    pub build: Build,
-    #[command(flatten)]
-    pub source: Source,
 }
 
 #[derive(Args)]

@@ -39,7 +39,7 @@ impl Build {
 /// where they cannot be words of the program's own.
 pub fn respell(mut words: Vec<OsString>) -> Vec<OsString> {
     let is_command =
-        |word: &OsString| ["run", "check", "dump", "repl"].iter().any(|name| word == name);
+        |word: &OsString| ["run", "check", "dump", "repl", "lsp"].iter().any(|name| word == name);
     let first = if words.get(1).is_some_and(is_command) { 2 } else { 1 };
     let mut options = words.iter_mut().skip(first);
     while let Some(word) = options.next()

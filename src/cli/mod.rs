@@ -2,6 +2,8 @@
 
 mod arguments;
 mod build;
+mod check;
+mod fmt;
 mod output;
 mod progress;
 mod schedules;
@@ -17,7 +19,7 @@ use std::path::Path;
 use std::process::{self, ExitCode};
 use std::sync::Arc;
 
-use arguments::{Arguments, Check, Command, Dump, Run};
+use arguments::{Arguments, Command, Dump, Run};
 use build::Build;
 use clap::{CommandFactory, Parser};
 use gol::check::{Checker, Program};
@@ -65,14 +67,15 @@ fn execute(command: Command) -> Result<(), Reported> {
         Command::Test(flags) => test::test(&flags),
         Command::Repl(Build { race: true, .. }) => Err(fail("the REPL has no race detector")),
         Command::Repl(build) => gol::repl::run(build.context()).map_err(fail),
-        Command::Check(Check { build, source }) => {
-            check(&source.into(), &build.context()).map(drop)
-        }
+        Command::Check(arguments) => arguments.run(),
+        Command::Fmt(arguments) => arguments.run(),
+        Command::Lsp { build, .. } => gol::lsp::serve(build.context()).map_err(fail),
         Command::Dump(arguments) => dump(arguments),
-        Command::Doc { topic } => match gol::doc::document(&topic.join(".")) {
+        Command::Doc { topic } => match gol::doc::document(&topic.join("."), &Context::current()) {
             Ok(text) => print(text),
             Err(error) => Err(report(&[*error], &SourceMap::new())),
         },
+        Command::Version => print(Arguments::command().render_version()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "gol", &mut script);

@@ -59,6 +59,11 @@ impl Compiler {
         Compiler::default()
     }
 
+    /// For the parts of gol that are written in Go, and use Go's tree.
+    pub(crate) fn for_own_scripts() -> Compiler {
+        Compiler { has_go_tree: true, ..Compiler::default() }
+    }
+
     /// Allows these standard packages, by import path, and those of earlier calls, but no others.
     #[must_use]
     pub fn allow<P: Into<String>>(mut self, packages: impl IntoIterator<Item = P>) -> Compiler {

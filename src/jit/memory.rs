@@ -90,6 +90,18 @@ impl CodeMemory {
     }
 }
 
+/// What to tell the user when [`CodeMemory::new`] has failed.
+pub fn explain(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::PermissionDenied => {
+            "cannot run code: this process may not make memory executable, \
+            as under PR_SET_MDWE, systemd's MemoryDenyWriteExecute or SELinux"
+                .to_owned()
+        }
+        _ => format!("cannot map memory for code: {error}"),
+    }
+}
+
 impl Mapping {
     const PROTECTION: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
     const FLAGS: MapFlags = MapFlags::SHARED.union(MapFlags::NORESERVE);

@@ -64,8 +64,7 @@ struct Compiler {
 
 impl Jit {
     pub fn new(checker: Checker, options: Options) -> Result<Jit, String> {
-        let linker =
-            Linker::new().map_err(|error| format!("cannot map memory for code: {error}"))?;
+        let linker = Linker::new().map_err(|error| memory::explain(&error))?;
         let godebug_defaults = checker.godebug_defaults.clone();
         let compiler = Compiler {
             frame_maps: Default::default(),

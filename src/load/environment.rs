@@ -1,8 +1,13 @@
-//! The environment variables that decide what is loaded.
+//! What decides what is loaded, beside the disk: environment variables, and an editor.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::{env, fs};
+use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs, io};
+
+use rustc_hash::FxHashMap;
+
+use super::{files, paths};
 
 /// An unset variable is empty.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +17,10 @@ pub struct Environment {
     pub gowork: OsString,
     /// With its default filled in. It is empty if there is no absolute path for it.
     pub gomodcache: OsString,
+    /// Nothing is downloaded, as a module's name may be only half typed.
+    pub is_offline: bool,
+    /// An editor's texts, which take the place of the files at these absolute paths.
+    pub unsaved: FxHashMap<PathBuf, Arc<str>>,
 }
 
 impl Environment {
@@ -35,7 +44,18 @@ impl Environment {
             goflags: setting("GOFLAGS").unwrap_or_default(),
             gowork: setting("GOWORK").unwrap_or_default(),
             gomodcache: module_cache.filter(|dir| dir.is_absolute()).unwrap_or_default().into(),
+            ..Environment::default()
         }
+    }
+
+    /// Reads a source file.
+    pub(super) fn read(&self, file: &Path) -> io::Result<Vec<u8>> {
+        if !self.unsaved.is_empty()
+            && let Some(text) = self.unsaved.get(&paths::clean(&path::absolute(file)?))
+        {
+            return Ok(text.as_bytes().to_vec());
+        }
+        files::read_path(file)
     }
 
     /// Overrides any `-tags` in `GOFLAGS`. Commas or spaces separate the tags.

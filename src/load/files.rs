@@ -16,7 +16,7 @@ use crate::syntax::{self, NodeIds};
 /// The most bytes of source in one program.
 pub const MAX_SOURCE: usize = 128 << 20;
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 pub struct Reader<'a> {
     pub sources: &'a mut SourceMap,
@@ -87,7 +87,7 @@ impl<'a> Reader<'a> {
     /// A file of a directory, unless its constraints exclude it.
     fn member(&mut self, path: &Path, version: GoVersion) -> Option<File> {
         let name = shown_name(path);
-        let bytes = read_path(path);
+        let bytes = self.environment.read(path);
         match Constraint::of(bytes.as_deref().unwrap_or_default(), &self.environment.tags()) {
             Ok(constraint) if constraint.holds => {
                 self.parse(name, directory_of(path), bytes, constraint.version.unwrap_or(version))

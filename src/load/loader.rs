@@ -57,6 +57,14 @@ impl<'a> Loader<'a> {
 
     pub fn load(&mut self, input: &Input) -> Result<Vec<Package>, Vec<Diagnostic>> {
         let files = self.root_files(input);
+        self.load_root(files, matches!(input, Input::Path(dir) if dir.is_dir()))
+    }
+
+    pub fn load_root(
+        &mut self,
+        files: Vec<File>,
+        is_directory: bool,
+    ) -> Result<Vec<Package>, Vec<Diagnostic>> {
         self.heed_requirements(&files);
         self.add_imports_of(&files);
         if let Some(resolver) = &self.resolver {
@@ -68,7 +76,7 @@ impl<'a> Loader<'a> {
         let root = Package::new("main", Origin::Program, files);
         self.packages.push(Package {
             godebug: defaults.text(),
-            build_info: self.build_info(input),
+            build_info: self.build_info(is_directory),
             ..root
         });
 
@@ -80,9 +88,8 @@ impl<'a> Loader<'a> {
     }
 
     /// As with `go run`, only a directory is a package of its module.
-    fn build_info(&self, input: &Input) -> String {
-        let is_package = matches!(input, Input::Path(dir) if dir.is_dir());
-        let project = self.project.as_ref().filter(|_| is_package);
+    fn build_info(&self, is_directory: bool) -> String {
+        let project = self.project.as_ref().filter(|_| is_directory);
         let own =
             project.and_then(|project| Some((project.import_path()?, project.module_path()?)));
 
@@ -100,6 +107,18 @@ impl<'a> Loader<'a> {
     pub fn start_beside(&mut self, dir: &Path) -> &Project {
         self.root_dir = dir.to_owned();
         self.project()
+    }
+
+    /// Makes the root these files of one directory, and parses them.
+    pub fn named_files(&mut self, named: &[PathBuf]) -> Vec<File> {
+        self.start_beside(paths::directory_of(&named[0]));
+        let mut files = Vec::new();
+        for file in named {
+            let name = paths::shown_name(file);
+            let bytes = self.reader.environment.read(file);
+            files.extend(self.reader.lone_file(name, paths::directory_of(file), bytes));
+        }
+        files
     }
 
     /// Makes the root the package in `dir`, which has to fit its modules whatever it imports.
@@ -207,7 +226,7 @@ impl<'a> Loader<'a> {
                 if !self.reader.is_hosted {
                     self.start_beside(&paths::home_of(file));
                 }
-                (file.display().to_string(), files::read_path(file))
+                (file.display().to_string(), self.reader.environment.read(file))
             }
             Input::Stdin => ("<stdin>".to_owned(), files::read(io::stdin())),
             Input::Text { name, text } => (name.clone(), Ok(text.clone())),

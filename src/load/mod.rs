@@ -13,18 +13,23 @@ mod origin;
 pub mod paths;
 pub mod tests;
 pub mod tree;
+pub mod unit;
 
+use std::io;
 use std::path::PathBuf;
 
+pub use constraints::is_go;
 pub(crate) use embed::HELPER_PATH as EMBED_HELPER;
 pub use environment::Environment;
 use files::Reader;
+pub use files::{read, read_path};
 use loader::Loader;
 pub use modules::{ModuleVersion, Requirements};
 pub use origin::Origin;
+pub use unit::Unit;
 
 use crate::diagnostics::Diagnostic;
-use crate::source::SourceMap;
+use crate::source::{SourceMap, Span};
 use crate::syntax::{self, NodeIds, ast};
 
 /// The import path of the functions that a host registers.
@@ -120,6 +125,17 @@ pub fn load_embedded(
 ) -> Result<Vec<Package>, Vec<Diagnostic>> {
     let reader = Reader::new(Environment::default(), sources, ids);
     Loader::new(Reader { is_hosted: true, ..reader }).load(input)
+}
+
+/// Adds a file to `sources`, if it has been read and is text as Go wants it.
+pub fn add_text(
+    name: String,
+    bytes: io::Result<Vec<u8>>,
+    sources: &mut SourceMap,
+) -> Result<Span, Vec<Diagnostic>> {
+    let mut ids = NodeIds::default();
+    let mut reader = Reader::new(Environment::default(), sources, &mut ids);
+    reader.text(name, bytes).ok_or(reader.errors)
 }
 
 /// Parses the declarations of a host's functions.

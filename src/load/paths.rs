@@ -43,6 +43,11 @@ pub fn as_the_shell_names(dir: &Path) -> PathBuf {
     if logical.is_absolute() && leads_there { logical } else { real }
 }
 
+/// Whether `./...` passes over a directory of this name.
+pub fn is_skipped(name: &str) -> bool {
+    name.starts_with(['.', '_']) || name == "testdata" || name == "vendor"
+}
+
 pub fn directory_of(file: &Path) -> &Path {
     file.parent().filter(|dir| *dir != "").unwrap_or(Path::new("."))
 }

@@ -100,7 +100,7 @@ fn document(repl: &mut Repl, topic: &str) -> Answer {
     let name = Symbol::intern(topic);
     match repl.session.jit.with_checker(|checker| checker.declaration_at_prompt(name)) {
         Some(declaration) => Ok(declaration + "\n"),
-        None => doc::document(topic).map_err(|error| vec![*error]),
+        None => doc::document(topic, &repl.session.context).map_err(|error| vec![*error]),
     }
 }
 

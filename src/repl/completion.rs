@@ -1,50 +1,103 @@
 //! What Tab offers.
 
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gol_library::WorkingDirectory;
 use rustyline::completion::{FilenameCompleter, Pair};
 
 use super::commands::{self, COMMANDS};
-use super::session;
+use super::session::{self, Session};
+use crate::completion::Completion;
 use crate::jit::Jit;
-use crate::syntax::partial::{self, Class, Word};
+use crate::load::Context;
+use crate::syntax::partial;
 
-/// The ways to finish `text`, and where in it they begin.
-pub fn complete(text: &str, jit: &Jit) -> (usize, Vec<Pair>) {
-    // On a blank line, Tab indents.
-    if text.rsplit('\n').next().is_some_and(|line| line.trim().is_empty()) {
-        return (text.len(), vec![pair("\t")]);
-    }
-
-    if let Some(line) = text.trim_start().strip_prefix(':') {
-        let name = commands::split(line).0;
-        if name == line {
-            return matching(text, name, COMMANDS.iter().map(|command| command.name).collect());
-        }
-        if commands::find(name).is_some_and(|command| command.name == "load") {
-            return FilenameCompleter::new().complete_path(text, text.len()).unwrap_or_default();
-        }
-    }
-
-    // In `base.wo`, the candidates are the members of `base`.
-    let word = commands::code_of(text).and_then(|code| Some((code, partial::last_word(code)?)));
-    let Some((code, Word { start, base })) = word else { return (0, Vec::new()) };
-    let names = jit.with_checker(|checker| match base {
-        Some(base) => session::parse_expression(checker, base)
-            .map_or_else(|_| Vec::new(), |base| checker.members_at_prompt(&base)),
-        None => {
-            // The entry's own names, which the checker has not seen.
-            let own = partial::classify(&code[..start]).filter(|(class, _)| *class == Class::Name);
-            own.map(|(_, range)| &code[range]).chain(checker.names_at_prompt()).collect()
-        }
-    });
-    matching(text, &code[start..], names)
+/// Completes the next entry of a session.
+pub struct Completions {
+    jit: Arc<Jit>,
+    context: Context,
+    /// Where `os.Chdir` has led.
+    directory: PathBuf,
 }
 
-/// The names that begin with `word`, which is the end of `text`.
-fn matching(text: &str, word: &str, mut names: Vec<&str>) -> (usize, Vec<Pair>) {
-    names.retain(|name| name.starts_with(word));
-    names.sort_unstable();
-    names.dedup();
-    (text.len() - word.len(), names.into_iter().map(pair).collect())
+impl Completions {
+    pub fn new(session: &Session) -> Completions {
+        let mut context = session.context.clone();
+        context.environment.is_offline = true;
+        let directory = session.host.state::<WorkingDirectory>().path().into();
+        Completions { jit: session.jit.clone(), context, directory }
+    }
+
+    /// Where in `text` the ways to finish it begin, and those.
+    pub fn of(&self, text: &str) -> (usize, Vec<Pair>) {
+        // On a blank line, Tab indents.
+        if text.rsplit('\n').next().is_some_and(|line| line.trim().is_empty()) {
+            return (text.len(), vec![pair("\t")]);
+        }
+
+        let command =
+            text.trim_start().strip_prefix(':').map(|line| (line, commands::split(line).0));
+        let (word, candidates) = match command {
+            Some((line, name)) if name == line => {
+                let names = COMMANDS.iter().map(|command| command.name);
+                (name, names.filter(|whole| whole.starts_with(name)).map(pair).collect())
+            }
+            Some((_, name)) if commands::find(name).is_some_and(|found| found.name == "load") => {
+                return FilenameCompleter::new()
+                    .complete_path(text, text.len())
+                    .unwrap_or_default();
+            }
+            _ => commands::code_of(text).and_then(|code| self.of_code(code)).unwrap_or_default(),
+        };
+        (text.len() - word.len(), candidates)
+    }
+
+    /// The end of `code` that is to be replaced, and by what.
+    fn of_code<'a>(&self, code: &'a str) -> Option<(&'a str, Vec<Pair>)> {
+        if let Some(string) = partial::open_string(code) {
+            return self.of_path(string);
+        }
+
+        let code = without_option(code);
+        let completion = Completion::at(code, code.len())?;
+        let candidates = self.jit.with_checker(|checker| {
+            let source = completion.source.as_bytes();
+            if let Ok(entry) = session::try_entry(checker, &self.context, source) {
+                checker.discard_entry(&entry);
+            }
+            completion.candidates(checker, |name, word| name.starts_with(word))
+        });
+        Some((completion.word, candidates.iter().map(|candidate| pair(candidate.name)).collect()))
+    }
+
+    /// The same for a string that is not closed. A shell's `~` and escapes would mean nothing in it.
+    fn of_path<'a>(&self, string: &'a str) -> Option<(&'a str, Vec<Pair>)> {
+        let (quote, path) = string.split_at(1);
+        let (folder, word) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+
+        let mut names = Vec::new();
+        for entry in fs::read_dir(self.directory.join(folder)).ok()?.flatten() {
+            let Ok(mut name) = entry.file_name().into_string() else { continue };
+            if quote == "\"" {
+                name = name.replace('\\', r"\\").replace('"', "\\\"");
+            }
+            let is_hidden = name.starts_with('.') && word.is_empty();
+            if name.starts_with(word) && !is_hidden && !name.contains(char::is_control) {
+                names.push(if entry.path().is_dir() { name + "/" } else { name });
+            }
+        }
+        names.sort();
+        Some((word, names.iter().map(|name| pair(name)).collect()))
+    }
+}
+
+/// The code after the `--asm` of `:dump --asm f`.
+fn without_option(operand: &str) -> &str {
+    let is_in_option = |character: char| !character.is_whitespace();
+    let option = operand.trim_start().strip_prefix("--");
+    option.map_or(operand, |option| option.trim_start_matches(is_in_option))
 }
 
 fn pair(name: &str) -> Pair {

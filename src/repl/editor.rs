@@ -1,7 +1,6 @@
 //! Entries from a terminal: editing, colour and history.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::thread;
 
 use ariadne::{Color, Fmt};
@@ -13,9 +12,9 @@ use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
+use super::completion::Completions;
 use super::console::STDOUT;
-use super::{Next, Repl, commands, completion, history, pipe};
-use crate::jit::Jit;
+use super::{Next, Repl, commands, history, pipe};
 use crate::syntax::partial::{self, Class, Progress};
 
 const PROMPT: &str = "gol> ";
@@ -39,7 +38,10 @@ pub fn read(repl: &mut Repl) -> Result<(), String> {
     repl.console.say(&format!("gol {version}. :help lists the commands, and Ctrl-D leaves.\n"));
     let has_colour = repl.console.has_colour(STDOUT);
     loop {
-        editor.set_helper(Some(GoHelper { jit: repl.session.jit.clone(), has_colour }));
+        editor.set_helper(Some(GoHelper {
+            completions: Completions::new(&repl.session),
+            has_colour,
+        }));
         let prompt = if repl.program.is_some() { PROGRAM_PROMPT } else { PROMPT };
         let mut edit = || editor.readline(prompt);
         let edited = if relay.is_ok() { repl.console.at_prompt(edit) } else { edit() };
@@ -65,7 +67,7 @@ pub fn read(repl: &mut Repl) -> Result<(), String> {
 
 /// Tells the editor when an entry is whole, how to colour it and how to complete it.
 struct GoHelper {
-    jit: Arc<Jit>,
+    completions: Completions,
     has_colour: bool,
 }
 
@@ -92,7 +94,7 @@ impl Completer for GoHelper {
         at: usize,
         _: &Context,
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
-        Ok(completion::complete(&line[..at], &self.jit))
+        Ok(self.completions.of(&line[..at]))
     }
 }
 

@@ -8,6 +8,8 @@ mod foreign_syntax;
 pub(crate) mod lexer;
 mod line_directives;
 pub(crate) mod literal;
+pub(crate) mod mend;
+pub(crate) mod outline;
 pub mod partial;
 mod stream;
 #[allow(unsafe_code, reason = "the names of a host's program are freed with its code")]

@@ -93,49 +93,25 @@ pub fn classify(text: &str) -> impl Iterator<Item = (Class, Range<usize>)> {
     })
 }
 
-/// The word, perhaps empty, with which some text ends.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Word<'a> {
-    pub start: usize,
-    /// The operand that it is selected from: `a[i].f()` in `x = a[i].f().wo`.
-    pub base: Option<&'a str>,
-}
-
-/// Nothing within a literal or a comment.
-pub fn last_word(text: &str) -> Option<Word<'_>> {
-    let start = match classify(text).last().filter(|(_, range)| range.end == text.len()) {
-        Some((Class::Name | Class::Keyword, range)) => range.start,
-        Some(_) => return None,
-        None => text.len(),
-    };
-
-    let mut before: Vec<_> = tokens(&text[..start]).collect();
-    let Some((_, dot)) = before.pop_if(|(token, _)| *token == Token::Dot) else {
-        return Some(Word { start, base: None });
-    };
-
-    // Walk back from the dot, over whole brackets, for as long as the tokens make one operand.
-    let mut depth = 0;
-    let mut first = dot.start;
-    let mut follows = Token::Dot;
-    for (token, range) in before.into_iter().rev() {
-        let ends_operand = token.closes() || matches!(token, Token::Name | Token::String);
-        let continues = match token {
-            _ if depth > 0 => true,
-            Token::Dot => true,
-            _ => ends_operand && (follows == Token::Dot || follows.opens()),
-        };
-        if !continues {
-            break;
-        }
-        depth += i32::from(token.closes()) - i32::from(token.opens());
-        first = range.start;
-        follows = token;
+/// Where the word starts, perhaps empty, with which `text` ends. Nothing within a literal or a comment.
+pub fn last_word(text: &str) -> Option<usize> {
+    match classify(text).last().filter(|(_, range)| range.end == text.len()) {
+        Some((Class::Name | Class::Keyword, range)) => Some(range.start),
+        Some(_) => None,
+        None => Some(text.len()),
     }
-    Some(Word { start, base: Some(&text[first..dot.start]) })
 }
 
-fn tokens(text: &str) -> impl Iterator<Item = (Token, Range<usize>)> {
+/// The string within which `text` ends, if it does, from its quote on.
+pub fn open_string(text: &str) -> Option<&str> {
+    use Fault::*;
+    let (token, range) = tokens(text).last()?;
+    matches!(token, Token::Invalid(UnterminatedString | UnterminatedRawString))
+        .then(|| &text[range])
+}
+
+/// All of them, with comments and line breaks, and no automatic semicolons.
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (Token, Range<usize>)> {
     Token::lexer(text).spanned().map(|(token, range)| (token.unwrap_or_else(Token::Invalid), range))
 }
 
@@ -155,15 +131,5 @@ mod tests {
         for text in ["x +", "if x {", "a.", "f(g()", "x := // }", "outer:"] {
             assert!(!Progress::default().is_complete(text), "{text:?}");
         }
-    }
-
-    #[test]
-    fn a_word_knows_what_it_is_selected_from() {
-        let parts = |text| last_word(text).map(|word| (word.base, &text[word.start..]));
-        assert_eq!(parts("x = a[i+1].f(2).wo"), Some((Some("a[i+1].f(2)"), "wo")));
-        assert_eq!(parts("f(1, strings."), Some((Some("strings"), "")));
-        assert_eq!(parts("return (*p).x"), Some((Some("(*p)"), "x")));
-        assert_eq!(parts("a + go"), Some((None, "go")));
-        assert_eq!(parts("f(\"a.b"), None);
     }
 }

@@ -189,6 +189,17 @@ fn tab_completes_from_the_checker() {
     assert_eq!(terminal.enter("strin\t.ToUpperS\t\x17strings.Repe\t(`a`, 2)"), "\"aa\"");
     assert_eq!(terminal.enter("time.Second.Millis\t()"), "1000");
     assert_eq!(terminal.enter(":ty\t boxe\t"), "[]box");
+    assert_eq!(terminal.enter("[]*box{{wi\t: 4}}[0].width"), "4");
+    assert_eq!(terminal.enter("for _, each := range boxes { println(ea\t.dou\t()) }"), "42");
+}
+
+#[test]
+fn tab_completes_paths_in_strings() {
+    let (mut terminal, _state) = Terminal::plain();
+    let dir = crate::support::folder(&[("some data/it's $\"5\".txt", "")]);
+    terminal.enter(&format!("os.Chdir({:?})", dir.path()));
+    assert_eq!(terminal.enter("_, err := os.Stat(\"so\tit\t\"); err == nil"), "true");
+    assert_eq!(terminal.enter("_, err = os.Stat(`./so\t\t`); err == nil"), "true");
 }
 
 #[test]

@@ -7,7 +7,9 @@ use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
+
+use tempfile::TempDir;
 
 pub const GOL: &str = env!("CARGO_BIN_EXE_gol");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -23,6 +25,17 @@ pub fn gol(args: &[&str]) -> Command {
 /// Whether gol finds Go's source without downloading it.
 pub fn has_go_tree() -> bool {
     Run::of(gol(&["doc", "structs"]).env("GOPROXY", "off")).status == 0
+}
+
+/// A new directory with these files.
+pub fn folder(files: &[(&str, &str)]) -> TempDir {
+    let dir = TempDir::new().unwrap();
+    for (name, text) in files {
+        let path = dir.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    dir
 }
 
 /// Runs `script` with its standard error joined to its standard output.

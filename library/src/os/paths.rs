@@ -32,6 +32,11 @@ impl WorkingDirectory {
     pub fn get(&self) -> Option<Arc<Fd>> {
         self.0.read().unwrap().clone()
     }
+
+    /// A path by which the host can reach it, until the program moves again.
+    pub fn path(&self) -> String {
+        self.get().map_or_else(|| ".".to_owned(), |directory| alias(&directory))
+    }
 }
 
 /// A failure with its operation and its path.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Operand, Usage};
 use crate::check::decl::Delayed;
-use crate::check::{Checker, MAX_TYPE_SIZE, Member, MemberKind, Mode, Selection};
+use crate::check::{Checker, MAX_TYPE_SIZE, Meaning, Member, MemberKind, Mode, Selection};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Element, Expr, ExprKind, Ident};
@@ -108,9 +108,11 @@ impl Checker {
         let mut given = GivenFields::default();
         for element in elements {
             let Some((key, member)) = self.field_of_key(element, ty, fields) else {
+                self.offer_keys(element, elements, ty);
                 self.check_anyway([&element.value]);
                 continue;
             };
+            self.note_name(key.span, || Meaning::Member(ty, member.clone()));
             self.note_field(&mut given, key.span, &member);
             self.field_value(&element.value, member.ty);
             self.info.selections.insert(key.id, Selection { is_method_expr: false, member });
@@ -193,6 +195,7 @@ impl Checker {
         ty: TypeId,
         fields: &[Field],
     ) {
+        self.offer_keys(&elements[0], elements, ty);
         if let Some(keyed) = elements.iter().find(|element| element.key.is_some()) {
             self.report_mixture::<()>(keyed);
             return self.check_elements_anyway(elements);

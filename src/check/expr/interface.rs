@@ -44,7 +44,14 @@ impl Checker {
                 InterfaceElem::Embedded(expr) => self.embed(&mut builder, expr),
             }
         }
-        self.finish_interface(builder)
+
+        let ty = self.finish_interface(builder);
+        let name_of = |elem: &InterfaceElem| match elem {
+            InterfaceElem::Method { name, .. } => Some(*name),
+            InterfaceElem::Embedded(_) => None,
+        };
+        self.note_members(ty, elems.iter().filter_map(name_of));
+        ty
     }
 
     /// Checks what follows a type parameter's name. A lone type is not looked into, as it may be unfinished.

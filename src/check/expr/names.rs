@@ -1,7 +1,7 @@
 //! Identifiers, and the objects that they name.
 
 use super::Operand;
-use crate::check::{Checker, Constant, Mode, ObjectId, ObjectKind};
+use crate::check::{Checker, Constant, Meaning, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::Symbol;
@@ -19,7 +19,9 @@ impl Checker {
         if ident.name.is_blank() {
             return self.fail(ident.span, "cannot use _ as value or type");
         }
-        self.lookup(ident.name).or_else(|| self.report_undefined(ident, None))
+        let object = self.lookup(ident.name).or_else(|| self.report_undefined(ident, None))?;
+        self.note_name(ident.span, || Meaning::Object(object));
+        Some(object)
     }
 
     /// Only the first use in a declaration is reported. The `hint` is for want of a better one.
@@ -29,6 +31,7 @@ impl Checker {
         ident: Ident,
         hint: Option<String>,
     ) -> Option<ObjectId> {
+        self.offer_scope(ident);
         let Ident { name, span, .. } = ident;
         if !self.context.undefined.insert(name) {
             return None;

@@ -1,7 +1,7 @@
 //! Qualified identifiers, `package.Name`, and the imports that a script leaves out.
 
 use super::Operand;
-use crate::check::{Checker, ObjectId};
+use crate::check::{Checker, Meaning, ObjectId};
 use crate::diagnostics::Diagnostic;
 use crate::load::missing::{go_package_named, go_packages_named};
 use crate::syntax::Symbol;
@@ -50,9 +50,11 @@ impl Checker {
         let is_visible = name.name.is_exported() || self.origin().has_stand_ins();
         if let Some(member) = member.filter(|_| is_visible) {
             self.info.node_mut(name.id).object = Some(member);
+            self.note_name(name.span, || Meaning::Object(member));
             return self.use_object(expr, member);
         }
 
+        self.offer_package(name, id, is_implicit);
         let namesake = self.member_of_same_named_package(id, name.name);
         let package = self.package(id);
         let text = name.name.as_str();

@@ -2,7 +2,7 @@
 
 use super::Operand;
 use crate::check::query::NoMember;
-use crate::check::{Checker, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection};
+use crate::check::{Checker, Meaning, Member, MemberKind, Mode, ObjectId, ObjectKind, Selection};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, Ident};
@@ -20,6 +20,7 @@ impl Checker {
             if let ObjectKind::PackageName(package) = self.object(object).kind {
                 self.object_mut(object).is_used = true;
                 self.info.node_mut(ident.id).object = Some(object);
+                self.note_name(ident.span, || Meaning::Object(object));
                 let is_implicit = self.object(object).span == Span::default();
                 return self.qualified_identifier(expr, package?, name, is_implicit);
             }
@@ -37,6 +38,8 @@ impl Checker {
             Ok(member) => member,
             Err(failure) => return self.report_no_member(expr, &base, name, failure),
         };
+
+        self.note_name(name.span, || Meaning::Member(receiver, member.clone()));
 
         let mut generic = None;
         if let MemberKind::Method { func, ref type_args, .. } = member.kind {
@@ -141,6 +144,7 @@ impl Checker {
         name: Ident,
         failure: NoMember,
     ) -> Option<T> {
+        self.offer_members(name, base.ty, base.mode == Mode::Type);
         let text = self.quote(expr.span);
         let ty = self.type_string(base.ty);
         let symbol = name.name.as_str();

@@ -99,6 +99,9 @@ impl Checker {
 
         let is_aggregate = matches!(kind, TypeKind::Array(..) | TypeKind::Struct(_));
         let ty = self.types.intern(kind);
+        if let ExprKind::StructType(fields) = &expr.kind {
+            self.note_members(ty, fields.iter().flat_map(field_names));
+        }
         if is_aggregate {
             self.delay(Delayed::Size(expr.span, ty));
         }
@@ -150,12 +153,7 @@ impl Checker {
                 self.delay(Delayed::EmbeddedField(field.ty.span, ty));
             }
             let tag = field.tag.clone().filter(|tag| !tag.is_empty());
-            for ident in field
-                .names
-                .iter()
-                .copied()
-                .chain(is_embedded.then(|| embedded_name(&field.ty)).flatten())
-            {
+            for ident in field_names(field) {
                 if self.is_first_of_name(&mut names, ident) {
                     fields.push(Field {
                         name: self.member_name(ident.name),
@@ -180,6 +178,11 @@ impl Checker {
         }
         earlier == ident.span
     }
+}
+
+fn field_names(field: &ast::Field) -> impl Iterator<Item = Ident> {
+    let embedded = field.names.is_empty().then(|| embedded_name(&field.ty)).flatten();
+    field.names.iter().copied().chain(embedded)
 }
 
 /// The `T` of `*p.T[int]`.

@@ -153,7 +153,7 @@ impl Checker {
         offset
     }
 
-    fn without_pointer(&mut self, ty: TypeId) -> TypeId {
+    pub(crate) fn without_pointer(&mut self, ty: TypeId) -> TypeId {
         let underlying = self.underlying(ty);
         self.types.pointee(underlying).unwrap_or(ty)
     }

@@ -1,9 +1,7 @@
-//! What a session's names and expressions are, for completion and help.
+//! What a session's names and expressions are, for help.
 
 use crate::check::{Checker, Mode, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
-use crate::load::library::package_name;
-use crate::load::missing::go_packages;
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, ExprKind};
@@ -24,42 +22,6 @@ impl Checker {
             })
         })?;
         Ok(description.unwrap_or_default())
-    }
-
-    /// The names that an entry can use, standard packages included.
-    pub fn names_at_prompt(&mut self) -> Vec<&'static str> {
-        let declared = self.at_prompt(|this| {
-            let scope = &this.package(this.file().package).scope;
-            let names = scope.keys().chain(this.file().imports.keys()).chain(this.universe.keys());
-            Vec::from_iter(names.map(|name| name.as_str()))
-        });
-        go_packages().map(package_name).chain(declared.unwrap_or_default()).collect()
-    }
-
-    /// The names that can follow `base` and a dot: a package's members, or fields and methods.
-    pub fn members_at_prompt(&mut self, base: &Expr) -> Vec<&'static str> {
-        let members = self.at_prompt(|this| {
-            if let Some(name) = base.as_ident()
-                && let Some(object) = this.find_qualifier(name)
-                && let Some(package) = this.imported_package(object)
-            {
-                let package = this.package_mut(package);
-                if let Some(library) = &mut package.library {
-                    library.index.complete();
-                }
-                let unloaded =
-                    package.library.iter().flat_map(|library| library.index.names.keys().copied());
-                let names = package.scope.keys().map(|name| name.as_str()).chain(unloaded);
-                return Some(names.filter(|name| Symbol::intern(name).is_exported()).collect());
-            }
-            let ty = this.any_expr(base, None)?.ty;
-            let mut names = this.member_names(ty);
-            names.retain(|name| {
-                this.find_member(ty, this.member_name(Symbol::intern(name))).is_ok()
-            });
-            Some(names)
-        });
-        members.ok().flatten().unwrap_or_default()
     }
 
     /// The function or method that an expression names, unless it is generic.

@@ -108,7 +108,7 @@ pub fn run(path: &Path, arguments: Vec<OsString>) -> Result<(), Reported> {
 
 impl Recipe {
     fn encode(&self, bytes: &mut Vec<u8>) {
-        let Environment { godebug, goflags, gowork, gomodcache } = &self.context.environment;
+        let Environment { godebug, goflags, gowork, gomodcache, .. } = &self.context.environment;
         let modules: String =
             self.context.requirements.modules().map(|module| format!("{module}\n")).collect();
         let mut fields =
@@ -149,6 +149,7 @@ impl Recipe {
             goflags: goflags.into(),
             gowork: gowork.into(),
             gomodcache: gomodcache.into(),
+            ..Environment::default()
         };
         let mut requirements = Requirements::default();
         for line in modules.to_str()?.lines() {

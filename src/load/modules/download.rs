@@ -17,6 +17,9 @@ pub fn run(
     checksums: &Checksums,
     environment: &Environment,
 ) -> Result<String, String> {
+    if environment.is_offline {
+        return Err("`gol check` downloads it".to_owned());
+    }
     if environment.gomodcache.is_empty() {
         return Err("there is no module cache: set GOMODCACHE".to_owned());
     }

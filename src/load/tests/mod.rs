@@ -8,12 +8,13 @@ use std::fs;
 use std::path::Path;
 
 use harness::Harness;
+pub(super) use target::is_built;
 pub use target::{Target, WILDCARD};
 
 use super::files;
 use super::loader::Loader;
 use super::modules::Location;
-use super::{Context, Origin, Package, constraints, library, paths, tree};
+use super::{Context, Origin, Package, constraints, library, tree};
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
@@ -69,13 +70,7 @@ impl Loader<'_> {
     fn target_files(&mut self, target: &Target) -> (String, Vec<File>) {
         match target {
             Target::Files(named) => {
-                self.start_beside(target.directory());
-                let mut files = Vec::new();
-                for file in named {
-                    let name = paths::shown_name(file);
-                    let bytes = files::read_path(file);
-                    files.extend(self.reader.lone_file(name, paths::directory_of(file), bytes));
-                }
+                let files = self.named_files(named);
                 self.heed_requirements(&files);
                 (NAMED_FILES.to_owned(), files)
             }

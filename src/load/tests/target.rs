@@ -8,7 +8,7 @@ use crate::load::constraints::{self, Constraint};
 use crate::load::files::{self, Reader};
 use crate::load::modules::{Project, Reach};
 use crate::load::tree::GoTree;
-use crate::load::{Context, Environment, library, missing, paths};
+use crate::load::{Context, Environment, library, missing, paths, unit};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
 use crate::syntax::ast::Import;
@@ -17,7 +17,7 @@ use crate::syntax::ast::Import;
 pub const WILDCARD: &str = "...";
 
 /// What is to be tested.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     Directory(PathBuf),
     /// One or more, which make up the whole package.
@@ -42,8 +42,7 @@ impl Target {
     pub fn with_its_package(&self, environment: &Environment) -> Option<Target> {
         let Target::Files(files) = self else { return None };
         let [test] = &files[..] else { return None };
-        let mut files = files::source_paths(self.directory(), constraints::is_source).ok()?;
-        files.retain(|file| is_built(file, environment));
+        let mut files = unit::built_files(self.directory(), environment);
         if files.is_empty() || !constraints::is_test(&test.to_string_lossy()) {
             return None;
         }
@@ -146,9 +145,8 @@ fn subdirectories(dir: &Path) -> Vec<PathBuf> {
     let mut names = Vec::new();
     for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_hidden = name.starts_with(['.', '_']) || name == "testdata" || name == "vendor";
         let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if is_directory && !is_hidden && !entry.path().join("go.mod").is_file() {
+        if is_directory && !paths::is_skipped(&name) && !entry.path().join("go.mod").is_file() {
             names.push(entry.file_name().into());
         }
     }
@@ -178,7 +176,7 @@ fn has_package(dir: &Path, environment: &Environment) -> bool {
 }
 
 /// A file that cannot be read, or whose constraint is malformed, counts, so that it is reported.
-fn is_built(file: &Path, environment: &Environment) -> bool {
-    let source = files::read_path(file).unwrap_or_default();
+pub fn is_built(file: &Path, environment: &Environment) -> bool {
+    let source = environment.read(file).unwrap_or_default();
     Constraint::of(&source, &environment.tags()).map_or(true, |constraint| constraint.holds)
 }
