@@ -4,8 +4,6 @@
 //! closed. What follows a place has no bearing on the names at that place, so little is lost. All that is
 //! kept stays at its line and column.
 
-use std::iter;
-
 use super::lexer::{self, Token};
 use super::{NodeIds, outline, parse};
 use crate::source::SourceMap;
@@ -30,23 +28,23 @@ pub fn mend(text: &str, cursor: usize) -> Mended {
         return Mended { text: text.to_owned(), cursor };
     }
 
+    let is_script = outline::package_name(text).is_none();
     let mut mended = Mended { text: String::new(), cursor };
     let mut done = 0;
-    for outline::Piece { range, .. } in outline::pieces(text) {
+    for (index, piece) in outline::pieces(text).into_iter().enumerate() {
+        // A brace too many leaves the rest of a function's statements outside it.
+        let is_in_place = match piece.first {
+            Token::Package => index == 0,
+            _ => is_script || piece.is_declaration(),
+        };
+        let range = piece.range;
         let piece = &text[range.clone()];
         let within = cursor.checked_sub(range.start).filter(|&at| 0 < at && at <= piece.len());
-        mended.text += &text[done..range.start];
 
-        match first_error(piece) {
-            None => mended.text += piece,
-            Some(error) => {
-                let kept = within.and_then(|at| closed(&without_mistakes(&piece[..at])));
-                let kept = kept.or_else(|| cut_at(piece, error)).unwrap_or_default();
-                let lost_lines = piece.matches('\n').count() - kept.matches('\n').count();
-                mended.text += &kept;
-                mended.text.extend(iter::repeat_n('\n', lost_lines));
-            }
-        }
+        let kept = is_in_place.then(|| mend_piece(piece, within)).flatten().unwrap_or_default();
+        let lost_lines = piece.matches('\n').count() - kept.matches('\n').count();
+        mended.text.extend([&text[done..range.start], &kept, &"\n".repeat(lost_lines)]);
+
         done = range.end;
         if cursor > done {
             mended.cursor = mended.text.len() + (cursor - done);
@@ -56,10 +54,14 @@ pub fn mend(text: &str, cursor: usize) -> Mended {
     mended
 }
 
-fn cut_at(piece: &str, error: usize) -> Option<String> {
-    let before = &piece[..piece.floor_char_boundary(error)];
-    let earlier_lines = &before[..start_of_line(before, before.len())];
-    closed(before).or_else(|| closed(earlier_lines))
+fn mend_piece(piece: &str, cursor: Option<usize>) -> Option<String> {
+    let Some(error) = first_error(piece) else { return Some(piece.to_owned()) };
+    let before_error = &piece[..piece.floor_char_boundary(error)];
+    let earlier_lines = &piece[..start_of_line(piece, before_error.len())];
+    cursor
+        .and_then(|cursor| closed(&without_mistakes(&piece[..cursor])))
+        .or_else(|| closed(before_error))
+        .or_else(|| closed(earlier_lines))
 }
 
 /// Blanks the lines that have errors, but for the last.
@@ -121,10 +123,17 @@ fn closed(start: &str) -> Option<String> {
     let end = lexemes.last().map_or(0, |last| last.span.end as usize);
     let mut text = start[..end].to_owned();
     for closer in closers.into_iter().rev() {
-        let can_go_on = |text: &String| first_error(text).is_none_or(|error| error >= text.len());
-        text = FILLERS.iter().map(|filler| format!("{text}{filler}{closer}")).find(can_go_on)?;
+        text = FILLERS
+            .iter()
+            .map(|filler| format!("{text}{filler}{closer}"))
+            .find(|text| can_go_on(text))?;
     }
     FILLERS.iter().map(|filler| format!("{text}{filler}")).find(|text| first_error(text).is_none())
+}
+
+/// The parser stops at a character that Go lacks, before it judges what is unfinished, as `go func() {}` is.
+fn can_go_on(start: &str) -> bool {
+    first_error(&format!("{start}@")) == Some(start.len())
 }
 
 fn first_error(text: &str) -> Option<usize> {
@@ -165,6 +174,10 @@ mod tests {
 
     #[test]
     fn other_mistakes_move_no_line() {
+        assert_eq!(
+            mended("package p\nfunc f() {}\n\tg()\n}\nvar x‸ T"),
+            "package p\nfunc f() {}\n\t\n\nvar x‸ T"
+        );
         assert_eq!(mended("x := f(1 2,\n3)\nx‸"), "x := f(1)\n\nx‸");
         assert_eq!(
             mended("for {\n\tif + {\n\t\ta‸ )\n\t}\n}\nb"),

@@ -20,7 +20,7 @@ impl Piece {
     fn new(lexemes: &[Lexeme]) -> Option<Piece> {
         let range =
             |first: &Lexeme, last: &Lexeme| first.span.start as usize..last.span.end as usize;
-        let (_, first, _) = Stream::new(lexemes, true).next()?;
+        let first = lexemes[0].token;
 
         let mut depth = 0;
         let name = lexemes.iter().find(|lexeme| {
@@ -48,11 +48,18 @@ impl Piece {
 /// A bracket that is never closed ends where no valid code could go on within it, so that a mistake
 /// takes few of the following pieces with it.
 pub fn pieces(text: &str) -> Vec<Piece> {
-    let lexemes = lexer::tokenize(text, 0);
+    let mut lexemes = lexer::tokenize(text, 0);
+    let roles = Vec::from_iter(Stream::new(&lexemes, true).map(|(_, role, _)| role));
+    for (lexeme, role) in lexemes.iter_mut().zip(roles) {
+        if role == Token::DeclaringFunc {
+            lexeme.token = role;
+        }
+    }
+
     let mut pieces = Vec::new();
     let mut rest = &lexemes[..];
     while !rest.is_empty() {
-        let (piece, after) = rest.split_at(length_of_piece(rest, text));
+        let (piece, after) = rest.split_at(length_of_piece(rest));
         pieces.extend(Piece::new(piece));
         rest = after;
     }
@@ -84,16 +91,14 @@ enum Bracket {
     Plain,
 }
 
-fn length_of_piece(lexemes: &[Lexeme], text: &str) -> usize {
+fn length_of_piece(lexemes: &[Lexeme]) -> usize {
     let mut open = Vec::new();
     let mut has_header = false;
     for (index, lexeme) in lexemes.iter().enumerate() {
         let previous = index.checked_sub(1).map(|previous| lexemes[previous].token);
         let next = lexemes.get(index + 1).map(|next| next.token);
         match lexeme.token {
-            Token::Func if index > 0 && next == Some(Token::Name) && starts_line(lexeme, text) => {
-                return index;
-            }
+            Token::DeclaringFunc if index > 0 => return index,
             Token::If | Token::For | Token::Switch => has_header |= open.is_empty(),
             Token::OpenBrace => open.push(Bracket::Brace),
             Token::OpenParen if previous.is_some_and(opens_group) => open.push(Bracket::Group),
@@ -106,7 +111,7 @@ fn length_of_piece(lexemes: &[Lexeme], text: &str) -> usize {
                 while open.pop_if(|inner| *inner == Bracket::Plain).is_some() {}
                 let is_in_header = has_header
                     && !lexeme.is_automatic_semicolon()
-                    && !next.is_some_and(Token::starts_declaration);
+                    && !next.is_some_and(opens_group);
                 if open.is_empty() && !is_in_header {
                     return index + 1;
                 }
@@ -119,10 +124,6 @@ fn length_of_piece(lexemes: &[Lexeme], text: &str) -> usize {
 
 fn opens_group(keyword: Token) -> bool {
     keyword.starts_declaration() && keyword != Token::Func
-}
-
-fn starts_line(lexeme: &Lexeme, text: &str) -> bool {
-    text[..lexeme.span.start as usize].ends_with('\n')
 }
 
 #[cfg(test)]
@@ -146,5 +147,6 @@ mod tests {
         assert_eq!(split("f(a\nb := 1"), ["f(a", "b := 1"]);
         assert_eq!(split("func f() {\ng(a,\n}\nb := 1"), ["func f() {\ng(a,\n}", "b := 1"]);
         assert_eq!(split("if a {\nb()\nfunc f() {}"), ["if a {\nb()", "func f() {}"]);
+        assert_eq!(split("if a {\nb()\nfunc (T) m() {}"), ["if a {\nb()", "func (T) m() {}"]);
     }
 }
