@@ -49,6 +49,7 @@ fn signal_handlers_keep_working() {
     let source = r#"
         signal.Notify(make(chan os.Signal, 1))
         signal.Ignore(syscall.SIGUSR1)
+        if pprof.StartCPUProfile(io.Discard) == nil { panic("a script has taken SIGPROF") }
         func divide(n int) int { return 1 / n }
         func raise(signal int32) { host.Raise(signal) }
         func breakPipe() error { r, w, _ := os.Pipe(); r.Close(); _, err := w.Write([]byte{1}); return err }
@@ -56,7 +57,10 @@ fn signal_handlers_keep_working() {
 
     let mut script = compiler.compile("s.gol", source).unwrap().instance(Settings::new());
     script.run().unwrap();
-    assert_eq!([libc::SIGUSR1, libc::SIGTERM].map(handler_of), [ours, libc::SIG_DFL]);
+    assert_eq!(
+        [libc::SIGUSR1, libc::SIGTERM, libc::SIGPROF].map(handler_of),
+        [ours, libc::SIG_DFL, libc::SIG_DFL]
+    );
     assert!(matches!(script.call::<i64>("divide", (0_i64,)), Err(Error::Panic(_))));
     assert_eq!(
         script.call::<()>("breakPipe", ()),

@@ -333,3 +333,13 @@ fn only_what_a_module_can_hold_is_embedded() {
 fn patterns_and_saved_inputs_choose_what_is_tested() {
     play(include_str!("packages/tests.txt"));
 }
+
+#[test]
+fn scripts_are_tested_apart_and_do_not_run() {
+    play(include_str!("packages/script_tests.txt"));
+}
+
+#[test]
+fn coverage_is_measured_as_go_measures_it() {
+    play(include_str!("packages/coverage.txt"));
+}

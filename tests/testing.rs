@@ -108,12 +108,63 @@ fn failfast_ends_a_search_at_the_first_faulty_test() {
 
 #[test]
 fn a_flag_of_go_test_that_gol_lacks_is_refused_by_name() {
-    for flag in ["-trimpath", "-vet off", "-fuzz=Sum"] {
+    for flag in ["-trimpath", "-vet off", "-memprofile=heap"] {
         let (status, output) = shell(&format!("gol test {flag} ./basics"));
         let refusal =
             format!("flag provided but not defined: {}\n", flag.split([' ', '=']).next().unwrap());
         assert!(status == 1 && output.starts_with(&refusal), "{output}");
     }
+}
+
+#[test]
+fn fuzzing_is_refused_with_what_to_do() {
+    let (status, output) = shell("gol test -fuzz Sum -fuzztime 1s ./basics");
+    assert!(
+        status == 2 && output.contains("Without -fuzz, a fuzz test runs its seeds"),
+        "{output}"
+    );
+}
+
+/// Without their times, each as the values of its other fields.
+fn events(command: &str) -> String {
+    let (status, output) = shell(command);
+    let mut text = format!("$ {command}\n");
+    let is_steady =
+        |line: &&str| !line.contains(r#":"cpu: "#) && !line.contains("schedules passed");
+    for line in output.lines().filter(is_steady) {
+        let event: serde_json::Value = serde_json::from_str(line).expect(line);
+        let action = event["Action"].as_str().unwrap();
+        assert_eq!(event["Time"].is_string(), !action.starts_with("build-"), "{line}");
+        let has_time = ["pass", "fail", "skip"].contains(&action) && !line.contains("Benchmark");
+        assert_eq!(event["Elapsed"].is_number(), has_time, "{line}");
+
+        let names =
+            ["Action", "Package", "ImportPath", "Test", "Key", "Value", "FailedBuild", "Output"];
+        let values = names.into_iter().filter_map(|name| event[name].as_str());
+        text += &steady(&Vec::from_iter(values).join(" | ").replace("example.com/fixture/", ""));
+    }
+    text + &format!("[status {status}]\n\n")
+}
+
+#[test]
+fn json_has_the_events_of_go_test() {
+    let commands = [
+        "gol test -json ./events ./untested ./broken",
+        "gol test -json -run Sum/one -skip Fuzz -cover ./basics",
+        "gol test -json -run none -bench . -benchtime 1x ./events",
+        "gol test -json -run Parent --explore 2 ./events",
+    ];
+    expect_file!["testing/events.txt"].assert_eq(&commands.map(events).concat());
+}
+
+#[test]
+fn json_keeps_long_lines_and_their_characters_whole() {
+    let (_, output) = shell("gol test -json -run Long ./events -long");
+    let events =
+        output.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let printed: String =
+        events.filter_map(|event| Some(event["Output"].as_str()?.to_owned())).collect();
+    assert!(printed.contains(&format!("\n{}\u{fffd}\n", "€".repeat(50_000))));
 }
 
 #[test]

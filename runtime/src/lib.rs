@@ -7,7 +7,7 @@
 //! |---|---|
 //! | The library's natives | [`bind`] to be declared, [`scheduler`] for their goroutine, [`value`], [`types`], [`map`], [`text`] and [`operations`] for Go's values, [`heap`] for layouts, [`mod@panic`] to fail, and [`netpoll`], [`process`] and [`confinement`] for the system, and [`race`] to say what they touch. [`exports`] has the natives that live here. |
 //! | The compiler | [`abi`], [`arch`] and [`stack`] to generate code, [`types`] and [`heap`] to describe data, [`bind`] to call natives, and [`program`] to hand the code over. |
-//! | Whoever runs a program | [`instance`], [`host`], [`allocator`], [`godebug`], [`explore`] and [`trace`]. |
+//! | Whoever runs a program | [`instance`], [`host`], [`allocator`], [`godebug`], [`explore`], [`profile`] and [`trace`]. |
 
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("gol runs on x86-64 Linux only");
@@ -28,6 +28,7 @@ pub mod netpoll;
 pub mod operations;
 pub mod panic;
 pub mod process;
+pub mod profile;
 pub mod program;
 pub mod race;
 pub mod scheduler;

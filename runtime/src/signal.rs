@@ -86,8 +86,10 @@ pub fn end_break() {
 /// The action that calls a plain handler, on the signal stack.
 pub fn calling(handler: libc::sighandler_t) -> libc::sigaction {
     let sa_flags = libc::SA_ONSTACK | libc::SA_RESTART;
+    // A profile's handler reads goroutines' stacks, not this one, and must be able to take a fault.
+    let sa_mask = signals::set_of([libc::SIGPROF]);
     // SAFETY: zeros are a valid `sigaction`.
-    libc::sigaction { sa_sigaction: handler, sa_flags, ..unsafe { mem::zeroed() } }
+    libc::sigaction { sa_sigaction: handler, sa_flags, sa_mask, ..unsafe { mem::zeroed() } }
 }
 
 /// [`calling`] for a handler that takes the signal's details.
@@ -107,7 +109,7 @@ pub fn exchange(signal: c_int, new: Option<libc::sigaction>) -> libc::sigaction 
 unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a valid `siginfo_t` and `ucontext_t`.
     unsafe {
-        let trap = Trap(&mut *context.cast());
+        let mut trap = Trap(&mut *context.cast());
         let (start, end) = CODE.get();
         // A code of zero or less means that some process sent the signal.
         let is_sent = (*info).si_code <= 0;
@@ -116,7 +118,7 @@ unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context:
         } else if !is_sent && (start..end).contains(&trap.pc()) {
             let arguments = [signal as usize, (*info).si_code as usize, (*info).si_addr() as usize];
             trap.call(panic::trapped.shim, arguments);
-        } else {
+        } else if is_sent || !trap.fail_peek() {
             forward(signal, info, context);
         }
     }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::mem;
 use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
@@ -75,6 +76,10 @@ pub struct Run {
     pub failfast: bool,
     #[command(flatten)]
     pub tracing: super::trace::Tracing,
+    /// Print the functions and lines that take the most time, and write a profile for go tool pprof to FILE
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = super::output::file_to_write)]
+    #[arg(conflicts_with = "explore")]
+    pub profile: Option<PathBuf>,
     /// Stop the program after DURATION, such as 1.5s or 2m, and print its goroutines
     #[arg(long, value_name = "DURATION", value_parser = positive_duration, conflicts_with = "explore")]
     pub timeout: Option<Duration>,

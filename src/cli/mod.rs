@@ -5,6 +5,7 @@ mod build;
 mod check;
 mod fmt;
 mod output;
+mod profile;
 mod progress;
 mod schedules;
 mod search;
@@ -109,6 +110,9 @@ fn run(arguments: &Run) -> Result<(), Reported> {
     let mut options =
         Options { args, exit: Some(process::exit), supervision, ..Options::default() };
     tracing.apply(&executable.jit, &title, &mut options)?;
+    if let Some(path) = &arguments.profile {
+        profile::record(path, Some(executable.jit.clone()), &mut options)?;
+    }
     process::exit(schedules.run_once(&executable, options))
 }
 

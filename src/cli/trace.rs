@@ -1,8 +1,8 @@
 //! `--trace`: writing down what the scheduler did.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
 use std::process;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use gol::jit::Jit;
 use gol_runtime::trace::Keep;
 use gol_runtime::{Instance, Options};
 
-use super::output::{Reported, fail, say};
+use super::output::{Reported, fail, say, unwritable};
 
 /// As many events as each kind of viewer takes without growing slow.
 const PAGE_EVENTS: usize = 100_000;
@@ -74,8 +74,4 @@ impl Tracing {
         }));
         Ok(())
     }
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Reported {
-    fail(format!("cannot write {}: {error}", path.display()))
 }

@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
     pub fn members(
         &mut self,
         dir: &Path,
-        admits: fn(&str) -> bool,
+        admits: impl Fn(&str) -> bool,
         version: GoVersion,
         wanted: Span,
     ) -> Vec<File> {
@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn parse(
+    pub fn parse(
         &mut self,
         name: String,
         dir: &Path,
@@ -232,7 +232,7 @@ fn unreadable(wanted: Span, name: &str, error: &io::Error) -> Diagnostic {
     )
 }
 
-pub fn source_paths(dir: &Path, admits: fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
+pub fn source_paths(dir: &Path, admits: impl Fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
     let mut paths =
         fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| path.file_name().is_some_and(|name| admits(&name.to_string_lossy())));

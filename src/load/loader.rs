@@ -199,6 +199,14 @@ impl<'a> Loader<'a> {
         self.packages.push(Package::new(format!("{path}_test"), origin, files));
     }
 
+    /// The same for a test that is a script or has one for its subject, which then comes first. They may
+    /// import what a program in their directory may.
+    pub fn add_script_tests(&mut self, path: &str, files: Vec<File>) {
+        self.add_imports_of(&files);
+        let tests_script = files.len() > 1;
+        self.packages.push(Package { tests_script, ..Package::new(path, Origin::Program, files) });
+    }
+
     fn add_imports_of(&mut self, files: &[File]) {
         // An import that has no place is gol's own, and names a built-in package.
         let imports = files.iter().flat_map(|file| &file.imports);

@@ -57,6 +57,8 @@ pub struct Package {
     pub origin: Origin,
     /// In the order of their names. All have the same package clause, or the only one is a script.
     pub files: Vec<ast::File>,
+    /// Whether the files are, in place of that, a script and then its test.
+    pub tests_script: bool,
     /// In the root, the program's defaults for `GODEBUG`, written as that is.
     pub godebug: String,
     /// In the root, the lines of a `debug.BuildInfo` that name the package and the program's modules.
@@ -69,6 +71,7 @@ impl Package {
             path: path.into(),
             origin,
             files,
+            tests_script: false,
             godebug: String::new(),
             build_info: String::new(),
         }
@@ -81,6 +84,8 @@ pub struct Context {
     pub environment: Environment,
     pub requirements: Requirements,
     pub go_tree: tree::GoTree,
+    /// Only tests heed it.
+    pub coverage: Option<tests::Coverage>,
 }
 
 impl Context {

@@ -162,6 +162,9 @@ impl Unit {
 }
 
 fn tested_with(test: &Path, environment: &Environment) -> Target {
+    if tests::stands_apart(test, environment) {
+        return Target::Script(test.to_owned());
+    }
     let dir = paths::directory_of(test);
     let has_clause = Member::read(test.to_owned(), environment).package.is_some();
     if has_clause && test.exists() && is_one_package(&members_of(dir, environment)) {

@@ -10,6 +10,7 @@
 //! | `watch` | The race detector's stubs, which do its easy cases. |
 //! | [`emit`] | The instructions that the linker puts around Cranelift's. |
 //! | [`decode`] | What each of Cranelift's instructions does to the registers and the frame. |
+//! | `unwind` | The calls in progress at any instruction, for a profile. |
 //! | `instructions` | Vectors of bytes, prefetching, wide division, and what the processor has. |
 //!
 //! Elsewhere the runtime assumes 64-bit little-endian words and a stack that grows down. It does not
@@ -34,6 +35,7 @@ pub(crate) use target::shortcuts::{
 };
 pub(crate) use target::switch::{abandon_native, abandoned, leave, mstart, no_code};
 pub use target::switch::{detour, fail, mcall, systemstack};
+pub(crate) use target::unwind::{calls_from, calls_of_stopped, peek};
 pub use target::watch::{watch_read, watch_write};
 pub(crate) use target::{HUGE_PAGE, SYSTEM_PAGE};
 pub use target::{decode, emit};

@@ -3,6 +3,7 @@
 
 pub(crate) mod debug;
 mod iter;
+mod pprof;
 mod runtime;
 mod sync;
 
@@ -27,6 +28,7 @@ pub static EXPORTS: &[(&str, &[&Native])] = &[
     ("runtime/debug", heap::controls::NATIVES),
     ("runtime/debug", runtime::NATIVES),
     ("runtime/metrics", heap::controls::NATIVES),
+    ("runtime/pprof", pprof::NATIVES),
     ("sync", hush::NATIVES),
     ("sync", sync::NATIVES),
     ("testing", hush::NATIVES),

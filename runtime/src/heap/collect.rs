@@ -17,6 +17,7 @@ use super::mark::{Marker, Pool};
 use super::pacer::Basis;
 use super::pages::Pages;
 use super::scavenger::Watch;
+use crate::profile::Activity;
 use crate::scheduler::World;
 use crate::stack::Scanner;
 
@@ -77,7 +78,7 @@ impl Heap {
             stacks
         };
         // SAFETY: the world is stopped, and every cache is flushed.
-        unsafe { self.mark_and_sweep(&mut history, mark_all) };
+        Activity::Collect.during(|| unsafe { self.mark_and_sweep(&mut history, mark_all) });
 
         let pause = start.elapsed();
         history.record(pause);

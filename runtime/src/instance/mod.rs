@@ -152,7 +152,9 @@ impl Instance {
             Some(_) => "runtime: cannot reserve the race detector's 11 TB of address space",
             None => "runtime: out of memory",
         });
-        match self.heap.bad_setting().or(no_memory) {
+        let no_profile = self.options.profile.and_then(|period| self.start_profile(period).err());
+        let no_profile = no_profile.map(|error| format!("cannot start the profile: {error}"));
+        match self.heap.bad_setting().or(no_memory).or(no_profile.as_deref()) {
             Some(problem) => self.abort(problem),
             None => rt0(self, entry, on_this_thread),
         }

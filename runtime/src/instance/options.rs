@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Instance;
 use crate::scheduler::simulation::Replay;
@@ -33,6 +34,8 @@ pub struct Options {
     pub lends_directory: bool,
     /// Records the scheduler's events, for [`Instance::trace`].
     pub trace: Option<Keep>,
+    /// Starts a profile with this period, for [`Instance::stop_profile`].
+    pub profile: Option<Duration>,
     /// Makes it a seeded run, all on the calling thread.
     pub replay: Option<Replay>,
     /// Whether goroutines that can never wake are a failure, with status 1.
@@ -44,4 +47,17 @@ pub struct Options {
     pub ended: Option<Epilogue>,
     /// For a process that is somebody else's.
     pub confinement: Option<Confinement>,
+}
+
+impl Options {
+    /// Puts `epilogue` before what [`Options::ended`] does already.
+    pub fn at_end(&mut self, epilogue: impl Fn(&Instance) + Send + Sync + 'static) {
+        let earlier = self.ended.take();
+        self.ended = Some(Box::new(move |instance| {
+            epilogue(instance);
+            if let Some(earlier) = &earlier {
+                earlier(instance);
+            }
+        }));
+    }
 }

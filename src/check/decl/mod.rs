@@ -66,14 +66,19 @@ impl Checker {
         let first_file = self.files.len();
         let mut objects = Vec::new();
         let mut script = None;
+        let mut checked = 0;
         for file in source.files {
             self.file_origins.insert(file.span.start, source.origin);
             let index = self.add_file(package, file.package.is_none());
             script = self.in_file(index, |this| this.collect_file(file, &mut objects));
+            if source.tests_script && index == first_file {
+                self.check_tested_script(script.take().expect("it is a script"), &objects);
+                checked = objects.len();
+            }
         }
 
         let files = first_file..self.files.len();
-        self.check_collected(&objects, script);
+        self.check_collected(&objects[checked..], script);
         if !source.origin.is_embedded() {
             self.plan_initialization(&objects, script);
         }
@@ -112,7 +117,12 @@ impl Checker {
 
     /// Decides when the variables among `objects`, which are the current package's, get their values.
     pub(super) fn plan_initialization(&mut self, objects: &[ObjectId], script: Option<ObjectId>) {
-        let initializers = self.order_initializers(objects, script.is_some());
+        // A script's test may have a package clause.
+        let is_script = script.is_some()
+            || objects
+                .first()
+                .is_some_and(|first| self.files[self.declarations[first].file].is_script);
+        let initializers = self.order_initializers(objects, is_script);
         self.package_mut(self.current_package).initializers = initializers;
         if let Some(script) = script {
             self.plan_script(script, objects);

@@ -114,6 +114,19 @@ impl Checker {
         self.scripts.insert(function, Script { zeroed, initializers, inits, main: None });
     }
 
+    /// Checks a script before its test is declared, so that it means what it does alone. Its function is never
+    /// called. So its variables are initialised as a package's, and an `init` that awaits a statement is dropped.
+    pub(super) fn check_tested_script(&mut self, function: ObjectId, objects: &[ObjectId]) {
+        self.files[self.declarations[&function].file].initializes_in_script = false;
+        self.check_collected(objects, Some(function));
+
+        let statements = mem::take(&mut self.script_statements);
+        let mut dependencies = InitDependencies { statements, ..InitDependencies::default() };
+        let mut inits = mem::take(&mut self.package_mut(self.current_package).inits);
+        inits.retain(|&init| dependencies.add(self, init) == 0);
+        self.package_mut(self.current_package).inits = inits;
+    }
+
     /// Has the program's script call its `main`. One with nothing else to do is left out.
     pub(crate) fn join_script_to_main(&mut self, program: &mut Program) {
         let (Some(function), Some(main)) = (program.script, program.main) else { return };

@@ -71,14 +71,8 @@ impl TestBinary {
     /// The same for a single run, which may handle signals itself.
     pub fn delete_at_end_of(&self, run: &mut Options) {
         let dir = self.dir.path().to_owned();
-        let earlier = run.ended.take();
-        run.ended = Some(Box::new(move |instance| {
-            // A test may have deleted it already.
-            _ = fs::remove_dir_all(&dir);
-            if let Some(earlier) = &earlier {
-                earlier(instance);
-            }
-        }));
+        // A test may have deleted it already.
+        run.at_end(move |_| _ = fs::remove_dir_all(&dir));
     }
 }
 
@@ -123,6 +117,7 @@ impl Recipe {
             Target::Imported { path, dir } => {
                 fields.extend([OsStr::new("imported"), path.as_ref(), dir.as_ref()])
             }
+            Target::Script(test) => fields.extend([OsStr::new("script"), test.as_ref()]),
             Target::Files(files) => {
                 fields.push(OsStr::new("files"));
                 fields.extend(files.iter().map(|file| file.as_os_str()));
@@ -162,13 +157,14 @@ impl Recipe {
             ("imported", [path, dir]) => {
                 Target::Imported { path: path.to_str()?.to_owned(), dir: dir.into() }
             }
+            ("script", [test]) => Target::Script(test.into()),
             ("files", [_, ..]) => Target::Files(paths.iter().map(PathBuf::from).collect()),
             _ => return None,
         };
         let go_tree = if tree.is_empty() { GoTree::Unsought } else { GoTree::Found(tree.into()) };
         Some(Recipe {
             home: home.into(),
-            context: Context { environment, requirements, go_tree },
+            context: Context { environment, requirements, go_tree, coverage: None },
             target,
         })
     }

@@ -8,7 +8,10 @@ use std::time::Duration;
 use clap::{Args, ValueHint};
 use gol_library::parse_duration;
 
+use super::cover::Cover;
+use super::json::MARK;
 use crate::cli::build::Build;
+use crate::cli::output;
 use crate::cli::schedules::{Schedules, Testing};
 use crate::cli::trace::Tracing;
 
@@ -18,12 +21,15 @@ use crate::cli::trace::Tracing;
     after_help = "As with go test, one dash will do: -run, -count=3. Other flags, and all after -args, go to the tests."
 )]
 pub struct Test {
-    /// Directories or import paths, with /... for all below them, or the files of one package [default: .]
+    /// Directories or import paths, with /... for all below them, scripts, or the files of one package [default: .]
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     /// Show each test and its log
     #[arg(short, long)]
     pub verbose: bool,
+    /// The same as a stream of JSON events, for programs such as gotestsum
+    #[arg(long)]
+    pub json: bool,
     /// Run only the tests and examples that match; a / starts the pattern for subtests
     #[arg(long, value_name = "REGEXP", allow_hyphen_values = true)]
     pub run: Option<String>,
@@ -66,6 +72,14 @@ pub struct Test {
     /// Show the allocations of benchmarks
     #[arg(long)]
     benchmem: bool,
+    /// Write a profile of processor time for go tool pprof to FILE
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = output::file_to_write)]
+    #[arg(conflicts_with = "explore")]
+    pub cpuprofile: Option<PathBuf>,
+    #[arg(long, hide = true, value_name = "REGEXP", value_parser = refuse_fuzzing)]
+    fuzz: Option<String>,
+    #[command(flatten)]
+    pub cover: Cover,
     #[command(flatten)]
     pub build: Build,
     #[command(flatten)]
@@ -102,7 +116,22 @@ impl Timeout {
     }
 }
 
+fn refuse_fuzzing(_: &str) -> Result<String, &'static str> {
+    Err(
+        "gol does not generate inputs. Without -fuzz, a fuzz test runs its seeds and those in testdata/fuzz",
+    )
+}
+
 impl Test {
+    pub fn is_verbose(&self) -> bool {
+        self.verbose || self.json
+    }
+
+    /// What goes before a line that starts or ends a test or a package.
+    pub fn mark(&self) -> String {
+        if self.json { MARK.to_string() } else { String::new() }
+    }
+
     /// `go test` says less about packages that are named than about the one in the working directory.
     pub fn names_packages(&self) -> bool {
         !self.paths.is_empty()
@@ -116,9 +145,13 @@ impl Test {
     /// The test program's `os.Args`, with `run` for its `-run`.
     pub fn program_args(&self, binary: &Path, run: Option<&str>) -> Vec<Vec<u8>> {
         let switch = |is_on: bool| is_on.then(|| true.to_string());
+        // A search speaks for its runs, whose own lines are then mere output.
+        let has_marks = self.json && self.schedules.explore.is_none();
+        let verbosity =
+            if has_marks { Some("test2json".into()) } else { switch(self.is_verbose()) };
         let flags = [
             ("paniconexit0", switch(true)),
-            ("v", switch(self.verbose)),
+            ("v", verbosity),
             ("run", run.map(str::to_owned)),
             ("skip", self.skip.clone()),
             ("list", self.list.clone()),
@@ -139,6 +172,9 @@ impl Test {
         let mut args = vec![binary.as_os_str().to_owned()];
         for (name, value) in flags {
             args.extend(value.map(|value| format!("-test.{name}={value}").into()));
+        }
+        if let Some(path) = &self.cover.coverprofile {
+            args.push(OsString::from_iter(["-test.coverprofile=".as_ref(), path.as_os_str()]));
         }
         args.extend(self.own.iter().cloned());
         args.into_iter().map(OsString::into_vec).collect()

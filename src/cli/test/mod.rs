@@ -1,8 +1,10 @@
 //! `gol test`: finds and builds each package's tests, and sums up as `go test` does.
 
 pub mod binary;
+mod cover;
+mod drain;
 mod flags;
-mod held;
+mod json;
 mod runner;
 mod spelling;
 
@@ -13,6 +15,7 @@ use std::{env, fs, io, mem};
 use binary::TestBinary;
 pub use flags::Test;
 use gol::check::{Checker, Program};
+use gol::diagnostics;
 use gol::load::tests::{self, Suite, Target, WILDCARD};
 use gol::load::{Context, paths};
 use gol::source::SourceMap;
@@ -22,22 +25,29 @@ use runner::{Runner, Verdict};
 use rustc_hash::FxHashSet;
 pub use spelling::respell;
 
-use super::Executable;
 use super::output::{Reported, fail, print, report, say};
+use super::{Executable, profile};
 
 pub fn test(flags: &Test) -> Result<(), Reported> {
     let context = flags.build.context();
-    let targets = targets(&flags.paths, &context)?;
+    let targets = targets(&flags.paths, &context)?.into_iter();
+    let targets: Vec<Target> =
+        targets.flat_map(|target| target.with_scripts_apart(&context.environment)).collect();
     if targets.len() > 1 && flags.tracing.trace.is_some() {
         return Err(fail("--trace takes one package"));
     }
+    if targets.len() > 1 && flags.cpuprofile.is_some() {
+        return Err(fail("--cpuprofile takes one package"));
+    }
+    let context = Context { coverage: flags.cover.start(&context)?, ..context };
     give_no_input()?;
 
     let mut has_failed = false;
     for target in &targets {
-        has_failed |= test_package(target, &context, flags)? == Verdict::Failed;
+        has_failed |=
+            matches!(test_package(target, &context, flags)?, Verdict::Failed | Verdict::NotBuilt);
     }
-    if has_failed && flags.names_packages() {
+    if has_failed && flags.names_packages() && !flags.json {
         print("FAIL\n")?;
     }
     if has_failed { Err(Reported) } else { Ok(()) }
@@ -103,16 +113,41 @@ fn is_import_path(path: &Path) -> bool {
 }
 
 fn test_package(named: &Target, context: &Context, flags: &Test) -> Result<Verdict, Reported> {
-    let (target, Built { suite, checker, program }) = build_with_package_if_needed(named, context);
-    let Suite { path, names, errors, .. } = suite;
-    if !errors.is_empty() {
+    let (target, built) = build_with_package_if_needed(named, context);
+    let Suite { path, errors, .. } = &built.suite;
+    if !errors.is_empty() && flags.json {
+        let errors = diagnostics::render(errors, &built.checker.sources, false);
+        json::report_build_failure(path, &format!("# {path}\n{errors}"))?;
+    } else if !errors.is_empty() {
         say(format!("# {path}\n"));
-        report(&errors, &checker.sources);
-        print(format!("FAIL\t{path} [build failed]\n"))?;
-        return Ok(Verdict::Failed);
+        report(errors, &built.checker.sources);
+    }
+
+    let path = path.clone();
+    let test = || test_built(&target, built, context, flags);
+    if flags.json { json::as_events(&path, test) } else { test() }
+}
+
+/// Runs the tests, if there are any, and prints the package's summary.
+fn test_built(
+    target: &Target,
+    Built { suite, checker, program }: Built,
+    context: &Context,
+    flags: &Test,
+) -> Result<Verdict, Reported> {
+    let Suite { path, names, blocks, errors, .. } = suite;
+    let mark = flags.mark();
+    if !errors.is_empty() {
+        print(format!("{mark}FAIL\t{path} [build failed]\n"))?;
+        return Ok(Verdict::NotBuilt);
     }
     let Some(program) = program else {
-        print(format!("?   \t{path}\t[no test files]\n"))?;
+        if blocks.is_empty() {
+            print(format!("{mark}?   \t{path}\t[no test files]\n"))?;
+            return Ok(Verdict::NoTestFiles);
+        }
+        flags.cover.record_unreached(&blocks)?;
+        print(format!("\t{path}\t\tcoverage: 0.0% of statements\n"))?;
         return Ok(Verdict::NoTests);
     };
 
@@ -121,9 +156,12 @@ fn test_package(named: &Target, context: &Context, flags: &Test) -> Result<Verdi
     let name = format!("{}.test", path.rsplit('/').next().unwrap_or(&path));
     let mut options = Options::default();
     flags.tracing.apply(&executable.jit, &name, &mut options)?;
+    if let Some(path) = &flags.cpuprofile {
+        profile::record(path, None, &mut options)?;
+    }
 
     // Where no file can be made, only a test that starts itself again has to fail.
-    let binary = TestBinary::create(&name, &target, context).ok();
+    let binary = TestBinary::create(&name, target, context).ok();
     if let Some(binary) = &binary {
         binary.delete_at_end_of(&mut options);
     }
@@ -131,20 +169,21 @@ fn test_package(named: &Target, context: &Context, flags: &Test) -> Result<Verdi
 
     let runner = Runner { executable, flags, binary: binary_path };
     let start = Instant::now();
-    let verdict = within(target.directory(), || match flags.schedules().explore {
-        Some(_) if flags.list.is_none() => match &binary {
-            Some(binary) => binary.guard(|| runner.explore(&names)),
-            None => runner.explore(&names),
-        },
+    let (verdict, coverage) = within(target.directory(), || match flags.schedules().explore {
+        Some(_) if flags.list.is_none() => {
+            let search = || Ok((runner.explore(&names)?, String::new()));
+            match &binary {
+                Some(binary) => binary.guard(search),
+                None => search(),
+            }
+        }
         _ => runner.run(options),
     })?;
 
-    let (word, remark) = match verdict {
-        Verdict::Passed => ("ok  ", ""),
-        Verdict::NoTests => ("ok  ", " [no tests to run]"),
-        Verdict::Failed => ("FAIL", ""),
-    };
-    print(format!("{word}\t{path}\t{:.3}s{remark}\n", start.elapsed().as_secs_f64()))?;
+    let word = if verdict == Verdict::Failed { "FAIL" } else { "ok  " };
+    let remark = if verdict == Verdict::NoTests { " [no tests to run]" } else { "" };
+    let seconds = start.elapsed().as_secs_f64();
+    print(format!("{mark}{word}\t{path}\t{seconds:.3}s{coverage}{remark}\n"))?;
     Ok(verdict)
 }
 
@@ -188,6 +227,14 @@ fn build(target: &Target, context: &Context, pwd: Option<&Path>) -> Built {
         match checker.check_program(mem::take(&mut suite.packages)) {
             Ok(checked) => program = Some(checked),
             Err(errors) => suite.errors = errors,
+        }
+    }
+
+    // Errors are to be shown in the source as it was written.
+    if !suite.errors.is_empty() && context.coverage.is_some() {
+        let plain = build(target, &Context { coverage: None, ..context.clone() }, pwd);
+        if !plain.suite.errors.is_empty() {
+            return plain;
         }
     }
     Built { suite, checker, program }

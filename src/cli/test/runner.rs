@@ -1,25 +1,25 @@
 //! Runs the tests of one package: all together, or each in a search of its own.
 
-use std::env;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
+use std::{env, mem};
 
 use gol_runtime::instance::Output;
 use gol_runtime::{Options, Supervision};
 use rustc_hash::FxHashSet;
 
-use super::held::HeldOutput;
+use super::drain::{Drain, no_output};
 use super::{Test, respell};
 use crate::cli::Executable;
-use crate::cli::output::{Reported, fail, print, say, write_now};
+use crate::cli::output::{Reported, print, say, write_now};
 use crate::cli::search::{Passed, search};
 
+// How the lines start that package testing writes, and that a package's summary draws on.
 const NO_TESTS: &[u8] = b"testing: warning: no tests to run\n";
+const COVERAGE: &[u8] = b"coverage: ";
 
 pub struct Runner<'a> {
     pub executable: Executable,
@@ -31,8 +31,11 @@ pub struct Runner<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Passed,
+    /// None was chosen.
     NoTests,
+    NoTestFiles,
     Failed,
+    NotBuilt,
 }
 
 /// What one search runs.
@@ -44,10 +47,10 @@ struct Subject {
 
 impl Runner<'_> {
     /// As with `go test`, a package that was named shows its output only if it fails, unless the
-    /// output is what was asked for.
-    pub fn run(&self, options: Options) -> Result<Verdict, Reported> {
+    /// output is what was asked for. Also returns what its summary says of coverage.
+    pub fn run(&self, options: Options) -> Result<(Verdict, String), Reported> {
         let flags = self.flags;
-        let is_asked_for = flags.verbose || flags.bench.is_some() || flags.list.is_some();
+        let is_asked_for = flags.is_verbose() || flags.bench.is_some() || flags.list.is_some();
         let is_held = flags.names_packages() && !is_asked_for;
         let options = Options {
             args: flags.program_args(self.binary, flags.run.as_deref()),
@@ -68,36 +71,45 @@ impl Runner<'_> {
             if !flags.names_packages() || flags.bench.is_some() {
                 print(format!("exit status {status}\n"))?;
             }
-            return Ok(Verdict::Failed);
+            return Ok((Verdict::Failed, String::new()));
         }
 
         // Leaks are judged after package testing has finished, so it leaves the last word to us.
         if !is_held && flags.schedules().looks_for_leaks() && flags.list.is_none() {
-            print("PASS\n")?;
+            print(flags.mark() + "PASS\n")?;
         }
-        let ran_none = flags.names_packages() && memchr::memmem::find(&kept, NO_TESTS).is_some();
-        Ok(if ran_none { Verdict::NoTests } else { Verdict::Passed })
+        if !flags.names_packages() {
+            return Ok((Verdict::Passed, String::new()));
+        }
+
+        let ran_none = memchr::memmem::find(&kept, NO_TESTS).is_some();
+        let mut lines = kept.rsplit(|&byte| byte == b'\n');
+        let coverage = lines.find(|line| flags.cover.is_on() && line.starts_with(COVERAGE));
+        let remark = coverage.map(|line| format!("\t{}", String::from_utf8_lossy(line)));
+        Ok((if ran_none { Verdict::NoTests } else { Verdict::Passed }, remark.unwrap_or_default()))
     }
 
     /// Returns the exit status, and the output of both kinds.
     fn run_held(&self, options: Options) -> Result<(i32, Vec<u8>), Reported> {
-        let held = HeldOutput::start().map_err(no_output)?;
-        let writer = held.writer.clone();
+        let held = Drain::start(Vec::new()).map_err(no_output)?;
+        let writer = held.inlet.clone();
         let options = Options {
             output: Some(Box::new(move |_, bytes| (&*writer).write_all(bytes))),
-            child_output: Some(held.writer.clone()),
+            child_output: Some(held.inlet.clone()),
             ..options
         };
         let status = self.flags.schedules().run_once(&self.executable, options);
         Ok((status, held.finish().map_err(no_output)?))
     }
 
-    /// Prints both kinds of output at once. Returns the exit status, and [`NO_TESTS`] if that was among it.
+    /// Prints both kinds of output at once. Returns the exit status, and the lines for the summary.
     fn run_live(&self, options: Options) -> Result<(i32, Vec<u8>), Reported> {
-        let has_no_tests = Arc::new(AtomicBool::new(false));
-        let shared = has_no_tests.clone();
+        let kept = Arc::new(Mutex::new(Vec::new()));
+        let shared = kept.clone();
         let output: Output = Box::new(move |_, bytes| {
-            shared.fetch_or(bytes == NO_TESTS, Relaxed);
+            if bytes == NO_TESTS || bytes.starts_with(COVERAGE) {
+                shared.lock().unwrap().extend(bytes);
+            }
             write_now(bytes)
         });
         let stdout = io::stdout().as_fd().try_clone_to_owned().map_err(no_output)?;
@@ -108,32 +120,36 @@ impl Runner<'_> {
         };
 
         let status = self.flags.schedules().run_once(&self.executable, options);
-        Ok((status, if has_no_tests.load(Relaxed) { NO_TESTS.to_vec() } else { Vec::new() }))
+        Ok((status, mem::take(&mut kept.lock().unwrap())))
     }
 
     /// Searches the schedules of each test apart, so that each gets the whole search, and one's
     /// failure hides no other's.
     pub fn explore(&self, names: &[String]) -> Result<Verdict, Reported> {
         let flags = self.flags;
+        let mark = flags.mark();
         let subjects = self.subjects(names)?;
         let mut verdict = if subjects.is_empty() { Verdict::NoTests } else { Verdict::Passed };
         let mut untidy = 0;
         for Subject { title, pattern } in &subjects {
-            if flags.verbose {
-                print(format!("=== RUN   {title}\n"))?;
+            if flags.is_verbose() {
+                print(format!("{mark}=== RUN   {title}\n"))?;
             }
             let start = Instant::now();
             let result = self.search(pattern);
             if let Ok(passed) = &result {
                 untidy += usize::from(!passed.usual_leaks.is_empty());
-                if flags.verbose || passed.progress.bounded > 0 {
+                if flags.is_verbose() || passed.progress.bounded > 0 {
                     passed.announce(&format!("{title}: "));
                 }
             }
             let has_failed = result.is_err();
-            if has_failed || flags.verbose {
+            if has_failed || flags.is_verbose() {
                 let word = if has_failed { "FAIL" } else { "PASS" };
-                print(format!("--- {word}: {title} ({:.2}s)\n", start.elapsed().as_secs_f64()))?;
+                print(format!(
+                    "{mark}--- {word}: {title} ({:.2}s)\n",
+                    start.elapsed().as_secs_f64()
+                ))?;
             }
             if has_failed {
                 verdict = Verdict::Failed;
@@ -143,7 +159,7 @@ impl Runner<'_> {
             }
         }
 
-        if untidy > 0 && !flags.verbose {
+        if untidy > 0 && !flags.is_verbose() {
             let tests = if untidy == 1 { "test leaves" } else { "tests leave" };
             say(format!(
                 "gol: note: {untidy} {tests} goroutines behind in every schedule; \
@@ -151,9 +167,9 @@ impl Runner<'_> {
             ));
         }
         if verdict == Verdict::Failed {
-            print("FAIL\n")?;
-        } else if flags.verbose || !flags.names_packages() {
-            print("PASS\n")?;
+            print(mark + "FAIL\n")?;
+        } else if flags.is_verbose() || !flags.names_packages() {
+            print(mark + "PASS\n")?;
         }
         Ok(verdict)
     }
@@ -187,8 +203,4 @@ impl Runner<'_> {
         let listed: FxHashSet<&[u8]> = list.split(|&byte| byte == b'\n').collect();
         Ok(names.iter().filter(|name| listed.contains(name.as_bytes())).map(alone).collect())
     }
-}
-
-fn no_output(error: io::Error) -> Reported {
-    fail(format!("cannot take the tests' output: {error}"))
 }

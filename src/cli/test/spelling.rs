@@ -8,8 +8,9 @@ use super::Test;
 
 /// Flags of `go test` that gol lacks. They go to the tests, which refuse them by name unless they
 /// define them, but the words after them are still packages.
-const LACKING_SWITCHES: &[&str] = &["cover", "json", "trimpath"];
-const LACKING_OPTIONS: &[&str] = &["coverprofile", "covermode", "fuzz", "vet"];
+const LACKING_SWITCHES: &[&str] = &["trimpath"];
+const LACKING_OPTIONS: &[&str] =
+    &["blockprofile", "fuzzminimizetime", "fuzztime", "memprofile", "mutexprofile", "vet"];
 
 /// `-run` becomes `--run`, and what is meant for the tests moves behind a `--`. The line of any
 /// command but `gol test` stays as it is.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{example, is_test};
+use super::{Coverage, Suite, cover, example, is_test};
 use crate::diagnostics::Diagnostic;
 use crate::load::files::Reader;
 use crate::syntax::ast::{ExprKind, File, FuncDecl, Item};
@@ -37,18 +37,27 @@ pub struct Harness {
     found: usize,
 }
 
-/// A package that is initialised before all others, for the tests of `path`.
-pub fn prelude(path: &str, pwd: Option<&Path>) -> String {
-    let path = quoted(path.as_bytes());
+/// A package that is initialised before all others.
+pub fn prelude(suite: &Suite, pwd: Option<&Path>, coverage: Option<&Coverage>) -> String {
+    let path = quoted(suite.path.as_bytes());
     let mut statements = format!("testrun.Package, testrun.Binary = {path}, os.Args[0]");
     statements += "; os.Args = testrun.Arguments(os.Args)";
     if let Some(pwd) = pwd {
         statements +=
             &format!("; os.Setenv(\"PWD\", {})", quoted(pwd.as_os_str().as_encoded_bytes()));
     }
-    format!(
-        "package testinit\nimport (\"internal/testrun\"; \"os\")\nfunc init() {{ {statements} }}\n"
-    )
+
+    let mut imports = r#""internal/testrun"; "os""#.to_owned();
+    if let Some(Coverage { mode, scope }) = coverage {
+        let scope = scope.as_ref().map_or("", |(patterns, _)| patterns);
+        let [mode, scope, blocks] =
+            [mode.name(), scope, &suite.blocks].map(|text| quoted(text.as_bytes()));
+        imports += &format!("; counters \"{}\"", cover::PACKAGE);
+        statements += &format!(
+            "; testrun.Cover = testrun.Coverage{{{mode}, {scope}, {blocks}, counters.Counts[:]}}"
+        );
+    }
+    format!("package testinit\nimport ({imports})\nfunc init() {{ {statements} }}\n")
 }
 
 impl Harness {

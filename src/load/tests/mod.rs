@@ -1,35 +1,46 @@
 //! Loads a package with its tests, and writes the `main` that runs them.
 
+mod cover;
 mod example;
 mod harness;
+mod scripts;
 mod target;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use cover::Counters;
+pub use cover::{Coverage, Mode};
 use harness::Harness;
+use rustc_hash::FxHashSet;
+pub(super) use scripts::stands_apart;
 pub(super) use target::is_built;
 pub use target::{Target, WILDCARD};
 
 use super::files;
 use super::loader::Loader;
 use super::modules::Location;
-use super::{Context, Origin, Package, constraints, library, tree};
+use super::{Context, Origin, Package, constraints, library, paths, tree};
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
-use crate::syntax::ast::{File, Import};
+use crate::syntax::ast::{File, GoVersion, Import};
 
 /// What Go calls the package of files that were named one by one.
 const NAMED_FILES: &str = "command-line-arguments";
+/// The package of a script and its test.
+const SCRIPT: &str = "main";
 
+#[derive(Default)]
 pub struct Suite {
-    /// The import path of the package under test.
+    /// The import path of the package under test, or the file of a script.
     pub path: String,
     /// Empty if there are no test files.
     pub packages: Vec<Package>,
     /// The tests, fuzz tests and examples that would run.
     pub names: Vec<String>,
+    /// A line for each block whose coverage is measured, which is that of a profile but for the count.
+    pub blocks: String,
     pub errors: Vec<Diagnostic>,
 }
 
@@ -46,19 +57,39 @@ pub fn load(
 
     let sources = &*loader.reader.sources;
     let has_tests = files.iter().any(|file| is_test(file, sources));
+    let is_script = matches!(target, Target::Script(_));
     let (external, internal): (Vec<File>, Vec<File>) = files.into_iter().partition(|file| {
         let has_test_name = file.package.is_some_and(|name| name.name.as_str().ends_with("_test"));
-        has_test_name && is_test(file, sources)
+        has_test_name && is_test(file, sources) && !is_script
     });
-    loader.reader.errors.extend(files::mixed_packages(&internal));
-    loader.reader.errors.extend(files::mixed_packages(&external));
-
-    let mut names = Vec::new();
-    if has_tests && loader.reader.errors.is_empty() {
-        names = loader.add_tests(&path, pwd, internal, external);
+    if !is_script {
+        loader.reader.errors.extend(files::mixed_packages(&internal));
+        loader.reader.errors.extend(files::mixed_packages(&external));
     }
-    let errors = diagnostics::capped(loader.reader.errors);
-    Suite { path, packages: loader.packages, names, errors }
+
+    let mut suite = Suite { path, ..Suite::default() };
+    let tested = if is_script { SCRIPT } else { &suite.path };
+    if !has_tests {
+        loader.packages.push(Package::new(tested, Origin::Program, internal));
+    } else if loader.reader.errors.is_empty() {
+        suite.names = loader.add_tests(tested, is_script, internal, external);
+    }
+
+    let mut first = Vec::new();
+    if let Some(coverage) = &context.coverage {
+        let mut counters = Counters::default();
+        for package in &mut loader.packages {
+            counters.add_to(package, package.path == tested, coverage, &mut loader.reader);
+        }
+        first.push(loader.written(cover::PACKAGE, counters.source(coverage.mode)));
+        suite.blocks = counters.blocks;
+    }
+    if has_tests {
+        let prelude = harness::prelude(&suite, pwd, context.coverage.as_ref());
+        first.push(loader.written("!testinit", prelude));
+        suite.packages = first.into_iter().chain(loader.packages).collect();
+    }
+    Suite { errors: diagnostics::capped(loader.reader.errors), ..suite }
 }
 
 fn is_test(file: &File, sources: &SourceMap) -> bool {
@@ -73,6 +104,13 @@ impl Loader<'_> {
                 let files = self.named_files(named);
                 self.heed_requirements(&files);
                 (NAMED_FILES.to_owned(), files)
+            }
+            Target::Script(test) => {
+                let subject = scripts::subject_of(test, &self.reader.environment);
+                let named = Vec::from_iter(subject.into_iter().chain([test.clone()]));
+                let files = self.named_files(&named);
+                self.heed_requirements(&files);
+                (paths::shown_name(&named[0]), files)
             }
             Target::Directory(dir) => {
                 let project = self.start_in(dir);
@@ -90,7 +128,7 @@ impl Loader<'_> {
                     self.reader.errors.push(Diagnostic::new(Span::default(), title));
                     return (path, Vec::new());
                 }
-                let files = self.reader.members(dir, constraints::suits, version, Span::default());
+                let files = self.package_files(dir, version);
                 self.heed_requirements(&files);
                 (path, files)
             }
@@ -101,10 +139,7 @@ impl Loader<'_> {
                 let import = Import { name: None, path: path.clone(), path_span: Span::default() };
                 let mut files = Vec::new();
                 match self.locate(&import) {
-                    Ok(Some(Location { version, .. })) => {
-                        files =
-                            self.reader.members(dir, constraints::suits, version, Span::default());
-                    }
+                    Ok(Some(Location { version, .. })) => files = self.package_files(dir, version),
                     Ok(None) => {}
                     Err(error) => self.reader.errors.push(*error),
                 }
@@ -113,12 +148,23 @@ impl Loader<'_> {
         }
     }
 
+    /// The files of `dir`, but for scripts and their tests.
+    fn package_files(&mut self, dir: &Path, version: GoVersion) -> Vec<File> {
+        let (apart, members) = scripts::apart_and_members(dir, &self.reader.environment);
+        if members.is_empty() && !apart.is_empty() {
+            return Vec::new();
+        }
+        let apart: FxHashSet<PathBuf> = apart.into_iter().collect();
+        let is_member = |name: &str| constraints::suits(name) && !apart.contains(&dir.join(name));
+        self.reader.members(dir, is_member, version, Span::default())
+    }
+
     /// Adds the package with its `internal` tests, the package of its `external` ones, and the
-    /// program around them. Returns the names for [`Suite::names`].
+    /// `main` that runs them. Returns the names for [`Suite::names`].
     fn add_tests(
         &mut self,
         path: &str,
-        pwd: Option<&Path>,
+        is_script: bool,
         mut internal: Vec<File>,
         mut external: Vec<File>,
     ) -> Vec<String> {
@@ -137,11 +183,11 @@ impl Loader<'_> {
             defaults.amend(group, &mut self.reader.errors);
         }
 
-        let prelude = self.written("testinit", harness::prelude(path, pwd));
-        self.packages.push(prelude);
-
         let mut harness = Harness::default();
-        if !internal.is_empty() {
+        if is_script {
+            harness.collect(path, &internal, &mut self.reader);
+            self.add_script_tests(path, internal);
+        } else if !internal.is_empty() {
             harness.collect(path, &internal, &mut self.reader);
             let import = Import { name: None, path: path.to_owned(), path_span: Span::default() };
             self.add(import, origin, internal);
@@ -151,15 +197,16 @@ impl Loader<'_> {
             self.add_external_tests(path, origin, external);
         }
 
-        let main = self.written("testmain", harness.main());
+        let main = self.written("!testmain", harness.main());
         self.packages.push(Package { godebug: defaults.text(), ..main });
         harness.names
     }
 
     /// A package of gol's own making, which may import anything. Packages that do not depend
     /// on each other are initialised in the order of their paths, and `!` comes first.
-    fn written(&mut self, name: &str, text: String) -> Package {
+    fn written(&mut self, path: &str, text: String) -> Package {
+        let name = path.trim_matches(['!', '_']);
         let file = self.reader.lone_file(format!("_{name}.go"), Path::new("."), Ok(text.into()));
-        Package::new(format!("!{name}"), Origin::Program, file.into_iter().collect())
+        Package::new(path, Origin::Program, file.into_iter().collect())
     }
 }

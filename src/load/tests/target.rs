@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::scripts;
 use crate::diagnostics::Diagnostic;
 use crate::load::constraints::{self, Constraint};
 use crate::load::files::{self, Reader};
@@ -27,6 +28,8 @@ pub enum Target {
         path: String,
         dir: PathBuf,
     },
+    /// A `_test.gol` file that is a script, or is named after one.
+    Script(PathBuf),
 }
 
 impl Target {
@@ -35,6 +38,33 @@ impl Target {
         match self {
             Target::Directory(dir) | Target::Imported { dir, .. } => dir,
             Target::Files(files) => paths::directory_of(&files[0]),
+            Target::Script(test) => paths::directory_of(test),
+        }
+    }
+
+    /// Makes the test of each script among its files a target of its own.
+    pub fn with_scripts_apart(self, environment: &Environment) -> Vec<Target> {
+        match &self {
+            Target::Directory(dir) | Target::Imported { dir, .. } => {
+                let (mut tests, members) = scripts::apart_and_members(dir, environment);
+                tests.retain(|file| constraints::is_test(&file.to_string_lossy()));
+
+                let package = (!members.is_empty() || tests.is_empty()).then_some(self);
+                package.into_iter().chain(tests.into_iter().map(Target::Script)).collect()
+            }
+            Target::Files(files)
+                if files.iter().all(|file| scripts::stands_apart(file, environment)) =>
+            {
+                let mut tests: Vec<_> =
+                    files.iter().filter_map(|file| scripts::test_of(file)).collect();
+                tests.sort();
+                tests.dedup();
+                if tests.is_empty() {
+                    return files.iter().map(|file| Target::Files(vec![file.clone()])).collect();
+                }
+                tests.into_iter().map(Target::Script).collect()
+            }
+            _ => vec![self],
         }
     }
 
@@ -43,6 +73,7 @@ impl Target {
         let Target::Files(files) = self else { return None };
         let [test] = &files[..] else { return None };
         let mut files = unit::built_files(self.directory(), environment);
+        files.retain(|file| !scripts::stands_apart(file, environment));
         if files.is_empty() || !constraints::is_test(&test.to_string_lossy()) {
             return None;
         }
@@ -70,7 +101,8 @@ impl Target {
             }
             let dir: PathBuf = top.join(&below).components().collect();
             pending.extend(subdirectories(&dir).iter().rev().map(|name| below.join(name)));
-            if matches(rest, &below.to_string_lossy()) && has_package(&dir, environment) {
+            if matches(rest, &below.to_string_lossy()) && !built_files(&dir, environment).is_empty()
+            {
                 targets.push(Target::Directory(dir));
             }
         }
@@ -170,9 +202,11 @@ fn matches_whole(pattern: &str, path: &str) -> bool {
     rest.is_some()
 }
 
-fn has_package(dir: &Path, environment: &Environment) -> bool {
-    let files = files::source_paths(dir, constraints::suits).unwrap_or_default();
-    files.iter().any(|file| is_built(file, environment))
+/// The sources and tests in `dir` that are for this system.
+pub fn built_files(dir: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let mut files = files::source_paths(dir, constraints::suits).unwrap_or_default();
+    files.retain(|file| is_built(file, environment));
+    files
 }
 
 /// A file that cannot be read, or whose constraint is malformed, counts, so that it is reported.

@@ -38,6 +38,11 @@ const CACHE_LINE: usize = 64;
 /// `int3`, which fills gaps.
 const TRAP: u8 = 0xcc;
 
+// A profile knows each piece of code by its first instruction.
+const TRAMPOLINE_START: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0]; // jmp [rip]
+const THUNK_START: [u8; 3] = [0x0f, 0x1f, 0x00]; // nop
+const PROLOGUE_START: [u8; 7] = [0x4c, 0x8d, 0x1d, 25, 0, 0, 0]; // lea r11, [body]
+
 /// The displacement that leads a jump or call which ends at `from` to `to`.
 fn displacement(from: usize, to: usize) -> i32 {
     i32::try_from(to.wrapping_sub(from) as isize).expect("a program's code spans less than 2 GB")
@@ -76,14 +81,18 @@ pub fn stack_needed(frame_size: u32) -> u32 {
 
 /// A jump to any address.
 pub fn trampoline(target: usize) -> [u8; STUB_SIZE] {
-    assemble(&[&[0xff, 0x25, 0, 0, 0, 0], &target.to_le_bytes()]) // jmp [rip]
+    assemble(&[&TRAMPOLINE_START, &target.to_le_bytes()])
+}
+
+pub(super) fn is_trampoline(code: [u8; 8]) -> bool {
+    code.starts_with(&TRAMPOLINE_START)
 }
 
 /// What stands at `at` for a function that is not compiled yet. Its jump falls through until it is
 /// pointed at the code.
 pub fn thunk(at: usize, function: u32, first_call: usize) -> [u8; THUNK_SIZE] {
     assemble(&[
-        &[0x0f, 0x1f, 0x00], // nop
+        &THUNK_START,
         &[0xe9, 0, 0, 0, 0], // jmp next
         &[0xb8],             // mov eax, function
         &function.to_le_bytes(),
@@ -96,8 +105,8 @@ pub fn thunk(at: usize, function: u32, first_call: usize) -> [u8; THUNK_SIZE] {
 pub fn prologue(at: usize, frame: u32, morestack: usize) -> [u8; PROLOGUE_SIZE] {
     const { assert!(G_GUARD < 128) };
     assemble(&[
-        &[0x4c, 0x8d, 0x1d, 25, 0, 0, 0], // grow: lea r11, [body]
-        &[0xe9],                          //       jmp morestack
+        &PROLOGUE_START, // grow:
+        &[0xe9],         //       jmp morestack
         &displacement(at + 12, morestack).to_le_bytes(),
         &[TRAP; 4],
         &[0x48, 0x8d, 0x84, 0x24], // entry: lea rax, [rsp - frame]
@@ -106,6 +115,16 @@ pub fn prologue(at: usize, frame: u32, morestack: usize) -> [u8; PROLOGUE_SIZE] 
         &[0x76, 0xe2],                      //        jbe grow
         &[0x66, 0x90],                      //        nop
     ])
+}
+
+/// Whether `pc` is in a [`thunk`] or a [`prologue`], given a way to read code. Each starts with its own
+/// instruction and then a jump.
+pub(super) fn is_before_body(pc: usize, read: impl Fn(usize) -> [u8; 8]) -> bool {
+    let is_within = |start: &[u8], size| {
+        let starts_at = |address| matches!(read(address).strip_prefix(start), Some([0xe9, ..]));
+        (pc + 1 - size..=pc).any(starts_at)
+    };
+    is_within(&THUNK_START, THUNK_SIZE) || is_within(&PROLOGUE_START, PROLOGUE_SIZE)
 }
 
 fn assemble<const SIZE: usize>(parts: &[&[u8]]) -> [u8; SIZE] {

@@ -37,4 +37,5 @@ pub mod instructions;
 pub mod interrupt;
 pub mod shortcuts;
 pub mod switch;
+pub mod unwind;
 pub mod watch;

@@ -12,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Goroutine, OnResume, Switch};
 use crate::arch;
+use crate::profile::Activity;
 use crate::scheduler::host::Outcome;
 use crate::stack::Exhausted;
 use crate::trace::{Place, What};
@@ -85,7 +86,7 @@ pub extern "C" fn first_call(g: &Goroutine) -> Switch {
 
     // The compiler keeps off the heap, so a collection need not wait for it.
     let ticket = m.processor().away.begin();
-    let code = g.program().compile(function);
+    let code = Activity::Compile.during(|| g.program().compile(function));
     m.come_back(ticket, Some(g));
     m.safepoint(Some(g));
     m.trace(g, || What::Return);

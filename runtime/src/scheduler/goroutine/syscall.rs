@@ -58,6 +58,7 @@ impl Goroutine {
     fn go_away(&self, issue: impl FnOnce(&Away) -> Ticket) -> Excursion<'_> {
         let m = self.machine();
         self.change_status(Status::Running, Status::Syscall);
+        m.absent.set(Some(self.handle()));
         m.trace(self, move || What::Syscall { place: Place::of(self) });
         Excursion { g: self, ticket: issue(&m.processor().away) }
     }
@@ -73,6 +74,7 @@ impl Goroutine {
         m.come_back(ticket, Some(self));
         m.safepoint(Some(self));
         m.new_object.set(0);
+        m.absent.set(None);
         if ticket.is_computing() {
             m.computes_apart.set(false);
             m.scheduler().sysmon.computations.fetch_sub(1, Relaxed);

@@ -24,6 +24,7 @@ mod sleep;
 mod start;
 
 use std::cell::Cell;
+use std::ptr;
 use std::sync::Arc;
 
 pub use start::{G0_STACK, rt0};
@@ -36,7 +37,7 @@ use super::wait::Waiters;
 use super::world::resize;
 use super::{Goroutine, Processor, Scheduler, Solo};
 use crate::Instance;
-use crate::arch::Registers;
+use crate::arch::{Registers, peek};
 use crate::bind::ARGUMENT_REGISTERS;
 use crate::panic::Sites;
 
@@ -54,6 +55,8 @@ pub struct Machine {
     /// Whether its native is in [`Running::compute_apart`](super::Running::compute_apart). Others read it
     /// while the world is stopped.
     pub(in crate::scheduler) computes_apart: Cell<bool>,
+    /// The goroutine whose native is away from its P, which may by now be running another.
+    pub(in crate::scheduler) absent: Cell<Option<&'static Goroutine>>,
     /// Whether it is counted among the Ms that look for work. See `processor::idle`.
     pub(super) searching: Cell<bool>,
     pub(crate) history: History,
@@ -97,6 +100,14 @@ impl Machine {
 
     pub(crate) fn processor_id(&self) -> Option<usize> {
         self.processor.get().map(|p| p.id)
+    }
+
+    /// For a signal handler that has found this M on g0: the address of the context of the goroutine that it is
+    /// there for. Another M may be taking that goroutine up, so its fields are read as if they were no cells.
+    pub(crate) fn stopped_context(&self) -> Option<usize> {
+        let g = self.absent.get().or_else(|| self.processor.get()?.current())?;
+        let is_own = peek(g.machine.as_ptr().addr()) == ptr::from_ref(self).addr();
+        is_own.then(|| peek(g.sp.as_ptr().addr()))
     }
 
     #[inline]

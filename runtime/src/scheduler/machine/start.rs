@@ -14,7 +14,7 @@ use crate::scheduler::Switch;
 use crate::scheduler::goroutine::spawn;
 use crate::scheduler::processor::idle::Wake;
 use crate::scheduler::steal::History;
-use crate::{EntryPoint, Instance, arch, signal};
+use crate::{EntryPoint, Instance, arch, profile, signal};
 
 /// The compiler runs on g0 too.
 pub const G0_STACK: usize = 8 << 20;
@@ -105,6 +105,7 @@ impl Machine {
             arguments: Cell::default(),
             new_object: Cell::new(0),
             computes_apart: Cell::new(false),
+            absent: Cell::new(None),
             searching: Cell::new(false),
             history: History::default(),
             traced: instance.recorder.is_some(),
@@ -136,7 +137,7 @@ impl Machine {
         let outer = super::CURRENT.replace(Some(self));
         signal::catching_traps(self.instance.program().code(), || {
             // SAFETY: `allocm` has just made the M, on this thread.
-            unsafe { arch::mstart(self, first) };
+            profile::sampled(self.instance, Some(self), || unsafe { arch::mstart(self, first) });
         });
         super::CURRENT.set(outer);
         if self.lock.take().is_some() {

@@ -5,7 +5,8 @@
 
 use std::sync::{Condvar, Mutex};
 
-use crate::Instance;
+use crate::profile::{self, Activity};
+use crate::{Instance, signal};
 
 const STACK: usize = 256 << 10;
 
@@ -31,16 +32,18 @@ struct State {
     dismissed: bool,
 }
 
+fn help(instance: &Instance) {
+    let work = || Activity::Collect.during(|| instance.scheduler.workers.help());
+    // It runs no generated code, but the signal stack that Rust gives a thread is too small for a sample.
+    signal::catching_traps(0..0, || profile::sampled(instance, None, work));
+}
+
 impl Workers {
     /// Runs `work(0)`, and waits for those of the `helpers` that joined in meanwhile.
     pub fn run(&self, instance: &Instance, helpers: usize, work: &(dyn Fn(usize) + Sync)) {
         let mut state = self.state.lock().unwrap();
         // If the system has no more threads to give, those that exist do the work.
-        while state.threads < helpers
-            && instance
-                .try_thread("gol-gc", STACK, |instance| instance.scheduler.workers.help())
-                .is_ok()
-        {
+        while state.threads < helpers && instance.try_thread("gol-gc", STACK, help).is_ok() {
             state.threads += 1;
         }
 
