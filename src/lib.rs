@@ -14,6 +14,8 @@ mod optimize;
 
 // The rest is public only for the `gol` command and the tests.
 #[doc(hidden)]
+pub mod cache;
+#[doc(hidden)]
 pub mod check;
 #[doc(hidden)]
 pub mod diagnostics;

@@ -241,3 +241,34 @@ fn the_trees_own_tests_run_and_its_packages_are_documented() {
     let manual = Run::of(&mut gol_in(&root, &["doc", "html.Greeting"])).output();
     assert!(manual.contains("const Greeting = \"go1.26.0\""), "{manual}");
 }
+
+#[test]
+fn the_cache_sees_an_edit_to_the_tree_that_keeps_size_and_date() {
+    let escape = |word| {
+        format!(
+            "package html\n\nimport \"image\"\n\nvar start = image.Note(\"{word}\")\n\nfunc Escape() string {{ return start }}\n"
+        )
+    };
+    let image = |word| {
+        format!("package image\n\nfunc Note(text string) string {{ return text + \"{word}\" }}\n")
+    };
+    let root =
+        tree("go1.26.1", &[("html/escape.go", &escape("a")), ("image/image.go", &image("b"))]);
+    let run =
+        || Run::of(gol_in(&root, &["-e", "fmt.Print(html.Escape())"]).env("GOLDEBUG", "compile"));
+    let edit = |name: &str, text: String| {
+        let path = root.path().join("src").join(name);
+        let date = fs::metadata(&path).unwrap().modified().unwrap();
+        write(&path, &text);
+        fs::File::open(path).unwrap().set_modified(date).unwrap();
+    };
+
+    // Files that have only just been written are read every time.
+    std::thread::sleep(std::time::Duration::from_millis(3100));
+    assert_eq!(run().says("compiled html.start").stdout, "ab");
+    assert_eq!(run().says("restored html.start").stdout, "ab");
+    edit("image/image.go", image("c"));
+    assert_eq!(run().stdout, "ac");
+    edit("html/escape.go", escape("d"));
+    assert_eq!(run().stdout, "dc");
+}

@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 use gol::check::{Checker, MemberKind, ObjectId};
 use gol::diagnostics::{self, Diagnostic};
 use gol::driver::Driver;
-use gol::load::library::{Index, is_built_in, parse_whole};
+use gol::load::library::{Index, is_built_in, parse_whole, registers_itself};
 use gol::load::missing::go_packages;
-use gol::load::tree::{GoTree, Text, import_target};
+use gol::load::tree::{GoTree, NAMED_BY_BUILT_IN, Text, import_target};
 use gol::syntax::ast::{Decl, Item};
 use gol::syntax::{parse_declaration, parse_file};
 use gol::types::{MemberName, TypeKind};
@@ -31,8 +31,12 @@ fn main() {
     let layouts =
         twins.map(|twin| Trial::test(format!("layout of {}", twin.name), || compare_layouts(twin)));
     let time = Trial::test("unbounded natives", only_known_natives_are_unbounded);
-    libtest_mimic::run(&Arguments::from_args(), trials.chain(layouts).chain([time]).collect())
-        .exit();
+    let ties = Trial::test("ties to Go's tree", ties_to_the_tree_are_known);
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        trials.chain(layouts).chain([time, ties]).collect(),
+    )
+    .exit();
 }
 
 /// The natives that hold their P for as long as their input takes.
@@ -231,6 +235,18 @@ fn packages_of_go_tree() -> BTreeMap<String, Vec<Text>> {
         }
     }
     packages
+}
+
+/// The checker goes by these, so as not to index every package.
+fn ties_to_the_tree_are_known() -> Result<(), Failed> {
+    for package in PACKAGES {
+        let inits = Index::new(package.files, &mut Default::default()).inits;
+        assert_eq!(!inits.is_empty(), registers_itself(package.path), "{}", package.path);
+        for import in imports(package.files).iter().filter(|path| !is_built_in(path)) {
+            assert!(NAMED_BY_BUILT_IN.contains(&import.as_str()), "{import} is not listed");
+        }
+    }
+    Ok(())
 }
 
 fn imports(files: &[Text]) -> Vec<String> {

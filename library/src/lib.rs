@@ -77,8 +77,12 @@ static BORROWED: &[(&str, &[&Native])] = &[
 ];
 
 pub fn package(path: &str) -> Option<&'static Package> {
-    let index = PACKAGES.binary_search_by_key(&path, |package| package.path).ok()?;
-    Some(&PACKAGES[index])
+    Some(&PACKAGES[number_of(path)?])
+}
+
+/// A package's index in [`PACKAGES`].
+pub fn number_of(path: &str) -> Option<usize> {
+    PACKAGES.binary_search_by_key(&path, |package| package.path).ok()
 }
 
 impl Package {

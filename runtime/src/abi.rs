@@ -33,6 +33,8 @@
 
 use std::mem::offset_of;
 
+use serde::{Deserialize, Serialize};
+
 pub use crate::operations::literals::{Literal, Object as LiteralObject};
 use crate::scheduler::Goroutine;
 pub use crate::scheduler::simulation::points as steps;
@@ -96,7 +98,7 @@ pub struct Defer {
 }
 
 /// A check that generated code makes by trapping.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fault {
     Nil,
     Divide,
@@ -113,13 +115,13 @@ pub enum Fault {
 }
 
 /// What package `unsafe` makes of a pointer and a length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Made {
     Slice,
     String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Bounds {
     /// `s[x]`, with `y` the length.
     Index,

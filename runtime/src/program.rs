@@ -29,6 +29,19 @@ pub unsafe trait Program: Send + Sync {
     /// Whether it is compiled for [the race detector](crate::race). It takes no lock.
     fn detects_races(&self) -> bool;
 
+    /// The lines of a `debug.BuildInfo` that name the program's package and modules.
+    fn build_info(&self) -> String;
+
+    /// The directory of Go's tree, or nothing if there is none.
+    fn go_root(&self) -> String;
+
+    /// Whether the heap may hold the only pointer to an object in a frame. The collector then takes all
+    /// such objects to be live.
+    fn may_hide_frame_objects(&self) -> bool;
+
+    /// Called as a run ends. Before any work that takes a while, it calls `halt` to stop the goroutines.
+    fn conclude_run(&self, halt: &dyn Fn());
+
     /// Compiles the function whose thunk carries this number, if need be, and returns its address.
     fn compile(&self, function: u32) -> Result<usize, String>;
 

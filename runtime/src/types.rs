@@ -5,6 +5,8 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Program;
 use crate::heap::Layout;
 use crate::operations::compare::Plan;
@@ -40,7 +42,7 @@ pub struct Type {
 }
 
 /// Numbered as `reflect.Kind`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Kind {
     Bool = 1,
@@ -100,7 +102,7 @@ pub enum Shape {
 }
 
 /// What a channel's type allows. Numbered as `reflect.ChanDir`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Direction {
     Receive = 1,
     Send,

@@ -2,27 +2,33 @@
 
 use rustc_hash::FxHashMap;
 
+use super::decl::StandardStart;
 use super::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::load::library::{Index, Location, package_name};
-use crate::load::tree::{self, Failure};
-use crate::load::{self, Origin, missing};
+use crate::load::tree::{self, Outline};
+use crate::load::{self, missing};
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::Ident;
 use crate::types::{MemberName, NamedId, PackageId, TypeId};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct LibraryPackage {
+    /// Empty for a built-in package.
+    pub outline: Outline,
+    /// Whether it has its files and its index. One that is only imported by another may never need them.
+    pub is_read: bool,
     pub index: Index,
     /// Where the package's files begin among the checker's.
-    first_file: usize,
+    pub first_file: usize,
     /// The objects of the declarations that have been parsed.
-    loaded: FxHashMap<Location, Vec<ObjectId>>,
+    pub loaded: FxHashMap<Location, Vec<ObjectId>>,
     /// Whether the program's imports lead to it, other than through a built-in package.
     pub is_imported: bool,
     /// Whether what it does before `main` is part of the program.
     pub is_started: bool,
+    pub start: StandardStart,
 }
 
 impl Checker {
@@ -58,13 +64,18 @@ impl Checker {
         })
     }
 
-    pub(super) fn library_package(&mut self, path: &str) -> Option<PackageId> {
-        self.open_package(path).ok()
+    pub fn library_package(&mut self, path: &str) -> Option<PackageId> {
+        self.find_package(path).ok().inspect(|&package| self.read_package(package))
     }
 
     /// The package that an import at `span` leads to. One that has not been checked is a standard one.
     pub(super) fn imported_at(&mut self, path: &str, span: Span) -> Option<PackageId> {
-        let error = match self.open_package(path) {
+        self.found_at(path, span).inspect(|&package| self.read_package(package))
+    }
+
+    /// The same, but the package may not have been read.
+    pub(super) fn found_at(&mut self, path: &str, span: Span) -> Option<PackageId> {
+        let error = match self.find_package(path) {
             Ok(package) => return Some(package),
             Err(failure) => failure.explain(path, span),
         };
@@ -82,40 +93,16 @@ impl Checker {
         self.imported_at(&tree::import_target(path), Span::default())
     }
 
-    fn open_package(&mut self, path: &str) -> Result<PackageId, Failure> {
-        if let Some(known) = self.package_at(path) {
-            return Ok(known);
-        }
-
-        let (origin, index) = match load::library::open(path, &mut self.sources) {
-            Some(index) => (Origin::BuiltIn, index),
-            None => (Origin::GoTree, Index::new(&self.go_tree.files(path)?, &mut self.sources)),
-        };
-        let name = Symbol::intern(package_name(path));
-        let package = self.add_package(name, path.to_owned(), origin);
-        let first_file = self.files.len();
-        for file in &index.files {
-            self.file_origins.insert(file.span.start, origin);
-            self.add_file(package, false);
-        }
-        self.package_mut(package).library = Some(LibraryPackage {
-            index,
-            first_file,
-            loaded: FxHashMap::default(),
-            is_imported: false,
-            is_started: false,
-        });
-        if path == "unsafe" {
-            self.declare_unsafe(package);
-        }
-        Ok(package)
-    }
-
     pub(super) fn library(&self, package: PackageId) -> &LibraryPackage {
         self.package(package).library.as_ref().expect("it is a standard package")
     }
 
+    pub(super) fn library_mut(&mut self, package: PackageId) -> &mut LibraryPackage {
+        self.package_mut(package).library.as_mut().expect("it is a standard package")
+    }
+
     pub(super) fn package_member(&mut self, id: PackageId, name: Symbol) -> Option<ObjectId> {
+        self.read_package(id);
         let package = self.package_mut(id);
         if let Some(&member) = package.scope.get(&name) {
             return Some(member);

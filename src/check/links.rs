@@ -47,6 +47,15 @@ impl Checker {
         self.links.definitions.get(&declaration).copied()
     }
 
+    /// The package's declarations that stand for others, each with that other, in source order.
+    pub(super) fn links_of(&self, package: PackageId) -> Vec<(ObjectId, ObjectId)> {
+        let links = self.links.definitions.iter().map(|(&local, &definition)| (local, definition));
+        let mut links: Vec<_> =
+            links.filter(|&(local, _)| self.object(local).package == Some(package)).collect();
+        links.sort_unstable();
+        links
+    }
+
     pub(super) fn collect_links(&mut self, file: &ast::File) {
         let package = self.file().package;
         let is_link = |kind| kind == Kind::LinkName;

@@ -28,6 +28,7 @@ mod cursor;
 mod decl;
 mod embedding;
 mod expr;
+mod fingerprint;
 mod generic;
 mod graph;
 mod info;
@@ -36,7 +37,9 @@ mod library;
 mod limits;
 mod links;
 mod object;
+mod positions;
 mod query;
+mod reading;
 mod report;
 mod scope;
 mod session;
@@ -50,12 +53,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use constant::Constant;
 pub use cursor::{Candidate, Description, Meaning, NameKind, PLACEHOLDER};
 pub use decl::Script;
+pub use fingerprint::Fingerprint;
 pub use info::{Closure, Info, Member, MemberKind, Mode, Selection};
 pub use limits::MAX_TYPE_SIZE;
 pub use object::{
     Builtin, Func, FuncVariables, Initializer, Local, Object, ObjectId, ObjectKind, Package,
     Program,
 };
+pub use positions::{Declared, Position};
 pub use session::Entry;
 
 use crate::diagnostics::{self, Diagnostic};
@@ -86,15 +91,22 @@ pub struct Checker {
     universe: FxHashMap<Symbol, ObjectId>,
     objects: Vec<Object>,
     packages: Vec<Package>,
+    /// The first of each path.
+    packages_by_path: FxHashMap<String, PackageId>,
     files: Vec<scope::File>,
-    /// Where each package's files come from, by the offsets at which they start.
-    file_origins: FxHashMap<u32, load::Origin>,
+    /// Present if there is a cache.
+    store: Option<crate::cache::Store>,
+    positions: positions::Positions,
+    fingerprints: fingerprint::Fingerprints,
     /// The package-level variables that more than a script's top level can reach.
     shared_globals: FxHashSet<ObjectId>,
     /// Those that are assigned, or whose address is taken.
     changed_globals: FxHashSet<ObjectId>,
     first_values: FxHashMap<ObjectId, Option<ObjectId>>,
+    kept_variables: FxHashMap<ObjectId, ObjectId>,
     may_cast: bool,
+    /// Whether a package of Go's tree, or a stand-in for one, is part of the program.
+    has_opened_tree: bool,
     layouts: layouts::Layouts,
     links: links::Links,
     versions: version::Versions,
@@ -174,9 +186,8 @@ impl Checker {
 
     /// Where the code at `span` comes from.
     pub fn origin_at(&self, span: Span) -> load::Origin {
-        let origin =
-            self.sources.file(span).and_then(|file| self.file_origins.get(&file.span.start));
-        origin.copied().unwrap_or(load::Origin::Program)
+        let position = self.position_of(span.start);
+        position.map_or(load::Origin::Program, |position| self.package(position.package).origin)
     }
 
     fn object_mut(&mut self, id: ObjectId) -> &mut Object {

@@ -172,14 +172,24 @@ pub struct Package {
     pub name: Symbol,
     pub path: String,
     pub origin: crate::load::Origin,
-    /// In the order in which they run. A standard package lists only those that cannot wait for a use.
+    /// In the order in which they run. See [`Checker::standard_start`](super::Checker::standard_start) for a
+    /// standard package's.
     pub initializers: Vec<Arc<Initializer>>,
     /// The `init` functions, in order.
     pub inits: Vec<ObjectId>,
+    pub(super) files: Vec<PackageFile>,
     pub(super) imports: Vec<PackageId>,
     pub(super) scope: FxHashMap<Symbol, ObjectId>,
     /// Present if it is lazily checked.
     pub(super) library: Option<super::library::LibraryPackage>,
+}
+
+/// All that decides what one of a package's files means.
+#[derive(Debug)]
+pub(super) struct PackageFile {
+    pub span: Span,
+    pub version: ast::GoVersion,
+    pub embedded: Vec<Arc<[u8]>>,
 }
 
 /// What to run: each package's initialisers and `init` functions, then `script` or else `main`.

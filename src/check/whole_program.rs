@@ -13,6 +13,11 @@ impl Checker {
         ids.filter(|&id| is_wanted(&self.object(id).kind) && self.is_in_program(id)).collect()
     }
 
+    /// Whether the object is the root package's, or the session's.
+    pub fn is_in_root(&self, object: ObjectId) -> bool {
+        self.object(object).package == Some(self.current_package)
+    }
+
     /// Whether only statements at the top level of a script use the variable, and none takes its address.
     pub fn is_private_to_script(&self, variable: ObjectId) -> bool {
         !self.shared_globals.contains(&variable) && self.is_in_program(variable)
@@ -23,30 +28,39 @@ impl Checker {
         self.changed_globals.contains(&variable)
     }
 
-    /// A hidden variable that keeps the first value of one of the library's, if the program may change
-    /// that. The answer for a variable is always the same.
+    /// A hidden variable that keeps the first value of one of the library's, if a program could change that.
     pub fn first_value_of(&mut self, variable: ObjectId) -> Option<ObjectId> {
         if let Some(&known) = self.first_values.get(&variable) {
             return known;
         }
         let Object { name, span, package, ty, progress, .. } = *self.object(variable);
-        let may_change = self.may_change(variable) || self.session.has_begun;
-        let keeper = (may_change && name.is_exported()).then(|| {
+        let keeper = name.is_exported().then(|| {
             let kind = ObjectKind::Global(None);
             self.add_object(Object { name, span, package, ty, kind, is_used: true, progress })
         });
         self.first_values.insert(variable, keeper);
+        self.kept_variables.extend(keeper.map(|keeper| (keeper, variable)));
         keeper
+    }
+
+    /// The reverse of [`Checker::first_value_of`].
+    pub fn variable_kept_by(&self, keeper: ObjectId) -> Option<ObjectId> {
+        self.kept_variables.get(&keeper).copied()
     }
 
     /// How many `init` functions come before this one in its package, if it is one.
     pub fn number_of_init(&self, function: ObjectId) -> Option<usize> {
         let object = self.object(function);
-        if object.name != "init" {
+        if object.name != "init" || object.as_func()?.decl.receiver.is_some() {
             return None;
         }
-        let in_package =
-            self.package(object.package?).inits.iter().position(|&init| init == function);
+        let package = self.package(object.package?);
+        let in_package = match &package.library {
+            Some(library) => {
+                library.index.inits.iter().position(|init| init.span.end > object.span.start)
+            }
+            None => package.inits.iter().position(|&init| init == function),
+        };
         let in_script =
             |script: &Script| script.inits.iter().position(|&(init, _)| init == function);
         in_package.or_else(|| self.scripts.values().find_map(in_script))

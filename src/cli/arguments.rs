@@ -61,6 +61,8 @@ pub enum Command {
     },
     /// Print gol's version
     Version,
+    /// Empty the cache of compiled code
+    Clean,
     /// Print a script that completes gol's arguments in a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use arguments::{Arguments, Command, Dump, Run};
 use build::Build;
 use clap::{CommandFactory, Parser};
+use gol::cache::{self, Cache};
 use gol::check::{Checker, Program};
 use gol::driver::{self, Driver};
 use gol::jit::Jit;
@@ -77,6 +78,7 @@ fn execute(command: Command) -> Result<(), Reported> {
             Err(error) => Err(report(&[*error], &SourceMap::new())),
         },
         Command::Version => print(Arguments::command().render_version()),
+        Command::Clean => cache::clean().map_err(fail),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "gol", &mut script);
@@ -134,7 +136,7 @@ fn advise(input: &Input, args: &[OsString]) {
 
 fn dump(Dump { build, form, source }: Dump) -> Result<(), Reported> {
     let context = build.context();
-    let (checker, program) = check(&source.into(), &context)?;
+    let (checker, program) = check(&source.into(), &context, None)?;
     let mut driver = Driver::new(checker, compiler_options(&context)).map_err(fail)?;
     print(driver.dump(&program, form.into()).map_err(fail)?)
 }
@@ -144,7 +146,7 @@ fn compiler_options(context: &Context) -> driver::Options {
 }
 
 fn check_runnable(input: &Input, context: &Context) -> Result<(Checker, Program), Reported> {
-    let (checker, program) = check(input, context)?;
+    let (checker, program) = check(input, context, Cache::from_environment())?;
     if program.main.or(program.script).is_none() {
         return Err(fail(
             "there is nothing to run: a program needs package main and a function main",
@@ -153,13 +155,17 @@ fn check_runnable(input: &Input, context: &Context) -> Result<(Checker, Program)
     Ok((checker, program))
 }
 
-fn check(input: &Input, context: &Context) -> Result<(Checker, Program), Reported> {
+fn check(
+    input: &Input,
+    context: &Context,
+    cache: Option<Arc<Cache>>,
+) -> Result<(Checker, Program), Reported> {
     let mut sources = SourceMap::new();
     let mut ids = NodeIds::default();
     let packages = context.clone().load(input, &mut sources, &mut ids);
     let packages = packages.map_err(|errors| report(&errors, &sources))?;
 
-    let mut checker = Checker::new(sources, ids);
+    let mut checker = Checker::new(sources, ids).with_cache(cache);
     let program =
         checker.check_program(packages).map_err(|errors| report(&errors, &checker.sources))?;
     Ok((checker, program))

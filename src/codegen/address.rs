@@ -2,23 +2,18 @@
 //!
 //! Other functions and the stubs that preserve registers are *near*: in the program's code memory, where
 //! a reference of a few bytes reaches them. Code always leaves those to the linker. Everything else is
-//! *far*, and takes a whole address:
+//! *far*, and takes a whole word:
 //!
 //! ```text
-//! by default         mov eax, 0x2a9c85d0        the address, for this process only
-//! relocatable        movabs rax, 0              and a relocation, which says whose address it is
+//! for this process        mov eax, 0x2a9c85d0
+//! for the cache           movabs rax, 0              and a relocation, which says what the number is
 //! ```
-//!
-//! The default makes the better code. Cranelift computes a number afresh wherever it is used, or puts it
-//! in the instruction. A symbol's value it treats as costly: it hoists that out of a loop, even from a
-//! cold path, and keeps it in a register or the frame.
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
     self as clif, ExternalName, GlobalValueData, InstBuilder, UserExternalName,
 };
-use gol_runtime::arch;
-use gol_runtime::bind::Native;
+use gol_runtime::heap::Layout;
 
 use super::translate::Translator;
 use crate::ir::{FuncId, Shared, Symbol};
@@ -33,13 +28,15 @@ pub enum Near {
     Stub(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Far {
     Symbol(Symbol),
-    /// The Rust code of a native.
-    Shim(Shared<Native>),
-    /// The stub through which a native is called.
-    StubFor(Shared<Native>),
+    /// Code in gol's own executable, by its address: a native, or the stub through which it is called.
+    Native(usize),
+    /// The offset of an [`Op::Variable`](crate::ir::Op::Variable) in the globals.
+    Variable(u32, Shared<Layout>),
+    /// The offset of the layout's allocation cache among a P's.
+    Cache(Shared<Layout>),
 }
 
 /// What one of Cranelift's external names stands for.
@@ -53,8 +50,9 @@ impl Far {
     pub fn address(self, locate: Locate) -> usize {
         match self {
             Far::Symbol(symbol) => locate(symbol),
-            Far::Shim(native) => native.shim as usize,
-            Far::StubFor(native) => arch::stub_for(native.0) as usize,
+            Far::Native(address) => address,
+            Far::Variable(offset, _) => offset as usize,
+            Far::Cache(layout) => layout.inline().expect("it is allocated inline").0,
         }
     }
 }

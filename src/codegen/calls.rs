@@ -11,7 +11,7 @@ use super::address::{External, Far, Near};
 use super::convention::{Convention, machine_type};
 use super::notes::{Call, Note};
 use super::translate::{Translator, Values};
-use crate::ir::{Callee, Exit, FuncId, Function, Scalar, Shared, Value};
+use crate::ir::{Callee, Exit, FuncId, Function, Scalar, Value};
 
 enum Target {
     Named(FuncId),
@@ -146,7 +146,8 @@ impl Translator<'_> {
                 .iter()
                 .filter(|param| param.value_type.is_int())
                 .count(),
-            buffer: slot.map(|slot| (slot, first_argument, convention.buffer_size as u32 / 8)),
+            buffer: slot
+                .map(|slot| (slot.as_u32(), first_argument, convention.buffer_size as u32 / 8)),
             preserves_all: false,
         });
         let inst = self.with_note(note, |this| match target {
@@ -179,7 +180,7 @@ impl Translator<'_> {
         let slot = (!in_registers(args.len(), native.result_words))
             .then(|| self.stack_slot(8 * args.len().max(native.result_words)));
         let buffer = slot.map(|slot| self.cursor.ins().stack_addr(I64, slot, 0));
-        let mut words: Values = smallvec![self.address(Far::Shim(Shared(native)))];
+        let mut words: Values = smallvec![self.address(Far::Native(native.shim as usize))];
         match buffer {
             Some(buffer) => {
                 self.store_words(buffer, args);
@@ -193,10 +194,10 @@ impl Translator<'_> {
         let in_registers = if buffer.is_some() { 0 } else { results };
         let signature = words_signature(CallConv::SystemV, words.len(), in_registers);
         let signature = self.cursor.func.import_signature(signature);
-        let stub = self.address(Far::StubFor(Shared(native)));
+        let stub = self.address(Far::Native(arch::stub_for(native) as usize));
         let note = Note::Call(Call {
             registers: words.len(),
-            buffer: slot.map(|slot| (slot, 0, args.len() as u32)),
+            buffer: slot.map(|slot| (slot.as_u32(), 0, args.len() as u32)),
             preserves_all: false,
         });
         let inst =
@@ -219,7 +220,7 @@ impl Translator<'_> {
         let slot = self.detour.unwrap_or_else(|| self.stack_slot(8 * (1 + ARGUMENT_REGISTERS)));
         self.detour = Some(slot);
         let buffer = self.cursor.ins().stack_addr(I64, slot, 0);
-        let shim = self.address(Far::Shim(Shared(native)));
+        let shim = self.address(Far::Native(native.shim as usize));
         self.store_words(buffer, [&shim].into_iter().chain(args));
         self.call_stub(arch::detour_for(native), &[buffer]);
         [0, 8].map(|offset| self.load(I64, buffer, offset))[..].into()

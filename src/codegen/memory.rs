@@ -123,24 +123,30 @@ impl Translator<'_> {
         let done = self.new_block();
         let [object, end] = [I64; 2].map(|ty| self.cursor.func.dfg.append_block_param(done, ty));
 
+        let cache_offset = |this: &mut Self| match layout.has_fixed_cache() {
+            true => this.word(offset),
+            false => this.address(Far::Cache(Shared(layout))),
+        };
         let caches = self.load_from_g(I64, G_CACHES);
+        let offset = cache_offset(self);
+        let cache = self.cursor.ins().iadd(caches, offset);
         let take = |this: &mut Self| {
-            let cursor = this.load(I64, caches, offset as i32);
+            let cursor = this.load(I64, cache, 0);
             (cursor, this.cursor.ins().iadd_imm_s(cursor, size as i64))
         };
         let (cursor, next) = take(self);
-        let limit = self.load(I64, caches, offset as i32 + 8);
+        let limit = self.load(I64, cache, 8);
         let fits = self.cursor.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, limit);
         self.cursor.ins().brif(fits, done, &[cursor.into(), next.into()], refill, &[]);
 
         self.start(refill, true);
-        let cache = self.word(offset);
-        self.call_stub(arch::refill, &[cache]);
+        let offset = cache_offset(self);
+        self.call_stub(arch::refill, &[offset]);
         let (cursor, next) = take(self);
         self.cursor.ins().jump(done, &[cursor.into(), next.into()]);
 
         self.start(done, false);
-        self.store(end, caches, offset as i32);
+        self.store(end, cache, 0);
         object
     }
 

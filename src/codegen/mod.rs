@@ -18,6 +18,8 @@ mod prepare;
 mod translate;
 mod watch;
 
+use std::hash::{Hash, Hasher};
+
 use address::External;
 pub use address::{Far, Locate, Near};
 use cranelift_codegen::binemit::Reloc;
@@ -30,6 +32,7 @@ use gol_runtime::abi::Fault;
 use gol_runtime::arch::{self, emit};
 pub use notes::{Call, FrameNotes};
 pub use prepare::prepare;
+use serde::{Deserialize, Serialize};
 use translate::Translated;
 
 use crate::ir::{Function, SiteId};
@@ -50,13 +53,18 @@ pub struct Mode {
     pub is_relocatable: bool,
 }
 
+/// What is serialised leaves out all that holds for this process alone.
+#[derive(Serialize, Deserialize)]
 pub struct Compiled {
+    #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     pub frame: FrameNotes,
     pub is_leaf: bool,
     /// Where [references](emit) are to be filled in.
+    #[serde(skip)]
     pub references: Vec<(u32, Near)>,
     /// Where whole addresses are to be filled in. Only relocatable code has any.
+    #[serde(skip)]
     pub addresses: Vec<(u32, Far)>,
     /// From each offset on, the code is of that site.
     pub sites: Vec<(u32, SiteId)>,
@@ -80,11 +88,16 @@ impl Generator {
         arch::check_processor()?;
         let machine = cranelift_native::builder()?;
         Ok(Generator {
-            optimizing: target(&machine, "speed")?,
-            unoptimizing: target(&machine, "none")?,
+            optimizing: target(&machine, "speed", mode)?,
+            unoptimizing: target(&machine, "none", mode)?,
             context: Context::new(),
             mode,
         })
+    }
+
+    /// Hashes what the code depends on of this machine.
+    pub fn hash_features(&self, hasher: &mut impl Hasher) {
+        self.optimizing.isa_flags_hash_key().hash(hasher);
     }
 
     pub fn compile(&mut self, function: &Function, locate: Locate) -> Result<Compiled, String> {
@@ -166,13 +179,15 @@ impl Generator {
     }
 }
 
-fn target(machine: &isa::Builder, opt_level: &str) -> Result<OwnedTargetIsa, String> {
+fn target(machine: &isa::Builder, opt_level: &str, mode: Mode) -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     for (name, value) in [
         ("opt_level", opt_level),
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
         ("unwind_info", "false"),
+        // It would take each symbol's value out of a loop, even from a cold path, and keep it in the frame.
+        ("enable_licm", if mode.is_relocatable { "false" } else { "true" }),
         ("enable_table_access_spectre_mitigation", "false"),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
     ] {

@@ -8,6 +8,7 @@ use cranelift_codegen::ir::{self as clif, SourceLoc};
 use cranelift_codegen::{Final, MachBufferFinalized};
 use gol_runtime::heap::Layout;
 use gol_runtime::stack::FrameObject;
+use serde::{Deserialize, Serialize};
 
 use super::translate::{Translated, Translator};
 use crate::ir::SiteId;
@@ -15,19 +16,19 @@ use crate::ir::SiteId;
 /// Set in a source location that is the number of a note.
 const NOTE: u32 = 1 << 30;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Note {
     Call(Call),
     /// An indirect jump, and how many entries its table has.
     Table(u32),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Call {
     /// How many integer registers hold arguments.
     pub registers: usize,
-    /// The slot that holds the other arguments, and which of its words they are.
-    pub buffer: Option<(clif::StackSlot, u32, u32)>,
+    /// The number of the slot that holds the other arguments, and which of its words they are.
+    pub buffer: Option<(u32, u32, u32)>,
     pub preserves_all: bool,
 }
 
@@ -39,11 +40,13 @@ pub struct Object {
     pub is_pinned: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct FrameNotes {
     /// The bytes between the frame pointer and the stack pointer.
     pub size: u32,
     /// The offset at which the slots end, and the spills begin.
     pub slots_end: u32,
+    #[serde(skip)]
     pub objects: Vec<FrameObject>,
     pub result_registers: usize,
     /// The offset of each slot, by its number.
@@ -125,7 +128,7 @@ impl FrameNotes {
     /// The offsets in the frame of the arguments that have no register.
     pub fn buffered(&self, call: Call) -> impl Iterator<Item = u32> {
         call.buffer.into_iter().flat_map(|(slot, first, end)| {
-            let start = self.slots[slot.as_u32() as usize];
+            let start = self.slots[slot as usize];
             (first..end).map(move |word| start + 8 * word)
         })
     }

@@ -205,6 +205,11 @@ impl Translator<'_> {
             Op::Elements(layout) => self.address(Far::Symbol(Symbol::Layout(layout))),
             Op::Goroutine => self.g(),
             Op::Globals => self.load_from_g(I64, G_GLOBALS),
+            Op::Variable(offset, layout) => {
+                let globals = self.load_from_g(I64, G_GLOBALS);
+                let offset = self.address(Far::Variable(offset, layout));
+                self.cursor.ins().iadd(globals, offset)
+            }
             Op::Frame => self.cursor.ins().get_frame_pointer(I64),
             Op::Slot(slot) => self.slot_address(slot),
             Op::Code(function) => self.code_address(function),

@@ -10,7 +10,7 @@ use super::{Driver, Options};
 use crate::diagnostics::Diagnostic;
 use crate::ir::{FuncId, Function, Op, Symbol};
 use crate::module::Key;
-use crate::optimize::{self, Optimized, Optimizer, Polls, Purpose};
+use crate::optimize::{self, Leaks, Optimized, Optimizer, Polls};
 use crate::{codegen, lower};
 
 /// The bytes of source allowed for each instruction that could be inlined. The program's own functions
@@ -23,9 +23,18 @@ const ESCAPE_SOURCE: usize = 5000;
 /// How many functions may be waiting for what their callees turn out to be.
 const MAX_DEPTH: u32 = 8;
 
+/// Why the optimiser wants to see a callee.
+#[derive(Clone, Copy)]
+enum Purpose {
+    /// To inline it, if it has no more instructions than this.
+    Inline(usize),
+    /// To see what it does with its arguments, at a call where this much could be inlined.
+    Escape(usize),
+}
+
 /// How far a function that has been lowered has come.
 pub enum Body {
-    /// A closure, whose IR came with that of the function around it.
+    /// A closure, whose IR came with that of the function around it, or the reverse.
     Lowered(Box<Function>),
     /// It is in the optimiser, which may be looking at its callees.
     InProgress,
@@ -37,6 +46,7 @@ pub enum Body {
 impl Driver {
     /// The function, ready for code generation.
     pub(super) fn finished(&mut self, id: FuncId) -> Result<Function, Vec<Diagnostic>> {
+        self.resolve(id);
         let optimized = match self.advance(id) {
             Body::Optimized(optimized) => optimized.clone(),
             Body::Failed(errors) => return Err(errors.clone()),
@@ -48,13 +58,22 @@ impl Driver {
             _ => Polls::Long,
         };
         let mut function = optimized.function.clone();
-        self.optimizer(id).finish(&mut function, polls);
+        self.settle_summary(id, optimized.leaks.clone());
+        self.with_optimizer(id, |optimizer| optimizer.finish(&mut function, polls));
         if self.module.options.race {
             optimize::remove_redundant_watches(&mut function);
             optimize::track_context(&mut function, &self.module.functions[id].name);
         }
         codegen::prepare(&mut function, self.module.options.passes);
         Ok(function)
+    }
+
+    /// Enters in the module's table a function that only cached code has named so far.
+    pub(crate) fn resolve(&mut self, id: FuncId) {
+        if let Some(parent) = lower::with_stack(|| self.module.resolve_function(id)) {
+            let function = self.lower(parent).expect("it has been compiled from the same source");
+            self.bodies.insert(parent, Body::Lowered(Box::new(function)));
+        }
     }
 
     /// Lowers and optimises the function, unless that is done or under way.
@@ -90,16 +109,35 @@ impl Driver {
         }
         let is_wrapper = self.module.functions[id].is_wrapper;
         self.depth += 1;
-        let done = self.optimizer(id).optimize(function, is_wrapper);
+        let done = self.with_optimizer(id, |optimizer| optimizer.optimize(function, is_wrapper));
         self.depth -= 1;
         Arc::new(done)
     }
 
-    fn optimizer(&mut self, id: FuncId) -> Optimizer<'_> {
-        Optimizer { id, passes: self.module.options.passes, context: self }
+    fn with_optimizer<T>(&mut self, id: FuncId, work: impl FnOnce(&mut Optimizer) -> T) -> T {
+        let outer = std::mem::replace(&mut self.asker, id);
+        let result = work(&mut Optimizer { id, passes: self.module.options.passes, context: self });
+        self.asker = outer;
+        result
     }
 
-    fn is_worth_a_look(&self, id: FuncId, purpose: Purpose) -> bool {
+    fn look_at(&mut self, id: FuncId) -> Option<Arc<Optimized>> {
+        let is_done = matches!(self.bodies.get(&id), Some(Body::Optimized(_)));
+        if !is_done && self.depth >= MAX_DEPTH {
+            return None;
+        }
+        match self.advance(id) {
+            Body::Optimized(optimized) => Some(optimized.clone()),
+            _ => None,
+        }
+    }
+
+    fn is_worth_a_look(&mut self, id: FuncId, purpose: Purpose) -> bool {
+        // What the start calls runs once, and may well be cached.
+        if let Some(Key::Start(_)) = self.module.functions[self.asker].key {
+            return false;
+        }
+        self.resolve(id);
         let function = &self.module.functions[id];
         let is_library = self.module.is_built_in(id);
         let limit = match purpose {
@@ -120,15 +158,18 @@ impl Driver {
 }
 
 impl optimize::Context for Driver {
-    fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>> {
-        let is_done = matches!(self.bodies.get(&id), Some(Body::Optimized(_)));
-        if !self.is_worth_a_look(id, purpose) || (!is_done && self.depth >= MAX_DEPTH) {
+    fn callee(&mut self, id: FuncId, limit: usize) -> Option<Arc<Optimized>> {
+        if !self.is_worth_a_look(id, Purpose::Inline(limit)) {
             return None;
         }
-        match self.advance(id) {
-            Body::Optimized(optimized) => Some(optimized.clone()),
-            _ => None,
+        self.look_at(id).inspect(|_| self.summaries.inherit(self.asker, id))
+    }
+
+    fn leaks(&mut self, id: FuncId, limit: usize) -> Option<Arc<Leaks>> {
+        if !self.is_worth_a_look(id, Purpose::Escape(limit)) {
+            return None;
         }
+        self.count_on_summary(self.asker, id, |driver| Some(driver.look_at(id)?.leaks.clone()))
     }
 
     fn word_at(&self, symbol: Symbol, offset: usize) -> Option<Op> {

@@ -11,18 +11,24 @@
 mod dump;
 mod lookahead;
 mod reach;
+mod stored;
+mod summaries;
 #[cfg(test)]
 mod tests;
+
+use std::hash::Hash;
 
 pub use dump::Form;
 use lookahead::Body;
 use rustc_hash::FxHashMap;
+pub(crate) use stored::Sites;
 
+use crate::cache::{Digest, Hasher, Store};
 use crate::check::{Checker, Entry, ObjectId, ObjectKind, Package, Program};
 use crate::codegen::{Compiled, Generator, Mode};
 use crate::diagnostics::{self, Diagnostic};
+use crate::ir::FuncId;
 pub use crate::ir::Passes;
-use crate::ir::{FuncId, Site};
 pub use crate::module::Options;
 use crate::module::{Key, Module, Start};
 
@@ -32,21 +38,43 @@ pub struct Driver {
     bodies: FxHashMap<FuncId, Body>,
     /// How many functions are in the optimiser, each waiting for the next.
     depth: u32,
+    /// The innermost of those, or else the function that is being finished.
+    asker: FuncId,
+    summaries: summaries::Summaries,
     generator: Generator,
 }
 
 impl Driver {
     /// Fails if this machine cannot run what gol generates.
-    pub fn new(checker: Checker, options: Options) -> Result<Driver, String> {
+    pub fn new(checker: Checker, mut options: Options) -> Result<Driver, String> {
+        // What is cached can decide what is inlined, and a seed has to give the same run regardless.
+        let cache = checker.cache().filter(|_| !options.seeded).cloned();
+        options.relocatable |= cache.is_some();
+        let generator = Generator::new(Mode {
+            burns_fuel: options.seeded,
+            is_relocatable: options.relocatable,
+        })?;
+
+        let mut module = Module::new(checker, options);
+        if let Some(cache) = cache {
+            let mut mode = Hasher::new();
+            Options { trace: false, perf_map: false, ..options }.hash(&mut mode);
+            generator.hash_features(&mut mode);
+            module.use_store(Store::new(&cache, Digest::of(&mode)));
+        }
         Ok(Driver {
-            generator: Generator::new(Mode {
-                burns_fuel: options.seeded,
-                is_relocatable: options.relocatable,
-            })?,
-            module: Module::new(checker, options),
+            module,
             bodies: FxHashMap::default(),
             depth: 0,
+            asker: FuncId::default(),
+            summaries: Default::default(),
+            generator,
         })
+    }
+
+    /// See [`gol_runtime::Program::may_hide_frame_objects`].
+    pub(crate) fn may_hide_frame_objects(&self) -> bool {
+        self.summaries.is_one_broken
     }
 
     pub fn checker(&mut self) -> &mut Checker {
@@ -75,16 +103,19 @@ impl Driver {
     }
 
     /// The function's machine code, and the places in the source that it refers to.
-    pub(crate) fn compile(&mut self, id: FuncId) -> Result<(Compiled, Vec<Site>), Vec<Diagnostic>> {
+    pub(crate) fn compile(&mut self, id: FuncId) -> Result<(Compiled, Sites), Vec<Diagnostic>> {
         let function = self.finished(id)?;
         let locate = |symbol| self.module.statics.address(symbol);
         let code =
             self.generator.compile(&function, &locate).map_err(|cause| self.error_in(id, cause))?;
-        Ok((code, function.sites.into()))
+        let sites: Vec<_> = function.sites.into();
+        self.store(id, &code, &sites);
+        Ok((code, Sites::Known(sites)))
     }
 
     /// An error that concerns a function as a whole.
-    pub(crate) fn error_in(&self, id: FuncId, cause: String) -> Vec<Diagnostic> {
+    pub(crate) fn error_in(&mut self, id: FuncId, cause: String) -> Vec<Diagnostic> {
+        self.resolve(id);
         let name = &self.module.functions[id].name;
         vec![Diagnostic::new(Default::default(), format!("cannot compile {name}: {cause}"))]
     }
@@ -125,17 +156,18 @@ impl Driver {
 
         let mut calls = Vec::new();
         for &package in &program.packages {
-            let Package { origin, initializers, .. } = module.checker.package(package);
+            let Package { origin, initializers, inits, .. } = module.checker.package(package);
             if origin.is_lazily_initialised() {
-                for initializer in initializers.clone() {
-                    calls.push(module.function(Key::Variable(initializer.targets[0])));
+                for (position, declared) in module.checker.standard_start(package) {
+                    calls.push(module.starter_at(position, declared));
                 }
-            } else if !initializers.is_empty() {
+                continue;
+            }
+            let inits = inits.clone();
+            if !initializers.is_empty() {
                 calls.push(module.function(Key::Package(package)));
             }
-            for init in module.checker.inits_at_start(package) {
-                calls.push(module.declared(init));
-            }
+            calls.extend(inits.into_iter().map(|init| module.declared(init)));
         }
         // A script calls its own `main`.
         if let Some(function) = program.script.or(program.main) {

@@ -50,13 +50,15 @@ impl Driver {
         let mut types_seen = 0;
         while seen.len() < MOST_SEARCHED {
             // Reflection can call any method of a type that has a descriptor.
-            while let Some(&ty) = self.module.statics.type_ids.get(types_seen) {
-                self.methods_of(ty, &mut pending);
+            while let Some(&ty) = self.module.described_types().get(types_seen) {
+                ty.inspect(|&ty| self.methods_of(ty, &mut pending));
                 types_seen += 1;
             }
 
             let Some(id) = pending.pop() else { return Some(used) };
-            if !seen.insert(id) || self.module.has_library_source(id) {
+            // Cached code knows nothing of a session.
+            let is_cached = !self.module.functions.is_resolved(id);
+            if !seen.insert(id) || is_cached || self.module.has_library_source(id) {
                 continue;
             }
             let function = self.finished(id).ok()?;

@@ -17,6 +17,7 @@ mod value;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 pub use error::{CompileError, Diagnostic, Error};
@@ -26,6 +27,7 @@ pub use instance::{Canceller, Instance};
 pub use settings::{Capture, Settings};
 pub use value::{Argument, Arguments, ByteString, Value, Values};
 
+use crate::cache::Cache;
 use crate::check::Checker;
 use crate::jit::Jit;
 use crate::load::{self, Input};
@@ -41,6 +43,7 @@ pub struct Compiler {
     allowed: Option<Vec<String>>,
     allows_unsafe: bool,
     has_go_tree: bool,
+    cache: Option<Arc<Cache>>,
 }
 
 /// Source that has passed the checker. Its clones and instances share their machine code.
@@ -61,7 +64,7 @@ impl Compiler {
 
     /// For the parts of gol that are written in Go, and use Go's tree.
     pub(crate) fn for_own_scripts() -> Compiler {
-        Compiler { has_go_tree: true, ..Compiler::default() }
+        Compiler { has_go_tree: true, cache: Cache::from_environment(), ..Compiler::default() }
     }
 
     /// Allows these standard packages, by import path, and those of earlier calls, but no others.
@@ -82,6 +85,16 @@ impl Compiler {
     pub unsafe fn with_go_tree(mut self) -> Compiler {
         self.has_go_tree = true;
         self
+    }
+
+    /// Keeps compiled code in `directory`, for later programs and later runs of the host.
+    ///
+    /// # Safety
+    ///
+    /// The host runs the code that it finds there. So no script may be able to write to the directory.
+    #[must_use]
+    pub unsafe fn with_cache(self, directory: impl AsRef<Path>) -> Compiler {
+        Compiler { cache: Cache::at(directory.as_ref()), ..self }
     }
 
     /// Allows package `unsafe`, the casts that `reflect` offers, and those functions of an allowed
@@ -112,7 +125,8 @@ impl Compiler {
 
     fn compile_input(&self, input: &Input) -> Result<Program, CompileError> {
         let host = bridge::source(&self.functions).map_err(CompileError::general)?;
-        let mut checker = Checker::new(Default::default(), Default::default());
+        let mut checker =
+            Checker::new(Default::default(), Default::default()).with_cache(self.cache.clone());
         // SAFETY: the checker outlives all that is made from its program, and errors are copied out.
         let (names, checked) = unsafe { Lease::during(|| self.check(&mut checker, host, input)) };
         checker.names = names;

@@ -92,8 +92,10 @@ pub enum Op {
 
     /// The running G.
     Goroutine,
-    /// The instance's package-level variables.
+    /// The instance's package-level variables. Only the root package's, which come first, are reached so.
     Globals,
+    /// Any other among them. Its offset depends on what was compiled before, so it is only a name here.
+    Variable(u32, Shared<Layout>),
     /// This call's frame pointer.
     Frame,
     Slot(Slot),
@@ -307,6 +309,7 @@ impl Op {
                 | Index { .. }
                 | Goroutine
                 | Globals
+                | Variable(..)
                 | Frame
                 | Code(_)
                 | Elements(_)

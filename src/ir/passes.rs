@@ -29,7 +29,7 @@ pub enum Pass {
 }
 
 /// Which passes run, and whether what each leaves is verified.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Passes {
     /// A bit for each pass.
     disabled: u32,

@@ -113,6 +113,7 @@ impl<'a> Printer<'a> {
             Op::Slot(slot) => format!("slot({})", self.function[slot].layout.size),
             Op::Alloc(layout) => format!("alloc({})", layout.size),
             Op::Elements(layout) => format!("elements({})", layout.size),
+            Op::Variable(offset, _) => format!("variable({offset})"),
             Op::Code(id) => format!("code {}", self.names.function(id)),
             Op::Funcval { code, slot, .. } => {
                 format!(

@@ -4,16 +4,16 @@
 //! and the same function is the same IR wherever its data happens to lie.
 
 use gol_runtime::heap::Layout;
+use gol_runtime::types::Type;
 
 use super::{DataId, FuncId, ItabId, LiteralId, Shared};
-use crate::types::TypeId;
 
 /// Something outside the heap that all instances of a program share, and that never changes. No address
 /// of one is nil, and two symbols have the same address only if they are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     /// A type's descriptor. It is also the type's tab in an interface without methods.
-    Type(TypeId),
+    Type(Shared<Type>),
     Itab(ItabId),
     /// The funcval of a function that captures nothing.
     Funcval(FuncId),

@@ -150,7 +150,9 @@ impl Verifier<'_> {
             }
 
             (Op::Slot(slot), [], Ptr) => function.slots.is_valid(slot),
-            (Op::Goroutine | Op::Globals | Op::Frame | Op::Code(_), [], Ptr) => true,
+            (Op::Goroutine | Op::Globals | Op::Variable(..) | Op::Frame | Op::Code(_), [], Ptr) => {
+                true
+            }
             (Op::Elements(_) | Op::Alloc(_), [], Ptr) => true,
             (Op::Funcval { layout, .. }, captures, Ptr) => 8 * (1 + captures.len()) <= layout.size,
 

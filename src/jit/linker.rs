@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::memory::CodeMemory;
 use crate::codegen::{Compiled, FrameNotes, Near};
+use crate::driver::Sites;
 use crate::ir::{FuncId, Site, SiteId};
 use crate::module::Statics;
 
@@ -64,7 +65,7 @@ pub struct Placed {
     pub frame: FrameNotes,
     /// From each offset on, the code is of that site.
     offsets: Vec<(u32, SiteId)>,
-    sites: Vec<Site>,
+    pub sites: Sites,
     faults: Vec<(u32, Fault)>,
     pub recovery: Option<Recovery>,
 }
@@ -150,7 +151,7 @@ impl Linker {
         &mut self,
         id: FuncId,
         mut compiled: Compiled,
-        sites: Vec<Site>,
+        sites: Sites,
         is_replaceable: bool,
     ) -> Result<Range<usize>, String> {
         self.memory.check_room(compiled.code.len())?;
@@ -232,13 +233,21 @@ impl Linker {
     }
 
     pub fn function_at(&self, pc: usize) -> Option<&Placed> {
+        Some(&self.placed[self.index_at(pc)?])
+    }
+
+    pub fn function_at_mut(&mut self, pc: usize) -> Option<&mut Placed> {
+        self.index_at(pc).map(|index| &mut self.placed[index])
+    }
+
+    fn index_at(&self, pc: usize) -> Option<usize> {
         let index = self.placed.partition_point(|function| function.body.end <= pc);
-        self.placed.get(index).filter(|function| function.body.contains(&pc))
+        self.placed.get(index)?.body.contains(&pc).then_some(index)
     }
 }
 
 impl Placed {
-    fn new(body: Range<usize>, compiled: Compiled, sites: Vec<Site>) -> Placed {
+    fn new(body: Range<usize>, compiled: Compiled, sites: Sites) -> Placed {
         let Compiled { frame, sites: offsets, mut faults, recovery, .. } = compiled;
         faults.sort_by_key(|&(offset, _)| offset);
         let recovery = recovery.map(|offset| Recovery {
@@ -253,14 +262,13 @@ impl Placed {
         let count =
             self.offsets.partition_point(|&(offset, _)| self.body.start + offset as usize <= pc);
         let innermost =
-            self.sites[self.offsets[..count].last().map_or(0, |(_, site)| site.index())];
-        std::iter::successors(Some(innermost), |site| {
-            site.caller.map(|caller| self.sites[caller.index()])
-        })
+            self.site(self.offsets[..count].last().map_or(SiteId(0), |&(_, site)| site));
+        std::iter::successors(Some(innermost), |site| site.caller.map(|caller| self.site(caller)))
     }
 
     pub fn site(&self, id: SiteId) -> Site {
-        self.sites[id.index()]
+        let Sites::Known(sites) = &self.sites else { unreachable!("the sites are resolved first") };
+        sites[id.index()]
     }
 
     pub fn fault_at(&self, pc: usize) -> Option<Fault> {

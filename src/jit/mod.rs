@@ -23,22 +23,22 @@ mod session;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicU32;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 pub use callee::Callee;
 use gol_runtime::EntryPoint;
 use gol_runtime::program::ProgramId;
-use gol_runtime::types::Itab;
+use gol_runtime::types::{Itab, Type};
 use linker::Linker;
 use observe::Observers;
 
+use crate::cache::Cache;
 use crate::check::{self, Checker};
 use crate::diagnostics::Diagnostic;
 use crate::driver::{Driver, Options};
 use crate::ir::FuncId;
 use crate::module::HostNatives;
-use crate::types::TypeId;
 
 pub struct Jit {
     id: ProgramId,
@@ -48,6 +48,7 @@ pub struct Jit {
     revision: AtomicU32,
     godebug_defaults: String,
     detects_races: bool,
+    cache: Option<Arc<Cache>>,
 }
 
 /// What the lock covers.
@@ -57,7 +58,7 @@ struct Compiler {
     frame_maps: frame_maps::FrameMaps,
     observers: Observers,
     /// The interfaces and types whose published itabs say that a method is missing.
-    refusals: Vec<(TypeId, TypeId)>,
+    refusals: Vec<(&'static Type, &'static Type)>,
     /// What the compiler panicked with, if it has.
     crash: Option<String>,
 }
@@ -65,6 +66,7 @@ struct Compiler {
 impl Jit {
     pub fn new(checker: Checker, options: Options) -> Result<Jit, String> {
         let linker = Linker::new().map_err(|error| memory::explain(&error))?;
+        let cache = checker.cache().cloned();
         let godebug_defaults = checker.godebug_defaults.clone();
         let compiler = Compiler {
             frame_maps: Default::default(),
@@ -81,6 +83,7 @@ impl Jit {
             revision: AtomicU32::new(0),
             godebug_defaults,
             detects_races: options.race,
+            cache,
         })
     }
 
@@ -141,7 +144,9 @@ impl Compiler {
         }
 
         let started = Instant::now();
-        let (mut code, sites) = driver.compile(id)?;
+        let restored = driver.restore(id);
+        let is_restored = restored.is_some();
+        let (mut code, sites) = restored.map_or_else(|| driver.compile(id), Ok)?;
         code.fill_in_addresses(&|symbol| driver.module.statics.address(symbol));
         // The itabs and funcvals that the code names must be whole before it can run.
         linker.link_data(&mut driver.module.statics);
@@ -149,12 +154,16 @@ impl Compiler {
             .add(id, code, sites, driver.module.is_replaceable(id))
             .map_err(|cause| driver.error_in(id, cause))?;
 
-        observers.compiled(&driver.module.functions[id].name, code.len(), code.start, started);
+        if observers.are_present() {
+            let time = started.elapsed();
+            driver.resolve(id);
+            observers.linked(&driver.module.functions[id].name, code.clone(), is_restored, time);
+        }
         Ok(code.start)
     }
 
     /// Builds an itab for an assertion, and puts it where the runtime looks first.
-    fn publish_itab(&mut self, interface: TypeId, ty: TypeId) -> &'static Itab {
+    fn publish_itab(&mut self, interface: &'static Type, ty: &'static Type) -> &'static Itab {
         let module = &mut self.driver.module;
         let itab = module.itab(interface, ty);
         self.linker.link_data(&mut module.statics);

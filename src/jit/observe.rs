@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::time::Instant;
+use std::ops::Range;
+use std::time::Duration;
 
 use crate::driver::Options;
 
@@ -28,14 +29,16 @@ impl Observers {
         })
     }
 
+    pub fn are_present(&self) -> bool {
+        self.traces || self.perf_map.is_some()
+    }
+
     /// Neither report is worth stopping the program for, if it cannot be written.
-    pub fn compiled(&mut self, name: &str, size: usize, address: usize, started: Instant) {
+    pub fn linked(&mut self, name: &str, code: Range<usize>, is_restored: bool, time: Duration) {
+        let (address, size) = (code.start, code.len());
         if self.traces {
-            _ = writeln!(
-                std::io::stderr(),
-                "compiled {name}: {size} bytes, {} µs",
-                started.elapsed().as_micros()
-            );
+            let verb = if is_restored { "restored" } else { "compiled" };
+            _ = writeln!(std::io::stderr(), "{verb} {name}: {size} bytes, {} µs", time.as_micros());
         }
         if let Some(map) = &mut self.perf_map {
             _ = map.write_all(format!("{address:x} {size:x} {name}\n").as_bytes());

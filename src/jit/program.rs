@@ -15,6 +15,7 @@ use gol_runtime::types::{Itab, Type};
 
 use super::excerpt::excerpt;
 use super::{Compiler, Jit};
+use crate::driver::Driver;
 use crate::ir::FuncId;
 use crate::module::{Adapter, Key, Module};
 use crate::source::Span;
@@ -48,6 +49,28 @@ unsafe impl gol_runtime::Program for Jit {
 
     fn detects_races(&self) -> bool {
         self.detects_races
+    }
+
+    fn build_info(&self) -> String {
+        self.with_checker(|checker| checker.build_info.clone())
+    }
+
+    fn go_root(&self) -> String {
+        let root = self.with_checker(|checker| {
+            Some(checker.go_tree.source_dir().ok()?.parent()?.display().to_string())
+        });
+        root.unwrap_or_default()
+    }
+
+    fn may_hide_frame_objects(&self) -> bool {
+        self.cache.is_some() && self.lock().driver.may_hide_frame_objects()
+    }
+
+    fn conclude_run(&self, halt: &dyn Fn()) {
+        if let Some(cache) = self.cache.as_ref().filter(|cache| cache.is_busy()) {
+            halt();
+            cache.save();
+        }
     }
 
     fn compile(&self, function: u32) -> Result<usize, String> {
@@ -119,11 +142,7 @@ unsafe impl gol_runtime::Program for Jit {
     }
 
     fn build_itab(&self, interface: &'static Type, ty: &'static Type) -> &'static Itab {
-        self.answer_native(|compiler| {
-            let interface = compiler.driver.module.type_described_by(interface);
-            let ty = compiler.driver.module.type_described_by(ty);
-            compiler.publish_itab(interface, ty)
-        })
+        self.answer_native(|compiler| compiler.publish_itab(interface, ty))
     }
 
     fn revision(&self) -> u32 {
@@ -131,13 +150,14 @@ unsafe impl gol_runtime::Program for Jit {
     }
 
     fn frames(&self, pc: usize) -> Vec<Frame> {
-        let Compiler { driver, linker, .. } = &*self.lock();
-        let module = &driver.module;
-        let Some(function) = linker.function_at(pc) else {
+        let Compiler { driver, linker, .. } = &mut *self.lock();
+        let Some(function) = linker.function_at_mut(pc) else {
             // A goroutine may be made for a function that has not been compiled.
             let waiting = linker.entered_at(pc).filter(|&id| id != UNCOMPILABLE);
-            return waiting.map(|id| declaration(module, id)).into_iter().collect();
+            return waiting.map(|id| declaration(driver, id)).into_iter().collect();
         };
+        driver.resolve_sites(&mut function.sites);
+        let module = &driver.module;
 
         // What is inlined into a wrapper, which tracebacks hide, takes over its frame.
         let is_written = |caller| !module.functions[function.site(caller).function].is_wrapper;
@@ -152,15 +172,17 @@ unsafe impl gol_runtime::Program for Jit {
     }
 
     fn excerpts(&self, pc: usize) -> Vec<Excerpt> {
-        let Compiler { driver, linker, .. } = &*self.lock();
-        let sites = linker.function_at(pc).into_iter().flat_map(|function| function.sites_at(pc));
-        sites.map(|site| excerpt(&driver.module, site)).collect()
+        let Compiler { driver, linker, .. } = &mut *self.lock();
+        let Some(function) = linker.function_at_mut(pc) else { return Vec::new() };
+        driver.resolve_sites(&mut function.sites);
+        function.sites_at(pc).map(|site| excerpt(&driver.module, site)).collect()
     }
 
     fn entered_at(&self, address: usize) -> Option<Frame> {
-        let Compiler { driver, linker, .. } = &*self.lock();
+        let Compiler { driver, linker, .. } = &mut *self.lock();
         let function = linker.entered_at(address).filter(|&id| id != UNCOMPILABLE)?;
-        Some(declaration(&driver.module, driver.module.functions.behind_value(function)))
+        driver.resolve(function);
+        Some(declaration(driver, driver.module.functions.behind_value(function)))
     }
 
     fn identity(&self, function: u32) -> usize {
@@ -208,8 +230,9 @@ unsafe impl gol_runtime::Program for Jit {
 }
 
 /// A frame at the start of a function's source.
-fn declaration(module: &Module, id: FuncId) -> Frame {
-    frame(module, id, module.functions[id].source.start)
+fn declaration(driver: &mut Driver, id: FuncId) -> Frame {
+    driver.resolve(id);
+    frame(&driver.module, id, driver.module.functions[id].source.start)
 }
 
 fn frame(module: &Module, id: FuncId, offset: u32) -> Frame {

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use gol_runtime::EntryPoint;
 
 use super::{Compiler, Jit};
+use crate::cache::Cache;
 use crate::check::{Checker, Entry};
 use crate::diagnostics::Diagnostic;
 use crate::driver::Options;
@@ -15,7 +16,8 @@ use crate::source::Span;
 impl Jit {
     /// An empty program, to which entries can be added.
     pub fn for_session(options: Options) -> Result<Jit, String> {
-        let jit = Jit::new(Checker::new(Default::default(), Default::default()), options)?;
+        let checker = Checker::new(Default::default(), Default::default());
+        let jit = Jit::new(checker.with_cache(Cache::from_environment()), options)?;
         jit.lock().driver.module.begin_session();
         Ok(jit)
     }

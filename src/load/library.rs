@@ -30,6 +30,12 @@ pub fn open(path: &str, sources: &mut SourceMap) -> Option<Index> {
     Some(index)
 }
 
+/// Whether a built-in package has an `init`, which is always in a file of this name.
+pub fn registers_itself(path: &str) -> bool {
+    let mut files = library::package(path).into_iter().flat_map(|package| package.files);
+    files.any(|(name, _)| name.ends_with("/register.gol"))
+}
+
 /// Whether a built-in file is one of those that few programs need.
 pub fn is_rare(file_name: &str) -> bool {
     file_name.rsplit('/').nth(1) == Some("rare")
@@ -136,6 +142,27 @@ impl Index {
 
     pub fn method(&self, receiver: &str, name: &str) -> Option<Location> {
         self.methods.get(receiver)?.iter().find(|method| method.0 == name).map(|method| method.1)
+    }
+
+    /// What its files import, in order.
+    pub fn import_paths(&self) -> Vec<String> {
+        let imports = self.files.iter().flat_map(|file| &file.imports);
+        let mut paths: Vec<&str> = imports.map(|import| import.path).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths.into_iter().map(String::from).collect()
+    }
+
+    /// The declaration in which `position` lies.
+    pub fn around(&mut self, position: u32) -> Option<Location> {
+        let methods = self.methods.values().flatten().map(|(_, location)| location);
+        let found = (self.names.values().chain(methods).chain(&self.variables).chain(&self.inits))
+            .find(|location| (location.span.start..location.span.end).contains(&position));
+        if found.is_some() || self.unread.is_empty() {
+            return found.copied();
+        }
+        self.complete();
+        self.around(position)
     }
 
     fn add_file(&mut self, name: &str, text: &'static str, sources: &mut SourceMap) -> usize {

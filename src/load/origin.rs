@@ -1,7 +1,7 @@
 //! Where a package comes from, and what follows from that. The rest of the compiler asks for a
 //! property, never for an origin, so a new source of packages is a new answer to each.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// The standard library that is part of gol.
     BuiltIn,

@@ -235,6 +235,6 @@ impl<'m> Lowerer<'m> {
 
 /// Runs a step of a recursion whose depth the source decides. A function is lowered on the stack of
 /// whichever thread first calls it.
-fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(1 << 20, 16 << 20, step)
 }

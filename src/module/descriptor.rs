@@ -1,37 +1,102 @@
 //! Types and itabs as the runtime sees them.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use gol_runtime::types::{Bucket, Direction, Field, Kind, Shape, Type};
+use rustc_hash::FxHashMap;
 
-use super::{Key, Module};
+use super::stored::StoredShape;
+use super::{Key, Module, Name};
 use crate::check::{Member, MemberKind};
-use crate::ir::{FuncId, ItabId, Symbol};
+use crate::ir::{FuncId, ItabId, Shared, Symbol};
 use crate::types::{Basic, ChanDir, Method, TypeId, TypeKind};
+
+#[derive(Default)]
+pub struct Descriptors {
+    by_type: FxHashMap<TypeId, &'static Type>,
+    /// By [`Type::id`]. One from the cache has no type until something needs that.
+    types: Vec<Option<TypeId>>,
+    /// Types can lead to one another in chains of any length, so shapes wait in a list.
+    shapeless: VecDeque<(&'static Type, ShapeSource)>,
+}
+
+pub enum ShapeSource {
+    Checker(TypeId),
+    Cache(StoredShape),
+}
 
 impl Module {
     pub fn descriptor(&mut self, ty: TypeId) -> &'static Type {
-        // Types can lead to one another in chains of any length, so shapes wait in a list.
-        let mut next = self.statics.type_ids.len();
         let descriptor = self.bare_descriptor(ty);
-        while let Some(&ty) = self.statics.type_ids.get(next) {
-            let shape = self.shape(ty);
-            self.statics.descriptors[&ty].shape.get_or_init(|| shape);
-            next += 1;
-        }
+        self.complete_shapes();
         descriptor
     }
 
-    pub fn type_described_by(&self, descriptor: &Type) -> TypeId {
-        self.statics.type_ids[descriptor.id as usize]
+    pub fn complete_shapes(&mut self) {
+        while let Some((descriptor, source)) = self.descriptors.shapeless.pop_front() {
+            let is_new = matches!(source, ShapeSource::Checker(_));
+            let shape = match source {
+                ShapeSource::Checker(ty) => self.shape(ty),
+                ShapeSource::Cache(shape) => self.restore_shape(shape),
+            };
+            descriptor.shape.get_or_init(|| shape);
+            if is_new {
+                self.store_descriptor(descriptor);
+            }
+        }
+    }
+
+    pub fn type_described_by(&mut self, descriptor: &'static Type) -> TypeId {
+        self.descriptors.types[descriptor.id as usize].unwrap_or_else(|| {
+            let name = self.names.descriptors.name_of(Shared(descriptor));
+            let ty = self.type_named(&name.expect("it was restored by its name"));
+            self.bind_descriptor(ty, descriptor);
+            ty
+        })
+    }
+
+    /// By [`Type::id`], the types that have descriptors, as far as the checker has met them.
+    pub fn described_types(&self) -> &[Option<TypeId>] {
+        &self.descriptors.types
     }
 
     /// A descriptor whose shape may not be filled in yet.
-    fn bare_descriptor(&mut self, ty: TypeId) -> &'static Type {
-        if let Some(descriptor) = self.statics.descriptors.get(&ty) {
+    pub(super) fn bare_descriptor(&mut self, ty: TypeId) -> &'static Type {
+        if let Some(descriptor) = self.descriptors.by_type.get(&ty) {
             return descriptor;
         }
+        let name = self.name_of_type(ty);
+        let stored = name.as_ref().and_then(|name| self.known_or_stored_descriptor(name));
+        let descriptor = stored.unwrap_or_else(|| {
+            let descriptor = self.describe_type(ty);
+            self.add_descriptor(descriptor, name, ShapeSource::Checker(ty))
+        });
+        self.bind_descriptor(ty, descriptor);
+        descriptor
+    }
 
+    /// Gives it its id.
+    pub(super) fn add_descriptor(
+        &mut self,
+        descriptor: Type,
+        name: Option<Name>,
+        shape: ShapeSource,
+    ) -> &'static Type {
+        let id = self.descriptors.types.len() as u32;
+        let descriptor = self.statics.add_type(Type { id, ..descriptor });
+        self.descriptors.types.push(None);
+        self.descriptors.shapeless.push_back((descriptor, shape));
+        self.names.descriptors.insert(name, Shared(descriptor));
+        descriptor
+    }
+
+    fn bind_descriptor(&mut self, ty: TypeId, descriptor: &'static Type) {
+        self.descriptors.by_type.insert(ty, descriptor);
+        self.descriptors.types[descriptor.id as usize] = Some(ty);
+    }
+
+    fn describe_type(&mut self, ty: TypeId) -> Type {
         let repr = self.repr(ty);
         let name = self.checker.runtime_type_string(ty);
         let object = self.checker.type_name_object(ty);
@@ -45,10 +110,10 @@ impl Module {
             None => self.checker.types.is_named(ty).then(|| (String::new(), name.clone())),
         };
         let base = self.checker.types.pointee(ty).unwrap_or(ty);
-        let descriptor = Type {
+        Type {
             this: Default::default(),
             itabs: Default::default(),
-            id: self.statics.type_ids.len() as u32,
+            id: 0,
             kind: kind(&self.checker.underlying_kind(ty)),
             direct: self.is_direct(ty),
             comparable: self.checker.comparable(ty),
@@ -64,8 +129,7 @@ impl Module {
             declared,
             shape: Default::default(),
             plan: Default::default(),
-        };
-        self.statics.add_type(ty, descriptor)
+        }
     }
 
     fn shape(&mut self, ty: TypeId) -> Shape {
@@ -148,43 +212,50 @@ impl Module {
 
     /// The address of the type's descriptor.
     pub fn type_symbol(&mut self, ty: TypeId) -> Symbol {
-        self.descriptor(ty);
-        Symbol::Type(ty)
+        Symbol::Type(Shared(self.descriptor(ty)))
     }
 
     /// The first word of a value of type `interface` that holds a `ty`.
     pub fn tab(&mut self, interface: TypeId, ty: TypeId) -> Symbol {
         match self.checker.underlying_kind(interface) {
             TypeKind::Interface(methods) if methods.methods.is_empty() => self.type_symbol(ty),
-            _ => Symbol::Itab(self.itab(interface, ty)),
+            _ => {
+                let [ty, interface] = [ty, interface].map(|ty| self.descriptor(ty));
+                Symbol::Itab(self.itab(interface, ty))
+            }
         }
     }
 
     /// If the type lacks one of the interface's methods, the itab has none, and says which.
-    pub fn itab(&mut self, interface: TypeId, ty: TypeId) -> ItabId {
-        if let Some(&itab) = self.statics.itab_ids.get(&(interface, ty)) {
+    pub fn itab(&mut self, interface: &'static Type, ty: &'static Type) -> ItabId {
+        if let Some(&itab) = self.statics.itab_ids.get(&(interface.id, ty.id)) {
             return itab;
         }
-        let TypeKind::Interface(wanted) = self.checker.underlying_kind(interface) else {
-            unreachable!("not an interface")
-        };
+        let name = self.name_of_itab(interface, ty);
+        let stored = name.as_ref().and_then(|name| self.restore_itab(name));
+        let (missing, methods) = stored.unwrap_or_else(|| {
+            let (missing, methods) = self.find_methods(interface, ty);
+            name.and_then(|name| self.store_itab(&name, missing, &methods));
+            (missing, methods)
+        });
+        self.statics.add_itab(interface, ty, missing, methods)
+    }
 
-        self.descriptor(ty);
-        let (missing, methods) = match self.first_missing(ty, &wanted.methods) {
+    /// One more than the index of the first method that is missing, or else zero and the methods.
+    pub(super) fn find_methods(
+        &mut self,
+        interface: &'static Type,
+        ty: &'static Type,
+    ) -> (usize, Vec<FuncId>) {
+        let [interface, ty] = [interface, ty].map(|descriptor| self.type_described_by(descriptor));
+        let wanted = self.checker.interface(interface).expect("an itab is an interface's");
+        let lacks = |&method| self.checker.method_as_checked(ty, method, false).is_none();
+        match wanted.methods.iter().position(lacks) {
             Some(index) => (index + 1, Vec::new()),
             None => {
                 (0, wanted.methods.iter().map(|&method| self.method_for_itab(ty, method)).collect())
             }
-        };
-        self.descriptor(interface);
-        self.statics.add_itab(interface, ty, missing, methods)
-    }
-
-    /// The index of the first of an interface's methods that the type lacks.
-    pub fn first_missing(&mut self, ty: TypeId, methods: &[Method]) -> Option<usize> {
-        methods
-            .iter()
-            .position(|&method| self.checker.method_as_checked(ty, method, false).is_none())
+        }
     }
 
     pub fn implementation(&mut self, ty: TypeId, method: Method) -> Member {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Adapter, Module};
-use crate::check::ObjectId;
+use super::{Adapter, Module, Name};
+use crate::check::{Declared, ObjectId, Position};
 use crate::ir::{Callee, FuncId, Function, Names, Op, Symbol};
 use crate::load::Origin;
 use crate::source::Span;
@@ -16,7 +16,8 @@ use crate::types::{Method, PackageId, TypeId};
 
 #[derive(Default)]
 pub struct Functions {
-    by_id: Vec<FunctionInfo>,
+    /// None for one that only cached code has named so far.
+    by_id: Vec<Option<FunctionInfo>>,
     ids: FxHashMap<Key, FuncId>,
 }
 
@@ -83,8 +84,12 @@ impl Functions {
         }
     }
 
-    fn add(&mut self, function: FunctionInfo) -> FuncId {
-        self.by_id.push(function);
+    pub fn is_resolved(&self, id: FuncId) -> bool {
+        self.by_id[id.index()].is_some()
+    }
+
+    pub(super) fn add_unresolved(&mut self) -> FuncId {
+        self.by_id.push(None);
         FuncId::at(self.by_id.len() - 1)
     }
 }
@@ -93,7 +98,7 @@ impl Index<FuncId> for Functions {
     type Output = FunctionInfo;
 
     fn index(&self, id: FuncId) -> &FunctionInfo {
-        &self.by_id[id.index()]
+        self.by_id[id.index()].as_ref().expect("a function is resolved before it is looked at")
     }
 }
 
@@ -107,9 +112,19 @@ impl Module {
             return id;
         }
 
-        let id = self.functions.add(self.describe(&key));
+        let name = self.name_of_key(&key);
+        let id = self.add_function(name, self.describe(&key));
         self.note_if_replaceable(id, &key);
         self.functions.ids.insert(key, id);
+        id
+    }
+
+    fn add_function(&mut self, name: Option<Name>, function: FunctionInfo) -> FuncId {
+        let id = match name {
+            Some(name) => self.function_named(name),
+            None => self.functions.add_unresolved(),
+        };
+        self.functions.by_id[id.index()] = Some(function);
         id
     }
 
@@ -148,14 +163,28 @@ impl Module {
         self.function(Key::Declared(function, Arc::default()))
     }
 
+    /// The `init` function at a position, or the initialiser of the variable there. With a cache, its
+    /// package need not be read.
+    pub fn starter_at(&mut self, position: Position, declared: Declared) -> FuncId {
+        if let Some(name) = self.name_of_starter(position, declared) {
+            return self.function_named(name);
+        }
+        let object = self.checker.declared_at(position, declared).expect("the checker listed it");
+        match declared {
+            Declared::Function => self.declared(object),
+            _ => self.function(Key::Variable(object)),
+        }
+    }
+
     pub fn library_function(&mut self, package: &str, name: &str) -> FuncId {
         let object = self.checker.library_object(package, name);
         self.declared(object.unwrap_or_else(|| panic!("the library declares no {package}.{name}")))
     }
 
-    /// Numbers a closure, whose IR is made with that of the function around it.
-    pub fn add_closure(&mut self, name: String, is_wrapper: bool, source: Span) -> FuncId {
-        self.functions.add(FunctionInfo { name, is_wrapper, source, ..Default::default() })
+    /// Enters a closure, whose IR is made with that of `parent`, where `number` others come before it.
+    pub fn add_closure(&mut self, parent: FuncId, number: u32, closure: FunctionInfo) -> FuncId {
+        let name = self.name_of_closure(parent, number);
+        self.add_function(name, closure)
     }
 
     /// Whether it is the library's, or has no source.

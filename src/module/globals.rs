@@ -6,9 +6,10 @@ use gol_runtime::abi::GLOBALS_SIZE;
 use gol_runtime::heap::Layout;
 use rustc_hash::FxHashMap;
 
-use super::Module;
+use super::{Data, Module, Name};
 use crate::check::ObjectId;
 use crate::ir::Symbol;
+use crate::types::TypeId;
 
 /// A larger variable is on the heap, and the globals hold a pointer to it.
 const MAX_INLINE: usize = 64 << 10;
@@ -19,10 +20,12 @@ pub struct Globals {
     /// What the collector scans, by offset.
     with_pointers: FxHashMap<usize, &'static Layout>,
     /// Where the state of each of the library's initialisers is, by its first variable.
-    initializer_states: FxHashMap<ObjectId, usize>,
+    initializer_states: FxHashMap<ObjectId, Global>,
     /// The `errors.errorString` of each variable that has proved to be a constant error.
     pub sentinels: FxHashMap<ObjectId, Option<Symbol>>,
-    sink: Option<usize>,
+    sink: Option<Global>,
+    /// The offset and layout of each that cached code has placed.
+    restored: Vec<(usize, &'static Layout)>,
     size: usize,
 }
 
@@ -31,8 +34,10 @@ pub struct Global {
     pub offset: usize,
     /// Whether the variable is on the heap, and only a pointer to it at the offset.
     pub is_boxed: bool,
+    /// Whether its offset follows from its package's source alone, as in the root package, which is first.
+    pub is_fixed: bool,
     /// Of what is at the offset.
-    layout: &'static Layout,
+    pub layout: &'static Layout,
 }
 
 impl Globals {
@@ -44,34 +49,19 @@ impl Globals {
         self.with_pointers.iter().map(|(&offset, &layout)| (offset, layout)).collect()
     }
 
-    /// The offset and layout of each variable that is `wanted`, given the offsets that it covers.
+    /// The offset and layout of each variable that is `wanted`, given the offsets that it covers,
+    /// and of those that cached code has placed.
     pub fn matching(
         &self,
         wanted: impl Fn(ObjectId, Range<usize>) -> bool,
     ) -> Vec<(usize, &'static Layout)> {
-        let mut found = Vec::new();
+        let mut found = self.restored.clone();
         for (&variable, &Global { offset, layout, .. }) in &self.variables {
             if wanted(variable, offset..offset + layout.size) {
                 found.push((offset, layout));
             }
         }
         found
-    }
-
-    /// The offset of the word that says whether a variable of the library has been initialised.
-    pub fn initializer_state(&mut self, variable: ObjectId) -> usize {
-        if let Some(&offset) = self.initializer_states.get(&variable) {
-            return offset;
-        }
-        let offset = self.reserve(4);
-        self.initializer_states.insert(variable, offset);
-        offset
-    }
-
-    /// The offset of a word that is written and never read.
-    pub fn sink(&mut self) -> usize {
-        let offset = self.sink.unwrap_or_else(|| self.reserve(8));
-        *self.sink.insert(offset)
     }
 
     /// Keeps the collector from looking at a variable that nothing can use any more.
@@ -108,19 +98,68 @@ impl Module {
 
     /// Places those of the program's variables that are new, and lists those that have to be allocated.
     pub fn place_globals(&mut self, variables: &[ObjectId]) -> Vec<ObjectId> {
+        let mut variables = variables.to_vec();
+        variables.retain(|variable| !self.globals.variables.contains_key(variable));
+        variables.sort_by_key(|&variable| !self.checker.is_in_root(variable));
+
         let mut boxed = Vec::new();
-        for &variable in variables {
-            if self.globals.variables.contains_key(&variable) {
-                continue;
+        for variable in variables {
+            // Once a quarter of the room has gone, a variable gets no more than a word of it. Where
+            // a package's variables are then depends on other packages, which its cached code cannot.
+            let is_crowded = self.globals.size >= GLOBALS_SIZE / 4;
+            if is_crowded {
+                self.stores = None;
             }
-            // Once a quarter of the room has gone, a variable gets no more than a word of it.
-            let limit = if self.globals.size < GLOBALS_SIZE / 4 { MAX_INLINE } else { 8 };
             let size = self.checker.size_of(self.checker.object(variable).ty) as usize;
-            if self.place_global(variable, size > limit).is_boxed {
+            if self.place_global(variable, size > if is_crowded { 8 } else { MAX_INLINE }).is_boxed
+            {
                 boxed.push(variable);
             }
         }
         boxed
+    }
+
+    /// The word that says whether a variable of the library has been initialised.
+    pub fn initializer_state(&mut self, variable: ObjectId) -> Global {
+        if let Some(&state) = self.globals.initializer_states.get(&variable) {
+            return state;
+        }
+        let name = self.name_of_initializer_state(variable);
+        let state = self.place_word(name);
+        self.globals.initializer_states.insert(variable, state);
+        state
+    }
+
+    /// A word that is written and never read.
+    pub fn sink(&mut self) -> Global {
+        let sink = self.globals.sink.unwrap_or_else(|| {
+            let name = self.name_of_sink();
+            self.place_word(name)
+        });
+        *self.globals.sink.insert(sink)
+    }
+
+    /// The offset of a variable that cached code uses.
+    pub fn restore_variable(&mut self, name: Name, layout: &'static Layout) -> u32 {
+        self.names.variables.find(Some(&name)).unwrap_or_else(|| {
+            let offset = self.place(Some(name), layout);
+            self.globals.restored.push((offset, layout));
+            offset as u32
+        })
+    }
+
+    /// The constant that a variable of this name holds, given its `errors.errorString`.
+    pub fn sentinel(&mut self, name: Option<Name>, data: Data) -> Symbol {
+        self.names.sentinels.find(name.as_ref()).unwrap_or_else(|| {
+            let sentinel = self.statics.sentinel(data);
+            self.names.sentinels.insert(name, sentinel);
+            sentinel
+        })
+    }
+
+    fn place_word(&mut self, name: Option<Name>) -> Global {
+        let layout = self.layout(TypeId::UINT64);
+        Global { offset: self.place(name, layout), is_boxed: false, is_fixed: false, layout }
     }
 
     fn place_global(&mut self, variable: ObjectId, is_boxed: bool) -> Global {
@@ -128,11 +167,23 @@ impl Module {
         let stored = if is_boxed { self.checker.types.pointer_to(ty) } else { ty };
         let layout = self.layout(stored);
 
-        let global = Global { offset: self.globals.reserve(layout.size), is_boxed, layout };
-        if layout.has_pointers() {
-            self.globals.with_pointers.insert(global.offset, layout);
-        }
+        let is_fixed = self.checker.is_in_root(variable);
+        let name = if is_fixed { None } else { self.name_of_variable(variable) };
+        let global = Global { offset: self.place(name, layout), is_boxed, is_fixed, layout };
         self.globals.variables.insert(variable, global);
         global
+    }
+
+    fn place(&mut self, name: Option<Name>, layout: &'static Layout) -> usize {
+        if let Some(offset) = self.names.variables.find(name.as_ref()) {
+            return offset as usize;
+        }
+        let offset = self.globals.reserve(layout.size);
+        if layout.has_pointers() {
+            self.globals.with_pointers.insert(offset, layout);
+        }
+        // One without a size is never used, and has the offset of the next.
+        self.names.variables.insert(name.filter(|_| layout.size != 0), offset as u32);
+        offset
     }
 }

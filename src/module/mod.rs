@@ -9,25 +9,29 @@ mod functions;
 mod globals;
 mod names;
 mod options;
+mod portable;
 mod reflect;
 mod repr;
 mod session;
 #[allow(unsafe_code, reason = "it builds the data that generated code points at")]
 mod statics;
+mod stored;
 
 use std::any::Any;
 use std::sync::Arc;
 
-pub use data::Data;
+pub use data::{Data, LiteralPart};
 pub use functions::{FunctionInfo, Functions, Instance, Key, Start};
 pub use globals::{Global, Globals};
 use gol_runtime::bind::Native;
 pub use options::Options;
+pub use portable::{Name, Place};
 pub use reflect::Adapter;
 pub use repr::{Part, Repr};
 use rustc_hash::FxHashMap;
 pub use session::Session;
 pub use statics::Statics;
+pub use stored::{StoredLayout, StoredSymbol};
 
 use crate::check::Checker;
 use crate::types::{PackageId, TypeId};
@@ -45,6 +49,10 @@ pub struct Module {
     pub host_natives: HostNatives,
     /// Present if entries can be added.
     pub session: Option<Session>,
+    pub names: portable::Names,
+    /// Present if there is a cache.
+    stores: Option<stored::Stores>,
+    descriptors: descriptor::Descriptors,
     reprs: FxHashMap<TypeId, Arc<Repr>>,
 }
 
@@ -59,6 +67,9 @@ impl Module {
             statics: Statics::default(),
             host_natives: HostNatives::default(),
             session: None,
+            names: Default::default(),
+            stores: None,
+            descriptors: Default::default(),
             reprs: FxHashMap::default(),
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::ir::Passes;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Options {
     pub passes: Passes,
     /// Report each function as it is compiled.

@@ -27,8 +27,7 @@ pub enum Adapter {
 
 impl Module {
     pub fn compose(&mut self, composite: Composite) -> &'static Type {
-        let id = |descriptor: &Type| self.type_described_by(descriptor);
-        let ids = |descriptors: Vec<&Type>| descriptors.into_iter().map(id).collect();
+        let mut id = |descriptor| self.type_described_by(descriptor);
         let kind = match composite {
             Composite::Pointer(base) => TypeKind::Pointer(id(base)),
             Composite::Slice(elem) => TypeKind::Slice(id(elem)),
@@ -37,10 +36,11 @@ impl Module {
             Composite::Chan(Direction::Receive, elem) => TypeKind::Chan(ChanDir::Recv, id(elem)),
             Composite::Chan(Direction::Send, elem) => TypeKind::Chan(ChanDir::Send, id(elem)),
             Composite::Chan(Direction::Both, elem) => TypeKind::Chan(ChanDir::Both, id(elem)),
-            Composite::Func { parameters, results, variadic } => TypeKind::Func(
-                Signature { params: ids(parameters), results: ids(results), is_variadic: variadic }
-                    .into(),
-            ),
+            Composite::Func { parameters, results, variadic } => {
+                let [params, results] =
+                    [parameters, results].map(|types| types.into_iter().map(&mut id).collect());
+                TypeKind::Func(Signature { params, results, is_variadic: variadic }.into())
+            }
             Composite::Struct(fields) => TypeKind::Struct(
                 fields.into_iter().map(|field| self.field_described_by(field)).collect(),
             ),
@@ -93,7 +93,7 @@ impl Module {
                 exported.map(|symbol| MemberName { package: None, symbol }).collect()
             }
         };
-        names.sort_unstable_by_key(|name| (name.package.is_some(), name.symbol, name.package));
+        names.sort_unstable();
         names.dedup();
         names
     }

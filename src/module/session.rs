@@ -5,6 +5,7 @@
 //! same goes for the wrappers through which itabs reach the session's methods, as a later method can
 //! change what a name selects.
 
+use gol_runtime::types::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Adapter, Key, Module};
@@ -71,21 +72,24 @@ impl Module {
     }
 
     /// Forgets an itab that says that a method is missing, if it no longer is. Says whether it did.
-    pub fn forget_refusal(&mut self, interface: TypeId, ty: TypeId) -> bool {
-        let methods = self.checker.interface(interface).expect("an itab is an interface's");
-        self.first_missing(ty, &methods.methods).is_none()
-            && self.statics.itab_ids.remove(&(interface, ty)).is_some()
+    pub fn forget_refusal(&mut self, interface: &'static Type, ty: &'static Type) -> bool {
+        let (missing, _) = self.find_methods(interface, ty);
+        missing == 0 && self.statics.itab_ids.remove(&(interface.id, ty.id)).is_some()
     }
 
-    /// Notes a function that has just been given an id.
-    pub fn note_if_replaceable(&mut self, id: FuncId, key: &Key) {
-        let is_replaceable = match *key {
+    pub(super) fn can_be_replaced(&self, key: &Key) -> bool {
+        match *key {
             Key::Declared(object, _) => self.is_redefinable(object),
             Key::Method(ty, _) | Key::Reflect(Adapter::MethodExpression(ty, _)) => {
                 self.can_gain_methods(ty)
             }
             _ => false,
-        };
+        }
+    }
+
+    /// Notes a function that has just been given an id.
+    pub fn note_if_replaceable(&mut self, id: FuncId, key: &Key) {
+        let is_replaceable = self.can_be_replaced(key);
         let Some(session) = self.session.as_mut().filter(|_| is_replaceable) else { return };
         let list = match *key {
             Key::Method(_, method) | Key::Reflect(Adapter::MethodExpression(_, method)) => {

@@ -8,13 +8,13 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gol_runtime::abi::Literal;
+use gol_runtime::abi::{Literal, LiteralObject};
 use gol_runtime::heap::{Layout, Layouts};
 use gol_runtime::types::{Itab, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Data, HostClosure};
-use crate::ir::{DataId, FuncId, ItabId, LiteralId, MAX_SLOT, Names, Op, Symbol};
+use super::{Data, HostClosure, LiteralPart};
+use crate::ir::{DataId, FuncId, ItabId, LiteralId, MAX_SLOT, Names, Op, Shared, Symbol};
 use crate::types::TypeId;
 
 /// Never written. The atomics only keep it out of the executable's file.
@@ -24,24 +24,28 @@ static ZEROS: [AtomicUsize; MAX_SLOT / 8] = [const { AtomicUsize::new(0) }; MAX_
 pub struct Statics {
     pub layouts: Layouts,
     pub type_layouts: FxHashMap<TypeId, &'static Layout>,
-    pub descriptors: FxHashMap<TypeId, &'static Type>,
-    /// By [`Type::id`].
-    pub type_ids: Vec<TypeId>,
-    /// By interface and type.
-    pub itab_ids: FxHashMap<(TypeId, TypeId), ItabId>,
+    /// By the [`Type::id`]s of the interface and the type.
+    pub itab_ids: FxHashMap<(u32, u32), ItabId>,
     /// The words that should hold a function's address and do not yet.
     pub unlinked: Vec<(&'static AtomicUsize, FuncId)>,
     itabs: Vec<PlacedItab>,
     funcvals: FxHashMap<FuncId, &'static AtomicUsize>,
     data: Vec<PlacedData>,
     data_ids: FxHashMap<PlacedData, DataId>,
-    literals: Vec<&'static Literal>,
+    literals: Vec<PlacedLiteral>,
     host_closures: Vec<HostClosure>,
     kept: Vec<Arc<dyn Send + Sync>>,
 }
 
+struct PlacedLiteral {
+    literal: &'static Literal,
+    /// Those of each object.
+    relocations: Vec<Vec<(usize, Symbol)>>,
+}
+
 struct PlacedItab {
-    ty: TypeId,
+    interface: &'static Type,
+    ty: &'static Type,
     methods: Vec<FuncId>,
     /// An [`Itab`], and then the code of each method.
     words: &'static [AtomicUsize],
@@ -77,9 +81,16 @@ impl Statics {
         Symbol::Sentinel(DataId::at(self.data.len() - 1))
     }
 
-    pub fn literal(&mut self, literal: Literal) -> Symbol {
-        let literal = self.keep(literal);
-        self.literals.push(literal);
+    pub fn literal(&mut self, parts: Vec<LiteralPart>) -> Symbol {
+        let mut objects = Vec::new();
+        let mut relocations = Vec::new();
+        for LiteralPart { layout, data, parent, offset } in parts {
+            let bytes = self.relocate(data.bytes, &data.relocations);
+            objects.push(LiteralObject { layout, bytes, parent, offset });
+            relocations.push(data.relocations);
+        }
+        let literal = self.keep(Literal(objects));
+        self.literals.push(PlacedLiteral { literal, relocations });
         Symbol::Literal(LiteralId::at(self.literals.len() - 1))
     }
 
@@ -101,46 +112,38 @@ impl Statics {
         Symbol::Funcval(code)
     }
 
-    pub fn add_type(&mut self, id: TypeId, descriptor: Type) -> &'static Type {
+    pub fn add_type(&mut self, descriptor: Type) -> &'static Type {
         let descriptor = self.keep(descriptor);
         descriptor.this.store(ptr::from_ref(descriptor).cast_mut(), Ordering::Relaxed);
-        self.descriptors.insert(id, descriptor);
-        self.type_ids.push(id);
         descriptor
     }
 
-    /// An itab for two types that have descriptors. The runtime cannot find it until it is
-    /// [published](Statics::publish).
+    /// The runtime cannot find it until it is [published](Statics::publish).
     pub fn add_itab(
         &mut self,
-        interface: TypeId,
-        ty: TypeId,
+        interface: &'static Type,
+        ty: &'static Type,
         missing: usize,
         methods: Vec<FuncId>,
     ) -> ItabId {
         const HEADER: usize = size_of::<Itab>() / 8;
         let words: Box<[_]> = (0..HEADER + methods.len()).map(|_| AtomicUsize::new(0)).collect();
         let words = self.keep(words);
-        let header = Itab {
-            ty: self.descriptors[&ty],
-            interface: self.descriptors[&interface],
-            next: ptr::null_mut(),
-            missing,
-        };
+        let header = Itab { ty, interface, next: ptr::null_mut(), missing };
         // SAFETY: the words are new, and begin with room for the header.
         unsafe { words.as_ptr().cast::<Itab>().cast_mut().write(header) };
         self.unlinked.extend(words[HEADER..].iter().zip(methods.iter().copied()));
 
         let id = ItabId::at(self.itabs.len());
-        self.itabs.push(PlacedItab { ty, methods, words });
-        self.itab_ids.insert((interface, ty), id);
+        self.itabs.push(PlacedItab { interface, ty, methods, words });
+        self.itab_ids.insert((interface.id, ty.id), id);
         id
     }
 
     /// Adds an itab, whose methods have been linked, to its type's list.
     pub fn publish(&mut self, id: ItabId) -> &'static Itab {
         let PlacedItab { ty, words, .. } = &self.itabs[id.index()];
-        let list = &self.descriptors[ty].itabs;
+        let list = &ty.itabs;
         let itab = words.as_ptr().cast::<Itab>().cast_mut();
         let head = list.load(Ordering::Relaxed);
         // SAFETY: `add_itab` wrote the header of this itab, and of each in the list. Only the holder of
@@ -156,7 +159,7 @@ impl Statics {
     }
 
     /// The bytes, with the addresses filled in.
-    pub fn relocate(&self, mut bytes: Vec<u8>, relocations: &[(usize, Symbol)]) -> Vec<u8> {
+    fn relocate(&self, mut bytes: Vec<u8>, relocations: &[(usize, Symbol)]) -> Vec<u8> {
         for &(offset, symbol) in relocations {
             bytes[offset..offset + 8].copy_from_slice(&self.address(symbol).to_le_bytes());
         }
@@ -181,14 +184,14 @@ impl Statics {
     /// Where the symbol is in this process.
     pub fn address(&self, symbol: Symbol) -> usize {
         match symbol {
-            Symbol::Type(ty) => ptr::from_ref(self.descriptors[&ty]) as usize,
+            Symbol::Type(ty) => ptr::from_ref(ty.0) as usize,
             Symbol::Itab(id) => self.itabs[id.index()].words.as_ptr() as usize,
             Symbol::Funcval(code) => self.funcvals[&code].as_ptr() as usize,
             Symbol::Layout(layout) => ptr::from_ref(layout.0) as usize,
             Symbol::Data(id) | Symbol::Sentinel(id) => {
                 self.data[id.index()].bytes.as_ptr() as usize
             }
-            Symbol::Literal(id) => ptr::from_ref(self.literals[id.index()]) as usize,
+            Symbol::Literal(id) => ptr::from_ref(self.literals[id.index()].literal) as usize,
             Symbol::HostClosure(id) => {
                 Arc::as_ptr(&self.host_closures[id as usize]).cast::<()>() as usize
             }
@@ -197,12 +200,33 @@ impl Statics {
     }
 
     /// The dynamic type that a tab stands for.
-    pub fn type_of_tab(&self, tab: Symbol) -> Option<TypeId> {
+    pub fn type_of_tab(&self, tab: Symbol) -> Option<&'static Type> {
         match tab {
-            Symbol::Type(ty) => Some(ty),
+            Symbol::Type(ty) => Some(ty.0),
             Symbol::Itab(id) => Some(self.itabs[id.index()].ty),
             _ => None,
         }
+    }
+
+    /// The interface, and the type.
+    pub fn types_of_itab(&self, id: ItabId) -> (&'static Type, &'static Type) {
+        let PlacedItab { interface, ty, .. } = self.itabs[id.index()];
+        (interface, ty)
+    }
+
+    pub fn contents(&self, id: DataId) -> Data {
+        let PlacedData { bytes, relocations } = &self.data[id.index()];
+        Data { bytes: bytes.to_vec(), relocations: relocations.clone() }
+    }
+
+    pub fn parts_of(&self, id: LiteralId) -> impl Iterator<Item = LiteralPart> {
+        let PlacedLiteral { literal, relocations } = &self.literals[id.index()];
+        literal.0.iter().zip(relocations).map(|(object, relocations)| LiteralPart {
+            layout: object.layout,
+            data: Data { bytes: object.bytes.clone(), relocations: relocations.clone() },
+            parent: object.parent,
+            offset: object.offset,
+        })
     }
 
     /// See [`Context::word_at`](crate::optimize::Context::word_at).
@@ -210,7 +234,7 @@ impl Statics {
         match (symbol, offset) {
             (Symbol::Funcval(code), 0) => Some(Op::Code(code)),
             // Either kind of tab begins with its type.
-            (tab, 0) => Some(Op::Address(Symbol::Type(self.type_of_tab(tab)?))),
+            (tab, 0) => Some(Op::Address(Symbol::Type(Shared(self.type_of_tab(tab)?)))),
             (Symbol::Itab(id), _) => {
                 let method = offset.checked_sub(size_of::<Itab>())? / 8;
                 self.itabs[id.index()].methods.get(method).copied().map(Op::Code)
@@ -256,9 +280,9 @@ impl Statics {
     /// For `gol dump`.
     pub fn describe(&self, symbol: Symbol, names: &dyn Names) -> String {
         match symbol {
-            Symbol::Type(ty) => format!("type({})", self.descriptors[&ty].name),
+            Symbol::Type(ty) => format!("type({})", ty.name),
             Symbol::Itab(id) => {
-                format!("itab({})", self.descriptors[&self.itabs[id.index()].ty].name)
+                format!("itab({})", self.itabs[id.index()].ty.name)
             }
             Symbol::Funcval(code) => format!("funcval({})", names.function(code)),
             Symbol::Layout(layout) => format!("layout({})", layout.size),
@@ -275,7 +299,9 @@ impl Statics {
                 [(_, text)] => format!("error({})", self.describe(text, names)),
                 _ => "error(\"\")".to_owned(),
             },
-            Symbol::Literal(id) => format!("literal({})", self.literals[id.index()].0.len()),
+            Symbol::Literal(id) => {
+                format!("literal({})", self.literals[id.index()].literal.0.len())
+            }
             Symbol::HostClosure(id) => format!("host_closure({id})"),
             Symbol::Zeros => "zeros".to_owned(),
         }

@@ -14,50 +14,13 @@
 use gol_runtime::abi::entries;
 use gol_runtime::bind::Escape;
 
+use super::Context;
 use super::inline::{IN_LOOP, SMALL};
-use super::{Context, Purpose};
+use super::leaks::{Leaks, Lifetime, Need};
 use crate::ir::{
     Access, Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, PerValue, Region, Scalar,
     Value, fits_frame,
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Lifetime {
-    /// No longer than the pointer itself.
-    #[default]
-    Brief,
-    /// As long as an iteration of the loop. Loop 0 is the call.
-    Within(LoopId),
-    /// As long as the caller needs the results.
-    Returned,
-    Forever,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Need {
-    referent: Lifetime,
-    /// Never shorter than `referent`.
-    beyond: Lifetime,
-}
-
-impl Need {
-    const FOREVER: Need = Need::all(Lifetime::Forever);
-
-    const fn all(lifetime: Lifetime) -> Need {
-        Need { referent: lifetime, beyond: lifetime }
-    }
-
-    const fn beyond(lifetime: Lifetime) -> Need {
-        Need { referent: Lifetime::Brief, beyond: lifetime }
-    }
-}
-
-/// What a function needs of its parameters and of its captures. Of one not listed it needs everything.
-#[derive(Clone, Debug, Default)]
-pub struct Leaks {
-    params: Vec<Need>,
-    captures: Option<Vec<Need>>,
-}
 
 pub fn analyse(function: &mut Function, id: FuncId, context: &mut dyn Context) -> Leaks {
     let flow = Flow::of(function);
@@ -214,17 +177,15 @@ impl<'a> Analysis<'a> {
         let is_relevant = captures.iter().any(|&capture| self.relevant[capture]);
         let held = Need::all(self.contents(funcval));
         let callee = if is_relevant && held != Need::FOREVER {
-            self.context.callee(code, self.purpose(funcval))
+            self.context.leaks(code, self.limit(funcval))
         } else {
             None
         };
 
-        let needs = callee.as_ref().and_then(|callee| callee.leaks.captures.as_ref());
         for (index, &capture) in captures.iter().enumerate() {
-            let need =
-                needs.map_or(Need::FOREVER, |needs| needs.get(index).copied().unwrap_or_default());
+            let need = callee.as_ref().map_or(Need::FOREVER, |callee| callee.of_capture(index));
             self.require(capture, held);
-            self.require(capture, translate(need, Need::FOREVER));
+            self.require(capture, need.in_caller(Need::FOREVER));
         }
     }
 
@@ -262,24 +223,23 @@ impl<'a> Analysis<'a> {
         // Looking at the callee costs time, so only an argument that may yet stay is reason to.
         let may_stay = |&arg: &Value| self.relevant[arg] && self.needs[arg] != Need::FOREVER;
         let callee = if id != self.id && args.iter().any(may_stay) {
-            self.context.callee(id, self.purpose(call))
+            self.context.leaks(id, self.limit(call))
         } else {
             None
         };
 
         for (index, &arg) in args.iter().enumerate() {
             let need = match &callee {
-                Some(callee) => callee.leaks.params.get(index).copied(),
-                None if id == self.id => Some(self.needs[self.function.params()[index]]),
-                None => None,
+                Some(callee) => callee.of_param(index),
+                None if id == self.id => self.needs[self.function.params()[index]],
+                None => Need::FOREVER,
             };
-            self.require(arg, translate(need.unwrap_or(Need::FOREVER), returned));
+            self.require(arg, need.in_caller(returned));
         }
     }
 
-    fn purpose(&self, call: Value) -> Purpose {
-        let in_loop = self.flow.innermost(self.homes[call]) != 0;
-        Purpose::Escape(if in_loop { IN_LOOP } else { SMALL })
+    fn limit(&self, call: Value) -> usize {
+        if self.flow.innermost(self.homes[call]) != 0 { IN_LOOP } else { SMALL }
     }
 
     /// How long what is stored at an address has to last.
@@ -359,20 +319,6 @@ impl<'a> Analysis<'a> {
             params: params.iter().map(|&param| self.needs[param]).collect(),
             captures: Some(captures),
         }
-    }
-}
-
-/// A callee's need of a parameter, in the terms of a caller that needs the results so.
-fn translate(need: Need, returned: Need) -> Need {
-    let outside = |lifetime, if_returned| match lifetime {
-        Lifetime::Brief | Lifetime::Within(_) => Lifetime::Brief,
-        Lifetime::Returned => if_returned,
-        Lifetime::Forever => Lifetime::Forever,
-    };
-    // What is returned may also have been loaded back out of a slot, so `beyond` bounds the referent.
-    Need {
-        referent: outside(need.referent, returned.beyond),
-        beyond: outside(need.beyond, returned.beyond),
     }
 }
 

@@ -110,6 +110,7 @@ impl<'a> Facts<'a> {
             | Op::Alloc(_)
             | Op::Funcval { .. }
             | Op::Globals
+            | Op::Variable(..)
             | Op::Address(_)
             | Op::Code(_) => true,
             _ => self.any_holds(self.non_zero.get(&value), block),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Context, Optimized, Purpose};
+use super::{Context, Optimized};
 use crate::ir::{
     Block, BlockData, Callee, Edge, Exit, Flow, FuncId, Function, Op, Site, SiteId, Slot, Symbol,
     Value,
@@ -105,7 +105,7 @@ impl Inliner {
         if sites.any(|site| function.sites[site].function == id) {
             return None;
         }
-        let callee = context.callee(id, Purpose::Inline(limit))?;
+        let callee = context.callee(id, limit)?;
         let fits = callee.size <= limit + function[call].args.len()
             && callee.function.frame_size <= FRAME
             && !callee.function.defers;
@@ -127,7 +127,8 @@ pub fn size(function: &Function) -> usize {
         | Op::Watch(_)
         | Op::Capture(_)
         | Op::Goroutine
-        | Op::Globals => 0,
+        | Op::Globals
+        | Op::Variable(..) => 0,
         Op::Call(_) | Op::Alloc(_) | Op::Funcval { .. } => CALL,
         _ => 1,
     };

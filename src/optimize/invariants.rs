@@ -101,6 +101,7 @@ fn may_move(function: &Function, value: Value, written: Classes, in_order: bool)
 fn cannot_fault(function: &Function, address: Value, access: Access) -> bool {
     let size = match function[address].op {
         Op::Globals => GLOBALS_SIZE,
+        Op::Variable(_, layout) => layout.size,
         Op::Slot(slot) => function[slot].layout.size,
         _ => 0,
     };

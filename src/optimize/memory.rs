@@ -201,8 +201,8 @@ fn are_different_objects(function: &Function, a: Value, b: Value) -> bool {
         (Op::Alloc(_), Op::Alloc(_)) => a != b,
         // One slot can be named by several instructions, and so can the globals.
         (
-            a @ (Op::Slot(_) | Op::Alloc(_) | Op::Globals),
-            b @ (Op::Slot(_) | Op::Alloc(_) | Op::Globals),
+            a @ (Op::Slot(_) | Op::Alloc(_) | Op::Globals | Op::Variable(..)),
+            b @ (Op::Slot(_) | Op::Alloc(_) | Op::Globals | Op::Variable(..)),
         ) => a != b,
         _ => false,
     }

@@ -15,6 +15,7 @@ mod facts;
 mod fold;
 mod inline;
 mod invariants;
+mod leaks;
 mod loops;
 mod memory;
 mod mirrors;
@@ -27,7 +28,7 @@ mod watches;
 
 use std::sync::Arc;
 
-pub use escape::Leaks;
+pub use leaks::Leaks;
 pub use polls::{Polls, poll_source_loops};
 pub use watches::{remove_redundant as remove_redundant_watches, track_context};
 
@@ -36,30 +37,25 @@ use crate::ir::{Flow, FuncId, Function, Op, Pass, Passes, Symbol, ssa, tidy};
 /// A function as its callers see it.
 pub struct Optimized {
     pub function: Function,
-    pub leaks: Leaks,
+    pub leaks: Arc<Leaks>,
     /// Roughly, its machine instructions.
     pub size: usize,
 }
 
 /// The rest of the program.
 pub trait Context {
-    /// The callee, unless it is too costly to look at for this purpose or is being optimised.
-    fn callee(&mut self, id: FuncId, purpose: Purpose) -> Option<Arc<Optimized>>;
+    /// The callee, unless it is being optimised or is unlikely to have as few instructions as `limit`.
+    fn callee(&mut self, id: FuncId, limit: usize) -> Option<Arc<Optimized>>;
+
+    /// What the callee does with its arguments, unless that is too costly to find for a call at which
+    /// `limit` instructions could be inlined.
+    fn leaks(&mut self, id: FuncId, limit: usize) -> Option<Arc<Leaks>>;
 
     /// The word at an offset from a symbol, if it is a function's code or a type.
     fn word_at(&self, symbol: Symbol, offset: usize) -> Option<Op>;
 
     /// Up to eight of a symbol's bytes, as an integer, if they are known.
     fn bytes_at(&self, symbol: Symbol, offset: usize, size: usize) -> Option<u64>;
-}
-
-/// Why the optimiser wants to see a callee.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// To inline it, if it has no more instructions than this.
-    Inline(usize),
-    /// To see what it does with its arguments, at a call where this much could be inlined.
-    Escape(usize),
 }
 
 /// How many times over a call may turn out to be worth inlining.
@@ -107,7 +103,7 @@ impl Optimizer<'_> {
 
         tidy::compact(&mut function);
         self.passes.verify(&function, "compacting");
-        Optimized { size: inline::size(&function), leaks, function }
+        Optimized { size: inline::size(&function), leaks: Arc::new(leaks), function }
     }
 
     /// The last passes before code generation, which would only be in the way of inlining.

@@ -53,6 +53,8 @@ pub struct File {
     pub directives: Vec<Directive>,
     /// Whether it has functions without bodies, and its directory has assembly that may define them.
     pub relies_on_assembly: bool,
+    /// What its `//go:embed` lines have read.
+    pub embedded: Vec<Arc<[u8]>>,
 }
 
 /// The language version `1.N` that a file is written in.
@@ -299,7 +301,7 @@ pub struct Element {
     pub value: Expr,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum ChanDir {
     Both,
     Send,

@@ -1,5 +1,6 @@
 //! What a type is made of.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::{Basic, ChanDir, TypeId};
@@ -45,7 +46,7 @@ pub struct ParamId(pub u32);
 pub struct PackageId(pub u32);
 
 /// The name of a field or method. Unexported names of different packages differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MemberName {
     /// Absent for an exported name.
     pub package: Option<PackageId>,
@@ -60,6 +61,20 @@ impl MemberName {
 
     pub fn exported(name: &str) -> MemberName {
         MemberName { package: None, symbol: Symbol::intern(name) }
+    }
+}
+
+/// The exported names come first. The package, whose number depends on the program, only breaks ties.
+impl Ord for MemberName {
+    fn cmp(&self, other: &MemberName) -> Ordering {
+        let rank = |name: &MemberName| (name.package.is_some(), name.symbol, name.package);
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for MemberName {
+    fn partial_cmp(&self, other: &MemberName) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

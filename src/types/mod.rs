@@ -41,6 +41,15 @@ impl TypeId {
         self.0 as usize
     }
 
+    /// The number of a type that every table has, and so under the same number.
+    pub fn predeclared_number(self) -> Option<u32> {
+        (self <= TypeId::COMPARABLE).then_some(self.0)
+    }
+
+    pub fn predeclared(number: u32) -> TypeId {
+        TypeId(number)
+    }
+
     /// The basic type that this is; a named type is none.
     pub fn as_basic(self) -> Option<Basic> {
         Basic::ALL.get(self.index()).copied()

@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 pub const GOL: &str = env!("CARGO_BIN_EXE_gol");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// All tests share it, and so run on code that other programs have compiled, at the same time too.
+const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
 /// Only a test that fails waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -61,7 +63,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     {
         command.env_remove(setting);
     }
-    command.envs([("GOENV", "off"), ("GOPROXY", "off")]);
+    command.envs([("GOENV", "off"), ("GOPROXY", "off"), ("GOLCACHE", CACHE)]);
     command
 }
 

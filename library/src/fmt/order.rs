@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use gol_runtime::types::Type;
+
 use crate::support::view::{Content, View};
 
 /// Compares two keys of one type. Interfaces can nest without limit, so this does not recurse.
@@ -9,7 +11,7 @@ pub fn compare<'a>(mut a: View<'a>, mut b: View<'a>) -> Ordering {
     let mut pending = Vec::new();
     loop {
         let ordering = match (a.content(), b.content()) {
-            _ if a.ty != b.ty => a.ty.kind.cmp(&b.ty.kind).then(a.ty.id.cmp(&b.ty.id)),
+            _ if a.ty != b.ty => rank(a.ty).cmp(&rank(b.ty)),
             (Content::Bool(a), Content::Bool(b)) => a.cmp(&b),
             (Content::Int(a), Content::Int(b)) => a.cmp(&b),
             (Content::Uint(a), Content::Uint(b)) => a.cmp(&b),
@@ -43,4 +45,9 @@ fn defer<T>(pending: &mut Vec<T>, parts: impl Iterator<Item = T>) -> Ordering {
 
 fn nan_first(a: f64, b: f64) -> Ordering {
     a.partial_cmp(&b).unwrap_or(b.is_nan().cmp(&a.is_nan()))
+}
+
+/// The id comes last, as it depends on the order of compilation.
+fn rank(ty: &Type) -> impl Ord {
+    (ty.kind, &ty.name, &ty.declared, ty.id)
 }

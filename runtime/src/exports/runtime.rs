@@ -78,6 +78,16 @@ natives! {
     }
 
     [bounded]
+    fn GOROOT(g: &Goroutine) -> String {
+        g.program().go_root()
+    }
+
+    [bounded]
+    fn modulesOfProgram(g: &Goroutine) -> String {
+        g.program().build_info()
+    }
+
+    [bounded]
     fn NumCPU(g: &Goroutine) -> usize {
         g.instance().cpus()
     }

@@ -93,6 +93,16 @@ impl Layout {
         !self.pattern.pointers.is_empty()
     }
 
+    /// The period and the pointers for which [`Layouts::get`] gives this layout.
+    pub fn pattern(&self) -> (usize, &'static [usize]) {
+        (8 * self.pattern.period, self.pattern.pointers)
+    }
+
+    /// Whether the offset that [`Layout::inline`] gives is the same in every program.
+    pub fn has_fixed_cache(&self) -> bool {
+        self.pattern.id < Pattern::BUILT_IN.len()
+    }
+
     /// For a value that generated code may allocate inline: the byte offset of its (cursor, limit)
     /// pair in [`Caches`](super::Caches), and how far to bump the cursor.
     pub fn inline(&self) -> Option<(usize, usize)> {

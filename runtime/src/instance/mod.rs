@@ -229,11 +229,13 @@ impl Instance {
     }
 
     fn run_epilogue(&self) {
+        // It may take a while, and the program must not go on meanwhile.
+        let halt = || self.scheduler.shut_down();
         if let Some(ended) = &self.options.ended {
-            // It may take a while, and the program must not go on meanwhile.
-            self.scheduler.shut_down();
+            halt();
             ended(self);
         }
+        self.program.conclude_run(&halt);
     }
 
     /// A fatal error that is no goroutine's.

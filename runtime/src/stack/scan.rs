@@ -44,6 +44,7 @@ pub struct Scanner<'a> {
 /// What a walk over one stack has learnt so far.
 struct Walk {
     poisons: bool,
+    pins_all: bool,
     /// The segments in use, newest first.
     segments: Vec<Range<usize>>,
     /// Live pointers into frames that are still to come, each after its segment's index. The last is
@@ -59,6 +60,7 @@ impl<'a> Scanner<'a> {
     pub fn new(program: &'a dyn Program, poisons: bool) -> Scanner<'a> {
         let walk = Walk {
             poisons,
+            pins_all: program.may_hide_frame_objects(),
             segments: Vec::new(),
             pending: Vec::new(),
             registers: [std::ptr::null_mut(); REGISTERS],
@@ -192,7 +194,8 @@ impl Walk {
     unsafe fn objects(&mut self, bottom: usize, shape: &FrameShape, mark: &mut impl FnMut(usize)) {
         self.reached.clear();
         self.reached.resize(shape.objects.len(), false);
-        for object in shape.objects.iter().filter(|object| object.is_pinned) {
+        let pins_all = self.pins_all;
+        for object in shape.objects.iter().filter(|object| object.is_pinned || pins_all) {
             self.follow(bottom + object.offset as usize, mark);
         }
 

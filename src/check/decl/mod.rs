@@ -17,7 +17,9 @@ pub(crate) use collect::const_sources;
 pub(crate) use delayed::Delayed;
 pub(crate) use named::NamedDecl;
 pub use script::Script;
+pub(crate) use standard::StandardStart;
 
+use super::object::PackageFile;
 use super::scope::References;
 use super::{Checker, ObjectId, ObjectKind, Package};
 use crate::load;
@@ -68,7 +70,8 @@ impl Checker {
         let mut script = None;
         let mut checked = 0;
         for file in source.files {
-            self.file_origins.insert(file.span.start, source.origin);
+            let (span, version, embedded) = (file.span, file.version, file.embedded.clone());
+            self.add_package_file(package, PackageFile { span, version, embedded });
             let index = self.add_file(package, file.package.is_none());
             script = self.in_file(index, |this| this.collect_file(file, &mut objects));
             if source.tests_script && index == first_file {
@@ -137,24 +140,24 @@ impl Checker {
     ) -> PackageId {
         // The answer is needed before any code is compiled, and such a package's is checked only then.
         self.may_cast |= origin.is_lazily_checked() && !origin.is_embedded();
+        let id = PackageId(self.packages.len() as u32);
+        self.packages_by_path.entry(path.clone()).or_insert(id);
         self.packages.push(Package {
             name,
             path,
             origin,
             initializers: Vec::new(),
             inits: Vec::new(),
+            files: Vec::new(),
             imports: Vec::new(),
             scope: Default::default(),
             library: None,
         });
-        PackageId(self.packages.len() as u32 - 1)
+        id
     }
 
     pub(super) fn package_at(&self, path: &str) -> Option<PackageId> {
-        self.packages
-            .iter()
-            .position(|package| package.path == path)
-            .map(|index| PackageId(index as u32))
+        self.packages_by_path.get(path).copied()
     }
 
     pub(super) fn collect_file(

@@ -27,7 +27,7 @@ impl Checker {
 
         let mut turns = FxHashMap::default();
         for &package in &packages {
-            let turn = self.turn(package, &turns);
+            let turn = self.turn(package, &mut turns);
             turns.insert(package, turn);
         }
         packages.sort_by_key(|package| &turns[package]);
@@ -36,21 +36,27 @@ impl Checker {
         packages
     }
 
-    fn turn(&self, id: PackageId, known: &FxHashMap<PackageId, Turn>) -> Turn {
+    fn turn(&self, id: PackageId, known: &mut FxHashMap<PackageId, Turn>) -> Turn {
         let package = self.package(id);
         if package.origin.is_embedded() {
             return standard_turn(&package.path);
         }
-        let turn_of_import = |import: &PackageId| match known.get(import) {
-            Some(turn) => turn.clone(),
-            None => standard_turn(&self.package(*import).path),
-        };
-        let mut turn = package.imports.iter().map(turn_of_import).max().unwrap_or_default();
+        for import in &package.imports {
+            known.entry(*import).or_insert_with(|| standard_turn(&self.package(*import).path));
+        }
+        let latest = package.imports.iter().map(|import| &known[import]).max();
+        let mut turn = latest.cloned().unwrap_or_default();
 
-        let has_work = package.inits.iter().any(|&init| self.has_statements(init))
-            || package.initializers.iter().any(|initializer| {
-                package.origin.is_lazily_initialised() || !self.is_static(initializer.value())
-            });
+        let has_work = match &package.library {
+            Some(library) => library.start.has_work,
+            None => {
+                package.inits.iter().any(|&init| self.has_statements(init))
+                    || package
+                        .initializers
+                        .iter()
+                        .any(|initializer| !self.is_static(initializer.value()))
+            }
+        };
         if has_work || !turn.is_empty() {
             let own = sort_key(&package.path);
             turn.retain(|earlier| *earlier > own);
@@ -59,14 +65,17 @@ impl Checker {
         turn
     }
 
-    fn has_statements(&self, function: ObjectId) -> bool {
+    pub(super) fn has_statements(&self, function: ObjectId) -> bool {
         let body = self.object(function).as_func().and_then(|func| func.decl.body.as_ref());
         body.is_some_and(|body| !body.stmts.is_empty())
     }
 }
 
 fn standard_turn(path: &str) -> Turn {
-    let line = STANDARD_TURNS.lines().find(|line| line.rsplit(' ').next() == Some(path));
+    let is_its = |line: &&str| {
+        line.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with(' '))
+    };
+    let line = STANDARD_TURNS.lines().find(is_its);
     line.into_iter().flat_map(|line| line.split(' ')).map(sort_key).collect()
 }
 

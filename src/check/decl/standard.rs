@@ -11,10 +11,13 @@
 //! do with `crypto`. It runs only in a program that imports that package.
 
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
-use crate::check::{Builtin, Checker, Object, ObjectId, ObjectKind};
-use crate::load::library::{Location, is_built_in};
+use crate::cache::Kind;
+use crate::check::{Builtin, Checker, Declared, Object, ObjectId, ObjectKind, Position};
+use crate::load::library::{Location, is_built_in, registers_itself};
 use crate::load::{Origin, tree};
+use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, UnaryOp};
 use crate::types::PackageId;
 
@@ -32,6 +35,14 @@ const PURE_FUNCTIONS: [(&str, &[&str]); 11] = [
     ("sync", &["OnceFunc", "OnceValue", "OnceValues"]),
     ("unique", &["Make"]),
 ];
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct StandardStart {
+    /// Each one's file and offset.
+    steps: Vec<(u32, u32, Declared)>,
+    /// Whether any step does anything.
+    pub has_work: bool,
+}
 
 impl Checker {
     /// Puts before each of `packages` the standard ones that it leads to and that have work to do, but
@@ -52,13 +63,13 @@ impl Checker {
         [registering, ordered].concat()
     }
 
-    /// The `init` functions that the start of the program calls.
-    pub fn inits_at_start(&self, package: PackageId) -> Vec<ObjectId> {
-        if self.is_self_contained(package) {
-            Vec::new()
-        } else {
-            self.package(package).inits.clone()
-        }
+    /// What the start of the program does for a standard package: the variables that it uses, and then the
+    /// `init` functions that it calls.
+    pub fn standard_start(&self, package: PackageId) -> Vec<(Position, Declared)> {
+        let steps = self.library(package).start.steps.iter();
+        steps
+            .map(|&(file, offset, declared)| (Position { package, file, offset }, declared))
+            .collect()
     }
 
     /// The `init` functions that have to run before this variable is used, since the start has not
@@ -118,49 +129,74 @@ impl Checker {
     }
 
     fn open_imports(&mut self, id: PackageId) {
-        let files = self.library(id).index.files.iter();
-        let mut paths: Vec<&'static str> =
-            files.flat_map(|file| &file.imports).map(|import| import.path).collect();
-        paths.sort_unstable();
-        paths.dedup();
-
-        let imports = paths.into_iter().filter_map(|path| self.standard_import(path)).collect();
+        let paths = self.library(id).outline.imports.clone().into_iter();
+        let find = |path: String| self.found_at(&tree::import_target(&path), Span::default());
+        let imports = paths.filter_map(find).collect();
         self.package_mut(id).imports = imports;
     }
 
-    fn is_due_to_register(&self, id: PackageId) -> bool {
-        let Some(library) = &self.package(id).library else { return false };
-        let Some(init) = library.index.inits.first() else { return false };
+    fn is_due_to_register(&mut self, id: PackageId) -> bool {
+        let package = self.package(id);
+        let is_waiting = package
+            .library
+            .as_ref()
+            .is_some_and(|library| library.is_imported && !library.is_started);
+        if !is_waiting || !registers_itself(&package.path) {
+            return false;
+        }
+
+        self.read_package(id);
+        let index = &self.library(id).index;
         let is_present = |path| {
             let Some(registry) = self.package_at(path) else { return false };
             self.package(registry).library.as_ref().is_none_or(|library| library.is_started)
         };
 
-        let mut imports = library.index.files[init.file].imports.iter();
-        library.is_imported
-            && !library.is_started
-            && imports.all(|import| is_built_in(import.path) || is_present(import.path))
+        let mut imports = index.files[index.inits[0].file].imports.iter();
+        imports.all(|import| is_built_in(import.path) || is_present(import.path))
     }
 
     fn plan_standard_package(&mut self, id: PackageId) {
-        self.package_mut(id).library.as_mut().expect("it is a standard package").is_started = true;
+        self.library_mut(id).is_started = true;
         if self.is_self_contained(id) {
             return;
         }
 
-        let mut initializers = Vec::new();
+        // What can wait depends on the imports too.
+        let key = self.cache().is_some().then(|| self.fingerprint(id)).flatten();
+        let key = key.map(|fingerprint| fingerprint.shelf.contents);
+        let stored = key.zip(self.outlines()).and_then(|(key, outlines)| {
+            outlines.store.get(outlines.shelf(), Kind::Start, key.as_bytes())
+        });
+        self.library_mut(id).start = stored.unwrap_or_else(|| {
+            let start = self.find_start(id);
+            if let Some((key, outlines)) = key.zip(self.outlines()) {
+                outlines.store.put(outlines.shelf(), Kind::Start, key.as_bytes(), &start);
+            }
+            start
+        });
+    }
+
+    fn find_start(&mut self, id: PackageId) -> StandardStart {
+        self.read_package(id);
+        let mut objects = Vec::new();
         if !self.package(id).origin.is_embedded() {
             for location in self.library(id).index.variables.clone() {
-                for variable in self.variables_that_cannot_wait(id, location) {
-                    initializers.extend(self.initializer(variable).cloned());
-                }
+                objects.extend(self.variables_that_cannot_wait(id, location));
             }
         }
-
         for location in self.library(id).index.inits.clone() {
-            self.load_init(id, location);
+            objects.extend(self.load_init(id, location));
         }
-        self.package_mut(id).initializers = initializers;
+
+        let has_work =
+            |&object: &ObjectId| self.object(object).is_variable() || self.has_statements(object);
+        let has_work = objects.iter().any(has_work);
+        let step = |object| {
+            let (position, declared) = self.declaration_of(object).expect("it is in a file");
+            (position.file, position.offset, declared)
+        };
+        StandardStart { steps: objects.into_iter().map(step).collect(), has_work }
     }
 
     /// The first target of each such initialiser in the declaration at `location`.

@@ -76,10 +76,12 @@ impl Checker {
             return TypeId::INVALID;
         }
 
-        let methods = methods
+        let methods: Vec<Method> = methods
             .into_iter()
             .map(|(name, ListedMethod { ty, .. })| Method { name, ty })
             .collect();
+        self.fingerprints.has_tied_methods |=
+            methods.windows(2).any(|pair| pair[0].name.symbol == pair[1].name.symbol);
         unions.sort();
         unions.dedup();
         self.types.intern(TypeKind::Interface(Arc::new(Interface {

@@ -238,7 +238,8 @@ impl Checker {
             if self.package(package).origin.is_lazily_initialised() {
                 self.cancel_standard_package(package);
             } else {
-                self.package_mut(package).path.clear();
+                let path = std::mem::take(&mut self.package_mut(package).path);
+                self.packages_by_path.remove(&path);
             }
         }
     }

@@ -14,6 +14,7 @@ use std::{env, fs, io, mem};
 
 use binary::TestBinary;
 pub use flags::Test;
+use gol::cache::Cache;
 use gol::check::{Checker, Program};
 use gol::diagnostics;
 use gol::load::tests::{self, Suite, Target, WILDCARD};
@@ -218,7 +219,8 @@ fn build_with_package_if_needed(target: &Target, context: &Context) -> (Target, 
 }
 
 fn build(target: &Target, context: &Context, pwd: Option<&Path>) -> Built {
-    let mut checker = Checker::new(SourceMap::new(), NodeIds::default());
+    let mut checker =
+        Checker::new(SourceMap::new(), NodeIds::default()).with_cache(Cache::from_environment());
     checker.go_tree = context.go_tree.clone();
     let mut suite = tests::load(target, context, pwd, &mut checker.sources, &mut checker.node_ids);
 

@@ -41,7 +41,7 @@ pub fn shorten(function: &mut Function, flow: &Flow, float_loops: &[LoopId]) {
         split_at_loops(function, flow, &is_quiet, &has_call);
     }
 
-    if function.has_inst(|op| op == Op::Globals) {
+    if function.has_inst(is_in_globals) {
         let mut b = Builder::over(function);
         for &block in flow.order.iter().filter(|&&block| has_call[flow.innermost(block)]) {
             find_globals_afresh(&mut b, block);
@@ -63,20 +63,25 @@ fn loops_with_calls(function: &Function, flow: &Flow) -> Vec<bool> {
     has_call
 }
 
+fn is_in_globals(op: Op) -> bool {
+    matches!(op, Op::Globals | Op::Variable(..))
+}
+
 fn find_globals_afresh(b: &mut Builder, block: Block) {
     b.block = block;
-    let mut since_last_call = None;
+    let mut since_last_call = FxHashMap::default();
     for value in std::mem::take(&mut b.function[block].insts) {
         for (index, arg) in b.function[value].args.clone().into_iter().enumerate() {
             let (base, offset) = b.function.split_address(arg);
-            if b.function[base].op == Op::Globals {
-                let globals = *since_last_call.get_or_insert_with(|| b.pointer(Op::Globals, &[]));
-                b.function[value].args[index] = b.offset(globals, offset);
+            let op = b.function[base].op;
+            if is_in_globals(op) {
+                let found = *since_last_call.entry(op).or_insert_with(|| b.pointer(op, &[]));
+                b.function[value].args[index] = b.offset(found, offset);
             }
         }
         b.keep(value);
         if b.function[value].op.clobbers_registers() {
-            since_last_call = None;
+            since_last_call.clear();
         }
     }
 }

@@ -53,8 +53,11 @@ impl Reader<'_> {
                 }
                 heeded.extend(lines.iter().map(|line| line.span));
                 needs_helper |= !spec.ty.as_ref().is_some_and(is_plain_text);
-                if let Err(problem) = self.embed(spec, dir, &lines) {
-                    self.errors.push(Diagnostic::new(spec.span, format!("go:embed: {problem}")));
+                match self.embed(spec, dir, &lines) {
+                    Ok(contents) => file.embedded.push(contents),
+                    Err(problem) => {
+                        self.errors.push(Diagnostic::new(spec.span, format!("go:embed: {problem}")))
+                    }
                 }
             }
         }
@@ -73,12 +76,13 @@ impl Reader<'_> {
         }
     }
 
+    /// Returns what it has read.
     fn embed(
         &mut self,
         spec: &mut ValueSpec,
         dir: &Path,
         lines: &[&Directive],
-    ) -> Result<(), String> {
+    ) -> Result<Arc<[u8]>, String> {
         if self.is_hosted {
             return Err("an embedded script cannot read its host's files".to_owned());
         }
@@ -92,7 +96,7 @@ impl Reader<'_> {
         if is_text && names.len() > 1 {
             return Err("only a variable of type embed.FS can hold several files".to_owned());
         }
-        let contents = contents(dir, &names, !is_text)?;
+        let contents: Arc<[u8]> = contents(dir, &names, !is_text)?.into();
 
         let span = spec.span;
         let callee = if is_text {
@@ -104,10 +108,10 @@ impl Reader<'_> {
             spec.ty = Some(ty);
             self.helper("Tree", span)
         };
-        let args = vec![self.expr(ExprKind::Literal(Literal::String(contents.into())), span)];
+        let args = vec![self.expr(ExprKind::Literal(Literal::String(contents.clone())), span)];
         let call = ExprKind::Call { callee: Box::new(callee), args, spread: None };
         spec.values.push(self.expr(call, span));
-        Ok(())
+        Ok(contents)
     }
 
     fn helper(&mut self, function: &str, span: Span) -> Expr {

@@ -1,5 +1,6 @@
 //! Go's source tree, which has the standard packages that are not built in.
 
+mod outline;
 mod root;
 mod stand_ins;
 mod under_test;
@@ -14,11 +15,15 @@ use super::constraints::{self, Constraint};
 use super::files::source_paths;
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
+pub(crate) use outline::{Outline, Outlines, Stamp};
 use stand_ins::stand_in;
 pub(super) use under_test::standard_path;
 
 /// A file's name and text.
 pub type Text = (&'static str, &'static str);
+
+/// The packages of the tree that a few built-in declarations name.
+pub const NAMED_BY_BUILT_IN: [&str; 3] = ["crypto", "log/internal", "net/netip"];
 
 /// The packages that have been read, by directory. A tree does not change while gol runs, so all the
 /// programs of a process share them.
@@ -81,16 +86,20 @@ impl GoTree {
 
     /// The files of the package at `path`. Its stand-in, if it has one, is the last.
     pub fn files(&mut self, path: &str) -> Result<Vec<Text>, Failure> {
-        let stand_in = stand_in(path);
         let mut files = Vec::new();
-        if !stand_in.is_some_and(|stand_in| stand_in.is_whole) {
+        if needs_tree(path) {
             let root = self.source_dir().map_err(|advice| Failure::NoTree(advice.to_owned()))?;
             let dir = root.join(path);
             files.extend(shared_files(&dir).map_err(|error| Failure::Unreadable(dir, error))?);
         }
-        files.extend(stand_in.map(|stand_in| stand_in.file));
+        files.extend(stand_in(path).map(|stand_in| stand_in.file));
         Ok(files)
     }
+}
+
+/// Whether a package that is not built in has any of Go's files.
+pub fn needs_tree(path: &str) -> bool {
+    !stand_in(path).is_some_and(|stand_in| stand_in.is_whole)
 }
 
 /// What an import in Go's tree leads to: a path that begins with a domain is in the tree's `vendor`.

@@ -8,8 +8,6 @@
 //! ```
 
 use gol_library as library;
-use std::path::Path;
-
 use gol_runtime::abi::steps;
 use gol_runtime::bind::{Kinds, Word};
 use smallvec::smallvec;
@@ -172,15 +170,6 @@ impl Lowerer<'_> {
                     Some(operation) => self.atomic(operation, args, result),
                     None => self.annotation(name, args),
                 };
-            }
-            ("runtime", "GOROOT") => {
-                let source = self.m.checker.go_tree.source_dir().ok();
-                let root = source.and_then(Path::parent).map(|root| root.display().to_string());
-                return Some(self.string(&root.unwrap_or_default()).parts);
-            }
-            ("runtime/debug", "modulesOfProgram") => {
-                let lines = self.m.checker.build_info.clone();
-                return Some(self.string(&lines).parts);
             }
             ("sync/atomic", name) => return self.atomic(name, args, result),
             ("math", "Float64bits" | "Float64frombits" | "Float32bits" | "Float32frombits") => {

@@ -15,8 +15,8 @@ impl Lowerer<'_> {
         for &variable in &start.boxed {
             let ty = self.object_type(variable);
             let layout = self.layout_of(ty);
-            let offset = self.m.global(variable).offset;
-            let pointer = self.in_globals(offset);
+            let global = self.m.global(variable);
+            let pointer = self.in_globals(global);
             let memory = self.native(&entries::newvariable, &[layout], &[Scalar::Ptr])[0];
             self.b.store(memory, pointer, 0, Region::Data);
         }
@@ -36,18 +36,21 @@ impl Lowerer<'_> {
         if let Some(session) = &mut self.m.session {
             session.mention(self.id, variable);
         }
-        let Global { offset, is_boxed, .. } = self.m.global(variable);
+        let global = self.m.global(variable);
         let ty = self.object_type(variable);
         // All that has no size has one address.
         let mut address =
-            if self.size_of(ty) == 0 { self.allocate(ty) } else { self.in_globals(offset) };
-        if is_boxed {
+            if self.size_of(ty) == 0 { self.allocate(ty) } else { self.in_globals(global) };
+        if global.is_boxed {
             address = self.b.load(Scalar::Ptr, address, 0, Region::Constant);
         }
         Place::memory(ty, address)
     }
 
-    pub fn in_globals(&mut self, offset: usize) -> Value {
+    pub fn in_globals(&mut self, Global { offset, is_fixed, layout, .. }: Global) -> Value {
+        if !is_fixed {
+            return self.b.pointer(Op::Variable(offset as u32, Shared(layout)), &[]);
+        }
         let globals = self.b.pointer(Op::Globals, &[]);
         self.b.offset(globals, offset)
     }

@@ -152,8 +152,8 @@ impl Lowerer<'_> {
     }
 
     fn initializer_state(&mut self, variable: ObjectId) -> Value {
-        let offset = self.m.globals.initializer_state(variable);
-        self.in_globals(offset)
+        let state = self.m.initializer_state(variable);
+        self.in_globals(state)
     }
 
     fn sentinel(&mut self, variable: ObjectId) -> Option<Place> {
@@ -206,6 +206,7 @@ impl Lowerer<'_> {
         // An `errorString` is a struct of one string.
         let mut data = Data::zeroed(self.size_of(TypeId::STRING));
         self.write_constant(&text, TypeId::STRING, &mut data, 0);
-        Some(self.m.statics.sentinel(data))
+        let name = self.m.name_of_variable(variable);
+        Some(self.m.sentinel(name, data))
     }
 }

@@ -18,6 +18,7 @@ use crate::check::{Member, ObjectId, Selection};
 use crate::ir::{FuncId, Op, Scalar, Shared, Value, Values};
 use crate::lower::place::Storage;
 use crate::lower::{Lowerer, Operand};
+use crate::module::FunctionInfo;
 use crate::module::{Adapter, Key};
 use crate::source::Span;
 use crate::syntax::ast::{Expr, FuncLit};
@@ -79,9 +80,12 @@ impl Lowerer<'_> {
             Role::Defer => (".deferwrap", true),
             Role::GenericMethod => ("-fm", true),
         };
+        let number = self.closure_counts.values().sum();
         let count = self.closure_counts.entry(label).or_default();
         *count += 1;
-        self.m.add_closure(format!("{parent}{label}{count}"), is_wrapper, span)
+        let name = format!("{parent}{label}{count}");
+        let closure = FunctionInfo { name, is_wrapper, source: span, ..Default::default() };
+        self.m.add_closure(self.id, number, closure)
     }
 
     /// One that captures nothing is constant. Any other is allocated, unless it turns out not to escape.

@@ -181,7 +181,6 @@ impl Lowerer<'_> {
         let holds_known_word = |value: &Operand| {
             let tab = self.b.function.symbol(value.scalar());
             let held = tab.and_then(|tab| self.m.statics.type_of_tab(tab));
-            let held = held.map(|ty| self.m.statics.descriptors[&ty]);
             held.is_some_and(|held| held.direct && held.plain)
         };
         if left.ty == right.ty && (holds_known_word(&left) || holds_known_word(&right)) {

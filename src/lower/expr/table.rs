@@ -9,14 +9,13 @@
 //! }
 //! ```
 
-use gol_runtime::abi::{Literal, LiteralObject, ZERO_BASE, entries};
-use gol_runtime::heap::Layout;
+use gol_runtime::abi::{ZERO_BASE, entries};
 
 use super::composite::Member;
 use crate::check::{Constant, Mode};
 use crate::ir::{Binary, Compare, Exit, Immediate, Op, Scalar, Value, fits_frame};
 use crate::lower::{Lowerer, Operand, with_stack};
-use crate::module::Data;
+use crate::module::{Data, LiteralPart};
 use crate::syntax::ast::{Element, Expr, ExprKind, UnaryOp};
 use crate::types::{TypeId, TypeKind};
 
@@ -37,15 +36,8 @@ struct Cursor {
 struct Table {
     /// The literal's own bytes.
     data: Data,
-    /// What its slices and pointers lead to, each after the one that points at it.
-    objects: Vec<Object>,
-}
-
-struct Object {
-    layout: &'static Layout,
-    data: Data,
-    /// Where the pointer to it is.
-    pointer: Cursor,
+    /// What its slices and pointers lead to.
+    objects: Vec<LiteralPart>,
 }
 
 impl Table {
@@ -113,14 +105,7 @@ impl Lowerer<'_> {
             return;
         }
 
-        let describe = |Object { layout, data, pointer }| LiteralObject {
-            layout,
-            bytes: self.m.statics.relocate(data.bytes, &data.relocations),
-            parent: pointer.object,
-            offset: pointer.offset,
-        };
-        let literal = Literal(objects.into_iter().map(describe).collect());
-        let literal = Immediate::Address(self.m.statics.literal(literal));
+        let literal = Immediate::Address(self.m.statics.literal(objects));
         let literal = self.b.immediate(Scalar::I64, literal);
         self.native(&entries::linkliteral, &[address, literal], &[]);
     }
@@ -242,7 +227,8 @@ impl Lowerer<'_> {
             return None;
         }
         let start = Cursor { object: Some(table.objects.len()), offset: 0 };
-        table.objects.push(Object { layout, data: Data::zeroed(layout.size), pointer: at });
+        let data = Data::zeroed(layout.size);
+        table.objects.push(LiteralPart { layout, data, parent: at.object, offset: at.offset });
         self.encode_members(ty, elements, table, start)
     }
 

@@ -36,8 +36,8 @@ impl Lowerer<'_> {
         }
         for &part in values.iter().flat_map(|value| &value.parts) {
             if self.b.type_of(part) != Scalar::Ptr {
-                let offset = self.m.globals.sink();
-                let sink = self.in_globals(offset);
+                let sink = self.m.sink();
+                let sink = self.in_globals(sink);
                 self.b.store(part, sink, 0, Region::Volatile);
             }
         }

@@ -39,6 +39,7 @@ impl<'s> Builder<'s> {
     pub fn new(text: &'s str, span: Span, ids: &'s mut NodeIds) -> Builder<'s> {
         let file = File {
             relies_on_assembly: false,
+            embedded: Vec::new(),
             span,
             package: None,
             imports: Vec::new(),

@@ -1,0 +1,111 @@
+//! One program's view of the cache.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::pack::{MAX_RECORD, Pack};
+use super::{Cache, Digest, Shelf, WORTH_SAVING};
+
+/// What a record tells of the thing that its name stands for.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Code,
+    Leaks,
+    Descriptor,
+    Itab,
+    Outline,
+    Source,
+    Start,
+}
+
+pub struct Store {
+    cache: Arc<Cache>,
+    is_readable: bool,
+    /// Of all that decides every record: the executable, the processor and the options.
+    mode: Digest,
+    /// Those that have been looked for.
+    packs: FxHashMap<Shelf, Option<Arc<Pack>>>,
+}
+
+impl Store {
+    pub fn new(cache: &Arc<Cache>, mode: impl Hash) -> Store {
+        Store {
+            is_readable: cache.directory.is_usable(),
+            mode: Digest::of_value((cache.build, mode)),
+            cache: cache.clone(),
+            packs: FxHashMap::default(),
+        }
+    }
+
+    /// A store whose records are apart from this one's, and from those for any other `mode`.
+    pub fn within(&self, mode: impl Hash) -> Store {
+        Store {
+            is_readable: self.is_readable,
+            mode: Digest::of_value((self.mode, mode)),
+            cache: self.cache.clone(),
+            packs: FxHashMap::default(),
+        }
+    }
+
+    pub fn get<T: DeserializeOwned>(&mut self, shelf: Shelf, kind: Kind, name: &[u8]) -> Option<T> {
+        let key = key(self.mode, kind, name);
+        postcard::from_bytes(self.pack(shelf)?.get(key)?).ok()
+    }
+
+    /// The same for a record that is used where it lies. Its pack stays mapped for good.
+    pub fn borrow<T: Deserialize<'static>>(
+        &mut self,
+        shelf: Shelf,
+        kind: Kind,
+        name: &[u8],
+    ) -> Option<T> {
+        let key = key(self.mode, kind, name);
+        let pack = Box::leak(Box::new(self.pack(shelf)?.clone()));
+        postcard::from_bytes(pack.get(key)?).ok()
+    }
+
+    fn pack(&mut self, shelf: Shelf) -> Option<&Arc<Pack>> {
+        if !self.is_readable {
+            return None;
+        }
+        let open = || self.cache.open(in_mode(self.mode, shelf)).map(Arc::new);
+        self.packs.entry(shelf).or_insert_with(open).as_ref()
+    }
+
+    pub fn cache(&self) -> &Arc<Cache> {
+        &self.cache
+    }
+
+    /// Only later programs will find it.
+    pub fn put(&self, shelf: Shelf, kind: Kind, name: &[u8], value: &impl Serialize) {
+        let record = postcard::to_stdvec(value).expect("a record has no list of unknown length");
+        if record.len() <= MAX_RECORD {
+            let packs = &mut self.cache.unsaved().packs;
+            let records = packs.entry(in_mode(self.mode, shelf)).or_default();
+            records.insert(key(self.mode, kind, name), record);
+        }
+    }
+
+    /// Notes that what has been put holds so much machine code.
+    pub fn count_code(&self, bytes: usize) {
+        self.cache.count_code(bytes);
+    }
+
+    /// Has what has been put saved, however little it is.
+    pub fn insist_on_saving(&self) {
+        self.count_code(WORTH_SAVING);
+    }
+}
+
+fn in_mode(mode: Digest, shelf: Shelf) -> Shelf {
+    Shelf { place: Digest::of_value((mode, shelf.place)), ..shelf }
+}
+
+fn key(mode: Digest, kind: Kind, name: &[u8]) -> Digest {
+    Digest((xxh3_128_with_seed(name, kind as u64) ^ u128::from_le_bytes(mode.0)).to_le_bytes())
+}
