@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use gol::check::Checker;
 use gol::load::tests::{Target, WILDCARD};
-use gol::load::{Environment, Input, Unit, unit};
+use gol::load::{Environment, Input, Package, Unit, paths, unit};
 use gol::source::SourceMap;
 use gol::syntax::NodeIds;
 use rustc_hash::FxHashSet;
@@ -34,13 +34,24 @@ impl Check {
         let mut outcome = Ok(());
         // Each package that imports a faulty one meets its errors.
         let mut reported = FxHashSet::default();
+        // These have been checked for a package that imports them.
+        let mut imported = FxHashSet::default();
 
         for unit in self.units(&context.environment)? {
+            if let Unit::Program(Input::Path(dir)) = &unit
+                && imported.contains(&paths::as_the_shell_names(dir))
+            {
+                continue;
+            }
             let mut checker = Checker::new(SourceMap::new(), NodeIds::default());
             checker.go_tree = context.go_tree.clone();
             let (packages, mut errors) =
                 unit.load(&context, &mut checker.sources, &mut checker.node_ids);
             if errors.is_empty() {
+                let dependencies = packages.iter().rev().skip(1);
+                imported.extend(
+                    dependencies.filter_map(|package| directory(package, &checker.sources)),
+                );
                 errors = checker.check_program(packages).err().unwrap_or_default();
             }
             context.go_tree = checker.go_tree;
@@ -87,4 +98,9 @@ impl Check {
         units.extend(Unit::of_files(files, environment));
         Ok(units)
     }
+}
+
+fn directory(package: &Package, sources: &SourceMap) -> Option<PathBuf> {
+    let file = sources.file(package.files.first()?.span)?.path.as_deref()?;
+    Some(Path::new(file).parent()?.to_owned())
 }

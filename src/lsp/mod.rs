@@ -66,7 +66,10 @@ struct Server {
 
 impl Server {
     fn run(mut self) -> Result<Ending, Failure> {
-        let (id, _) = self.connection.initialize_start()?;
+        let (id, _) = match self.connection.initialize_start() {
+            Err(error) if error.channel_is_disconnected() => return Ok(Ending::Abrupt),
+            request => request?,
+        };
         self.connection.initialize_finish(id, introduction())?;
 
         loop {
