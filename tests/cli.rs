@@ -59,6 +59,8 @@ fn check_takes_scripts_programs_and_packages_at_once() {
         ("faulty/x.go", "package faulty\nvar X int = a"),
         ("scripts/good.gol", "x := 1"),
         ("scripts/bad.gol", "x := b"),
+        ("scripts/good_test.gol", "func TestX(t *testing.T) { t.Log(x) }"),
+        ("pair/tool.gol", "println()"),
         ("lone/one.go", "package main\nfunc main() {}"),
         ("lone/two.go", "package main\nfunc main() {}"),
         ("pair/a.go", "package pair\nvar A = B"),
@@ -75,6 +77,7 @@ fn check_takes_scripts_programs_and_packages_at_once() {
     assert_eq!(check("./..."), "faulty/x.go:2:13: undefined: a\nscripts/bad.gol:1:6: undefined: b");
     assert_eq!(check("scripts/good.gol lone/one.go lone/two.go pair/a.go pair/b.go lone pair"), "");
     assert_eq!(check("scripts/bad.gol scripts/good.gol"), "scripts/bad.gol:1:6: undefined: b");
+    assert_eq!(check("scripts/good.gol scripts/good_test.gol"), "");
     assert_eq!(check("pair/a_test.go"), "pair/a_test.go:2:13: undefined: c");
     assert_eq!(check("./absent/..."), "gol: ./absent/... matches no packages");
 }

@@ -166,8 +166,9 @@ fn tested_with(test: &Path, environment: &Environment) -> Target {
         return Target::Script(test.to_owned());
     }
     let dir = paths::directory_of(test);
-    let has_clause = Member::read(test.to_owned(), environment).package.is_some();
-    if has_clause && test.exists() && is_one_package(&members_of(dir, environment)) {
+    let mut members = members_of(dir, environment);
+    members.retain(|member| !tests::stands_apart(&member.path, environment));
+    if test.exists() && is_one_package(&members) {
         Target::Directory(dir.to_owned())
     } else {
         Target::Files(vec![test.to_owned()])

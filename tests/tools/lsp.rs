@@ -145,6 +145,7 @@ pub fn a_package_is_checked_with_its_unsaved_files() {
         ("main_test.go", test),
         ("helper.go", "package main\nfunc helper(int) {}\n"),
         ("shapes/unit.go", "package shapes\nconst Unit = 1\n"),
+        ("tool.gol", "func count() {}\ncount()\n"),
         ("lone/a.go", "package main\nfunc main() {}\n"),
         ("lone/b.go", "package main\nfunc main() {}\n"),
     ]);
@@ -152,6 +153,9 @@ pub fn a_package_is_checked_with_its_unsaved_files() {
     assert_eq!(client.errors_of("lone/a.go", "package main\nfunc main() {}\n"), [""; 0]);
     assert_eq!(client.errors_of("new.go", "package main\nvar _ = helper\n"), [""; 0]);
     assert!(client.errors_of("main_test.go", test)[0].starts_with("2:38-39 too many arguments"));
+
+    let script_test = "func TestCount(t *testing.T) { cou‸ }";
+    assert_eq!(labels(&client.ask("completion", "tool_test.gol", script_test)), "count");
 
     client.open("shapes/unit.go", "package shapes\n\nconst Unit = \"one\"\nfunc half(");
     assert!(client.errors_of("main.go", main)[0].starts_with("2:21-32 cannot use shapes.Unit"));
