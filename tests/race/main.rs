@@ -198,8 +198,8 @@ func TestCalm(t *testing.T) {
 #[test]
 fn a_seeded_run_can_lose_an_update() {
     let source = format!("{COUNTER}if c.hits != 2 {{ panic(\"lost\") }}");
-    let mut search = race(&["--explore", "200", "-e", &source]);
-    Run::of(search.env("GORACE", "exitcode=0")).ended_with(1).says("panic: lost");
+    let search = Run::of(&mut race(&["--explore", "200", "-e", &source])).ended_with(1);
+    search.says("gol: data race in").says("gol: panic in").says("panic: lost");
 }
 
 /// Each file in `kernels/` has a race on the expression that its first line names. An argument mends it.

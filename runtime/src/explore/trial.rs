@@ -70,13 +70,23 @@ impl Trials<'_> {
 
         let instance = Instance::new(self.program.clone(), options);
         let status = instance.run(self.entry).status();
-        let record = instance.take_record().expect("the run is seeded");
+        let mut record = instance.take_record().expect("the run is seeded");
+
+        let excuses = |symptom: &Symptom| {
+            let is_a_verdict = matches!(symptom.fault, Fault::Assertion | Fault::Exit);
+            is_a_verdict && record.has_leapt && !is_strict
+        };
+        // After a race, only a wrong result says more than the race does.
+        let says_more =
+            |it: &Symptom| !excuses(it) && !matches!(it.fault, Fault::Exit | Fault::Leak);
+        if record.race.is_some() && !record.symptom.as_ref().is_some_and(says_more) {
+            record.symptom = record.race.take();
+        }
 
         // A fatal error that is no goroutine's has no symptom.
         let symptom = record.symptom.as_ref();
         let fault = symptom.map_or(Fault::Panic, |symptom| symptom.fault);
-        let is_a_verdict = matches!(fault, Fault::Assertion | Fault::Exit);
-        let is_excused = status != 0 && is_a_verdict && record.has_leapt && !is_strict;
+        let is_excused = status != 0 && symptom.is_some_and(excuses);
         let failure = (status != 0 && !is_excused).then(|| Failure {
             fault,
             places: symptom.map(|symptom| places(symptom, &**self.program)).unwrap_or_default(),

@@ -17,6 +17,8 @@ const DEPTH: usize = 64;
 pub struct Record {
     /// What follows it is likely to be its consequence, so the record ends here.
     pub symptom: Option<Symptom>,
+    /// The first race, if it came before that. The record goes on, to what the race may cause.
+    pub race: Option<Symptom>,
     /// Whether it used up its steps, or could only wait for the outside.
     pub is_cut: bool,
     pub has_leapt: bool,
@@ -139,7 +141,10 @@ impl Instance {
         let counts = fault == Fault::Leak || !self.is_lingering();
         if let Some(simulation) = self.simulation().filter(|_| counts) {
             let symptom = || Symptom { fault, time: simulation.clock.now(), culprits: culprits() };
-            simulation.record.borrow_mut().symptom.get_or_insert_with(symptom);
+            let record = &mut *simulation.record.borrow_mut();
+            let is_race = fault == Fault::Race && record.symptom.is_none();
+            if is_race { &mut record.race } else { &mut record.symptom }
+                .get_or_insert_with(symptom);
         }
     }
 
