@@ -225,3 +225,7 @@ pub struct BorrowedMut(pub *mut u8);
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Borrowed(pub *const u8);
+
+/// An interface value that the native only looks at, so what it holds may stay in the caller's frame.
+#[derive(Clone, Copy)]
+pub struct BorrowedInterface(pub Interface);

@@ -16,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
+use crate::load::library::is_built_in;
 use crate::source::Span;
 use crate::syntax::directives::Kind;
 use crate::syntax::{Symbol, ast};
@@ -184,7 +185,10 @@ impl Checker {
         let last_element = link_name.rfind('/').unwrap_or(0);
         let (path, member) =
             link_name.split_at(last_element + link_name[last_element..].find('.')?);
-        let package = self.package_at(&path.replace("%2e", "."))?;
+        let path = path.replace("%2e", ".");
+        // A built-in package is there whether or not anything imports it.
+        let package =
+            if is_built_in(&path) { self.library_package(&path) } else { self.package_at(&path) }?;
 
         let (owner, name) = member[1..].rsplit_once('.').unwrap_or(("", &member[1..]));
         let name = Symbol::intern(name);

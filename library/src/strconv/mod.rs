@@ -107,6 +107,17 @@ natives! {
         Scratch::with(|out| quote::rune(out, utf8::scalar(rune), Show::numbered(show)))
     }
 
+    [bounded]
+    fn appendShortQuote(g: &Goroutine, to: Slice<u8>, text: &[u8], show: usize) -> Slice<u8> {
+        g.append_bytes(to, &Scratch::with(|out| quote::string(out, text, Show::numbered(show))))
+    }
+
+    [bounded]
+    fn appendQuoteRune(g: &Goroutine, to: Slice<u8>, rune: u32, show: usize) -> Slice<u8> {
+        let quoted = Scratch::with(|out| quote::rune(out, utf8::scalar(rune), Show::numbered(show)));
+        g.append_bytes(to, &quoted)
+    }
+
     [long(text.len())]
     fn CanBackquote(text: &[u8]) -> bool {
         quote::can_backquote(text)

@@ -17,6 +17,7 @@
 //! | `&Goroutine` | allocate, park and wake. It holds a P throughout, so nothing is collected. |
 //! | [`&mut Running`](Running) | do that, and also give up its P for a while. |
 //! | `&[u8]`, [`BorrowedSlice`](crate::value::BorrowedSlice), [`Borrowed`](crate::value::Borrowed) | read a string, a slice, or what a pointer leads to. |
+//! | [`BorrowedInterface`](crate::value::BorrowedInterface) | read what an interface holds. |
 //! | `&mut [T]`, `&[Cell<T>]`, [`BorrowedMut`](crate::value::BorrowedMut) | also write it. |
 //! | `Str`, `Slice`, `Pointer`, `Interface` | keep or return it, so it has to be in the heap. |
 //!

@@ -10,7 +10,9 @@ use crate::kinds;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Running, Switch};
 use crate::types::{Tab, Type};
-use crate::value::{Borrowed, BorrowedMut, BorrowedSlice, Interface, Pointer, Slice, Str};
+use crate::value::{
+    Borrowed, BorrowedInterface, BorrowedMut, BorrowedSlice, Interface, Pointer, Slice, Str,
+};
 
 /// What may outlive the call, of the memory that an argument points at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -236,6 +238,8 @@ result!([f32](F32), |_, value| -> u64 { value.to_bits().into() });
 
 // A `string` that is only looked at.
 argument!(Nothing: [&[u8]], |string: Str| slice::from_raw_parts(string.as_ptr(), string.len()));
+// An interface value that is only looked at.
+argument!(Nothing: [BorrowedInterface], |value: Interface| BorrowedInterface(value));
 // A `[]T` that is not itself kept: to read, to write, or to write although it may overlap another.
 argument!(Contents, Slice: <T>[BorrowedSlice<'_, T>], |go: Slice<T>| BorrowedSlice(slice::from_raw_parts(go.as_ptr(), go.len())));
 argument!(Contents, SliceMut: <T>[&mut [T]], |go: Slice<T>| slice::from_raw_parts_mut(go.start(), go.len()));

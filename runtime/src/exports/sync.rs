@@ -16,7 +16,7 @@ use crate::operations::compare::Uncomparable;
 use crate::panic::Panic;
 use crate::scheduler::wait::Waiter;
 use crate::scheduler::{Goroutine, Machine, Switch, WaitReason};
-use crate::value::{Interface, Pointer};
+use crate::value::{BorrowedInterface, Interface, Pointer};
 
 const UNLOCKED: u32 = 0;
 const LOCKED: u32 = 1;
@@ -49,8 +49,8 @@ crate::twins! {
 natives! {
     /// For `Map`, whose order does not depend on it.
     [bounded, step]
-    fn hash(g: &Goroutine, key: Interface) -> Result<u64, Panic> {
-        let Some((ty, value)) = key.value() else { return Ok(0) };
+    fn hash(g: &Goroutine, key: BorrowedInterface) -> Result<u64, Panic> {
+        let Some((ty, value)) = key.0.value() else { return Ok(0) };
         let mut hasher = FixedState::with_seed(std::ptr::from_ref(ty) as u64).build_hasher();
         let hashed = if ty.comparable {
             // SAFETY: the interface holds a value of that type, which is comparable.

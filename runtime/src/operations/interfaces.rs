@@ -3,7 +3,7 @@
 use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::Goroutine;
-use crate::types::{Kind, Tab, Type};
+use crate::types::{Kind, Shape, Tab, Type};
 use crate::value::{Borrowed, Interface};
 
 natives! {
@@ -68,7 +68,11 @@ natives! {
 
 /// Explains how two types with one name can differ.
 fn namesake_note(a: &Type, b: &Type) -> &'static str {
-    let package = |ty: &Type| ty.declared.as_ref().map(|(package, _)| package.clone());
+    let package = |ty: &Type| match (&ty.declared, ty.shape()) {
+        (Some((package, _)), _) => Some(package.clone()),
+        (None, Shape::Struct(fields)) => fields.iter().find_map(|field| field.package.clone()),
+        _ => None,
+    };
     if a.name != b.name {
         ""
     } else if package(a) == package(b) {
