@@ -104,7 +104,7 @@ impl Instance {
         Arc::new_cyclic(|this| Instance {
             scheduler: Scheduler::new(options.procs.or_else(cpus::chosen_procs)),
             alarm: AtomicI64::new(NEVER),
-            clock: Clock::new(simulation.as_deref()),
+            clock: Clock::new(simulation.as_deref(), options.discounts_compiling),
             simulation,
             lingers_until: AtomicI64::new(0),
             stack_limit: AtomicUsize::new(STACK_LIMIT),

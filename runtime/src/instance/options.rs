@@ -40,6 +40,8 @@ pub struct Options {
     pub replay: Option<Replay>,
     /// Whether goroutines that can never wake are a failure, with status 1.
     pub leaks: bool,
+    /// Slows the monotonic clock, and so the timers, while a function is being compiled.
+    pub discounts_compiling: bool,
     /// Has a thread watch the run, for signals and a time limit.
     pub supervision: Option<Supervision>,
     /// Called once, on any thread, when the run ends. In a supervised run, SIGINT, SIGTERM and

@@ -95,6 +95,7 @@ pub fn run(path: &Path, arguments: Vec<OsString>) -> Result<(), Reported> {
         args: [path.into()].into_iter().chain(arguments).map(OsString::into_vec).collect(),
         exit: Some(process::exit),
         supervision: Some(Supervision { limit }),
+        discounts_compiling: true,
         ..Options::default()
     };
     process::exit(schedules.run_once(&executable, options))

@@ -55,6 +55,7 @@ impl Runner<'_> {
         let options = Options {
             args: flags.program_args(self.binary, flags.run.as_deref()),
             supervision: Some(Supervision { limit: flags.timeout.limit() }),
+            discounts_compiling: true,
             lends_directory: true,
             ..options
         };

@@ -86,7 +86,8 @@ pub extern "C" fn first_call(g: &Goroutine) -> Switch {
 
     // The compiler keeps off the heap, so a collection need not wait for it.
     let ticket = m.processor().away.begin();
-    let code = Activity::Compile.during(|| g.program().compile(function));
+    let compile = || Activity::Compile.during(|| g.program().compile(function));
+    let code = m.instance.clock.compiling(compile);
     m.come_back(ticket, Some(g));
     m.safepoint(Some(g));
     m.trace(g, || What::Return);

@@ -3,6 +3,8 @@
 //! Whatever steers a schedule reads the time here and takes chance from [`Dice`](super::dice::Dice),
 //! so that a seeded run can replace both and repeat itself exactly.
 
+mod discounted;
+
 use std::rc::Rc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::simulation::{Simulation, VirtualClock};
+use discounted::DiscountedClock;
 
 /// A time that never comes.
 pub const NEVER: i64 = i64::MAX;
@@ -20,6 +23,8 @@ const COARSE_LAG: i64 = 50_000_000;
 pub enum Clock {
     /// `origin` is the kernel's monotonic clock just before the instance began.
     Real { origin: i64 },
+    /// For tests, whose deadlines do not allow for compiling.
+    Discounted(DiscountedClock),
     /// A seeded run's, which only its simulation moves.
     Virtual(Rc<VirtualClock>),
     /// A [bubble](super::bubble)'s, in Unix nanoseconds. It moves only while the world is stopped.
@@ -27,9 +32,11 @@ pub enum Clock {
 }
 
 impl Clock {
-    pub fn new(simulation: Option<&Simulation>) -> Clock {
+    pub fn new(simulation: Option<&Simulation>, discounts_compiling: bool) -> Clock {
+        let origin = monotonic() - 1;
         match simulation {
-            None => Clock::Real { origin: read(ClockId::Monotonic) - 1 },
+            None if discounts_compiling => Clock::Discounted(DiscountedClock::new(origin)),
+            None => Clock::Real { origin },
             Some(simulation) => Clock::Virtual(simulation.clock.clone()),
         }
     }
@@ -38,10 +45,20 @@ impl Clock {
     #[inline]
     pub fn now(&self) -> i64 {
         match self {
-            Clock::Real { origin } => read(ClockId::Monotonic) - origin,
+            Clock::Real { origin } => monotonic() - origin,
+            Clock::Discounted(clock) => clock.now(monotonic),
             Clock::Virtual(clock) => clock.now(),
             Clock::Bubble(now) => now.load(Relaxed),
         }
+    }
+
+    /// Runs the compiler.
+    pub fn compiling<T>(&self, compile: impl FnOnce() -> T) -> T {
+        let Clock::Discounted(clock) = self else { return compile() };
+        clock.count_compiler(1, monotonic);
+        let compiled = compile();
+        clock.count_compiler(-1, monotonic);
+        compiled
     }
 
     /// What a `time.Time` keeps of `instant`. A bubble's cannot be compared with any other, and so is zero.
@@ -68,23 +85,29 @@ impl Clock {
     }
 
     fn has_come(&self, when: i64) -> bool {
-        if let Clock::Real { origin } = self
-            && when > read(ClockId::MonotonicCoarse) - origin + COARSE_LAG
-        {
-            return false;
-        }
-        when <= self.now()
+        let at_most = || read(ClockId::MonotonicCoarse) + COARSE_LAG;
+        let is_distant = match self {
+            Clock::Real { origin } => when > at_most() - origin,
+            Clock::Discounted(clock) => when > clock.now(at_most),
+            _ => false,
+        };
+        !is_distant && when <= self.now()
     }
 
     /// Unix seconds and nanoseconds, `ago` nanoseconds before now.
     pub fn wall(&self, ago: i64) -> (i64, i64) {
         let nanoseconds = match self {
-            Clock::Real { .. } => read(ClockId::Realtime) - ago,
+            Clock::Real { .. } | Clock::Discounted(_) => read(ClockId::Realtime) - ago,
             Clock::Virtual(clock) => clock.wall() - ago,
             Clock::Bubble(_) => self.now() - ago,
         };
         (nanoseconds.div_euclid(SECOND), nanoseconds.rem_euclid(SECOND))
     }
+}
+
+#[inline]
+fn monotonic() -> i64 {
+    read(ClockId::Monotonic)
 }
 
 #[inline]
