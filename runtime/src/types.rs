@@ -1,7 +1,8 @@
 //! Type descriptors and itabs. They live outside the heap, as long as their program, and are
 //! interned: two types are identical exactly when their descriptors have one address.
 
-use std::ptr;
+use std::mem::offset_of;
+use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -13,10 +14,10 @@ use crate::operations::compare::Plan;
 
 #[repr(C)]
 pub struct Type {
-    /// Points at this descriptor, which makes it its own [`Itab`] for `any`.
-    pub this: AtomicPtr<Type>,
     /// The itabs built so far, newest first. Written by [`Program::build_itab`], under its lock.
     pub itabs: AtomicPtr<Itab>,
+    /// Points at this descriptor, which makes it its own [`Tab`] for `any`.
+    pub this: AtomicPtr<Type>,
     /// The compiler's number for the type.
     pub id: u32,
     pub kind: Kind,
@@ -129,10 +130,11 @@ pub struct Field {
 }
 
 /// How a type implements an interface. The methods' code addresses follow it in memory.
+/// The first two words are in Go's order, since libraries read them.
 #[repr(C)]
 pub struct Itab {
-    pub ty: &'static Type,
     pub interface: &'static Type,
+    pub ty: &'static Type,
     pub next: *mut Itab,
     /// If the type does not implement the interface, one more than the first missing method's index.
     pub missing: usize,
@@ -194,7 +196,7 @@ impl Type {
             .unwrap_or_else(|| program.build_itab(interface, self));
 
         match itab.missing {
-            0 => Ok(Tab(&itab.ty)),
+            0 => Ok(Tab(NonNull::from(itab).cast())),
             missing => Err(&methods[missing - 1]),
         }
     }
@@ -207,18 +209,27 @@ impl PartialEq for Type {
 }
 
 /// The first word of a non-nil interface value: an [`Itab`], or for `any` the [`Type`] itself.
-/// Either begins with the dynamic type.
+/// Either has the dynamic type in its second word.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Tab(&'static &'static Type);
+pub struct Tab(NonNull<u8>);
+
+const _: () = assert!(offset_of!(Type, this) == Tab::TYPE_OFFSET);
+
+// SAFETY: it stands for a shared reference, through which only a word that never changes is read.
+unsafe impl Send for Tab {}
+// SAFETY: likewise.
+unsafe impl Sync for Tab {}
 
 impl Tab {
+    pub const TYPE_OFFSET: usize = offset_of!(Itab, ty);
+
     pub fn of(ty: &'static Type) -> Tab {
-        // SAFETY: `this` holds the descriptor's own address and is never written again.
-        Tab(unsafe { &*ty.this.as_ptr().cast() })
+        Tab(NonNull::from(ty).cast())
     }
 
     pub fn ty(self) -> &'static Type {
-        self.0
+        // SAFETY: both kinds hold a descriptor's address there, which is never written again.
+        unsafe { self.0.add(Tab::TYPE_OFFSET).cast().read() }
     }
 }

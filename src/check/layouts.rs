@@ -3,6 +3,7 @@
 //! | Through `unsafe`, the program reaches | gol |
 //! |---|---|
 //! | an interface's two words | boxes values as Go does, throughout the program |
+//! | an itab's first two words | has them as Go does |
 //! | what a type word, a map or a channel points at | refuses it, since those structures are not Go's |
 //! | the fields of a `reflect.Value` | refuses it, likewise |
 //!
@@ -106,19 +107,42 @@ impl Checker {
             return;
         }
 
+        match self.itab_view(viewed, view) {
+            Some(itab) => {
+                self.check_opaque(span, itab, 0);
+                self.check_opaque(span, itab, 8);
+            }
+            None => self.check_opaque(span, view, 0),
+        }
         // The value in a `reflect.Type` is a descriptor too.
-        let offsets: &[u64] = if self.is_from_reflect(viewed, "Type") { &[0, 8] } else { &[0] };
-        for &offset in offsets {
-            let (word, field) = self.word_at(view, offset);
-            if self.pointee_of(word).is_some_and(|pointee| self.has_fields(pointee)) {
-                return self.refuse_layout(span, RUNTIME_DATA);
-            }
+        if self.is_from_reflect(viewed, "Type") {
+            self.check_opaque(span, view, 8);
+        }
+    }
 
-            let Some(field) = field else { continue };
-            self.layouts.overlaid.insert(field);
-            if let Some(&place) = self.layouts.followed.get(&field) {
-                return self.refuse_layout(place, RUNTIME_DATA);
-            }
+    /// The struct that `view` lays over the itab of a `viewed`, if that covers only what is as in Go:
+    /// the addresses of the interface's descriptor and the dynamic type's.
+    fn itab_view(&mut self, viewed: TypeId, view: TypeId) -> Option<TypeId> {
+        let (word, _) = self.word_at(view, 0);
+        let itab = self.pointee_of(word)?;
+        let has_itab = matches!(
+            self.underlying_kind(viewed),
+            TypeKind::Interface(interface) if !interface.methods.is_empty()
+        );
+        (has_itab && self.has_fields(itab) && self.size_of(itab) <= 16).then_some(itab)
+    }
+
+    /// Checks that nothing looks behind the word at `offset` in a `view`.
+    fn check_opaque(&mut self, span: Span, view: TypeId, offset: u64) {
+        let (word, field) = self.word_at(view, offset);
+        if self.pointee_of(word).is_some_and(|pointee| self.has_fields(pointee)) {
+            return self.refuse_layout(span, RUNTIME_DATA);
+        }
+
+        let Some(field) = field else { return };
+        self.layouts.overlaid.insert(field);
+        if let Some(&place) = self.layouts.followed.get(&field) {
+            self.refuse_layout(place, RUNTIME_DATA);
         }
     }
 

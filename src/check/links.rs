@@ -57,6 +57,11 @@ impl Checker {
         links
     }
 
+    /// Whether the code is that of [`PROVIDED`], which may use the unexported names of the package that it speaks for.
+    pub(super) fn is_providing_links(&self) -> bool {
+        self.origin().is_embedded() && self.package(self.file().package).path == PROVIDED
+    }
+
     pub(super) fn collect_links(&mut self, file: &ast::File) {
         let package = self.file().package;
         let is_link = |kind| kind == Kind::LinkName;

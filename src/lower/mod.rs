@@ -98,8 +98,12 @@ struct Lowerer<'m> {
     defers: stmt::defer::Defers,
     /// Present in the body of a range over a function.
     range_body: Option<stmt::range_func::Body>,
-    /// How many closures of each kind it has named.
+    /// The number in the name of each function literal, by where that starts.
+    literal_numbers: FxHashMap<u32, u32>,
+    /// How many closures of each other kind it has named.
     closure_counts: FxHashMap<&'static str, u32>,
+    /// How many closures it has declared, of all kinds.
+    closure_total: u32,
     /// The closures that it has lowered, at any depth.
     closures: Vec<(FuncId, Function)>,
     errors: Vec<Diagnostic>,
@@ -131,7 +135,9 @@ impl<'m> Lowerer<'m> {
             is_measured: false,
             defers: Default::default(),
             range_body: None,
+            literal_numbers: FxHashMap::default(),
             closure_counts: FxHashMap::default(),
+            closure_total: 0,
             closures: Vec::new(),
             errors: Vec::new(),
         }

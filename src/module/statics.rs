@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gol_runtime::abi::{Literal, LiteralObject};
 use gol_runtime::heap::{Layout, Layouts};
-use gol_runtime::types::{Itab, Type};
+use gol_runtime::types::{Itab, Tab, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Data, HostClosure, LiteralPart};
@@ -233,8 +233,7 @@ impl Statics {
     pub fn word_at(&self, symbol: Symbol, offset: usize) -> Option<Op> {
         match (symbol, offset) {
             (Symbol::Funcval(code), 0) => Some(Op::Code(code)),
-            // Either kind of tab begins with its type.
-            (tab, 0) => Some(Op::Address(Symbol::Type(Shared(self.type_of_tab(tab)?)))),
+            (tab, Tab::TYPE_OFFSET) => Some(Op::Address(Symbol::Type(Shared(self.type_of_tab(tab)?)))),
             (Symbol::Itab(id), _) => {
                 let method = offset.checked_sub(size_of::<Itab>())? / 8;
                 self.itabs[id.index()].methods.get(method).copied().map(Op::Code)

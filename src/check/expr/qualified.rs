@@ -47,7 +47,8 @@ impl Checker {
         let member = self
             .package_member(id, name.name)
             .or_else(|| is_implicit.then(|| self.function_of_same_named_package(id, name))?);
-        let is_visible = name.name.is_exported() || self.origin().has_stand_ins();
+        let is_visible =
+            name.name.is_exported() || self.origin().has_stand_ins() || self.is_providing_links();
         if let Some(member) = member.filter(|_| is_visible) {
             self.info.node_mut(name.id).object = Some(member);
             self.note_name(name.span, || Meaning::Object(member));

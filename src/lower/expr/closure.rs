@@ -80,12 +80,20 @@ impl Lowerer<'_> {
             Role::Defer => (".deferwrap", true),
             Role::GenericMethod => ("-fm", true),
         };
-        let number = self.closure_counts.values().sum();
-        let count = self.closure_counts.entry(label).or_default();
-        *count += 1;
-        let name = format!("{parent}{label}{count}");
+        let number = match role {
+            Role::Literal => self.number_literal(span),
+            _ => *self.closure_counts.entry(label).and_modify(|count| *count += 1).or_insert(1),
+        };
+        let name = format!("{parent}{label}{number}");
         let closure = FunctionInfo { name, is_wrapper, source: span, ..Default::default() };
-        self.m.add_closure(self.id, number, closure)
+        self.closure_total += 1;
+        self.m.add_closure(self.id, self.closure_total - 1, closure)
+    }
+
+    /// Gives the literal at `span` the next number, unless it has one.
+    pub fn number_literal(&mut self, span: Span) -> u32 {
+        let next = self.literal_numbers.len() as u32 + 1;
+        *self.literal_numbers.entry(span.start).or_insert(next)
     }
 
     /// One that captures nothing is constant. Any other is allocated, unless it turns out not to escape.

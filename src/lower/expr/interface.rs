@@ -12,6 +12,7 @@
 //! ```
 
 use gol_runtime::abi::entries;
+use gol_runtime::types::Tab;
 
 use crate::ir::{Block, Compare, Exit, Region, Scalar, Value};
 use crate::lower::{Lowerer, Operand};
@@ -71,12 +72,11 @@ impl Lowerer<'_> {
             return tab;
         }
 
-        // An itab begins with its type.
         let done = self.b.new_block();
         let holds_value = self.b.compare_with(Compare::Ne, tab, 0);
         let if_nil = self.b.edge(done, &[tab]);
         self.b.guard(holds_value, if_nil);
-        let ty = self.b.load(Scalar::Ptr, tab, 0, Region::Constant);
+        let ty = self.b.load(Scalar::Ptr, tab, Tab::TYPE_OFFSET, Region::Constant);
         self.b.join(done, &[ty])[0]
     }
 

@@ -113,6 +113,11 @@ impl Lowerer<'_> {
             | ExprKind::Binary { op: BinaryOp::LogicalAnd | BinaryOp::LogicalOr, .. }
             | ExprKind::Slice { .. }
             | ExprKind::TypeAssert { .. } => true,
+            // Names follow the source, although a literal in a later call is lowered before this one.
+            ExprKind::Func(literal) => {
+                self.number_literal(literal.span);
+                false
+            }
             _ => false,
         };
         if goes_first {
