@@ -141,7 +141,7 @@ impl Index {
     }
 
     pub fn method(&self, receiver: &str, name: &str) -> Option<Location> {
-        self.methods.get(receiver)?.iter().find(|method| method.0 == name).map(|method| method.1)
+        self.methods.get(receiver)?.iter().rfind(|method| method.0 == name).map(|method| method.1)
     }
 
     /// What its files import, in order.

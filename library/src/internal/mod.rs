@@ -1,5 +1,6 @@
 //! The packages that only the library imports.
 
+pub mod cryptography;
 pub mod digest;
 pub mod linked;
 pub mod poll;

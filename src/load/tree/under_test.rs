@@ -25,8 +25,10 @@ impl Reader<'_> {
             return;
         };
         let replaced: Vec<Symbol> = stand_in.items.iter().filter_map(declared_name).collect();
+        let methods: Vec<_> = stand_in.items.iter().filter_map(method_name).collect();
         for file in files.iter_mut() {
             file.items.retain(|item| owner(item).is_none_or(|name| !replaced.contains(&name)));
+            file.items.retain(|item| method_name(item).is_none_or(|name| !methods.contains(&name)));
         }
         files.push(stand_in);
     }
@@ -35,8 +37,20 @@ impl Reader<'_> {
 /// The name of a function, or of a type that is declared alone.
 fn declared_name(item: &Item) -> Option<Symbol> {
     match item {
+        // A package can have any number of these.
+        Item::Func(function) if function.name.name == "init" => None,
         Item::Func(function) if function.receiver.is_none() => Some(function.name.name),
         Item::Decl(Decl::Type(specs)) if specs.len() == 1 => Some(specs[0].name.name),
+        _ => None,
+    }
+}
+
+/// The names of a method's type and of the method.
+fn method_name(item: &Item) -> Option<(Symbol, Symbol)> {
+    match item {
+        Item::Func(function) if function.receiver.is_some() => {
+            Some((owner(item)?, function.name.name))
+        }
         _ => None,
     }
 }
