@@ -29,9 +29,9 @@ pub use target::instructions::{
 pub(crate) use target::instructions::{Bytes16, prefetch};
 pub use target::interrupt::{first_call, morestack, preempt, refill};
 pub(crate) use target::interrupt::{recheck_stack, restore_registers};
-pub use target::shortcuts::{Stub, detour_for, stub_for};
+pub use target::shortcuts::{Stub, detour_for, find_byte, order_strings, stub_for};
 pub(crate) use target::shortcuts::{
-    decode_rune, equal_bytes, equal_words, find_itab, move_bytes, order_strings,
+    clear_bytes, decode_rune, equal_bytes, equal_words, find_itab, move_bytes,
 };
 pub(crate) use target::switch::{abandon_native, abandoned, leave, mstart, no_code};
 pub use target::switch::{detour, fail, mcall, systemstack};

@@ -66,7 +66,7 @@ natives! {
         unsafe { copy_bytes(from.0, to.0, bytes) };
     }
 
-    [long(bytes)]
+    [long(bytes), shortcut(arch::clear_bytes)]
     fn memclr(to: BorrowedMut, bytes: usize) {
         // SAFETY: generated code passes a range of this size.
         unsafe { to.0.write_bytes(0, bytes) };

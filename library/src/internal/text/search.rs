@@ -6,7 +6,7 @@ use memchr::arch::all::packedpair::Pair;
 use memchr::memmem;
 
 use crate::unicode;
-use gol_runtime::arch::{ByteFinder, PairFinder};
+use gol_runtime::arch::{self, ByteFinder, PairFinder};
 use gol_runtime::natives;
 use gol_runtime::operations::compare::same_bytes;
 use gol_runtime::operations::strings::compare;
@@ -178,7 +178,7 @@ natives! {
         }))
     }
 
-    [paced]
+    [paced, only_reads, shortcut(arch::find_byte)]
     fn IndexByte(g: &mut Running, text: &[u8], byte: u8) -> i64 {
         index(from_start(g, text, move |head| find_byte(head, byte)))
     }
@@ -218,7 +218,7 @@ natives! {
         count
     }
 
-    [paced]
+    [paced, only_reads, shortcut(arch::order_strings)]
     fn Compare(g: &mut Running, a: &[u8], b: &[u8]) -> i64 {
         compare(g, a, b) as i64
     }

@@ -9,6 +9,7 @@
 use std::arch::naked_asm;
 use std::mem::offset_of;
 
+use super::SYSTEM_PAGE;
 use super::switch::{detour, mcall, systemstack};
 use crate::bind::Native;
 use crate::types::{Itab, Type};
@@ -33,7 +34,7 @@ pub fn detour_for(native: &Native) -> Stub {
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn move_bytes() {
     naked_asm!(
-        "cmp rcx, 32; ja {systemstack}",
+        "cmp rcx, 32; ja 6f",
         "cmp ecx, 8; jb 3f",
         "cmp ecx, 16; ja 2f",
         "mov rax, [rdx]; mov rdi, [rdx + rcx - 8]",
@@ -54,6 +55,56 @@ pub(crate) unsafe extern "C" fn move_bytes() {
         "movzx eax, byte ptr [rdx]; movzx edi, byte ptr [rdx + r8]; movzx r9d, byte ptr [rdx + rcx - 1]",
         "mov [rsi], al; mov [rsi + r8], dil; mov [rsi + rcx - 1], r9b",
         "5: ret",
+        // 33 to 64, and then up to 128.
+        "6: cmp rcx, 128; ja {systemstack}",
+        "movups xmm0, [rdx]; movups xmm1, [rdx + 16]",
+        "movups xmm2, [rdx + rcx - 32]; movups xmm3, [rdx + rcx - 16]",
+        "cmp ecx, 64; jbe 7f",
+        "movups xmm4, [rdx + 32]; movups xmm5, [rdx + 48]",
+        "movups xmm6, [rdx + rcx - 64]; movups xmm7, [rdx + rcx - 48]",
+        "movups [rsi + 32], xmm4; movups [rsi + 48], xmm5",
+        "movups [rsi + rcx - 64], xmm6; movups [rsi + rcx - 48], xmm7",
+        "7: movups [rsi], xmm0; movups [rsi + 16], xmm1",
+        "movups [rsi + rcx - 32], xmm2; movups [rsi + rcx - 16], xmm3",
+        "ret",
+        systemstack = sym systemstack,
+    )
+}
+
+/// For `memclr(to, count)`, which is a move of zeros.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn clear_bytes() {
+    static ZEROS: [u8; 128] = [0; _];
+    naked_asm!(
+        "cmp rdx, {most}; ja {systemstack}",
+        "mov rcx, rdx; lea rdx, [rip + {zeros}]",
+        "jmp {move_bytes}",
+        most = const size_of_val(&ZEROS),
+        zeros = sym ZEROS,
+        move_bytes = sym move_bytes,
+        systemstack = sym systemstack,
+    )
+}
+
+/// For `IndexByte(text, len, byte)`, where the text is short or the byte is among its first 32.
+///
+/// # Safety
+/// Only generated code may call it.
+#[unsafe(naked)]
+pub unsafe extern "C" fn find_byte() {
+    naked_asm!(
+        // It reads 32 bytes however few the text has, which is harmless if they are in one page.
+        "test rdx, rdx; jz 2f",
+        "mov eax, esi; and eax, {page} - 1; cmp eax, {page} - 32; ja {systemstack}",
+        "movzx eax, cl; imul eax, eax, 0x01010101; movd xmm0, eax; pshufd xmm0, xmm0, 0",
+        "movups xmm1, [rsi]; movups xmm2, [rsi + 16]; pcmpeqb xmm1, xmm0; pcmpeqb xmm2, xmm0",
+        "pmovmskb eax, xmm1; pmovmskb r8d, xmm2; shl r8d, 16; or eax, r8d; jz 3f",
+        "bsf eax, eax; cmp rax, rdx; jae 2f",
+        "ret",
+        "3: cmp rdx, 32; ja {systemstack}",
+        "2: mov rax, -1",
+        "ret",
+        page = const SYSTEM_PAGE,
         systemstack = sym systemstack,
     )
 }
@@ -62,7 +113,7 @@ pub(crate) unsafe extern "C" fn move_bytes() {
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn equal_bytes() {
     naked_asm!(
-        "cmp rcx, 16; ja {systemstack}",
+        "cmp rcx, 16; ja 5f",
         "cmp ecx, 8; jb 2f",
         "mov rax, [rsi]; xor rax, [rdx]",
         "mov rdi, [rsi + rcx - 8]; xor rdi, [rdx + rcx - 8]",
@@ -80,13 +131,23 @@ pub(crate) unsafe extern "C" fn equal_bytes() {
         "movzx edi, byte ptr [rsi + rcx - 1]; xor dil, [rdx + rcx - 1]; or eax, edi",
         "4: sete al",
         "ret",
+        // Sixteen bytes at a time from the end, and then the first sixteen.
+        "5: cmp rcx, 128; ja {systemstack}",
+        "6: movups xmm0, [rsi + rcx - 16]; movups xmm1, [rdx + rcx - 16]",
+        "pcmpeqb xmm0, xmm1; pmovmskb eax, xmm0; cmp eax, 0xffff; jne 4b",
+        "sub ecx, 16; cmp ecx, 16; ja 6b",
+        "movups xmm0, [rsi]; movups xmm1, [rdx]",
+        "pcmpeqb xmm0, xmm1; pmovmskb eax, xmm0; cmp eax, 0xffff; jmp 4b",
         systemstack = sym systemstack,
     )
 }
 
 /// For `cmpstring(a, a_len, b, b_len)`, where the first eight bytes tell.
+///
+/// # Safety
+/// Only generated code may call it.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn order_strings() {
+pub unsafe extern "C" fn order_strings() {
     naked_asm!(
         // `r9` is the shorter length. Read big-endian, bytes compare as numbers do.
         "mov r9, rdx; cmp r8, rdx; cmovb r9, r8",
