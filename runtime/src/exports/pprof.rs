@@ -33,11 +33,11 @@ natives! {
     /// The records are from `runtime.Callers`, so each address means one call.
     [paced]
     fn encodeRecords(g: &mut Running, name: &[u8], records: &mut [[usize; 32]]) -> Vec<u8> {
-        let program = g.instance().program();
+        let instance = g.instance();
         g.compute(size_of_val(records), || {
             let in_use = |record: &[usize; 32]| record.iter().copied().take_while(|&pc| pc != 0).collect();
             let measure = Measure::Count(String::from_utf8_lossy(name).into_owned());
-            let describe = |pc| Vec::from_iter(frame_at(program, pc));
+            let describe = |pc| Vec::from_iter(frame_at(instance, pc));
             encoded(Profile::new(measure, tally(records.iter().map(in_use)), describe))
         })
     }
