@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::Program;
 use crate::heap::Layout;
 use crate::operations::compare::Plan;
+use crate::program::Method;
 
 #[repr(C)]
 pub struct Type {
@@ -40,6 +41,14 @@ pub struct Type {
     pub shape: OnceLock<Shape>,
     /// Starts empty. The runtime fills it when it first compares or hashes a value.
     pub plan: OnceLock<Plan>,
+    pub reflected: Reflected,
+}
+
+/// What `reflect` has asked the compiler about a type, and would otherwise ask for each value.
+#[derive(Default)]
+pub struct Reflected {
+    pub pointer: OnceLock<&'static Type>,
+    pub methods: OnceLock<Box<[Method]>>,
 }
 
 /// Numbered as `reflect.Kind`.

@@ -129,6 +129,7 @@ impl Module {
             declared,
             shape: Default::default(),
             plan: Default::default(),
+            reflected: Default::default(),
         }
     }
 

@@ -1,24 +1,24 @@
 //! The natives by which `reflect` lists methods and makes calls. The compiler is asked about each
-//! type once in an instance.
+//! type only once.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
+use crate::support::constant;
 use crate::support::view::View;
 use gol_runtime::program::{Bridge, Method};
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::{Kind, Type};
+use gol_runtime::value::Str;
 
 #[derive(Default)]
 struct Described {
     bridges: Mutex<FxHashMap<(Bridge, u32), usize>>,
-    methods: Mutex<FxHashMap<u32, Arc<[Method]>>>,
 }
 
-fn methods(g: &Goroutine, ty: &'static Type) -> Arc<[Method]> {
-    let mut known = g.state::<Described>().methods.lock().unwrap();
-    known.entry(ty.id).or_insert_with(|| g.program().methods(ty).into()).clone()
+fn methods(g: &Goroutine, ty: &'static Type) -> &'static [Method] {
+    ty.reflected.methods.get_or_init(|| g.program().methods(ty).into())
 }
 
 fn bridge(g: &Goroutine, bridge: Bridge, ty: &'static Type) -> usize {
@@ -66,9 +66,10 @@ gol_runtime::natives! {
 
     /// A method's name and package.
     [bounded]
-    fn methodName(g: &Goroutine, ty: &'static Type, index: usize) -> (String, String) {
+    fn methodName(g: &Goroutine, ty: &'static Type, index: usize) -> (Str, Str) {
         let method = &methods(g, ty)[index];
-        (method.name.to_owned(), method.package.clone().unwrap_or_default())
+        let package = method.package.as_deref().unwrap_or_default();
+        (constant(method.name.as_bytes()), constant(package.as_bytes()))
     }
 
     [bounded]

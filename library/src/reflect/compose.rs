@@ -22,7 +22,7 @@ gol_runtime::twins! {
 natives! {
     [bounded]
     fn pointerTo(g: &Goroutine, ty: &'static Type) -> &'static Type {
-        g.program().composite_type(Composite::Pointer(ty))
+        ty.reflected.pointer.get_or_init(|| g.program().composite_type(Composite::Pointer(ty)))
     }
 
     [bounded]

@@ -48,16 +48,6 @@ natives! {
     }
 
     [bounded]
-    fn rtype_Kind(ty: &'static Type) -> usize {
-        ty.kind as usize
-    }
-
-    [bounded]
-    fn rtype_Size(ty: &'static Type) -> usize {
-        ty.size
-    }
-
-    [bounded]
     fn rtype_Align(ty: &'static Type) -> usize {
         ty.align.into()
     }

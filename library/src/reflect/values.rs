@@ -4,12 +4,13 @@ use std::mem::offset_of;
 
 use super::deep_equal;
 use crate::support::is_declared;
-use crate::support::view::{Content, View};
+use crate::support::view::View;
+use gol_runtime::abi::ZERO_BASE;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
 use gol_runtime::race;
 use gol_runtime::scheduler::{Goroutine, Running};
-use gol_runtime::types::{Tab, Type};
+use gol_runtime::types::Type;
 use gol_runtime::value::{Borrowed, BorrowedMut, Interface, Pointer};
 
 #[repr(C)]
@@ -23,8 +24,9 @@ gol_runtime::twins! {
     Value is "reflect.Value" { ty, word, flag }
 }
 
-// `head` in the gol source reads these.
+// `headOf` in the gol source relies on these.
 const _: () = assert!(offset_of!(Type, kind) == 20 && offset_of!(Type, direct) == 21);
+const _: () = assert!(offset_of!(Type, size) == 32 && ZERO_BASE == 0x10000);
 
 // Bits of a `Value`'s flag.
 const INLINE: u8 = 1 << 1;
@@ -34,20 +36,6 @@ const HIDDEN: u8 = 1 << 2 | 1 << 3;
 static ZEROS: [u64; 128] = [0; 128];
 
 natives! {
-    /// The word and flag of a `Value` for what an interface holds.
-    [bounded]
-    fn unpack(boxed: Interface) -> (Pointer, u8) {
-        let is_inline = boxed.ty().is_some_and(|ty| ty.direct);
-        (Pointer(boxed.data() as *mut u8), if is_inline { INLINE } else { 0 })
-    }
-
-    /// The reverse, for a `Value` that is neither a variable nor an interface.
-    [bounded]
-    fn share(ty: &'static Type, word: Pointer) -> Interface {
-        // SAFETY: such a `Value`'s word is the data word of an interface that holds it.
-        unsafe { Interface::from_raw(Tab::of(ty), word.0 as usize) }
-    }
-
     [bounded]
     fn pack(g: &Goroutine, ty: &'static Type, at: BorrowedMut) -> Interface {
         race::read(at.0, ty.size);
@@ -86,16 +74,6 @@ natives! {
         }
         // SAFETY: `copyOf` passes the address of a value of this type.
         (Pointer(unsafe { g.allocate_copy(ty.layout, at.0) }), 0)
-    }
-
-    [bounded]
-    fn loadInteger(ty: &'static Type, at: Borrowed) -> u64 {
-        // SAFETY: a `Value` points at a value of its type.
-        match unsafe { View::new(ty, at.0) }.content() {
-            Content::Int(number) => number as u64,
-            Content::Uint(number) => number,
-            _ => unreachable!("{} is no integer", ty.name),
-        }
     }
 
     [long(ty.size)]

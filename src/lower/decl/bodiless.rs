@@ -157,6 +157,12 @@ impl Lowerer<'_> {
         };
         let value = match (package, name.trim_end_matches(|last: char| last.is_ascii_digit())) {
             ("internal/raw", "Add") => self.b.index(args[0], args[1], 1),
+            ("internal/raw", "Escape") => {
+                // Escape analysis loses sight of a pointer that becomes a number.
+                let number = self.b.reinterpret(args[0], Scalar::I64);
+                self.b.effect(Op::Pin, &[number]);
+                return Some(Values::new());
+            }
             ("internal/raw", "TypeOf") => {
                 let descriptor = self.descriptor(type_args[0]);
                 self.b.reinterpret(descriptor, result)
@@ -188,6 +194,8 @@ impl Lowerer<'_> {
             ("math/bits", "ReverseBytes") => unary(self, Unary::ReverseBytes),
             ("math/bits", "Reverse") => unary(self, Unary::ReverseBits),
             ("math/bits", "RotateLeft") => self.b.binary(Binary::RotateLeft, args[0], args[1]),
+            ("math/bits", "Add") => return Some(self.with_carry(Binary::Add, args)),
+            ("math/bits", "Sub") => return Some(self.with_carry(Binary::Sub, args)),
             ("math/bits", "Mul") => {
                 let high = self.b.binary(Binary::UnsignedMulHigh, args[0], args[1]);
                 let low = self.b.binary(Binary::Mul, args[0], args[1]);
@@ -196,6 +204,19 @@ impl Lowerer<'_> {
             _ => return None,
         };
         Some(smallvec![value])
+    }
+
+    /// `x op y op carry`, and whether either step wrapped around. Cryptography counts on there being no branch.
+    fn with_carry(&mut self, op: Binary, args: &[Value]) -> Values {
+        let mut step = |left, right| {
+            let result = self.b.binary(op, left, right);
+            let (less, more) = if op == Binary::Add { (result, left) } else { (left, result) };
+            (result, self.b.compare(Compare::UnsignedLt, less, more))
+        };
+        let (partial, first_wraps) = step(args[0], args[1]);
+        let (whole, second_wraps) = step(partial, args[2]);
+        let wraps = self.b.binary(Binary::Or, first_wraps, second_wraps);
+        smallvec![whole, self.b.resize(wraps, self.b.type_of(whole), false)]
     }
 
     /// `name` begins with the operation's.
