@@ -190,6 +190,51 @@ fn relocatable_code_runs() {
 }
 
 #[test]
+fn appending_in_place_stores_only_the_length_unless_the_slice_moves() {
+    let ir = ir_of_f("type T struct{ s []int }; func f(t *T, x int) { t.s = append(t.s, x) }");
+    let after_growing = ir.split("\nb").last().unwrap();
+    assert_eq!(after_growing.matches("store").count(), 2, "{ir}");
+}
+
+#[test]
+fn appending_zeros_makes_no_other_slice() {
+    let ir = ir_of_f("func f(s []int, n uint8) []int { return append(s, make([]int, n)...) }");
+    assert!(ir.contains("memclr") && !ir.contains("makeslice"), "{ir}");
+}
+
+#[test]
+fn a_test_of_the_length_stands_for_the_checks_within_it() {
+    let ir = ir_of_f(
+        "func f(s string) byte { if len(s) < 3 { return 0 }; return s[2] + s[1:][1] + s[len(s)-3] }",
+    );
+    assert!(!ir.contains("check"), "{ir}");
+}
+
+#[test]
+fn the_bytes_of_a_word_move_at_once() {
+    let ir = ir_of_f(
+        "func f(b []byte, i int, v uint16) uint32 {
+            _ = b[1]
+            b[0], b[1] = byte(v>>8), byte(v)
+            return uint32(b[i]) | uint32(b[i+1])<<8 | uint32(b[i+2])<<16 | uint32(b[i+3])<<24
+        }",
+    );
+    assert_eq!([ir.matches("load").count(), ir.matches("store").count()], [1, 1], "{ir}");
+}
+
+#[test]
+fn a_closure_copies_a_variable_that_changes_no_more() {
+    let ir = ir_of_f(
+        "func f(s []float64) func() float64 {
+            sum := 0.0
+            for _, x := range s { sum += x }
+            return func() float64 { return sum }
+        }",
+    );
+    assert!(!ir.contains("alloc") && !ir.contains("store"), "{ir}");
+}
+
+#[test]
 fn a_builder_stays_in_the_frame() {
     let ir = ir_of_f(
         "func f(s string) string { var b strings.Builder; b.WriteString(s); return b.String() }",

@@ -88,12 +88,23 @@ pub enum ObjectKind {
 pub struct Local {
     /// By `&`, a method with a pointer receiver or a slice expression, on it or on a part of it.
     pub address_taken: bool,
-    /// By a function literal, or by the body of a range over a function.
-    pub captured: bool,
-    /// It or a part of it is assigned to after its declaration. A result always is.
-    pub reassigned: bool,
+    /// Where in the source a function literal, or the body of a range over a function, first names it.
+    pub(super) captured_at: Option<u32>,
+    /// Past this place in the source, nothing can assign to it or to a part of it any more.
+    pub(super) assigned_until: u32,
     /// How many function bodies enclose the declaration.
     pub(super) depth: u32,
+}
+
+impl Local {
+    pub fn is_captured(self) -> bool {
+        self.captured_at.is_some()
+    }
+
+    /// If not, a closure can have a copy.
+    pub fn changes_after_capture(self) -> bool {
+        self.captured_at.is_some_and(|position| position < self.assigned_until)
+    }
 }
 
 /// One value of a package-level `var` declaration, and the variables that it initialises.

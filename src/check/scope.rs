@@ -42,6 +42,10 @@ pub(crate) struct Context {
     pub undefined: FxHashSet<Symbol>,
     /// The enclosing function bodies, the innermost last.
     pub bodies: Vec<Body>,
+    /// The enclosing statements that may not run in the order of their source, the innermost last.
+    pub unordered: Vec<Unordered>,
+    /// Where the latest label is.
+    pub last_label: u32,
     /// Set by a call or a receive, either of which keeps `len` of an array from being constant.
     pub has_effects: bool,
     /// The depth of the block that is a script's top level.
@@ -68,6 +72,13 @@ impl References {
         self.objects.extend(other.objects);
         self.dynamic_types.extend(other.dynamic_types);
     }
+}
+
+/// A statement in which an assignment may run after what is written later, as in a loop or in `f = func`.
+pub(crate) struct Unordered {
+    /// That does not concern the variables that are declared from here on.
+    pub own_from: u32,
+    pub end: u32,
 }
 
 /// The body of a function, or of a range over a function.
@@ -254,11 +265,11 @@ impl Checker {
     }
 
     /// Notes that the current function refers to a local, which may be an enclosing function's.
-    pub(super) fn capture(&mut self, id: ObjectId) {
+    pub(super) fn capture(&mut self, id: ObjectId, at: Span) {
         let ObjectKind::Local(local) = &mut self.objects[id.index()].kind else { return };
         // Each closure between the use and the declaration has to pass the variable on.
         for body in self.context.bodies.iter_mut().skip(local.depth as usize).rev() {
-            local.captured = true;
+            local.captured_at = Some(local.captured_at.unwrap_or(u32::MAX).min(at.start));
             if !body.captures.insert(id) {
                 break;
             }

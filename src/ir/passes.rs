@@ -7,6 +7,7 @@ use super::{Function, verify};
 #[derive(Clone, Copy, Debug)]
 pub enum Pass {
     Simplify,
+    Words,
     Inline,
     Escape,
     Promote,
@@ -44,8 +45,9 @@ impl Default for Passes {
 }
 
 impl Passes {
-    pub const NAMES: [(&'static str, Pass); 18] = [
+    pub const NAMES: [(&'static str, Pass); 19] = [
         ("simplify", Pass::Simplify),
+        ("words", Pass::Words),
         ("inline", Pass::Inline),
         ("escape", Pass::Escape),
         ("promote", Pass::Promote),

@@ -63,7 +63,7 @@ impl Lowerer<'_> {
     /// Whether something other than its own function can reach the variable itself.
     pub(super) fn is_shared(&self, variable: ObjectId) -> bool {
         let usage = self.usage(variable);
-        usage.address_taken || usage.captured
+        usage.address_taken || usage.is_captured()
     }
 
     /// Whether a variable needs an address.
@@ -71,10 +71,7 @@ impl Lowerer<'_> {
         let usage = self.usage(variable);
         let ty = self.object_type(variable);
         let repr = self.m.repr(ty);
-        usage.address_taken
-            || (usage.captured && usage.reassigned)
-            || repr.in_memory()
-            || repr.has_array
+        usage.address_taken || usage.changes_after_capture() || repr.in_memory() || repr.has_array
     }
 
     /// Makes a new instance of a variable, zero unless there is a value.

@@ -16,7 +16,8 @@ pub struct Facts<'a> {
     relations: FxHashMap<(Compare, Value, Value), SmallVec<[Block; 2]>>,
     /// Unsigned limits that a value does not exceed, and from where.
     limits: FxHashMap<Value, SmallVec<[(u64, Block); 2]>>,
-    non_zero: FxHashMap<Value, SmallVec<[Block; 2]>>,
+    /// The same for limits that it is not below.
+    floors: FxHashMap<Value, SmallVec<[(u64, Block); 2]>>,
     counters: FxHashMap<Value, Counter>,
 }
 
@@ -26,7 +27,7 @@ impl<'a> Facts<'a> {
             flow,
             relations: FxHashMap::default(),
             limits: FxHashMap::default(),
-            non_zero: FxHashMap::default(),
+            floors: FxHashMap::default(),
             counters: FxHashMap::default(),
         }
     }
@@ -51,27 +52,30 @@ impl<'a> Facts<'a> {
         remember(self.relations.entry((op, left, right)).or_default(), block);
         let left_constant = function.constant(left);
         let right_constant = function.constant(right);
+        let strict = u64::from(matches!(op, Compare::Lt | Compare::UnsignedLt));
         match (op, left_constant, right_constant) {
             (Compare::Ne, _, Some(0)) => self.assume_non_zero(left, block),
             (Compare::Ne, Some(0), _) => self.assume_non_zero(right, block),
+            (Compare::Eq, _, Some(exact)) => self.assume_exactly(left, exact, block),
+            (Compare::Eq, Some(exact), _) => self.assume_exactly(right, exact, block),
             (Compare::Eq | Compare::Ne, ..) => {}
             (_, _, Some(limit))
                 if matches!(op, Compare::UnsignedLt | Compare::UnsignedLe)
                     || self.is_natural(function, left, block) =>
             {
-                let strict = matches!(op, Compare::Lt | Compare::UnsignedLt);
-                remember(
-                    self.limits.entry(left).or_default(),
-                    (limit.saturating_sub(strict.into()), block),
-                );
+                self.assume_at_most(left, limit.saturating_sub(strict), block);
             }
             (Compare::Lt | Compare::Le, Some(floor), _) if ty.sign_extend(floor) >= 0 => {
-                remember(self.limits.entry(right).or_default(), (signed_max(ty), block));
+                self.assume_at_most(right, signed_max(ty), block);
+                self.assume_at_least(right, floor + strict, block);
+            }
+            (Compare::UnsignedLt | Compare::UnsignedLe, Some(floor), _) => {
+                self.assume_at_least(right, floor.saturating_add(strict), block);
             }
             (Compare::UnsignedLt | Compare::UnsignedLe, ..)
                 if self.is_natural(function, right, block) =>
             {
-                remember(self.limits.entry(left).or_default(), (signed_max(ty), block));
+                self.assume_at_most(left, signed_max(ty), block);
             }
             _ => {}
         }
@@ -79,11 +83,26 @@ impl<'a> Facts<'a> {
 
     /// Notes that a length is not negative from `block` on.
     pub fn assume_natural(&mut self, value: Value, block: Block) {
-        remember(self.limits.entry(value).or_default(), (i64::MAX as u64, block));
+        self.assume_at_most(value, i64::MAX as u64, block);
     }
 
     pub fn assume_non_zero(&mut self, value: Value, block: Block) {
-        remember(self.non_zero.entry(value).or_default(), block);
+        self.assume_at_least(value, 1, block);
+    }
+
+    fn assume_exactly(&mut self, value: Value, exact: u64, block: Block) {
+        self.assume_at_most(value, exact, block);
+        self.assume_at_least(value, exact, block);
+    }
+
+    fn assume_at_most(&mut self, value: Value, limit: u64, block: Block) {
+        remember(self.limits.entry(value).or_default(), (limit, block));
+    }
+
+    fn assume_at_least(&mut self, value: Value, floor: u64, block: Block) {
+        if floor > 0 {
+            remember(self.floors.entry(value).or_default(), (floor, block));
+        }
     }
 
     /// The outcome of a boolean in `block`, if it is certain.
@@ -113,7 +132,7 @@ impl<'a> Facts<'a> {
             | Op::Variable(..)
             | Op::Address(_)
             | Op::Code(_) => true,
-            _ => self.any_holds(self.non_zero.get(&value), block),
+            _ => self.minimum(function, value, block, DEPTH) > 0,
         }
     }
 
@@ -125,7 +144,7 @@ impl<'a> Facts<'a> {
         right: Value,
         block: Block,
     ) -> bool {
-        let known = |op, left, right| self.any_holds(self.relations.get(&(op, left, right)), block);
+        let known = |op, left, right| self.is_known(op, left, right, block);
         let is_natural = |value| self.is_natural(function, value, block);
         let below = |strict: bool| {
             let counts_down = self
@@ -136,9 +155,21 @@ impl<'a> Facts<'a> {
                 || (!strict && known(Compare::Le, left, right))
                 || counts_down
         };
-        let under_constant = |strict: bool| {
-            let limit = function.constant(right).and_then(|limit| limit.checked_sub(strict.into()));
+        let ranges_tell = |strict: bool| {
+            let limit = self.minimum(function, right, block, DEPTH).checked_sub(strict.into());
             limit.is_some_and(|limit| self.maximum(function, left, block, DEPTH) <= limit)
+        };
+        // As in `s[len(s)-1]`.
+        let is_a_step_below = || {
+            constant_step(function, left, Binary::Sub).is_some_and(|(whole, less)| {
+                whole == right && (1..=self.minimum(function, right, block, DEPTH)).contains(&less)
+            })
+        };
+        // As in `s[i+1:]`.
+        let follows_one_below = || {
+            let Some((index, 1)) = constant_step(function, left, Binary::Add) else { return false };
+            known(Compare::UnsignedLt, index, right)
+                || (known(Compare::Lt, index, right) && is_natural(index))
         };
         let is_zero = |value| function.constant(value) == Some(0);
         known(op, left, right)
@@ -149,21 +180,26 @@ impl<'a> Facts<'a> {
                         || (is_zero(right) && self.is_non_zero(function, left, block))
                         || (is_zero(left) && self.is_non_zero(function, right, block))
                 }
-                Compare::Lt => under_constant(true) && is_natural(right),
+                Compare::Lt => ranges_tell(true) && is_natural(right),
                 Compare::Le => {
                     known(Compare::Lt, left, right) || (is_zero(left) && is_natural(right))
                 }
-                Compare::UnsignedLt => under_constant(true) || (below(true) && is_natural(left)),
+                Compare::UnsignedLt => {
+                    ranges_tell(true) || (below(true) && is_natural(left)) || is_a_step_below()
+                }
                 Compare::UnsignedLe => {
                     is_zero(left)
                         || known(Compare::UnsignedLt, left, right)
-                        || under_constant(false)
+                        || ranges_tell(false)
                         || (below(false) && is_natural(left))
+                        || is_a_step_below()
+                        || follows_one_below()
                 }
             }
     }
 
-    fn any_holds(&self, blocks: Option<&SmallVec<[Block; 2]>>, block: Block) -> bool {
+    fn is_known(&self, op: Compare, left: Value, right: Value, block: Block) -> bool {
+        let blocks = self.relations.get(&(op, left, right));
         blocks.is_some_and(|blocks| blocks.iter().any(|&from| self.flow.dominates(from, block)))
     }
 
@@ -171,7 +207,25 @@ impl<'a> Facts<'a> {
         self.maximum(function, value, block, DEPTH) <= signed_max(function[value].ty)
     }
 
-    /// An unsigned limit on an integer.
+    /// An unsigned limit that an integer is not below.
+    fn minimum(&self, function: &Function, value: Value, block: Block, depth: u32) -> u64 {
+        if let Some(bits) = function.constant(value) {
+            return bits;
+        }
+        // If what is taken away could be more than there is, this comes to zero.
+        let computed = match constant_step(function, value, Binary::Sub) {
+            Some((whole, less)) if depth > 0 => {
+                self.minimum(function, whole, block, depth - 1).saturating_sub(less)
+            }
+            _ => 0,
+        };
+        let assumed = self.floors.get(&value).into_iter().flatten();
+        assumed
+            .filter(|(_, from)| self.flow.dominates(*from, block))
+            .fold(computed, |min, &(floor, _)| min.max(floor))
+    }
+
+    /// An unsigned limit that an integer does not exceed.
     fn maximum(&self, function: &Function, value: Value, block: Block, depth: u32) -> u64 {
         let inst = &function[value];
         let ty = function[value].ty;
@@ -218,6 +272,7 @@ impl<'a> Facts<'a> {
                     _ => arg(0).saturating_add(arg(1)),
                 }
             }
+            Op::Binary(Binary::Sub) if self.can_subtract(function, value, block) => arg(0),
             Op::Binary(Binary::Mul) => arg(0).saturating_mul(arg(1)),
             Op::Binary(Binary::UnsignedRem) => arg(1).saturating_sub(1),
             Op::Binary(Binary::UnsignedDiv) => arg(0),
@@ -232,6 +287,26 @@ impl<'a> Facts<'a> {
             .filter(|(_, from)| self.flow.dominates(*from, block))
             .fold(computed.min(any), |max, &(limit, _)| max.min(limit))
     }
+
+    /// Whether an unsigned difference is sure not to wrap around, as the length of `s[i:]` is.
+    fn can_subtract(&self, function: &Function, difference: Value, block: Block) -> bool {
+        let [whole, less] = function[difference].args[..] else { return false };
+        match function.constant(less) {
+            Some(less) => less <= self.minimum(function, whole, block, DEPTH),
+            None => [Compare::UnsignedLe, Compare::UnsignedLt]
+                .into_iter()
+                .any(|op| self.is_known(op, less, whole, block)),
+        }
+    }
+}
+
+/// The two operands of an integer that is `x op constant`.
+pub fn constant_step(function: &Function, value: Value, op: Binary) -> Option<(Value, u64)> {
+    let inst = &function[value];
+    if inst.op != Op::Binary(op) || inst.ty.is_float() {
+        return None;
+    }
+    Some((inst.args[0], function.constant(inst.args[1])?))
 }
 
 fn signed_max(ty: Scalar) -> u64 {

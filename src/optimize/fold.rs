@@ -42,6 +42,12 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
             {
                 (Op::Compare(compare.converse()), &[right, left])
             }
+            // The length of `s[i : i+n]`.
+            (Op::Binary(Binary::Sub), Some((Op::Binary(Binary::Add), &[start, count])))
+                if start == args[1] =>
+            {
+                return Some(count);
+            }
             (Op::Binary(op), _) => match (op, constant(0), constant(1)) {
                 (_, Some(left), Some(right)) => {
                     (Op::Const(ty.truncate(binary(op, left, right, ty)?)), &[])
@@ -52,7 +58,8 @@ pub fn fold(function: &mut Function, value: Value, context: &dyn Context) -> Opt
                     | Binary::Or
                     | Binary::Xor
                     | Binary::Shl
-                    | Binary::Shr,
+                    | Binary::Shr
+                    | Binary::UnsignedShr,
                     _,
                     Some(0),
                 )

@@ -25,6 +25,7 @@ mod remainders;
 mod selects;
 mod simplify;
 mod watches;
+mod words;
 
 use std::sync::Arc;
 
@@ -76,6 +77,7 @@ impl Optimizer<'_> {
         tidy::spread_cold(&mut function, &flow);
         self.passes.verify(&function, "lowering");
         self.simplify(&mut function);
+        self.passes.run(Pass::Words, &mut function, words::combine);
 
         let mut inliner = inline::Inliner::new(self.id, is_wrapper);
         // What escapes, if nothing has been inlined since that was found.

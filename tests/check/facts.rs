@@ -105,26 +105,35 @@ fn locals_record_how_they_are_used() {
              _ = plain.a[0]
              called.m()
              _ = sliced.a[:]
-             part.a[1]++
+             _ = func() { part.a[1]++ }
              through.p.a[0] = 1
              through.p.m()
              _ = func() func() *int { return func() *int { return &inner } }
              for range seq { yielded = 1 }
+             settled, late := 0, 0
+             settled++
+             switch { default: late++; case func() bool { return settled < late }(): }
          }",
     );
     for (name, expected) in [
         ("plain", [false, false, false]),
         ("called", [true, false, false]),
         ("sliced", [true, false, false]),
-        ("part", [false, false, true]),
+        ("part", [false, true, true]),
         ("through", [false, false, false]),
         ("inner", [true, true, false]),
+        ("settled", [false, true, false]),
+        ("late", [false, true, true]),
         ("yielded", [false, true, true]),
     ] {
         let ObjectKind::Local(local) = checker.object(declared(&checker, name)).kind else {
             panic!("{name} is no local")
         };
-        assert_eq!([local.address_taken, local.captured, local.reassigned], expected, "{name}");
+        assert_eq!(
+            [local.address_taken, local.is_captured(), local.changes_after_capture()],
+            expected,
+            "{name}"
+        );
     }
 }
 

@@ -10,7 +10,7 @@ impl Scope<'_> {
         if self.may_cast && self.dice.one_in(3) {
             return self.casting(number);
         }
-        match self.dice.roll(0..15) {
+        match self.dice.roll(0..20) {
             0..3 => self.indexing(),
             3 => self.wrapping(),
             4 | 5 => self.guarded(number),
@@ -19,6 +19,9 @@ impl Scope<'_> {
             8 => self.copying(),
             9 => self.short_slices(),
             10 | 11 => self.invariant(number),
+            12 | 13 => self.recovering(|inner| inner.bytewise(number)),
+            14 | 15 => self.long_enough(number),
+            16 => self.capturing(number),
             _ => self.library_calls(number),
         }
     }
@@ -135,6 +138,52 @@ impl Scope<'_> {
         let otherwise = if self.dice.one_in(4) { access() } else { String::new() };
         let test = format!("{k} := int({number}); {low} && {high}");
         format!("{declaration}if {test} {{\n{}}} else {{\n{otherwise}}}\n", access())
+    }
+
+    /// A test of a length, and accesses that it makes safe or just fails to.
+    fn long_enough(&self, number: &str) -> String {
+        let [w, k] = ["w", "k"].map(|prefix| self.dice.name(prefix));
+        let spell = |choices| {
+            let text = self.dice.word(choices).replace('W', &w).replace('K', &k);
+            text.replace('N', self.dice.word("0 1 1 2 2 3"))
+        };
+        let test = spell(
+            "len(W)>N len(W)>=N len(W)==N len(W)!=N N<len(W) len(W)-N>0 uint(len(W))>N len(W)<N \
+             len(W[N:])>N K>=0&&K<len(W) uint(K)<uint(len(W)) K<len(W)",
+        );
+        let read = || {
+            let byte = spell(
+                "W[N] W[N] W[len(W)-N] W[N:][N] len(W[len(W)-N:]) len(W[K+N:]) W[K:K+N][N] \
+                 len(W[K:])/2 (len(W)-N)/2 (len(W)-K)>>1",
+            );
+            format!("seeInt({byte})\n")
+        };
+        let [then, otherwise] = [1..4, 0..2].map(|count| self.dice.several(count, read).concat());
+        format!(
+            "{w}, {k} := opaque(\"abcdefg\"[:{number}&3]), int({number})>>2\n_ = {k}\n\
+             if {test} {{\n{then}}} else {{\n{otherwise}}}\n"
+        )
+    }
+
+    /// A variable whose last change comes just before a closure captures it, or just after.
+    fn capturing(&self, number: &str) -> String {
+        let text = self.dice.pick([
+            "X++\nCAPTURE",
+            "CAPTURE\nX++",
+            "for range 2 {\nX++\n}\nCAPTURE",
+            "for range 2 {\nX++\nCAPTURE\n}",
+            "for n := 0; n < 2; n, X = n+1, X+1 {\nCAPTURE\n}",
+            "for X = range 3 {\nCAPTURE\n}",
+            "for range 2 {\nX := X\nX++\nCAPTURE\n}",
+            "X, LOOKS = X+1, append(LOOKS, func() { seeInt(X) })",
+            "AGAIN:\nX++\nCAPTURE\nif len(LOOKS) < 2 {\ngoto AGAIN\n}",
+        ]);
+        let text = format!(
+            "X, LOOKS := int({number}), []func(){{}}\n{text}\nfor _, look := range LOOKS {{\nlook()\n}}\n"
+        );
+        let text = text.replace("CAPTURE", "LOOKS = append(LOOKS, func() { seeInt(X) })");
+        let name = |text: String, word: &str| text.replace(word, &self.dice.name("c"));
+        ["X", "LOOKS", "AGAIN"].into_iter().fold(text, name)
     }
 
     /// An index into an array that is just long enough for it, or just too short.

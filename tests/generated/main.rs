@@ -20,6 +20,7 @@ mod statements;
 mod support;
 mod types;
 mod unit;
+mod words;
 
 use std::ops::Range;
 use std::path::Path;

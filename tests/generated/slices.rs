@@ -17,7 +17,7 @@ impl Scope<'_> {
             let [s, t] = [self.dice.pick([&own, *self.dice.pick(&names)]), *self.dice.pick(&names)];
             let value = || self.value(element, 1);
             let few = || self.few();
-            match self.dice.roll(0..10) {
+            match self.dice.roll(0..13) {
                 0 => format!("{s} = make([]{element}, {})\n", few()),
                 1 => format!("{s} = make([]{element}, 0, {})\n", few()),
                 2 => format!("{s} = append({s}[:0:0], {t}...)\n"),
@@ -28,6 +28,12 @@ impl Scope<'_> {
                     let turns = self.dice.pick(["3".into(), few()]);
                     format!("for range {turns} {{\n{}}}\n", self.slices_within(element, &names))
                 }
+                8 => format!("{s} = append({s}, make([]{element}, {})...)\n", few()),
+                9 => format!("{s} = append({s}, {t}[:min(len({t}), 3)]...)\n"),
+                10 => format!(
+                    "for p := opaque(&{s}); len(*p) < 3; {{\n*p = append(*p, {})\n}}\n",
+                    value()
+                ),
                 _ => format!("{s} = append({s}, {})\n", value()),
             }
         };

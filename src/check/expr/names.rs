@@ -95,7 +95,7 @@ impl Checker {
             }
             ObjectKind::Local(_) => {
                 operand.mode = Mode::Variable;
-                self.capture(id);
+                self.capture(id, expr.span);
             }
             ObjectKind::Global(_) => {
                 operand.mode = Mode::Variable;

@@ -1,7 +1,8 @@
 //! What is done to each variable, which decides whether it can stay in registers.
 
+use crate::check::scope::Unordered;
 use crate::check::{Checker, ObjectId, ObjectKind};
-use crate::syntax::ast::{Expr, ExprKind};
+use crate::syntax::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::types::{TypeId, TypeKind};
 
 impl Checker {
@@ -18,10 +19,41 @@ impl Checker {
 
     pub(crate) fn note_reassigned(&mut self, expr: &Expr) {
         let Some(variable) = self.variable_holding(expr) else { return };
+        let until = self.reach_of_assignment(self.object(variable).span.start);
         match &mut self.object_mut(variable).kind {
-            ObjectKind::Local(local) => local.reassigned = true,
+            ObjectKind::Local(local) => local.assigned_until = local.assigned_until.max(until),
             _ => _ = self.changed_globals.insert(variable),
         }
+    }
+
+    /// The place in the source past which the present assignment cannot happen to a variable that is
+    /// declared at `declared`.
+    fn reach_of_assignment(&self, declared: u32) -> u32 {
+        // A `goto` could come back to the label from anywhere.
+        if declared < self.context.last_label {
+            return u32::MAX;
+        }
+        let outermost = self.context.unordered.iter().find(|around| declared < around.own_from);
+        outermost.map_or(u32::MAX, |around| around.end)
+    }
+
+    /// Runs `check` on a statement, noting in what order the assignments in it can run.
+    pub(crate) fn noting_order(&mut self, stmt: &Stmt, check: impl FnOnce(&mut Self)) {
+        let own_from = match &stmt.kind {
+            StmtKind::Block(_) | StmtKind::If(_) | StmtKind::TypeSwitch(_) => return check(self),
+            StmtKind::Labeled { .. } => {
+                self.context.last_label = stmt.span.start;
+                return check(self);
+            }
+            StmtKind::For(looped) => looped.body.span.start,
+            StmtKind::Range(range) => range.body.span.start,
+            // The expressions of a later case are evaluated before the body of an earlier one.
+            StmtKind::Switch(_) | StmtKind::Select(_) => stmt.span.end,
+            _ => stmt.span.start,
+        };
+        self.context.unordered.push(Unordered { own_from, end: stmt.span.end });
+        check(self);
+        self.context.unordered.pop();
     }
 
     /// The variable, if any, of whose storage the checked expression is a part.

@@ -43,7 +43,7 @@ impl Checker {
         // A `return` assigns to the results without naming them.
         for &result in &variables.results {
             if let ObjectKind::Local(local) = &mut self.object_mut(result).kind {
-                local.reassigned = true;
+                local.assigned_until = u32::MAX;
             }
         }
         self.body_mut().results = variables.results.clone();
@@ -114,7 +114,7 @@ impl Checker {
     fn stmts<'a>(&mut self, stmts: impl IntoIterator<Item = &'a Stmt>) {
         self.depth += 1;
         for stmt in stmts {
-            self.stmt(stmt);
+            self.noting_order(stmt, |this| this.stmt(stmt));
         }
         self.depth -= 1;
     }
@@ -224,7 +224,7 @@ impl Checker {
         let Body { ref results, has_named_results, .. } = *self.body_mut();
         let results = results.clone();
         for &result in &results {
-            self.capture(result);
+            self.capture(result, span);
         }
         if !values.is_empty() || !has_named_results {
             let wanted: Vec<_> =

@@ -12,10 +12,7 @@ use crate::types::{Basic, TypeId, TypeKind};
 impl Lowerer<'_> {
     /// The calls of built-ins that need more than their arguments' values.
     pub fn special_builtin(&mut self, call: &Expr) -> Option<Operand> {
-        let ExprKind::Call { callee, args, spread } = &call.kind else { return None };
-        let Mode::Builtin(builtin) = self.m.checker.info.mode(callee.unparen().id) else {
-            return None;
-        };
+        let (builtin, args, is_spread) = self.builtin_call(call)?;
         let ty = self.type_of(call.id);
         let parts: Values = match builtin {
             Builtin::Make => {
@@ -38,19 +35,22 @@ impl Lowerer<'_> {
                 self.discard(&args[0]);
                 smallvec![self.b.int(len as i64)]
             }
-            Builtin::Append if spread.is_some() => {
-                let [slice, more] = &self.values(args)[..] else {
-                    unreachable!("the checker counts the arguments")
-                };
-                self.at(call.span);
-                self.append_all(slice, more)
-            }
+            Builtin::Append if is_spread => self.append_spread(call.span, args),
             Builtin::Sizeof | Builtin::Alignof | Builtin::Offsetof => {
                 smallvec![self.measure(builtin, &args[0])]
             }
             _ => return None,
         };
         Some(Operand { ty, parts })
+    }
+
+    /// The built-in that an expression calls, its arguments, and whether `...` follows them.
+    pub(super) fn builtin_call<'a>(&self, call: &'a Expr) -> Option<(Builtin, &'a [Expr], bool)> {
+        let ExprKind::Call { callee, args, spread } = &call.kind else { return None };
+        match self.m.checker.info.mode(callee.unparen().id) {
+            Mode::Builtin(builtin) => Some((builtin, args, spread.is_some())),
+            _ => None,
+        }
     }
 
     /// The length of an array, or of one that the expression points at.
@@ -105,8 +105,8 @@ impl Lowerer<'_> {
                 self.native(&entries::mapclear, &args[0].parts, &[])
             }
             Builtin::Clear => {
-                let bytes = self.bytes_in(args[0].ty, args[0].parts[1]);
-                self.native(&entries::memclr, &[args[0].scalar(), bytes], &[])
+                self.clear_elements(args[0].ty, args[0].scalar(), args[0].parts[1]);
+                Values::new()
             }
             Builtin::Close => self.native(&entries::closechan, &args[0].parts, &[]),
             Builtin::Delete => {
@@ -192,64 +192,20 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `append(s, a, b)`
-    fn append(&mut self, slice: &Operand, values: Vec<Operand>) -> Values {
-        let elem = self.elem(slice.ty);
-        let count = self.b.int(values.len() as i64);
-        let values = self.snapshots(values);
-        let (grown, end) = self.extend(slice, count, Self::elements);
-        self.store_elements(end, elem, values);
-        grown
-    }
-
-    /// `append(s, more...)`
-    fn append_all(&mut self, slice: &Operand, more: &Operand) -> Values {
-        // As in Go, this one never starts in the frame.
-        let (grown, end) = self.extend(slice, more.parts[1], Self::layout_of);
-        self.move_elements(slice.ty, end, more.scalar(), more.parts[1]);
-        grown
-    }
-
-    /// The slice with `count` more elements, and the address of the first of them.
-    ///
-    /// ```text
-    /// needed = len + count
-    /// if needed > cap { data, cap = growslice(layout, data, len, cap, needed) }
-    /// (data, needed, cap), &data[len]
-    /// ```
-    fn extend(
-        &mut self,
-        slice: &Operand,
-        count: Value,
-        layout_of: fn(&mut Self, TypeId) -> Value,
-    ) -> (Values, Value) {
-        let elem = self.elem(slice.ty);
-        let [data, len, cap] = slice.parts[..] else { unreachable!("a slice has three words") };
-        let grow = self.b.cold_block();
-        let done = self.b.new_block();
-
-        let needed = self.b.binary(Binary::Add, len, count);
-        let fits = self.b.compare(Compare::UnsignedLe, needed, cap);
-        let unchanged = self.b.edge(done, &[data, cap]);
-        self.b.exit_to(Exit::Branch(fits, [unchanged, grow.into()]), grow);
-
-        let args = [layout_of(self, elem), data, len, cap, needed];
-        let grown = self.native(&entries::growslice, &args, &[Scalar::Ptr, Scalar::I64]);
-
-        let [data, cap] = self.b.join(done, &grown)[..] else { unreachable!("two values arrive") };
-        let size = self.size_of(elem);
-        (smallvec![data, needed, cap], self.b.index(data, len, size))
-    }
-
     /// The layout of a slice's elements, in a form that lets the optimiser start the slice in the frame.
-    fn elements(&mut self, elem: TypeId) -> Value {
+    pub(super) fn elements(&mut self, elem: TypeId) -> Value {
         let layout = Shared(self.m.layout(elem));
         self.b.pointer(Op::Elements(layout), &[])
     }
 
-    fn move_elements(&mut self, slice: TypeId, to: Value, from: Value, count: Value) {
+    pub(super) fn move_elements(&mut self, slice: TypeId, to: Value, from: Value, count: Value) {
         let bytes = self.bytes_in(slice, count);
         self.native(&entries::memmove, &[to, from, bytes], &[]);
+    }
+
+    pub(super) fn clear_elements(&mut self, slice: TypeId, first: Value, count: Value) {
+        let bytes = self.bytes_in(slice, count);
+        self.native(&entries::memclr, &[first, bytes], &[]);
     }
 
     fn bytes_in(&mut self, slice: TypeId, count: Value) -> Value {

@@ -135,7 +135,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A variable that never changes is captured by value, any other by its cell.
+    /// A variable that changes no more is captured by value, any other by its cell.
     pub fn pack_variables(&mut self, variables: &[ObjectId]) -> Vec<Value> {
         let vars = variables.iter().flat_map(|variable| match &self.locals[variable] {
             Storage::Vars(vars) => &vars[..],

@@ -9,6 +9,7 @@
 //!                          expr:   x + v1 * s[v2]
 //! ```
 
+mod append;
 mod builtin;
 pub mod call;
 pub mod closure;

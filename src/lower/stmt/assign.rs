@@ -42,6 +42,11 @@ impl Lowerer<'_> {
     }
 
     pub fn assignment(&mut self, targets: &[Expr], values: &[Expr]) {
+        if let ([target], [value]) = (targets, values)
+            && self.append_in_place(target, value)
+        {
+            return;
+        }
         self.hoist_all(targets);
         let values = self.values(values);
         self.keep_if_measured(&values);
