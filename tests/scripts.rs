@@ -96,6 +96,27 @@ fn printed_by(script: &str) -> String {
 }
 
 #[test]
+fn code_on_the_command_line_prints_the_value_that_it_ends_with() {
+    for (script, printed) in [
+        ("6*7", "42\n"),
+        ("func half(n int) (int, bool) { return n / 2, n%2 == 0 }; half(1); half(4)", "2 true\n"),
+        ("words := strings.Fields(`a b`); words", "[\"a\", \"b\"]\n"),
+        ("fmt.Println(1); len(`ab`)", "1\n2\n"),
+        // These are there for their effects.
+        ("fmt.Println(1)", "1\n"),
+        ("os.Stdout.WriteString(`x`)", "x"),
+        ("io.Copy(os.Stdout, strings.NewReader(`x`))", "x"),
+        ("func f() int { fmt.Print(1); return 2 }; f()", "1"),
+        ("os.Chdir(`.`)", ""),
+        ("done := make(chan bool); go close(done); <-done", ""),
+    ] {
+        assert_eq!(Run::of(&mut gol(&["-e", script])).output(), printed, "{script}");
+    }
+    Run::of(&mut gol(&["-e", "6*7; 1"])).ended_with(1).says("is not used");
+    Run::with_input(&mut gol(&["-"]), "6*7").ended_with(1).says("is not used");
+}
+
+#[test]
 fn main_follows_a_return_and_precedes_the_deferred_calls() {
     let script =
         "func main() { fmt.Print(2) }; defer fmt.Print(3); fmt.Print(1); return; fmt.Print(0)";

@@ -85,6 +85,7 @@ pub mod entries {
     };
     pub use crate::panic::gorecover;
     pub use crate::scheduler::newproc;
+    pub use crate::trace::natives::*;
 }
 
 /// One pending deferred call, in its function's frame or on the heap.

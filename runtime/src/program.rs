@@ -48,9 +48,6 @@ pub unsafe trait Program: Send + Sync {
     /// The address of a function that the library declares in gol, such as `runtime.sigpanic`.
     fn library_function(&self, package: &str, name: &str) -> usize;
 
-    /// Whether the package with this import path is part of the built-in library.
-    fn is_library(&self, package: &str) -> bool;
-
     /// A type that the library declares, such as `fmt.Stringer`. The empty package holds `error`,
     /// `any`, `string` and the other predeclared types.
     fn library_type(&self, package: &str, name: &str) -> &'static Type;
@@ -165,11 +162,21 @@ pub struct Frame {
     /// The absolute path of a file on the disk, which is what programs are told.
     pub path: Option<Arc<str>>,
     pub line: u32,
+    pub author: Author,
     /// Made by the compiler. Tracebacks hide it, and `recover` sees through it.
     pub wrapper: bool,
     pub inlined: bool,
     /// How far the instruction is from the start of the compiled function, or zero if there is none.
     pub offset: usize,
+}
+
+/// Whose code a function is, from the nearest to the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Author {
+    User,
+    Dependency,
+    /// Also what gol has made up.
+    Library,
 }
 
 impl Frame {
@@ -185,8 +192,6 @@ pub struct Excerpt {
     pub line: String,
     /// If the instruction is a watched access, the expression that it is to.
     pub subject: Option<String>,
-    /// Whether it is the standard library's.
-    pub is_standard: bool,
 }
 
 /// Jump to `pc` with `rbp` at the [`Defer::frame`](crate::abi::Defer::frame) and `rsp` `frame_size`

@@ -48,7 +48,14 @@ pub struct Type {
 #[derive(Default)]
 pub struct Reflected {
     pub pointer: OnceLock<&'static Type>,
-    pub methods: OnceLock<Box<[Method]>>,
+    pub methods: OnceLock<Box<Methods>>,
+}
+
+/// A type's methods at one [revision](Program::revision).
+pub struct Methods {
+    pub revision: u32,
+    pub list: Box<[Method]>,
+    pub later: OnceLock<Box<Methods>>,
 }
 
 /// Numbered as `reflect.Kind`.

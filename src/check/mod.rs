@@ -61,7 +61,7 @@ pub use object::{
     Program,
 };
 pub use positions::{Declared, Position};
-pub use session::Entry;
+pub use session::{Entry, Showing};
 
 use crate::diagnostics::{self, Diagnostic};
 use crate::load;
@@ -167,7 +167,11 @@ impl Checker {
         self.join_script_to_main(&mut program);
         let packages = self.with_standard_packages(&program.packages);
         program.packages = self.order_packages(packages);
-        self.take_errors().map(|()| program)
+        self.take_errors()?;
+        if let Some(script) = program.script {
+            self.show_values(script);
+        }
+        Ok(program)
     }
 
     /// Checks a library function's body or a library variable's initialiser, unless that has been done.

@@ -85,7 +85,7 @@ pub struct Run {
     /// Stop the program after DURATION, such as 1.5s or 2m, and print its goroutines
     #[arg(long, value_name = "DURATION", value_parser = positive_duration, conflicts_with = "explore")]
     pub timeout: Option<Duration>,
-    /// Run CODE in place of a file; the words after it are the program's own
+    /// Run CODE in place of a file, and print the value that it ends with; the words after it are the program's own
     #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true, num_args = 1..)]
     code: Vec<OsString>,
     /// A file, a package's directory or - for standard input, then the program's own arguments

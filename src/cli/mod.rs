@@ -33,6 +33,7 @@ use gol::syntax::NodeIds;
 use gol_runtime::{EntryPoint, Options, Supervision};
 use output::{Reported, fail, print, report, say};
 use schedules::Schedules;
+use trace::Tracing;
 
 /// A program that is ready to start.
 struct Executable {
@@ -96,7 +97,7 @@ fn run(arguments: &Run) -> Result<(), Reported> {
         advise(&input, &args);
         return Err(Reported);
     };
-    let executable = Executable::new(checker, &program, schedules, &context)?;
+    let executable = Executable::new(checker, &program, schedules, tracing, &context)?;
 
     let title = args[0].to_string_lossy().into_owned();
     let args = args.into_iter().map(OsString::into_vec).collect();
@@ -166,6 +167,9 @@ fn check(
     let packages = packages.map_err(|errors| report(&errors, &sources))?;
 
     let mut checker = Checker::new(sources, ids).with_cache(cache);
+    if matches!(input, Input::Text { .. }) {
+        checker.show_last_value();
+    }
     let program =
         checker.check_program(packages).map_err(|errors| report(&errors, &checker.sources))?;
     Ok((checker, program))
@@ -176,10 +180,12 @@ impl Executable {
         checker: Checker,
         program: &Program,
         schedules: &Schedules,
+        tracing: &Tracing,
         context: &Context,
     ) -> Result<Self, Reported> {
         let seeded = schedules.is_seeded();
-        let options = driver::Options { seeded, ..compiler_options(context) };
+        let traced = seeded || tracing.trace.is_some();
+        let options = driver::Options { seeded, traced, ..compiler_options(context) };
         let jit = Jit::new(checker, options).map_err(fail)?;
         let entry = jit.entry(program);
         gol_runtime::allocator::exit_on_failure();

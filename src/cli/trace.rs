@@ -23,7 +23,7 @@ enum Format {
     Chrome,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Tracing {
     /// Record the scheduler in FILE: a page to step through if it ends in .html, a trace for Perfetto if in .json
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "explore")]
@@ -52,7 +52,7 @@ impl Tracing {
 
         let jit = jit.clone();
         let title = title.to_owned();
-        options.trace = Some(Keep::First(limit));
+        options.trace = Some(Keep::FirstUnlessFailed(limit));
         options.ended = Some(Box::new(move |instance: &Instance| {
             let trace = instance.trace();
             let source = |name: &str| {
@@ -68,8 +68,8 @@ impl Tracing {
                 unwritable(&path, &error);
                 process::exit(1);
             }
-            if trace.is_cut {
-                say(format!("gol: {} is cut after the first {limit} events\n", path.display()));
+            if let Some(cut) = trace.cut {
+                say(format!("gol: {} has only {}\n", path.display(), cut.remainder(limit)));
             }
         }));
         Ok(())

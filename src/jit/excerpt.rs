@@ -19,11 +19,7 @@ pub fn excerpt(module: &Module, site: Site) -> Excerpt {
 
     let line = &text[start..end];
     let owned = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Excerpt {
-        line: owned(line),
-        subject: subject(line, at - start).map(owned),
-        is_standard: module.is_library(site.function),
-    }
+    Excerpt { line: owned(line), subject: subject(line, at - start).map(owned) }
 }
 
 fn subject(line: &[u8], at: usize) -> Option<&[u8]> {

@@ -84,10 +84,6 @@ unsafe impl gol_runtime::Program for Jit {
         self.lock().linker.address(found.unwrap_or(UNCOMPILABLE))
     }
 
-    fn is_library(&self, package: &str) -> bool {
-        gol_library::package(package).is_some()
-    }
-
     fn library_type(&self, package: &str, name: &str) -> &'static Type {
         self.answer_native(|compiler| {
             let module = &mut compiler.driver.module;
@@ -182,7 +178,7 @@ unsafe impl gol_runtime::Program for Jit {
         let Compiler { driver, linker, .. } = &mut *self.lock();
         let function = linker.entered_at(address).filter(|&id| id != UNCOMPILABLE)?;
         driver.resolve(function);
-        Some(declaration(driver, driver.module.functions.behind_value(function)))
+        Some(declaration(driver, driver.module.functions.behind_wrapper(function)))
     }
 
     fn identity(&self, function: u32) -> usize {
@@ -248,6 +244,7 @@ fn frame(module: &Module, id: FuncId, offset: u32) -> Frame {
         file: position.file.to_owned(),
         path,
         line: position.line,
+        author: module.author(id),
         wrapper: module.functions[id].is_wrapper,
         inlined: false,
         offset: 0,

@@ -7,7 +7,7 @@ use gol_runtime::EntryPoint;
 
 use super::{Compiler, Jit};
 use crate::cache::Cache;
-use crate::check::{Checker, Entry};
+use crate::check::{Checker, Entry, Showing};
 use crate::diagnostics::Diagnostic;
 use crate::driver::Options;
 use crate::load::{Context, Input};
@@ -28,12 +28,12 @@ impl Jit {
         &self,
         input: &Input,
         context: &mut Context,
-        shows_values: bool,
+        showing: Showing,
     ) -> Result<(Entry, EntryPoint), Vec<Diagnostic>> {
         let added = self.guarded(|compiler| {
             let checker = compiler.driver.checker();
             let packages = context.load(input, &mut checker.sources, &mut checker.node_ids)?;
-            let mut entry = checker.check_entry(packages, shows_values)?;
+            let mut entry = checker.check_entry(packages, showing)?;
             checker.commit_entry(&mut entry);
 
             for stale in compiler.driver.redefine(&entry) {
@@ -69,7 +69,7 @@ impl Jit {
     pub fn warm_up(&self) {
         // A failure is reported when the function is called.
         _ = self.guarded(|compiler| {
-            let show = compiler.driver.checker().show_function();
+            let show = compiler.driver.checker().show_function("Show");
             let show = compiler.driver.module.declared(show);
             compiler.compile(show)
         });

@@ -1,6 +1,8 @@
 //! Where a package comes from, and what follows from that. The rest of the compiler asks for a
 //! property, never for an origin, so a new source of packages is a new answer to each.
 
+use gol_runtime::program::Author;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// The standard library that is part of gol.
@@ -13,6 +15,8 @@ pub enum Origin {
     GoTreeUnderTest,
     /// The functions that a host registers.
     Host,
+    /// What gol writes to call a package's tests.
+    Harness,
     /// A module that the program requires.
     Dependency,
     /// The root package, and the rest of the main modules.
@@ -49,6 +53,15 @@ impl Origin {
     /// Whether it is known to be free of errors, so that checks which only find errors are skipped.
     pub fn is_trusted(self) -> bool {
         matches!(self, Origin::BuiltIn | Origin::GoTree)
+    }
+
+    /// Whose code it is, to someone who asks where a goroutine is.
+    pub fn author(self) -> Author {
+        match self {
+            Origin::Program | Origin::BuiltInUnderTest | Origin::GoTreeUnderTest => Author::User,
+            Origin::Dependency => Author::Dependency,
+            Origin::BuiltIn | Origin::GoTree | Origin::Host | Origin::Harness => Author::Library,
+        }
     }
 
     /// Whether it is one of Go's standard packages, which a user cannot edit.

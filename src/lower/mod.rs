@@ -10,6 +10,7 @@
 //! | [`expr`] | expressions |
 //! | [`place`] | variables, and the loads and stores that the others share |
 //! | [`race`] | what the race detector is told |
+//! | [`trace`] | what a trace of the scheduler is told |
 //!
 //! Lowering names other functions, types and variables by adding them to the [`Module`]. It never lowers
 //! them: the [driver](crate::driver) decides what comes next.
@@ -19,6 +20,7 @@ mod expr;
 mod place;
 mod race;
 mod stmt;
+mod trace;
 
 use std::sync::Arc;
 

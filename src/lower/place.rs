@@ -78,6 +78,9 @@ impl Lowerer<'_> {
     pub(super) fn declare(&mut self, variable: ObjectId, value: Option<Operand>) {
         let ty = self.object_type(variable);
         let value = value.map(|value| self.coerce(value, ty));
+        if let Some(value) = &value {
+            self.trace_variable(self.m.checker.object(variable).name, value);
+        }
         let object = self.m.checker.object(variable);
         if object.name.is_blank() && !self.returns.variables.contains(&variable) {
             return;

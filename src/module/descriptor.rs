@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::stored::StoredShape;
 use super::{Key, Module, Name};
-use crate::check::{Member, MemberKind};
+use crate::check::{Member, MemberKind, ObjectId};
 use crate::ir::{FuncId, ItabId, Shared, Symbol};
 use crate::types::{Basic, ChanDir, Method, TypeId, TypeKind};
 
@@ -268,14 +268,21 @@ impl Module {
     fn method_for_itab(&mut self, ty: TypeId, method: Method) -> FuncId {
         let member = self.implementation(ty, method);
         match member.kind {
-            // The data word is the receiver already.
+            // The data word is the receiver already. But it is a lock's caller that traces it.
             MemberKind::Method { func, type_args, has_pointer_receiver: true }
-                if member.path.is_empty() && !self.can_gain_methods(ty) =>
+                if member.path.is_empty()
+                    && !self.can_gain_methods(ty)
+                    && !self.is_traced_lock(func) =>
             {
                 self.function(Key::Declared(func, Arc::clone(&type_args)))
             }
             _ => self.function(Key::Method(ty, method)),
         }
+    }
+
+    fn is_traced_lock(&self, method: ObjectId) -> bool {
+        let package = self.checker.object(method).package;
+        self.options.traced && package.is_some_and(|id| self.checker.package(id).path == "sync")
     }
 }
 

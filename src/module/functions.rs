@@ -4,6 +4,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use gol_runtime::program::Author;
 use rustc_hash::FxHashMap;
 
 use super::{Adapter, Module, Name};
@@ -76,10 +77,11 @@ impl Functions {
         self.ids.remove(key);
     }
 
-    /// The declared function that `id` makes a func value of, or else `id`.
-    pub fn behind_value(&self, id: FuncId) -> FuncId {
-        match self[id].key {
-            Some(Key::Value(target, _)) => target,
+    /// The declared function that `id` makes a func value of, the `main` that it starts, or else `id`.
+    pub fn behind_wrapper(&self, id: FuncId) -> FuncId {
+        match &self[id].key {
+            Some(Key::Value(target, _)) => *target,
+            Some(Key::Start(start)) => start.calls.last().copied().unwrap_or(id),
             _ => id,
         }
     }
@@ -190,6 +192,15 @@ impl Module {
     /// Whether it is the library's, or has no source.
     pub fn is_library(&self, id: FuncId) -> bool {
         self.functions[id].source == Span::default() || self.has_library_source(id)
+    }
+
+    pub fn author(&self, id: FuncId) -> Author {
+        let source = self.functions[id].source;
+        if source == Span::default() {
+            Author::Library
+        } else {
+            self.checker.origin_at(source).author()
+        }
     }
 
     /// Whether a pointer that has been cast can reach the function.

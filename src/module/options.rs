@@ -17,6 +17,8 @@ pub struct Options {
     pub seeded: bool,
     /// Show the race detector the accesses to memory, and the edges that order them.
     pub race: bool,
+    /// Tell the runtime what a trace of the scheduler shows of the program: see `lower/trace.rs`.
+    pub traced: bool,
     /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
     /// one slice's length with another's elements, even on one P.
     pub tolerate_races: bool,

@@ -233,7 +233,9 @@ impl Statics {
     pub fn word_at(&self, symbol: Symbol, offset: usize) -> Option<Op> {
         match (symbol, offset) {
             (Symbol::Funcval(code), 0) => Some(Op::Code(code)),
-            (tab, Tab::TYPE_OFFSET) => Some(Op::Address(Symbol::Type(Shared(self.type_of_tab(tab)?)))),
+            (tab, Tab::TYPE_OFFSET) => {
+                Some(Op::Address(Symbol::Type(Shared(self.type_of_tab(tab)?))))
+            }
             (Symbol::Itab(id), _) => {
                 let method = offset.checked_sub(size_of::<Itab>())? / 8;
                 self.itabs[id.index()].methods.get(method).copied().map(Op::Code)

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::session::{self, Session, failure};
 use super::{Next, Repl, views};
+use crate::check::Showing;
 use crate::diagnostics::Diagnostic;
 use crate::doc;
 use crate::driver::{Driver, Form};
@@ -31,6 +32,7 @@ impl Command {
 pub const COMMANDS: &[Command] = &[
     Command { name: "help", operand: "", help: "show this list", run: help },
     Command { name: "type", operand: "EXPR", help: "show an expression's type, without running it", run: type_of },
+    Command { name: "vars", operand: "", help: "list your variables, and _, the last result", run: variables },
     Command { name: "doc", operand: "[NAME]", help: "document a name of yours, a package or PKG.NAME", run: document },
     Command { name: "load", operand: "PATH", help: "run a file or a package, and keep what it declares", run: load },
     Command { name: "time", operand: "ENTRY", help: "run an entry, and say how long it took", run: time },
@@ -96,6 +98,17 @@ fn type_of(repl: &mut Repl, code: &str) -> Answer {
     })
 }
 
+fn variables(repl: &mut Repl, _: &str) -> Answer {
+    let variables = repl.session.jit.with_checker(|checker| checker.variables_at_prompt());
+    // The last column is printed by the program, since a value may have a `String` method.
+    let rows = variables.iter().map(|(name, ty)| [name.to_string(), ty.clone()]);
+    for ((name, _), row) in variables.iter().zip(views::align(rows.collect())) {
+        repl.console.say(&row);
+        repl.session.show_briefly(name);
+    }
+    Ok(if variables.is_empty() { "no variables\n" } else { "" }.to_owned())
+}
+
 fn document(repl: &mut Repl, topic: &str) -> Answer {
     let name = Symbol::intern(topic);
     match repl.session.jit.with_checker(|checker| checker.declaration_at_prompt(name)) {
@@ -107,7 +120,7 @@ fn document(repl: &mut Repl, topic: &str) -> Answer {
 fn load(repl: &mut Repl, path: &str) -> Answer {
     let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
     let path = in_home.map_or_else(|| PathBuf::from(path), |(rest, home)| home.join(rest));
-    repl.session.run(&Input::Path(path), false);
+    repl.session.run(&Input::Path(path), Showing::Nothing);
     Ok(String::new())
 }
 

@@ -8,7 +8,7 @@ use gol_runtime::Host;
 use gol_runtime::host::Outcome;
 
 use super::console::{Console, STDERR};
-use crate::check::{Checker, Entry};
+use crate::check::{Checker, Entry, Showing};
 use crate::diagnostics::{self, Diagnostic};
 use crate::driver::Options;
 use crate::jit::Jit;
@@ -53,13 +53,18 @@ impl Session {
     pub fn evaluate(&mut self, entry: &[u8]) -> Option<Duration> {
         self.entries += 1;
         let name = format!("<entry {}>", self.entries);
-        self.run(&Input::Text { name, text: entry.to_vec() }, true)
+        self.run(&Input::Text { name, text: entry.to_vec() }, Showing::All)
     }
 
-    pub fn run(&mut self, input: &Input, shows_values: bool) -> Option<Duration> {
+    /// Prints the start of a variable's value, and a line break.
+    pub fn show_briefly(&mut self, name: &str) {
+        self.run(&Input::Text { name: COMMAND_FILE.into(), text: name.into() }, Showing::Briefly);
+    }
+
+    pub fn run(&mut self, input: &Input, showing: Showing) -> Option<Duration> {
         self.host.interrupter().reset();
         let mut context = self.context.clone();
-        let (entry, code) = match self.jit.add_entry(input, &mut context, shows_values) {
+        let (entry, code) = match self.jit.add_entry(input, &mut context, showing) {
             Ok(added) => added,
             Err(errors) => {
                 self.report_errors(&errors);
@@ -110,7 +115,7 @@ pub fn try_entry(
 ) -> Result<Entry, Vec<Diagnostic>> {
     let input = Input::Text { name: COMMAND_FILE.into(), text: text.to_vec() };
     let packages = context.clone().load(&input, &mut checker.sources, &mut checker.node_ids)?;
-    checker.check_entry(packages, true)
+    checker.check_entry(packages, Showing::All)
 }
 
 /// Parses an expression or a type.

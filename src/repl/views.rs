@@ -2,7 +2,6 @@
 
 use gol_runtime::Program;
 use gol_runtime::host::{GoroutineState, Snapshot};
-use gol_runtime::program::Frame;
 
 use crate::jit::Jit;
 
@@ -33,14 +32,8 @@ pub fn goroutines(snapshot: &Snapshot, jit: &Jit) -> String {
 
 /// The newest of the calls at these addresses that is the user's, or else the newest of all.
 fn place(addresses: &[usize], jit: &Jit) -> Option<String> {
-    let frames = || addresses.iter().flat_map(|&pc| jit.frames(pc)).filter(|frame| !frame.wrapper);
-    let is_library = |frame: &Frame| {
-        jit.with_checker(|checker| {
-            let file = checker.sources.named(&frame.file);
-            file.is_some_and(|file| checker.origin_at(file.span).is_standard())
-        })
-    };
-    let frame = frames().find(|frame| !is_library(frame)).or_else(|| frames().next())?;
+    let frames = addresses.iter().flat_map(|&pc| jit.frames(pc)).filter(|frame| !frame.wrapper);
+    let frame = frames.min_by_key(|frame| frame.author)?;
     Some(format!("{} {}:{}", frame.function, frame.file, frame.line))
 }
 
@@ -73,14 +66,18 @@ fn queue(ids: &[u64]) -> String {
     format!("[{}]", cells.join(" "))
 }
 
-/// Aligns the columns.
 fn table<const N: usize>(rows: Vec<[String; N]>) -> String {
+    align(rows).iter().map(|line| line.trim_end().to_owned() + "\n").collect()
+}
+
+/// Pads each cell to the width of its column.
+pub fn align<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
     let line = |row: &[String; N]| {
         let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
-        String::from_iter(cells).trim_end().to_owned() + "\n"
+        String::from_iter(cells)
     };
     rows.iter().map(line).collect()
 }

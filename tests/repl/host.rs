@@ -12,7 +12,7 @@ use crate::support::eventually;
 
 fn compile(jit: &Jit, text: &str) -> EntryPoint {
     let input = Input::Text { name: "entry".into(), text: text.into() };
-    jit.add_entry(&input, &mut Default::default(), false).unwrap().1
+    jit.add_entry(&input, &mut Default::default(), Default::default()).unwrap().1
 }
 
 #[test]

@@ -66,7 +66,7 @@ macro_rules! transcripts {
     )*};
 }
 
-transcripts!(entries redefinition methods failures deadlocks programs commands casts);
+transcripts!(entries values redefinition methods failures deadlocks programs commands casts);
 
 #[test]
 fn the_scheduler_is_drawn() {
@@ -77,6 +77,18 @@ P0  …tick …runnext […]  ring […]
 global queue […]
 goroutines: 20 (0 waiting), Ms: 1";
     play(transcript, &[("GOMAXPROCS", "1")]);
+}
+
+#[test]
+fn a_variable_that_no_function_uses_any_more_is_declared_again_in_silence() {
+    let transcript = "\
+> a, b, c := 1, 2, []int{2, 1}
+> func f() int { return a }
+> func f() int { return 0 }
+> p := &b
+> sort.Slice(c, func(i, j int) bool { return c[i] < c[j] })
+> a, b, c := 3, 4, 5";
+    play(transcript, &[]);
 }
 
 #[test]

@@ -161,6 +161,12 @@ fn a_goroutine_prints_above_the_line_being_typed() {
 }
 
 #[test]
+fn a_value_may_be_as_wide_as_the_terminal() {
+    let (mut terminal, _state) = Terminal::plain();
+    assert!(terminal.enter("make([]int, 60)").contains(&format!("[{}0]", "0, ".repeat(59))));
+}
+
+#[test]
 fn the_prompt_spares_an_unfinished_line() {
     let (mut terminal, _state) = Terminal::plain();
     terminal.press("fmt.Print(6 * 7)\r").expect("42\r\n");

@@ -12,7 +12,6 @@ use crate::natives;
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Switch, WaitReason};
 use crate::timer::Timer;
-use crate::trace::{Place, What};
 use crate::types::Type;
 use crate::value::{BorrowedMut, Pointer};
 
@@ -27,7 +26,7 @@ natives! {
         if let Some(bubble) = g.bubble() {
             bubble.adopt(channel.0);
         }
-        g.machine().trace(g, move || What::Make { channel: channel.0 as usize, place: Place::of(g) });
+        g.machine().trace_channel(g, channel.0 as usize);
         Ok(channel)
     }
 

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashSet;
 
 use super::{Fault, Leaks, Places, Replay, Search, Seed};
-use crate::program::Frame;
+use crate::program::{Author, Frame};
 use crate::scheduler::simulation::Surroundings;
 use crate::scheduler::simulation::record::{Record, Symptom};
-use crate::trace::{Keep, Trace, is_library};
+use crate::trace::{Keep, Trace};
 use crate::{EntryPoint, Instance, Options, Program, traceback};
 
 /// How much of the end of a run's output is kept.
@@ -116,7 +116,7 @@ fn places(symptom: &Symptom, program: &dyn Program) -> Places {
     let mut places = Places::new();
     for stack in stacks {
         let frames = || stack.iter().flat_map(|pc| program.frames(pc - 1));
-        let is_own = |frame: &Frame| !frame.wrapper && !is_library(program, frame);
+        let is_own = |frame: &Frame| !frame.wrapper && frame.author != Author::Library;
         let mut shown = Vec::from_iter(frames().filter(is_own).take(most));
         if shown.is_empty() {
             shown.extend(frames().filter(|frame| !frame.wrapper).last());

@@ -285,4 +285,9 @@ impl Index {
         // SAFETY: while an index is used, every span has its marks.
         unsafe { Slot::at(span, word) }
     }
+
+    /// Whether `word` points into an object of the heap that has no mark.
+    pub fn is_unmarked(&self, word: usize) -> bool {
+        self.find(word).is_some_and(|slot| !slot.is_marked())
+    }
 }

@@ -72,9 +72,9 @@ impl Heap {
             }
             let stacks = mark(world, index, parallel);
             if let Some(detector) = &world.instance.detector {
-                let is_dead = |object| index.find(object).is_some_and(|slot| !slot.is_marked());
-                detector.note_collection(is_dead);
+                detector.note_collection(|object| index.is_unmarked(object));
             }
+            world.instance.trace_deaths(|object| index.is_unmarked(object));
             stacks
         };
         // SAFETY: the world is stopped, and every cache is flushed.

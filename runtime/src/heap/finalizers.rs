@@ -102,7 +102,7 @@ impl Finalizers {
     /// Completes the marks, once all that the program can reach is marked. Returns the Rust values
     /// that died.
     pub(super) fn settle(&mut self, index: &Index) -> Vec<Foreign> {
-        let is_dead = |object| index.find(object).is_some_and(|slot| !slot.is_marked());
+        let is_dead = |object| index.is_unmarked(object);
         let mut marker = Marker::new(index, None);
 
         // Calls that an earlier collection made ready have not all run yet.

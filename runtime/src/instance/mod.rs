@@ -27,7 +27,7 @@ use crate::scheduler::simulation::{CPUS, Simulation};
 use crate::scheduler::supervisor::wake_supervisors;
 use crate::scheduler::{Clock, Machine, NEVER, Scheduler, rt0};
 use crate::stack::STACK_LIMIT;
-use crate::trace::Recorder;
+use crate::trace::Log;
 use crate::{AbortReason, EntryPoint, Program, godebug, signal};
 
 /// How a run ended.
@@ -55,7 +55,7 @@ pub struct Instance {
     pub(crate) stack_limit: AtomicUsize,
     #[allow(clippy::vec_box)] // Threads point at their M.
     pub(crate) machines: Mutex<Vec<Box<Machine>>>,
-    pub(crate) recorder: Option<Recorder>,
+    pub(crate) log: Option<Mutex<Log>>,
     /// Set before the start, if a [`crate::Host`] drives it.
     pub(crate) hosting: OnceLock<Arc<Hosting>>,
     /// The code of `runtime.sigpanic`, once a check or a native has failed.
@@ -109,7 +109,7 @@ impl Instance {
             lingers_until: AtomicI64::new(0),
             stack_limit: AtomicUsize::new(STACK_LIMIT),
             machines: Mutex::default(),
-            recorder: options.trace.map(Recorder::new),
+            log: options.trace.map(|keep| Mutex::new(Log::new(keep))),
             hosting: OnceLock::new(),
             sigpanic: OnceLock::new(),
             godebug: godebug::Settings::new(program.godebug_defaults()),
@@ -198,6 +198,7 @@ impl Instance {
             Some((failure, verdict)) if status == 0 => (*failure, verdict.as_bytes()),
             _ => (status, report),
         };
+        self.trace_ending(status, report);
         if !report.is_empty() {
             // There is nowhere to report a failure.
             let _ = self.emit(2, report);
@@ -223,6 +224,7 @@ impl Instance {
     /// Ends the process as the signal would have, unless the run has ended already.
     pub(crate) fn die_by(&self, signal: i32) {
         if !self.ended.swap(true, Ordering::SeqCst) {
+            self.trace_ending(128 + signal, format!("killed by signal {signal}").as_bytes());
             self.run_epilogue();
             signal::die_by(signal);
         }

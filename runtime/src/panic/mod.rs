@@ -167,6 +167,7 @@ impl Goroutine {
             // SAFETY: Rust runs only on g0, and a native holds no lock where it dies.
             unsafe { arch::abandon_native(self) }
         }
+        self.machine().trace_place(self);
         self.instance().finish(2, &report);
         drop(report);
         self.machine().leave()

@@ -13,7 +13,7 @@ use std::{io, iter, mem, ptr};
 use super::MAX_DEPTH;
 use super::sampler::Sampler;
 use crate::arch::{Trap, calls_from, calls_of_stopped};
-use crate::program::Frame;
+use crate::program::{Author, Frame};
 use crate::scheduler::{G0_STACK, Machine};
 use crate::{Instance, signal};
 
@@ -64,6 +64,7 @@ impl Activity {
             file: String::new(),
             path: None,
             line: 0,
+            author: Author::Library,
             wrapper: false,
             inlined: false,
             offset: 0,

@@ -10,8 +10,9 @@ use rustc_hash::FxHashSet;
 use super::lanes::Tenant;
 use super::shadow::{Kind, Record, Rival};
 use crate::explore::{Fault, Seed};
-use crate::program::{Excerpt, Frame};
+use crate::program::{Author, Excerpt, Frame};
 use crate::scheduler::Goroutine;
+use crate::trace::Place;
 
 const RULE: &str = "==================\n";
 const EXIT_STATUS: i32 = 66;
@@ -99,6 +100,12 @@ impl Goroutine {
             (id, detector.stacks.addresses(side.record.stack(), self.program()))
         };
         instance.note_symptom(Fault::Race, || sides.iter().map(culprit).collect());
+        self.machine().trace_race(self, earlier.map_or(0, |tenant| tenant.id), || {
+            sides.each_ref().map(|side| {
+                let addresses = detector.stacks.addresses(side.record.stack(), self.program());
+                (side.kind != Kind::Read, Place::new(self.program(), addresses))
+            })
+        });
 
         // There is nowhere to report a failure.
         let _ = instance.write(2, self.describe_race(&sides).as_bytes());
@@ -169,7 +176,7 @@ impl Side {
 
 /// The calls, with the source of the newest that is not the standard library's, and a blank line.
 fn listing(calls: &[(Frame, Excerpt)]) -> String {
-    let quoted = calls.iter().position(|(_, excerpt)| !excerpt.is_standard).unwrap_or(0);
+    let quoted = calls.iter().position(|(frame, _)| frame.author != Author::Library).unwrap_or(0);
     let mut text = String::new();
     for (index, (Frame { function, file, line, .. }, excerpt)) in calls.iter().enumerate() {
         _ = writeln!(text, "  {function}()\n      {file}:{line}");

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 
 use super::timeline::{Activity, Quoted, Span, Timeline};
-use super::{Event, Objects, Trace, What, describe};
+use super::{Cut, Event, Trace, What};
 use crate::Program;
 
 impl Trace {
@@ -20,13 +20,11 @@ impl Trace {
             out,
             r#"{{"displayTimeUnit":"ns","otherData":{{"cut":{}}},"traceEvents":[
 {{"ph":"M","pid":1,"tid":0,"ts":0,"name":"process_name","args":{{"name":{}}}}}"#,
-            self.is_cut,
+            self.cut.is_some(),
             Quoted(title)
         )?;
-        let mut objects = Objects::default();
-        let sentences = self.events.iter().map(|event| describe(event, &mut objects)).collect();
 
-        let mut chrome = Chrome { out, timeline: &timeline, sentences };
+        let mut chrome = Chrome { out, timeline: &timeline };
         chrome.tracks()?;
         for span in &timeline.spans {
             chrome.span(span)?;
@@ -39,7 +37,6 @@ impl Trace {
 struct Chrome<'a> {
     out: &'a mut dyn Write,
     timeline: &'a Timeline<'a>,
-    sentences: Vec<String>,
 }
 
 impl Chrome<'_> {
@@ -59,7 +56,9 @@ impl Chrome<'_> {
 
         // A run is described by the event that ends it, and the others by the one that begins them.
         let (name, described_by) = match span.activity {
-            Activity::Run => (format!("G{} {}", span.g, self.timeline.function(span.g)), span.last),
+            Activity::Run => {
+                (format!("G{} {}", span.g, self.timeline.names.function(span.g)), span.last)
+            }
             activity => (activity.name().to_owned(), span.first),
         };
         let rest = format!(
@@ -75,10 +74,12 @@ impl Chrome<'_> {
         // The track after the last P's.
         let runtime = self.timeline.procs;
         let mut wakings = FxHashMap::default();
-        for (index, &Event { time, p, g, what }) in trace.events.iter().enumerate() {
+        for (index, &Event { time, p, g, what }) in
+            trace.events.iter().enumerate().skip(trace.start)
+        {
             let track = p.unwrap_or(runtime);
             match what {
-                What::Create { parent: 1.., .. } | What::Ready { by: 1.. } => {
+                What::Create { parent: 1.., .. } | What::Ready { by: 1.., .. } => {
                     wakings.insert(g, (track, time));
                 }
                 What::Run if let Some((from, since)) = wakings.remove(&g) => {
@@ -99,18 +100,20 @@ impl Chrome<'_> {
             | Preempt { .. }
             | Pick { .. }
             | Overflow
-            | Handoff = what
+            | Handoff
+            | Race { .. }
+            | End = what
             {
                 let rest = format!(r#""cat":"scheduler","s":"t",{}"#, self.arguments(g, index));
                 self.record('i', track, time, what.name(), &rest)?;
             }
         }
-        match trace.events.back().filter(|_| trace.is_cut) {
-            Some(last) => {
-                self.record('i', runtime, last.time, "the trace is cut here", r#""s":"g""#)
-            }
-            None => Ok(()),
-        }
+        let edge = match trace.cut {
+            Some(Cut::Beginning) => &trace.events[0],
+            Some(Cut::End | Cut::Both) => &trace.events[trace.events.len() - 1],
+            None => return Ok(()),
+        };
+        self.record('i', runtime, edge.time, "the trace is cut here", r#""s":"g""#)
     }
 
     fn arguments(&self, g: u64, index: usize) -> String {
@@ -118,7 +121,7 @@ impl Chrome<'_> {
         let at = frame
             .map(|frame| format!(r#","at":{}"#, Quoted(format!("{}:{}", frame.file, frame.line))));
         let at = at.unwrap_or_default();
-        let sentence = Quoted(&self.sentences[index]);
+        let sentence = Quoted(self.timeline.names.sentence(index));
         format!(r#""args":{{"goroutine":{g},"event":{sentence}{at}}}"#)
     }
 

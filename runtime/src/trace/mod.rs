@@ -9,25 +9,30 @@
 
 mod chrome;
 mod hooks;
+mod log;
+pub(crate) mod natives;
+mod objects;
 mod page;
+mod past;
 mod place;
 mod text;
 mod timeline;
 
-use std::collections::VecDeque;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
-
-pub use place::{Place, is_library};
-pub use text::{Objects, describe};
+pub(crate) use log::Log;
+use objects::Object;
+pub use objects::{Hold, ObjectId};
+pub use place::Place;
+use rustc_hash::FxHashMap;
+pub use text::Names;
 
 use crate::Instance;
 use crate::scheduler::WaitReason;
 
-/// Which events a run keeps.
+/// Which events a run keeps, if it has more than this many.
 #[derive(Clone, Copy, Debug)]
 pub enum Keep {
-    First(usize),
+    /// The last, if its status is not zero. But a run with a data race keeps that.
+    FirstUnlessFailed(usize),
     Last(usize),
 }
 
@@ -44,10 +49,10 @@ pub struct Event {
 
 #[derive(Clone, Copy, Debug)]
 pub enum What {
-    /// `start` is its function and `place` its `go` statement. The runtime's own have no `parent`: zero.
+    /// `code` is its function and `place` its `go` statement. The runtime's own have no `parent`: zero.
     Create {
         parent: u64,
-        start: Place,
+        code: usize,
         place: Place,
     },
     Put(Queue),
@@ -68,25 +73,42 @@ pub enum What {
     Step {
         place: Place,
     },
-    /// It made the channel at this address.
+    /// It is here, and no other event says so: its P waits for a turn, or it is about to end the run.
+    At {
+        place: Place,
+    },
     Make {
-        channel: usize,
+        channel: ObjectId,
+        place: Place,
+    },
+    Lock {
+        lock: ObjectId,
+        hold: Hold,
+        place: Place,
+    },
+    /// `holder` is the goroutine that had locked it.
+    Unlock {
+        lock: ObjectId,
+        hold: Hold,
+        holder: u64,
         place: Place,
     },
     /// One of the channels of the `select` that it is about to park in.
     Case {
-        channel: usize,
+        channel: ObjectId,
         sends: bool,
     },
-    /// `object` is the address of a channel or a lock, or zero.
+    /// `holder` is a goroutine that holds the lock which it waits for, or zero.
     Park {
         reason: WaitReason,
-        object: usize,
+        object: Option<ObjectId>,
+        holder: u64,
         place: Place,
     },
-    /// Woken by goroutine `by`; by a timer or the poller if that is zero.
+    /// Woken by goroutine `by`, which is at `place`; by a timer or the poller if that is zero.
     Ready {
         by: u64,
+        place: Place,
     },
     Preempt {
         place: Place,
@@ -110,6 +132,18 @@ pub enum What {
     Collect {
         pause: i64,
     },
+    /// The earlier access of the data race that comes next. `rival` made it, and may have exited since.
+    Rival {
+        rival: u64,
+        writes: bool,
+        place: Place,
+    },
+    Race {
+        writes: bool,
+        place: Place,
+    },
+    /// The last event. See [`Trace::ending`].
+    End,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,43 +156,85 @@ pub enum Queue {
 /// The events of one run, oldest first.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
-    pub events: VecDeque<Event>,
-    /// Whether there were more than were kept.
-    pub is_cut: bool,
+    pub events: Vec<Event>,
+    /// If the beginning is cut, this many events come first that sum it up.
+    pub start: usize,
+    pub cut: Option<Cut>,
+    pub ending: Option<Ending>,
+    objects: FxHashMap<ObjectId, Object>,
 }
 
-pub(crate) struct Recorder {
-    keep: Keep,
-    /// It will take no more, and the rest of a long run can do without the lock. It is written under
-    /// the lock, and Relaxed: whoever misses it only takes that.
-    is_full: AtomicBool,
-    trace: Mutex<Trace>,
+/// The part of a long run that is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    Beginning,
+    End,
+    /// All but what leads up to the first data race.
+    Both,
 }
 
-impl Recorder {
-    pub fn new(keep: Keep) -> Recorder {
-        Recorder { keep, is_full: AtomicBool::new(false), trace: Mutex::default() }
+impl Cut {
+    /// Says what is left, if that is so many events.
+    pub fn remainder(self, count: usize) -> String {
+        match self {
+            Cut::Beginning => format!("the last {count} events"),
+            Cut::End => format!("the first {count} events"),
+            Cut::Both => format!("the {count} events up to the first data race"),
+        }
     }
 }
 
-impl Trace {
-    fn push(&mut self, keep: Keep, event: Event) {
-        self.events.push_back(event);
-        let dropped = match keep {
-            Keep::First(limit) if self.events.len() > limit => self.events.pop_back(),
-            Keep::Last(limit) if self.events.len() > limit => self.events.pop_front(),
+#[derive(Clone, Debug)]
+pub struct Ending {
+    pub status: i32,
+    /// What the runtime printed of a panic, a deadlock or a leak.
+    pub report: String,
+}
+
+impl Event {
+    /// The goroutine that its [`What::place`] is of, or zero.
+    pub fn actor(&self) -> u64 {
+        match self.what {
+            What::Create { parent: actor, .. } | What::Ready { by: actor, .. } => actor,
+            _ => self.g,
+        }
+    }
+}
+
+impl What {
+    pub fn place(self) -> Option<Place> {
+        match self {
+            What::Create { place, .. }
+            | What::Make { place, .. }
+            | What::Lock { place, .. }
+            | What::Unlock { place, .. }
+            | What::Park { place, .. }
+            | What::Rival { place, .. }
+            | What::Race { place, .. }
+            | What::Ready { place, .. }
+            | What::Step { place }
+            | What::At { place }
+            | What::Preempt { place }
+            | What::Yield { place }
+            | What::Syscall { place }
+            | What::Compile { place } => Some(place),
             _ => None,
-        };
-        self.is_cut |= dropped.is_some();
+        }
+    }
+
+    fn object(self) -> Option<ObjectId> {
+        match self {
+            What::Make { channel, .. } | What::Case { channel, .. } => Some(channel),
+            What::Lock { lock, .. } | What::Unlock { lock, .. } => Some(lock),
+            What::Park { object, .. } => object,
+            _ => None,
+        }
     }
 }
 
 impl Instance {
     /// What has been recorded so far.
     pub fn trace(&self) -> Trace {
-        self.recorder
-            .as_ref()
-            .map(|recorder| recorder.trace.lock().unwrap().clone())
-            .unwrap_or_default()
+        self.log.as_ref().map(|log| log.lock().unwrap().trace()).unwrap_or_default()
     }
 }

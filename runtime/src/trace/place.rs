@@ -1,12 +1,12 @@
 //! Where in the program an event happened. Recording copies return addresses; names and lines are
 //! looked up only for the events that someone reads.
 
-use crate::program::Frame;
+use crate::program::{Author, Frame};
 use crate::scheduler::Goroutine;
 use crate::{Program, traceback};
 
 /// Enough to get from the depths of the library to its caller.
-const DEPTH: usize = 10;
+const DEPTH: usize = 20;
 
 /// Instructions of the newest calls, as offsets in the program's code plus one. Zeros fill the rest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,12 +18,10 @@ impl Place {
         Place::new(g.program(), traceback::return_addresses(g))
     }
 
-    /// The function that a goroutine starts at.
-    pub(crate) fn start(g: &Goroutine) -> Place {
-        Place::new(g.program(), [g.startpc.get() + 1].into_iter())
-    }
-
-    fn new(program: &dyn Program, return_addresses: impl Iterator<Item = usize>) -> Place {
+    pub(crate) fn new(
+        program: &dyn Program,
+        return_addresses: impl IntoIterator<Item = usize>,
+    ) -> Place {
         let base = program.code().start;
         let mut place = Place::default();
         for (offset, pc) in place.0.iter_mut().zip(return_addresses) {
@@ -38,20 +36,11 @@ impl Place {
         offsets.flat_map(|offset| program.frames(program.code().start + offset as usize - 1))
     }
 
-    /// The newest call in the program's own code, or else the oldest in the library.
+    /// The newest call in the user's code, or else in a dependency, or else the oldest in the library.
     pub fn frame(self, program: &dyn Program) -> Option<Frame> {
-        let mut found = None;
-        for frame in self.frames(program).filter(|frame| !frame.wrapper) {
-            let frame = found.insert(frame);
-            if !is_library(program, frame) {
-                break;
-            }
-        }
-        found
+        self.frames(program).filter(|frame| !frame.wrapper).reduce(|newer, older| {
+            let is_better = older.author < newer.author || newer.author == Author::Library;
+            if is_better { older } else { newer }
+        })
     }
-}
-
-pub fn is_library(program: &dyn Program, frame: &Frame) -> bool {
-    let package = frame.function.split_once('.').map(|(package, _)| package);
-    package.is_some_and(|path| program.is_library(path))
 }

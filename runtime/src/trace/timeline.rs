@@ -4,24 +4,17 @@ use std::fmt::{self, Display, Write};
 
 use rustc_hash::FxHashMap;
 
-use super::{Event, Place, Trace, What, is_library};
+use super::{Event, Names, Place, Trace, What};
 use crate::Program;
-use crate::program::Frame;
+use crate::program::{Author, Frame};
 
 pub struct Timeline<'a> {
     pub trace: &'a Trace,
+    pub names: Names<'a>,
     pub spans: Vec<Span>,
     /// One more than the highest P.
     pub procs: usize,
-    sites: FxHashMap<Place, Site>,
-    functions: FxHashMap<u64, String>,
-}
-
-/// What a [`Place`] says.
-struct Site {
-    frame: Option<Frame>,
-    /// The oldest of its calls in the program's own code.
-    outermost: Option<String>,
+    frames: FxHashMap<Place, Option<Frame>>,
 }
 
 /// A stretch of one P's time, between two events.
@@ -53,61 +46,42 @@ impl Activity {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(trace: &'a Trace, program: &dyn Program) -> Timeline<'a> {
+    pub fn new(trace: &'a Trace, program: &'a dyn Program) -> Timeline<'a> {
         let procs = trace.events.iter().filter_map(|event| event.p).max().map_or(1, |p| p + 1);
-        let mut timeline = Timeline {
-            trace,
-            spans: spans(trace, procs),
-            procs,
-            sites: FxHashMap::default(),
-            functions: FxHashMap::default(),
-        };
-        for event in &trace.events {
-            timeline.resolve(event, program);
+        let mut frames = FxHashMap::default();
+        for place in trace.events.iter().filter_map(|event| event.what.place()) {
+            frames.entry(place).or_insert_with(|| place.frame(program));
         }
-
-        // One that never stopped in the program's own code goes by whatever it started at.
-        for event in &trace.events {
-            if let What::Create { start, .. } = event.what {
-                let name =
-                    || start.frames(program).last().map(|frame| frame.function).unwrap_or_default();
-                timeline.functions.entry(event.g).or_insert_with(name);
-            }
-        }
-        timeline
+        let names = Names::new(trace, program);
+        Timeline { trace, names, spans: spans(trace, procs), procs, frames }
     }
 
     pub fn frame(&self, event: &Event) -> Option<&Frame> {
-        self.sites[&event.what.place()?].frame.as_ref()
+        self.frames[&event.what.place()?].as_ref()
     }
 
-    /// The function that a goroutine runs.
-    pub fn function(&self, g: u64) -> &str {
-        self.functions.get(&g).map_or("", String::as_str)
-    }
-
-    /// Looks up the event's place, and learns from it which function its goroutine runs.
-    fn resolve(&mut self, event: &Event, program: &dyn Program) {
-        let mut function = |place: Place| {
-            let site = self.sites.entry(place).or_insert_with(|| {
-                let own = place
-                    .frames(program)
-                    .filter(|frame| !frame.wrapper && !is_library(program, frame));
-                Site {
-                    outermost: own.last().map(|frame| frame.function),
-                    frame: place.frame(program),
-                }
-            });
-            site.outermost.clone()
+    /// Each time that a goroutine comes to a line: the index of the event, the goroutine and the line.
+    ///
+    /// No line is the library's, nor a dependency's for a goroutine of the user's. So one that
+    /// `WaitGroup.Go` starts stands at its own function until it enters that, and after it has left.
+    pub fn sites(&self) -> impl Iterator<Item = (usize, u64, &Frame)> {
+        let is_shown = |g: u64, frame: &Frame| {
+            let author = self.names.declaration(g).map_or(Author::Library, |own| own.author);
+            g != 0 && frame.author <= author.min(Author::Dependency)
         };
-        let mut found = event.what.place().and_then(&mut function);
-        // A `go` statement is its parent's, and with arguments it starts at a nameless wrapper.
-        if let What::Create { start, .. } = event.what {
-            found = function(start);
-        }
-        if let Some(found) = found {
-            self.functions.entry(event.g).or_insert(found);
-        }
+        self.trace.events.iter().enumerate().flat_map(move |(index, event)| {
+            let frame = self.frame(event);
+            let own = frame.filter(|frame| is_shown(event.actor(), frame));
+            // A new goroutine that runs the library's code stands at the line that started it.
+            let beginnings = match event.what {
+                What::Create { .. } => [self.names.declaration(event.g), frame],
+                _ => [None; 2],
+            };
+            let first = beginnings.into_iter().flatten().find(|frame| is_shown(event.g, frame));
+
+            let sites = [(event.g, first), (event.actor(), own)].into_iter();
+            sites.filter_map(move |(g, frame)| Some((index, g, frame?)))
+        })
     }
 }
 
@@ -137,6 +111,7 @@ fn spans(trace: &Trace, procs: usize) -> Vec<Span> {
 
     let last = trace.events.len().saturating_sub(1);
     spans.extend(open.into_iter().flatten().map(|span| Span { last, ..span }));
+    spans.retain(|span| span.last >= trace.start);
     spans.sort_by_key(|span| span.first);
     spans
 }

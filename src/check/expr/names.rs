@@ -17,7 +17,9 @@ impl Checker {
     /// Looks a name up, and reports it if it is not there.
     pub(crate) fn find(&mut self, ident: Ident) -> Option<ObjectId> {
         if ident.name.is_blank() {
-            return self.fail(ident.span, "cannot use _ as value or type");
+            return self
+                .last_result()
+                .or_else(|| self.fail(ident.span, "cannot use _ as value or type"));
         }
         let object = self.lookup(ident.name).or_else(|| self.report_undefined(ident, None))?;
         self.note_name(ident.span, || Meaning::Object(object));

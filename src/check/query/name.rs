@@ -264,6 +264,11 @@ impl Writer<'_> {
                 .each(groups, ";", |this, group| this.each(group.iter().copied(), comma, Self::ty));
             self.put("]").style = style;
         }
+        if style == Style::Error
+            && let Some(entry) = self.checker.entry_of_hidden_type(named)
+        {
+            self.put(&format!(" (the earlier one, of {entry})"));
+        }
         if style == Style::RuntimeArgument && decl.local_number > 0 {
             self.put(&format!("·{}", decl.local_number));
         }

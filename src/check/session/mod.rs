@@ -12,6 +12,8 @@ use std::mem;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use show::Showing;
+
 use crate::check::{Checker, ObjectId, ObjectKind, Program};
 use crate::diagnostics::Diagnostic;
 use crate::load;
@@ -45,8 +47,14 @@ pub(crate) struct Session {
     /// The file's scope before the last entry.
     earlier_imports: FxHashMap<Symbol, ObjectId>,
     earlier_dot_imports: usize,
-    /// The top-level expressions whose values are to be shown, if the entry shows any.
-    shown: Option<FxHashSet<NodeId>>,
+    showing: Showing,
+    pub(crate) is_at_last_statement: bool,
+    /// Whether a statement of the script calls one of `fmt`'s printing functions.
+    prints: bool,
+    /// The top-level expressions whose values are to be shown.
+    shown: FxHashSet<NodeId>,
+    /// For each variable that holds a function, what the statement that declared it names.
+    closures: FxHashMap<ObjectId, Vec<ObjectId>>,
     /// For each function and method, the first declaration with each of its signatures.
     signatures: FxHashMap<Binding, Vec<ObjectId>>,
     /// The committed declarations of methods, by name.
@@ -101,18 +109,17 @@ impl Checker {
         self.files[self.session.file].package
     }
 
-    /// Checks the last of `packages` as an entry, after those of the others that are new. If it
-    /// `shows_values`, it prints what its top-level expressions yield. An entry with an error changes
-    /// no name.
+    /// Checks the last of `packages` as an entry, after those of the others that are new. An entry
+    /// with an error changes no name.
     pub fn check_entry(
         &mut self,
         mut packages: Vec<load::Package>,
-        shows_values: bool,
+        showing: Showing,
     ) -> Result<Entry, Vec<Diagnostic>> {
         let first = self.objects.len();
         let files = packages.pop().map_or_else(Vec::new, |root| root.files);
         let mut program = self.check_imported(packages)?;
-        self.start_entry(shows_values);
+        self.start_entry(showing);
         let package = self.session_package();
         let mut objects = Vec::new();
         for file in files {
@@ -123,6 +130,7 @@ impl Checker {
                 self.in_file(self.session.file, |this| this.collect_file(file, &mut objects));
         }
         self.check_collected(&objects, program.script);
+        self.note_closures();
         self.plan_initialization(&objects, program.script);
         self.resolve_links(package);
         let standard = self.with_standard_packages(&[package]);
@@ -192,13 +200,14 @@ impl Checker {
         Some(self.script(function)?.initializers.last()?.spec.span.start)
     }
 
-    fn start_entry(&mut self, shows_values: bool) {
+    fn start_entry(&mut self, showing: Showing) {
         let file = &self.files[self.session.file];
         let package = self.session_package();
         self.session.earlier_imports = file.imports.clone();
         self.session.earlier_dot_imports = file.dot_imports.len();
         self.session.first_object = self.objects.len();
-        self.session.shown = shows_values.then(FxHashSet::default);
+        self.session.showing = showing;
+        self.session.shown.clear();
         self.session.changes.clear();
         self.current_package = package;
         self.package_mut(package).inits.clear();
@@ -277,7 +286,7 @@ impl Checker {
         &mut self,
         ask: impl FnOnce(&mut Checker) -> T,
     ) -> Result<T, Vec<Diagnostic>> {
-        self.start_entry(false);
+        self.start_entry(Showing::Nothing);
         let shared = mem::take(&mut self.shared_globals);
         let answer = self.in_file(self.session.file, ask);
         self.shared_globals = shared;

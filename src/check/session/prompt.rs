@@ -24,6 +24,17 @@ impl Checker {
         Ok(description.unwrap_or_default())
     }
 
+    /// The name and type of each of the session's variables, in the order of their names.
+    pub fn variables_at_prompt(&self) -> Vec<(&'static str, String)> {
+        let scope = self.package(self.session_package()).scope.iter();
+        let variables = scope.filter(|&(_, &id)| self.object(id).is_variable());
+        let mut variables: Vec<_> = variables
+            .map(|(name, &id)| (name.as_str(), self.type_string(self.object(id).ty)))
+            .collect();
+        variables.sort_unstable();
+        variables
+    }
+
     /// The function or method that an expression names, unless it is generic.
     pub fn function_at_prompt(&mut self, expr: &Expr) -> Option<ObjectId> {
         self.at_prompt(|this| _ = this.any_expr(expr, None)).ok()?;

@@ -7,7 +7,8 @@ use super::{Binding, Change, Entry};
 
 use crate::check::decl::Delayed;
 use crate::check::{Checker, Member, ObjectId, ObjectKind};
-use crate::types::{Method, NamedId, TypeId, bind};
+use crate::syntax::Symbol;
+use crate::types::{Method, NamedId, TypeId, TypeKind, bind};
 
 impl Checker {
     /// Makes the last entry's declarations final, and notes in it what they mean for earlier code.
@@ -127,7 +128,65 @@ impl Checker {
                     "{name} is a new type: earlier values, functions and methods keep the old one"
                 )
             }
+            (_, ObjectKind::Global(_)) if binding != Binding::Name(Symbol::BLANK) => {
+                let user = self.object(self.function_that_uses(hidden)?).name;
+                format!(
+                    "{name} is a new variable: {user} keeps the old one, which = would have changed"
+                )
+            }
             _ => return None,
         })
+    }
+
+    /// The oldest function, method or closure in a variable that names `variable`, and still has a name.
+    fn function_that_uses(&self, variable: ObjectId) -> Option<ObjectId> {
+        if self.is_private_to_script(variable) {
+            return None;
+        }
+        let methods = self.session.method_changes.values().flatten().filter_map(|change| {
+            let Binding::Method(named, name) = change.binding else { return None };
+            self.named_decl(named).methods.get(&name)
+        });
+        let uses = |user: &ObjectId| {
+            let declared = self.declarations.get(user).filter(|_| self.is_function(*user));
+            let named = declared.map(|declared| &declared.references.objects);
+            named.or(self.session.closures.get(user)).is_some_and(|all| all.contains(&variable))
+        };
+        self.package(self.session_package())
+            .scope
+            .values()
+            .chain(methods)
+            .copied()
+            .filter(uses)
+            .min()
+    }
+
+    /// Follows the checking of an entry's statements, and notes those like `f := func() { … }`.
+    pub(super) fn note_closures(&mut self) {
+        for variable in self.session.changes.iter().filter_map(|change| change.after) {
+            let start = self.object(variable).span.start;
+            let mut statements = self.script_statements.iter();
+            if self.is_function(variable)
+                && let Some((_, named)) =
+                    statements.find(|(span, _)| (span.start..span.end).contains(&start))
+            {
+                self.session.closures.insert(variable, named.objects.clone());
+            }
+        }
+    }
+
+    fn is_function(&self, object: ObjectId) -> bool {
+        matches!(self.types.kind(self.object(object).ty), TypeKind::Func(_))
+    }
+
+    /// The name of the entry that declared a type, if a later one has given its name to something else.
+    pub(crate) fn entry_of_hidden_type(&self, named: NamedId) -> Option<&str> {
+        let decl = self.named_decl(named);
+        let object = self.object(decl.object);
+        let package = self.session.has_begun.then(|| self.session_package())?;
+        let is_hidden = object.package == Some(package)
+            && decl.local_number == 0
+            && self.package(package).scope.get(&object.name) != Some(&decl.object);
+        Some(&self.sources.file(object.span).filter(|_| is_hidden)?.name)
     }
 }

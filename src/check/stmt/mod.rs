@@ -121,7 +121,8 @@ impl Checker {
 
     /// Keeps the references of each statement apart, since the `init` functions run between them.
     fn script_stmts(&mut self, stmts: &[Stmt]) {
-        for stmt in stmts {
+        for (index, stmt) in stmts.iter().enumerate() {
+            self.session.is_at_last_statement = index + 1 == stmts.len();
             self.stmts([stmt]);
             let references = std::mem::take(&mut self.context.references);
             self.script_statements.push((stmt.span, references));

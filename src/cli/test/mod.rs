@@ -153,7 +153,8 @@ fn test_built(
     };
 
     let context = &Context { go_tree: checker.go_tree.clone(), ..context.clone() };
-    let executable = Executable::new(checker, &program, &flags.schedules(), context)?;
+    let executable =
+        Executable::new(checker, &program, &flags.schedules(), &flags.tracing, context)?;
     let name = format!("{}.test", path.rsplit('/').next().unwrap_or(&path));
     let mut options = Options::default();
     flags.tracing.apply(&executable.jit, &name, &mut options)?;

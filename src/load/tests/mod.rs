@@ -207,6 +207,6 @@ impl Loader<'_> {
     fn written(&mut self, path: &str, text: String) -> Package {
         let name = path.trim_matches(['!', '_']);
         let file = self.reader.lone_file(format!("_{name}.go"), Path::new("."), Ok(text.into()));
-        Package::new(path, Origin::Program, file.into_iter().collect())
+        Package::new(path, Origin::Harness, file.into_iter().collect())
     }
 }

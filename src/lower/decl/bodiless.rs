@@ -236,7 +236,9 @@ impl Lowerer<'_> {
         self.b.effect(Op::NilCheck, &args[..1]);
         self.step(Some(&steps::step));
         let old = self.watched_atomic(op, verb == "Store", args, ty);
-        self.step((op != Atomic::Load).then_some(&steps::stepAfter));
+        // A lock's caller takes that step: see `end_lock_call`.
+        let may_wake = op != Atomic::Load && self.lock_method(self.id).is_none();
+        self.step(may_wake.then_some(&steps::stepAfter));
 
         // The instruction yields the old value, which is not always what Go returns.
         let result = match op {

@@ -67,7 +67,9 @@ impl Lowerer<'_> {
         self.at(initializer.value().span);
         let values = self.values(std::slice::from_ref(initializer.value()));
         for (&variable, value) in initializer.targets.iter().zip(values) {
-            if !self.m.checker.object(variable).name.is_blank() {
+            let name = self.m.checker.object(variable).name;
+            if !name.is_blank() {
+                self.trace_variable(name, &value);
                 let place = self.global_place(variable);
                 self.assign(&place, value);
             }

@@ -287,7 +287,7 @@ impl Lowerer<'_> {
         let member = self.m.implementation(ty, method);
         let data = self.parameter(Scalar::Ptr);
         self.forward(member.ty, |this, args| {
-            if let MemberKind::Method { func, .. } = &member.kind
+            if let MemberKind::Method { func, has_pointer_receiver: false, .. } = &member.kind
                 && let Some(base) = this.m.checker.types.pointee(ty)
                 && member.path.is_empty()
             {

@@ -106,6 +106,7 @@ impl Lowerer<'_> {
             let place = self.place(base);
             self.b.at(callee.span.end);
             let (target, receiver) = self.receiver(place, &member);
+            self.trace_receiver(base, &member, &receiver);
             return (target, Some(receiver));
         }
         (Target::Funcval, Some(self.expr(callee)))
@@ -202,6 +203,7 @@ impl Lowerer<'_> {
             }
         }
 
+        let lock_call = self.begin_lock_call(target, &args);
         // The callee may change an argument that is in memory, so it gets a copy.
         let mut scalars: Values =
             args.into_iter().flat_map(|arg| self.snapshot(arg).parts).collect();
@@ -238,6 +240,9 @@ impl Lowerer<'_> {
 
         let returned = self.b.call(callee, &scalars, &result_scalars);
         self.distribute(returned, results.iter_mut().filter(|result| result.parts.is_empty()));
+        if let Some(call) = lock_call {
+            self.end_lock_call(&call, &results);
+        }
         results
     }
 

@@ -84,7 +84,7 @@ impl Lowerer<'_> {
             Role::Literal => self.number_literal(span),
             _ => *self.closure_counts.entry(label).and_modify(|count| *count += 1).or_insert(1),
         };
-        let name = format!("{parent}{label}{number}");
+        let name = format!("{}{label}{number}", self.m.functions[self.id].name);
         let closure = FunctionInfo { name, is_wrapper, source: span, ..Default::default() };
         self.closure_total += 1;
         self.m.add_closure(self.id, self.closure_total - 1, closure)

@@ -78,7 +78,7 @@ impl Lowerer<'_> {
             }
             ExprKind::Unary { operand, .. } => {
                 let channel = self.expr(operand);
-                self.receive(&channel)
+                self.receive(operand, &channel)
             }
             _ => unreachable!("no other expression has a second value"),
         }

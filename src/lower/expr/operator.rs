@@ -24,7 +24,7 @@ impl Lowerer<'_> {
             (UnaryOp::Recv, _) => {
                 let channel = self.evaluate(operand);
                 self.at(whole.span);
-                return self.receive(&channel).0.parts;
+                return self.receive(operand, &channel).0.parts;
             }
             _ => self.expr(operand),
         };

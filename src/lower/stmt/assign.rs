@@ -106,8 +106,11 @@ impl Lowerer<'_> {
     }
 
     fn assign_to(&mut self, target: &Expr, value: Operand) {
+        if target.as_ident().is_some_and(|name| name.name.is_blank()) {
+            return;
+        }
+        self.trace_channel(target, &value);
         match &target.kind {
-            ExprKind::Ident(name) if name.name.is_blank() => {}
             ExprKind::Index { base, indices }
                 if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
             {

@@ -26,16 +26,19 @@ impl Lowerer<'_> {
         self.communicate(&case);
     }
 
-    pub fn receive(&mut self, channel: &Operand) -> (Operand, Value) {
+    /// `channel` is the value of `expr`.
+    pub fn receive(&mut self, expr: &Expr, channel: &Operand) -> (Operand, Value) {
+        self.trace_channel(expr, channel);
         let case = self.receive_case(channel.clone());
         let ok = self.communicate(&case);
         (self.received(&case), ok)
     }
 
-    fn send_case(&mut self, channel: &Expr, value: &Expr) -> Case {
-        self.hoist(channel);
+    fn send_case(&mut self, expr: &Expr, value: &Expr) -> Case {
+        self.hoist(expr);
         self.hoist(value);
-        let channel = self.expr(channel);
+        let channel = self.expr(expr);
+        self.trace_channel(expr, &channel);
         let value = self.expr(value);
 
         let elem = self.elem(channel.ty);
@@ -120,6 +123,7 @@ impl Lowerer<'_> {
             unreachable!("a case sends or receives")
         };
         let channel = self.evaluate(operand);
+        self.trace_channel(operand, &channel);
         self.receive_case(channel)
     }
 

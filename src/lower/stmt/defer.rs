@@ -75,7 +75,11 @@ impl Lowerer<'_> {
 
     /// A `func()` that makes the call, and its code if that is known.
     fn delayed_call(&mut self, expr: &Expr, role: Role, span: Span) -> (Value, Option<FuncId>) {
-        let Call { target, args, results } = self.prepare_call(expr);
+        let call = self.prepare_call(expr);
+        if role == Role::Go {
+            self.trace_task(expr, &call);
+        }
+        let Call { target, args, results } = call;
         match (target, &args[..]) {
             // A `func()` needs no wrapper.
             (Target::Funcval, [function]) if results.is_empty() => {

@@ -188,7 +188,7 @@ impl Lowerer<'_> {
 
     fn range_over_channel(&mut self, each: Loop, channel: &Operand) {
         let test = |this: &mut Self, done| {
-            let (value, is_open) = this.receive(channel);
+            let (value, is_open) = this.receive(&each.range.subject, channel);
             this.b.guard(is_open, done);
             this.bind_iteration(each.range, vec![value]);
         };

@@ -108,6 +108,7 @@ impl Module {
             declared: stored.declared,
             shape: Default::default(),
             plan: Default::default(),
+            reflected: Default::default(),
         };
         Some(self.add_descriptor(descriptor, Some(name.clone()), ShapeSource::Cache(stored.shape)))
     }

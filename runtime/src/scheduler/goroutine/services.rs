@@ -143,6 +143,7 @@ impl Goroutine {
         leaks::conclude_if_lingering(self.machine(), Some(self));
         if status != 0 {
             self.instance.note_fault(Fault::Exit, &[self]);
+            self.machine().trace_place(self);
         }
         self.instance.finish(status, b"");
         self.machine().leave()

@@ -30,7 +30,7 @@ use crate::arch::{self, Context};
 use crate::scheduler::host::Outcome;
 use crate::scheduler::{Machine, Processor, leaks};
 use crate::stack::STACK_LIMIT;
-use crate::trace::{Place, What};
+use crate::trace::What;
 use crate::value::Pointer;
 use crate::{EntryPoint, natives, signal};
 
@@ -133,12 +133,7 @@ fn prepare(
 
     let unused = if g.status() == Status::Idle { Status::Idle } else { Status::Dead };
     g.change_status(unused, Status::Runnable);
-    m.trace(g, move || {
-        // Only a goroutine that a statement started has a place.
-        let creator = p.current().filter(|_| g.gopc.get() != 0);
-        let place = creator.map(Place::of).unwrap_or_default();
-        What::Create { parent: g.parent.get(), start: Place::start(g), place }
-    });
+    m.trace_creation(g);
     g
 }
 

@@ -54,7 +54,7 @@ impl Machine {
     #[inline(never)]
     fn traced_runqput(&self, g: &'static Goroutine, next: bool, is_woken: bool) {
         if is_woken {
-            self.trace(g, || What::Ready { by: self.runner.get() });
+            self.trace_waking(g);
         }
         self.enqueue(g, next, |g, what| self.trace(g, || what));
     }

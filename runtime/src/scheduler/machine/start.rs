@@ -108,7 +108,7 @@ impl Machine {
             absent: Cell::new(None),
             searching: Cell::new(false),
             history: History::default(),
-            traced: instance.recorder.is_some(),
+            traced: instance.log.is_some(),
             runner: Cell::new(0),
             running: Cell::new(None),
             sleeper: instance.scheduler.idle.enroll(),

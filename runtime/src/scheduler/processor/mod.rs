@@ -99,7 +99,7 @@ impl Processor {
 
     /// The goroutine that runs here, or did a moment ago. The load pairs with the Release in
     /// `set_current`, so that another thread finds the G fully made.
-    pub(super) fn current(&self) -> Option<&'static Goroutine> {
+    pub(crate) fn current(&self) -> Option<&'static Goroutine> {
         // SAFETY: goroutines live as long as their instance.
         unsafe { self.current.load(SeqCst).as_ref() }
     }

@@ -26,6 +26,8 @@ impl Calm {
                 requeue(m, g);
             } else if !dice.one_in(self.hop_odds) {
                 return Some(g);
+            } else {
+                m.trace_place(g);
             }
         }
 

@@ -1,39 +1,55 @@
-// The scheduler's state after one event, and the source beside it.
+// The scheduler's state after one event.
 
-const MOST_CHIPS = 16, MOST_WAITS = 24, MOST_IN_GUTTER = 3, LOG_CONTEXT = 2, CODE_CONTEXT = 200;
+const MOST_CHIPS = 16, MOST_GROUPS = 24, LOG_CONTEXT = 2;
+// How many more items a long list shows each time that it is opened further.
+const OPENING = 200;
 
 // Each goroutine's chip on the board, so that the next drawing can slide it from there.
 let chips = new Map();
-let shownCode = {};
+// How far each long list has been opened, by its key.
+const opened = new Map();
 
 function drawState(step) {
-  const event = steps[step], places = placesAfter(event.index);
+  const event = steps[step], places = placesAfter(event.index), focus = document.activeElement.dataset.key;
   drawBoard(event, places);
   drawSentence(event);
   drawLog(step);
   drawSource(event, places);
+  if (focus) document.querySelector(`[data-key="${CSS.escape(focus)}"]`)?.focus({ preventScroll: true });
 }
 
-function chip(g, event) {
-  const node = element("span", g.id === event.g ? "chip current" : "chip", `G${g.id}`);
+function chip(g, event, area) {
+  const className = g.id === event.g ? "chip current" : "chip", site = latest(g.sites, event.index);
+  const node = button(`${area} ${g.id}`, className, () => seekNext(next => next.g === g.id), `G${g.id}`);
   node.style.background = colourOf(g.id);
-  node.dataset.g = g.id;
-  node.title = `${nameOf(g)} ${siteOf(latest(g.sites, event.index))}\nClick for its next event`;
+  node.title = `${nameOf(g)}${site ? ` at ${baseName(site.file)}:${site.line}` : ""}: go to its next event`;
   return node;
+}
+
+// Draws the last of the items that there is room for, and buttons that open the list and close it again.
+function abridged(key, items, room, draw) {
+  const extra = opened.get(key) ?? 0, hidden = Math.max(items.length - room - extra, 0);
+  const toggle = (name, text, title, extra) => {
+    const node = button(`${name} ${key}`, "more", () => { opened.set(key, extra); drawState(current); }, text);
+    return Object.assign(node, { title });
+  };
+  const nodes = items.slice(hidden).map(draw);
+  // The first button keeps its key, and so the focus, when the list has become whole.
+  if (extra > 0 && items.length > room) nodes.unshift(toggle(hidden ? "less" : "more", "−", "Show fewer", 0));
+  if (hidden) nodes.unshift(toggle("more", `+${hidden.toLocaleString("en")}`, "Show more", extra + OPENING));
+  return nodes;
 }
 
 function drawBoard(event, places) {
   const before = new Map([...chips].map(([g, node]) => [g, node.getBoundingClientRect()]));
   chips = new Map();
   const label = text => element("div", "label", text);
-  const slot = place => {
-    const all = places.get(place) ?? [], hidden = all.length - MOST_CHIPS;
-    const nodes = (hidden > 0 ? all.toSpliced(MOST_CHIPS - 4, hidden) : all).map(g => {
-      chips.set(g, chip(g, event));
-      return chips.get(g);
-    });
-    if (hidden > 0) nodes.splice(-4, 0, element("small", "", `… ${hidden.toLocaleString("en")} more …`));
-    return element("div", `slot ${place.split(" ")[0]}`, ...nodes);
+  const placed = g => chips.set(g, chip(g, event, "board")).get(g);
+  const slot = (place, ...heading) => {
+    // Both ends of a queue matter: who is next, and who has just come.
+    const all = places.get(place) ?? [], head = all.slice(0, MOST_CHIPS - 4).map(placed);
+    const tail = abridged(place, all.slice(head.length), 4, placed);
+    return element("div", `slot ${place.split(" ")[0]}`, ...heading, ...head, ...tail);
   };
 
   const cells = ["", "running", "on g0", "runnext", "ring, oldest first"].map(label);
@@ -44,30 +60,41 @@ function drawBoard(event, places) {
   }
   $("processors").replaceChildren(...cells);
 
-  // Where there are too many to show, the newest waits stay.
+  // Where there are too many groups to show, the newest stay.
+  const groups = (id, names, draw) =>
+    Object.assign(element("div", "groups", ...abridged(id, names, MOST_GROUPS, draw)), { id });
   const waits = [...places.keys()].filter(place => place.startsWith("wait "));
-  const shown = waits.slice(-MOST_WAITS).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const rest = [`${(places.get("exited")?.length ?? 0).toLocaleString("en")} exited`];
-  if (waits.length > shown.length) rest.unshift(counted(waits.length - shown.length, "other wait"));
-  const wait = place => {
-    const node = slot(place);
-    node.prepend(label(place.slice("wait ".length)));
-    return node;
-  };
+  const wait = place => slot(place, label(place.slice("wait ".length)));
+  const locks = locksAfter(event.index);
+  const lock = name => element("div", "slot lock", label(name),
+    ...abridged(`lock ${name}`, locks.get(name), MOST_CHIPS, g => chip(g, event, `lock ${name}`)));
   $("places").replaceChildren(
     label("global queue"), slot("global"),
-    label("waiting"), element("div", "waits", ...shown.map(wait)),
-    label(""), label(rest.join(", ")));
-  const [chipBox, stateBox] = [chips.get(goroutines.get(event.g)), $("state")].map(node => node?.getBoundingClientRect());
-  if (chipBox) $("state").scrollTop += Math.max(chipBox.bottom + 8 - stateBox.bottom, 0) + Math.min(chipBox.top - 30 - stateBox.top, 0);
+    ...holds.length ? [label("locks held"), groups("locks", [...locks.keys()], lock)] : [],
+    label("waiting"), groups("waits", waits, wait),
+    label(""), label(`${(places.get("exited")?.length ?? 0).toLocaleString("en")} exited`));
 
   if (matchMedia("(prefers-reduced-motion)").matches) return;
-  for (const [g, node] of chips) {
-    const from = before.get(g), to = node.getBoundingClientRect();
+  const moves = [...chips].map(([g, node]) => [node, before.get(g), node.getBoundingClientRect()]);
+  for (const [node, from, to] of moves) {
     if (from && (from.x !== to.x || from.y !== to.y)) {
       node.animate({ translate: [`${from.x - to.x}px ${from.y - to.y}px`, "0 0"] }, { duration: 220, easing: "ease-out" });
     }
   }
+}
+
+// Scrolls a pane, and not the page, until a part of it is in sight.
+function reveal(pane, top, height) {
+  const margin = Math.min(42, pane.clientHeight / 4);
+  if (top < pane.scrollTop + margin || top + height > pane.scrollTop + pane.clientHeight - margin) {
+    pane.scrollTop = top - pane.clientHeight / 2;
+  }
+}
+
+function revealChip(event) {
+  const node = chips.get(goroutines.get(event.g));
+  if (node) reveal($("state"), node.offsetTop, node.offsetHeight);
+  else if (event.kind === "end") $("state").scrollTop = $("places").offsetTop;
 }
 
 function glyph(kind) {
@@ -78,8 +105,8 @@ function glyph(kind) {
 
 function drawSentence(event) {
   const g = goroutines.get(event.g), where = event.p < 0 ? "" : `on P${event.p}`;
-  const words = g ? [chip(g, event), event.sentence.replace(/^G\d+/, "")] : [event.sentence];
-  $("sentence").replaceChildren(glyph(event.kind), ...words, element("small", "", [where, g?.name].filter(Boolean).join(" · ")));
+  const words = g ? [chip(g, event, "sentence"), event.sentence.replace(/^G\d+/, "")] : [event.sentence];
+  $("sentence").replaceChildren(glyph(event.kind), ...words, element("small", "", [where, event.kind !== "run" && g?.name].filter(Boolean).join(" · ")));
 }
 
 function drawLog(current) {
@@ -88,45 +115,10 @@ function drawLog(current) {
     const event = steps[step], row = element("li", step === current ? "current" : step > current ? "later" : "");
     if (event) {
       const lead = `${duration(event.time).padStart(10)}  ${event.p < 0 ? "  " : `P${event.p}`}  `;
-      row.append(lead, glyph(event.kind), event.sentence, "  ", element("small", "", siteOf(event)));
-      row.dataset.step = step;
+      row.append(lead, glyph(event.kind), event.sentence, "  ", element("small", "", event.at));
+      row.onclick = () => seek(step);
     }
     rows.push(row);
   }
   $("log").replaceChildren(...rows);
-}
-
-// Each goroutine stands at the line of its last event that had one: at first, its `go` statement.
-function drawSource(event, places) {
-  const sites = goroutines.get(event.g)?.sites ?? [];
-  const site = latest(sites, event.index) ?? sites[0] ?? shownCode.site ?? events.find(event => event.file);
-  if (!site) return;
-  const { file, line } = site, code = $("code");
-  if (shownCode.site?.file !== file || !shownCode.rows.has(line)) {
-    const first = Math.max(line - CODE_CONTEXT, 1);
-    const row = (text, offset) => [first + offset, element("div", "line",
-      element("span", "gutter"), element("span", "number", String(first + offset)), text)];
-    shownCode.rows = new Map(file.lines.slice(first - 1, line + CODE_CONTEXT).map(row));
-    code.replaceChildren(...shownCode.rows.values());
-    $("file").textContent = file.name;
-  }
-  shownCode.site = site;
-
-  const standing = new Map();
-  for (const [place, all] of places) {
-    for (const g of place === "exited" ? [] : all) {
-      const site = latest(g.sites, event.index);
-      if (site?.file === file) add(standing, site.line, g);
-    }
-  }
-  for (const [number, row] of shownCode.rows) {
-    const all = (standing.get(number) ?? []).sort((a, b) => (a.id === event.g) - (b.id === event.g));
-    const room = goroutines.size < 100 ? MOST_IN_GUTTER : MOST_IN_GUTTER - 1;
-    const shown = all.length > room ? all.slice(1 - room) : all;
-    const more = all.length > shown.length ? [element("small", "", `+${all.length - shown.length}`)] : [];
-    row.firstChild.replaceChildren(...more, ...shown.map(g => chip(g, event)));
-    row.classList.toggle("current", number === line && site.g === event.g && site.index <= event.index);
-  }
-  const offset = shownCode.rows.get(line)?.offsetTop - code.scrollTop;
-  if (offset < 42 || offset > code.clientHeight - 84) code.scrollTop += offset - code.clientHeight / 2;
 }

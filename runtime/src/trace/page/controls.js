@@ -9,7 +9,11 @@ function seek(step) {
   $("slider").value = current;
   $("position").textContent = `step ${current + 1} of ${steps.length}, at ${duration(event.time)}`;
   moveCursor(event.index);
+  const site = siteOf(event);
+  if (site) showFile(site.file);
   drawState(current);
+  revealChip(event);
+  if (site) revealLine(shown.rows[site.line - 1]);
   // Browsers limit how often the address may change.
   clearTimeout(linker);
   linker = setTimeout(() => history.replaceState(null, "", `#${current + 1}`), 300);
@@ -29,34 +33,66 @@ function togglePlay() {
 
 function markButton([kind, { label }]) {
   const begins = event => event.isMarked && event.kind === kind, count = steps.filter(begins).length;
-  const button = element("button", "", glyph(kind), `${label}: ${count.toLocaleString("en")}`);
-  return Object.assign(button, { disabled: count === 0, title: "Go to the next", onclick: () => seekNext(begins) });
+  const node = button(kind, "", () => seekNext(begins), glyph(kind), `${label}: ${count.toLocaleString("en")}`);
+  return Object.assign(node, { disabled: count === 0, title: "Go to the next" });
+}
+
+function drawEnding() {
+  const { status, headline, report } = ending;
+  if (status === 0) return $("summary").append(`, ${headline}`);
+  $("ending").hidden = false;
+  $("headline").textContent = `The run ended with ${report ? `status ${status}: ` : ""}${headline}`;
+  $("report").textContent = report || "gol printed no report.";
+}
+
+// What each key does. Most have a button too.
+const KEYS = {
+  ArrowLeft: ({ shiftKey }) => seek(current - (shiftKey ? 10 : 1)),
+  ArrowRight: ({ shiftKey }) => seek(current + (shiftKey ? 10 : 1)),
+  Home: () => seek(0),
+  End: () => seek(Infinity),
+  " ": togglePlay,
+  "+": () => zoom(1 / 2),
+  "=": () => zoom(1 / 2),
+  "-": () => zoom(2),
+  "0": () => setView(0, Infinity),
+  "[": () => pan(-1 / 4),
+  "]": () => pan(1 / 4),
+};
+
+// The source and the report scroll sideways by the arrows, and a menu has its own use for any key.
+function isOurs({ key, target, altKey, ctrlKey, metaKey }) {
+  const scrolls = target.matches?.("#code, #report") && /^(Arrow|Home|End)/.test(key);
+  return key in KEYS && !altKey && !ctrlKey && !metaKey && !scrolls && target.tagName !== "SELECT";
 }
 
 function start() {
-  $("summary").textContent =
-    `${counted(goroutines.size, "goroutine")} on ${counted(data.procs, "P")}, ${duration(events.at(-1).time, 3)}`;
+  const firstRace = steps.find(event => event.kind === "race");
+  const length = duration(events.at(-1).time - firstTime, 3);
+  $("summary").textContent = `${counted(goroutines.size, "goroutine")} on ${counted(data.procs, "P")}, ${length}`;
   $("notice").hidden = !data.cut;
-  $("notice").textContent =
-    `This trace is cut: it shows the first ${counted(events.length, "event")}, and the program went on.`;
-  $("marks").append(...Object.entries(MARKS).map(markButton));
+  $("notice").textContent = `This trace is cut: it has only ${data.cut}.`;
+  if (ending) drawEnding();
+
+  $("marks").append(...Object.entries(MARKS).filter(([kind]) => kind !== "race" || firstRace).map(markButton));
   $("slider").max = steps.length - 1;
   $("slider").oninput = () => seek(+$("slider").value);
-  $("back").onclick = () => seek(current - 1);
-  $("forward").onclick = () => seek(current + 1);
-  $("play").onclick = togglePlay;
-  document.querySelector("main").onclick = ({ target }) => {
-    const { g, step } = target.closest("[data-g], [data-step]")?.dataset ?? {};
-    if (g) seekNext(event => event.g === +g); else if (step) seek(+step);
-  };
+  for (const node of document.querySelectorAll("[aria-keyshortcuts]")) {
+    node.onclick = KEYS[node.getAttribute("aria-keyshortcuts").replace("Space", " ")];
+  }
   onkeydown = key => {
-    const distance = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[key.key];
-    const plays = key.key === " " && key.target.tagName !== "BUTTON";
-    if (!distance && !plays || key.altKey || key.metaKey || key.target.tagName === "SELECT") return;
+    if (!isOurs(key)) return;
     key.preventDefault();
-    if (plays) togglePlay(); else seek(current + distance * (key.shiftKey ? 10 : 1));
+    KEYS[key.key](key);
   };
-  onhashchange = () => seek((parseInt(location.hash.slice(1)) || 1) - 1);
+  // A click in the source must not take the arrows away from stepping.
+  $("code").onpointerup = () => $("code").blur();
+  // Some browsers press the button that has the focus when space comes up.
+  onkeyup = key => { if (isOurs(key)) key.preventDefault(); };
+
+  // What matters in a failing run is a data race, or else at its end.
+  const opening = firstRace?.step ?? (ending?.status ? Infinity : 1);
+  onhashchange = () => seek((parseInt(location.hash.slice(1)) || opening) - 1);
   watchTimeline(seek);
   onhashchange();
 }

@@ -5,17 +5,19 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
+use super::text::{access, short_place};
 use super::timeline::{Quoted, Timeline};
-use super::{Objects, Trace, What, describe};
+use super::{Hold, Trace, What};
 use crate::Program;
-use crate::scheduler::WaitReason;
+use crate::program::Author;
 
 const MARKUP: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
-const SCRIPT: [&str; 4] = [
+const SCRIPT: [&str; 5] = [
     include_str!("model.js"),
     include_str!("timeline.js"),
     include_str!("board.js"),
+    include_str!("source.js"),
     include_str!("controls.js"),
 ];
 
@@ -30,79 +32,87 @@ impl Trace {
     ) -> io::Result<()> {
         let timeline = Timeline::new(self, program);
         let mut strings = Strings::default();
-        let mut files = Strings::default();
-        let events = event_rows(&timeline, &mut strings, &mut files);
-        let spans = timeline.spans.iter().map(|span| {
+        let events = list((0..self.events.len()).map(|index| row(&timeline, index, &mut strings)));
+        let spans = list(timeline.spans.iter().map(|span| {
             let activity = strings.number(span.activity.name());
             format!("[{},{},{activity},{},{}]", span.p, span.g, span.first, span.last)
-        });
-        let spans = list(spans);
+        }));
 
         let created = self.events.iter().filter(|event| matches!(event.what, What::Create { .. }));
-        let goroutines =
-            list(created.map(|event| {
-                format!("[{},{}]", event.g, strings.number(timeline.function(event.g)))
-            }));
+        let goroutines = list(created.map(|event| {
+            format!("[{},{}]", event.g, strings.number(timeline.names.function(event.g)))
+        }));
 
-        let file = |name: &String| {
+        let mut files = Strings::default();
+        let sites = list(timeline.sites().map(|(index, g, frame)| {
+            format!("[{index},{g},{},{}]", files.number(&frame.file), frame.line)
+        }));
+        let accesses = list(self.events.iter().enumerate().filter_map(|(index, event)| {
+            let frame = timeline.frame(event).filter(|frame| frame.author != Author::Library)?;
+            let is_access = matches!(event.what, What::Race { .. } | What::Rival { .. });
+            is_access.then(|| format!("[{index},{},{}]", files.number(&frame.file), frame.line))
+        }));
+        let files = list(files.all.iter().map(|name| {
             format!("[{},{}]", Quoted(name), Quoted(source(name).unwrap_or_default()))
-        };
-        let files = list(files.all.iter().map(file));
+        }));
+
         let strings = list(strings.all.iter().map(Quoted));
+        let cut = self.cut.map(|cut| cut.remainder(self.events.len() - self.start));
+        let ending = self.ending.as_ref().map_or("null".into(), |ending| {
+            format!("[{},{},{}]", ending.status, Quoted(ending.headline()), Quoted(&ending.report))
+        });
 
         write!(
             out,
             r#"{MARKUP}<style>
 {STYLE}</style>
-<script id="data" type="application/json">{{"title":{},"cut":{},"procs":{},
+<script id="data" type="application/json">{{"title":{},"cut":{},"start":{},"procs":{},
+"ending":{ending},
 "strings":{strings},
 "files":{files},
 "goroutines":{goroutines},
+"sites":{sites},
+"accesses":{accesses},
 "spans":{spans},
 "events":{events}}}</script>
 <script>
 {}</script>
 "#,
             Quoted(title),
-            self.is_cut,
+            Quoted(cut.unwrap_or_default()),
+            self.start,
             timeline.procs,
             SCRIPT.join("\n"),
         )
     }
 }
 
-/// `[time, p, g, kind, sentence, file, line, detail]`, with -1 for no P and no file. The detail is
-/// what a goroutine parks on, the P stolen from, or the length of a pause.
-fn event_rows(timeline: &Timeline, strings: &mut Strings, files: &mut Strings) -> String {
-    let mut objects = Objects::default();
-    // Those of the `select` that is about to park.
-    let mut cases = Vec::new();
-    list(timeline.trace.events.iter().map(|event| {
-        let sentence = strings.number(&describe(event, &mut objects));
-        let detail = match event.what {
-            What::Case { channel, sends } => {
-                let number = objects.number(channel);
-                cases.push(if sends { format!("#{number} ←") } else { format!("← #{number}") });
-                0
-            }
-            What::Park { reason: WaitReason::Select, .. } => {
-                strings.number(&format!("select {}", std::mem::take(&mut cases).join(", ")))
-            }
-            What::Park { reason, object: 0, .. } => strings.number(reason.text()),
-            What::Park { reason, object, .. } => {
-                strings.number(&format!("{} #{}", reason.text(), objects.number(object)))
-            }
-            What::Steal { victim } => victim as i64,
-            What::Collect { pause } => pause,
-            _ => 0,
-        };
+/// `[time, p, g, kind, sentence, place, label, number]`, with -1 for no P. The label is of a wait, a
+/// lock or an access. The number is a lock's holder, the P stolen from, or the length of a pause.
+fn row(timeline: &Timeline, index: usize, strings: &mut Strings) -> String {
+    let Timeline { names, trace, .. } = timeline;
+    let event = &trace.events[index];
+    let lock_label = |lock, hold| match hold {
+        Hold::Exclusive => names.object(lock),
+        Hold::Shared => names.object(lock) + ", for reading",
+    };
+    let (label, number) = match event.what {
+        What::Park { .. } => (names.wait(index), 0),
+        What::Lock { lock, hold, .. } => (lock_label(lock, hold), event.g as i64),
+        What::Unlock { lock, hold, holder, .. } => (lock_label(lock, hold), holder as i64),
+        What::Race { writes, .. } => (access(writes, event.g), 0),
+        What::Rival { writes, rival, .. } => (format!("earlier {}", access(writes, rival)), 0),
+        What::Steal { victim } => (String::new(), victim as i64),
+        What::Collect { pause } => (String::new(), pause),
+        _ => (String::new(), 0),
+    };
 
-        let (file, line) =
-            timeline.frame(event).map_or((-1, 0), |frame| (files.number(&frame.file), frame.line));
-        let p = event.p.map_or(-1, |p| p as i64);
-        let kind = strings.number(event.what.name());
-        format!("[{},{p},{},{kind},{sentence},{file},{line},{detail}]", event.time, event.g)
-    }))
+    let place = timeline.frame(event).map(short_place).unwrap_or_default();
+    let [kind, sentence, place, label] =
+        [event.what.name(), &names.sentence(index), &place, &label]
+            .map(|text| strings.number(text));
+    let p = event.p.map_or(-1, |p| p as i64);
+    format!("[{},{p},{},{kind},{sentence},{place},{label},{number}]", event.time, event.g)
 }
 
 fn list(items: impl Iterator<Item = impl ToString>) -> String {
@@ -113,14 +123,14 @@ fn list(items: impl Iterator<Item = impl ToString>) -> String {
 #[derive(Default)]
 struct Strings {
     all: Vec<String>,
-    numbers: FxHashMap<String, i64>,
+    numbers: FxHashMap<String, usize>,
 }
 
 impl Strings {
-    fn number(&mut self, text: &str) -> i64 {
+    fn number(&mut self, text: &str) -> usize {
         *self.numbers.entry(text.to_owned()).or_insert_with(|| {
             self.all.push(text.to_owned());
-            self.all.len() as i64 - 1
+            self.all.len() - 1
         })
     }
 }

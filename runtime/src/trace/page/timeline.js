@@ -1,7 +1,9 @@
 // A lane for each P, along an axis of time or of steps.
 
-const LANE = 32, BAR = 19, LEFT = 38, RIGHT = 12, RULER = 22;
+const LANE = data.procs > 8 ? 22 : 32, BAR = data.procs > 8 ? 13 : 19, LEFT = 38, RIGHT = 12, RULER = 22;
 const canvas = $("lanes"), pen = canvas.getContext("2d");
+// A trace that lacks its beginning starts late.
+const firstTime = data.start > 0 ? events[0].time : 0;
 const marked = events.filter(event => event.isMarked);
 const view = { from: 0, to: 1, cursor: 0, byTime: true };
 
@@ -10,16 +12,31 @@ const laneWidth = () => canvas.clientWidth - LEFT - RIGHT;
 const valueAt = x => view.from + (x - LEFT) / laneWidth() * (view.to - view.from);
 
 function setView(from, length) {
-  const whole = Math.max(coordinate(events.length - 1), 1);
-  length = Math.min(length, whole);
-  view.from = Math.max(0, Math.min(from, whole - length));
+  const first = view.byTime ? firstTime : 0, last = Math.max(coordinate(events.length - 1), first + 1);
+  length = Math.min(length, last - first);
+  view.from = Math.max(first, Math.min(from, last - length));
   view.to = view.from + length;
   drawTimeline();
+}
+
+// Keeps `pivot` where it is, or else the cursor if that is in sight.
+function zoom(factor, pivot) {
+  const length = view.to - view.from, cursor = coordinate(view.cursor);
+  pivot ??= cursor >= view.from && cursor <= view.to ? cursor : view.from + length / 2;
+  factor = Math.max(factor, 10 / length);
+  setView(pivot - (pivot - view.from) * factor, length * factor);
+}
+
+// Moves by a fraction of what is in sight.
+function pan(fraction) {
+  const length = view.to - view.from;
+  setView(view.from + fraction * length, length);
 }
 
 function moveCursor(index) {
   const at = coordinate(view.cursor = index), length = view.to - view.from;
   setView(at < view.from || at > view.to ? at - length / 2 : view.from, length);
+  if (events[index].p >= 0) reveal($("scroller"), RULER + events[index].p * LANE, LANE);
 }
 
 function drawTimeline() {
@@ -70,13 +87,13 @@ function drawTimeline() {
 
   pen.textAlign = "center";
   const lastMark = new Map();
-  for (const { index, p, kind, time, detail } of marked) {
+  for (const { index, p, kind, time, number } of marked) {
     const at = x(coordinate(index)), { glyph, colour } = MARKS[kind];
     if (at < LEFT || at - lastMark.get(kind + p) < 4) continue;
     lastMark.set(kind + p, at);
-    if (kind === "collect" && view.byTime) box(colour + "30", x(time - detail), RULER, at - x(time - detail), height);
-    if (kind === "steal") box(colour + "80", at, top(detail) + BAR / 2, 1, top(p) - top(detail));
-    text(colour, glyph, at, top(p) - 6);
+    if (kind === "collect" && view.byTime) box(colour + "30", x(time - number), RULER, at - x(time - number), height);
+    if (kind === "steal") box(colour + "80", at, top(number) + BAR / 2, 1, top(p) - top(number));
+    text(colour, glyph, at, top(p) - (LANE - BAR) / 2);
   }
   box(ink, x(coordinate(view.cursor)) - 1, RULER - 2, 2, height - RULER);
 }
@@ -87,8 +104,8 @@ function describePoint({ offsetX, offsetY }) {
   if (!span) return "";
   const [first, last] = [events[span.first], events[span.last]];
   const doing = { run: "runs", syscall: "is in a system call", compile: "waits for the compiler" }[span.activity];
-  const ending = span.activity === "run" ? `, until ${last.sentence} ${siteOf(last)}` : ` at ${siteOf(first)}`;
-  return `${nameOf(goroutines.get(span.g))} ${doing} on P${p} for ${duration(last.time - first.time, 3)}${ending}`;
+  const rest = span.activity === "run" ? `, until ${last.sentence} ${last.at}` : ` at ${first.at}`;
+  return `${nameOf(goroutines.get(span.g))} ${doing} on P${p} for ${duration(last.time - first.time, 3)}${rest}`;
 }
 
 function watchTimeline(seek) {
@@ -109,13 +126,13 @@ function watchTimeline(seek) {
     grip = undefined;
   };
   canvas.onpointercancel = () => grip = undefined;
+  // A plain wheel is left to scroll the lanes. A pinch on a touchpad comes with Ctrl.
   canvas.onwheel = wheel => {
+    if (wheel.ctrlKey || wheel.metaKey) zoom(Math.exp(wheel.deltaY / 300), valueAt(wheel.offsetX));
+    else if (wheel.shiftKey || Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) pan((wheel.deltaX || wheel.deltaY) / laneWidth());
+    else return;
     wheel.preventDefault();
-    const pivot = valueAt(wheel.offsetX), length = view.to - view.from;
-    const factor = Math.max(Math.exp(wheel.deltaY / 300), 10 / length);
-    setView(pivot - (pivot - view.from) * factor + wheel.deltaX / laneWidth() * length, length * factor);
   };
-  $("fit").onclick = () => setView(0, Infinity);
   $("axis").onchange = () => {
     view.byTime = $("axis").value === "time";
     setView(0, Infinity);
@@ -123,7 +140,7 @@ function watchTimeline(seek) {
   onresize = drawTimeline;
 
   // A sleep, or the compiler, can take nearly all of the time and crowd the events out of sight.
-  const pixels = new Set(steps.map(step => Math.round(500 * step.time / events.at(-1).time)));
+  const pixels = new Set(steps.map(step => Math.round(500 * (step.time - firstTime) / (events.at(-1).time - firstTime))));
   $("axis").value = pixels.size < Math.min(steps.length, 500) / 3 ? "steps" : "time";
   $("axis").onchange();
 }
