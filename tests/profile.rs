@@ -63,6 +63,29 @@ fn the_summary_has_inlined_functions_and_their_lines() {
 }
 
 #[test]
+fn arithmetic_that_cannot_panic_counts_for_its_own_line() {
+    let summary = summary(
+        "func step(x float64) float64 { return (x+1)/(x+2) + 3/(x+4) }
+        var last float64
+        busy(func() { x := last; for range 1_000_000 { x = step(x) }; last = x })",
+    );
+    assert!(shares::<2>(&summary, "main.step")[0] > 50.0, "{summary}");
+}
+
+#[test]
+fn a_profiled_panic_has_the_line_of_its_load() {
+    let source = "type pair struct{ a, b int }
+        //go:noinline
+        func sum(p *pair, n int) int {
+            b := p.b
+            return n + b
+        }
+        sum(nil, 1)";
+    let report = run(source, "gol run --profile cpu.pprof busy.gol").ended_with(2).stdout;
+    assert!(report.contains("main.sum()\n\tbusy.gol:22\n"), "{report}");
+}
+
+#[test]
 fn a_sample_at_any_instruction_of_a_call_has_the_caller() {
     let summary = summary(
         "//go:noinline

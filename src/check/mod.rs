@@ -184,6 +184,11 @@ impl Checker {
         &self.objects[id.index()]
     }
 
+    /// Whether what has been checked so far imports the package.
+    pub fn has_package(&self, path: &str) -> bool {
+        self.packages_by_path.contains_key(path)
+    }
+
     pub fn package(&self, id: PackageId) -> &Package {
         &self.packages[id.0 as usize]
     }

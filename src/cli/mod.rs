@@ -35,6 +35,9 @@ use output::{Reported, fail, print, report, say};
 use schedules::Schedules;
 use trace::Tracing;
 
+/// The packages by which a program can profile itself.
+const PROFILERS: [&str; 2] = ["runtime/pprof", "net/http/pprof"];
+
 /// A program that is ready to start.
 struct Executable {
     jit: Arc<Jit>,
@@ -97,7 +100,8 @@ fn run(arguments: &Run) -> Result<(), Reported> {
         advise(&input, &args);
         return Err(Reported);
     };
-    let executable = Executable::new(checker, &program, schedules, tracing, &context)?;
+    let profiled = arguments.profile.is_some();
+    let executable = Executable::new(checker, &program, schedules, tracing, profiled, &context)?;
 
     let title = args[0].to_string_lossy().into_owned();
     let args = args.into_iter().map(OsString::into_vec).collect();
@@ -181,11 +185,13 @@ impl Executable {
         program: &Program,
         schedules: &Schedules,
         tracing: &Tracing,
+        profiled: bool,
         context: &Context,
     ) -> Result<Self, Reported> {
         let seeded = schedules.is_seeded();
         let traced = seeded || tracing.trace.is_some();
-        let options = driver::Options { seeded, traced, ..compiler_options(context) };
+        let profiled = profiled || PROFILERS.iter().any(|path| checker.has_package(path));
+        let options = driver::Options { seeded, traced, profiled, ..compiler_options(context) };
         let jit = Jit::new(checker, options).map_err(fail)?;
         let entry = jit.entry(program);
         gol_runtime::allocator::exit_on_failure();

@@ -51,6 +51,8 @@ pub struct Mode {
     pub burns_fuel: bool,
     /// Whether the code leaves out every address: see [`address`].
     pub is_relocatable: bool,
+    /// Whether arithmetic and plain accesses have sites of their own.
+    pub is_profiled: bool,
 }
 
 /// What is serialised leaves out all that holds for this process alone.

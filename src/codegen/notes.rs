@@ -11,7 +11,7 @@ use gol_runtime::stack::FrameObject;
 use serde::{Deserialize, Serialize};
 
 use super::translate::{Translated, Translator};
-use crate::ir::SiteId;
+use crate::ir::{Function, Op, SiteId, Value};
 
 /// Set in a source location that is the number of a note.
 const NOTE: u32 = 1 << 30;
@@ -61,6 +61,13 @@ impl Translator<'_> {
         self.cursor.set_srcloc(SourceLoc::new(site.0));
     }
 
+    /// Has what follows count for the line of `value`, unless a traceback may need the present one.
+    pub fn set_site_for_profile(&mut self, value: Value) {
+        let may_fault = follows_checked_load(self.function, value, MOST_FUSED);
+        let site = if may_fault { self.site } else { self.function[value].site };
+        self.cursor.set_srcloc(SourceLoc::new(site.0));
+    }
+
     /// Attaches a note to the instructions that `emit` adds.
     pub fn with_note<T>(&mut self, note: Note, emit: impl FnOnce(&mut Self) -> T) -> T {
         self.cursor.set_srcloc(SourceLoc::new(NOTE | self.out.notes.len() as u32));
@@ -68,6 +75,19 @@ impl Translator<'_> {
         let emitted = emit(self);
         self.set_site(self.site);
         emitted
+    }
+}
+
+/// How many steps of arithmetic can become one instruction with the load before them.
+const MOST_FUSED: u8 = 3;
+
+fn follows_checked_load(function: &Function, value: Value, steps: u8) -> bool {
+    let inst = &function[value];
+    match inst.op {
+        Op::Load(access) => access.checks_nil,
+        _ => {
+            steps > 0 && inst.args.iter().any(|&arg| follows_checked_load(function, arg, steps - 1))
+        }
     }
 }
 

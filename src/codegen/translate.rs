@@ -136,6 +136,8 @@ impl Translator<'_> {
             // Other instructions keep the last such place, since a load that faults may be fused into one.
             if function[value].op.can_stop() {
                 self.set_site(function[value].site);
+            } else if self.mode.is_profiled {
+                self.set_site_for_profile(value);
             }
             let args = self.operands(&function[value].args);
             if let Op::Call(callee) = function[value].op {
@@ -144,6 +146,11 @@ impl Translator<'_> {
                 self.values[value] = result;
                 self.extend_chain(value);
             }
+        }
+        if let Exit::Branch(value, _) | Exit::Switch(value, ..) = function[block].exit
+            && self.mode.is_profiled
+        {
+            self.set_site_for_profile(value);
         }
         self.exit(&function[block].exit);
     }

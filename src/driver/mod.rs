@@ -53,6 +53,7 @@ impl Driver {
         let generator = Generator::new(Mode {
             burns_fuel: options.seeded,
             is_relocatable: options.relocatable,
+            is_profiled: options.profiled,
         })?;
 
         let mut module = Module::new(checker, options);

@@ -19,6 +19,8 @@ pub struct Options {
     pub race: bool,
     /// Tell the runtime what a trace of the scheduler shows of the program: see `lower/trace.rs`.
     pub traced: bool,
+    /// Note the line of every instruction, and not only of those that a traceback can show.
+    pub profiled: bool,
     /// Carry nothing that was loaded past a place where goroutines can switch. Otherwise a race can pair
     /// one slice's length with another's elements, even on one P.
     pub tolerate_races: bool,

@@ -86,7 +86,8 @@ pub fn run(path: &Path, arguments: Vec<OsString>) -> Result<(), Reported> {
     let Built { suite, checker, program } = within(&home, || Ok(build(&target, &context, None)))?;
     let Some(program) = program else { return Err(report(&suite.errors, &checker.sources)) };
     let schedules = Schedules::default();
-    let executable = Executable::new(checker, &program, &schedules, &Default::default(), &context)?;
+    let executable =
+        Executable::new(checker, &program, &schedules, &Default::default(), false, &context)?;
 
     let timeout =
         arguments.iter().rev().find_map(|word| word.to_str()?.strip_prefix("-test.timeout="));

@@ -153,8 +153,9 @@ fn test_built(
     };
 
     let context = &Context { go_tree: checker.go_tree.clone(), ..context.clone() };
+    let profiled = flags.cpuprofile.is_some();
     let executable =
-        Executable::new(checker, &program, &flags.schedules(), &flags.tracing, context)?;
+        Executable::new(checker, &program, &flags.schedules(), &flags.tracing, profiled, context)?;
     let name = format!("{}.test", path.rsplit('/').next().unwrap_or(&path));
     let mut options = Options::default();
     flags.tracing.apply(&executable.jit, &name, &mut options)?;
