@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::Binding;
 use crate::check::expr::{Operand, Usage};
-use crate::check::{Checker, Local, Mode, ObjectId, ObjectKind};
+use crate::check::{Checker, Constant, Local, Mode, ObjectId, ObjectKind};
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, ExprKind, Ident, Stmt, StmtKind, UnaryOp};
@@ -55,7 +55,11 @@ impl Checker {
         if self.unpack(operand).is_none()
             && let Some(mut value) = self.as_value(operand.clone(), None)
         {
-            self.assign(&mut value, TypeId::ANY, Usage::In("entry"));
+            // Such as math.MaxUint64, which is too large for its default type.
+            let number = value.value.as_ref().and_then(Constant::as_i128);
+            let needs_uint = value.ty == TypeId::UNTYPED_INT && number > Some(i64::MAX.into());
+            let target = if needs_uint { TypeId::UINT64 } else { TypeId::ANY };
+            self.assign(&mut value, target, Usage::In("entry"));
         }
         true
     }
