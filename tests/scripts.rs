@@ -112,8 +112,14 @@ fn code_on_the_command_line_prints_the_value_that_it_ends_with() {
     ] {
         assert_eq!(Run::of(&mut gol(&["-e", script])).output(), printed, "{script}");
     }
+    Run::of(&mut gol(&["check", "-e", "6*7"])).passed();
     Run::of(&mut gol(&["-e", "6*7; 1"])).ended_with(1).says("is not used");
     Run::with_input(&mut gol(&["-"]), "6*7").ended_with(1).says("is not used");
+}
+
+#[test]
+fn a_script_may_end_in_a_label() {
+    assert_eq!(printed_by("fmt.Print(1); goto end; fmt.Print(2)\nend:\n"), "1");
 }
 
 #[test]

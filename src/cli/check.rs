@@ -45,6 +45,9 @@ impl Check {
             }
             let mut checker = Checker::new(SourceMap::new(), NodeIds::default());
             checker.go_tree = context.go_tree.clone();
+            if self.code.is_some() {
+                checker.show_last_value();
+            }
             let (packages, mut errors) =
                 unit.load(&context, &mut checker.sources, &mut checker.node_ids);
             if errors.is_empty() {

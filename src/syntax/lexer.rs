@@ -69,6 +69,16 @@ fn end_line(lexemes: &mut Vec<Lexeme>) {
     }
 }
 
+/// A script may end in a label, as a function's body may.
+pub fn end_final_label(lexemes: &mut Vec<Lexeme>) {
+    if let [.., before, name, colon] = lexemes[..]
+        && [before.token, name.token, colon.token] == [Token::Semicolon, Token::Name, Token::Colon]
+    {
+        let span = Span::new(colon.span.end, colon.span.end);
+        lexemes.push(Lexeme { token: Token::Semicolon, span });
+    }
+}
+
 /// Why the text at a token cannot be parsed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fault {

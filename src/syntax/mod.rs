@@ -57,8 +57,11 @@ pub fn parse_file(
 fn parse(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<ast::File, Vec<Diagnostic>> {
     let text = sources.text(span);
     let mut comments = Vec::new();
-    let lexemes = lexer::tokenize_with_directives(text, span.start, &mut comments);
+    let mut lexemes = lexer::tokenize_with_directives(text, span.start, &mut comments);
     let is_script = lexemes.first().is_none_or(|first| first.token != Token::Package);
+    if is_script {
+        lexer::end_final_label(&mut lexemes);
+    }
     let starts_line =
         |lexeme: Lexeme| text[..(lexeme.span.start - span.start) as usize].ends_with('\n');
     let mut stream = Stream::new(&lexemes, is_script);
