@@ -4,8 +4,11 @@ mod support;
 
 use std::fmt::Write;
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use fastrand::Rng;
 use support::{Run, gol, gol_after};
@@ -37,6 +40,12 @@ impl Project {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, text).unwrap();
         File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+
+    /// Waits until the files are old enough for the cache to go by their times.
+    fn settle(&self) {
+        let changed = fs::metadata(self.0.path()).unwrap().ctime_nsec();
+        thread::sleep(Duration::from_millis(if changed == 0 { 2200 } else { 120 }));
     }
 
     fn cache(&self) -> PathBuf {
@@ -162,6 +171,80 @@ fn a_traceback_through_cached_code_is_the_same() {
     assert_eq!(lines(&run()), lines(&first));
 }
 
+/// An imported package with all that a synopsis has to remember, and a layout that gofmt would change.
+const IMPORTED: &str = r#"package odd
+    import (. "strings"; . "path"; "fmt"; "io"; "unsafe"; "m/named/v2")
+    var First, Second = pair(); var _ = note("blank"); var Late = note("late")
+    var Large [100_000]int
+    var order []string
+    func pair() (int, int) { return note(Repeat("p", Late)), 2 }
+    func note(text string) int { order = append(order, text); return len(order) }
+    func init() { Large[99_999] = note("init"); io.EOF = fmt.Errorf("over") }
+    const Text = `
+func Order() {}
+`
+    type Box[T any] struct{ Value T }
+    func (b *Box[T]) Get() T { return b.Value }
+    func one() any { type local int; return Box[local]{} }
+    func Two() any { type local int; return Box[local]{} }
+    //go:linkname now runtime.nanotime
+    func now() int64
+    func Order() string { return fmt.Sprint(order, now() > 0, Base(other.Name), Large[99_999]) }
+    func Word(value any) int { return *(*[2]*int)(unsafe.Pointer(&value))[1] }
+    func Shared() (last func() int) {
+        for i := 0; i < 2; i++ { last = func() int { return i } }
+        return
+    }
+"#;
+
+#[test]
+fn an_imported_package_means_the_same_by_its_synopsis() {
+    let project = Project::new();
+    project.write("odd/odd.go", &format!("//go:build go1.21\n\n{IMPORTED}"));
+    project.write("named/v2/other.go", "package other\nconst Name = `other`");
+    let run = |expression: &str| {
+        let imports = r#"import ("bufio"; "fmt"; "strings"; "m/odd")"#;
+        let ended = r#"_, err := bufio.NewReader(strings.NewReader("")).ReadByte()"#;
+        let main = format!("func main() {{ {ended}; fmt.Print(err, ` `, {expression}) }}");
+        project.write("main.go", &format!("package main; {imports}; {main}"));
+        project.run(&["run", "."]).0
+    };
+    project.settle();
+    assert_eq!(run("odd.Second"), "over 2");
+    assert_eq!(run("odd.Order()"), "over [blank late pp init] trueother4");
+    assert_eq!(run("odd.Word(7), odd.Shared()()"), "over 7 2");
+    assert_eq!(run("fmt.Sprintf(`%T`, odd.Two())"), "over odd.Box[m/odd.local·2]");
+    assert_eq!(run("(&odd.Box[int]{3}).Get()"), "over 3");
+
+    // An error in a package that has not changed is found when one that it imports does.
+    project.write("named/v2/other.go", "package other\nconst Nome = `other`");
+    project.settle();
+    let errors = Run::of(&mut project.gol(&["run", "."])).stderr;
+    assert!(errors.contains("undefined: other.Name"), "{errors}");
+}
+
+#[test]
+fn a_package_with_a_synopsis_is_not_parsed_again() {
+    let project = Project::new();
+    project.write("main.go", "package main; import `m/used`; func main() { print(used.A) }");
+    project.write("used/used.go", "package used; const A = 1");
+    project.settle();
+    let parsed = || {
+        let cache = gol::cache::Cache::at(&project.cache());
+        let mut context = gol::load::Context { cache, ..Default::default() };
+        let (mut sources, mut ids) = Default::default();
+        let root = gol::load::Input::Path(project.0.path().into());
+        let packages = context.load(&root, &mut sources, &mut ids).unwrap();
+        let files = Vec::from_iter(packages.iter().map(|package| package.files.len()));
+
+        let mut checker = gol::check::Checker::new(sources, ids).with_cache(context.cache.clone());
+        checker.check_program(packages).unwrap();
+        context.cache.unwrap().save();
+        files
+    };
+    assert_eq!([parsed(), parsed()], [[1, 1], [0, 1]]);
+}
+
 const PACKAGES: usize = 4;
 const CHOICES: usize = 8;
 
@@ -225,6 +308,7 @@ fn random_edits_and_damage_never_change_the_answer() {
     let write =
         |number, choices| project.write(&format!("p{number}/p.go"), &package(number, choices));
     (0..PACKAGES).for_each(|number| write(number, choices[number]));
+    project.settle();
     let mut answers = vec![project.run(&["run", "."]).0];
 
     for round in 0..12 {
@@ -233,6 +317,9 @@ fn random_edits_and_damage_never_change_the_answer() {
             choices[edited][rng.usize(..CHOICES)] = rng.usize(..3);
         }
         write(edited, choices[edited]);
+        if rng.bool() {
+            project.settle();
+        }
 
         let is_damaged = round % 3 == 2;
         for pack in project.packs().into_iter().filter(|_| is_damaged) {
@@ -242,6 +329,7 @@ fn random_edits_and_damage_never_change_the_answer() {
                 bytes[at] = rng.u8(..);
             }
             bytes.truncate(rng.usize(bytes.len() / 2..2 * bytes.len()));
+            fs::remove_file(&pack).unwrap();
             fs::write(pack, bytes).unwrap();
         }
 

@@ -1,8 +1,8 @@
 //! The folder of packs. They hold code that will run, so it is used only if nobody else can write it.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, geteuid, getrlimit};
@@ -50,7 +50,10 @@ impl Directory {
         if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < bytes.len() as u64) {
             return Err(ErrorKind::FileTooLarge.into());
         }
-        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.0)?;
+        // A pack that is cut while a process has it mapped would end that process.
+        let read_only = Permissions::from_mode(0o400);
+        let mut file =
+            tempfile::Builder::new().suffix(SUFFIX).permissions(read_only).tempfile_in(&self.0)?;
         file.write_all(bytes)?;
 
         // A rename over a file would make ext4 start writing to the disk at once.

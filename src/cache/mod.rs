@@ -37,7 +37,7 @@ const SAVING_DELAY: Duration = Duration::from_secs(1);
 pub struct Digest([u8; 16]);
 
 /// Where a package's records are.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Shelf {
     /// Names the pack. It stays when the package is edited, so that edits leave nothing behind.
     pub place: Digest,
@@ -59,7 +59,15 @@ struct Unsaved {
     packs: FxHashMap<Shelf, Records>,
     /// The bytes of machine code among them.
     code: usize,
+    /// Whether they are worth saving whatever that is.
+    is_insisted_on: bool,
     is_scheduled: bool,
+}
+
+impl Unsaved {
+    fn is_worth_saving(&self) -> bool {
+        self.is_insisted_on || self.code >= WORTH_SAVING
+    }
 }
 
 impl Digest {
@@ -91,7 +99,7 @@ impl Cache {
     }
 
     /// For a host, which may have gol in a shared library.
-    pub(crate) fn at(location: &Path) -> Option<Arc<Cache>> {
+    pub fn at(location: &Path) -> Option<Arc<Cache>> {
         let maps = fs::read_to_string("/proc/self/maps").ok()?;
         let has_gol = |line: &&str| {
             let bounds = line.split(['-', ' ']).map(|bound| usize::from_str_radix(bound, 16));
@@ -116,14 +124,14 @@ impl Cache {
 
     /// Whether [`Cache::save`] would take any time.
     pub(crate) fn is_busy(&self) -> bool {
-        self.unsaved().code >= WORTH_SAVING || self.saving.try_lock().is_err()
+        self.unsaved().is_worth_saving() || self.saving.try_lock().is_err()
     }
 
     /// Writes what is new, as far as that is possible.
-    pub(crate) fn save(&self) {
+    pub fn save(&self) {
         let _saving = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
         let packs = match &mut *self.unsaved() {
-            unsaved if unsaved.code < WORTH_SAVING => return,
+            unsaved if !unsaved.is_worth_saving() => return,
             unsaved => mem::take(unsaved).packs,
         };
         _ = self.write(packs);

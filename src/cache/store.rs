@@ -1,7 +1,8 @@
 //! One program's view of the cache.
 
+use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
@@ -9,7 +10,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::pack::{MAX_RECORD, Pack};
-use super::{Cache, Digest, Shelf, WORTH_SAVING};
+use super::{Cache, Digest, Shelf};
+
+/// The records that are used where they lie, which all the programs of a process share.
+static BORROWED: Mutex<BTreeMap<[Digest; 3], &'static [u8]>> = Mutex::new(BTreeMap::new());
 
 /// What a record tells of the thing that its name stands for.
 #[derive(Clone, Copy)]
@@ -21,6 +25,7 @@ pub enum Kind {
     Outline,
     Source,
     Start,
+    Synopsis,
 }
 
 pub struct Store {
@@ -40,6 +45,11 @@ impl Store {
             cache: cache.clone(),
             packs: FxHashMap::default(),
         }
+    }
+
+    /// The one for what is known of source, whatever it is compiled for.
+    pub fn of_source(cache: &Arc<Cache>) -> Store {
+        Store::new(cache, "source")
     }
 
     /// A store whose records are apart from this one's, and from those for any other `mode`.
@@ -65,8 +75,16 @@ impl Store {
         name: &[u8],
     ) -> Option<T> {
         let key = key(self.mode, kind, name);
-        let pack = Box::leak(Box::new(self.pack(shelf)?.clone()));
-        postcard::from_bytes(pack.get(key)?).ok()
+        let identity = [shelf.place, shelf.contents, key];
+        let mut borrowed = BORROWED.lock().unwrap_or_else(PoisonError::into_inner);
+        let record = match borrowed.get(&identity) {
+            Some(record) => record,
+            None => {
+                let pack = Box::leak(Box::new(self.pack(shelf)?.clone()));
+                borrowed.entry(identity).or_insert(pack.get(key)?)
+            }
+        };
+        postcard::from_bytes(record).ok()
     }
 
     fn pack(&mut self, shelf: Shelf) -> Option<&Arc<Pack>> {
@@ -98,7 +116,7 @@ impl Store {
 
     /// Has what has been put saved, however little it is.
     pub fn insist_on_saving(&self) {
-        self.count_code(WORTH_SAVING);
+        self.cache.unsaved().is_insisted_on = true;
     }
 }
 

@@ -60,6 +60,7 @@ fn damage_to_any_byte_and_any_cut_only_lose_records() {
         let mut flipped = whole.clone();
         flipped[at] ^= 1 << (at % 8);
         for damaged in [&flipped, &whole[..at]] {
+            fs::remove_file(path).unwrap();
             fs::write(path, damaged).unwrap();
             for name in names {
                 assert!(get(dir, SHELF, name).is_none_or(|record| record == name), "byte {at}");

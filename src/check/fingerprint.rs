@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Checker, ObjectId, Package};
 use crate::cache::{Digest, Hasher, Shelf};
+use crate::load::Origin;
 use crate::load::library::is_built_in;
 use crate::load::tree::{self, GoTree};
 use crate::types::{PackageId, TypeId};
@@ -30,7 +31,7 @@ pub(super) struct Fingerprints {
 
 impl Checker {
     /// Nothing for a package that is part of the executable, for a session's, and for those that import
-    /// a host's.
+    /// a host's. Nor for any of a program's own, if it has tied methods.
     pub fn fingerprint(&mut self, id: PackageId) -> Option<Fingerprint> {
         if let Some(&known) = self.fingerprints.known.get(&id) {
             return known;
@@ -77,7 +78,7 @@ impl Checker {
     }
 
     /// The package and name of a variable, if it is one like `io.EOF`.
-    fn built_in_error(&self, variable: ObjectId) -> Option<(&str, &str)> {
+    pub(super) fn built_in_error(&self, variable: ObjectId) -> Option<(&str, &str)> {
         let object = self.object(variable);
         let package = self.package(object.package?);
         (object.ty == TypeId::ERROR && package.origin.keeps_its_errors())
@@ -86,7 +87,9 @@ impl Checker {
 
     fn take_fingerprint(&mut self, id: PackageId) -> Option<Fingerprint> {
         let origin = self.package(id).origin;
-        if origin.is_embedded() || self.session.has_begun && id == self.session_package() {
+        let is_session = self.session.has_begun && id == self.session_package();
+        let may_be_tied = self.fingerprints.has_tied_methods && !origin.is_standard();
+        if origin.is_embedded() || is_session || may_be_tied {
             return None;
         }
         let imports = self.imports_not_built_in(id)?.into_iter();
@@ -96,16 +99,12 @@ impl Checker {
         let mut hasher = Hasher::new();
         let package = self.package(id);
         (&package.path, origin, is_editable).hash(&mut hasher);
-        if package.library.is_none() {
-            (id == self.current_package, self.may_cast).hash(&mut hasher);
-            for file in &package.files {
-                let source = self.sources.file(file.span)?;
-                (&source.name, &source.path).hash(&mut hasher);
-            }
+        if !origin.is_standard() {
+            (id == self.current_package, self.may_cast, package.source.place).hash(&mut hasher);
         }
         let place = Digest::of(&hasher);
 
-        self.hash_source(package, &mut hasher);
+        source_of(package).hash(&mut hasher);
         for import in &imports {
             import.shelf.contents.hash(&mut hasher);
         }
@@ -122,9 +121,11 @@ impl Checker {
     }
 
     fn imports_not_built_in(&mut self, id: PackageId) -> Option<Vec<PackageId>> {
-        let Some(library) = &self.package(id).library else {
-            let mut imports = self.package(id).imports.clone();
-            imports.retain(|&import| !is_built_in(&self.package(import).path));
+        let package = self.package(id);
+        let Some(library) = package.library.as_ref().filter(|_| package.origin.is_standard())
+        else {
+            let mut imports = package.imports.clone();
+            imports.retain(|&import| self.package(import).origin != Origin::BuiltIn);
             return Some(imports);
         };
         let paths = library.outline.imports.clone().into_iter().filter(|path| !is_built_in(path));
@@ -133,7 +134,7 @@ impl Checker {
 
     /// A `//go:linkname` can lead to a package that is not imported.
     fn hash_rest_of_program(&mut self, id: PackageId, hasher: &mut Hasher) {
-        let mut needs_all = self.fingerprints.has_tied_methods;
+        let mut needs_all = false;
         for (local, definition) in self.links_of(id) {
             let package = self.object(definition).package.expect("it is in a package");
             self.object(local).name.as_str().hash(hasher);
@@ -145,19 +146,16 @@ impl Checker {
             }
         }
 
-        let all = self.packages.iter().filter(|package| needs_all && !package.origin.is_embedded());
-        for package in all {
-            package.path.hash(hasher);
-            self.hash_source(package, hasher);
+        if needs_all {
+            // The standard packages are found in an order that depends on which others have synopses.
+            for package in self.packages.iter().filter(|package| !package.origin.is_standard()) {
+                (&package.path, source_of(package)).hash(hasher);
+            }
         }
     }
+}
 
-    fn hash_source(&self, package: &Package, hasher: &mut Hasher) {
-        if let Some(library) = &package.library {
-            return library.outline.source.hash(hasher);
-        }
-        for file in &package.files {
-            (self.sources.text(file.span), file.version.0, &file.embedded).hash(hasher);
-        }
-    }
+fn source_of(package: &Package) -> Digest {
+    let standard = package.library.as_ref().filter(|_| package.origin.is_standard());
+    standard.map_or(package.source.contents, |library| library.outline.source)
 }

@@ -9,14 +9,14 @@
 //!
 //! Standard packages are left out: those of Go's tree that do such things have stand-ins.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Checker, Mode};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Expr, ExprKind};
-use crate::types::{TypeId, TypeKind};
+use crate::types::{PackageId, TypeId, TypeKind};
 
 const RUNTIME_DATA: &str = "type descriptors, maps or channels";
 
@@ -25,11 +25,11 @@ type Field = (TypeId, Symbol);
 
 #[derive(Default)]
 pub(super) struct Layouts {
-    boxes_as_go: bool,
+    pub boxes_as_go: bool,
     /// Whether code may have been compiled, after which `boxes_as_go` cannot change.
     is_settled: bool,
-    /// The fields of the program's structs that some cast lays over a word of the runtime's.
-    overlaid: FxHashSet<Field>,
+    /// The fields of the program's structs that some cast lays over a word of the runtime's, and where.
+    overlaid: FxHashMap<Field, Span>,
     /// The fields that are converted to pointers to structs, and where.
     followed: FxHashMap<Field, Span>,
 }
@@ -44,6 +44,16 @@ impl Checker {
     pub fn settle_boxing(&mut self, as_go: bool) {
         self.layouts.boxes_as_go |= as_go;
         self.layouts.is_settled = true;
+    }
+
+    /// Whether one of the package's casts, together with one of another's, could be refused.
+    pub(super) fn shares_layouts(&self, package: PackageId) -> bool {
+        let Layouts { overlaid, followed, .. } = &self.layouts;
+        let is_its = |&(field, span): &(&Field, &Span)| {
+            field.1.is_exported()
+                && self.position_of(span.start).is_some_and(|position| position.package == package)
+        };
+        overlaid.iter().chain(followed).any(|entry| is_its(&entry))
     }
 
     /// Looks at the valid conversion of `operand`, which is a `from`, to a `to`.
@@ -93,7 +103,7 @@ impl Checker {
                 let holder = self.info.type_of(base.id);
                 let field = (self.pointee_of(holder).unwrap_or(holder), name.name);
                 self.layouts.followed.insert(field, span);
-                if self.layouts.overlaid.contains(&field) {
+                if self.layouts.overlaid.contains_key(&field) {
                     self.refuse_layout(span, RUNTIME_DATA);
                 }
             }
@@ -140,7 +150,7 @@ impl Checker {
         }
 
         let Some(field) = field else { return };
-        self.layouts.overlaid.insert(field);
+        self.layouts.overlaid.insert(field, span);
         if let Some(&place) = self.layouts.followed.get(&field) {
             self.refuse_layout(place, RUNTIME_DATA);
         }

@@ -1,8 +1,10 @@
-//! The standard packages, whose declarations are asked of the loader one at a time as they are looked up.
+//! The standard packages and those that have a synopsis, whose declarations are parsed one at a time as
+//! they are looked up.
 
 use rustc_hash::FxHashMap;
 
 use super::decl::StandardStart;
+use super::synopsis::Findings;
 use super::{Checker, ObjectId, ObjectKind};
 use crate::diagnostics::Diagnostic;
 use crate::load::library::{Index, Location, package_name};
@@ -15,8 +17,10 @@ use crate::types::{MemberName, NamedId, PackageId, TypeId};
 
 #[derive(Debug, Default)]
 pub(crate) struct LibraryPackage {
-    /// Empty for a built-in package.
+    /// Empty but for a package of Go's tree.
     pub outline: Outline,
+    /// What an imported package's synopsis has found, and its files.
+    pub synopsis: Option<(Findings, &'static [u8])>,
     /// Whether it has its files and its index. One that is only imported by another may never need them.
     pub is_read: bool,
     pub index: Index,
@@ -88,17 +92,25 @@ impl Checker {
         None
     }
 
-    /// The same for an import of a standard package's.
-    pub(super) fn standard_import(&mut self, path: &str) -> Option<PackageId> {
-        self.imported_at(&tree::import_target(path), Span::default())
+    /// The same for an import in the lazily checked file that the checker is in.
+    fn indexed_import(&mut self, path: &str) -> Option<PackageId> {
+        if self.origin().is_standard() {
+            self.imported_at(&tree::import_target(path), Span::default())
+        } else {
+            self.imported_at(path, Span::default())
+        }
+    }
+
+    pub fn is_lazily_checked(&self, package: PackageId) -> bool {
+        self.package(package).library.is_some()
     }
 
     pub(super) fn library(&self, package: PackageId) -> &LibraryPackage {
-        self.package(package).library.as_ref().expect("it is a standard package")
+        self.package(package).library.as_ref().expect("it is lazily checked")
     }
 
     pub(super) fn library_mut(&mut self, package: PackageId) -> &mut LibraryPackage {
-        self.package_mut(package).library.as_mut().expect("it is a standard package")
+        self.package_mut(package).library.as_mut().expect("it is lazily checked")
     }
 
     pub(super) fn package_member(&mut self, id: PackageId, name: Symbol) -> Option<ObjectId> {
@@ -148,13 +160,15 @@ impl Checker {
         let library = self.package(self.file().package).library.as_ref()?;
         let imports = &library.index.files[self.context.file - library.first_file].imports;
         if let Some(import) = imports.iter().find(|import| name == import.name) {
-            let package = self.standard_import(import.path);
+            let package = self.indexed_import(import.path);
             return Some(self.import_implicitly(name, package));
         }
 
-        let dotted = imports.iter().find(|import| import.name == "." && name.is_exported())?;
-        let package = self.standard_import(dotted.path)?;
-        self.package_member(package, name)
+        let dotted = imports.iter().filter(|import| import.name == "." && name.is_exported());
+        Vec::from_iter(dotted.map(|import| import.path)).into_iter().find_map(|path| {
+            let package = self.indexed_import(path)?;
+            self.package_member(package, name)
+        })
     }
 
     pub(super) fn import_implicitly(

@@ -20,6 +20,8 @@ pub(super) const MAX_DOT_IMPORTS: usize = 100;
 pub(super) const MAX_TERMS: usize = 100;
 /// The size in bytes that no type may reach, as in Go.
 pub const MAX_TYPE_SIZE: u64 = 1 << 50;
+/// A larger variable of the program's is on the heap, and the globals hold a pointer to it.
+pub const MAX_INLINE_VARIABLE: u64 = 64 << 10;
 /// The size in bytes that no element of a channel may reach, as in Go.
 pub(super) const MAX_CHAN_ELEM_SIZE: u64 = 1 << 16;
 /// For all of a program's concatenated constants together.

@@ -28,18 +28,18 @@ const PROVIDED: &str = "internal/linked";
 #[derive(Default)]
 pub(super) struct Links {
     /// The directives that have not been followed yet.
-    pending: Vec<Link>,
+    pub pending: Vec<Link>,
     /// The definitions that have named themselves.
     offered: FxHashMap<String, ObjectId>,
     definitions: FxHashMap<ObjectId, ObjectId>,
 }
 
-struct Link {
-    package: PackageId,
-    local: Symbol,
-    target: String,
-    span: Span,
-    is_assembly: bool,
+pub(super) struct Link {
+    pub package: PackageId,
+    pub local: Symbol,
+    pub target: String,
+    pub span: Span,
+    pub is_assembly: bool,
 }
 
 impl Checker {
@@ -53,7 +53,7 @@ impl Checker {
         let links = self.links.definitions.iter().map(|(&local, &definition)| (local, definition));
         let mut links: Vec<_> =
             links.filter(|&(local, _)| self.object(local).package == Some(package)).collect();
-        links.sort_unstable();
+        links.sort_unstable_by_key(|&(local, _)| self.object(local).span);
         links
     }
 
@@ -131,6 +131,15 @@ impl Checker {
         wanting.retain(|(local, link)| !self.follow_link(*local, link));
         if wanting.is_empty() {
             return;
+        }
+        // What those with synopses can reach is known only once they have been checked.
+        for package in (0..self.packages.len() as u32).map(PackageId) {
+            let can_name = |(_, link): &(ObjectId, Link)| {
+                link.package == package || self.import_chain(package, link.package).is_some()
+            };
+            if wanting.iter().any(can_name) {
+                self.complete_package(package);
+            }
         }
         let reachable = self.reachable_objects();
         for (_, link) in wanting.iter().filter(|(local, _)| reachable.contains(local)) {

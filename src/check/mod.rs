@@ -6,7 +6,8 @@
 //! only judge a type, and yield nothing, wait until the end of the package, when all is known.
 //!
 //! A program's own packages are then forced whole. The library never is: a declaration is parsed when
-//! its name is first looked up, and a body is checked when [`Checker::ensure_checked`] asks for it.
+//! its name is first looked up, and a body is checked when [`Checker::ensure_checked`] asks for it. The
+//! same goes for an imported package that has passed in an earlier run.
 //!
 //! Whatever has an error becomes invalid, and nothing more is said about what is invalid. So a function
 //! that returns `None` has either reported an error or met one, and its caller just passes that on.
@@ -18,6 +19,7 @@
 //! | `generic` | Type parameters, inference and instantiation. |
 //! | `query` | Questions about types: members, assignability, type sets, layout, names. |
 //! | `constant` | Exact arithmetic. |
+//! | `synopsis` | What the cache keeps of a package that has passed. |
 //! | `session` | The package that grows at the REPL's prompt. |
 //! | `cursor` | Completion, and what the name under an editor's cursor means. |
 
@@ -44,6 +46,7 @@ mod report;
 mod scope;
 mod session;
 mod stmt;
+mod synopsis;
 mod universe;
 mod version;
 mod whole_program;
@@ -55,7 +58,7 @@ pub use cursor::{Candidate, Description, Meaning, NameKind, PLACEHOLDER};
 pub use decl::Script;
 pub use fingerprint::Fingerprint;
 pub use info::{Closure, Info, Member, MemberKind, Mode, Selection};
-pub use limits::MAX_TYPE_SIZE;
+pub use limits::{MAX_INLINE_VARIABLE, MAX_TYPE_SIZE};
 pub use object::{
     Builtin, Func, FuncVariables, Initializer, Local, Object, ObjectId, ObjectKind, Package,
     Program,
@@ -65,6 +68,7 @@ pub use session::{Entry, Showing};
 
 use crate::diagnostics::{self, Diagnostic};
 use crate::load;
+use crate::load::synopsis::Standing;
 use crate::source::{SourceMap, Span};
 use crate::syntax::{Lease, NodeIds, Symbol};
 use crate::types::{PackageId, Types};
@@ -151,13 +155,24 @@ impl Checker {
         packages: Vec<load::Package>,
     ) -> Result<Program, Vec<Diagnostic>> {
         let mut program = Program { packages: Vec::new(), script: None, main: None };
+        let mut drafts = Vec::new();
         for package in packages {
             self.godebug_defaults.push_str(&package.godebug);
             self.build_info.push_str(&package.build_info);
             for file in &package.files {
-                self.versions.add(file);
+                self.versions.add(file.span, file.version);
             }
-            let (id, script) = self.check_package(package);
+            let (id, script) = match package.standing {
+                Standing::Unrecorded => self.check_package(package),
+                Standing::Due(filing) => {
+                    let (id, draft) = self.check_and_draft(package, filing);
+                    drafts.extend(draft);
+                    (id, None)
+                }
+                Standing::Known(synopsis) => {
+                    (self.add_by_synopsis(package.path, package.origin, synopsis), None)
+                }
+            };
             let main = self.package(id).scope.get(&Symbol::intern("main")).copied();
             program.main = main.filter(|&main| self.object(main).as_func().is_some());
             program.script = program.script.or(script);
@@ -168,6 +183,9 @@ impl Checker {
         let packages = self.with_standard_packages(&program.packages);
         program.packages = self.order_packages(packages);
         self.take_errors()?;
+        for draft in drafts {
+            self.keep_synopsis(draft);
+        }
         if let Some(script) = program.script {
             self.show_values(script);
         }

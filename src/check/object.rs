@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Constant;
+use crate::cache::Shelf;
 use crate::source::Span;
 use crate::syntax::{Symbol, ast};
 use crate::types::{PackageId, TypeId};
@@ -188,19 +189,13 @@ pub struct Package {
     pub initializers: Vec<Arc<Initializer>>,
     /// The `init` functions, in order.
     pub inits: Vec<ObjectId>,
-    pub(super) files: Vec<PackageFile>,
+    pub(super) files: Vec<Span>,
+    /// See [`load::Package::source`](crate::load::Package::source). It is known only if there is a cache.
+    pub(super) source: Shelf,
     pub(super) imports: Vec<PackageId>,
     pub(super) scope: FxHashMap<Symbol, ObjectId>,
     /// Present if it is lazily checked.
     pub(super) library: Option<super::library::LibraryPackage>,
-}
-
-/// All that decides what one of a package's files means.
-#[derive(Debug)]
-pub(super) struct PackageFile {
-    pub span: Span,
-    pub version: ast::GoVersion,
-    pub embedded: Vec<Arc<[u8]>>,
 }
 
 /// What to run: each package's initialisers and `init` functions, then `script` or else `main`.

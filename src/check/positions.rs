@@ -4,7 +4,6 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::object::PackageFile;
 use super::{Checker, ObjectId, ObjectKind};
 use crate::source::Span;
 use crate::types::PackageId;
@@ -36,9 +35,9 @@ pub(super) struct Positions {
 }
 
 impl Checker {
-    pub(super) fn add_package_file(&mut self, package: PackageId, file: PackageFile) {
+    pub(super) fn add_package_file(&mut self, package: PackageId, file: Span) {
         let number = self.package(package).files.len() as u32;
-        self.positions.files.insert(file.span.start, (package, number));
+        self.positions.files.insert(file.start, (package, number));
         self.package_mut(package).files.push(file);
     }
 
@@ -51,7 +50,7 @@ impl Checker {
 
     pub fn offset_at(&mut self, Position { package, file, offset }: Position) -> u32 {
         self.read_package(package);
-        self.package(package).files[file as usize].span.start + offset
+        self.package(package).files[file as usize].start + offset
     }
 
     /// What [`Checker::declared_at`] takes to find the object.

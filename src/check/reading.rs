@@ -5,20 +5,19 @@ use std::sync::Arc;
 
 use super::Checker;
 use super::library::LibraryPackage;
-use super::object::PackageFile;
 use crate::cache::{Cache, Digest, Store};
 use crate::load::Origin;
 use crate::load::library::{self, Index, package_name};
-use crate::load::tree::{self, Failure, GoTree, Outline, Outlines, Stamp};
+use crate::load::stamp::Stamp;
+use crate::load::tree::{self, Failure, GoTree, Outline, Outlines};
 use crate::syntax::Symbol;
-use crate::syntax::ast::GoVersion;
 use crate::types::PackageId;
 
 impl Checker {
     /// Precedes all checking. The program's code is then cached too.
     #[must_use]
     pub fn with_cache(mut self, cache: Option<Arc<Cache>>) -> Checker {
-        self.store = cache.map(|cache| Store::new(&cache, "source"));
+        self.store = cache.map(|cache| Store::of_source(&cache));
         self
     }
 
@@ -65,11 +64,15 @@ impl Checker {
         let Some(library) = package.library.as_ref().filter(|library| !library.is_read) else {
             return;
         };
+        if let Some((_, files)) = library.synopsis {
+            let index = self.index_of_synopsis(files);
+            return self.add_index(id, index);
+        }
         let (path, outline) = (package.path.clone(), library.outline.clone());
 
         let index = library::open(&path, &mut self.sources).unwrap_or_else(|| {
             let stored = self.outlines().and_then(|mut outlines| outlines.files(&outline));
-            let files = stored.map(<[_]>::to_vec).unwrap_or_else(|| {
+            let files = stored.unwrap_or_else(|| {
                 let files = self.go_tree.files(&path).unwrap_or_default();
                 assert_eq!(Digest::of_value(&files), outline.source, "{path} has changed");
                 files
@@ -92,8 +95,7 @@ impl Checker {
     fn add_index(&mut self, package: PackageId, index: Index) {
         let first_file = self.files.len();
         for file in &index.files {
-            let (span, version) = (file.span, GoVersion::LIBRARY);
-            self.add_package_file(package, PackageFile { span, version, embedded: Vec::new() });
+            self.add_package_file(package, file.span);
             self.add_file(package, false);
         }
         let library = self.library_mut(package);

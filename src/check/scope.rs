@@ -154,6 +154,11 @@ impl Checker {
         self.package(self.file().package).origin
     }
 
+    /// Whether that code is known to be free of errors, so that checks which only find errors are skipped.
+    pub(super) fn is_trusted(&self) -> bool {
+        self.is_lazily_checked(self.file().package)
+    }
+
     pub(super) fn member_name(&self, symbol: Symbol) -> MemberName {
         MemberName::new(symbol, self.file().package)
     }

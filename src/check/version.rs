@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use super::Checker;
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
-use crate::syntax::ast::{File, GoVersion};
+use crate::syntax::ast::GoVersion;
 
 /// The files that are not written in the latest version: by its start, each one's end and version.
 #[derive(Default)]
 pub(super) struct Versions(BTreeMap<u32, (u32, GoVersion)>);
 
 impl Versions {
-    pub fn add(&mut self, file: &File) {
-        if file.version < GoVersion::LATEST {
-            self.0.insert(file.span.start, (file.span.end, file.version));
+    pub fn add(&mut self, file: Span, version: GoVersion) {
+        if version < GoVersion::LATEST {
+            self.0.insert(file.start, (file.end, version));
         }
     }
 

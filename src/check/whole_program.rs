@@ -1,16 +1,22 @@
 //! Questions about the program as a whole.
 
+use super::object::Progress;
 use super::{Checker, Object, ObjectId, ObjectKind, Script};
 
 impl Checker {
-    /// The objects of some kind that the program's own packages declare, from the `first` object on.
+    /// The objects of some kind that the program's own packages declare, from the `first` object on. Of a
+    /// package with a synopsis, they are only those that have been resolved.
     pub fn program_objects(
         &self,
         first: usize,
         is_wanted: impl Fn(&ObjectKind) -> bool,
     ) -> Vec<ObjectId> {
         let ids = (first as u32..self.objects.len() as u32).map(ObjectId);
-        ids.filter(|&id| is_wanted(&self.object(id).kind) && self.is_in_program(id)).collect()
+        let is_listed = |&id: &ObjectId| {
+            let object = self.object(id);
+            is_wanted(&object.kind) && object.progress == Progress::Done && self.is_in_program(id)
+        };
+        ids.filter(is_listed).collect()
     }
 
     /// Whether the object is the root package's, or the session's.
@@ -20,7 +26,7 @@ impl Checker {
 
     /// Whether only statements at the top level of a script use the variable, and none takes its address.
     pub fn is_private_to_script(&self, variable: ObjectId) -> bool {
-        !self.shared_globals.contains(&variable) && self.is_in_program(variable)
+        !self.shared_globals.contains(&variable) && self.is_in_root(variable)
     }
 
     /// Whether the code checked so far assigns a package-level variable, or takes its address.

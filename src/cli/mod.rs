@@ -167,7 +167,8 @@ fn check(
 ) -> Result<(Checker, Program), Reported> {
     let mut sources = SourceMap::new();
     let mut ids = NodeIds::default();
-    let packages = context.clone().load(input, &mut sources, &mut ids);
+    let mut context = Context { cache: cache.clone(), ..context.clone() };
+    let packages = context.load(input, &mut sources, &mut ids);
     let packages = packages.map_err(|errors| report(&errors, &sources))?;
 
     let mut checker = Checker::new(sources, ids).with_cache(cache);

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use stored::Sites;
 
 use crate::cache::{Digest, Hasher, Store};
-use crate::check::{Checker, Entry, ObjectId, ObjectKind, Package, Program};
+use crate::check::{Checker, Entry, ObjectId, ObjectKind, Program};
 use crate::codegen::{Compiled, Generator, Mode};
 use crate::diagnostics::{self, Diagnostic};
 use crate::ir::FuncId;
@@ -157,18 +157,17 @@ impl Driver {
 
         let mut calls = Vec::new();
         for &package in &program.packages {
-            let Package { origin, initializers, inits, .. } = module.checker.package(package);
-            if origin.is_lazily_initialised() {
+            if module.checker.has_initializers(package) {
+                calls.push(module.function(Key::Package(package)));
+            }
+            if module.checker.is_lazily_checked(package) {
                 for (position, declared) in module.checker.standard_start(package) {
                     calls.push(module.starter_at(position, declared));
                 }
-                continue;
+            } else {
+                let inits = module.checker.package(package).inits.clone();
+                calls.extend(inits.into_iter().map(|init| module.declared(init)));
             }
-            let inits = inits.clone();
-            if !initializers.is_empty() {
-                calls.push(module.function(Key::Package(package)));
-            }
-            calls.extend(inits.into_iter().map(|init| module.declared(init)));
         }
         // A script calls its own `main`.
         if let Some(function) = program.script.or(program.main) {

@@ -63,7 +63,9 @@ pub struct Index {
     pub names: FxHashMap<&'static str, Location>,
     /// The methods of each receiver type, in source order.
     pub methods: FxHashMap<&'static str, Vec<(&'static str, Location)>>,
-    /// The `var` declarations, in source order.
+    /// All the declarations, in source order.
+    pub locations: Vec<Location>,
+    /// A standard package's `var` declarations, in source order.
     pub variables: Vec<Location>,
     /// The `init` functions, in source order.
     pub inits: Vec<Location>,
@@ -137,6 +139,7 @@ impl Index {
     pub fn complete(&mut self) {
         for (file, text) in std::mem::take(&mut self.unread) {
             self.read(file, text);
+            self.locations.sort_by_key(|location| location.span);
         }
     }
 
@@ -155,9 +158,8 @@ impl Index {
 
     /// The declaration in which `position` lies.
     pub fn around(&mut self, position: u32) -> Option<Location> {
-        let methods = self.methods.values().flatten().map(|(_, location)| location);
-        let found = (self.names.values().chain(methods).chain(&self.variables).chain(&self.inits))
-            .find(|location| (location.span.start..location.span.end).contains(&position));
+        let next = self.locations.partition_point(|location| location.span.end <= position);
+        let found = self.locations.get(next).filter(|location| location.span.start <= position);
         if found.is_some() || self.unread.is_empty() {
             return found.copied();
         }
@@ -165,7 +167,7 @@ impl Index {
         self.around(position)
     }
 
-    fn add_file(&mut self, name: &str, text: &'static str, sources: &mut SourceMap) -> usize {
+    pub fn add_file(&mut self, name: &str, text: &'static str, sources: &mut SourceMap) -> usize {
         self.files.push(IndexedFile { span: sources.add(name, text), imports: Vec::new() });
         self.files.len() - 1
     }
@@ -176,6 +178,7 @@ impl Index {
         while let Some(start) = starts.next() {
             let end = starts.peek().copied().unwrap_or(text.len());
             let span = Span::new(base + start as u32, base + end as u32);
+            self.locations.push(Location { file, span });
             self.declare(&text[start..end], Location { file, span });
         }
     }

@@ -8,8 +8,10 @@ use rustc_hash::FxHashSet;
 use super::files::{self, Reader};
 use super::godebug::Defaults;
 use super::modules::{Location, Project, Reach, Requirements, Resolver};
+use super::synopsis::Synopses;
 use super::{HOST_PACKAGE, Input, Origin, Package, internal_parent, is_within};
 use super::{library, missing, paths};
+use crate::cache::Shelf;
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::Span;
 use crate::syntax::ast::{File, GoVersion, Import};
@@ -20,6 +22,7 @@ pub struct Loader<'a> {
     /// Whether the root is a package of Go's tree, which imports only others and may import any.
     pub is_in_go_tree: bool,
     pub requirements: Requirements,
+    pub(super) synopses: Option<Synopses>,
     /// The root package's directory.
     root_dir: PathBuf,
     /// The root's import path, unless that follows from its directory.
@@ -44,6 +47,7 @@ impl<'a> Loader<'a> {
             packages: Vec::new(),
             is_in_go_tree: false,
             requirements: Requirements::default(),
+            synopses: None,
             root_dir: ".".into(),
             root_path: None,
             project: None,
@@ -181,15 +185,35 @@ impl<'a> Loader<'a> {
     }
 
     /// Adds a package that has been read as if `import` had led to it, after all that it imports.
-    pub fn add(&mut self, import: Import, origin: Origin, files: Vec<File>) {
-        let path = import.path.clone();
-        self.seen.insert(path.clone());
-
+    /// Its synopsis belongs on the `shelf`.
+    pub fn add(&mut self, import: Import, origin: Origin, files: Vec<File>, shelf: Option<Shelf>) {
+        let mut package = Package::new(&import.path, origin, files);
         self.chain.push(import);
-        self.add_imports_of(&files);
+        self.add_imports_of(&package.files);
         self.chain.pop();
 
-        self.packages.push(Package::new(path, origin, files));
+        if let Some(synopses) = &mut self.synopses {
+            synopses.add(&mut package, shelf, self.reader.sources);
+        }
+        self.push(package);
+    }
+
+    pub(super) fn push(&mut self, package: Package) {
+        self.seen.insert(package.path.clone());
+        self.packages.push(package);
+    }
+
+    /// Adds the imports of a package that has not been parsed. One that fails is left for the package's own
+    /// files to report.
+    pub(super) fn add_imports_by_path(&mut self, importer: &Import, paths: &[&str]) -> Option<()> {
+        self.chain.push(importer.clone());
+        let failed = paths.iter().find(|&&path| {
+            self.import(&Import { path: path.to_owned(), ..importer.clone() }).is_err()
+        });
+        self.chain.pop();
+        let Some(&failed) = failed else { return Some(()) };
+        self.sought.remove(failed);
+        None
     }
 
     /// The same for the external tests at `path`, which may import what the package that they test may.
@@ -288,12 +312,16 @@ impl<'a> Loader<'a> {
         let Some(location) = self.locate(import)? else { return Ok(()) };
         self.refuse_internal(import)?;
 
+        let shelf = self.shelf_for(import, &location);
+        if shelf.and_then(|shelf| self.add_known(import, &location, shelf)).is_some() {
+            return Ok(());
+        }
         let files = self.reader.directory(&location.dir, location.version, import.path_span);
         if files.iter().any(|file| file.package.is_none_or(|name| name.name == "main")) {
             let title = format!("import \"{path}\" is a program, not an importable package");
             return Err(error(title).into());
         }
-        self.add(import.clone(), location.origin, files);
+        self.add(import.clone(), location.origin, files, shelf);
         Ok(())
     }
 

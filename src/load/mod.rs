@@ -11,12 +11,15 @@ pub mod missing;
 mod modules;
 mod origin;
 pub mod paths;
+pub(crate) mod stamp;
+pub mod synopsis;
 pub mod tests;
 pub mod tree;
 pub mod unit;
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use constraints::is_go;
 pub(crate) use embed::HELPER_PATH as EMBED_HELPER;
@@ -26,8 +29,10 @@ pub use files::{read, read_path};
 use loader::Loader;
 pub use modules::{ModuleVersion, Requirements};
 pub use origin::Origin;
+use synopsis::{Standing, Synopses};
 pub use unit::Unit;
 
+use crate::cache::{Cache, Store};
 use crate::diagnostics::Diagnostic;
 use crate::source::{SourceMap, Span};
 use crate::syntax::{self, NodeIds, ast};
@@ -48,7 +53,7 @@ pub enum Input {
     },
 }
 
-/// A package that is parsed in full. Packages come in dependency order, the root last.
+/// A package that is parsed in full, or has a synopsis. Packages come in dependency order, the root last.
 /// An import path that names none of them names a package of the standard library.
 #[derive(Debug)]
 pub struct Package {
@@ -63,6 +68,7 @@ pub struct Package {
     pub godebug: String,
     /// In the root, the lines of a `debug.BuildInfo` that name the package and the program's modules.
     pub build_info: String,
+    pub standing: Standing,
 }
 
 impl Package {
@@ -74,6 +80,7 @@ impl Package {
             tests_script: false,
             godebug: String::new(),
             build_info: String::new(),
+            standing: Standing::default(),
         }
     }
 }
@@ -86,6 +93,8 @@ pub struct Context {
     pub go_tree: tree::GoTree,
     /// Only tests heed it.
     pub coverage: Option<tests::Coverage>,
+    /// If the checker has it too, imported packages may come as synopses.
+    pub cache: Option<Arc<Cache>>,
 }
 
 impl Context {
@@ -109,6 +118,9 @@ impl Context {
     fn loader<'a>(&self, sources: &'a mut SourceMap, ids: &'a mut NodeIds) -> Loader<'a> {
         let mut loader = Loader::new(Reader::new(self.environment.clone(), sources, ids));
         loader.requirements = self.requirements.clone();
+        // Coverage rewrites the packages' source.
+        let cache = self.cache.as_ref().filter(|_| self.coverage.is_none());
+        loader.synopses = cache.map(|cache| Synopses::new(Store::of_source(cache)));
         loader
     }
 }

@@ -50,11 +50,6 @@ impl Origin {
         matches!(self, Origin::GoTree | Origin::GoTreeUnderTest)
     }
 
-    /// Whether it is known to be free of errors, so that checks which only find errors are skipped.
-    pub fn is_trusted(self) -> bool {
-        matches!(self, Origin::BuiltIn | Origin::GoTree)
-    }
-
     /// Whose code it is, to someone who asks where a goroutine is.
     pub fn author(self) -> Author {
         match self {

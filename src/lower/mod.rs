@@ -45,8 +45,12 @@ pub struct Lowered {
 
 /// Lowers the function that `key` describes. The library is checked only here, so this can fail.
 pub fn lower(module: &mut Module, id: FuncId, key: Key) -> Result<Lowered, Vec<Diagnostic>> {
-    if let Key::Declared(object, _) | Key::Variable(object) = key {
-        module.checker.ensure_checked(object)?;
+    match key {
+        Key::Declared(object, _) | Key::Variable(object) => {
+            module.checker.ensure_checked(object)?
+        }
+        Key::Package(package) => module.checker.ensure_initializers(package)?,
+        _ => {}
     }
 
     let mut lowerer = Lowerer::new(module, id, 0, Arc::default());

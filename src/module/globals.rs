@@ -7,12 +7,9 @@ use gol_runtime::heap::Layout;
 use rustc_hash::FxHashMap;
 
 use super::{Data, Module, Name};
-use crate::check::ObjectId;
+use crate::check::{MAX_INLINE_VARIABLE, ObjectId};
 use crate::ir::Symbol;
 use crate::types::TypeId;
-
-/// A larger variable is on the heap, and the globals hold a pointer to it.
-const MAX_INLINE: usize = 64 << 10;
 
 #[derive(Default)]
 pub struct Globals {
@@ -110,9 +107,9 @@ impl Module {
             if is_crowded {
                 self.stores = None;
             }
-            let size = self.checker.size_of(self.checker.object(variable).ty) as usize;
-            if self.place_global(variable, size > if is_crowded { 8 } else { MAX_INLINE }).is_boxed
-            {
+            let size = self.checker.size_of(self.checker.object(variable).ty);
+            let most = if is_crowded { 8 } else { MAX_INLINE_VARIABLE };
+            if self.place_global(variable, size > most).is_boxed {
                 boxed.push(variable);
             }
         }

@@ -48,6 +48,8 @@ pub struct File {
     pub package: Option<Ident>,
     pub imports: Vec<Import>,
     pub items: Vec<Item>,
+    /// Where each item that was parsed is.
+    pub item_spans: Vec<Span>,
     pub version: GoVersion,
     /// In source order.
     pub directives: Vec<Directive>,

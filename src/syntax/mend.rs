@@ -139,7 +139,7 @@ fn can_go_on(start: &str) -> bool {
 fn first_error(text: &str) -> Option<usize> {
     let mut sources = SourceMap::new();
     let span = sources.add("", text.to_owned());
-    let errors = parse(&sources, span, &mut NodeIds::default()).err()?;
+    let errors = parse(&sources, span, true, &mut NodeIds::default()).err()?;
     Some(errors[0].span.start.saturating_sub(span.start) as usize)
 }
 

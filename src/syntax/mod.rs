@@ -48,17 +48,23 @@ pub fn parse_file(
     span: Span,
     ids: &mut NodeIds,
 ) -> Result<ast::File, Vec<Diagnostic>> {
-    let file = parse(sources, span, ids)?;
+    let file = parse(sources, span, true, ids)?;
     let mut misplaced = directives::misplaced(&file);
     misplaced.truncate(MAX_ERRORS);
     if misplaced.is_empty() { Ok(file) } else { Err(misplaced) }
 }
 
-fn parse(sources: &SourceMap, span: Span, ids: &mut NodeIds) -> Result<ast::File, Vec<Diagnostic>> {
+fn parse(
+    sources: &SourceMap,
+    span: Span,
+    may_be_script: bool,
+    ids: &mut NodeIds,
+) -> Result<ast::File, Vec<Diagnostic>> {
     let text = sources.text(span);
     let mut comments = Vec::new();
     let mut lexemes = lexer::tokenize_with_directives(text, span.start, &mut comments);
-    let is_script = lexemes.first().is_none_or(|first| first.token != Token::Package);
+    let is_script =
+        may_be_script && lexemes.first().is_none_or(|first| first.token != Token::Package);
     if is_script {
         lexer::end_final_label(&mut lexemes);
     }
@@ -87,7 +93,7 @@ pub fn parse_declaration(
     span: Span,
     ids: &mut NodeIds,
 ) -> Result<ast::Item, Vec<Diagnostic>> {
-    match <[ast::Item; 1]>::try_from(parse(sources, span, ids)?.items) {
+    match <[ast::Item; 1]>::try_from(parse(sources, span, false, ids)?.items) {
         Ok([item]) => Ok(item),
         Err(_) => Err(vec![errors::syntax_error(span, "expected exactly one declaration")]),
     }

@@ -45,7 +45,7 @@ impl Checker {
     pub fn check_for_editor(&mut self, packages: Vec<load::Package>) -> Vec<Diagnostic> {
         for package in packages {
             for file in &package.files {
-                self.versions.add(file);
+                self.versions.add(file.span, file.version);
             }
             self.check_package(package);
         }

@@ -27,7 +27,7 @@ pub(crate) enum Delayed {
 
 impl Checker {
     pub(crate) fn delay(&mut self, check: Delayed) {
-        if !self.origin().is_trusted() {
+        if !self.is_trusted() {
             self.delayed.push(check);
         }
     }

@@ -12,14 +12,14 @@ use crate::syntax::ast::{Expr, ExprKind, FuncDecl, Ident};
 use crate::types::{NamedId, TypeId, bind};
 
 /// A receiver's type taken apart: `*List[T]`.
-struct ReceiverSyntax<'a> {
+pub(crate) struct ReceiverSyntax<'a> {
     is_pointer: bool,
-    base: &'a Expr,
+    pub base: &'a Expr,
     params: &'a [Expr],
 }
 
 impl<'a> ReceiverSyntax<'a> {
-    fn new(ty: &'a Expr) -> ReceiverSyntax<'a> {
+    pub fn new(ty: &'a Expr) -> ReceiverSyntax<'a> {
         let (is_pointer, ty) = match &ty.unparen().kind {
             ExprKind::Star(base) => (true, base.unparen()),
             _ => (false, ty.unparen()),
@@ -190,6 +190,7 @@ impl Checker {
         if decl.body.is_none()
             && !self.origin().is_embedded()
             && !self.origin().has_stand_ins()
+            && !self.is_trusted()
             && !self.awaits_link(id)
         {
             self.error(decl.name.span, "missing function body");

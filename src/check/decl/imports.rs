@@ -20,7 +20,8 @@ impl Checker {
                 |package| self.package(package).name,
             ),
         });
-        self.package_mut(self.file().package).imports.extend(package);
+        let imports = &mut self.package_mut(self.file().package).imports;
+        imports.extend(package.filter(|package| !imports.contains(package)));
         let object = self.define(ident, TypeId::INVALID, ObjectKind::PackageName(package));
         let file = &mut self.files[self.context.file];
         match ident.name.as_str() {

@@ -15,11 +15,11 @@ use std::sync::Arc;
 
 pub(crate) use collect::const_sources;
 pub(crate) use delayed::Delayed;
+pub(crate) use func::ReceiverSyntax;
 pub(crate) use named::NamedDecl;
 pub use script::Script;
 pub(crate) use standard::StandardStart;
 
-use super::object::PackageFile;
 use super::scope::References;
 use super::{Checker, ObjectId, ObjectKind, Package};
 use crate::load;
@@ -61,7 +61,10 @@ impl Checker {
         debug_assert!(!source.origin.is_lazily_checked(), "{} has an index", source.path);
         let clause = source.files.first().and_then(|file| file.package);
         let name = clause.map_or(Symbol::intern("main"), |clause| clause.name);
+        let digests = self.store.as_ref().map(|_| source.source(&self.sources));
         let package = self.add_package(name, source.path, source.origin);
+        self.package_mut(package).source = digests.unwrap_or_default();
+        self.spellings = Default::default();
         self.current_package = package;
         self.local_types = 0;
 
@@ -70,8 +73,7 @@ impl Checker {
         let mut script = None;
         let mut checked = 0;
         for file in source.files {
-            let (span, version, embedded) = (file.span, file.version, file.embedded.clone());
-            self.add_package_file(package, PackageFile { span, version, embedded });
+            self.add_package_file(package, file.span);
             let index = self.add_file(package, file.package.is_none());
             script = self.in_file(index, |this| this.collect_file(file, &mut objects));
             if source.tests_script && index == first_file {
@@ -149,6 +151,7 @@ impl Checker {
             initializers: Vec::new(),
             inits: Vec::new(),
             files: Vec::new(),
+            source: Default::default(),
             imports: Vec::new(),
             scope: Default::default(),
             library: None,

@@ -98,7 +98,8 @@ impl Checker {
         self.declare(object);
         if let Some(named) = self.declared_type(object) {
             self.local_types += 1;
-            self.named_decl_mut(named).local_number = self.local_types;
+            let number = self.recorded_local_number(object).unwrap_or(self.local_types);
+            self.named_decl_mut(named).local_number = number;
             self.resolve_underlying(named, spec);
             self.with_type_params(object, |this, params| {
                 this.resolve_constraints(&spec.type_params, params)

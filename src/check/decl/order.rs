@@ -125,7 +125,7 @@ impl Checker {
         self.initializer(object).map_or(object, |shared| shared.targets[0])
     }
 
-    pub(super) fn initializer(&self, object: ObjectId) -> Option<&Arc<Initializer>> {
+    pub(crate) fn initializer(&self, object: ObjectId) -> Option<&Arc<Initializer>> {
         match &self.object(object).kind {
             ObjectKind::Global(initializer) => initializer.as_ref(),
             _ => None,

@@ -47,22 +47,21 @@ impl Checker {
         let latest = package.imports.iter().map(|import| &known[import]).max();
         let mut turn = latest.cloned().unwrap_or_default();
 
-        let has_work = match &package.library {
-            Some(library) => library.start.has_work,
-            None => {
-                package.inits.iter().any(|&init| self.has_statements(init))
-                    || package
-                        .initializers
-                        .iter()
-                        .any(|initializer| !self.is_static(initializer.value()))
-            }
-        };
-        if has_work || !turn.is_empty() {
+        if self.has_work(id) || !turn.is_empty() {
             let own = sort_key(&package.path);
             turn.retain(|earlier| *earlier > own);
             turn.push(own);
         }
         turn
+    }
+
+    pub(crate) fn has_work(&self, id: PackageId) -> bool {
+        let package = self.package(id);
+        if let Some(library) = &package.library {
+            return library.start.has_work;
+        }
+        package.inits.iter().any(|&init| self.has_statements(init))
+            || package.initializers.iter().any(|initializer| !self.is_static(initializer.value()))
     }
 
     pub(super) fn has_statements(&self, function: ObjectId) -> bool {

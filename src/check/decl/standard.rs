@@ -39,7 +39,7 @@ const PURE_FUNCTIONS: [(&str, &[&str]); 11] = [
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct StandardStart {
     /// Each one's file and offset.
-    steps: Vec<(u32, u32, Declared)>,
+    pub steps: Vec<(u32, u32, Declared)>,
     /// Whether any step does anything.
     pub has_work: bool,
 }
@@ -63,8 +63,8 @@ impl Checker {
         [registering, ordered].concat()
     }
 
-    /// What the start of the program does for a standard package: the variables that it uses, and then the
-    /// `init` functions that it calls.
+    /// What the start of the program does for a lazily checked package: the variables that it uses, and
+    /// then the `init` functions that it calls.
     pub fn standard_start(&self, package: PackageId) -> Vec<(Position, Declared)> {
         let steps = self.library(package).start.steps.iter();
         steps
@@ -117,7 +117,7 @@ impl Checker {
         for id in self.package(importer).imports.clone() {
             let Some(library) = &mut self.package_mut(id).library else { continue };
             library.is_imported = true;
-            if library.is_started || self.package(id).origin.is_embedded() || !seen.insert(id) {
+            if library.is_started || self.package(id).origin != Origin::GoTree || !seen.insert(id) {
                 continue;
             }
 

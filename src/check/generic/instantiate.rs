@@ -78,7 +78,7 @@ impl Checker {
 
         let bindings = bind(&generic.params, args);
         operand.ty = self.types.substitute(generic.ty, &bindings);
-        if !self.origin().is_trusted() {
+        if !self.is_trusted() {
             let written = generic.written.iter().map(|written| written.0);
             let spans: Vec<Span> =
                 written.chain(std::iter::repeat(operand.expr.span)).take(args.len()).collect();

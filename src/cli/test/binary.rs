@@ -166,7 +166,7 @@ impl Recipe {
         let go_tree = if tree.is_empty() { GoTree::Unsought } else { GoTree::Found(tree.into()) };
         Some(Recipe {
             home: home.into(),
-            context: Context { environment, requirements, go_tree, coverage: None },
+            context: Context { environment, requirements, go_tree, ..Context::default() },
             target,
         })
     }

@@ -221,8 +221,9 @@ fn build_with_package_if_needed(target: &Target, context: &Context) -> (Target, 
 }
 
 fn build(target: &Target, context: &Context, pwd: Option<&Path>) -> Built {
+    let context = &Context { cache: Cache::from_environment(), ..context.clone() };
     let mut checker =
-        Checker::new(SourceMap::new(), NodeIds::default()).with_cache(Cache::from_environment());
+        Checker::new(SourceMap::new(), NodeIds::default()).with_cache(context.cache.clone());
     checker.go_tree = context.go_tree.clone();
     let mut suite = tests::load(target, context, pwd, &mut checker.sources, &mut checker.node_ids);
 

@@ -190,7 +190,7 @@ impl Loader<'_> {
         } else if !internal.is_empty() {
             harness.collect(path, &internal, &mut self.reader);
             let import = Import { name: None, path: path.to_owned(), path_span: Span::default() };
-            self.add(import, origin, internal);
+            self.add(import, origin, internal, None);
         }
         if !external.is_empty() {
             harness.collect(&format!("{path}_test"), &external, &mut self.reader);

@@ -15,7 +15,7 @@ use super::constraints::{self, Constraint};
 use super::files::source_paths;
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
-pub(crate) use outline::{Outline, Outlines, Stamp};
+pub(crate) use outline::{Outline, Outlines};
 use stand_ins::stand_in;
 pub(super) use under_test::standard_path;
 

@@ -61,15 +61,18 @@ impl Builder<'_> {
     ) {
         let type_params = type_params.unwrap_or_default();
         let span = span.to(body.as_ref().map_or(signature.span, |body| body.span));
-        self.item(Item::Func(Arc::new(FuncDecl {
+        self.item(
             span,
-            receiver,
-            name,
-            type_params,
-            signature,
-            body,
-            directives: FuncDirectives::of(&self.file.directives, span.start),
-        })));
+            Item::Func(Arc::new(FuncDecl {
+                span,
+                receiver,
+                name,
+                type_params,
+                signature,
+                body,
+                directives: FuncDirectives::of(&self.file.directives, span.start),
+            })),
+        );
     }
 
     pub fn top_level(&mut self, stmt: Stmt) {
@@ -78,19 +81,23 @@ impl Builder<'_> {
         if awaits_body && matches!(stmt.kind, StmtKind::Block(_)) {
             self.report(brace_on_next_line(Span::new(stmt.span.start, stmt.span.start + 1)));
         }
-        self.item(match stmt.kind {
-            StmtKind::Decl(decl) => Item::Decl(decl),
-            _ => Item::Stmt(stmt),
-        });
+        self.item(
+            stmt.span,
+            match stmt.kind {
+                StmtKind::Decl(decl) => Item::Decl(decl),
+                _ => Item::Stmt(stmt),
+            },
+        );
     }
 
-    fn item(&mut self, item: Item) {
+    fn item(&mut self, span: Span, item: Item) {
         for guard in std::mem::take(&mut self.guards) {
             self.error(guard, "use of .(type) outside type switch");
         }
         self.subtrees.clear();
         self.has_stray_brace = false;
         self.file.items.push(item);
+        self.file.item_spans.push(span);
     }
 
     pub fn value_spec(

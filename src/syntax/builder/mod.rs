@@ -44,6 +44,7 @@ impl<'s> Builder<'s> {
             package: None,
             imports: Vec::new(),
             items: Vec::new(),
+            item_spans: Vec::new(),
             version: GoVersion::LATEST,
             directives: Vec::new(),
         };
