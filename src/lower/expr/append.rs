@@ -60,16 +60,20 @@ impl Lowerer<'_> {
         else {
             return false;
         };
+        // The race detector has to see a write of the whole slice.
         if self.is_measured
+            || self.m.options.race
             || self.m.checker.info.mode(target.id) != Mode::Variable
             || !self.is_same_place(target, slice)
         {
             return false;
         }
-        // What is spread could hold the very slice that is being changed.
+        // What is copied from memory could hold the very slice that is being changed.
         let ty = self.type_of(slice.id);
         let elem = self.elem(ty);
-        if is_spread && (self.m.repr(elem).has_pointers || self.made_count(&rest[0]).is_some()) {
+        let repr = self.m.repr(elem);
+        let may_hold_slice = repr.has_pointers && (is_spread || repr.in_memory());
+        if may_hold_slice || is_spread && self.made_count(&rest[0]).is_some() {
             return false;
         }
 
