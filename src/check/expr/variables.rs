@@ -26,6 +26,13 @@ impl Checker {
         }
     }
 
+    /// For a local that is assigned where the source does not name it.
+    pub(crate) fn note_assigned_unseen(&mut self, variable: ObjectId) {
+        if let ObjectKind::Local(local) = &mut self.object_mut(variable).kind {
+            local.assigned_until = u32::MAX;
+        }
+    }
+
     /// The place in the source past which the present assignment cannot happen to a variable that is
     /// declared at `declared`.
     fn reach_of_assignment(&self, declared: u32) -> u32 {

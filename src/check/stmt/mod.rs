@@ -42,9 +42,7 @@ impl Checker {
 
         // A `return` assigns to the results without naming them.
         for &result in &variables.results {
-            if let ObjectKind::Local(local) = &mut self.object_mut(result).kind {
-                local.assigned_until = u32::MAX;
-            }
+            self.note_assigned_unseen(result);
         }
         self.body_mut().results = variables.results.clone();
         if let Some(body) = body {

@@ -46,7 +46,10 @@ impl Checker {
                 .and_then(|yielded| yielded.get(index).copied())
                 .unwrap_or(TypeId::INVALID);
             if let Some(name) = expr.as_ident().filter(|_| range.defines) {
-                self.declare_variable(name, ty);
+                let variable = self.declare_variable(name, ty);
+                if self.shares_loop_variables(name.span) {
+                    self.note_assigned_unseen(variable);
+                }
             } else if let Some(target) = target {
                 self.assign(&mut Operand::value(expr, ty), target, Usage::In("range clause"));
             }
