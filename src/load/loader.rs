@@ -10,7 +10,7 @@ use super::godebug::Defaults;
 use super::modules::{Location, Project, Reach, Requirements, Resolver};
 use super::synopsis::Synopses;
 use super::{HOST_PACKAGE, Input, Origin, Package, internal_parent, is_within};
-use super::{library, missing, paths};
+use super::{missing, paths};
 use crate::cache::Shelf;
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::Span;
@@ -272,7 +272,7 @@ impl<'a> Loader<'a> {
         if self.is_in_go_tree {
             return Ok(());
         }
-        if library::is_built_in(path) || missing::go_packages().any(|standard| standard == path) {
+        if missing::is_standard(path) {
             return match internal_parent(path) {
                 Some(_) => Err(forbidden(import)),
                 None => Ok(()),

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::library::package_name;
+use super::library::{is_built_in, package_name};
 use crate::diagnostics::Diagnostic;
 use crate::syntax::ast::Import;
 
@@ -31,6 +31,11 @@ unicode unicode/utf16 unicode/utf8 unique unsafe weak";
 /// The standard packages that a program may import, built in or not.
 pub fn go_packages() -> impl Iterator<Item = &'static str> {
     GO_PACKAGES.split_ascii_whitespace()
+}
+
+/// Whether an import of `path` means a standard package, whatever modules there are.
+pub fn is_standard(path: &str) -> bool {
+    is_built_in(path) || go_packages().any(|standard| standard == path)
 }
 
 /// The error for an import that no source of packages could serve.

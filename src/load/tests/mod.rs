@@ -20,7 +20,7 @@ pub use target::{Target, WILDCARD};
 use super::files;
 use super::loader::Loader;
 use super::modules::Location;
-use super::{Context, Origin, Package, constraints, library, paths, tree};
+use super::{Context, Origin, Package, constraints, library, missing, paths, tree};
 use crate::diagnostics::{self, Diagnostic};
 use crate::source::{SourceMap, Span};
 use crate::syntax::NodeIds;
@@ -123,9 +123,8 @@ impl Loader<'_> {
                     path = standard.to_owned();
                     self.is_in_go_tree = true;
                 }
-                if self.is_in_go_tree && library::is_built_in(&path) {
-                    let title = format!("package {path} is built in: gol does not use this source");
-                    self.reader.errors.push(Diagnostic::new(Span::default(), title));
+                if let Some(error) = self.clash_with_standard(&path) {
+                    self.reader.errors.push(error);
                     return (path, Vec::new());
                 }
                 let files = self.package_files(dir, version);
@@ -146,6 +145,19 @@ impl Loader<'_> {
                 (path.clone(), files)
             }
         }
+    }
+
+    /// The error for a package under test whose path would lead an import to another package.
+    fn clash_with_standard(&self, path: &str) -> Option<Diagnostic> {
+        if self.is_in_go_tree {
+            let title = format!("package {path} is built in: gol does not use this source");
+            return library::is_built_in(path).then(|| Diagnostic::new(Span::default(), title));
+        }
+        missing::is_standard(path).then(|| {
+            let title = format!("ambiguous import: {path} is also a standard package");
+            let hint = "give the module another path in go.mod, such as example.com/name";
+            Diagnostic::new(Span::default(), title).with_hint(hint)
+        })
     }
 
     /// The files of `dir`, but for scripts and their tests.
