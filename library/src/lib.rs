@@ -38,7 +38,7 @@ mod unique;
 use gol_runtime::bind::{Native, Twin};
 use gol_runtime::exports::EXPORTS;
 
-pub use os::paths::WorkingDirectory;
+pub use os::working_directory::WorkingDirectory;
 pub use path::matches_pattern;
 pub use reflect::tag::quoted_tag;
 pub use time::duration::parse as parse_duration;

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use socket2::{Domain, SockAddr, Type};
 
 use crate::os::Errno;
-use crate::os::paths::WorkingDirectory;
+use crate::os::working_directory::WorkingDirectory;
 use gol_runtime::bind::{Argument, Escape, Kinds, Words};
 use gol_runtime::scheduler::Goroutine;
 

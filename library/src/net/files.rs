@@ -6,8 +6,9 @@ use gol_runtime::scheduler::{Contact, Goroutine, Running};
 use gol_runtime::value::Str;
 use socket2::Socket;
 
+use super::options::set_tcp_options;
 use super::seeded::sockets;
-use super::{Open, adopt, network, set_tcp_options};
+use super::{Open, adopt, network};
 use crate::os::Errno;
 use crate::os::descriptor::Handle;
 use crate::os::file::{Fields, File};

@@ -7,6 +7,7 @@ pub mod files;
 pub mod interfaces;
 pub mod messages;
 pub mod names;
+pub mod options;
 pub mod seeded;
 mod wire;
 
@@ -15,24 +16,21 @@ use std::mem::MaybeUninit;
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::time::Duration;
 
 use address::{Endpoint, Parts, parts};
+use options::set_tcp_options;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use seeded::{bind_repeatably, counted_end, sockets};
-use socket2::{Domain, Protocol, SockAddr, SockRef, Socket, TcpKeepalive, Type};
+use socket2::{Domain, Protocol, SockAddr, SockRef, Socket, Type};
 
 use crate::os::descriptor::{Descriptor, Handle};
 use crate::os::{Errno, retry};
 use gol_runtime::heap::Owned;
 use gol_runtime::netpoll::Direction;
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::scheduler::{Contact, Running};
+use gol_runtime::scheduler::{Contact, Goroutine, Running};
 
 /// What a socket counts for in pacing. A file's weight would let a server's garbage pile up.
 const WEIGHT: usize = 256;
-/// Go's time before the first probe of an idle connection, and between probes.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 const RECEIVING: i32 = libc::MSG_DONTWAIT;
 const SENDING: i32 = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
@@ -71,22 +69,6 @@ fn open(
         socket.set_broadcast(true)?;
     }
     Ok(socket)
-}
-
-/// The options that Go gives a connection. Those of a listener pass to what it accepts.
-fn set_tcp_options(socket: &Socket, idle: i64) -> io::Result<()> {
-    if let Some(probes) = keep_alive(idle) {
-        // The kernel refuses a time of over nine hours, and then keeps its own.
-        _ = socket.set_tcp_keepalive(&probes.with_interval(KEEP_ALIVE));
-    }
-    socket.set_tcp_nodelay(true)
-}
-
-/// By the nanoseconds before the first probe: zero is the default, and less is never.
-fn keep_alive(idle: i64) -> Option<TcpKeepalive> {
-    let seconds = u64::try_from(idle).ok()?.div_ceil(1_000_000_000);
-    let idle = if seconds == 0 { KEEP_ALIVE } else { Duration::from_secs(seconds) };
-    Some(TcpKeepalive::new().with_time(idle))
 }
 
 fn open_to_listen(
@@ -338,41 +320,6 @@ gol_runtime::natives! {
             end.shut_down(g, if writing { Direction::Write } else { Direction::Read });
         }
         call(&socket, |socket| socket.shutdown(if writing { Shutdown::Write } else { Shutdown::Read }))
-    }
-
-    [bounded, step]
-    fn socket_setReadBuffer(socket: Open, bytes: usize) -> Result<(), Errno> {
-        call(&socket, |socket| socket.set_recv_buffer_size(bytes))
-    }
-
-    [bounded, step]
-    fn socket_setWriteBuffer(socket: Open, bytes: usize) -> Result<(), Errno> {
-        call(&socket, |socket| socket.set_send_buffer_size(bytes))
-    }
-
-    [bounded, step]
-    fn socket_setNoDelay(socket: Open, on: bool) -> Result<(), Errno> {
-        call(&socket, |socket| socket.set_tcp_nodelay(on))
-    }
-
-    [bounded, step]
-    fn socket_setKeepAlive(socket: Open, on: bool) -> Result<(), Errno> {
-        call(&socket, |socket| socket.set_keepalive(on))
-    }
-
-    /// It leaves probing on or off, as it was.
-    [bounded, step]
-    fn socket_setKeepAlivePeriod(socket: Open, idle: i64) -> Result<(), Errno> {
-        let Some(probes) = keep_alive(idle) else { return Ok(()) };
-        call(&socket, |socket| {
-            let was_on = socket.keepalive()?;
-            socket.set_tcp_keepalive(&probes).and(socket.set_keepalive(was_on))
-        })
-    }
-
-    [bounded, step]
-    fn socket_setLinger(socket: Open, seconds: i64) -> Result<(), Errno> {
-        call(&socket, |socket| socket.set_linger(seconds.try_into().ok().map(Duration::from_secs)))
     }
 
     /// Its address is free when this returns: calls under way on other Ms end at once, and it waits for them.

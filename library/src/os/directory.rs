@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir};
 
 use super::descriptor::Fd;
+use super::fault::{Fault, Outcome};
 use super::file::File;
-use super::paths::{Fault, Outcome};
 use super::root::{Link, Root, join, without_trailing_slashes};
 use super::status::{Status, file_type, permissions, type_bits};
 use super::walk::{self, Walk};

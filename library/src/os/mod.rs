@@ -1,16 +1,19 @@
 //! Package `os`. An operation on an open file reports failure as an [`Errno`], and one on a name as a
-//! [`paths::Fault`]. The gol side makes an error of either, and is compiled only if that happens.
+//! [`fault::Fault`]. The gol side makes an error of either, and is compiled only if that happens.
 
 pub mod descriptor;
 pub mod directory;
 pub mod environment;
+pub mod fault;
 pub mod file;
 pub mod paths;
 pub mod process;
 pub mod root;
 pub mod signal;
 pub mod status;
+pub mod temporary;
 mod walk;
+pub mod working_directory;
 
 use std::ffi::CString;
 use std::io;

@@ -3,85 +3,21 @@
 //! They are methods of `Root`. The package's functions use one that has no descriptor, which starts
 //! at the working directory and confines nothing.
 
-use std::os::unix::ffi::OsStringExt;
-use std::ptr;
-use std::sync::{Arc, RwLock};
-
 use rustix::buffer::spare_capacity;
-use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
-use rustix::{io, process};
+use rustix::fs::{self, FileType, Mode, OFlags, Timespec, Timestamps};
+use rustix::io;
 
 use super::descriptor::{Fd, Handle};
-use super::environment::temporary_directory;
+use super::fault::{Fault, Outcome};
 use super::file::{Fields, File, write_all};
-use super::root::{Link, Root, alias, join};
+use super::root::{Link, Root, join};
 use super::status::{Status, file_type, owner, permissions};
+use super::working_directory::WorkingDirectory;
 use super::{Errno, c_string, retry, retry_c};
-use gol_runtime::bind::Failure;
-use gol_runtime::heap::Layout;
 use gol_runtime::netpoll;
 use gol_runtime::scheduler::Contact::{self, ReadsFiles, WritesFiles};
 use gol_runtime::scheduler::{Goroutine, Running};
-use gol_runtime::value::{BorrowedSlice, Pointer, Slice, Str};
-
-/// Where the program has moved to, if it has and may not take the process along.
-#[derive(Default)]
-pub struct WorkingDirectory(RwLock<Option<Arc<Fd>>>);
-
-impl WorkingDirectory {
-    pub fn get(&self) -> Option<Arc<Fd>> {
-        self.0.read().unwrap().clone()
-    }
-
-    /// A path by which the host can reach it, until the program moves again.
-    pub fn path(&self) -> String {
-        self.get().map_or_else(|| ".".to_owned(), |directory| alias(&directory))
-    }
-}
-
-/// A failure with its operation and its path.
-pub struct Fault {
-    pub operation: String,
-    pub path: Vec<u8>,
-    pub errno: Errno,
-}
-
-impl Fault {
-    pub fn new(operation: &str, path: &[u8], errno: Errno) -> Fault {
-        Fault { operation: operation.into(), path: path.into(), errno }
-    }
-}
-
-pub type Outcome<T = ()> = Result<T, Fault>;
-
-#[repr(C)]
-struct HeapFault {
-    operation: Str,
-    path: Str,
-    errno: Errno,
-}
-
-gol_runtime::twins! {
-    HeapFault is "os.fault" { operation, path, errno }
-}
-
-/// It becomes a `*fault`.
-impl Failure for Fault {
-    type Raw = Pointer;
-    const NONE: Pointer = Pointer(ptr::null_mut());
-
-    fn into_raw(self, g: &Goroutine) -> Pointer {
-        let Fault { operation, path, errno } = self;
-        let fault = HeapFault {
-            operation: g.new_string(operation.as_bytes()),
-            path: g.new_string(&path),
-            errno,
-        };
-        let layout = Layout::conservative(size_of::<HeapFault>());
-        // SAFETY: the layout has the size of `fault`.
-        Pointer(unsafe { g.allocate_copy(&layout, (&raw const fault).cast()) })
-    }
-}
+use gol_runtime::value::{BorrowedSlice, Slice, Str};
 
 impl File {
     /// Runs system calls with this directory as their root.
@@ -133,7 +69,7 @@ impl File {
 }
 
 /// Opens a file into `new`. A pipe or a terminal is polled, so that it has deadlines and holds no thread.
-fn open(
+pub(super) fn open(
     g: &mut Running,
     root: File,
     new: File,
@@ -178,102 +114,10 @@ fn read_to_end(fd: &Fd, contents: &mut Vec<u8>) -> Result<(), Errno> {
     Ok(())
 }
 
-/// Calls `create` with random names until one is new.
-fn create_unique<T>(
-    g: &mut Running,
-    operation: &str,
-    directory: &[u8],
-    pattern: &[u8],
-    create: impl Fn(&mut Running, &[u8]) -> Outcome<T>,
-) -> Outcome<T> {
-    const TRIES: usize = 10_000;
-    if pattern.contains(&b'/') {
-        return Err(Fault::new(operation, pattern, Errno::SEPARATOR_IN_PATTERN));
-    }
-
-    let directory = if directory.is_empty() { &temporary_directory(g) } else { directory };
-    let (prefix, suffix) = match memchr::memrchr(b'*', pattern) {
-        Some(star) => (&pattern[..star], &pattern[star + 1..]),
-        None => (pattern, &[][..]),
-    };
-    let name_with = |middle: &str| join(directory, &[prefix, middle.as_bytes(), suffix].concat());
-
-    for _ in 0..TRIES {
-        let name = name_with(&(g.random() as u32).to_string());
-        match create(g, &name) {
-            Err(fault) if fault.errno == Errno::EXISTS => {}
-            outcome => return outcome,
-        }
-    }
-    Err(Fault::new(operation, &name_with("*"), Errno::EXISTS))
-}
-
-/// Moves to the open file, whose `name` is ".", or to a name from the root that confines nothing.
-pub fn change_directory(g: &mut Running, root: File, name: &[u8]) -> Result<(), Errno> {
-    if g.owns_process() || g.options().lends_directory {
-        return root.as_root(g, ReadsFiles, |root| match root.directory() {
-            Some(directory) => retry(|| process::fchdir(directory)),
-            None => retry(|| process::chdir(name)),
-        });
-    }
-
-    let directory = root.as_root(g, ReadsFiles, |root| {
-        let directory = root.open(name, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
-        retry(|| fs::accessat(&directory, c".", Access::EXEC_OK, AtFlags::empty()))?;
-        Ok(directory)
-    })?;
-    *g.state::<WorkingDirectory>().0.write().unwrap() = Some(Arc::new(directory));
-    Ok(())
-}
-
-pub fn working_directory(g: &mut Running, root: File) -> Result<Vec<u8>, Errno> {
-    root.as_root(g, ReadsFiles, |root| match root.directory() {
-        Some(removed) if fs::fstat(removed)?.st_nlink == 0 => Err(Errno::MISSING),
-        Some(directory) => root.read_link(alias(directory).as_bytes()),
-        None => Ok(std::env::current_dir()?.into_os_string().into_vec()),
-    })
-}
-
 gol_runtime::natives! {
     [blocks, step]
     fn Root_open(g: &mut Running, root: File, new: File, name: Str, flags: u32, mode: u32) -> Outcome {
         open(g, root, new, &name, OFlags::from_bits_retain(flags), mode, |_| name)
-    }
-
-    [blocks, step]
-    fn Root_createTemp(
-        g: &mut Running,
-        root: File,
-        new: File,
-        directory: &[u8],
-        pattern: &[u8],
-    ) -> Outcome {
-        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL;
-        create_unique(g, "createtemp", directory, pattern, |g, name| {
-            open(g, root, new, name, flags, 0o600, |g| g.new_string(name))
-        })
-    }
-
-    [blocks, step]
-    fn Root_mkdirTemp(
-        g: &mut Running,
-        root: File,
-        directory: &[u8],
-        pattern: &[u8],
-    ) -> Outcome<Vec<u8>> {
-        let made = create_unique(g, "mkdirtemp", directory, pattern, |g, name| {
-            root.operate(g, WritesFiles, "mkdir", name, |root| root.mkdir(name, Mode::RWXU))?;
-            Ok(name.to_vec())
-        });
-
-        // If it is the directory that is missing, the error names that.
-        if made.as_ref().is_err_and(|fault| fault.errno == Errno::MISSING) && !directory.is_empty()
-        {
-            root.operate(g, ReadsFiles, "stat", directory, |root| {
-                root.stat(directory, Link::Followed)
-            })?;
-        }
-        made
     }
 
     [blocks, step, receives]
@@ -402,15 +246,5 @@ gol_runtime::natives! {
     [blocks, step]
     fn Root_readlink(g: &mut Running, root: File, name: &[u8]) -> Outcome<Vec<u8>> {
         root.operate(g, ReadsFiles, "readlink", name, |root| root.read_link(name))
-    }
-
-    [blocks, step]
-    fn File_chdir(g: &mut Running, root: File, name: &[u8]) -> Result<(), Errno> {
-        change_directory(g, root, name)
-    }
-
-    [blocks, step]
-    fn Root_getwd(g: &mut Running, root: File) -> Result<Vec<u8>, Errno> {
-        working_directory(g, root)
     }
 }

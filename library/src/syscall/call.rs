@@ -11,8 +11,8 @@ use gol_runtime::scheduler::{Contact, Goroutine, Running};
 use gol_runtime::value::{BorrowedSlice, Interface};
 
 use crate::os::file::File;
-use crate::os::paths::{WorkingDirectory, change_directory, working_directory};
 use crate::os::root::{Root, alias};
+use crate::os::working_directory::{WorkingDirectory, change_directory, working_directory};
 use crate::os::{Errno, c_string, retry, retry_c};
 use crate::support::view::{Content, View};
 

@@ -14,7 +14,7 @@ use rustix::process::{self, Pid, WaitOptions};
 
 use super::attributes::{Attributes, Setup};
 use crate::os::descriptor::Fd;
-use crate::os::paths::WorkingDirectory;
+use crate::os::working_directory::WorkingDirectory;
 use crate::os::{Errno, c_string, retry, retry_c};
 use gol_runtime::process::subscriptions::Subscriptions;
 use gol_runtime::process::{open_files, signals};

@@ -11,7 +11,7 @@ use rustix::fs::{self, Access, AtFlags};
 use rustix::process::{self, Pid};
 
 use self::child::Image;
-use crate::os::paths::WorkingDirectory;
+use crate::os::working_directory::WorkingDirectory;
 use crate::os::{Errno, retry, retry_c};
 use gol_runtime::process::open_files;
 use gol_runtime::scheduler::{Goroutine, Running};

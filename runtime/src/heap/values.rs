@@ -4,8 +4,8 @@
 //! So whatever a native allocates stays alive until it returns, or gives up its P.
 
 use std::ops::Deref;
+use std::ptr;
 use std::sync::atomic::Ordering;
-use std::{ptr, slice};
 
 use super::Layout;
 use super::finalizers::Foreign;
@@ -47,17 +47,6 @@ impl Goroutine {
             let data = self.allocate_to_fill(&Layout::bytes(bytes.len()), bytes.len());
             copy_bytes(bytes.as_ptr(), data, bytes.len());
             Str::from_raw(data, bytes.len())
-        }
-    }
-
-    /// A string of `len` bytes, which `fill` writes in place. They start as zero.
-    #[inline]
-    pub fn build_string(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Str {
-        let data = self.allocate(&Layout::bytes(len));
-        // SAFETY: the bytes are new, in the heap, and out of reach once `fill` returns.
-        unsafe {
-            fill(slice::from_raw_parts_mut(data, len));
-            Str::from_raw(data, len)
         }
     }
 

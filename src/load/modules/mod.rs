@@ -18,6 +18,7 @@ mod manifest;
 mod resolver;
 mod script;
 mod vendor;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 use std::{fs, iter};

@@ -1,225 +1,25 @@
-//! Prints values by their descriptors, as a [job] that stops at each of the program's methods.
-//!
-//! Nesting is kept on a stack of [`Frame`]s, not on g0's, so a value may be as deep as memory allows.
+//! What each kind of value looks like under each verb.
 
-use smallvec::SmallVec;
-
-use super::request::{Action, Request};
-use super::spec::Spec;
-use super::template::Template;
-use super::{known_text, order};
+use super::frame::{Access, Frame, Item, Parts};
+use super::{Printer, Printing, complain};
+use crate::fmt::spec::Spec;
+use crate::fmt::{known_text, order};
 use crate::reflect;
 use crate::strconv::float::Width;
-use crate::support::cycle::Cycles;
 use crate::support::interfaces::Known;
-use crate::support::job::{self, Job, STRIDE, Stack, Stopped, Text};
-use crate::support::scratch::Scratch;
+use crate::support::job::Stopped;
 use crate::support::view::{Content, List, View};
-use gol_runtime::scheduler::Goroutine;
-use gol_runtime::text::utf8;
 use gol_runtime::types::Kind;
-use gol_runtime::value::{Interface, Pointer, Str};
+use gol_runtime::value::Interface;
 
-/// The state of one call. It starts as `job` does in the gol source.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Printing<'a> {
-    request: Request,
-    template: Template<'a>,
-    /// For the parts of the operand in hand.
-    spec: Spec,
-    stack: Stack<Frame<'a>, 3>,
-    cycles: Cycles,
-    text: Text,
-    /// Whether `%w` is allowed.
-    pub wraps: bool,
-}
-
-impl<'a> Printing<'a> {
-    #[inline]
-    pub fn new(template: Template<'a>) -> Printing<'a> {
-        Printing {
-            request: Request::new(),
-            template,
-            spec: Spec::plain(),
-            stack: Stack::new(),
-            cycles: Cycles::default(),
-            text: Text::new(),
-            wraps: false,
-        }
-    }
-}
-
-pub fn release(job: Job<Printing>) {
-    job.erase::<Request>(|state| state.stack.clear());
-}
-
-/// One step of a [`Printing`].
-pub struct Printer<'step, 'a> {
-    g: &'step Goroutine,
-    job: &'step mut Printing<'a>,
-    /// What this step has printed.
-    pub out: Scratch,
-    /// The operands of `%w` that this step has met.
-    wrapped: SmallVec<[usize; 2]>,
-}
-
-/// A value to print, and how it was reached.
-#[derive(Clone, Copy)]
-struct Item<'a> {
-    view: View<'a>,
-    access: Access,
-    /// Only an outermost pointer is followed, and only an outermost `[]byte` is called that.
-    outermost: bool,
-    /// How many maps and slices it lies in.
-    depth: u32,
-}
-
-/// Whether a value's methods may be called.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
-    Open,
-    /// An embedded field of an unexported type: its exported fields are open again.
-    Embedded,
-    Hidden,
-}
-
-/// A composite value whose opening bracket has been printed.
-#[derive(Clone, Copy)]
-struct Frame<'a> {
-    parts: Parts<'a>,
-    printed: usize,
-    access: Access,
-    depth: u32,
-}
-
-#[derive(Clone, Copy)]
-enum Parts<'a> {
-    Fields(View<'a>),
-    /// A method may change the slice, so that is read afresh for each element.
-    Elements(View<'a>),
-    /// The keys and the elements, in order.
-    Entries([List<'a>; 2]),
-    /// The end of a complaint about this verb, in which the value is printed with `%v`.
-    BadVerb(char),
-}
-
-/// Writes `%!v(` and `text`.
-pub fn complain(out: &mut Vec<u8>, verb: char, text: &str) {
-    out.extend_from_slice(b"%!");
-    utf8::push(out, verb);
-    out.push(b'(');
-    out.extend_from_slice(text.as_bytes());
-}
-
-impl<'step, 'a> Printer<'step, 'a> {
-    #[inline]
-    pub fn new(g: &'step Goroutine, job: &'step mut Printing<'a>) -> Self {
-        Printer { g, job, out: Scratch::take(), wrapped: SmallVec::new() }
-    }
-
-    #[inline]
-    pub fn into_output(self) -> Scratch {
-        self.out
-    }
-
-    /// Prints as far as it can.
-    pub fn run(&mut self) -> Result<(), Stopped> {
-        loop {
-            while !self.job.stack.is_empty() {
-                if self.out.len() >= STRIDE {
-                    return self.pause();
-                }
-                if let Some(part) = self.next_part() {
-                    self.open(part)?;
-                }
-            }
-            if self.out.len() >= STRIDE && self.job.template.has_more() {
-                return self.pause();
-            }
-
-            let mut spec = Spec::plain();
-            let Some(index) = self.job.template.next(&mut self.out, &mut spec) else {
-                return Ok(());
-            };
-            if spec.verb == 'w' {
-                self.wrapped.push(index);
-            }
-            let operands = self.job.template.operands;
-            self.operand(&operands[index], &spec)?;
-        }
-    }
-
-    fn pause(&mut self) -> Result<(), Stopped> {
-        self.job.request.action = Action::Pause;
-        Err(Stopped)
-    }
-
-    /// The whole text, in bytes that `Fprint` can hand to a writer.
-    #[inline(always)]
-    pub fn finish(&self) -> Str {
-        let text = self.job.text.finish(self.g, &self.out);
-        // SAFETY: the bytes are new, and in the heap.
-        unsafe { Str::from_raw(text.data(), text.len()) }
-    }
-
-    /// Makes a job of a first step, which ended with `outcome`. Of a finished one it keeps the request.
-    #[inline(never)]
-    pub fn suspend(&mut self, outcome: Result<(), Stopped>) -> Pointer {
-        if outcome.is_ok() {
-            self.save(outcome);
-            return job::start(self.g, &self.job.request);
-        }
-        self.job.template.move_to_heap(self.g);
-        self.save(outcome);
-        job::start(self.g, self.job)
-    }
-
-    /// Prints the answer to the last request, and goes on to the next.
-    pub fn resume(&mut self) {
-        self.job.request.print_answer(&mut self.out);
-        let outcome = self.run();
-        self.save(outcome);
-    }
-
-    fn save(&mut self, outcome: Result<(), Stopped>) {
-        match outcome {
-            Ok(()) => {
-                self.job.request.action = Action::Finish;
-                self.job.request.text = self.finish();
-            }
-            Err(Stopped) => self.job.text.push(self.g, &self.out),
-        }
-    }
-
-    /// The operand of each `%w`, after a first step that ended with `outcome`. No method can change
-    /// how the rest of the format is read.
-    pub fn wrapped(&mut self, outcome: &Result<(), Stopped>) -> SmallVec<[usize; 2]> {
-        let mut wrapped = std::mem::take(&mut self.wrapped);
-        if outcome.is_ok() {
-            return wrapped;
-        }
-
-        let mut rest = self.job.template;
-        let printed = self.out.len();
-        loop {
-            let mut spec = Spec::plain();
-            let Some(index) = rest.next(&mut self.out, &mut spec) else { break };
-            if spec.verb == 'w' {
-                wrapped.push(index);
-            }
-        }
-        self.out.truncate(printed);
-        wrapped
-    }
-
+impl<'a> Printer<'_, 'a> {
     #[inline]
     fn write(&mut self, text: &[u8]) {
         self.out.extend_from_slice(text);
     }
 
     #[inline]
-    fn operand(&mut self, operand: &'a Interface, spec: &Spec) -> Result<(), Stopped> {
+    pub(super) fn operand(&mut self, operand: &'a Interface, spec: &Spec) -> Result<(), Stopped> {
         let Some(view) = View::of(operand) else {
             match spec.verb {
                 'T' | 'v' => spec.word(&mut self.out, b"<nil>"),
@@ -284,7 +84,7 @@ impl<'step, 'a> Printer<'step, 'a> {
     }
 
     /// Prints a value, or only the start of one that has parts.
-    fn open(&mut self, item: Item<'a>) -> Result<(), Stopped> {
+    pub(super) fn open(&mut self, item: Item<'a>) -> Result<(), Stopped> {
         let Item { view, access, outermost, mut depth } = item;
         let spec = self.job.spec;
         let has_methods = view.ty.has_methods && view.ty.kind != Kind::Interface;
@@ -390,7 +190,7 @@ impl<'step, 'a> Printer<'step, 'a> {
     /// Prints what precedes the innermost frame's next part, and returns that part. If there is none,
     /// it closes the frame.
     #[inline]
-    fn next_part(&mut self) -> Option<Item<'a>> {
+    pub(super) fn next_part(&mut self) -> Option<Item<'a>> {
         let Printing { stack, spec, .. } = &mut *self.job;
         let frame = stack.last_mut()?;
         if let Some(part) = frame.next(&mut self.out, spec) {
@@ -438,46 +238,5 @@ impl<'step, 'a> Printer<'step, 'a> {
         let end = Frame { parts: Parts::BadVerb(verb), printed: 0, access, depth: item.depth };
         self.job.stack.push(self.g, end);
         self.open(Item { access, outermost: true, ..item })
-    }
-}
-
-impl<'a> Frame<'a> {
-    /// Prints what precedes the next part, and returns that part.
-    #[inline]
-    fn next(&mut self, out: &mut Vec<u8>, spec: &Spec) -> Option<Item<'a>> {
-        let index = self.printed;
-        self.printed += 1;
-        let mut separator: &[u8] = if spec.go_syntax { b", " } else { b" " };
-        let mut access = if self.access == Access::Open { Access::Open } else { Access::Hidden };
-        let mut label = None;
-        let view = match &mut self.parts {
-            Parts::Elements(whole) => whole.element(index)?,
-            Parts::Entries([keys, _]) if index.is_multiple_of(2) => keys.next()?,
-            Parts::Entries([_, elems]) => {
-                separator = b":";
-                elems.next()?
-            }
-            Parts::Fields(whole) => {
-                let (field, view) = whole.field(index)?;
-                label = Some(&field.name).filter(|_| spec.go_syntax || spec.field_names);
-                access = match self.access {
-                    Access::Hidden => Access::Hidden,
-                    _ if field.exported => Access::Open,
-                    _ if field.embedded => Access::Embedded,
-                    _ => Access::Hidden,
-                };
-                view
-            }
-            Parts::BadVerb(_) => return None,
-        };
-
-        if index > 0 {
-            out.extend_from_slice(separator);
-        }
-        if let Some(name) = label {
-            out.extend_from_slice(name.as_bytes());
-            out.push(b':');
-        }
-        Some(Item { view, access, outermost: false, depth: self.depth })
     }
 }

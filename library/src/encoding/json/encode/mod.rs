@@ -1,5 +1,9 @@
 //! Writes a value as JSON, as a [job] that stops at each of the program's methods.
 
+mod maps;
+mod members;
+
+use self::maps::{Entries, Naming};
 use super::plan::{Member, Plan, Plans};
 use super::step::{Action, Step};
 use super::{quoted, scan, text};
@@ -13,7 +17,7 @@ use crate::support::scratch::Scratch;
 use crate::support::view::{Content, List, View};
 use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::Goroutine;
-use gol_runtime::types::{Kind, Shape, Tab, Type};
+use gol_runtime::types::{Kind, Tab, Type};
 use gol_runtime::value::{Interface, Pointer, Slice};
 
 type Result<T = ()> = std::result::Result<T, Stopped>;
@@ -80,27 +84,6 @@ enum Parts<'a> {
     Members(View<'a>, &'static [Member]),
     /// Those that are left, the next one last.
     Entries(Entries<'a>),
-}
-
-/// Copies of a map's elements, with their keys as text.
-type Entries<'a> = Stack<(&'a [u8], View<'a>), 0>;
-
-/// A map whose keys are being turned into text, which decides their order.
-#[derive(Clone, Copy)]
-struct Naming<'a> {
-    ty: &'static Type,
-    depth: u32,
-    keys: List<'a>,
-    elems: List<'a>,
-    named: Entries<'a>,
-}
-
-impl<'a> Naming<'a> {
-    fn push(&mut self, g: &Goroutine, name: &'a [u8]) {
-        if let Some(elem) = self.elems.next() {
-            self.named.push(g, (name, elem));
-        }
-    }
 }
 
 /// The text, or else a job, or the step of a fault alone.
@@ -214,20 +197,12 @@ impl<'a> Encoder<'_, 'a> {
     }
 
     fn take_answer(&mut self) -> Result {
-        let Step { error, is_zero, text, .. } = self.job.step;
         match self.job.awaited {
             Awaited::Nothing => Ok(()),
             Awaited::Value(ty) => self.marshaled(ty),
-            Awaited::Omission(..) if is_zero => Ok(()),
+            Awaited::Omission(..) if self.job.step.is_zero => Ok(()),
             Awaited::Omission(member, item) => self.member(member, item),
-            Awaited::Key(naming) if !error.is_nil() => {
-                self.fail(Step { error, ..Step::new(Action::KeyFailed) }.about(naming.ty))
-            }
-            Awaited::Key(mut naming) => {
-                // The method may use the same memory for its next result.
-                naming.push(self.g, job::keep(self.g, &text));
-                self.name_keys(naming)
-            }
+            Awaited::Key(naming) => self.take_key(naming),
         }
     }
 
@@ -373,105 +348,6 @@ impl<'a> Encoder<'_, 'a> {
         self.begin(b'[', elements, depth, true)
     }
 
-    fn open_map(&mut self, item: Item<'a>, is_nil: bool) -> Result {
-        let ty = item.view.ty;
-        let Shape::Map { key, .. } = *ty.shape() else { unreachable!("{} is no map", ty.name) };
-        let marshals = |plan: &Plan| plan.by_value(Known::TextMarshaler).is_some();
-        let is_supported = super::is_plain_key(key)
-            || self.job.plans.get(self.g, key).is_some_and(marshals)
-            || Known::TextMarshaler.is_part_of(self.g, key);
-
-        if !is_supported {
-            return self.fail(Step::new(Action::UnsupportedType).about(ty));
-        }
-        if is_nil {
-            return self.null();
-        }
-
-        let depth = self.descend(item)?;
-        let [keys, elems] = item.view.snapshot(self.g, &item.view.entries());
-        let mut named = Stack::new();
-        named.reserve(self.g, keys.len());
-        self.name_keys(Naming { ty, depth, keys, elems, named })
-    }
-
-    /// Turns the remaining keys into text, and begins the object.
-    fn name_keys(&mut self, mut naming: Naming<'a>) -> Result {
-        let g = self.g;
-        while let Some(view) = naming.keys.next() {
-            let plan = self.job.plans.get(g, view.ty);
-            let key = Item { view, depth: 0, addressable: false, quoted: false };
-            let name = match (view.content(), self.receiver(plan, Known::TextMarshaler, key)) {
-                (Content::String(name), _) => name,
-                (Content::Pointer(None), _) => b"",
-                (_, Some(receiver)) => {
-                    let call = Step::call(Known::TextMarshaler, receiver);
-                    return self.ask(call, Awaited::Key(naming));
-                }
-                (Content::Int(key), _) => job::keep(g, itoa::Buffer::new().format(key).as_bytes()),
-                (Content::Uint(key), _) => job::keep(g, itoa::Buffer::new().format(key).as_bytes()),
-                _ => return self.fail(Step::new(Action::UnsupportedType).about(naming.ty)),
-            };
-            naming.push(g, name);
-        }
-
-        naming.named.sort_unstable_by(|a, b| b.0.cmp(a.0));
-        self.begin(b'{', Parts::Entries(naming.named), naming.depth, false)
-    }
-
-    /// Writes a member of a struct, unless it is left out.
-    #[inline]
-    fn member_unless_omitted(&mut self, mut item: Item<'a>, member: &'static Member) -> Result {
-        for &index in &member.path {
-            match item.view.content() {
-                Content::Pointer(None) => return Ok(()),
-                Content::Pointer(Some(view)) => {
-                    item = Item { view, depth: self.descend(item)?, addressable: true, ..item };
-                }
-                _ => {}
-            }
-            item.view = item.view.field(index).expect("the path is the type's").1;
-        }
-
-        if member.omit_empty && is_empty(item.view) {
-            return Ok(());
-        }
-        if member.omit_zero {
-            match self.zeroer(item) {
-                Some((_, true)) => return Ok(()),
-                Some((receiver, false)) => {
-                    let call = Step::call(Known::Zeroer, receiver);
-                    return self.ask(call, Awaited::Omission(member, item));
-                }
-                None if item.view.is_zero() => return Ok(()),
-                None => {}
-            }
-        }
-        self.member(member, item)
-    }
-
-    /// The receiver for a value's `IsZero`, and whether that is a nil pointer, which is zero unasked.
-    fn zeroer(&mut self, mut item: Item<'a>) -> Option<(Interface, bool)> {
-        let plan = self.job.plans.get(self.g, item.view.ty);
-        let needs_address = |plan: &Plan| {
-            plan.by_value(Known::Zeroer).is_none() && plan.by_address(Known::Zeroer).is_some()
-        };
-        if !item.addressable && plan.is_some_and(needs_address) {
-            item = Item { view: item.view.copy(self.g), addressable: true, ..item };
-        }
-
-        let receiver = self.receiver(plan, Known::Zeroer, item)?;
-        let is_pointer = receiver.ty().is_some_and(|ty| ty.kind == Kind::Pointer);
-        Some((receiver, is_pointer && receiver.data() == 0))
-    }
-
-    #[inline]
-    fn member(&mut self, member: &Member, item: Item<'a>) -> Result {
-        self.comma();
-        self.out.extend_from_slice(&member.keys[usize::from(self.job.options.for_html)]);
-        self.open(Item { quoted: member.quoted, ..item })
-    }
-
     fn scalar(&mut self, Item { view, quoted: in_string, .. }: Item, is_number: bool) -> Result {
         let start = self.out.len();
         let out = &mut *self.out;
@@ -513,14 +389,5 @@ impl<'a> Encoder<'_, 'a> {
     fn unsupported(&mut self, view: View, why: impl AsRef<[u8]>) -> Result {
         let subject = view.copy(self.g).behind(Tab::of(view.ty));
         self.fail(Step { subject, ..Step::new(Action::UnsupportedValue) }.saying(self.g, why))
-    }
-}
-
-fn is_empty(view: View) -> bool {
-    match view.content() {
-        Content::List(Some(list)) => list.len() == 0,
-        Content::Map(map) => map.is_empty(),
-        Content::Struct | Content::Complex(..) | Content::Handle => false,
-        _ => view.is_zero(),
     }
 }

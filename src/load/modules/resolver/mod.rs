@@ -1,9 +1,12 @@
 //! Finds the one module that provides a package.
 
+mod advice;
+mod build_info;
+
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use advice::Advice;
 use semver::Version;
 
 use super::cache::{Cache, Part};
@@ -11,7 +14,8 @@ use super::checksums::Checksums;
 use super::dependencies::{Dependency, MainModules, Reach};
 use super::manifest::{self, Manifest, ModuleVersion, Requirement, Role, Target, UNSTATED_VERSION};
 use super::vendor::Vendor;
-use super::{Project, Requirements, prefixes, script};
+use super::workspace::used_modules;
+use super::{Project, Requirements, prefixes};
 use crate::diagnostics::Diagnostic;
 use crate::load::files::{self, Reader};
 use crate::load::{Environment, Origin, constraints, missing, paths};
@@ -30,15 +34,6 @@ pub struct Resolver {
     recorded: Vec<Requirement>,
     excluded: Vec<ModuleVersion>,
     advice: Advice,
-}
-
-/// What to do about a package that no module provides.
-#[derive(Default)]
-enum Advice {
-    #[default]
-    AddComment,
-    GoGet,
-    Other(String),
 }
 
 struct Module {
@@ -199,34 +194,6 @@ impl Resolver {
         }
     }
 
-    /// The lines of a `debug.BuildInfo` for each module that packages have been read from, but `main`.
-    pub fn build_info(&self, main: Option<&str>) -> impl Iterator<Item = String> {
-        let is_wanted = move |&(path, module): &(&String, &Module)| {
-            matches!(module.opened, Some(Ok(_))) && Some(path.as_str()) != main
-        };
-        self.modules.iter().filter(is_wanted).map(|(path, module)| {
-            let version =
-                module.version.as_ref().map_or("(devel)".into(), |version| format!("v{version}"));
-            match &module.source {
-                Target::Module(used)
-                    if used.path == *path && Some(&used.version) == module.version.as_ref() =>
-                {
-                    format!("dep\t{path}\t{version}\t{}\n", self.cache.checksum(used))
-                }
-                Target::Module(used) => {
-                    let sum = self.cache.checksum(used);
-                    format!("dep\t{path}\t{version}\n=>\t{}\tv{}\t{sum}\n", used.path, used.version)
-                }
-                Target::Directory(_) if module.origin == Origin::Program => {
-                    format!("dep\t{path}\t{version}\t\n")
-                }
-                Target::Directory(dir) => {
-                    format!("dep\t{path}\t{version}\n=>\t{}\t(devel)\t\n", dir.display())
-                }
-            }
-        })
-    }
-
     /// The error for a selection that changes a version from which packages have been read.
     pub fn changed_version(&self, requirements: &Requirements) -> Option<Diagnostic> {
         requirements.in_use.iter().find_map(|(path, used)| {
@@ -317,48 +284,6 @@ impl Resolver {
             origin: Origin::Dependency,
         })
     }
-
-    /// Says why the likeliest module does not provide `path`.
-    fn advice_for(&self, path: &str) -> String {
-        let vendor = self.vendor.as_ref().filter(|vendor| vendor.is_in_force);
-        let Some((module, below)) = self.candidates(path).next() else {
-            return match vendor {
-                Some(vendor) if has_source(&vendor.dir.join(path)) => {
-                    "vendor/modules.txt does not list it: run `go mod vendor`".to_owned()
-                }
-                Some(_) => {
-                    "it is not in vendor/: `require` its module, and run `go mod vendor`".to_owned()
-                }
-                None => self.general_advice(path),
-            };
-        };
-        let Some(Ok(Opened { dir: top, .. })) = &module.opened else {
-            return self.general_advice(path);
-        };
-
-        let dir = paths::clean(&top.join(below));
-        let shown = |dir| paths::shortened(dir).display().to_string();
-        match nested_module(top, &dir) {
-            Some(other) => format!("{} has a go.mod, and so is another module", shown(other)),
-            None if dir.is_dir() => format!("there are no Go files in {}", shown(&dir)),
-            None => format!("there is no directory {}", shown(&dir)),
-        }
-    }
-
-    fn general_advice(&self, path: &str) -> String {
-        match &self.advice {
-            Advice::Other(text) => text.clone(),
-            Advice::GoGet if manifest::has_host(path) => {
-                format!("no module in go.mod provides it: run `go get {path}`")
-            }
-            Advice::GoGet => "no module in go.mod provides it".to_owned(),
-            Advice::AddComment if manifest::has_host(path) => script::advice(path, &self.cache),
-            Advice::AddComment => {
-                "packages of your own are found through a go.mod, and this source has none"
-                    .to_owned()
-            }
-        }
-    }
 }
 
 impl Module {
@@ -399,37 +324,6 @@ impl MainModules<'_> {
         files.extend(self.workspace.map(|workspace| workspace.dir.join("go.work.sum")));
         Checksums::read(&files, self.record().is_some() && environment.mod_flag() != Some("mod"))
     }
-}
-
-/// Reads the manifests of the modules that a workspace uses.
-fn used_modules(workspace: &Manifest, reader: &mut Reader) -> Vec<Manifest> {
-    let mut modules: Vec<Manifest> = Vec::new();
-    for (dir, span) in &workspace.uses {
-        let file = fs::canonicalize(dir).unwrap_or_default().join("go.mod");
-        if !dir.join("go.mod").is_file() {
-            let title = format!("there is no go.mod in {}", paths::shortened(dir).display());
-            reader.errors.push(Diagnostic::new(*span, title));
-            continue;
-        }
-        let Some(module) = Manifest::read(&file, Role::MainModule, reader) else { continue };
-
-        if modules.iter().any(|other| other.path == module.path) {
-            let title = format!("module {} is in the workspace twice", module.path);
-            reader.errors.push(Diagnostic::new(*span, title));
-        }
-        // Before 1.21, a `go` line was only advice.
-        if module.version() > workspace.version().max(GoVersion(20)) {
-            let title = format!(
-                "module {} needs Go {}, and go.work says {}",
-                module.path,
-                module.version(),
-                workspace.version()
-            );
-            reader.errors.push(Diagnostic::new(*span, title).with_hint("run `go work use`"));
-        }
-        modules.push(module);
-    }
-    modules
 }
 
 /// Whether it has Go files for any system.
