@@ -81,6 +81,13 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Gives `address` the name that `named` has.
+    pub(super) fn name_alike(&mut self, address: Value, named: Value) {
+        if let Some(&anchor) = self.watcher.anchors.get(&named) {
+            self.watcher.anchors.insert(address, anchor);
+        }
+    }
+
     pub(super) fn note_map_element(&mut self, address: Value) {
         if self.watcher.sees_accesses {
             self.watcher.elements.insert(address);

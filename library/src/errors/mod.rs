@@ -1,11 +1,11 @@
 //! The natives of `errors`.
 
 use crate::support::interfaces::Known;
-use gol_runtime::natives;
 use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::types::Kind;
 use gol_runtime::value::{BorrowedSlice, Interface, Slice};
+use gol_runtime::{natives, race};
 
 natives! {
     [bounded]
@@ -50,7 +50,10 @@ natives! {
         } else if wanted == ty {
             // SAFETY: `checkTarget` found a non-nil pointer, and it points at the error's type.
             unsafe { place.copy_from(value, ty.size) };
+        } else {
+            return false;
         }
-        wanted.kind == Kind::Interface || wanted == ty
+        race::write(place, wanted.size);
+        true
     }
 }

@@ -204,6 +204,7 @@ impl Lowerer<'_> {
         if let Some(home) = home {
             self.b.store(needed, home, LEN, Region::Header);
         }
+        self.name_alike(data, slice.scalar());
         let size = self.size_of(elem);
         let end = self.b.index(data, len, size);
         match addition {
