@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use crate::support::shell;
+use crate::support::{folder, shell};
 use crate::{Run, gol};
 
 /// A folder with one file of tests.
@@ -12,9 +12,13 @@ pub struct Suite(TempDir);
 
 impl Suite {
     pub fn new(source: &str) -> Suite {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("a_test.gol"), source).unwrap();
-        Suite(folder)
+        Suite(folder(&[("a_test.gol", source)]))
+    }
+
+    fn add(&self, name: &str, source: &str) {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, source).unwrap();
     }
 
     pub fn test(&self, options: &str) -> Run {
@@ -59,6 +63,40 @@ fn what_only_a_slow_machine_fails_counts_only_if_strict() {
     assert_eq!(strict.stderr.matches("gol: failed test in schedule").count(), 2);
     assert!(!strict.stderr.contains("os.Exit") && !commands(&strict)[0].contains("strict"));
     strict.says("1 leap of the clock").says("and the clock leaps by 1s");
+}
+
+#[test]
+fn a_panic_that_needs_a_leap_counts_unless_it_is_the_tests_own() {
+    let suite = Suite::new(
+        "package a
+        import (\"testing\"; \"time\")
+        func twice(tick func()) {
+            ticker, ticked := time.NewTicker(time.Second), make(chan bool, 9)
+            go func() { for range ticker.C { tick(); ticked <- true } }()
+            <-ticked
+            ticker.Stop()
+        }
+        func TestOwn(t *testing.T) { c := make(chan int); twice(func() { close(c) }) }
+        func TestPackage(t *testing.T) { c := make(chan int); twice(func() { shut(c) }) }",
+    );
+    suite.add("a.gol", "package a\nfunc shut(c chan int) { close(c) }");
+    suite.test("--explore 200 -run Own").passed();
+    suite.test("--explore 200 -run Own --strict").ended_with(1).says("gol: panic in");
+    suite.test("--explore 200 -run Package").ended_with(1).says("gol: panic in");
+}
+
+#[test]
+fn the_command_that_repeats_names_one_package_and_one_test() {
+    let suite = Suite::new("func TestCalm(t *testing.T) {}");
+    suite.add(
+        "b/b_test.gol",
+        "package b\nimport \"testing\"\nfunc TestBad(t *testing.T) { t.Fail() }",
+    );
+    let search = suite.test("-run Test ./... --explore 2 -short").ended_with(1);
+    let command = commands(&search)[0];
+    assert!(command.ends_with(" --short ./b --run '^TestBad$'"), "{command}");
+    assert_eq!(command.matches("--run").count(), 1, "{command}");
+    assert!(suite.shell(&format!("{command} --trace t.html")).contains("--- FAIL: TestBad"));
 }
 
 #[test]

@@ -198,7 +198,7 @@ func TestCalm(t *testing.T) {
 #[test]
 fn a_seeded_run_can_lose_an_update() {
     let source = format!("{COUNTER}if c.hits != 2 {{ panic(\"lost\") }}");
-    let search = Run::of(&mut race(&["--explore", "200", "-e", &source])).ended_with(1);
+    let search = Run::of(&mut race(&["--explore", "1000", "-e", &source])).ended_with(1);
     search.says("gol: data race in").says("gol: panic in").says("panic: lost");
 }
 

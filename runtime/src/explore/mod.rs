@@ -185,7 +185,7 @@ impl Search {
 
 impl Trials<'_> {
     fn conclude(&self, group: Group, usual_leaks: &Places, describes: bool) -> Failure {
-        let Group { fault, places, number, count, simplest } = group;
+        let Group { fault, places, number, count, mut simplest } = group;
         let is_alike = |trial: &Trial| {
             trial.failure.as_ref().is_some_and(|failure| {
                 let own = failure.places_beside(usual_leaks);
@@ -197,10 +197,11 @@ impl Trials<'_> {
         let again = |seed| Some(self.run(seed, Some(Keep::Last(EVENTS_KEPT)))).filter(is_alike);
         let shrunk = || again(shrink::shrink(self, &simplest, is_alike)?);
         let repeated =
-            describes.then(|| shrunk().or_else(|| again(simplest.seed.clone()))).flatten();
+            describes.then(|| shrunk().or_else(|| again(simplest[0].seed.clone()))).flatten();
 
         let story = repeated.as_ref().map(|trial| story::tell(trial, &**self.program));
-        let Trial { seed, record, failure, .. } = repeated.unwrap_or(simplest);
+        let Trial { seed, record, failure, .. } =
+            repeated.unwrap_or_else(|| simplest.swap_remove(0));
         let trial::Failure { status, output, others, .. } = failure.expect("it is a group's");
         Failure {
             fault,

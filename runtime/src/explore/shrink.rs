@@ -16,30 +16,49 @@ const LONGEST_PLAN: usize = 40;
 struct Shrinker<'a, F> {
     trials: &'a Trials<'a>,
     is_alike: F,
+    budget: &'a mut Budget,
     number: u64,
     /// The shortest that is known to fail.
     plan: Vec<Departure>,
-    runs_left: u64,
-    steps_left: u64,
 }
 
-/// A seed with a short plan, under which a run `is_alike` to the one that `failed`.
-pub fn shrink(trials: &Trials, failed: &Trial, is_alike: impl Fn(&Trial) -> bool) -> Option<Seed> {
-    let mut shrinker = Shrinker {
-        trials,
-        is_alike,
-        number: failed.seed.number,
-        plan: failed.record.departures.clone(),
-        runs_left: trials.search.schedules.clamp(FEWEST_RUNS, MOST_RUNS),
-        steps_left: MOST_STEPS,
-    };
-    shrinker.shrink();
-    let Shrinker { number, plan, .. } = shrinker;
+struct Budget {
+    runs: u64,
+    steps: u64,
+}
+
+/// A seed with a short plan, under which a run `is_alike` to those that `failed`.
+pub fn shrink(
+    trials: &Trials,
+    failed: &[Trial],
+    is_alike: impl Fn(&Trial) -> bool,
+) -> Option<Seed> {
+    let runs = trials.search.schedules.clamp(FEWEST_RUNS, MOST_RUNS);
+    let mut budget = Budget { runs, steps: MOST_STEPS };
+    let mut shrunk = Vec::new();
+    for Trial { seed, record, .. } in failed {
+        let (number, plan) = (seed.number, record.departures.clone());
+        let shrinker = Shrinker { trials, is_alike: &is_alike, budget: &mut budget, number, plan };
+        let plan = shrinker.shrink();
+        let is_good_enough = plan.len() <= 1;
+        shrunk.push((number, plan));
+        if is_good_enough || budget.is_spent() {
+            break;
+        }
+    }
+
+    let (number, plan) = shrunk.into_iter().min_by_key(|(_, plan)| plan.len())?;
     (plan.len() <= LONGEST_PLAN).then_some(Seed { number, plan: Some(plan), check: None })
 }
 
+impl Budget {
+    fn is_spent(&self) -> bool {
+        self.runs == 0 || self.steps == 0
+    }
+}
+
 impl<F: Fn(&Trial) -> bool> Shrinker<'_, F> {
-    fn shrink(&mut self) {
+    fn shrink(mut self) -> Vec<Departure> {
         // A failure without leaps is the more convincing.
         self.try_without(|_, departure| matches!(departure.action, Action::Leap { .. }));
 
@@ -55,7 +74,7 @@ impl<F: Fn(&Trial) -> bool> Shrinker<'_, F> {
             self.sweep(1, 1);
             self.sweep(2, 1);
             if self.plan.len() == length {
-                return;
+                return self.plan;
             }
         }
     }
@@ -63,7 +82,7 @@ impl<F: Fn(&Trial) -> bool> Shrinker<'_, F> {
     /// Tries leaving out `size` departures in a row, at each multiple of `stride`.
     fn sweep(&mut self, size: usize, stride: usize) {
         let mut start = 0;
-        while start < self.plan.len() && self.runs_left > 0 && self.steps_left > 0 {
+        while start < self.plan.len() && !self.budget.is_spent() {
             if !self.try_without(|index, _| (start..start + size).contains(&index)) {
                 start += stride;
             }
@@ -80,8 +99,8 @@ impl<F: Fn(&Trial) -> bool> Shrinker<'_, F> {
 
         let seed = Seed { number: self.number, plan: Some(plan), check: None };
         let trial = self.trials.run(seed, None);
-        self.runs_left -= 1;
-        self.steps_left = self.steps_left.saturating_sub(trial.record.steps);
+        self.budget.runs -= 1;
+        self.budget.steps = self.budget.steps.saturating_sub(trial.record.steps);
         let still_fails = (self.is_alike)(&trial);
         if still_fails {
             // That leaves out those too whose moment never came.

@@ -7,6 +7,9 @@ use std::ops::ControlFlow;
 use super::trial::Trial;
 use super::{Fault, Leaks, Places, Progress, Search};
 
+/// How many of a failure's schedules are kept. One of them may shrink much further than another.
+const CANDIDATES: usize = 8;
+
 pub struct Tally<'a> {
     search: &'a Search,
     progress: Progress,
@@ -24,8 +27,8 @@ pub struct Group {
     /// Of the first, from 1.
     pub number: u64,
     pub count: u64,
-    /// The one with the fewest departures.
-    pub simplest: Trial,
+    /// Those with the fewest departures, in that order. There is at least one.
+    pub simplest: Vec<Trial>,
 }
 
 impl Tally<'_> {
@@ -68,7 +71,8 @@ impl Tally<'_> {
 
         if let Some(fault) = fault {
             let number = self.progress.finished;
-            let group = Group { fault, places: places.clone(), number, count: 1, simplest: trial };
+            let simplest = vec![trial];
+            let group = Group { fault, places: places.clone(), number, count: 1, simplest };
             match self.groups.entry((fault, places)) {
                 Entry::Vacant(entry) => _ = entry.insert(group),
                 Entry::Occupied(entry) => entry.into_mut().absorb(group),
@@ -82,7 +86,7 @@ impl Tally<'_> {
     }
 
     pub fn progress(&self) -> Progress {
-        let failing_seed = self.first_failure().map(|group| group.simplest.seed.number);
+        let failing_seed = self.first_failure().map(|group| group.simplest[0].seed.number);
         Progress { failing_seed, ..self.progress }
     }
 
@@ -123,9 +127,10 @@ impl Group {
     fn absorb(&mut self, other: Group) {
         self.number = self.number.min(other.number);
         self.count += other.count;
-        let departures = |group: &Group| group.simplest.record.departures.len();
-        if other.places == self.places && departures(&other) < departures(self) {
-            self.simplest = other.simplest;
+        if other.places == self.places {
+            self.simplest.extend(other.simplest);
+            self.simplest.sort_by_key(|trial| trial.record.departures.len());
+            self.simplest.truncate(CANDIDATES);
         }
     }
 }

@@ -73,8 +73,7 @@ impl Trials<'_> {
         let mut record = instance.take_record().expect("the run is seeded");
 
         let excuses = |symptom: &Symptom| {
-            let is_a_verdict = matches!(symptom.fault, Fault::Assertion | Fault::Exit);
-            is_a_verdict && record.has_leapt && !is_strict
+            record.has_leapt && !is_strict && is_a_verdict(symptom, &**self.program)
         };
         // After a race, only a wrong result says more than the race does.
         let says_more =
@@ -108,6 +107,20 @@ impl Failure {
     }
 }
 
+/// Whether it only says that things were not as a test or a program expected. A test says that by a panic
+/// too, as when its callback calls `Done` once too often.
+fn is_a_verdict(symptom: &Symptom, program: &dyn Program) -> bool {
+    let is_in_test = |(_, stack): &(u64, Vec<usize>)| {
+        let newest = frames(stack, program).find(is_own);
+        newest.is_some_and(|it| it.file.ends_with("_test.go") || it.file.ends_with("_test.gol"))
+    };
+    match symptom.fault {
+        Fault::Assertion | Fault::Exit => true,
+        Fault::Panic => symptom.culprits.iter().any(is_in_test),
+        Fault::Race | Fault::Deadlock | Fault::Leak => false,
+    }
+}
+
 /// Each culprit's newest line in the program's own code. An assertion is often made in a helper, so
 /// there all the lines count.
 fn places(symptom: &Symptom, program: &dyn Program) -> Places {
@@ -115,15 +128,21 @@ fn places(symptom: &Symptom, program: &dyn Program) -> Places {
     let stacks = FxHashSet::from_iter(symptom.culprits.iter().map(|(_, stack)| stack));
     let mut places = Places::new();
     for stack in stacks {
-        let frames = || stack.iter().flat_map(|pc| program.frames(pc - 1));
-        let is_own = |frame: &Frame| !frame.wrapper && frame.author != Author::Library;
-        let mut shown = Vec::from_iter(frames().filter(is_own).take(most));
+        let mut shown = Vec::from_iter(frames(stack, program).filter(is_own).take(most));
         if shown.is_empty() {
-            shown.extend(frames().filter(|frame| !frame.wrapper).last());
+            shown.extend(frames(stack, program).last());
         }
         places.extend(shown.iter().map(|frame| format!("{}:{}", frame.file, frame.line)));
     }
     places
+}
+
+fn frames(stack: &[usize], program: &dyn Program) -> impl Iterator<Item = Frame> {
+    stack.iter().flat_map(|pc| program.frames(pc - 1)).filter(|frame| !frame.wrapper)
+}
+
+fn is_own(frame: &Frame) -> bool {
+    frame.author != Author::Library
 }
 
 fn others(instance: &Instance, symptom: &Symptom) -> String {

@@ -170,7 +170,8 @@ fn test_built(
     }
     let binary_path = binary.as_ref().map_or(Path::new(&name), |binary| &binary.path);
 
-    let runner = Runner { executable, flags, binary: binary_path };
+    let paths = if flags.names_packages() { arguments_for(target) } else { Vec::new() };
+    let runner = Runner { executable, flags, paths, binary: binary_path };
     let start = Instant::now();
     let (verdict, coverage) = within(target.directory(), || match flags.schedules().explore {
         Some(_) if flags.list.is_none() => {
@@ -188,6 +189,16 @@ fn test_built(
     let seconds = start.elapsed().as_secs_f64();
     print(format!("{mark}{word}\t{path}\t{seconds:.3}s{coverage}{remark}\n"))?;
     Ok(verdict)
+}
+
+fn arguments_for(target: &Target) -> Vec<PathBuf> {
+    match target {
+        Target::Directory(dir) if dir.starts_with(".") => vec![dir.clone()],
+        Target::Directory(dir) => vec![Path::new(".").join(dir)],
+        Target::Files(files) => files.clone(),
+        Target::Imported { path, .. } => vec![path.into()],
+        Target::Script(test) => vec![test.clone()],
+    }
 }
 
 /// Does `work` with `dir` as the working directory.

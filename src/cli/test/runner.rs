@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use std::{env, mem};
@@ -11,8 +11,9 @@ use gol_runtime::instance::Output;
 use gol_runtime::{Options, Supervision};
 use rustc_hash::FxHashSet;
 
+use super::Test;
 use super::drain::{Drain, no_output};
-use super::{Test, respell};
+use super::spelling::{narrow, respell};
 use crate::cli::Executable;
 use crate::cli::output::{Reported, print, say, write_now};
 use crate::cli::search::{Passed, search};
@@ -24,6 +25,8 @@ const COVERAGE: &[u8] = b"coverage: ";
 pub struct Runner<'a> {
     pub executable: Executable,
     pub flags: &'a Test,
+    /// The arguments that name this package and no other.
+    pub paths: Vec<PathBuf>,
     /// The tests' `os.Args[0]`.
     pub binary: &'a Path,
 }
@@ -177,11 +180,7 @@ impl Runner<'_> {
 
     fn search(&self, pattern: &str) -> Result<Passed, Reported> {
         let flags = self.flags;
-        let mut command = respell(env::args_os());
-        if flags.run.as_deref() != Some(pattern) {
-            let own = command.iter().position(|word| word == "--").unwrap_or(command.len());
-            command.splice(own..own, ["--run".into(), pattern.into()]);
-        }
+        let command = narrow(respell(env::args_os()), &self.paths, pattern);
         let args = flags.program_args(self.binary, Some(pattern));
         search(&self.executable, &flags.schedules(), args, &command)
     }

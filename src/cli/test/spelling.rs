@@ -1,6 +1,7 @@
 //! Turns a command line in the manner of `go test` into one that clap can parse.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Arg, Args, Command};
 
@@ -52,6 +53,26 @@ pub fn respell(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
         for_gol.push("--".into());
     }
     [for_gol, for_tests].concat()
+}
+
+/// A respelled line, with these in the place of its paths and its `--run`.
+pub fn narrow(line: Vec<OsString>, paths: &[PathBuf], pattern: &str) -> Vec<OsString> {
+    let grammar = Test::augment_args(Command::new("test"));
+    let mut words = line.into_iter().peekable();
+    let mut narrowed = Vec::from_iter(words.by_ref().take(2));
+    while let Some(word) = words.next_if(|word| word != "--") {
+        let Some((name, value)) = word.to_str().and_then(split_flag) else { continue };
+        let takes_value = |it: &Arg| it.get_long() == Some(name) && it.get_action().takes_values();
+        let value = words.next_if(|_| value.is_none() && grammar.get_arguments().any(takes_value));
+        if name != "run" {
+            narrowed.push(word);
+            narrowed.extend(value);
+        }
+    }
+    narrowed.extend(paths.iter().map(OsString::from));
+    narrowed.extend(["--run".into(), pattern.into()]);
+    narrowed.extend(words);
+    narrowed
 }
 
 /// The long name of a flag such as `-v` or `-test.run=X`, and any value.

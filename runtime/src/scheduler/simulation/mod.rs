@@ -170,8 +170,10 @@ impl Simulation {
         matches!(self.strategy, Strategy::Hostile(_))
     }
 
+    /// Any amount can come up, zero too, so that a goroutine can be stopped at each of its polls.
     fn draw_fuel(&self, m: &Machine) -> i16 {
-        1 << self.chance(m).below(15)
+        let dice = self.chance(m);
+        dice.below(1 << dice.below(16)) as i16
     }
 
     /// The dice for all but the choice of who goes on.
