@@ -99,6 +99,8 @@ const CHECKS = {
     expect(one("#sentence").textContent.startsWith("✖ G1 reads in a data race with an earlier write by G2 (-e:3)"), true, "the first step shown");
     const marked = all(".line.racing").map(line => texts(".number, .access", line).join(" "));
     expect(marked, ["3 ✖ earlier write by G2", "5 ✖ read by G1"], "the accesses");
+    expect(texts("#files button"), ["✖ -e"], "the file's tab");
+    expect(one("#report").textContent.includes("Previous write of count by goroutine 2"), true, "the report");
     expect(one("#notice").textContent.includes("up to the first data race"), true, "the notice");
     press("Home");
     one(".access").click();

@@ -100,7 +100,8 @@ impl Goroutine {
             (id, detector.stacks.addresses(side.record.stack(), self.program()))
         };
         instance.note_symptom(Fault::Race, || sides.iter().map(culprit).collect());
-        self.machine().trace_race(self, earlier.map_or(0, |tenant| tenant.id), || {
+        let report = self.describe_race(&sides);
+        self.machine().trace_race(self, earlier.map_or(0, |tenant| tenant.id), &report, || {
             sides.each_ref().map(|side| {
                 let addresses = detector.stacks.addresses(side.record.stack(), self.program());
                 (side.kind != Kind::Read, Place::new(self.program(), addresses))
@@ -108,7 +109,7 @@ impl Goroutine {
         });
 
         // There is nowhere to report a failure.
-        let _ = instance.write(2, self.describe_race(&sides).as_bytes());
+        let _ = instance.write(2, report.as_bytes());
         reports.count.fetch_add(1, Relaxed);
         if reports.halts {
             instance.finish(reports.exit_status, b"");

@@ -1,5 +1,7 @@
 //! The calls that the scheduler makes to record events.
 
+use std::mem;
+
 use super::objects::Objects;
 use super::{Ending, Event, Log, Place, What};
 use crate::Instance;
@@ -93,9 +95,13 @@ impl Machine {
         &self,
         g: &Goroutine,
         rival: u64,
+        report: &str,
         accesses: impl FnOnce() -> [(bool, Place); 2],
     ) {
         self.with_log(|m, log| {
+            if log.race_reports.len() < REPORT_BYTES {
+                log.race_reports += report;
+            }
             let [own, (writes, place)] = accesses();
             let what = What::Rival { rival, writes, place };
             log.push(Event { time: m.instance.clock.now(), p: None, g: 0, what });
@@ -149,7 +155,8 @@ impl Instance {
     pub(crate) fn trace_ending(&self, status: i32, report: &[u8]) {
         self.with_log(|log| {
             let report = String::from_utf8_lossy(&report[..report.len().min(REPORT_BYTES)]).into();
-            log.end(self.clock.now(), Ending { status, report });
+            let races = mem::take(&mut log.race_reports);
+            log.end(self.clock.now(), Ending { status, report, races });
         });
     }
 

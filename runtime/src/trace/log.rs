@@ -16,6 +16,7 @@ pub(crate) struct Log {
     /// The trace as it was when it first had no more room, or at the first data race if that came later.
     early: Option<Trace>,
     has_race: bool,
+    pub(super) race_reports: String,
     pub(super) objects: Objects,
     /// For a goroutine that is about to start another: the code by which that will be known.
     pub(super) tasks: FxHashMap<u64, usize>,
@@ -30,6 +31,7 @@ impl Log {
             past: Past::default(),
             early: None,
             has_race: false,
+            race_reports: String::new(),
             objects: Objects::default(),
             tasks: FxHashMap::default(),
             ending: None,

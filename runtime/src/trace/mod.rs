@@ -189,6 +189,8 @@ pub struct Ending {
     pub status: i32,
     /// What the runtime printed of a panic, a deadlock or a leak.
     pub report: String,
+    /// What the race detector printed before that.
+    pub races: String,
 }
 
 impl Event {

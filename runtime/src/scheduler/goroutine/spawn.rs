@@ -141,7 +141,10 @@ fn prepare(
 fn next_id(m: &Machine, p: &Processor) -> u64 {
     let mut last = p.last_id.get();
     if last.is_multiple_of(ID_BATCH) {
-        // Relaxed: batches need only be distinct.
+        // Relaxed: ids need only be distinct. Those of a trace or a seeded run are read, and so count up.
+        if m.traced || m.instance.simulation().is_some() {
+            return m.scheduler().last_id.fetch_add(1, Relaxed) + 1;
+        }
         last = m.scheduler().last_id.fetch_add(ID_BATCH, Relaxed);
     }
     p.last_id.set(last + 1);

@@ -106,6 +106,7 @@ function glyph(kind) {
 function drawSentence(event) {
   const g = goroutines.get(event.g), where = event.p < 0 ? "" : `on P${event.p}`;
   const words = g ? [chip(g, event, "sentence"), event.sentence.replace(/^G\d+/, "")] : [event.sentence];
+  $("sentence").title = event.sentence;
   $("sentence").replaceChildren(glyph(event.kind), ...words, element("small", "", [where, event.kind !== "run" && g?.name].filter(Boolean).join(" · ")));
 }
 

@@ -41,7 +41,7 @@ function drawEnding() {
   const { status, headline, report } = ending;
   if (status === 0) return $("summary").append(`, ${headline}`);
   $("ending").hidden = false;
-  $("headline").textContent = `The run ended with ${report ? `status ${status}: ` : ""}${headline}`;
+  $("headline").textContent = `The run ended with ${headline === `exit status ${status}` ? "" : `status ${status}: `}${headline}`;
   $("report").textContent = report || "gol printed no report.";
 }
 

@@ -59,7 +59,8 @@ impl Trace {
         let strings = list(strings.all.iter().map(Quoted));
         let cut = self.cut.map(|cut| cut.remainder(self.events.len() - self.start));
         let ending = self.ending.as_ref().map_or("null".into(), |ending| {
-            format!("[{},{},{}]", ending.status, Quoted(ending.headline()), Quoted(&ending.report))
+            let reports = Quoted(ending.races.clone() + &ending.report);
+            format!("[{},{},{reports}]", ending.status, Quoted(ending.headline()))
         });
 
         write!(

@@ -37,12 +37,13 @@ function drawSource(event, places) {
 
   const tab = file => {
     const count = files.length > 1 && counts.has(file) ? [element("small", "", ` ${counts.get(file).length}`)] : [];
+    const mark = accesses.some(access => access.race === event && access.file === file) ? [glyph("race")] : [];
     const choose = () => {
       showFile(file);
       drawState(current);
-      revealLine(shown.used[0] ?? shown.rows[0]);
+      revealLine($("code").querySelector(".racing") ?? shown.used[0] ?? shown.rows[0]);
     };
-    const node = button(`file ${file.name}`, file === shown.file ? "current" : "", choose, baseName(file), ...count);
+    const node = button(`file ${file.name}`, file === shown.file ? "current" : "", choose, ...mark, baseName(file), ...count);
     return Object.assign(node, { title: file.name });
   };
   $("files").replaceChildren(...files.map(tab));
