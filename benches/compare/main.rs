@@ -36,6 +36,9 @@ struct Options {
     /// Pairs of runs for each program (ten times as many for one that takes under 20 ms)
     #[arg(long, default_value = "5")]
     runs: NonZero<usize>,
+    /// Time `gol run --race` beside a binary from `go build -race`
+    #[arg(long)]
+    race: bool,
     /// Also draw the ratios of time in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     let gol = std::env::var_os("GOL").unwrap_or(env!("CARGO_BIN_EXE_gol").into());
     let scratch = tempfile::tempdir()?;
+    let race = options.race.then_some("--race");
     let mut groups = Vec::new();
     let mut failures = Vec::new();
 
@@ -74,7 +78,7 @@ fn run(options: &Options) -> Result<()> {
                 || options.filters.iter().any(|filter| path.contains(filter))
             {
                 let binary = scratch.path().join(format!("{folder}-{name}"));
-                build(&source, &binary)?;
+                build(&source, &binary, race)?;
                 binaries.push((name, binary));
             }
         }
@@ -85,7 +89,9 @@ fn run(options: &Options) -> Result<()> {
             table::print_heading(&group.title);
             for (name, binary) in &binaries {
                 let mut commands = [Command::new(&gol), Command::new(binary)];
-                commands[0].arg("run").arg(binary.with_extension("gol"));
+                commands[0].arg("run").args(race).arg(binary.with_extension("gol"));
+                // Go's detector would sleep for a second at the end.
+                commands[1].env("GORACE", "atexit_sleep_ms=0");
                 for command in &mut commands {
                     command.envs(procs.map(|procs| ("GOMAXPROCS", procs.to_string())));
                 }
@@ -126,13 +132,13 @@ fn programs(folder: &str) -> Result<Vec<(String, String)>> {
 }
 
 /// Has Go build `binary`, and leaves the source beside it for gol.
-fn build(source: &str, binary: &Path) -> Result<()> {
+fn build(source: &str, binary: &Path, race: Option<&str>) -> Result<()> {
     let file = binary.with_extension("go");
     fs::write(&file, source)?;
     fs::write(binary.with_extension("gol"), source)?;
 
     let go = std::env::var("GO").unwrap_or("go".into());
-    let status = Command::new(&go).args(["build", "-o"]).args([binary, &file]).status();
+    let status = Command::new(&go).arg("build").args(race).arg("-o").args([binary, &file]).status();
     let status = status.map_err(|error| {
         format!("cannot run `{go}`: {error}\nThe baseline is Go 1.26: put it on PATH or in $GO.")
     })?;
