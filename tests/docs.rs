@@ -6,6 +6,7 @@
 //! | `go` | It runs and succeeds. |
 //! | `go refused` | It has a compile error. |
 //! | `go NAME` | It is saved for the blocks below, one of which names it. |
+//! | `diff NAME` | The change is made in that file. |
 //! | `sh` | If it uses gol and not cargo, each command succeeds. |
 //! | `console` | The lines after `$ `, or after `gol> ` at the REPL, print the others. `...` is any lines. |
 //! | `console varies` | The same, but any number will do for another. |
@@ -77,6 +78,7 @@ fn every_program_does_what_its_page_says() {
                     assert!(page.blocks().any(is_used), "nothing runs {name}");
                     fs::write(folder.path().join(name), body).unwrap();
                 }
+                ["diff", name] => apply(body, &folder.path().join(name)),
                 ["sh"] if body.contains("gol ") && !body.contains("cargo ") => {
                     Run::of(shell(&format!("set -e\n{body}")).current_dir(&folder)).passed();
                 }
@@ -87,6 +89,16 @@ fn every_program_does_what_its_page_says() {
             }
         }
     }
+}
+
+fn apply(diff: &str, file: &Path) {
+    let without = |sign: char| {
+        let kept = diff.split_inclusive('\n').filter(|line| !line.starts_with(sign));
+        String::from_iter(kept.map(|line| &line[1..]))
+    };
+    let text = fs::read_to_string(file).unwrap();
+    assert_eq!(text.matches(&without('+')).count(), 1, "{diff}");
+    fs::write(file, text.replace(&without('+'), &without('-'))).unwrap();
 }
 
 fn play(transcript: &str, folder: &Path, blur: fn(&str) -> String) {
