@@ -8,7 +8,7 @@ use gol_runtime::heap::Layout;
 use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
 use gol_runtime::types::Kind;
-use gol_runtime::value::{BorrowedMut, Interface, Slice};
+use gol_runtime::value::{Interface, Slice};
 
 /// The least that a buffer grows to.
 const DEFAULT_SIZE: usize = 4096;
@@ -48,24 +48,21 @@ type Cut = (usize, Option<Range<usize>>);
 
 gol_runtime::natives! {
     [unbounded]
-    fn window_makeRoom(g: &Goroutine, window: BorrowedMut, limit: i64) -> bool {
-        // SAFETY: the receiver is a `*window` that is not nil, and that only this goroutine may use.
-        unsafe { &mut *window.0.cast::<Window>() }.make_room(g, limit.try_into().unwrap_or(0))
+    fn window_makeRoom(g: &Goroutine, window: &mut Window, limit: i64) -> bool {
+        window.make_room(g, limit.try_into().unwrap_or(0))
     }
 
     [paced]
-    fn window_through(g: &mut Running, window: BorrowedMut, delimiter: u8, searched: usize) -> usize {
-        // SAFETY: the receiver is a `*window` that is not nil, and that only this goroutine may use.
-        let unread = unsafe { &*window.0.cast::<Window>() }.unread();
+    fn window_through(g: &mut Running, window: &Window, delimiter: u8, searched: usize) -> usize {
+        let unread = window.unread();
         let rest = unread.get(searched..).unwrap_or_default();
         let found = g.search(rest.len(), move |len| find_byte(&rest[..len], delimiter));
         found.map_or(0, |at| searched + at + 1)
     }
 
     [paced]
-    fn Scanner_cutToken(g: &mut Running, scanner: BorrowedMut) -> bool {
-        // SAFETY: the receiver is a `*Scanner` that is not nil, and that only this goroutine may use.
-        let Scanner { window, token, error, by_words, started } = unsafe { &mut *scanner.0.cast() };
+    fn Scanner_cutToken(g: &mut Running, scanner: &mut Scanner) -> bool {
+        let Scanner { window, token, error, by_words, started } = scanner;
         let unread = window.unread();
         let at_end = !error.is_nil();
         let (used, found) = if *by_words {

@@ -8,7 +8,7 @@ use std::{iter, mem, ptr};
 use super::address;
 use crate::os::environment::{C_ENVIRONMENT, new_strings};
 use gol_runtime::scheduler::{Goroutine, Running};
-use gol_runtime::value::{BorrowedMut, BorrowedSlice, Slice, Str};
+use gol_runtime::value::{BorrowedSlice, Slice, Str};
 
 /// The IP addresses and ports of a host or a service, or one of the `EAI_` codes.
 fn resolve(
@@ -71,6 +71,9 @@ fn split_host_port(text: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
     }
 }
 
+/// The most bytes that the text of an address takes.
+const LONGEST_IP: usize = 39;
+
 gol_runtime::natives! {
     [bounded]
     fn ParseIP(g: &Goroutine, text: &[u8]) -> Slice<u8> {
@@ -92,14 +95,11 @@ gol_runtime::natives! {
 
     /// For an address of either length.
     [bounded]
-    fn IP_format(ip: BorrowedSlice<u8>, into: BorrowedMut) -> usize {
-        const LONGEST: usize = 39;
+    fn IP_format(ip: BorrowedSlice<u8>, into: &mut [u8; LONGEST_IP]) -> usize {
         let ip = address::ip(&ip).expect("the length has been checked");
-        // SAFETY: `into` points at an array of `LONGEST` bytes in the caller's frame, which nothing
-        // else uses.
-        let mut room = unsafe { &mut (&mut *into.0.cast::<[u8; LONGEST]>())[..] };
+        let mut room = &mut into[..];
         write!(room, "{ip}").expect("no address is longer");
-        LONGEST - room.len()
+        LONGEST_IP - room.len()
     }
 
     /// Whether a network such as "tcp4" or "ip" can use the address.

@@ -7,7 +7,7 @@ use super::format::name;
 use super::layout::{Field, Padding, Unit, pieces};
 use super::zone::Zone;
 use gol_runtime::scheduler::Goroutine;
-use gol_runtime::value::{BorrowedMut, Str};
+use gol_runtime::value::Str;
 
 /// What the text has said so far.
 #[derive(Default)]
@@ -379,7 +379,7 @@ gol_runtime::natives! {
         text: Str,
         default: Zone,
         local: Zone,
-        failure: BorrowedMut,
+        failure: &mut [Str; 3],
     ) -> (i64, i32, u8, Str, i64) {
         match Reading::read(&layout, &text) {
             Ok((reading, wall)) => {
@@ -387,9 +387,7 @@ gol_runtime::natives! {
                 (unix, reading.nanosecond as i32, place as u8, text.part(reading.zone_name), offset)
             }
             Err(Failure { expected, found, message }) => {
-                let fields = [layout.part(expected), text.part(found), g.new_string(&message)];
-                // SAFETY: the declaration passes a `*[3]string`.
-                unsafe { failure.0.cast::<[Str; 3]>().write(fields) };
+                *failure = [layout.part(expected), text.part(found), g.new_string(&message)];
                 (0, 0, 0, Str::EMPTY, 0)
             }
         }

@@ -19,6 +19,7 @@
 //! | `&[u8]`, [`BorrowedSlice`](crate::value::BorrowedSlice), [`Borrowed`](crate::value::Borrowed) | read a string, a slice, or what a pointer leads to. |
 //! | [`BorrowedInterface`](crate::value::BorrowedInterface) | read what an interface holds. |
 //! | `&mut [T]`, `&[Cell<T>]`, [`BorrowedMut`](crate::value::BorrowedMut) | also write it. |
+//! | `&T`, `&mut T`, of a [twin](IsTwin) | read or write it. It does not run if the pointer is nil. |
 //! | `Str`, `Slice`, `Pointer`, `Interface` | keep or return it, so it has to be in the heap. |
 //!
 //! Arguments and results are flattened to one word for each scalar: a string is two, a slice
@@ -39,7 +40,7 @@ use std::{mem, process};
 
 pub use effects::{Effects, Time};
 pub use kinds::{Kinds, Word};
-pub use twins::{Twin, TwinField};
+pub use twins::{IsTwin, Twin, TwinField};
 pub use words::{Argument, Borrow, Escape, Failure, Results, Words};
 
 use crate::scheduler::{Excursion, Goroutine, LONG_WORK, Running};

@@ -1,5 +1,7 @@
 //! Structs that Rust and gol both declare. `tests/library.rs` compares their layouts.
 
+use crate::value::Str;
+
 pub struct Twin {
     /// The gol type, as `path.Name`.
     pub name: &'static str,
@@ -8,6 +10,12 @@ pub struct Twin {
     pub is_start: bool,
     pub fields: &'static [TwinField],
 }
+
+/// A type that gol lays out alike, so that a native can take a pointer to one as a reference.
+pub trait IsTwin {}
+
+impl<const N: usize> IsTwin for [u8; N] {}
+impl<const N: usize> IsTwin for [Str; N] {}
 
 pub struct TwinField {
     pub name: &'static str,
@@ -34,6 +42,8 @@ macro_rules! twins {
     (@is) => { false };
     (@starts) => { true };
     ($($ty:ident $relation:ident $name:literal { $($field:ident),* $(,)? })*) => {
+        $(impl $crate::bind::IsTwin for $ty {})*
+
         pub static TWINS: &[$crate::bind::Twin] = &[$($crate::bind::Twin {
             name: $name,
             size: size_of::<$ty>(),

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::slice;
 
-use super::Kinds;
+use super::{IsTwin, Kinds};
 use crate::abi::ZERO_BASE;
 use crate::heap::Layout;
 use crate::kinds;
@@ -244,6 +244,28 @@ argument!(Nothing: [BorrowedInterface], |value: Interface| BorrowedInterface(val
 argument!(Contents, Slice: <T>[BorrowedSlice<'_, T>], |go: Slice<T>| BorrowedSlice(slice::from_raw_parts(go.as_ptr(), go.len())));
 argument!(Contents, SliceMut: <T>[&mut [T]], |go: Slice<T>| slice::from_raw_parts_mut(go.start(), go.len()));
 argument!(Contents, Cells: <T>[&[Cell<T>]], |go: Slice<T>| slice::from_raw_parts(go.start().cast(), go.len()));
+
+/// Implements `Argument` for a pointer that is not itself kept.
+macro_rules! reference {
+    ($escape:ident: $ty:ty) => {
+        impl<T: IsTwin> Argument for $ty {
+            const WORDS: usize = 1;
+            const KINDS: Kinds = kinds!(Pointer);
+            const ESCAPE: Escape = Escape::$escape;
+            const IS_REQUIRED: bool = true;
+
+            #[inline(always)]
+            unsafe fn take(_: &Goroutine, words: &mut Words) -> Self {
+                // SAFETY: the next word points at a `T`, which outlives the call. As in Go, the library's
+                // values are for one goroutine at a time to change.
+                unsafe { words.read() }
+            }
+        }
+    };
+}
+
+reference!(Nothing: &T);
+reference!(Contents: &mut T);
 
 /// Implements `Results` for types that deref to text, which becomes a new `string`.
 #[macro_export]

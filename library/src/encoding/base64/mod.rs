@@ -3,7 +3,7 @@
 use crate::support::scratch::Scratch;
 use gol_runtime::natives;
 use gol_runtime::scheduler::Running;
-use gol_runtime::value::{Borrowed, Slice};
+use gol_runtime::value::Slice;
 
 const NO_DIGIT: u8 = 0xff;
 
@@ -100,16 +100,12 @@ impl Encoding {
 
 natives! {
     [long(bytes.len())]
-    fn encode(encoding: Borrowed, bytes: &[u8]) -> Scratch {
-        // SAFETY: the gol declaration passes an `*Encoding` that is not nil.
-        let encoding = unsafe { &*encoding.0.cast::<Encoding>() };
+    fn encode(encoding: &Encoding, bytes: &[u8]) -> Scratch {
         Scratch::with(|out| encoding.encode(out, bytes))
     }
 
     [paced]
-    fn decode(g: &mut Running, encoding: Borrowed, text: &[u8]) -> (Slice<u8>, i64) {
-        // SAFETY: the gol declaration passes an `*Encoding` that is not nil.
-        let encoding = unsafe { &*encoding.0.cast::<Encoding>() };
+    fn decode(g: &mut Running, encoding: &Encoding, text: &[u8]) -> (Slice<u8>, i64) {
         let mut out = Scratch::take();
         let outcome = g.compute(text.len(), || encoding.decode(&mut out, text));
         let fault = outcome.map_or_else(|at| at as i64, |()| -1);

@@ -13,7 +13,7 @@ use gol_runtime::heap::Owned;
 use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::text::utf8;
-use gol_runtime::value::{BorrowedMut, BorrowedSlice, Slice, Str};
+use gol_runtime::value::{BorrowedSlice, Slice, Str};
 
 #[repr(C)]
 struct Reader {
@@ -64,14 +64,12 @@ gol_runtime::natives! {
     [unbounded]
     fn takeLine(
         g: &Goroutine,
-        reader: BorrowedMut,
+        reader: &mut Reader,
         room: Slice<Str>,
         line: &[u8],
         failed: bool,
         at_end: bool,
     ) -> (Slice<Str>, u8) {
-        // SAFETY: the argument is a `*Reader` that has a parser, and that only this goroutine may use.
-        let reader = unsafe { &mut *reader.0.cast::<Reader>() };
         let ending = if at_end {
             Ending::End
         } else if failed {

@@ -15,7 +15,7 @@ use crate::support::interfaces::Known;
 use gol_runtime::natives;
 use gol_runtime::scheduler::Goroutine;
 use gol_runtime::text::utf8;
-use gol_runtime::value::{BorrowedMut, Interface, Slice, Str};
+use gol_runtime::value::{Interface, Slice, Str};
 
 #[repr(C)]
 struct Scanner {
@@ -69,9 +69,8 @@ enum Status {
 
 natives! {
     [unbounded]
-    fn resume(g: &Goroutine, scanner: BorrowedMut) -> u8 {
-        // SAFETY: the gol declaration passes a `*scanner` that only this goroutine has.
-        unsafe { &mut *scanner.0.cast::<Scanner>() }.resume(g) as u8
+    fn resume(g: &Goroutine, scanner: &mut Scanner) -> u8 {
+        scanner.resume(g) as u8
     }
 
     [unbounded]
@@ -97,9 +96,7 @@ natives! {
     }
 
     [unbounded]
-    fn feed(g: &Goroutine, scanner: BorrowedMut, rune: u32) -> u8 {
-        // SAFETY: the gol declaration passes a `*scanner` that only this goroutine has.
-        let scanner = unsafe { &mut *scanner.0.cast::<Scanner>() };
+    fn feed(g: &Goroutine, scanner: &mut Scanner, rune: u32) -> u8 {
         let c = utf8::scalar(rune);
 
         if scanner.at == scanner.text.len() {

@@ -6,18 +6,16 @@ use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
 use sha2::block_api::{compress256, compress512};
 
-use gol_runtime::value::{BorrowedMut, BorrowedSlice, Slice};
+use gol_runtime::value::{BorrowedSlice, Slice};
 
 gol_runtime::natives! {
     [long(inputs.iter().map(|input| input.len()).sum::<usize>())]
-    fn ghash(key_then_sum: BorrowedMut, inputs: BorrowedSlice<Slice<u8>>) {
-        // SAFETY: it is `GHASH`'s own array of 16 bytes.
-        let block = unsafe { &mut *key_then_sum.0.cast::<[u8; 16]>() };
-        let mut hash = GHash::new(&(*block).into());
+    fn ghash(key_then_sum: &mut [u8; 16], inputs: BorrowedSlice<Slice<u8>>) {
+        let mut hash = GHash::new(&(*key_then_sum).into());
         for input in &*inputs {
             hash.update_padded(input);
         }
-        *block = hash.finalize().into();
+        *key_then_sum = hash.finalize().into();
     }
 
     [long(blocks.len())]
