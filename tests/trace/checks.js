@@ -148,6 +148,9 @@ const CHECKS = {
     expect(pictures.map(other => other === whole), [false, false, false, true, false, true], "zooming");
     expect([pictures[1] === pictures[0], pictures[2] === pictures[0]], [false, true], "moving sideways");
 
+    expect([press(" ", one("#axis")), one("#play").textContent], [false, "Pause"], "space, on the menu");
+    press(" ");
+
     one("#code").focus();
     expect([press("ArrowRight"), stepNumber()], [true, 3], "an arrow scrolls the source");
   },

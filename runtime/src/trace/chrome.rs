@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use super::timeline::{Activity, Quoted, Span, Timeline};
+use super::quoted::Quoted;
+use super::timeline::{Activity, Span, Timeline};
 use super::{Cut, Event, Trace, What};
 use crate::Program;
 

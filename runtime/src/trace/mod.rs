@@ -15,6 +15,7 @@ mod objects;
 mod page;
 mod past;
 mod place;
+mod quoted;
 mod text;
 mod timeline;
 

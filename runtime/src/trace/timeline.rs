@@ -1,7 +1,5 @@
 //! What both kinds of trace file show: events with names and lines, and the spans between them.
 
-use std::fmt::{self, Display, Write};
-
 use rustc_hash::FxHashMap;
 
 use super::{Event, Names, Place, Trace, What};
@@ -114,25 +112,4 @@ fn spans(trace: &Trace, procs: usize) -> Vec<Span> {
     spans.retain(|span| span.last >= trace.start);
     spans.sort_by_key(|span| span.first);
     spans
-}
-
-/// A JSON string that is also safe inside a `<script>`: it holds no `<`.
-pub struct Quoted<T>(pub T);
-
-impl<T: AsRef<str>> Display for Quoted<T> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_char('"')?;
-        for c in self.0.as_ref().chars() {
-            match c {
-                '"' | '\\' => write!(f, "\\{c}")?,
-                '\n' => f.write_str("\\n")?,
-                '\t' => f.write_str("\\t")?,
-                ..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
-                    write!(f, "\\u{:04x}", u32::from(c))?
-                }
-                _ => f.write_char(c)?,
-            }
-        }
-        f.write_char('"')
-    }
 }

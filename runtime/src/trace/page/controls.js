@@ -60,10 +60,10 @@ const KEYS = {
   "]": () => pan(1 / 4),
 };
 
-// The source and the report scroll sideways by the arrows, and a menu has its own use for any key.
+// The source and the report scroll sideways by the arrows.
 function isOurs({ key, target, altKey, ctrlKey, metaKey }) {
   const scrolls = target.matches?.("#code, #report") && /^(Arrow|Home|End)/.test(key);
-  return key in KEYS && !altKey && !ctrlKey && !metaKey && !scrolls && target.tagName !== "SELECT";
+  return key in KEYS && !altKey && !ctrlKey && !metaKey && !scrolls;
 }
 
 function start() {

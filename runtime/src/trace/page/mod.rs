@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
+use super::quoted::Quoted;
 use super::text::{access, short_place};
-use super::timeline::{Quoted, Timeline};
+use super::timeline::Timeline;
 use super::{Hold, Trace, What};
 use crate::Program;
 use crate::program::Author;
