@@ -206,8 +206,8 @@ impl Scanner {
             _ if c.is_whitespace() => match_space(input, &format)?,
             [b'%'] => return fail("missing verb: % at end of format string"),
             [b'%', b'%', ..] if !self.after_literal && input.peek()?.is_some() => {
-                input.start_value()?;
-                if input.accept("%")? { 2 } else { return fail("missing literal %") }
+                match_percent(input)?;
+                2
             }
             [b'%', b'%', ..] => {
                 match_character(input, '%')?;
@@ -236,6 +236,12 @@ impl Scanner {
 
         if verb != 'c' {
             input.skip_space()?;
+        }
+        if verb == '%' {
+            match_percent(input)?;
+            self.format = format.part(&rest[size..]);
+            self.after_literal = false;
+            return Ok(());
         }
         if self.scanned == self.operands.len() {
             return fail(format!(
@@ -279,6 +285,11 @@ fn match_character(input: &mut Input, wanted: char) -> Result<(), Stop> {
         return fail("input does not match format");
     }
     input.next().map(drop)
+}
+
+fn match_percent(input: &mut Input) -> Result<(), Stop> {
+    input.start_value()?;
+    if input.accept("%")? { Ok(()) } else { fail("missing literal %") }
 }
 
 /// Matches the white space that starts `format`, and returns its length.
