@@ -55,12 +55,12 @@ pub fn difference<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
     TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new)
 }
 
-/// The `#!` line, with a blank one if any follow it, and then the code.
+/// The `#!` line, with a blank one if any follow it, and then the code, whose lines keep their numbers.
 fn split_interpreter_line(text: &str) -> (String, &str) {
     if !text.starts_with("#!") {
         return (String::new(), text);
     }
-    let (line, code) = text.split_once('\n').unwrap_or((text, ""));
-    let is_set_apart = code.trim_start_matches([' ', '\t']).starts_with('\n');
+    let (line, code) = text.split_at(text.find('\n').unwrap_or(text.len()));
+    let is_set_apart = code.lines().nth(1).is_some_and(|next| next.trim().is_empty());
     (format!("{line}{}", if is_set_apart { "\n\n" } else { "\n" }), code)
 }

@@ -37,7 +37,10 @@ pub fn format(script: &str, gofmt: &mut Gofmt) -> Result<String, String> {
 
     let mut paragraphs = Vec::new();
     for (&(section, start), end) in starts.iter().zip(ends) {
-        let file = gofmt.format(&wrap(section, &script[start..end]))?;
+        let text = &script[start..end];
+        let file = gofmt.format(&wrap(section, text)).map_err(|reason| {
+            gofmt.format(&wrap_in_place(section, &script[..start], text)).err().unwrap_or(reason)
+        })?;
         paragraphs.extend(unwrap(section, &file));
     }
 
@@ -57,6 +60,17 @@ fn wrap(section: Section, text: &str) -> String {
     }
 }
 
+/// A file whose errors have the lines and columns of the script, in which `before` precedes the text.
+fn wrap_in_place(section: Section, before: &str, text: &str) -> String {
+    let line = before.matches('\n').count() + 1;
+    let column = before.len() + 1 - before.rfind('\n').map_or(0, |end| end + 1);
+    let text = format!("/*line :{line}:{column}*/{text}");
+    match section {
+        Section::Statements => format!("{PACKAGE_CLAUSE}\n{FUNCTION_HEADING}{text}\n}}"),
+        _ => format!("{PACKAGE_CLAUSE}\n{text}"),
+    }
+}
+
 /// What is above the package clause, where gofmt moves any build constraint, and what is below it.
 fn unwrap(section: Section, file: &str) -> [String; 2] {
     let clause = &outline::pieces(file)[0].range;
@@ -65,7 +79,7 @@ fn unwrap(section: Section, file: &str) -> [String; 2] {
         let body = &below.trim()[FUNCTION_HEADING.len()..];
         below = change_lines(&body[..body.len() - "}".len()], unindent);
     }
-    [file[..clause.start].to_owned(), below]
+    [file[..clause.start].trim_start().to_owned(), below]
 }
 
 /// A line directive counts only in the first column.

@@ -51,20 +51,26 @@ pub fn listing_and_comparing_change_nothing() {
 
 pub fn a_file_is_replaced_whole_or_not_at_all() {
     let large = UNTIDY.repeat(1000);
-    let kept =
-        [("script.gol", "x:=1\nf(1 2)\n"), ("p.go", "package p\nx:=1\n"), ("large.gol", &large)];
+    let kept = [
+        ("script.gol", "x:=1\nf(1 2)\n"),
+        ("p.go", "package p\nx:=1\n"),
+        ("large.gol", &large),
+        ("strict.gol", "#!/bin/gol\nfunc f() {}\n\nf()\nvar x List[0]\n"),
+    ];
     let dir = folder(&[&kept[..], &[("tool", UNTIDY)]].concat());
     let tool = dir.path().join("tool");
     fs::set_permissions(&tool, Permissions::from_mode(0o750)).unwrap();
     symlink("tool", dir.path().join("link")).unwrap();
 
     // The limit on a file's size stands in for a full disk.
-    let command = "ulimit -f 1; echo 'y:=2' | gol fmt script.gol p.go large.gol absent.gol link -";
+    let command =
+        "ulimit -f 1; echo 'y:=2' | gol fmt script.gol p.go large.gol strict.gol absent.gol link -";
     let printed = Run::of(shell(command).current_dir(&dir)).ended_with(1).stdout;
     for expected in [
         "script.gol:2:5: syntax error",
         "p.go:2:1: syntax error",
         "cannot write large.gol: File too large",
+        "cannot format strict.gol: 5:12: expected type",
         "cannot read absent.gol",
         "\ny := 2\n",
     ] {
@@ -77,7 +83,7 @@ pub fn a_file_is_replaced_whole_or_not_at_all() {
     assert_eq!(read(&dir, "tool"), TIDY);
     assert_eq!(fs::metadata(tool).unwrap().permissions().mode() & 0o777, 0o750);
     assert!(dir.path().join("link").is_symlink());
-    assert_eq!(fs::read_dir(&dir).unwrap().count(), 5, "a copy is left behind");
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), 6, "a copy is left behind");
 }
 
 pub fn the_repositorys_own_sources_are_formatted() {
