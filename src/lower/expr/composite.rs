@@ -198,7 +198,9 @@ impl Lowerer<'_> {
         let map = self.make_map(ty, count);
         if self.insert_from_table(&map, key, elem, elements).is_none() {
             for Element { key, value } in elements {
-                let key = self.expr(key.as_ref().expect("an entry has a key"));
+                let key = key.as_deref().expect("an entry has a key");
+                self.hoist_all([key, value]);
+                let key = self.expr(key);
                 let value = self.expr(value);
                 self.map_store(&map, key, value);
             }

@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use crate::ir::{Binary, Compare, Op, Scalar, Value, Values};
 use crate::lower::place::{Location, Place};
 use crate::lower::{Lowerer, Operand};
-use crate::syntax::ast::Expr;
+use crate::syntax::ast::{Expr, ExprKind};
 use crate::types::{TypeId, TypeKind};
 
 /// An integer of any type, as a word.
@@ -102,8 +102,11 @@ impl Lowerer<'_> {
     /// ```
     ///
     /// Each check names its kind, since Go has a message for each.
-    pub fn slice(&mut self, expr: &Expr, base: &Expr, bounds: [Option<&Expr>; 3]) -> Values {
-        self.hoist_all(super::operands(expr));
+    pub fn slice(&mut self, base: &Expr, bounds: [Option<&Expr>; 3]) -> Values {
+        self.hoist(base);
+        for bound in bounds.into_iter().flatten() {
+            self.hoist_bound(bound);
+        }
         let whole = self.place(base);
         let is_string = self.is_string(whole.ty);
         let [low, high, max] = bounds.map(|bound| bound.map(|bound| self.index(bound)));
@@ -143,5 +146,21 @@ impl Lowerer<'_> {
         let size = self.size_of(elem);
         parts[0] = self.b.index(data, start, size);
         parts
+    }
+
+    /// Go's compiler works out each bound in its turn, unless it is a mere name. Lexers rely on that in
+    /// `l.text[l.offset:l.scan()]`.
+    fn hoist_bound(&mut self, bound: &Expr) {
+        let is_name = match bound.unparen().kind {
+            ExprKind::Ident(_) => true,
+            ExprKind::Selector { .. } => {
+                self.m.checker.info.selection(bound.unparen().id).is_none()
+            }
+            _ => false,
+        };
+        if !is_name {
+            let value = self.evaluate(bound);
+            self.evaluated.insert(bound.id, value);
+        }
     }
 }

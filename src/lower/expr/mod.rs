@@ -114,6 +114,13 @@ impl Lowerer<'_> {
             | ExprKind::Binary { op: BinaryOp::LogicalAnd | BinaryOp::LogicalOr, .. }
             | ExprKind::Slice { .. }
             | ExprKind::TypeAssert { .. } => true,
+            // Each entry of a map is a statement of its own. For constants that makes no difference.
+            ExprKind::Composite { .. } => {
+                let ty = self.type_of(expr.id);
+                matches!(self.kind(ty), TypeKind::Map(..))
+                    && operands(expr)
+                        .any(|part| self.m.checker.info.mode(part.id) != Mode::Constant)
+            }
             // Names follow the source, although a literal in a later call is lowered before this one.
             ExprKind::Func(literal) => {
                 self.number_literal(literal.span);
@@ -152,7 +159,7 @@ impl Lowerer<'_> {
             ExprKind::Func(literal) => smallvec![self.function_literal(expr, literal).0],
             ExprKind::Composite { elements, .. } => self.composite(ty, elements).parts,
             ExprKind::Slice { base, low, high, max } => {
-                self.slice(expr, base, [low, high, max].map(Option::as_deref))
+                self.slice(base, [low, high, max].map(Option::as_deref))
             }
             ExprKind::TypeAssert { base, .. } => {
                 let value = self.evaluate(base);

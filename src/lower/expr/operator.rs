@@ -14,6 +14,10 @@ impl Lowerer<'_> {
     pub fn unary(&mut self, op: UnaryOp, operand: &Expr, whole: &Expr) -> Values {
         let value = match (op, &operand.unparen().kind) {
             (UnaryOp::Address, ExprKind::Composite { elements, .. }) => {
+                // A map may have been hoisted.
+                if let Some(map) = self.evaluated.remove(&operand.unparen().id) {
+                    return smallvec![self.allocate_copy(&map)];
+                }
                 let ty = self.type_of(operand.id);
                 return smallvec![self.new_composite(ty, elements)];
             }
