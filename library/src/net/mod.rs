@@ -325,18 +325,19 @@ gol_runtime::natives! {
     /// Its address is free when this returns: calls under way on other Ms end at once, and it waits for them.
     [blocks, step, sends]
     fn socket_close(g: &mut Running, socket: Open) -> Result<(), Errno> {
-        let mut fd = socket.revoke(g)?;
-        if let Some(mut sockets) = sockets(g) {
-            sockets.note_closing(&socket);
-        }
-        loop {
-            match Arc::try_unwrap(fd) {
-                Ok(last) => return g.blocking(|| last.close()),
-                // The program's own function may take any time, and closes it on returning.
-                Err(_) if socket.is_lent() => return Ok(()),
-                Err(shared) => fd = shared,
+        socket.close(g, |g, mut fd| {
+            if let Some(mut sockets) = sockets(g) {
+                sockets.note_closing(&socket);
             }
-            std::thread::yield_now();
-        }
+            loop {
+                match Arc::try_unwrap(fd) {
+                    Ok(last) => return g.blocking(|| last.close()),
+                    // The program's own function may take any time, and closes it on returning.
+                    Err(_) if socket.is_lent() => return Ok(()),
+                    Err(shared) => fd = shared,
+                }
+                std::thread::yield_now();
+            }
+        })
     }
 }

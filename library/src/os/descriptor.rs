@@ -16,7 +16,7 @@ use crate::internal::poll::Polling;
 use crate::net::seeded::sockets;
 use gol_runtime::heap::Owned;
 use gol_runtime::netpoll::Direction;
-use gol_runtime::scheduler::Goroutine;
+use gol_runtime::scheduler::{Goroutine, Running};
 use gol_runtime::value::Pointer;
 
 pub struct Descriptor {
@@ -58,13 +58,20 @@ impl Descriptor {
         self.was_lent.load(Relaxed)
     }
 
-    /// Makes later operations fail, and wakes the goroutines that wait to make one.
-    pub fn revoke(&self, g: &Goroutine) -> Result<Arc<Fd>, Errno> {
+    /// Makes later operations fail, and has `release` dispose of the reference. As in Go, the goroutines
+    /// that wait learn of it only afterwards, so one that `Accept` fails for can listen on the address again.
+    pub fn close(
+        &self,
+        g: &mut Running,
+        release: impl FnOnce(&mut Running, Arc<Fd>) -> Result<(), Errno>,
+    ) -> Result<(), Errno> {
         let fd = self.open.lock().unwrap().take().ok_or_else(closed)?;
+        let result = release(g, fd);
+        // If another file has the number by now, its waiters just try again.
         for direction in Direction::BOTH {
-            g.wake_pollers(fd.number, direction);
+            g.wake_pollers(self.number, direction);
         }
-        Ok(fd)
+        result
     }
 }
 

@@ -151,16 +151,17 @@ gol_runtime::natives! {
 
     [blocks, step, sends]
     fn File_close(g: &mut Running, file: File) -> Result<(), Errno> {
-        let fd = file.descriptor()?.revoke(g)?;
-        if g.owns_process() {
-            fd.take_ownership();
-        }
+        file.descriptor()?.close(g, |g, fd| {
+            if g.owns_process() {
+                fd.take_ownership();
+            }
 
-        match Arc::into_inner(fd) {
-            Some(last) => g.blocking(|| last.close()),
-            // An operation is still using it, and closes it when that ends.
-            None => Ok(()),
-        }
+            match Arc::into_inner(fd) {
+                Some(last) => g.blocking(|| last.close()),
+                // An operation is still using it, and closes it when that ends.
+                None => Ok(()),
+            }
+        })
     }
 
     /// Whether it is a standard stream for which a read has to wait in the poller.
