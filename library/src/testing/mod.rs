@@ -7,11 +7,14 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use gol_runtime::panic::Panic;
 
 gol_runtime::natives! {
-    /// The descriptor of a new file that has no path.
+    /// Two descriptors of a new file that has no path.
     [bounded]
-    fn memoryFile() -> Result<i32, Panic> {
-        let file = memfd_create(c"example", MemfdFlags::CLOEXEC).map(IntoRawFd::into_raw_fd);
-        file.map_err(|error| Panic::Text(format!("testing: cannot capture output: {error}")))
+    fn memoryFile() -> Result<(i32, i32), Panic> {
+        let open = || -> std::io::Result<_> {
+            let file = memfd_create(c"example", MemfdFlags::CLOEXEC)?;
+            Ok((file.try_clone()?.into_raw_fd(), file.into_raw_fd()))
+        };
+        open().map_err(|error| Panic::Text(format!("testing: cannot capture output: {error}")))
     }
 
     [bounded]

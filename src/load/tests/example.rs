@@ -23,10 +23,14 @@ fn last_comments(body: &str) -> Option<String> {
     let mut gaps = tokens.windows(2).rev().map(between);
     let mut rest = gaps.find(|gap| !gap.trim().is_empty())?.trim_end();
 
+    // A blank line ends a run of comments. One that starts on a line of code ends with that line.
+    let mut follows_code = true;
     let mut lines: Vec<&str> = Vec::new();
     while let Some((space, comment)) = rest.split_once('/') {
-        if space.matches('\n').count() > 1 {
+        let newlines = space.matches('\n').count();
+        if newlines > usize::from(!follows_code) {
             lines.clear();
+            follows_code = false;
         }
         let (text, after) = match comment.split_at(1) {
             ("/", line) => line.split_at(line.find('\n').unwrap_or(line.len())),
@@ -52,6 +56,9 @@ mod tests {
             ("{\n\tf() // why\n\n\t// Output: 1\n}", Some(("1\n", false))),
             ("{\n\t// Output:\n\t// a  \n\t//\n\t//   b\n\tf()\n}", Some(("a\n\n  b\n", false))),
             ("{ f()\n/* unordered OUTPUT:\na\n*/ }", Some(("a\n", true))),
+            ("{\n\tf() // why\n\t// Output: 1\n}", Some(("1\n", false))),
+            ("{ // why\n\t// Output:\n\t// 1\n}", Some(("1\n", false))),
+            ("{\n\tf()\n\t// first\n\t// Output: 1\n}", None),
             ("{\n\t// Output:\n}", Some(("", false))),
             ("{\n\t// Output: 1\n\n\t// later\n}", None),
             ("{\n\t// first\n\t// Output: 1\n}", None),

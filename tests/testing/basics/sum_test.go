@@ -56,6 +56,7 @@ func FuzzSum(f *testing.F) {
 
 func Example() {
 	fmt.Println(sum(1, 2))
+	os.Stdout.Close() // as a logger does with its writer
 	// Output: 3
 }
 
