@@ -5,6 +5,8 @@ use unicode_sets::hir::{ClassUnicode, ClassUnicodeRange};
 
 use crate::unicode::class_named;
 
+const SURROGATE_NAMES: [&str; 2] = ["Cs", "Surrogate"];
+
 /// The code points from `low` to `high`, but for surrogates, which no text holds.
 pub fn span(low: u32, high: u32) -> ClassUnicode {
     let low = char::from_u32(low).unwrap_or('\u{e000}');
@@ -64,9 +66,15 @@ fn ascii_where(test: fn(&u8) -> bool) -> ClassUnicode {
 
 /// `\p{name}`: a general category or a script.
 pub fn unicode(name: &str) -> Option<ClassUnicode> {
-    if name == "Cs" || name == "Surrogate" {
+    if SURROGATE_NAMES.contains(&name) {
         return Some(ClassUnicode::empty());
     }
     let plain = name.bytes().all(|byte| byte.is_ascii_alphabetic() || b" _-".contains(&byte));
     ["gc", "sc"].iter().filter(|_| plain).find_map(|key| class_named(&format!("{key}={name}")))
+}
+
+/// Whether the surrogates belong to a class that [`unicode`] has given. Those that have more than
+/// them, such as `C` and `Any`, are the ones with both control and private characters.
+pub fn has_surrogates(name: &str, class: &ClassUnicode) -> bool {
+    SURROGATE_NAMES.contains(&name) || (contains(class, '\0') && contains(class, '\u{e000}'))
 }

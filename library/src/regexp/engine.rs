@@ -14,9 +14,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::INVALID_BYTE;
 use super::automata::Automata;
-use super::parse::{Error, parse};
+use super::parse::{Error, Subject, parse};
 use super::pike::Search;
 use super::program::Program;
+use super::surrogates::StandIns;
 use gol_runtime::text::utf8;
 
 // Costs, in steps of a program.
@@ -38,6 +39,8 @@ pub struct Engine {
     /// These hold `None` if they would be too large.
     automata: OnceLock<Option<Automata>>,
     for_invalid: OnceLock<Option<Automata>>,
+    minds_surrogates: bool,
+    for_surrogates: OnceLock<Option<Box<(Program, StandIns)>>>,
 }
 
 /// How one text is being searched.
@@ -51,7 +54,7 @@ enum Tier<'a> {
 
 impl Engine {
     pub fn new(pattern: &str, posix: bool, longest: bool) -> Result<Engine, Error<'_>> {
-        let parsed = parse(pattern, posix, false)?;
+        let parsed = parse(pattern, posix, Subject::Text)?;
         let program = Program::new(&parsed.hir).ok_or(Error("expression too large", pattern))?;
         let first_tier_budget = COST_OF_BUILDING + COST_OF_A_STATE * program.size_in_states();
         Ok(Engine {
@@ -65,6 +68,8 @@ impl Engine {
             first_tier_budget: AtomicIsize::new(first_tier_budget as isize),
             automata: OnceLock::new(),
             for_invalid: OnceLock::new(),
+            minds_surrogates: parsed.minds_surrogates,
+            for_surrogates: OnceLock::new(),
         })
     }
 
@@ -75,8 +80,33 @@ impl Engine {
 
     /// A search for this many bounds of a match and its groups.
     #[inline(never)]
-    pub fn new_search(&self, width: usize) -> Box<Search> {
+    fn new_search(&self, width: usize) -> Box<Search> {
         Search::new(&self.program, self.longest, width).into()
+    }
+
+    /// A search that is given its text by [`Engine::feed`].
+    pub fn new_stream(&self, width: usize) -> Search {
+        let program = self.for_surrogates().map_or(&self.program, |(program, _)| program);
+        Search::new(program, self.longest, width)
+    }
+
+    /// [`Search::take`] for any rune.
+    pub fn feed(&self, stream: &mut Search, rune: Option<u32>, size: i64) -> bool {
+        match self.for_surrogates() {
+            Some((program, stand_ins)) => {
+                stream.take(program, rune.map(|rune| stand_ins.translate(rune)), size)
+            }
+            None => stream.take(&self.program, rune.map(utf8::scalar), size),
+        }
+    }
+
+    fn for_surrogates(&self) -> Option<&(Program, StandIns)> {
+        let build = || {
+            let stand_ins = StandIns::unnoticed_by(&self.program)?;
+            let parsed = parse(&self.pattern, self.posix, Subject::Runes(stand_ins)).ok()?;
+            Some(Box::new((Program::new(&parsed.hir)?, stand_ins)))
+        };
+        self.minds_surrogates.then(|| self.for_surrogates.get_or_init(build).as_deref())?
     }
 
     pub fn is_match(&self, text: &[u8]) -> bool {
@@ -174,7 +204,8 @@ impl Engine {
         let has_invalid = self.matches_invalid && !text.is_ascii() && str::from_utf8(text).is_err();
         let automata = if has_invalid { &self.for_invalid } else { &self.automata };
         let automata = automata.get_or_init(|| {
-            Automata::new(&parse(&self.pattern, self.posix, has_invalid).ok()?.hir, self.longest)
+            let subject = if has_invalid { Subject::InvalidText } else { Subject::Text };
+            Automata::new(&parse(&self.pattern, self.posix, subject).ok()?.hir, self.longest)
         });
         match automata {
             Some(automata) if has_invalid => Tier::Automata(automata, mark_invalid(text).into()),

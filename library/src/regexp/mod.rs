@@ -7,6 +7,7 @@ mod parse;
 mod pike;
 mod prefix;
 mod program;
+mod surrogates;
 
 use std::sync::{Mutex, PoisonError};
 
@@ -23,7 +24,6 @@ use gol_runtime::heap::Owned;
 use gol_runtime::natives;
 use gol_runtime::panic::Panic;
 use gol_runtime::scheduler::{Goroutine, Running};
-use gol_runtime::text::utf8;
 use gol_runtime::value::{Pointer, Slice, Str};
 
 /// Stands for any byte of invalid UTF-8, and is never part of valid UTF-8.
@@ -76,13 +76,13 @@ natives! {
 
     [bounded]
     fn newStream(g: &Goroutine, engine: Owned<Engine>, width: usize) -> Owned<Mutex<Search>> {
-        g.adopt(Mutex::new(*engine.new_search(width)), engine.program.memory_usage() + (1 << 10))
+        g.adopt(Mutex::new(engine.new_stream(width)), engine.program.memory_usage() + (1 << 10))
     }
 
     [bounded]
     fn feed(engine: Owned<Engine>, stream: Owned<Mutex<Search>>, rune: u32, size: i64) -> bool {
         let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
-        stream.take(&engine.program, Some(utf8::scalar(rune)), size)
+        engine.feed(&mut stream, Some(rune), size)
     }
 
     [bounded]
@@ -90,7 +90,7 @@ natives! {
         let found = {
             let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
             if at_end {
-                stream.take(&engine.program, None, 0);
+                engine.feed(&mut stream, None, 0);
             }
             stream.found.take()
         };

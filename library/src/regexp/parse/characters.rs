@@ -1,9 +1,12 @@
 //! The parts of a pattern that stand for one character: escapes, and classes in brackets.
 
+use std::ops::Range;
+
 use unicode_sets::hir::ClassUnicode;
 
-use super::{Error, Parser, Result};
+use super::{Error, Parser, Result, Subject};
 use crate::regexp::classes::{self, newline, span};
+use crate::regexp::surrogates::SURROGATES;
 
 /// The letter after a backslash, and the code that it stands for.
 const CONTROLS: [(char, u32); 6] = [('a', 7), ('t', 9), ('n', 10), ('v', 11), ('f', 12), ('r', 13)];
@@ -30,8 +33,10 @@ impl<'a> Parser<'a> {
                 &self.since(start)[2..]
             };
             negated ^= name.starts_with('^');
-            classes::unicode(name.strip_prefix('^').unwrap_or(name))
-                .ok_or(self.error(BAD_RANGE, start))?
+            let name = name.strip_prefix('^').unwrap_or(name);
+            let class = classes::unicode(name).ok_or(self.error(BAD_RANGE, start))?;
+            let surrogates = if classes::has_surrogates(name, &class) { SURROGATES } else { 0..0 };
+            self.with_surrogates(class, surrogates)
         } else {
             let Some(class) = classes::perl(letter.to_ascii_lowercase()) else { return Ok(None) };
             self.rest = &start[2..];
@@ -96,7 +101,26 @@ impl<'a> Parser<'a> {
         if high < low {
             return Err(self.error(BAD_RANGE, start));
         }
-        Ok(self.cased(span(low, high), false))
+        let class = self.span(low, high);
+        Ok(self.cased(class, false))
+    }
+
+    pub(super) fn span(&mut self, low: u32, high: u32) -> ClassUnicode {
+        let surrogates = low.max(SURROGATES.start)..(high + 1).min(SURROGATES.end);
+        self.with_surrogates(span(low, high), surrogates)
+    }
+
+    /// Completes a class that also has these surrogates.
+    fn with_surrogates(&mut self, mut class: ClassUnicode, surrogates: Range<u32>) -> ClassUnicode {
+        let go_with_replacement = match classes::contains(&class, char::REPLACEMENT_CHARACTER) {
+            true => surrogates == SURROGATES,
+            false => surrogates.is_empty(),
+        };
+        self.parsed.minds_surrogates |= !go_with_replacement;
+        if let Subject::Runes(stand_ins) = self.subject {
+            stand_ins.mark(&mut class, surrogates);
+        }
+        class
     }
 
     /// Reads one character, which may be escaped.

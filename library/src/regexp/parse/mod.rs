@@ -6,7 +6,8 @@ use regex_syntax::hir::{Capture, Class, ClassBytes, ClassBytesRange, Hir, Look, 
 use unicode_sets::hir::ClassUnicode;
 
 use super::INVALID_BYTE;
-use super::classes::{self, contains, newline, span};
+use super::classes::{self, contains, newline};
+use super::surrogates::StandIns;
 
 /// The most copies of anything that counted repetitions may ask for, and the deepest nesting.
 const LIMIT: u32 = 1000;
@@ -24,6 +25,17 @@ pub struct Parsed {
     pub names: Vec<String>,
     /// Whether anything matches U+FFFD, and so must match invalid UTF-8.
     pub matches_invalid: bool,
+    /// Whether anything tells a surrogate from U+FFFD.
+    pub minds_surrogates: bool,
+}
+
+/// What the expression is to search.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Text,
+    /// Whatever matches U+FFFD also matches [`INVALID_BYTE`].
+    InvalidText,
+    Runes(StandIns),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -54,7 +66,7 @@ struct Parser<'a> {
     pattern: &'a str,
     rest: &'a str,
     posix: bool,
-    for_invalid: bool,
+    subject: Subject,
     flags: Flags,
     group: Group,
     outer: Vec<Group>,
@@ -62,18 +74,22 @@ struct Parser<'a> {
     parsed: Parsed,
 }
 
-/// With `for_invalid`, whatever matches U+FFFD also matches [`INVALID_BYTE`].
-pub fn parse(pattern: &str, posix: bool, for_invalid: bool) -> Result<'_, Parsed> {
+pub fn parse(pattern: &str, posix: bool, subject: Subject) -> Result<'_, Parsed> {
     let mut parser = Parser {
         pattern,
         rest: pattern,
         posix,
-        for_invalid,
+        subject,
         flags: Flags { multiline: posix, ..Flags::default() },
         group: Group::default(),
         outer: Vec::new(),
         ranges: 0,
-        parsed: Parsed { hir: Hir::empty(), names: vec![String::new()], matches_invalid: false },
+        parsed: Parsed {
+            hir: Hir::empty(),
+            names: vec![String::new()],
+            matches_invalid: false,
+            minds_surrogates: false,
+        },
     };
     // Where the repetition operator just read starts.
     let mut repeated = None;
@@ -147,7 +163,10 @@ impl<'a> Parser<'a> {
             Some(c) if c != char::REPLACEMENT_CHARACTER && !self.flags.fold_case => {
                 Hir::literal(c.encode_utf8(&mut [0; 4]).as_bytes())
             }
-            _ => self.class(self.cased(span(code, code), false)),
+            _ => {
+                let class = self.span(code, code);
+                self.class(self.cased(class, false))
+            }
         }
     }
 
@@ -156,7 +175,7 @@ impl<'a> Parser<'a> {
         self.parsed.matches_invalid |= matches_invalid;
         self.ranges += class.ranges().len();
         let hir = classes::expression(&class);
-        if !(matches_invalid && self.for_invalid) {
+        if !(matches_invalid && matches!(self.subject, Subject::InvalidText)) {
             return hir;
         }
         let invalid = ClassBytes::new([ClassBytesRange::new(INVALID_BYTE, INVALID_BYTE)]);
