@@ -190,7 +190,8 @@ impl Text {
             0 => self.line(format_args!("created by {function}")),
             id => self.line(format_args!("created by {function} in goroutine {id}")),
         }
-        self.place(frame);
+        // Go gives the offset here even in an inlined function, and leak checkers count on it.
+        self.place(frame, true);
     }
 
     /// Writes a call, unless it is the runtime's own business.
@@ -208,17 +209,17 @@ impl Text {
     fn call(&mut self, name: &str, frame: &Frame) {
         let arguments = if frame.inlined && !self.is_seeded { "..." } else { "" };
         self.line(format_args!("{name}({arguments})"));
-        self.place(frame);
+        self.place(frame, !frame.inlined);
         self.frames += 1;
     }
 
-    fn place(&mut self, frame: &Frame) {
+    fn place(&mut self, frame: &Frame, has_offset: bool) {
         let file = match self.reader {
             Reader::Person => &frame.file,
             Reader::Program => frame.long_file(),
         };
         let line = frame.line;
-        if self.reader == Reader::Program && !frame.inlined && !self.is_seeded {
+        if self.reader == Reader::Program && has_offset && !self.is_seeded {
             self.line(format_args!("\t{file}:{line} +{:#x}", frame.offset));
         } else {
             self.line(format_args!("\t{file}:{line}"));
