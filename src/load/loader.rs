@@ -80,7 +80,7 @@ impl<'a> Loader<'a> {
         let root = Package::new("main", Origin::Program, files);
         self.packages.push(Package {
             godebug: defaults.text(),
-            build_info: self.build_info(is_directory),
+            build_info: self.build_info(is_directory, ""),
             ..root
         });
 
@@ -91,15 +91,17 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// As with `go run`, only a directory is a package of its module.
-    fn build_info(&self, is_directory: bool) -> String {
+    /// As with `go run`, only a directory is a package of its module. The program's name ends in `suffix`.
+    pub fn build_info(&self, is_directory: bool, suffix: &str) -> String {
         let project = self.project.as_ref().filter(|_| is_directory);
         let own =
             project.and_then(|project| Some((project.import_path()?, project.module_path()?)));
 
         let mut lines = match &own {
-            Some((package, module)) => format!("path\t{package}\nmod\t{module}\t(devel)\t\n"),
-            None => "path\tcommand-line-arguments\n".to_owned(),
+            Some((package, module)) => {
+                format!("path\t{package}{suffix}\nmod\t{module}\t(devel)\t\n")
+            }
+            None => format!("path\tcommand-line-arguments{suffix}\n"),
         };
         if let Some(resolver) = &self.resolver {
             lines.extend(resolver.build_info(own.map(|(_, module)| module)));

@@ -73,6 +73,8 @@ pub fn load(
         loader.packages.push(Package::new(tested, Origin::Program, internal));
     } else if loader.reader.errors.is_empty() {
         suite.names = loader.add_tests(tested, is_script, internal, external);
+        let build_info = loader.build_info(matches!(target, Target::Directory(_)), ".test");
+        loader.packages.last_mut().expect("the tests have a main").build_info = build_info;
     }
 
     let mut first = Vec::new();
