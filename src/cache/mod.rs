@@ -47,6 +47,8 @@ pub struct Shelf {
 
 pub struct Cache {
     directory: Directory,
+    /// After a `chroot`, the directory's path leads elsewhere.
+    root: Option<(u64, u64)>,
     /// Of the executable, whose natives the code calls and whose compiler made it.
     build: Digest,
     unsaved: Mutex<Unsaved>,
@@ -93,29 +95,22 @@ impl From<u16> for Digest {
 }
 
 impl Cache {
-    /// The user's, unless it is off. It is for gol's own executable.
+    /// The user's, unless it is off.
     pub fn from_environment() -> Option<Arc<Cache>> {
-        Cache::new(&location()?, Path::new("/proc/self/exe"))
-    }
-
-    /// For a host, which may have gol in a shared library.
-    pub fn at(location: &Path) -> Option<Arc<Cache>> {
-        let maps = fs::read_to_string("/proc/self/maps").ok()?;
-        let has_gol = |line: &&str| {
-            let bounds = line.split(['-', ' ']).map(|bound| usize::from_str_radix(bound, 16));
-            bounds.take(2).flatten().filter(|&bound| bound <= clean as fn() -> _ as usize).count()
-                == 1
-        };
-        let line = maps.lines().find(has_gol)?;
-        Cache::new(location, Path::new(&line[line.find('/')?..]))
+        Cache::at(&location()?)
     }
 
     /// Nothing is created before there is something to save.
+    pub fn at(location: &Path) -> Option<Arc<Cache>> {
+        Cache::new(location, &own_executable()?)
+    }
+
     fn new(location: &Path, executable: &Path) -> Option<Arc<Cache>> {
         let file = fs::metadata(executable).ok()?;
         let stamp = (file.dev(), file.ino(), file.size(), file.ctime(), file.ctime_nsec());
         Some(Arc::new(Cache {
             directory: Directory::within(&path::absolute(location).ok()?),
+            root: root_directory(),
             build: Digest::of_value(stamp),
             unsaved: Mutex::default(),
             saving: Mutex::default(),
@@ -134,7 +129,9 @@ impl Cache {
             unsaved if !unsaved.is_worth_saving() => return,
             unsaved => mem::take(unsaved).packs,
         };
-        _ = self.write(packs);
+        if root_directory() == self.root {
+            _ = self.write(packs);
+        }
     }
 
     fn write(&self, packs: FxHashMap<Shelf, Records>) -> io::Result<()> {
@@ -177,6 +174,24 @@ pub fn clean() -> Result<(), String> {
     let Some(location) = location() else { return Ok(()) };
     let cleaned = Directory::within(&location).clean();
     cleaned.map_err(|error| format!("cannot empty {}: {error}", location.display()))
+}
+
+/// The file that has gol's code. That may be a host's shared library, and the process's own executable
+/// only the dynamic loader.
+fn own_executable() -> Option<PathBuf> {
+    let code = clean as fn() -> _ as usize;
+    let has_code = |line: &&str| {
+        let mut bounds = line.split(['-', ' ']).flat_map(|bound| usize::from_str_radix(bound, 16));
+        bounds.next().zip(bounds.next()).is_some_and(|(start, end)| (start..end).contains(&code))
+    };
+    let maps = fs::read_to_string("/proc/self/maps").ok()?;
+    let line = maps.lines().find(has_code)?;
+    Some(line[line.find('/')?..].into())
+}
+
+/// Its device and inode.
+fn root_directory() -> Option<(u64, u64)> {
+    fs::metadata("/").ok().map(|root| (root.dev(), root.ino()))
 }
 
 fn location() -> Option<PathBuf> {

@@ -76,6 +76,7 @@ gol_runtime::natives! {
         if !g.owns_process() {
             return Err(Errno::new(libc::ENOTSUP));
         }
+        g.program().conclude_run(&|| {});
         let Err(errno) = Image::new(path, &arguments, &environment)?.execute();
         open_files::raise_limit();
         Err(errno)
