@@ -1,12 +1,14 @@
-//! Times each program of `benches/` under gol, from source text to exit, beside a binary that Go
-//! has already built from the same file, and prints the ratios as Markdown.
+//! Times each program of `benches/` under gol, from source text to exit, beside Go on the same
+//! file, and prints the ratios as Markdown.
 
 mod chart;
 mod large;
 mod measure;
+mod setting;
 mod table;
 
 use std::error::Error;
+use std::ffi::OsStr;
 use std::fs;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -15,17 +17,32 @@ use std::process::{Command, ExitCode};
 use clap::Parser;
 
 use measure::Comparison;
+use setting::{Baseline, Cache, Setting};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// The folders, each with the settings of `GOMAXPROCS` to time it at.
-const FOLDERS: &[(&str, &[Option<u8>])] = &[
-    ("goroutines", &[Some(1), Some(2)]),
-    ("compute", &[None]),
-    ("library", &[None]),
-    ("packages", &[None]),
-    ("start", &[None]),
-    ("cliffs", &[None]),
+const OFF: Setting = Setting::new(Cache::Off);
+const EMPTY: Setting = Setting::new(Cache::Empty);
+const WARM: Setting = Setting::new(Cache::Warm);
+
+/// The folders, each with the settings to time it in.
+const FOLDERS: &[(&str, &[Setting])] = &[
+    ("goroutines", &[OFF.on(1), OFF.on(2)]),
+    ("compute", &[OFF]),
+    ("library", &[OFF, WARM]),
+    ("packages", &[OFF, WARM]),
+    (
+        "start",
+        &[
+            OFF,
+            EMPTY,
+            WARM,
+            WARM.beside(Baseline::GoRun),
+            WARM.beside(Baseline::GoRunAfterEdit),
+            EMPTY.beside(Baseline::GoRunAfterEdit),
+        ],
+    ),
+    ("cliffs", &[OFF]),
 ];
 
 /// Compares gol with Go. $GO names the Go command, and $GOL a gol other than the one just built.
@@ -47,7 +64,7 @@ struct Options {
     bench: bool,
 }
 
-/// The programs of one folder at one `GOMAXPROCS`.
+/// The programs of one folder in one setting.
 struct Group {
     title: String,
     rows: Vec<(String, Comparison)>,
@@ -82,20 +99,11 @@ fn run(options: &Options) -> Result<()> {
                 binaries.push((name, binary));
             }
         }
-        for &procs in settings.iter().filter(|_| !binaries.is_empty()) {
-            let title =
-                procs.map_or(folder.into(), |procs| format!("{folder}, GOMAXPROCS={procs}"));
-            let mut group = Group { title, rows: Vec::new() };
+        for &setting in settings.iter().filter(|_| !binaries.is_empty()) {
+            let mut group = Group { title: format!("{folder}, {setting}"), rows: Vec::new() };
             table::print_heading(&group.title);
             for (name, binary) in &binaries {
-                let mut commands = [Command::new(&gol), Command::new(binary)];
-                commands[0].arg("run").args(race).arg(binary.with_extension("gol"));
-                // Go's detector would sleep for a second at the end.
-                commands[1].env("GORACE", "atexit_sleep_ms=0");
-                for command in &mut commands {
-                    command.envs(procs.map(|procs| ("GOMAXPROCS", procs.to_string())));
-                }
-                match measure::compare(commands, options.runs.get()) {
+                match compare(&gol, binary, setting, options) {
                     Ok(comparison) => {
                         table::print_row(name, &comparison);
                         group.rows.push((name.clone(), comparison));
@@ -131,13 +139,59 @@ fn programs(folder: &str) -> Result<Vec<(String, String)>> {
     Ok(programs)
 }
 
+/// Times the program that has been built as `binary`.
+fn compare(gol: &OsStr, binary: &Path, setting: Setting, options: &Options) -> Result<Comparison> {
+    let [gol_file, go_file] = ["gol", "go"].map(|extension| binary.with_extension(extension));
+    let mut commands = [Command::new(gol), Command::new(binary)];
+    let race = options.race.then_some("--race");
+    commands[0].arg("run").args(race).arg(&gol_file);
+    if setting.baseline != Baseline::Binary {
+        commands[1] = Command::new(go());
+        commands[1].arg("run").args(race).arg(&go_file);
+    }
+    // Go's detector would sleep for a second at the end.
+    commands[1].env("GORACE", "atexit_sleep_ms=0");
+
+    let scratch = tempfile::tempdir()?;
+    let cache = scratch.path().join("cache");
+    commands[0]
+        .env("GOLCACHE", if setting.cache == Cache::Off { Path::new("off") } else { &cache });
+    for command in &mut commands {
+        command.envs(setting.procs.map(|procs| ("GOMAXPROCS", procs.to_string())));
+    }
+
+    let source = fs::read_to_string(&gol_file)?;
+    let write = |text: &str| fs::write(&gol_file, text).and_then(|()| fs::write(&go_file, text));
+    let prepare = || {
+        if setting.cache == Cache::Empty && cache.exists() {
+            fs::remove_dir_all(&cache)?;
+        }
+        if setting.baseline == Baseline::GoRunAfterEdit {
+            // It has to change the code, or Go would not link again.
+            write(&format!(
+                "{source}\nvar edit = {}\nfunc init() {{ edit++ }}\n",
+                fastrand::u32(..)
+            ))?;
+        }
+        Ok(())
+    };
+    let comparison =
+        measure::compare(commands, options.runs.get(), setting.cache != Cache::Off, prepare);
+    write(&source)?;
+    comparison
+}
+
+fn go() -> String {
+    std::env::var("GO").unwrap_or("go".into())
+}
+
 /// Has Go build `binary`, and leaves the source beside it for gol.
 fn build(source: &str, binary: &Path, race: Option<&str>) -> Result<()> {
     let file = binary.with_extension("go");
     fs::write(&file, source)?;
     fs::write(binary.with_extension("gol"), source)?;
 
-    let go = std::env::var("GO").unwrap_or("go".into());
+    let go = go();
     let status = Command::new(&go).arg("build").args(race).arg("-o").args([binary, &file]).status();
     let status = status.map_err(|error| {
         format!("cannot run `{go}`: {error}\nThe baseline is Go 1.26: put it on PATH or in $GO.")

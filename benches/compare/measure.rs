@@ -31,10 +31,21 @@ struct Run {
     output: u64,
 }
 
-pub fn compare([mut gol, mut go]: [Command; 2], runs: usize) -> Result<Comparison> {
+/// Calls `prepare` before each pair of runs. If it `warms_up`, a pair that does not count comes first.
+pub fn compare(
+    [mut gol, mut go]: [Command; 2],
+    runs: usize,
+    warms_up: bool,
+    prepare: impl Fn() -> io::Result<()>,
+) -> Result<Comparison> {
+    if warms_up {
+        run(&mut gol)?;
+        run(&mut go)?;
+    }
     let mut pairs: Vec<[Run; 2]> = Vec::new();
     let is_brief = |pair: &[Run; 2]| pair.iter().all(|run| run.milliseconds < BRIEF);
     while pairs.len() < if pairs.iter().any(is_brief) { 10 * runs } else { runs } {
+        prepare()?;
         let pair = [run(&mut gol)?, run(&mut go)?];
         if pair[0].output != pair[1].output {
             return Err("gol and Go print different things".into());
