@@ -19,9 +19,9 @@ const LIBRARY_BYTES_PER_INSTRUCTION: usize = 16;
 const PROGRAM_BYTES_PER_INSTRUCTION: usize = 40;
 const HEADER_BYTES: usize = 40;
 /// The most of the program's source that is lowered on the chance that a pointer does not escape.
-const ESCAPE_SOURCE: usize = 5000;
+const ESCAPE_SOURCE: usize = 40_000;
 /// How many functions may be waiting for what their callees turn out to be.
-const MAX_DEPTH: u32 = 8;
+const MAX_DEPTH: u32 = 16;
 
 /// Why the optimiser wants to see a callee.
 #[derive(Clone, Copy)]

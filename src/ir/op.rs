@@ -329,7 +329,7 @@ impl Op {
     /// Whether it has the runtime allocate the elements of a slice.
     pub fn makes_array(self) -> bool {
         let calls = |native| self == Op::Call(Callee::Native(Shared(native)));
-        calls(&entries::makeslice) || calls(&entries::growslice)
+        calls(&entries::makeslice) || calls(&entries::growslice) || calls(&entries::stringtobytes)
     }
 
     /// Whether it is a call that, even in a loop, saves only the registers that it must.

@@ -1,6 +1,6 @@
 //! Starts short-lived slices in the frame, although their sizes are known only at run time.
 //!
-//! Each `make` or `append` whose array does not escape gets a small buffer, and calls the runtime only for
+//! Each `make`, `append` or `[]byte(s)` whose array does not escape gets a small buffer, and calls the runtime only for
 //! what does not fit. If the array outlives a turn of its loop, the buffer serves the first one alone.
 //!
 //! ```text
@@ -12,34 +12,45 @@ use gol_runtime::heap::Layout;
 
 use super::{Context, escape};
 use crate::ir::{
-    Block, Builder, Callee, Compare, Flow, FuncId, Function, LoopId, Op, Region, Scalar, Slot,
-    Value,
+    Block, Builder, Callee, Compare, Flow, FuncId, Function, LoopId, Op, Region, Scalar, Shared,
+    Slot, Value,
 };
 
 /// As in Go, since `cap` shows it.
-const APPEND_BYTES: usize = 32;
+const GO_BYTES: usize = 32;
 const MAKE_BYTES: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Request {
     block: Block,
     index: usize,
-    is_append: bool,
+    kind: Kind,
     elem: Layout,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Make,
+    Append,
+    Conversion,
 }
 
 impl Request {
     fn at(function: &Function, block: Block, index: usize) -> Option<Request> {
         let call = &function[function[block].insts[index]];
         let Op::Call(Callee::Native(native)) = call.op else { return None };
-        let is_append = std::ptr::eq(native.0, &entries::growslice);
+        if std::ptr::eq(native.0, &entries::stringtobytes) {
+            return Some(Request { block, index, kind: Kind::Conversion, elem: Layout::bytes(1) });
+        }
+        let kind =
+            if std::ptr::eq(native.0, &entries::growslice) { Kind::Append } else { Kind::Make };
         let Op::Elements(elem) = function[*call.args.first()?].op else { return None };
-        let request = Request { block, index, is_append, elem: *elem };
+        let request = Request { block, index, kind, elem: *elem };
         (call.op.makes_array() && (1..=request.bytes()).contains(&elem.size)).then_some(request)
     }
 
     fn bytes(self) -> usize {
-        if self.is_append { APPEND_BYTES } else { MAKE_BYTES }
+        if self.kind == Kind::Make { MAKE_BYTES } else { GO_BYTES }
     }
 }
 
@@ -92,17 +103,18 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
         b.guard(holds, slow);
     };
     let capacity = b.int((request.bytes() / request.elem.size) as i64);
-    match call.args[..] {
-        [_, _, len, _, needed] if request.is_append => {
+    match (request.kind, &call.args[..]) {
+        (Kind::Append, &[_, _, len, _, needed]) => {
             let zero = b.int(0);
             require(b, Compare::Eq, len, zero);
             require(b, Compare::UnsignedLe, needed, capacity);
         }
-        [_, len, cap] => {
+        (Kind::Make, &[_, len, cap]) => {
             require(b, Compare::UnsignedLe, cap, capacity);
             require(b, Compare::UnsignedLe, len, cap);
         }
-        _ => unreachable!("it calls growslice or makeslice"),
+        (Kind::Conversion, &[_, len]) => require(b, Compare::UnsignedLe, len, capacity),
+        _ => unreachable!("these are the natives' parameters"),
     }
     if let Some(taken) = taken {
         let flag = b.pointer(Op::Slot(taken), &[]);
@@ -115,6 +127,10 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
 
     let buffer = b.slot(request.elem.resized(request.bytes()));
     b.effect(Op::Zero(request.bytes()), &[buffer]);
+    if request.kind == Kind::Conversion {
+        let memmove = Callee::Native(Shared(&entries::memmove));
+        b.call(memmove, &[buffer, call.args[0], call.args[1]], &[]);
+    }
     let types: Vec<Scalar> =
         b.function[after].params.iter().map(|&param| b.type_of(param)).collect();
     b.join(after, &[buffer, capacity][..types.len()]);

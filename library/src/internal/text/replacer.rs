@@ -71,6 +71,14 @@ impl Trie {
         best
     }
 
+    /// The first place where an old string could start.
+    fn next_start(&self, text: &[u8]) -> Option<usize> {
+        if self.nodes[0].pair.is_some() {
+            return Some(0);
+        }
+        text.iter().position(|&byte| self.starts[usize::from(byte)] != 0)
+    }
+
     fn replace(&self, mut text: &[u8]) -> Result<Scratch, Panic> {
         let mut out = Scratch::take();
         let empty = self.nodes[0].pair;
@@ -86,9 +94,10 @@ impl Trie {
                     out.append(&self.replacements[pair])?;
                     text = &text[len..];
                 }
-                (None, [byte, rest @ ..]) => {
-                    out.push(*byte);
-                    text = rest;
+                (None, [_, rest @ ..]) => {
+                    let kept = 1 + self.next_start(rest).unwrap_or(rest.len());
+                    out.append(&text[..kept])?;
+                    text = &text[kept..];
                 }
                 (None, []) => return Ok(out),
             }
@@ -103,6 +112,11 @@ natives! {
         afford(size / 32)?;
         let trie = g.compute(size, || Trie::new(&pairs));
         Ok(g.adopt(trie, size))
+    }
+
+    [long(text.len())]
+    fn mayMatch(trie: Owned<Trie>, text: &[u8]) -> bool {
+        trie.next_start(text).is_some()
     }
 
     [long(text.len())]
