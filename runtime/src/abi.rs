@@ -36,8 +36,8 @@ use std::mem::offset_of;
 use serde::{Deserialize, Serialize};
 
 pub use crate::operations::literals::{Literal, Object as LiteralObject};
-use crate::scheduler::Goroutine;
 pub use crate::scheduler::simulation::points as steps;
+use crate::scheduler::{Goroutine, Machine, Processor};
 
 /// `usize`: a prologue calls `morestack` when its frame would reach down to this address.
 pub const G_GUARD: usize = offset_of!(Goroutine, guard);
@@ -50,6 +50,11 @@ pub const G_SOLO: usize = offset_of!(Goroutine, runs_solo);
 pub const G_FUEL: usize = offset_of!(Goroutine, fuel);
 /// Pointer to the current P's allocation caches: pairs of (cursor, limit) over zeroed memory.
 pub const G_CACHES: usize = offset_of!(Goroutine, caches);
+/// The way from a G to its M, to that one's P, and to the `u32` there that counts the atomic operations
+/// which took a bus lock and succeeded.
+pub const G_MACHINE: usize = offset_of!(Goroutine, machine);
+pub const M_PROCESSOR: usize = offset_of!(Machine, processor);
+pub const P_ATOMICS: usize = offset_of!(Processor, atomics);
 /// Pointer to the instance's package-level variables, [`GLOBALS_SIZE`] bytes that start as zero.
 pub const G_GLOBALS: usize = offset_of!(Goroutine, globals);
 /// Pointer to the newest [`Defer`].

@@ -1,12 +1,12 @@
 //! Slots, allocation, block moves and atomic operations.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I8X16, I64};
+use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
 use cranelift_codegen::ir::{
     self as clif, AliasRegionData, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData,
     StackSlotKind,
 };
-use gol_runtime::abi::{G_CACHES, G_SOLO, entries};
+use gol_runtime::abi::{G_CACHES, G_MACHINE, G_SOLO, M_PROCESSOR, P_ATOMICS, entries};
 use gol_runtime::arch;
 use gol_runtime::heap::Layout;
 
@@ -231,10 +231,26 @@ impl Translator<'_> {
             Some(modify) => self.cursor.ins().atomic_rmw(ty, flags, modify, address, args[1]),
             None => self.cursor.ins().atomic_cas(flags, address, args[1], args[2]),
         };
+        let succeeded = match op {
+            Atomic::CompareAndSwap => self.cursor.ins().icmp(IntCC::Equal, old, args[1]),
+            Atomic::Swap => self.cursor.ins().icmp(IntCC::NotEqual, old, args[1]),
+            _ => self.cursor.ins().iconst(I8, 1),
+        };
+        self.count_atomic(succeeded);
         self.cursor.ins().jump(done, &[old.into()]);
 
         self.start(done, false);
         self.cursor.func.dfg.append_block_param(done, ty)
+    }
+
+    /// The scheduler takes these as a measure of progress, so the attempts of a spin lock must not count.
+    fn count_atomic(&mut self, succeeded: clif::Value) {
+        let m = self.load_from_g(I64, G_MACHINE);
+        let p = self.load(I64, m, M_PROCESSOR as i32);
+        let count = self.load(I32, p, P_ATOMICS as i32);
+        let step = self.cursor.ins().uextend(I32, succeeded);
+        let count = self.cursor.ins().iadd(count, step);
+        self.store(count, p, P_ATOMICS as i32);
     }
 }
 

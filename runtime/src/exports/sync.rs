@@ -69,6 +69,11 @@ natives! {
 
     [bounded, step]
     fn lockMutex(g: &Goroutine, state: &AtomicU32, history: usize) -> Switch {
+        // This stands for the exchange that has failed, so that each `Lock` counts once.
+        if history == ACQUIRED {
+            g.machine().processor().count_atomic();
+        }
+
         // A woken waiter answers for those still queued.
         let locked = if history == ACQUIRED { LOCKED } else { CONTENDED };
         if g.solo().is_none() && spin(g.machine(), state, locked) {
@@ -95,6 +100,7 @@ natives! {
             g.fatal("sync: unlock of unlocked mutex");
         }
 
+        g.machine().processor().count_atomic();
         let mut waiters = g.waiters_at(state);
         let waiter = waiters.take(|_| true);
         let mut history = waiter.map_or(PARKED_ONCE, Waiter::note);

@@ -96,6 +96,7 @@ use monitor::sysmon::Sysmon;
 use processor::global_queue::GlobalQueue;
 use processor::idle::Idle;
 use processor::solo::Loan;
+use steal::Narrowing;
 use wait::WaitTable;
 use world::requests::Requests;
 use world::workers::Workers;
@@ -116,6 +117,7 @@ pub(crate) struct Scheduler {
     idle: Idle,
     requests: Requests,
     loan: Loan,
+    narrowing: Narrowing,
     sysmon: Sysmon,
     workers: Workers,
     pool: Pool,
@@ -138,6 +140,7 @@ impl Scheduler {
             idle: Idle::new(),
             requests: Requests::default(),
             loan: Loan::default(),
+            narrowing: Narrowing::default(),
             sysmon: Sysmon::default(),
             workers: Workers::default(),
             pool: Pool::default(),

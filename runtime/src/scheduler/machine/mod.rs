@@ -46,7 +46,7 @@ use crate::panic::Sites;
 pub struct Machine {
     /// Where natives start on this thread's stack.
     pub(crate) g0: Cell<usize>,
-    processor: Cell<Option<&'static Processor>>,
+    pub(crate) processor: Cell<Option<&'static Processor>>,
     pub instance: &'static Instance,
     /// Those of the native in progress.
     pub(super) arguments: Cell<[usize; ARGUMENT_REGISTERS]>,

@@ -11,6 +11,7 @@
 //! wake each other could then keep the P for ever, so `runnext` inherits the time slice, and when
 //! that runs out it goes to the back of the ring.
 
+use std::iter;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Machine;
@@ -109,7 +110,8 @@ impl Machine {
             || self.instance.clock.reached(scheduler.next_timer())
     }
 
-    /// Sends `runnext` to the back of the ring.
+    /// Sends `runnext` to the back of the ring, and all of them to the global queue if the program is
+    /// narrowed to another P.
     #[cold]
     fn end_slice(&self, p: &Processor) {
         p.start_slice();
@@ -124,6 +126,11 @@ impl Machine {
         if let Some(g) = p.queue.take_next(self.solo()) {
             self.runqput(g, false);
         }
+
+        let scheduler = self.scheduler();
+        if scheduler.narrowing.leader_beside(p).is_some() {
+            scheduler.global.with(|queue| queue.extend(iter::from_fn(|| p.queue.take(None))));
+        }
     }
 
     /// Takes this P's share of the global queue, up to `most`: one to run, the rest for its ring,
@@ -131,7 +138,9 @@ impl Machine {
     #[inline]
     pub(in crate::scheduler) fn globrunqget(&self, most: usize) -> Option<&'static Goroutine> {
         let scheduler = self.scheduler();
-        if scheduler.global.is_empty() {
+        if scheduler.global.is_empty()
+            || scheduler.narrowing.leader_beside(self.processor()).is_some()
+        {
             return None;
         }
         scheduler.global.with(|queue| {

@@ -1,5 +1,5 @@
-//! The system monitor. It ends time slices, takes Ps from Ms that sit in system calls, and reminds
-//! busy Ms of the poller.
+//! The system monitor. It ends time slices, takes Ps from Ms that sit in system calls, reminds busy Ms
+//! of the poller, and tries whether the program is faster on one P.
 //!
 //! An M reads no clock when it switches goroutines or makes a system call. It only advances a counter
 //! in its P, and `sysmon` notices one that has stood still between two of its looks.
@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use crate::Instance;
 use crate::scheduler::processor::away::Ticket;
+use crate::scheduler::steal::Experiment;
 use crate::scheduler::{MAX_PROCS, Processor};
 use crate::trace::What;
 
@@ -84,8 +85,11 @@ fn sysmon(instance: &Instance) {
 
     let mut last_seen = [LastSeen::default(); MAX_PROCS];
     let mut pause = LONGEST_PAUSE / 4;
+    // A trace is to show the scheduler that programs usually meet, and not its experiments.
+    let mut experiment = instance.log.is_none().then(Experiment::new);
+    let mut next_step = Duration::MAX;
     while !instance.has_ended() {
-        thread::park_timeout(pause);
+        thread::park_timeout(pause.min(next_step));
         pause = (pause * 2).min(LONGEST_PAUSE);
 
         if let Some(now) = scheduler.requests.running_time(&instance.clock) {
@@ -94,6 +98,9 @@ fn sysmon(instance: &Instance) {
                 if retake(instance, p, &mut last_seen[p.id]) {
                     pause = SHORTEST_PAUSE;
                 }
+            }
+            if let Some(experiment) = &mut experiment {
+                next_step = experiment.advance(scheduler, now);
             }
             instance.wakep_if_needed();
             scheduler.netpoll.remind();
@@ -107,7 +114,7 @@ fn sysmon(instance: &Instance) {
     }
 
     // The instance has ended, but a goroutine can miss the request to stop.
-    while scheduler.processors().any(|p| p.current().is_some() && p.away.current().is_none()) {
+    while scheduler.processors().any(Processor::is_running) {
         scheduler.preempt_all();
         thread::sleep(LONGEST_PAUSE);
     }
@@ -119,11 +126,8 @@ fn end_long_slice(p: &Processor, last: &mut LastSeen, now: i64) {
     if slice != last.slice {
         last.slice = slice;
         last.since = now;
-    } else if let Some(g) = p.current()
-        && now - last.since >= TIME_SLICE
-    {
-        p.slice_over.store(true, Relaxed);
-        g.request_preemption();
+    } else if now - last.since >= TIME_SLICE {
+        p.end_slice();
     }
 }
 

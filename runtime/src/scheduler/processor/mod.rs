@@ -55,6 +55,8 @@ pub struct Processor {
     pub(super) switches: AtomicU32,
     /// Counts the operations on channels here, for thieves.
     pub(super) operations: AtomicU32,
+    /// Counts the atomic operations that succeed here while it is not solo, for `sysmon`.
+    pub(crate) atomics: AtomicU32,
     current: AtomicPtr<Goroutine>,
     pub(super) caches: CachesBox,
     pub(crate) dice: Dice,
@@ -85,6 +87,7 @@ impl Processor {
             slices: AtomicU32::new(0),
             switches: AtomicU32::new(0),
             operations: AtomicU32::new(0),
+            atomics: AtomicU32::new(0),
             current: AtomicPtr::default(),
             caches: Caches::new(),
             dice,
@@ -112,6 +115,11 @@ impl Processor {
         }
     }
 
+    /// Whether a goroutine had it a moment ago, and was not away.
+    pub(super) fn is_running(&self) -> bool {
+        self.current().is_some() && self.away.current().is_none()
+    }
+
     /// For whoever is about to part with it.
     pub(super) fn vacate(&self) {
         self.set_current(None);
@@ -122,6 +130,19 @@ impl Processor {
     pub(super) fn start_slice(&self) {
         advance(&self.slices);
         self.slice_over.store(false, Relaxed);
+    }
+
+    /// For `sysmon`: has the goroutine that runs here make way.
+    pub(super) fn end_slice(&self) {
+        if let Some(g) = self.current() {
+            self.slice_over.store(true, Relaxed);
+            g.request_preemption();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count_atomic(&self) {
+        advance(&self.atomics);
     }
 
     #[inline]

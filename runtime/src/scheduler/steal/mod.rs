@@ -16,10 +16,12 @@
 //!     coarse work:   look |||||||||||||||||||||||||||||  nap  look|||  nap  look||| ...
 //! ```
 //!
-//! The search ends with a theft, or when no P is active any more. [`policy`] has the numbers.
+//! The search ends with a theft, or when no P is active any more. While the program is
+//! [narrowed](narrowing) to one P, the watcher only stands by. [`policy`] has the numbers.
 
 mod granularity;
 mod history;
+mod narrowing;
 mod policy;
 
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -27,6 +29,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{hint, mem, thread};
 
 pub use history::History;
+pub use narrowing::{Experiment, Narrowing};
 use smallvec::{SmallVec, smallvec};
 
 use super::processor::run_queue::Sample;
@@ -147,6 +150,7 @@ impl<'a> Search<'a> {
         let m = self.m;
         let scheduler = m.scheduler();
         for look in 1_u64.. {
+            self.stand_by()?;
             let now = m.instance.clock.now();
             let Survey { mut is_active, borrower } = self.look(now)?;
             let is_coarse = m.history.is_work_coarse(scheduler, now);
@@ -162,7 +166,6 @@ impl<'a> Search<'a> {
                 self.spin_until(now + policy::SPIN_INTERVAL);
             } else if is_watcher {
                 match borrower {
-                    Some(p) if scheduler.loan.is_with(p.id) => {}
                     Some(p) => self.lend(p),
                     None => self.recall_loan(),
                 }
@@ -172,6 +175,33 @@ impl<'a> Search<'a> {
             }
 
             self.look_elsewhere()?;
+        }
+        Continue(())
+    }
+
+    /// Watches the leader for as long as the program is narrowed to it.
+    fn stand_by(&mut self) -> ControlFlow<Outcome> {
+        let m = self.m;
+        let scheduler = m.scheduler();
+        let narrowing = &scheduler.narrowing;
+        while let Some(id) = narrowing.leader_beside(m.processor()) {
+            let Some(leader) = scheduler.processors[id].get().filter(|p| p.is_running()) else {
+                narrowing.end();
+                break;
+            };
+            if scheduler.idle.searching() > 1 {
+                return Break(Outcome::Nothing);
+            }
+
+            match narrowing.is_on_trial() {
+                true => self.recall_loan(),
+                false => self.lend(leader),
+            }
+            scheduler.idle.nap(policy::NAP);
+
+            self.look_for_events()?;
+            let now = m.instance.clock.now();
+            scheduler.processors().try_for_each(|p| self.look_at_timers(p, now))?;
         }
         Continue(())
     }
@@ -209,14 +239,30 @@ impl<'a> Search<'a> {
     /// Looks at requests to stop, the poller and the global queue.
     fn look_elsewhere(&mut self) -> ControlFlow<Outcome> {
         let m = self.m;
-        if m.scheduler().requests.any() || m.netpoll() {
-            return Break(Outcome::StartOver);
-        }
+        self.look_for_events()?;
         if m.scheduler().global.is_empty() {
             return Continue(());
         }
         self.recall_loan();
         Break(m.globrunqget(usize::MAX).map_or(Outcome::StartOver, Outcome::Found))
+    }
+
+    /// Looks at requests to stop and the poller.
+    fn look_for_events(&self) -> ControlFlow<Outcome> {
+        if self.m.scheduler().requests.any() || self.m.netpoll() {
+            return Break(Outcome::StartOver);
+        }
+        Continue(())
+    }
+
+    /// Fires the timers of `p` that are due. Its holder may be busy, or it may have none.
+    fn look_at_timers(&mut self, p: &'a Processor, now: i64) -> ControlFlow<Outcome> {
+        if p.timers.earliest() > now {
+            return Continue(());
+        }
+        self.recall_loan();
+        self.m.fire_timers(p);
+        Break(Outcome::StartOver)
     }
 
     /// Looks at each P once, starting at a random one so that thieves spread out.
@@ -225,13 +271,7 @@ impl<'a> Search<'a> {
         let mut survey = Survey::default();
         for id in m.processor().dice.round(self.last_seen.len()) {
             let Some(p) = m.scheduler().processors[id].get() else { continue };
-
-            // Its holder may be busy, or it may have none.
-            if p.timers.earliest() <= now {
-                self.recall_loan();
-                m.fire_timers(p);
-                return Break(Outcome::StartOver);
-            }
+            self.look_at_timers(p, now)?;
 
             let latest =
                 Sighting { queue: p.queue.sample(), switches: p.switches.load(Relaxed), when: now };
@@ -277,7 +317,9 @@ impl<'a> Search<'a> {
     /// Lets `p` run solo if no other P is held but this M's, which from now on only looks.
     fn lend(&mut self, p: &Processor) {
         let scheduler = self.m.scheduler();
-        if scheduler.idle.if_idle(scheduler.procs() - 2, || scheduler.loan.grant(p.id)) {
+        if !scheduler.loan.is_with(p.id)
+            && scheduler.idle.if_idle(scheduler.procs() - 2, || scheduler.loan.grant(p.id))
+        {
             self.has_lent = true;
             // It takes up the loan at a safepoint.
             if let Some(g) = p.current() {

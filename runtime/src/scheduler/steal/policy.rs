@@ -43,3 +43,16 @@ pub const WORTHWHILE_THEFT: i64 = 10_000;
 pub const RAPID_COLLISION: i64 = 3_000;
 /// At this score, the mutex is too busy to share between cores.
 pub const SATURATED_SCORE: u32 = 12;
+
+// When `sysmon` narrows the program to one P.
+
+/// It tries only if every running P makes an atomic operation at least this often.
+pub const DENSE_ATOMIC: f64 = 300.0;
+/// How long the other Ps get to step aside, and how long the leader is then measured.
+pub const SETTLING_TIME: i64 = 50_000;
+pub const TRIAL_TIME: i64 = 200_000;
+/// How long it then runs alone. It is less than a time slice, which a goroutine may have to wait anyway.
+pub const NARROW_TIME: i64 = 8_000_000;
+/// The time between two trials. It doubles with each that fails.
+pub const SHORTEST_WIDE: i64 = 600_000;
+pub const LONGEST_WIDE: i64 = 128_000_000;
