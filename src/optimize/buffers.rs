@@ -1,7 +1,8 @@
 //! Starts short-lived slices in the frame, although their sizes are known only at run time.
 //!
-//! Each `make`, `append` or `[]byte(s)` whose array does not escape gets a small buffer, and calls the runtime only for
-//! what does not fit. If the array outlives a turn of its loop, the buffer serves the first one alone.
+//! Each `make`, `append` or `[]byte(s)` whose array does not escape gets a small buffer, and calls the
+//! runtime only for what does not fit. If the array outlives a turn of its loop, the buffer serves the
+//! first one alone.
 //!
 //! ```text
 //! make([]int, n)        if n <= 8 { the zeroed buffer } else { makeslice(n) }
