@@ -25,7 +25,7 @@ pub use constraints::is_go;
 pub(crate) use embed::HELPER_PATH as EMBED_HELPER;
 pub use environment::Environment;
 use files::Reader;
-pub use files::{read, read_path};
+pub use files::{BYTE_ORDER_MARK, read, read_path};
 use loader::Loader;
 pub use modules::{ModuleVersion, Requirements};
 pub use origin::Origin;

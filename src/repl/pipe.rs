@@ -8,6 +8,7 @@ use std::os::fd::AsFd;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Next, Repl, commands};
+use crate::load::BYTE_ORDER_MARK;
 use crate::syntax::partial::Progress;
 
 pub fn read(repl: &mut Repl) -> Result<(), String> {
@@ -20,9 +21,13 @@ pub fn read(repl: &mut Repl) -> Result<(), String> {
     let mut entry = Vec::new();
     let mut text = String::new();
     let mut progress = Progress::default();
+    let mut is_first_line = true;
     loop {
         let start = entry.len();
         let is_at_end = input.read_until(b'\n', &mut entry).map_err(unreadable)? == 0;
+        if mem::take(&mut is_first_line) && entry.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+            entry.drain(..BYTE_ORDER_MARK.len());
+        }
         text += &String::from_utf8_lossy(&entry[start..]);
         if is_at_end || commands::code_of(&text).is_none_or(|code| progress.is_complete(code)) {
             entry.pop_if(|last| *last == b'\n');

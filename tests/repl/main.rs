@@ -92,6 +92,12 @@ fn a_variable_that_no_function_uses_any_more_is_declared_again_in_silence() {
 }
 
 #[test]
+fn a_pipe_may_start_with_a_byte_order_mark() {
+    play("> \u{feff}:type len(os.Args)\nint", &[]);
+    play("> \u{feff}package main\n> func main() { fmt.Println(n) }\n> var n = 7\n7", &[]);
+}
+
+#[test]
 fn bad_bytes_are_an_error_and_exit_gives_the_status() {
     let run = Run::with_input(&mut repl(&[]), b"1\n\xff\nos.Exit(3)\n2\n");
     assert_eq!(run.ended_with(3).says("UTF-8").stdout, "1\n");
