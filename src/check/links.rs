@@ -48,6 +48,13 @@ impl Checker {
         self.links.definitions.get(&declaration).copied()
     }
 
+    /// Whether a function without a body stands for nothing. It is accepted while no code can reach it.
+    pub fn lacks_definition(&self, function: ObjectId) -> bool {
+        let origin = self.object(function).package.map(|package| self.package(package).origin);
+        origin.is_some_and(|origin| !origin.is_embedded() && !origin.has_stand_ins())
+            && self.linked_definition(function).is_none()
+    }
+
     /// The package's declarations that stand for others, each with that other, in source order.
     pub(super) fn links_of(&self, package: PackageId) -> Vec<(ObjectId, ObjectId)> {
         let links = self.links.definitions.iter().map(|(&local, &definition)| (local, definition));

@@ -8,7 +8,7 @@
 //! ```
 
 use gol_library as library;
-use gol_runtime::abi::steps;
+use gol_runtime::abi::{entries, steps};
 use gol_runtime::bind::{Kinds, Word};
 use smallvec::smallvec;
 
@@ -51,6 +51,13 @@ impl Lowerer<'_> {
         }
 
         let (package, name) = self.binding(function);
+        // Only a dump, or a later entry of the REPL, comes to one of these.
+        if self.m.checker.lacks_definition(function) {
+            let message =
+                self.string(&format!("{name} stands for a function that gol does not have"));
+            self.native(&entries::panicwith, &message.parts, &[]);
+            return results.iter().map(|&ty| self.zero(ty)).collect();
+        }
         let (path, native, closure) = match package {
             Some(package) => (package.path, package.native(&name), None),
             None => {
