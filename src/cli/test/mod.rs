@@ -32,8 +32,11 @@ use super::{Executable, profile};
 pub fn test(flags: &Test) -> Result<(), Reported> {
     let context = flags.build.context();
     let targets = targets(&flags.paths, &context)?.into_iter();
-    let targets: Vec<Target> =
+    let mut targets: Vec<Target> =
         targets.flat_map(|target| target.with_scripts_apart(&context.environment)).collect();
+    // What is named twice is tested once.
+    let mut seen = FxHashSet::default();
+    targets.retain(|target| seen.insert(target.identity()));
     if targets.len() > 1 && flags.tracing.trace.is_some() {
         return Err(fail("--trace takes one package"));
     }
@@ -64,12 +67,11 @@ fn targets(paths: &[PathBuf], context: &Context) -> Result<Vec<Target>, Reported
     if paths.is_empty() {
         return Ok(vec![Target::Directory(".".into())]);
     }
-    if !paths.iter().any(|path| path.is_dir() || is_pattern(path) || is_import_path(path)) {
-        return Ok(vec![Target::Files(paths.to_vec())]);
-    }
+    let names_packages = |path: &PathBuf| path.is_dir() || is_pattern(path) || is_import_path(path);
+    let (packages, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(names_packages);
 
-    let mut targets = Vec::new();
-    for path in paths {
+    let mut targets = Vec::from_iter((!files.is_empty()).then_some(Target::Files(files)));
+    for path in &packages {
         let text = path.to_string_lossy();
         let found = if is_import_path(path) {
             let mut sources = SourceMap::new();
@@ -88,13 +90,6 @@ fn targets(paths: &[PathBuf], context: &Context) -> Result<Vec<Target>, Reported
     if targets.is_empty() {
         return Err(fail("no packages to test"));
     }
-
-    // A package that is named twice is tested once.
-    let mut seen = FxHashSet::default();
-    targets.retain(|target| {
-        let dir = target.directory();
-        seen.insert(fs::canonicalize(dir).unwrap_or_else(|_| dir.to_owned()))
-    });
     Ok(targets)
 }
 

@@ -105,7 +105,12 @@ impl Loader<'_> {
             Target::Files(named) => {
                 let files = self.named_files(named);
                 self.heed_requirements(&files);
-                (NAMED_FILES.to_owned(), files)
+                let is_script = scripts::stands_apart(&named[0], &self.reader.environment);
+                let is_alone = is_script && named.len() == 1;
+                (
+                    if is_alone { paths::shown_name(&named[0]) } else { NAMED_FILES.to_owned() },
+                    files,
+                )
             }
             Target::Script(test) => {
                 let subject = scripts::subject_of(test, &self.reader.environment);

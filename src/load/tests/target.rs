@@ -42,6 +42,16 @@ impl Target {
         }
     }
 
+    /// Targets that have the same one are the same, however they were named.
+    pub fn identity(&self) -> PathBuf {
+        let path = match self {
+            Target::Directory(dir) | Target::Imported { dir, .. } => dir,
+            Target::Files(files) => &files[0],
+            Target::Script(test) => test,
+        };
+        fs::canonicalize(path).unwrap_or_else(|_| path.clone())
+    }
+
     /// Makes the test of each script among its files a target of its own.
     pub fn with_scripts_apart(self, environment: &Environment) -> Vec<Target> {
         match &self {
@@ -55,14 +65,10 @@ impl Target {
             Target::Files(files)
                 if files.iter().all(|file| scripts::stands_apart(file, environment)) =>
             {
-                let mut tests: Vec<_> =
-                    files.iter().filter_map(|file| scripts::test_of(file)).collect();
-                tests.sort();
-                tests.dedup();
-                if tests.is_empty() {
-                    return files.iter().map(|file| Target::Files(vec![file.clone()])).collect();
-                }
-                tests.into_iter().map(Target::Script).collect()
+                let alone = |file: &PathBuf| {
+                    scripts::test_of(file).map_or(Target::Files(vec![file.clone()]), Target::Script)
+                };
+                files.iter().map(alone).collect()
             }
             _ => vec![self],
         }
