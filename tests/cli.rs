@@ -217,6 +217,7 @@ fn doc_knows_the_users_packages_and_scripts() {
     assert_eq!(doc(".", "tool.gol").output(), "// tool.gol\n\nIt counts.\n\nfunc count()\n");
     assert!(doc(".", "tool.gol count").output().ends_with("    count prints.\n"));
     doc(".", "shapes.hidden").ended_with(1).says("found no documentation");
+    doc("geometry/shapes", "..").ended_with(1).says("found no documentation");
     doc(".", "./broken").ended_with(1).says("broken/a.go:2:8: ");
 }
 

@@ -65,7 +65,9 @@ pub(crate) fn predeclared(name: &str) -> Option<String> {
 /// The ways to take a topic as a package and a name within it, the likeliest first.
 fn readings(topic: &str) -> Vec<(&str, &str)> {
     let last_element = topic.rfind('/').map_or(0, |slash| slash + 1);
-    let dots = topic.match_indices('.').filter(|&(at, _)| at >= last_element.max(1));
+    let dots = topic
+        .match_indices('.')
+        .filter(|&(at, _)| (last_element.max(1)..topic.len() - 1).contains(&at));
 
     let mut readings = vec![("builtin", topic), (topic, "")];
     readings.extend(dots.map(|(at, _)| (&topic[..at], &topic[at + 1..])));
