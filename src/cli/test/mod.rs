@@ -67,8 +67,7 @@ fn targets(paths: &[PathBuf], context: &Context) -> Result<Vec<Target>, Reported
     if paths.is_empty() {
         return Ok(vec![Target::Directory(".".into())]);
     }
-    let names_packages = |path: &PathBuf| path.is_dir() || is_pattern(path) || is_import_path(path);
-    let (packages, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(names_packages);
+    let (files, packages): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|it| is_file(it));
 
     let mut targets = Vec::from_iter((!files.is_empty()).then_some(Target::Files(files)));
     for path in &packages {
@@ -91,6 +90,12 @@ fn targets(paths: &[PathBuf], context: &Context) -> Result<Vec<Target>, Reported
         return Err(fail("no packages to test"));
     }
     Ok(targets)
+}
+
+/// Whether an argument names a file, or looks as if it should.
+fn is_file(path: &Path) -> bool {
+    let is_source = path.extension().is_some_and(|ending| ending == "go" || ending == "gol");
+    (path.exists() || is_source) && !path.is_dir() && !is_pattern(path) && !is_import_path(path)
 }
 
 fn is_pattern(path: &Path) -> bool {
