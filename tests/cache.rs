@@ -82,7 +82,7 @@ fn a_second_run_compiles_nothing_until_the_cache_is_cleaned() {
     assert_eq!(project.run(&["-e", SCRIPT]).1, [""; 0]);
 
     Run::of(&mut project.gol(&["clean"])).output();
-    assert_eq!(project.packs(), [Path::new(""); 0]);
+    assert_eq!(project.packs().len(), 0);
     assert_eq!(project.run(&["-e", SCRIPT]).1, compiled);
 }
 
@@ -111,7 +111,7 @@ fn a_cache_that_cannot_be_written_costs_only_time() {
     let project = Project::new();
     let mut limited = gol_after("ulimit -f 0", SCRIPT);
     assert_eq!(Run::of(limited.env("GOLCACHE", project.cache())).output(), PRINTED);
-    assert_eq!(project.packs(), [Path::new(""); 0]);
+    assert_eq!(project.packs().len(), 0);
 
     let mut in_a_file = project.gol(&["-e", SCRIPT]);
     assert_eq!(Run::of(in_a_file.env("GOLCACHE", "go.mod/cache")).output(), PRINTED);

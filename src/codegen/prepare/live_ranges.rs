@@ -67,6 +67,7 @@ fn is_in_globals(op: Op) -> bool {
     matches!(op, Op::Globals | Op::Variable(..))
 }
 
+#[allow(clippy::mutable_key_type, reason = "an op hashes only the addresses of what it points at")]
 fn find_globals_afresh(b: &mut Builder, block: Block) {
     b.block = block;
     let mut since_last_call = FxHashMap::default();

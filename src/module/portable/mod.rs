@@ -83,6 +83,13 @@ struct Member {
     ty: Name,
 }
 
+#[derive(Serialize, Deserialize)]
+struct FieldName {
+    member: Member,
+    is_embedded: bool,
+    tag: Option<Arc<[u8]>>,
+}
+
 /// A [`TypeKind`](crate::types::TypeKind).
 #[derive(Serialize, Deserialize)]
 enum TypeName {
@@ -98,8 +105,7 @@ enum TypeName {
         results: Vec<Name>,
         is_variadic: bool,
     },
-    /// Each field, whether it is embedded, and its tag.
-    Struct(Vec<(Member, bool, Option<Arc<[u8]>>)>),
+    Struct(Vec<FieldName>),
     Interface(Vec<Member>),
     Named(Place, Vec<Name>),
 }

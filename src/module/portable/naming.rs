@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{FunctionName, Member, Name, PackageName, Place, TypeName, VariableName};
+use super::{FieldName, FunctionName, Member, Name, PackageName, Place, TypeName, VariableName};
 use crate::cache::Digest;
 use crate::check::{Declared, Fingerprint, ObjectId, Position};
 use crate::ir::FuncId;
@@ -103,7 +103,12 @@ impl Speller<'_> {
             },
             TypeKind::Struct(fields) => {
                 let fields = fields.iter().map(|field| {
-                    Some((self.member(field.name, field.ty)?, field.is_embedded, field.tag.clone()))
+                    let member = self.member(field.name, field.ty)?;
+                    Some(FieldName {
+                        member,
+                        is_embedded: field.is_embedded,
+                        tag: field.tag.clone(),
+                    })
                 });
                 TypeName::Struct(fields.collect::<Option<_>>()?)
             }

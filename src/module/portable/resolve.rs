@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{FunctionName, Member, Name, PackageName, Place, TypeName};
+use super::{FieldName, FunctionName, Member, Name, PackageName, Place, TypeName};
 use crate::cache::{Digest, Shelf};
 use crate::check::{Declared, ObjectId, Position};
 use crate::ir::FuncId;
@@ -79,7 +79,7 @@ impl Module {
                 TypeKind::Func(Arc::new(Signature { params, results, is_variadic }))
             }
             TypeName::Struct(fields) => {
-                let fields = fields.into_iter().map(|(member, is_embedded, tag)| {
+                let fields = fields.into_iter().map(|FieldName { member, is_embedded, tag }| {
                     let Method { name, ty } = self.method_named(&member);
                     Field { name, ty, is_embedded, tag }
                 });
