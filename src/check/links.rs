@@ -89,6 +89,11 @@ impl Checker {
             }
             self.note_cast(span, "//go:linkname");
             let local = words[0].into();
+            let names_it = |link: &Link| link.package == package && link.local == local;
+            if self.links.pending.iter().any(names_it) {
+                self.error(span, format!("duplicate //go:linkname for {local}"));
+                continue;
+            }
             self.links.pending.push(Link { package, local, target, span, is_assembly: false });
         }
         if file.relies_on_assembly {
