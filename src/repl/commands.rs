@@ -110,11 +110,17 @@ fn variables(repl: &mut Repl, _: &str) -> Answer {
 }
 
 fn document(repl: &mut Repl, topic: &str) -> Answer {
+    let Session { jit, context, .. } = &mut repl.session;
     let name = Symbol::intern(topic);
-    match repl.session.jit.with_checker(|checker| checker.declaration_at_prompt(name)) {
-        Some(declaration) => Ok(declaration + "\n"),
-        None => doc::document(topic, &repl.session.context).map_err(|error| vec![*error]),
+    if let Some(declaration) = jit.with_checker(|checker| checker.declaration_at_prompt(name)) {
+        return Ok(declaration + "\n");
     }
+
+    // A package's name means what the session has imported under it.
+    let (package, member) = topic.split_at(topic.find('.').unwrap_or(topic.len()));
+    let path = jit.with_checker(|checker| checker.import_at_prompt(Symbol::intern(package)));
+    let topic = path.as_deref().unwrap_or(package).to_owned() + member;
+    doc::document(&topic, context).map_err(|error| vec![*error])
 }
 
 fn load(repl: &mut Repl, path: &str) -> Answer {

@@ -43,6 +43,12 @@ impl Checker {
         self.object(function).as_func()?.type_params.is_empty().then_some(function)
     }
 
+    /// The path of the package that the session has imported under a name.
+    pub fn import_at_prompt(&self, name: Symbol) -> Option<String> {
+        let import = *self.files[self.session.file].imports.get(&name)?;
+        Some(self.package(self.imported_package(import)?).path.clone())
+    }
+
     /// The source that declares a name of the session's: a type's comes with its methods' signatures,
     /// and a variable or constant is given with its type.
     pub fn declaration_at_prompt(&self, name: Symbol) -> Option<String> {
