@@ -54,6 +54,15 @@ fn a_choice_between_two_integers_is_no_branch() {
 }
 
 #[test]
+fn a_choice_computes_only_a_division_that_is_a_shift() {
+    let choice = |divisor| {
+        ir_of_f(&format!("func f(x, d int) int {{ if x > 9 {{ x /= {divisor} }}; return x }}"))
+    };
+    assert!(choice("2").contains("select"));
+    assert!(!choice("7").contains("select") && !choice("d").contains("select"));
+}
+
+#[test]
 fn a_loop_that_zeroes_a_slice_is_one_call() {
     assert!(ir_of_f("func f(s []int) { for i := range s { s[i] = 0 } }").contains("memclr"));
     assert!(!ir_of_f("func f(s []any) { for i := range s { s[i] = 0 } }").contains("memclr"));

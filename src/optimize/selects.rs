@@ -85,7 +85,11 @@ fn look_through(function: &Function, flow: &Flow, edge: &Edge) -> (Option<Block>
     let side = &function[edge.to];
     let cost = |&value: &Value| match function[value].op {
         Op::Const(_) | Op::Address(_) => 0,
-        Op::Binary(op) if op.divides() => SPECULATED + 1,
+        // By a power of two it is a few shifts. Any other may be slow, or trap.
+        Op::Binary(op) if op.divides() => match function.constant(function[value].args[1]) {
+            Some(divisor) if divisor.is_power_of_two() => SPECULATED,
+            _ => SPECULATED + 1,
+        },
         Op::Binary(_) | Op::Unary(_) | Op::Compare(_) | Op::Select
             if !function[value].ty.is_float() =>
         {
