@@ -147,9 +147,9 @@ impl Lowerer<'_> {
             .expect("an instance has its constraint's methods")
     }
 
-    /// The embedded field that declares a member.
-    pub fn embedded(&mut self, mut place: Place, member: &Member) -> Place {
-        for &index in &member.path {
+    /// The embedded field that a [path](Member::path) leads to.
+    pub fn embedded(&mut self, mut place: Place, path: &[u32]) -> Place {
+        for &index in path {
             place = self.follow(place);
             place = self.field(&place, index as usize);
         }
@@ -158,7 +158,7 @@ impl Lowerer<'_> {
 
     /// What a method of the value in `place` is called on.
     pub fn receiver(&mut self, place: Place, member: &Member) -> (Target, Operand) {
-        let place = self.embedded(place, member);
+        let place = self.embedded(place, &member.path);
         match &member.kind {
             MemberKind::Method { func, type_args, has_pointer_receiver } => {
                 let is_pointer = matches!(self.kind(place.ty), TypeKind::Pointer(_));

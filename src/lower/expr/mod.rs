@@ -235,9 +235,15 @@ impl Lowerer<'_> {
                     && let Some(member) = selection.map(|selection| selection.member.clone())
                     && let MemberKind::Field(index) = member.kind =>
             {
-                let place = with_stack(|| self.place(base));
+                // An assignment may have read an embedded pointer: see `evaluate_location`.
+                let (place, path) = match self.evaluated.remove(&name.id) {
+                    Some(pointer) => {
+                        (self.place_of(pointer), self.split_after_pointers(base, &member.path).1)
+                    }
+                    None => (with_stack(|| self.place(base)), &member.path[..]),
+                };
                 self.at(name.span);
-                let place = self.embedded(place, &member);
+                let place = self.embedded(place, path);
                 let place = self.follow(place);
                 return self.field(&place, index as usize);
             }
@@ -255,6 +261,27 @@ impl Lowerer<'_> {
         // It is no variable, nor a part of one.
         let value = self.expr(expr);
         self.place_of(value)
+    }
+
+    /// Splits a path of embedded fields from `base` after the last that is a pointer.
+    pub fn split_after_pointers<'a>(
+        &mut self,
+        base: &Expr,
+        path: &'a [u32],
+    ) -> (&'a [u32], &'a [u32]) {
+        let mut ty = self.type_of(base.id);
+        let mut split = 0;
+        for (step, &index) in path.iter().enumerate() {
+            let holder = self.m.checker.without_pointer(ty);
+            let TypeKind::Struct(fields) = self.kind(holder) else {
+                unreachable!("only a struct has fields")
+            };
+            ty = fields[index as usize].ty;
+            if let TypeKind::Pointer(_) = self.kind(ty) {
+                split = step + 1;
+            }
+        }
+        path.split_at(split)
     }
 
     /// Goes on if the condition holds, and to `otherwise` if not.

@@ -86,9 +86,13 @@ impl Lowerer<'_> {
             ExprKind::Paren(inner) => return self.evaluate_location(inner),
             ExprKind::Star(pointer) => return keep(self, pointer),
             ExprKind::Index { base, indices } => (base, indices.first()),
-            ExprKind::Selector { base, .. }
-                if self.m.checker.info.selection(target.id).is_some() =>
+            ExprKind::Selector { base, name }
+                if let Some(selection) = self.m.checker.info.selection(target.id).cloned() =>
             {
+                let (to_pointer, _) = self.split_after_pointers(base, &selection.member.path);
+                if !to_pointer.is_empty() {
+                    return self.keep_embedded_pointer(base, to_pointer, *name);
+                }
                 (base, None)
             }
             _ => return,
@@ -103,6 +107,15 @@ impl Lowerer<'_> {
         if let Some(index) = index {
             keep(self, index);
         }
+    }
+
+    /// `x.f` may be short for `x.pointer.f`. The pointer has no expression, so it is kept under the `f`.
+    fn keep_embedded_pointer(&mut self, base: &Expr, path: &[u32], field: Ident) {
+        let whole = self.place(base);
+        self.at(field.span);
+        let place = self.embedded(whole, path);
+        let pointer = self.load(&place);
+        self.evaluated.insert(field.id, pointer);
     }
 
     fn assign_to(&mut self, target: &Expr, value: Operand) {
