@@ -3,10 +3,11 @@
 use gol_runtime::abi::{Made, entries};
 use smallvec::smallvec;
 
+use super::operands;
 use crate::check::{Builtin, Mode};
 use crate::ir::{Binary, Compare, Exit, MAX_SLOT, Op, Scalar, Shared, Value, Values};
-use crate::lower::{Lowerer, Operand};
-use crate::syntax::ast::{Expr, ExprKind};
+use crate::lower::{Lowerer, Operand, with_stack};
+use crate::syntax::ast::{Expr, ExprKind, UnaryOp};
 use crate::types::{Basic, TypeId, TypeKind};
 
 impl Lowerer<'_> {
@@ -60,12 +61,22 @@ impl Lowerer<'_> {
         if let TypeKind::Array(_, len) = self.kind(array) { Some(len) } else { None }
     }
 
-    /// Evaluates an array whose length alone is wanted, which Go does only if that takes a call or a receive.
+    /// Evaluates an array whose length alone is wanted, unless that length is a constant in the source.
     pub fn discard(&mut self, array: &Expr) {
-        let before = self.evaluated.len();
-        self.hoist(array);
-        if self.evaluated.len() != before {
+        let checker = &self.m.checker;
+        if checker.types.is_param(checker.info.type_of(array.id)) || self.calls_or_receives(array) {
+            self.hoist(array);
             self.place(array);
+        }
+    }
+
+    fn calls_or_receives(&self, expr: &Expr) -> bool {
+        let info = &self.m.checker.info;
+        match &expr.kind {
+            _ if matches!(info.mode(expr.id), Mode::Constant | Mode::Type) => false,
+            ExprKind::Call { callee, .. } if info.mode(callee.unparen().id) != Mode::Type => true,
+            ExprKind::Unary { op: UnaryOp::Recv, .. } => true,
+            _ => with_stack(|| operands(expr).any(|operand| self.calls_or_receives(operand))),
         }
     }
 

@@ -49,6 +49,11 @@ impl Lowerer<'_> {
             TypeKind::Basic(Basic::String) => self.range_over_string(each, &subject),
             TypeKind::Basic(_) => self.count(each, subject, |_, _| None),
             TypeKind::Chan(..) => self.range_over_channel(each, &subject),
+            // No turn follows a pointer to an empty array, so it may be nil.
+            TypeKind::Pointer(array) if self.array_length(&range.subject) == Some(0) => {
+                let empty = self.zero(array);
+                self.range_over_elements(each, empty, wants_value);
+            }
             _ => self.range_over_elements(each, subject, wants_value),
         }
     }
