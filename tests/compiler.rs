@@ -256,3 +256,15 @@ fn the_bytes_of_a_short_constant_stay_in_the_frame() {
     let ir = ir_of_f(r#"func f(i int) byte { b := []byte("hello"); b[i]++; return b[0] }"#);
     assert!(!ir.contains("alloc") && !ir.contains("stringtobytes"), "{ir}");
 }
+
+#[test]
+fn a_chain_of_any_length_escapes_with_its_head() {
+    for length in [10, 200] {
+        let nodes: String = (0..length).map(|n| format!("n{n} := &node{{}}\n")).collect();
+        let links: String = (1..length).map(|n| format!("n{}.next = n{n}\n", n - 1)).collect();
+        let ir = ir_of_f(&format!(
+            "type node struct {{ next *node }}\nfunc f() *node {{ {nodes}{links}return n0 }}"
+        ));
+        assert_eq!(ir.matches("alloc(").count(), length, "{ir}");
+    }
+}

@@ -22,12 +22,15 @@ use crate::ir::{
     Value, fits_frame,
 };
 
+/// A round carries a need past one link of a chain such as `a.next = b; b.next = c`. To follow a long
+/// chain would take quadratic time, so after this many rounds everything escapes.
+const MAX_ROUNDS: usize = 64;
+
 pub fn analyse(function: &mut Function, id: FuncId, context: &mut dyn Context) -> Leaks {
     let flow = Flow::of(function);
-    if flow.irreducible {
+    let Some(analysis) = Analysis::run(function, &flow, id, context) else {
         return Leaks::default();
-    }
-    let analysis = Analysis::run(function, &flow, id, context);
+    };
     let leaks = analysis.leaks();
     let local: Vec<Value> =
         analysis.function.listed().filter(|&value| analysis.stays(value)).collect();
@@ -43,7 +46,7 @@ pub fn scopes(
     context: &mut dyn Context,
     pointers: impl Iterator<Item = Value>,
 ) -> Vec<Option<LoopId>> {
-    let analysis = (!flow.irreducible).then(|| Analysis::run(function, flow, id, context));
+    let analysis = Analysis::run(function, flow, id, context);
     pointers.map(|pointer| analysis.as_ref()?.scope(pointer)).collect()
 }
 
@@ -94,30 +97,37 @@ struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
+    /// Nothing, if it cannot tell what escapes.
     fn run(
         function: &'a Function,
         flow: &'a Flow,
         id: FuncId,
         context: &'a mut dyn Context,
-    ) -> Self {
+    ) -> Option<Self> {
+        if flow.irreducible {
+            return None;
+        }
         let mut analysis = Analysis {
             needs: function.per_value(Need::default()),
             homes: function.homes(),
             relevant: relevant_pointers(function, flow),
             too_large: too_large(function),
-            changed: true,
+            changed: false,
             function,
             flow,
             id,
             context,
         };
-        while std::mem::take(&mut analysis.changed) {
+        for _ in 0..MAX_ROUNDS {
             for &block in flow.order.iter().rev() {
                 analysis.visit_exit(block);
                 analysis.visit_instructions(block);
             }
+            if !std::mem::take(&mut analysis.changed) {
+                return Some(analysis);
+            }
         }
-        analysis
+        None
     }
 
     fn visit_exit(&mut self, block: Block) {
