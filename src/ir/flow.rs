@@ -120,7 +120,7 @@ impl Flow {
 
     /// The blocks that run in every whole turn of a loop, from its header on.
     pub fn spine(&self, header: Block) -> Vec<Block> {
-        let last = self.latches(header).reduce(|a, b| self.common_dominator(a, b));
+        let last = self.latches(header).reduce(|a, b| self.climb(a, b, |_| true));
         let above = |&block: &Block| (block != header).then(|| self.dominator(block));
         let mut spine: Vec<Block> = std::iter::successors(last, above).collect();
         spine.reverse();
@@ -189,11 +189,17 @@ impl Flow {
     /// Tells whether any changed. The first round cannot follow back edges, whose blocks have none yet.
     fn refine_dominators(&mut self, follows_back_edges: bool) -> bool {
         let mut changed = false;
+        let mut passed_for = PerBlock::from(vec![Function::ENTRY; self.nodes.len()]);
         for &block in &self.order[1..] {
             let predecessors = self.predecessors(block).iter().copied();
             let known =
                 predecessors.filter(|&from| follows_back_edges || !self.is_back_edge(from, block));
-            let dominator = known.reduce(|a, b| self.common_dominator(a, b)).unwrap_or_default();
+            // What one predecessor's climb has passed is below the dominator so far, and so ends the
+            // next one's. Otherwise the exit of a function with many returns would take quadratic time.
+            let mut is_new = |passed| std::mem::replace(&mut passed_for[passed], block) != block;
+            let dominator = known
+                .reduce(|found, from| self.climb(found, from, &mut is_new))
+                .unwrap_or_default();
             changed |= self.nodes[block].dominator != dominator;
             self.nodes[block].dominator = dominator;
         }
@@ -220,12 +226,15 @@ impl Flow {
         }
     }
 
-    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+    /// Goes up from both blocks to their common dominator, unless `b` comes to one that is not new.
+    fn climb(&self, mut a: Block, mut b: Block, mut is_new: impl FnMut(Block) -> bool) -> Block {
         while a != b {
             if self.node(a).rank > self.node(b).rank {
                 a = self.dominator(a)
-            } else {
+            } else if is_new(b) {
                 b = self.dominator(b)
+            } else {
+                break;
             }
         }
         a
