@@ -38,6 +38,11 @@ natives! {
     }
 
     [bounded]
+    fn forcedCollections(g: &Goroutine) -> u32 {
+        g.heap().history().forced
+    }
+
+    [bounded]
     fn hasFinalizerRunner(g: &Goroutine) -> bool {
         g.heap().finalizers().has_runner()
     }
