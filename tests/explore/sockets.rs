@@ -37,6 +37,20 @@ fn connections_repeat_exactly() {
 }
 
 #[test]
+fn a_port_that_one_schedule_leaves_open_is_free_for_the_next() {
+    let code = r#"listener, _ := net.Listen("tcp", "127.0.0.1:0")
+        listener.Close()
+        fmt.Print(listener.Addr())"#;
+    let address = run("", code).passed().stdout;
+    // A large heap makes a run take longer to go.
+    let code = format!(
+        r#"if _, err := net.Listen("tcp", "{address}"); err != nil {{ panic(err) }}
+        bytes.Repeat([]byte{{1}}, 4<<20)"#
+    );
+    run("--explore 100", &code).passed();
+}
+
+#[test]
 fn the_clock_stays_virtual_after_a_refusal_and_before_an_accept() {
     let code = r#"closed, _ := net.Listen("tcp", "127.0.0.1:0")
         closed.Close()

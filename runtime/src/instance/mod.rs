@@ -47,8 +47,6 @@ pub struct Instance {
     /// `stopm`, and read it to see whether a new timer needs an earlier one.
     pub(crate) alarm: AtomicI64,
     pub(crate) clock: Clock,
-    /// What stands in for chance and the kernel in a seeded run.
-    pub(crate) simulation: Option<Box<Simulation>>,
     /// Zero until main has returned in a run that looks for leaks. Main's G writes it, once.
     pub(crate) lingers_until: AtomicI64,
     /// What `debug.SetMaxStack` sets.
@@ -68,6 +66,9 @@ pub struct Instance {
     /// Nothing if the system refused the memory, and then the instance does not start.
     globals: Option<Mapping>,
     states: OnceLock<Box<State>>,
+    /// What stands in for chance and the kernel in a seeded run. It goes after the descriptors in
+    /// `states`, since it then lets a search's next run open its own.
+    pub(crate) simulation: Option<Box<Simulation>>,
     cpus: OnceLock<usize>,
     /// Keeps one write to standard output or error in one piece.
     writing: [Mutex<()>; 2],
