@@ -23,6 +23,9 @@ const FLAGS: [&str; 8] = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ];
 
+/// A search's seed, whose plan departs nowhere.
+const PLAIN_ORDER: &str = "--seed=10000000000:";
+
 const CROWD: &str = "for range 40 {
 	go func() {
 		for range 20 { runtime.Gosched() }
@@ -46,16 +49,18 @@ fn main() {
 
     let crowd = "\n".repeat(1000) + CROWD;
     // The name of a check, the width of the screen, `GOMAXPROCS`, and the program.
-    let cases: [(_, _, _, &[&str]); 6] = [
+    let cases: [(_, _, _, &[&str]); 7] = [
         ("every_goroutine_is_at_its_line", 1200, "4", &["examples/worker_pool.gol"]),
         ("all_works_by_keyboard", 1200, "4", &["examples/worker_pool.gol"]),
         ("a_deadlock_shows_who_holds_what", 1200, "1", &["tests/trace/bank.gol", "0"]),
         ("a_late_deadlock_is_kept", 1200, "1", &["tests/trace/bank.gol", "40000"]),
         ("a_race_has_both_accesses_marked", 1200, "1", &["--race", "-e", RACE]),
         ("a_crowd_fits_a_small_screen", 375, "16", &["-e", &crowd]),
+        ("a_searched_schedule_has_one_queue", 375, "1", &[PLAIN_ORDER, "tests/trace/relay"]),
     ];
     let trials = cases.map(|(name, width, procs, program)| {
-        let mut gol = gol(&["run", "--seed", "1", "--trace"]);
+        let mut gol = gol(&["run"]);
+        gol.args((program[0] != PLAIN_ORDER).then_some("--seed=1")).arg("--trace");
         let program = Vec::from_iter(program.iter().map(|&word| word.to_owned()));
         gol.current_dir(ROOT).env("GOMAXPROCS", procs);
 

@@ -130,6 +130,20 @@ const CHECKS = {
     expect(isInSight(one("#state .chip.current"), one("#state")), true, "the board follows the step");
   },
 
+  a_searched_schedule_has_one_queue() {
+    let longest = 0, furthest = 0;
+    for (let previous = 0; stepNumber() > previous; previous++, press("ArrowRight")) {
+      expect(all(".slot.hand .chip").length <= 1, true, "at most one on g0");
+      expect(texts(".slot.next .chip, .slot.ring .chip"), [], "the P's own queues");
+      longest = Math.max(longest, all(".slot.global .chip").length);
+
+      const [tab, tabs] = ["#files .current", "#files"].map(part => one(part).getBoundingClientRect());
+      expect(tab.left > tabs.left - 1 && tab.right < tabs.right + 1, true, "the file's tab is in sight");
+      furthest = Math.max(furthest, one("#files").scrollLeft);
+    }
+    expect([longest >= 4, furthest > 0], [true, true], "a queue and a scroll");
+  },
+
   all_works_by_keyboard() {
     const step = all("button").find(node => node.textContent === "Step");
     step.focus();

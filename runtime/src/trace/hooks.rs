@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::objects::Objects;
-use super::{Ending, Event, Log, Place, What};
+use super::{Ending, Event, Log, Place, Queue, What};
 use crate::Instance;
 use crate::scheduler::{Goroutine, Machine, WaitReason};
 
@@ -130,9 +130,13 @@ impl Machine {
         }
     }
 
-    fn note(&self, log: &mut Log, g: &Goroutine, what: What) {
+    fn note(&self, log: &mut Log, g: &Goroutine, mut what: What) {
+        // A hostile schedule empties the run queues at every step, into one line of its own.
+        let has_one_queue = || self.instance.simulation().is_some_and(|run| run.is_hostile());
         match what {
             _ if self.instance.is_lingering_main(g) => return,
+            What::Put(_) if has_one_queue() => what = What::Put(Queue::Global),
+            What::Overflow | What::Refill | What::Pick { .. } if has_one_queue() => return,
             What::Run => self.runner.set(g.id.get()),
             What::Park { .. } | What::Preempt { .. } | What::Yield { .. } | What::Exit => {
                 self.runner.set(0)

@@ -166,7 +166,7 @@ impl Simulation {
         self.step(g.machine(), Some(g.handle()), turns as u64)
     }
 
-    fn is_hostile(&self) -> bool {
+    pub(crate) fn is_hostile(&self) -> bool {
         matches!(self.strategy, Strategy::Hostile(_))
     }
 

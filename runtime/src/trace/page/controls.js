@@ -13,6 +13,7 @@ function seek(step) {
   if (site) showFile(site.file);
   drawState(current);
   revealChip(event);
+  revealTab();
   if (site) revealLine(shown.rows[site.line - 1]);
   // Browsers limit how often the address may change.
   clearTimeout(linker);

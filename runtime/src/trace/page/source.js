@@ -66,4 +66,11 @@ function drawSource(event, places) {
   }
 }
 
+function revealTab() {
+  const tabs = $("files"), tab = tabs.querySelector(".current");
+  if (!tab) return;
+  const [inner, outer] = [tab, tabs].map(node => node.getBoundingClientRect());
+  tabs.scrollLeft += Math.min(inner.left - outer.left, Math.max(Math.ceil(inner.right - outer.right), 0));
+}
+
 const revealLine = row => reveal($("code"), row.offsetTop, row.offsetHeight);
