@@ -153,6 +153,13 @@ fn the_status_is_as_in_go() {
 }
 
 #[test]
+fn goroutines_that_leave_the_compiler_together_see_each_other() {
+    for _ in 0..50 {
+        Run::of(race(&["-e", COUNTER]).env("GOMAXPROCS", "2")).ended_with(RACE_STATUS);
+    }
+}
+
+#[test]
 fn without_the_option_nothing_is_watched() {
     Run::of(&mut gol(&["-e", COUNTER])).output();
     let code =

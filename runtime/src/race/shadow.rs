@@ -12,7 +12,7 @@
 //! Generated code compares the first record with its epoch, and usually finds that it has nothing to
 //! add. `arch::watch` does the rest for a word with one record of each kind, and [`Access::record`] for any.
 
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use super::clock::Past;
 pub use super::region::SHIFT as REGION_SHIFT;
@@ -166,10 +166,17 @@ impl Access<'_> {
     #[inline]
     fn record_word(&self, word: usize, mut new: Record) -> (Option<Rival>, u64) {
         let kind = self.manner.kind;
-        let own = Records::load(word, kind);
+        let mut own = Records::load(word, kind);
         // Whatever races with it has raced with that one.
         if own.iter().any(|old| old.is_beside(new) && old.covers(new)) {
             return (None, own.cells[0]);
+        }
+
+        // A word's first record may need a page from the kernel, which takes long enough for a rival to
+        // come and see nothing. So it goes in before the others are looked at.
+        if own.cells[0] == 0 {
+            _ = cell(word, kind.plane()).compare_exchange(0, new.0, SeqCst, Relaxed);
+            own = Records::load(word, kind);
         }
 
         let rival = match kind {

@@ -10,7 +10,7 @@
 
 use std::iter;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
@@ -33,7 +33,7 @@ const FULL_STACKS: usize = NUMBERS - NUMBERS / 8;
 pub struct Stacks {
     program: ProgramId,
     /// Each entry is a hash with a stack's number for its low bits, at the index that its high bits give.
-    /// It is Relaxed, since a number is looked up only under the lock.
+    /// Its Release pairs with the loads here and in the stubs, which then see the first record under that stack.
     cache: Box<[AtomicU64]>,
     table: Mutex<Table>,
 }
@@ -67,18 +67,26 @@ impl Stacks {
         self.cache.as_ptr()
     }
 
-    /// That of a goroutine which is in a call from just before `pc`.
+    /// Calls `work` with the number of the stack of a goroutine which is in a call from just before `pc`.
+    ///
+    /// A new one enters the cache only after that. Goroutines that have waited for one function to be
+    /// compiled run it in step, and the stubs, which need the cache, could overlook each other's records.
     #[inline(always)]
-    pub fn number(&self, g: &Goroutine, pc: usize) -> u32 {
+    pub fn with_number<T>(&self, g: &Goroutine, pc: usize, work: impl FnOnce(u32) -> T) -> T {
         let hash = g.witness.context.get().wrapping_add(pc as u64).wrapping_mul(MULTIPLIER);
         let entry = &self.cache[(hash >> (64 - CACHE_BITS)) as usize];
-        let cached = entry.load(Relaxed);
-        if (cached ^ hash) >> STACK_BITS == 0 {
-            return (cached % NUMBERS as u64) as u32;
+        let cached = entry.load(Acquire);
+        let is_cached = (cached ^ hash) >> STACK_BITS == 0;
+        let number = match is_cached {
+            true => (cached % NUMBERS as u64) as u32,
+            false => self.table.lock().unwrap().number(g, pc, hash),
+        };
+
+        let result = work(number);
+        if !is_cached {
+            entry.store(hash >> STACK_BITS << STACK_BITS | u64::from(number), Release);
         }
-        let number = self.table.lock().unwrap().number(g, pc, hash);
-        entry.store(hash >> STACK_BITS << STACK_BITS | u64::from(number), Relaxed);
-        number
+        result
     }
 
     /// Its return addresses, newest first.

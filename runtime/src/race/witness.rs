@@ -127,7 +127,7 @@ impl Goroutine {
 
     /// The calls that have led to the native that it is in.
     pub(super) fn native_stack(&self) -> u32 {
-        self.detector().stacks.number(self, self.context().frame.return_address)
+        self.detector().stacks.with_number(self, self.context().frame.return_address, |stack| stack)
     }
 
     pub(super) fn tenant(&self) -> Tenant {
@@ -213,10 +213,11 @@ impl Goroutine {
         }
 
         let detector = self.detector();
-        let stack = detector.stacks.number(self, pc);
         let atomic = if manner.is_atomic { ATOMIC } else { 0 };
-        let record = Record(self.open_epoch(detector) | atomic | u64::from(stack));
-        let rival = Access { record, manner, past: &self.past() }.record(address, size);
+        let (record, rival) = detector.stacks.with_number(self, pc, |stack| {
+            let record = Record(self.open_epoch(detector) | atomic | u64::from(stack));
+            (record, Access { record, manner, past: &self.past() }.record(address, size))
+        });
         if let Some(rival) = rival {
             self.report_race(record, manner.kind, rival);
         }

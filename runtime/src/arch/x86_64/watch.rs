@@ -73,7 +73,8 @@ macro_rules! stub {
                 "test r9d, edx; jz 5f",
                 require_in_past!("r9"),
                 // An element joins a record of its epoch, and supersedes an older one whatever its bytes.
-                "5: test esi, {is_element}; jz 52f",
+                "5: mov r9, rax",
+                "test esi, {is_element}; jz 52f",
                 "mov rcx, rax; xor rcx, rbx; test rcx, {atomic} - (1 << {lane_shift}); jnz 53f",
                 "and eax, {bytes}; or edx, eax; jmp 6f",
                 "52: mov ecx, edx; xor ecx, {bytes}; test eax, ecx; jnz 8f",
@@ -83,8 +84,10 @@ macro_rules! stub {
                 "6: mov rax, [rsp + 56]; add rax, [r15 + {context}]",
                 "mov rcx, {multiplier}; imul rax, rcx",
                 "mov rcx, rax; shr rcx, 64 - {cache_bits}",
-                "mov r9, [r10 + {stacks}]; mov rcx, [r9 + 8 * rcx]",
+                "mov r10, [r10 + {stacks}]; mov rcx, [r10 + 8 * rcx]",
                 "xor rax, rcx; shr rax, {stack_bits}; jnz 8f",
+                // Whoever put it there may just have recorded this very word.
+                "cmp r9, [r8]; jne 8f",
                 "and ecx, {more} - 1; or edx, ecx",
                 "xor rbx, {bytes}; or rbx, rdx; mov [r8], rbx",
                 "7:",
