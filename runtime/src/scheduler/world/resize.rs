@@ -58,6 +58,8 @@ pub fn procresize(m: &Machine, procs: usize) {
     let g = m.processor().current();
     m.releasep();
     scheduler.procs.store(procs, SeqCst);
+    // The others would stand aside for a leader that is no longer in service.
+    scheduler.narrowing.end();
     // A seeded run has no idle Ps, so that nothing starts a thread for one.
     scheduler.idle.resize(if is_seeded { 1 } else { procs });
     m.acquirep(0);
