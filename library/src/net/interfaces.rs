@@ -1,7 +1,9 @@
 //! The machine's network interfaces.
 
 use std::ffi::CStr;
-use std::{iter, ptr};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixDatagram;
+use std::{iter, mem, ptr};
 
 use super::address;
 use crate::os::environment::new_strings;
@@ -35,6 +37,22 @@ fn list() -> Result<Vec<Vec<u8>>, Errno> {
     Ok(fields)
 }
 
+/// Asks through a socket, since `/sys/class/net` may be missing, or be that of another namespace.
+fn index_and_mtu(name: &[u8]) -> Option<(i64, i64)> {
+    let socket = UnixDatagram::unbound().ok()?;
+    // SAFETY: zeroes are a valid request, and each field is read after the call that has written it.
+    unsafe {
+        let mut request: libc::ifreq = mem::zeroed();
+        for (place, &byte) in request.ifr_name.iter_mut().zip(name) {
+            *place = byte as libc::c_char;
+        }
+        retry_c(|| libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFINDEX as _, &mut request)).ok()?;
+        let index = request.ifr_ifru.ifru_ifindex;
+        retry_c(|| libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFMTU as _, &mut request)).ok()?;
+        Some((index.into(), request.ifr_ifru.ifru_mtu.into()))
+    }
+}
+
 gol_runtime::natives! {
     [blocks]
     fn listInterfaces(g: &mut Running) -> (Slice<Str>, Errno) {
@@ -42,5 +60,11 @@ gol_runtime::natives! {
             Ok(fields) => (new_strings(g, &fields), Errno::NONE),
             Err(errno) => (Slice::NIL, errno),
         }
+    }
+
+    /// Zeroes, if the interface has gone.
+    [blocks]
+    fn indexAndMTU(g: &mut Running, name: &[u8]) -> (i64, i64) {
+        g.blocking(|| index_and_mtu(name)).unwrap_or_default()
     }
 }
