@@ -116,6 +116,8 @@ impl<'a> View<'a> {
     /// Whether it equals its type's zero value. Blank fields do not count.
     pub fn is_zero(self) -> bool {
         match self.content() {
+            // An array of nothings may be too long to go through.
+            _ if self.ty.size == 0 => true,
             Content::Bool(truth) => !truth,
             Content::Int(number) => number == 0,
             Content::Uint(number) => number == 0,
