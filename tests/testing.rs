@@ -117,6 +117,12 @@ fn a_flag_of_go_test_that_gol_lacks_is_refused_by_name() {
 }
 
 #[test]
+fn a_log_names_its_line_in_a_module_whose_path_begins_with_testing() {
+    let (status, output) = shell("cd namesake && gol test -v");
+    assert!(status == 0 && output.contains("namesake_test.go:5: here"), "{output}");
+}
+
+#[test]
 fn fuzzing_is_refused_with_what_to_do() {
     let (status, output) = shell("gol test -fuzz Sum -fuzztime 1s ./basics");
     assert!(

@@ -1,0 +1,3 @@
+module testing.example/namesake
+
+go 1.26

@@ -1,0 +1,5 @@
+package namesake
+
+import "testing"
+
+func TestLog(t *testing.T) { t.Log("here") }
