@@ -50,16 +50,9 @@ natives! {
     /// For `Map`, whose order does not depend on it.
     [bounded, step]
     fn hash(g: &Goroutine, key: BorrowedInterface) -> Result<u64, Panic> {
-        let Some((ty, value)) = key.0.value() else { return Ok(0) };
+        let Some(ty) = key.0.ty() else { return Ok(0) };
         let mut hasher = FixedState::with_seed(std::ptr::from_ref(ty) as u64).build_hasher();
-        let hashed = if ty.comparable {
-            // SAFETY: the interface holds a value of that type, which is comparable.
-            unsafe { ty.hash(value, &mut hasher, &|| g.random()) }
-        } else {
-            Err(Uncomparable(ty))
-        };
-
-        match hashed {
+        match key.0.hash(&mut hasher, &|| g.random()) {
             Ok(()) => Ok(hasher.finish()),
             Err(Uncomparable(ty)) => {
                 Err(Panic::Runtime(format!("hash of unhashable type {}", ty.name)))

@@ -5,13 +5,13 @@ use std::hash::Hasher;
 use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
 
-use crate::operations::compare::{Uncomparable, same_bytes};
+use crate::operations::compare::{Uncomparable, same_bytes, string_at};
 use crate::operations::slices::copy_bytes;
 use crate::operations::strings::elements;
 use crate::types::{Kind, Type};
-use crate::value::Str;
+use crate::value::{Interface, Str};
 
-/// How a type's values are compared and hashed. All but the last two go by their bytes.
+/// How a type's values are compared and hashed. All but the last three go by their bytes.
 #[derive(Clone, Copy)]
 pub enum Class {
     Bits8,
@@ -21,6 +21,7 @@ pub enum Class {
     Bits128,
     Plain,
     String,
+    Interface,
     General,
 }
 
@@ -34,6 +35,7 @@ impl Class {
             (true, 16) => Class::Bits128,
             (true, _) => Class::Plain,
             _ if key.kind == Kind::String => Class::String,
+            _ if key.kind == Kind::Interface => Class::Interface,
             _ => Class::General,
         }
     }
@@ -44,7 +46,8 @@ macro_rules! with_key_type {
     ($class:expr, $K:ident => $body:expr) => {
         with_key_type!($class, $K => $body; Bits8 u8, Bits16 u16, Bits32 u32, Bits64 u64,
             Bits128 u128, Plain $crate::map::key::Plain,
-            String &'static [u8], General $crate::map::key::General)
+            String &'static [u8], Interface $crate::value::Interface,
+            General $crate::map::key::General)
     };
     ($class:expr, $K:ident => $body:expr; $($variant:ident $ty:ty),*) => {
         match $class {
@@ -146,20 +149,6 @@ impl Key for Plain {
     }
 }
 
-/// The string at `address`, or an empty one if a racing writer has it half stored.
-///
-/// # Safety
-/// `address` holds a string.
-#[inline(always)]
-unsafe fn string_at<'a>(address: *const u8) -> &'a [u8] {
-    // SAFETY: a string is a pointer and a length. Both are set, unless the pointer is still null.
-    unsafe {
-        let data = *address.cast::<*const u8>();
-        let len = *address.cast::<usize>().add(1);
-        if data.is_null() { &[] } else { std::slice::from_raw_parts(data, len) }
-    }
-}
-
 /// A string's bytes. One that is stored must be a whole Go string's.
 impl Key for &[u8] {
     /// The old key may be a small part of a large text.
@@ -187,6 +176,33 @@ impl Key for &[u8] {
     fn feed(self, hasher: &mut FoldHasher, _: &dyn Fn() -> u64) -> Result<(), Uncomparable> {
         hasher.write(self);
         Ok(())
+    }
+}
+
+impl Key for Interface {
+    const REPLACES: bool = true;
+
+    #[inline(always)]
+    unsafe fn at(address: *const u8, _: &'static Type) -> Self {
+        // SAFETY: a key of this class is an interface.
+        unsafe { address.cast::<Interface>().read() }
+    }
+
+    #[inline(always)]
+    unsafe fn matches(self, stored: *const u8) -> bool {
+        // SAFETY: the stored key is an interface. Both keys were hashed, so they can be compared.
+        matches!(self.equal(unsafe { &*stored.cast::<Interface>() }), Ok(true))
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        // SAFETY: there is room for an interface.
+        unsafe { to.cast::<Interface>().write(self) }
+    }
+
+    #[inline(always)]
+    fn feed(self, hasher: &mut FoldHasher, chance: &dyn Fn() -> u64) -> Result<(), Uncomparable> {
+        Interface::hash(&self, hasher, chance)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `==` and hashing for any comparable type.
 //!
 //! A type's fields are flattened once into a [`Plan`], in which neighbouring plain fields are one
-//! run of bytes.
+//! run of bytes. What interfaces hold most often, a number, a pointer or a string, needs no plan.
 
 use std::hash::Hasher;
 use std::slice;
@@ -67,6 +67,11 @@ impl Type {
     /// Both point at values of this type, which is comparable.
     #[inline]
     pub unsafe fn equal(&self, a: *const u8, b: *const u8) -> Result<bool, Uncomparable> {
+        // SAFETY: both point at values of this type.
+        if let Some((a, b)) = unsafe { self.as_bytes(a).zip(self.as_bytes(b)) } {
+            return Ok(same_bytes(a, b));
+        }
+
         let mut nesting = Pairs::NEW;
         // SAFETY: both point at values of this comparable type.
         let mut same = unsafe { self.equal_parts(a, b, &mut nesting)? };
@@ -138,6 +143,12 @@ impl Type {
         hasher: &mut impl Hasher,
         chance: &dyn Fn() -> u64,
     ) -> Result<(), Uncomparable> {
+        // SAFETY: `value` points at a value of this type.
+        if let Some(bytes) = unsafe { self.as_bytes(value) } {
+            hasher.write(bytes);
+            return Ok(());
+        }
+
         let mut nesting = Nesting::NEW;
         // SAFETY: `value` points at a value of this comparable type.
         unsafe { self.hash_parts(value, hasher, chance, &mut nesting)? };
@@ -185,6 +196,20 @@ impl Type {
         Ok(())
     }
 
+    /// The bytes that decide what `*value` equals, if they are all in one run.
+    ///
+    /// # Safety
+    /// `value` points at a value of this type, which outlives the result.
+    #[inline(always)]
+    unsafe fn as_bytes<'a>(&self, value: *const u8) -> Option<&'a [u8]> {
+        if self.plain {
+            // SAFETY: a value has as many bytes as its type's size.
+            return Some(unsafe { bytes(value, self.size) });
+        }
+        // SAFETY: a value of that kind is a string.
+        (self.kind == Kind::String).then(|| unsafe { string_at(value) })
+    }
+
     #[inline]
     fn plan(&self) -> &Plan {
         self.plan.get_or_init(|| {
@@ -203,6 +228,17 @@ impl Interface {
         self.equal_by(other, |ty, a, b| unsafe { ty.equal(a, b) })
     }
 
+    /// Feeds its type and value to `hasher`, as [`Type::hash`] does.
+    #[inline(always)]
+    pub fn hash(
+        &self,
+        hasher: &mut impl Hasher,
+        chance: &dyn Fn() -> u64,
+    ) -> Result<(), Uncomparable> {
+        // SAFETY: `hash_by` passes a value of a comparable type.
+        self.hash_by(hasher, |ty, value, hasher| unsafe { ty.hash(value, hasher, chance) })
+    }
+
     #[inline(always)]
     fn equal_within(&self, other: &Interface, nesting: &mut Pairs) -> Result<bool, Uncomparable> {
         // SAFETY: `equal_by` passes two values of a comparable type.
@@ -216,13 +252,25 @@ impl Interface {
         chance: &dyn Fn() -> u64,
         nesting: &mut Nesting<Interface>,
     ) -> Result<(), Uncomparable> {
+        // SAFETY: `hash_by` passes a value of a comparable type.
+        self.hash_by(hasher, |ty, value, hasher| unsafe {
+            ty.hash_parts(value, hasher, chance, nesting)
+        })
+    }
+
+    /// Hashes the type, and calls `hash` on the value unless that is just its word.
+    #[inline(always)]
+    fn hash_by<H: Hasher>(
+        &self,
+        hasher: &mut H,
+        hash: impl FnOnce(&Type, *const u8, &mut H) -> Result<(), Uncomparable>,
+    ) -> Result<(), Uncomparable> {
         hasher.write_u32(self.ty().map_or(u32::MAX, |ty| ty.id));
         match self.value() {
             None => {}
             Some((ty, _)) if !ty.comparable => return Err(Uncomparable(ty)),
             Some((ty, _)) if ty.direct && ty.plain => hasher.write_usize(self.data()),
-            // SAFETY: an interface holds a value of its type.
-            Some((ty, value)) => unsafe { ty.hash_parts(value, hasher, chance, nesting)? },
+            Some((ty, value)) => hash(ty, value, hasher)?,
         }
         Ok(())
     }
@@ -294,6 +342,20 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
             17..=32 => same_ends::<16>(a, b),
             _ => a.as_ptr() == b.as_ptr() || a == b,
         }
+}
+
+/// The string at `address`, or an empty one if a racing writer has it half stored.
+///
+/// # Safety
+/// `address` holds a string.
+#[inline(always)]
+pub unsafe fn string_at<'a>(address: *const u8) -> &'a [u8] {
+    // SAFETY: a string is a pointer and a length. Both are set, unless the pointer is still null.
+    unsafe {
+        let data = *address.cast::<*const u8>();
+        let len = *address.cast::<usize>().add(1);
+        if data.is_null() { &[] } else { slice::from_raw_parts(data, len) }
+    }
 }
 
 /// # Safety
