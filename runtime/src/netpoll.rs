@@ -199,7 +199,10 @@ impl Machine {
     #[inline(never)]
     pub(crate) fn netpoll(&self) -> bool {
         let netpoll = &self.instance.scheduler.netpoll;
-        if netpoll.is_overdue() {
+        // The P is then busy, and its ring may hold many whole time slices. As after a timer, the first to
+        // wake runs next.
+        let is_overdue = netpoll.is_overdue();
+        if is_overdue {
             netpoll.overdue.0.store(false, Relaxed);
         }
         let Some(poller) = netpoll.poller.get().filter(|_| netpoll.has_waiters()) else {
@@ -222,22 +225,22 @@ impl Machine {
         for &mut epoll::Event { flags, data, .. } in events {
             for direction in Direction::BOTH {
                 if flags.intersects(direction.events()) {
-                    woke |= self.netpollready(data.u64() as RawFd, direction);
+                    woke |= self.netpollready(data.u64() as RawFd, direction, is_overdue && !woke);
                 }
             }
         }
         woke
     }
 
-    /// Counts an edge, and says whether anyone was waiting for it.
-    pub(crate) fn netpollready(&self, fd: RawFd, direction: Direction) -> bool {
+    /// Counts an edge, and says whether anyone was waiting for it, who may be made to run `next`.
+    pub(crate) fn netpollready(&self, fd: RawFd, direction: Direction, next: bool) -> bool {
         let netpoll = &self.instance.scheduler.netpoll;
         let Some(poller) = netpoll.poller.get() else { return false };
         let counter = poller.counter(fd, direction);
         let waiters = self.waiters_at(counter);
         counter.fetch_add(1, SeqCst);
 
-        let is_urgent = netpoll.signals.get() == Some(&fd);
+        let is_urgent = next || netpoll.signals.get() == Some(&fd);
         let mut woken = 0;
         for g in waiters.take_all() {
             self.ready(g, is_urgent);

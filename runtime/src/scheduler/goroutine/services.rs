@@ -90,7 +90,7 @@ impl Goroutine {
 
     /// Wakes those who wait for the descriptor, as if it had become ready.
     pub fn wake_pollers(&self, fd: RawFd, direction: Direction) {
-        self.machine().netpollready(fd, direction);
+        self.machine().netpollready(fd, direction, false);
     }
 
     /// The time that is `duration` from [now](Self::now).

@@ -75,14 +75,11 @@ impl Machine {
             self.end_slice(p);
         }
 
-        // These two add to the queues.
-        self.run_timers(p);
-        if self.scheduler().netpoll.is_overdue() {
-            self.netpoll();
-        }
+        self.wake_due(p);
 
+        // Not on tick 0, where a program's first `Gosched` would get its own goroutine straight back.
         let mut found = None;
-        if p.schedtick.get().is_multiple_of(GLOBAL_QUEUE_TICKS) {
+        if p.schedtick.get().is_multiple_of(GLOBAL_QUEUE_TICKS) && p.schedtick.get() != 0 {
             found = self.globrunqget(1);
             if let Some(g) = found {
                 self.trace(g, move || What::Pick { tick: p.schedtick.get() });
@@ -102,6 +99,15 @@ impl Machine {
         Some(g)
     }
 
+    /// Adds to the queues whatever timers and the poller have for them.
+    #[inline(always)]
+    fn wake_due(&self, p: &Processor) {
+        self.run_timers(p);
+        if self.scheduler().netpoll.is_overdue() {
+            self.netpoll();
+        }
+    }
+
     /// Whether a round of scheduling might find anything to do.
     pub(in crate::scheduler) fn has_other_work(&self) -> bool {
         let scheduler = self.scheduler();
@@ -116,11 +122,11 @@ impl Machine {
     fn end_slice(&self, p: &Processor) {
         p.start_slice();
 
-        // A timer that fires after this puts its goroutine in `runnext`, ahead of the ring. If the
-        // ring has had no turn since the last slice ended, timers fire first, and go to the back too.
+        // A timer or the poller may put a goroutine in `runnext` after this, ahead of the ring. If the
+        // ring has had no turn since the last slice ended, they come first, and it goes to the back too.
         let tick = Some(p.schedtick.get());
         if p.expired_at.replace(tick) == tick {
-            self.run_timers(p);
+            self.wake_due(p);
         }
 
         if let Some(g) = p.queue.take_next(self.solo()) {
