@@ -193,3 +193,9 @@ fn a_benchmark_loop_computes_what_nothing_uses() {
     };
     assert_eq!(dump("b.Loop()"), dump("more()") + 1);
 }
+
+#[test]
+fn what_a_test_wakes_as_it_ends_runs_before_the_next_test() {
+    let (status, output) = shell("GOMAXPROCS=1 gol test ./leftover");
+    assert_eq!(status, 0, "{output}");
+}
