@@ -1,7 +1,8 @@
 //! `==` and hashing for any comparable type.
 //!
 //! A type's fields are flattened once into a [`Plan`], in which neighbouring plain fields are one
-//! run of bytes. What interfaces hold most often, a number, a pointer or a string, needs no plan.
+//! run of bytes, and the bytes of strings come as late as they can. What interfaces hold most often,
+//! a number, a pointer or a string, needs no plan.
 
 use std::hash::Hasher;
 use std::slice;
@@ -17,9 +18,14 @@ enum Part {
     Bytes(usize),
     Float32,
     Float64,
+    /// Only that of a string, whose bytes come later.
+    Length,
     String,
     Interface,
-    Array { elem: &'static Type, len: usize },
+    Array {
+        elem: &'static Type,
+        len: usize,
+    },
 }
 
 /// Interfaces can nest more deeply than a thread's stack allows. Past this depth, what they hold is
@@ -99,6 +105,7 @@ impl Type {
                     Part::Bytes(len) => same_bytes(bytes(a, len), bytes(b, len)),
                     Part::Float32 => read::<f32>(a) == read::<f32>(b),
                     Part::Float64 => read::<f64>(a) == read::<f64>(b),
+                    Part::Length => read::<Str>(a).len() == read::<Str>(b).len(),
                     Part::String => same_bytes(&read::<Str>(a), &read::<Str>(b)),
                     Part::Interface => nesting
                         .enter((read(a), read(b)), |(a, b), nesting| a.equal_within(&b, nesting))
@@ -179,6 +186,7 @@ impl Type {
                     Part::Bytes(len) => hasher.write(bytes(at, len)),
                     Part::Float32 => hasher.write_u64(float_bits(read::<f32>(at).into())),
                     Part::Float64 => hasher.write_u64(float_bits(read(at))),
+                    Part::Length => {}
                     Part::String => hasher.write(&read::<Str>(at)),
                     Part::Interface => nesting
                         .enter(read(at), |inner, nesting| {
@@ -215,7 +223,7 @@ impl Type {
         self.plan.get_or_init(|| {
             let mut plan = Plan(Vec::new());
             plan.add(self, 0);
-            plan
+            plan.with_strings_last()
         })
     }
 }
@@ -298,6 +306,30 @@ impl Interface {
 }
 
 impl Plan {
+    /// Has what is cheap to compare decide first. Nothing moves past a part that may panic.
+    fn with_strings_last(self) -> Plan {
+        let mut parts = Vec::new();
+        let mut strings = Vec::new();
+        for (offset, part) in self.0 {
+            match part {
+                Part::String => {
+                    // The first string's own comparison starts with its length.
+                    if !strings.is_empty() {
+                        parts.push((offset, Part::Length));
+                    }
+                    strings.push((offset, part));
+                }
+                Part::Interface | Part::Array { .. } => {
+                    parts.append(&mut strings);
+                    parts.push((offset, part));
+                }
+                _ => parts.push((offset, part)),
+            }
+        }
+        parts.append(&mut strings);
+        Plan(parts)
+    }
+
     /// Appends the parts of a value of type `ty` that lies at `offset`.
     fn add(&mut self, ty: &Type, offset: usize) {
         let parts = &mut self.0;

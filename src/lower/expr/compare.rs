@@ -3,8 +3,8 @@
 //! Equality of anything larger than a scalar is a chain of tests, each of which leaves at a difference:
 //!
 //! ```text
-//! a == b, of struct{ name string; n int }        unless a.n == b.n goto differ
-//!                                                unless len(a.name) == len(b.name) goto differ
+//! a == b, of struct{ name string; n int }        unless len(a.name) == len(b.name) goto differ
+//!                                                unless a.n == b.n goto differ
 //!                                                unless memequal(a.name, b.name) goto differ
 //! ```
 
@@ -119,7 +119,8 @@ impl Lowerer<'_> {
                 self.require_native(&entries::equal, &args, differ);
             }
             TypeKind::Basic(Basic::String) => {
-                self.require_equal_strings(&left.parts, &right.parts, differ)
+                self.require_same(left.parts[1], right.parts[1], differ);
+                self.require_equal_bytes(&left.parts, &right.parts, differ)
             }
             TypeKind::Struct(_) | TypeKind::Array(..) => {
                 self.require_equal_members(left, right, differ)
@@ -146,18 +147,26 @@ impl Lowerer<'_> {
     }
 
     fn require_equal_members(&mut self, left: Operand, right: Operand, differ: Block) {
-        let mut members = self.compared_members(left.ty);
-        // Where no comparison can panic, their order does not show, and strings can wait.
-        if members.iter().all(|&(_, ty)| self.basic(ty).is_some() || self.m.repr(ty).is_plain) {
-            members.sort_by_key(|&(_, ty)| self.is_string(ty));
-        }
+        let members = self.compared_members(left.ty);
+        // Where no comparison can panic, their order does not show, and the bytes of strings can wait.
+        let may_reorder =
+            members.iter().all(|&(_, ty)| self.basic(ty).is_some() || self.m.repr(ty).is_plain);
 
         let left = self.place_of(left);
         let right = self.place_of(right);
+        let mut strings = Vec::new();
         for (offset, ty) in members {
             let places = [&left, &right].map(|whole| self.member(whole, offset, ty));
             let [left, right] = places.map(|place| self.load(&place));
-            self.require_equal(left, right, differ);
+            if may_reorder && self.is_string(ty) {
+                self.require_same(left.parts[1], right.parts[1], differ);
+                strings.push((left, right));
+            } else {
+                self.require_equal(left, right, differ);
+            }
+        }
+        for (left, right) in strings {
+            self.require_equal_bytes(&left.parts, &right.parts, differ);
         }
     }
 
@@ -202,9 +211,8 @@ impl Lowerer<'_> {
         self.b.enter(equal);
     }
 
-    fn require_equal_strings(&mut self, left: &[Value], right: &[Value], differ: Block) {
-        self.require_same(left[1], right[1], differ);
-
+    /// For two strings of the same length.
+    fn require_equal_bytes(&mut self, left: &[Value], right: &[Value], differ: Block) {
         // The optimiser compares a constant number of bytes in line.
         let equal = self.b.new_block();
         let function = &self.b.function;
