@@ -150,6 +150,42 @@ fn bytes_that_callees_append_to_stay_in_the_frame() {
 }
 
 #[test]
+fn copying_what_a_callee_returns_lets_out_only_its_pointers() {
+    let allocates = |elem: &str| {
+        let script = format!(
+            "//go:noinline\nfunc g(s []{elem}) []{elem} {{ return s }}\n\
+             func f(out, more []{elem}) {{ copy(out, append(g(make([]{elem}, 2, 8)), more...)) }}"
+        );
+        ir_of_f(&script).contains("alloc")
+    };
+    assert!(!allocates("byte") && allocates("*int"));
+}
+
+#[test]
+fn an_address_that_is_only_compared_does_not_escape() {
+    let allocates = |usage: &str| {
+        let script = format!(
+            "import \"unsafe\"\n\
+             func f(n *uintptr) {{ x := 0; end := uintptr(unsafe.Pointer(&x)) + 8; {usage} }}"
+        );
+        ir_of_f(&script).contains("alloc")
+    };
+    assert!(!allocates("if end < *n { *n = 0 }") && allocates("*n = end"));
+}
+
+#[test]
+fn a_short_string_of_bytes_starts_in_the_frame_unless_it_is_kept() {
+    let has_buffer = |body: &str| {
+        let script = format!(
+            "var kept string\n//go:noinline\nfunc g(s string) {{ {body} }}\n\
+             func f(b []byte) {{ g(string(b)) }}"
+        );
+        ir_of_f(&script).contains("slot(32)")
+    };
+    assert!(has_buffer("println(s[0])") && !has_buffer("kept = s"));
+}
+
+#[test]
 fn a_deferred_call_allocates_nothing() {
     let ir = ir_of_f("func f(mu *sync.Mutex, n *int) { mu.Lock(); defer mu.Unlock(); *n++ }");
     assert!(

@@ -221,6 +221,11 @@ pub struct Pointer(pub *mut u8);
 #[repr(transparent)]
 pub struct BorrowedMut(pub *mut u8);
 
+/// A pointer that the native only writes through, so nothing that lay there gets out.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Overwritten(pub *mut u8);
+
 /// A pointer to bytes that the native only looks at.
 #[derive(Clone, Copy)]
 #[repr(transparent)]

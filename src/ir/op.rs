@@ -326,10 +326,13 @@ impl Op {
         }
     }
 
-    /// Whether it has the runtime allocate the elements of a slice.
+    /// Whether it has the runtime allocate the elements of a slice, or a string's copy of them.
     pub fn makes_array(self) -> bool {
         let calls = |native| self == Op::Call(Callee::Native(Shared(native)));
-        calls(&entries::makeslice) || calls(&entries::growslice) || calls(&entries::stringtobytes)
+        calls(&entries::makeslice)
+            || calls(&entries::growslice)
+            || calls(&entries::stringtobytes)
+            || calls(&entries::bytestostring)
     }
 
     /// Whether it is a call that, even in a loop, saves only the registers that it must.

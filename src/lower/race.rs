@@ -202,7 +202,7 @@ impl Lowerer<'_> {
             // To close a channel while another goroutine may send on it is a race.
             "chansend" | "chantrysend" => self.watch_handle(args[0], false),
             "closechan" => self.watch_handle(args[0], true),
-            "memmove" => {
+            "memmove" | "movebytes" => {
                 self.watch_elements(args[1], args[2], 1, false);
                 self.watch_elements(args[0], args[2], 1, true);
             }

@@ -1,8 +1,8 @@
 //! Starts short-lived slices in the frame, although their sizes are known only at run time.
 //!
-//! Each `make`, `append` or `[]byte(s)` whose array does not escape gets a small buffer, and calls the
-//! runtime only for what does not fit. If the array outlives a turn of its loop, the buffer serves the
-//! first one alone.
+//! Each `make`, `append`, `[]byte(s)` or `string(b)` whose array does not escape gets a small buffer, and
+//! calls the runtime only for what does not fit. If the array outlives a turn of its loop, the buffer
+//! serves the first one alone.
 //!
 //! ```text
 //! make([]int, n)        if n <= 8 { the zeroed buffer } else { makeslice(n) }
@@ -33,15 +33,20 @@ struct Request {
 enum Kind {
     Make,
     Append,
-    Conversion,
+    ToBytes,
+    ToString,
 }
 
 impl Request {
     fn at(function: &Function, block: Block, index: usize) -> Option<Request> {
         let call = &function[function[block].insts[index]];
         let Op::Call(Callee::Native(native)) = call.op else { return None };
+        let conversion = |kind| Some(Request { block, index, kind, elem: Layout::bytes(1) });
         if std::ptr::eq(native.0, &entries::stringtobytes) {
-            return Some(Request { block, index, kind: Kind::Conversion, elem: Layout::bytes(1) });
+            return conversion(Kind::ToBytes);
+        }
+        if std::ptr::eq(native.0, &entries::bytestostring) {
+            return conversion(Kind::ToString);
         }
         let kind =
             if std::ptr::eq(native.0, &entries::growslice) { Kind::Append } else { Kind::Make };
@@ -114,7 +119,9 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
             require(b, Compare::UnsignedLe, cap, capacity);
             require(b, Compare::UnsignedLe, len, cap);
         }
-        (Kind::Conversion, &[_, len]) => require(b, Compare::UnsignedLe, len, capacity),
+        (Kind::ToBytes | Kind::ToString, &[_, len]) => {
+            require(b, Compare::UnsignedLe, len, capacity)
+        }
         _ => unreachable!("these are the natives' parameters"),
     }
     if let Some(taken) = taken {
@@ -128,13 +135,15 @@ fn try_buffer(b: &mut Builder, request: Request, taken: Option<Slot>) {
 
     let buffer = b.slot(request.elem.resized(request.bytes()));
     b.effect(Op::Zero(request.bytes()), &[buffer]);
-    if request.kind == Kind::Conversion {
+    if matches!(request.kind, Kind::ToBytes | Kind::ToString) {
         let memmove = Callee::Native(Shared(&entries::memmove));
         b.call(memmove, &[buffer, call.args[0], call.args[1]], &[]);
     }
     let types: Vec<Scalar> =
         b.function[after].params.iter().map(|&param| b.type_of(param)).collect();
-    b.join(after, &[buffer, capacity][..types.len()]);
+    // The runtime gives a string's length, but a slice's capacity.
+    let count = if request.kind == Kind::ToString { call.args[1] } else { capacity };
+    b.join(after, &[buffer, count][..types.len()]);
     let is_cold = b.function[request.block].cold;
     for block in b.function.blocks.values_mut().skip(first_block) {
         block.cold = is_cold;

@@ -11,6 +11,8 @@
 //! | `return p` | returned | returned |
 //! | `global = p`, or a call of unknown code | for ever | for ever |
 
+use std::cell::OnceCell;
+
 use gol_runtime::abi::entries;
 use gol_runtime::bind::Escape;
 
@@ -19,7 +21,7 @@ use super::inline::{IN_LOOP, SMALL};
 use super::leaks::{Leaks, Lifetime, Need};
 use crate::ir::{
     Access, Block, Callee, Exit, Flow, FuncId, Function, LoopId, Op, PerValue, Region, Scalar,
-    Value, fits_frame,
+    Symbol, Value, fits_frame,
 };
 
 /// A round carries a need past one link of a chain such as `a.next = b; b.next = c`. To follow a long
@@ -84,6 +86,28 @@ fn too_large(function: &Function) -> PerValue<bool> {
     too_large
 }
 
+/// The values that are put to some use other than comparison, themselves or after arithmetic.
+fn kept_values(function: &Function, flow: &Flow) -> PerValue<bool> {
+    let mut kept = function.per_value(false);
+    // In this order every use comes before its definition.
+    for &block in flow.order.iter().rev() {
+        for value in function[block].exit.uses() {
+            kept[value] = true;
+        }
+        for &value in function[block].insts.iter().rev() {
+            let keeps_args = match function[value].op {
+                Op::Compare(_) => false,
+                Op::Binary(_) | Op::Unary(_) => kept[value],
+                _ => true,
+            };
+            for &arg in &function[value].args {
+                kept[arg] |= keeps_args;
+            }
+        }
+    }
+    kept
+}
+
 struct Analysis<'a> {
     function: &'a Function,
     flow: &'a Flow,
@@ -92,6 +116,8 @@ struct Analysis<'a> {
     homes: PerValue<Block>,
     relevant: PerValue<bool>,
     too_large: PerValue<bool>,
+    /// Few functions turn a pointer into an integer, so this waits for the first.
+    kept: OnceCell<PerValue<bool>>,
     needs: PerValue<Need>,
     changed: bool,
 }
@@ -112,6 +138,7 @@ impl<'a> Analysis<'a> {
             homes: function.homes(),
             relevant: relevant_pointers(function, flow),
             too_large: too_large(function),
+            kept: OnceCell::new(),
             changed: false,
             function,
             flow,
@@ -170,8 +197,10 @@ impl<'a> Analysis<'a> {
                     self.require(args[0], Need::beyond(need.beyond));
                     self.require_all(&args[1..], Need::FOREVER);
                 }
-                // A pointer that becomes an integer is lost sight of.
-                Op::Unary(_) => self.require(args[0], Need::FOREVER),
+                // A pointer that becomes an integer is lost sight of, unless that is only compared.
+                Op::Unary(_) if function[args[0]].ty == Scalar::Ptr && self.is_kept(value) => {
+                    self.require(args[0], Need::FOREVER)
+                }
                 Op::Funcval { code, .. } => self.visit_funcval(value, code),
                 Op::Call(callee) => {
                     self.visit_call(value, callee, function.call_results(block, index))
@@ -209,7 +238,10 @@ impl<'a> Analysis<'a> {
                     .flat_map(|&(words, escape)| std::iter::repeat_n(escape, words));
                 // Growing a slice copies its elements, but bytes and numbers lead nowhere.
                 let copies_no_pointers = std::ptr::eq(native.0, &entries::growslice)
-                    && matches!(self.function[args[0]].op, Op::Elements(elem) if !elem.has_pointers());
+                    && matches!(
+                        self.function[args[0]].op,
+                        Op::Elements(elem) | Op::Address(Symbol::Layout(elem)) if !elem.has_pointers()
+                    );
 
                 for (&arg, escape) in args.iter().zip(escapes) {
                     match escape {
@@ -246,6 +278,10 @@ impl<'a> Analysis<'a> {
             };
             self.require(arg, need.in_caller(returned));
         }
+    }
+
+    fn is_kept(&self, value: Value) -> bool {
+        self.kept.get_or_init(|| kept_values(self.function, self.flow))[value]
     }
 
     fn limit(&self, call: Value) -> usize {

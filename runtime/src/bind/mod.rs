@@ -19,6 +19,7 @@
 //! | `&[u8]`, [`BorrowedSlice`](crate::value::BorrowedSlice), [`Borrowed`](crate::value::Borrowed) | read a string, a slice, or what a pointer leads to. |
 //! | [`BorrowedInterface`](crate::value::BorrowedInterface) | read what an interface holds. |
 //! | `&mut [T]`, `&[Cell<T>]`, [`BorrowedMut`](crate::value::BorrowedMut) | also write it. |
+//! | [`Overwritten`](crate::value::Overwritten) | only write it. |
 //! | `&T`, `&mut T`, of a [twin](IsTwin) | read or write it. It does not run if the pointer is nil. |
 //! | `Str`, `Slice`, `Pointer`, `Interface` | keep or return it, so it has to be in the heap. |
 //!

@@ -11,7 +11,8 @@ use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Running, Switch};
 use crate::types::{Tab, Type};
 use crate::value::{
-    Borrowed, BorrowedInterface, BorrowedMut, BorrowedSlice, Interface, Pointer, Slice, Str,
+    Borrowed, BorrowedInterface, BorrowedMut, BorrowedSlice, Interface, Overwritten, Pointer,
+    Slice, Str,
 };
 
 /// What may outlive the call, of the memory that an argument points at.
@@ -179,7 +180,7 @@ macro_rules! words {
 
 words!(Nothing: [i64](I64), [u64](I64), [usize](I64), [f64](F64), [&'static Layout](Static));
 words!(Nothing: [Option<&'static Type>](Static), [Option<Tab>](Static));
-words!(Nothing: [Borrowed], [&'static Type](Static) required: true);
+words!(Nothing: [Borrowed], [Overwritten], [&'static Type](Static) required: true);
 words!(Contents: [BorrowedMut]);
 words!(Everything: [Pointer], [Str](Pointer, I64), [Interface](Static, Pointer));
 words!(Everything: <T>[Slice<T>](Pointer, I64, I64) borrows: Slice);

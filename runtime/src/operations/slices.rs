@@ -9,7 +9,7 @@ use crate::heap::classes::usable_size;
 use crate::heap::{Layout, MAX_ALLOCATION};
 use crate::panic::Panic;
 use crate::scheduler::{Goroutine, Running};
-use crate::value::{Borrowed, BorrowedMut, Pointer, Slice};
+use crate::value::{Borrowed, BorrowedMut, Overwritten, Pointer, Slice};
 use crate::{arch, natives, race};
 
 /// Below this capacity a slice doubles. Above it, the factor eases towards 1.25.
@@ -61,13 +61,20 @@ natives! {
 
     /// A collection finds the pointers that are on their way at their source, unless the move overwrites that.
     [long(if to.0.addr().abs_diff(from.0.addr()) >= bytes { bytes } else { 0 }), shortcut(arch::move_bytes)]
-    fn memmove(to: BorrowedMut, from: BorrowedMut, bytes: usize) {
+    fn memmove(to: Overwritten, from: BorrowedMut, bytes: usize) {
+        // SAFETY: generated code passes two ranges of this size.
+        unsafe { copy_bytes(from.0, to.0, bytes) };
+    }
+
+    /// `memmove` for what holds no pointers, so that nothing escapes by it.
+    [long(bytes), shortcut(arch::move_bytes)]
+    fn movebytes(to: Overwritten, from: Borrowed, bytes: usize) {
         // SAFETY: generated code passes two ranges of this size.
         unsafe { copy_bytes(from.0, to.0, bytes) };
     }
 
     [long(bytes), shortcut(arch::clear_bytes)]
-    fn memclr(to: BorrowedMut, bytes: usize) {
+    fn memclr(to: Overwritten, bytes: usize) {
         // SAFETY: generated code passes a range of this size.
         unsafe { to.0.write_bytes(0, bytes) };
     }

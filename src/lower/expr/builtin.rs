@@ -211,7 +211,10 @@ impl Lowerer<'_> {
 
     pub(super) fn move_elements(&mut self, slice: TypeId, to: Value, from: Value, count: Value) {
         let bytes = self.bytes_in(slice, count);
-        self.native(&entries::memmove, &[to, from, bytes], &[]);
+        let elem = self.elem(slice);
+        let has_pointers = self.m.layout(elem).has_pointers();
+        let native = if has_pointers { &entries::memmove } else { &entries::movebytes };
+        self.native(native, &[to, from, bytes], &[]);
     }
 
     pub(super) fn clear_elements(&mut self, slice: TypeId, first: Value, count: Value) {
