@@ -148,6 +148,24 @@ fn other_encodings_are_named_as_the_cause() {
 }
 
 #[test]
+fn each_stray_byte_order_mark_is_reported() {
+    let errors = errors(&["check", "-"], "\u{feff}// a\n\u{feff}// b\n// \u{feff}c\n");
+    assert_eq!(errors.matches("invalid byte order mark").count(), 2, "{errors}");
+}
+
+#[test]
+fn a_blank_package_name_hides_no_other_error() {
+    let errors = errors(&["check", "-"], "package _\nvar a int = true\n");
+    assert!(errors.contains("invalid package name _") && errors.contains("<stdin>:2:"), "{errors}");
+}
+
+#[test]
+fn a_failure_to_embed_is_reported_at_the_directive() {
+    let errors = errors(&["check", "-"], "package p\n//go:embed absent.txt\nvar text string\n");
+    assert!(errors.starts_with("<stdin>:2:1: go:embed: pattern absent.txt"), "{errors}");
+}
+
+#[test]
 fn the_command_describes_itself() {
     assert_eq!(output(&["--version"]), format!("gol {}\n", env!("CARGO_PKG_VERSION")));
     assert_eq!(output(&["version"]), output(&["--version"]));

@@ -34,7 +34,7 @@ fn shape(expr: &Expr) -> String {
         ExprKind::Unary { op, operand } => format!("{op} {}", shape(operand)),
         ExprKind::Star(operand) => format!("* {}", shape(operand)),
         ExprKind::Call { callee, args, .. } => format!("call {} {}", shape(callee), list(args)),
-        ExprKind::Index { base, indices } => format!("index {} {}", shape(base), list(indices)),
+        ExprKind::Index { base, indices, .. } => format!("index {} {}", shape(base), list(indices)),
         ExprKind::Selector { base, name } => format!("{} . {}", shape(base), name.name),
         ExprKind::SliceType(elem) => format!("slice {}", shape(elem)),
         ExprKind::ArrayType { elem, .. } => format!("array {}", shape(elem)),
@@ -204,6 +204,18 @@ fn mistakes_are_named() {
         a.gol:1:1: comment not terminated
         a.gol:1:5: syntax error: unexpected keyword func, expected name or (
     "#]].assert_eq(&first_lines.concat());
+}
+
+#[test]
+fn mistakes_that_do_not_derail_the_parser_are_all_reported() {
+    let errors = parse(&"_ = s[::1]\n".repeat(30)).unwrap_err();
+    assert_eq!(errors.matches("syntax error").count(), 30);
+}
+
+#[test]
+fn directives_for_the_runtime_or_cgo_are_refused() {
+    assert!(parse("//go:systemstack\nfunc f() {}").unwrap_err().contains("only in Go's runtime"));
+    assert!(parse("//go:cgo_ldflag \"-lm\"\nfunc f() {}").unwrap_err().contains("has no cgo"));
 }
 
 #[test]

@@ -245,11 +245,19 @@ impl Checker {
     pub(super) fn lookup(&mut self, name: Symbol) -> Option<ObjectId> {
         let local = self.context.visible.get(&name).map(|entry| entry.0);
         local
+            .or_else(|| self.written_import(name))
             .or_else(|| self.lookup_in_package(name))
             .or_else(|| self.file().imports.get(&name).copied())
             .or_else(|| self.follow_library_import(name))
             .or_else(|| self.lookup_dot_imported(name).map(|found| found.0))
             .or_else(|| self.universe.get(&name).copied())
+    }
+
+    /// A package that a Go file imports. It is an error for the package block to have the name too, and
+    /// the file's uses are then more likely meant for the import.
+    fn written_import(&self, name: Symbol) -> Option<ObjectId> {
+        let file = self.file();
+        file.imports.get(&name).copied().filter(|_| !file.is_script)
     }
 
     fn lookup_in_package(&mut self, name: Symbol) -> Option<ObjectId> {

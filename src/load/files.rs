@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Environment;
 use super::constraints::{self, Constraint, Fault};
 use super::paths::{directory_of, long_name, shown_name};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, MAX_ERRORS};
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{File, GoVersion, Item};
 use crate::syntax::{self, NodeIds};
@@ -174,24 +174,26 @@ impl<'a> Reader<'a> {
                 "invalid NUL character",
                 "is this a text file? In a string, write \\x00",
             ),
-            (
-                text.find(BYTE_ORDER_MARK),
-                "invalid byte order mark in the middle of the file",
-                "delete it",
-            ),
         ];
+        let first = faults
+            .into_iter()
+            .filter_map(|(offset, title, hint)| Some((offset?, title, hint)))
+            .min();
+        // No editor shows these marks, so each is pointed out.
+        let marks = text.match_indices(BYTE_ORDER_MARK).map(|(offset, _)| {
+            (offset, "invalid byte order mark in the middle of the file", "delete it")
+        });
+        let faults: Vec<_> = first.into_iter().chain(marks.take(MAX_ERRORS)).collect();
+
         let path = if self.is_hosted { None } else { long_name(&name) };
         let span = self.sources.add(name, text);
         self.sources.set_last_path(path);
 
-        let first = faults
-            .into_iter()
-            .filter_map(|(offset, title, hint)| Some((offset? as u32, title, hint)))
-            .min();
-        let Some((offset, title, hint)) = first else { return Some(span) };
-        let at = span.start + offset;
-        self.errors.push(Diagnostic::new(Span::new(at, at), title).with_hint(hint));
-        None
+        for &(offset, title, hint) in &faults {
+            let at = span.start + offset as u32;
+            self.errors.push(Diagnostic::new(Span::new(at, at), title).with_hint(hint));
+        }
+        faults.is_empty().then_some(span)
     }
 }
 

@@ -206,10 +206,13 @@ pub enum ExprKind {
     /// Indexing or instantiation; there is at least one index.
     Index {
         base: Box<Expr>,
+        /// The offset of the `[`, which is where a panic is said to be.
+        bracket: u32,
         indices: Vec<Expr>,
     },
     Slice {
         base: Box<Expr>,
+        bracket: u32,
         low: Option<Box<Expr>>,
         high: Option<Box<Expr>>,
         max: Option<Box<Expr>>,

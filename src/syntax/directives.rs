@@ -24,6 +24,10 @@ pub enum Kind {
     UintptrEscapes,
     /// One that tells Go's compiler how to compile a function, and means nothing to gol.
     ForFunction,
+    /// One that Go allows only in its runtime.
+    ForRuntime,
+    /// One that Go allows only in what cgo writes.
+    ForCgo,
     /// One for some tool, such as `//go:generate`.
     Other,
 }
@@ -74,6 +78,11 @@ pub(super) fn parse(
             "uintptrescapes" => Kind::UintptrEscapes,
             "norace" => Kind::NoRace,
             "nocheckptr" | "noescape" | "nosplit" => Kind::ForFunction,
+            "nowritebarrier" | "nowritebarrierrec" | "yeswritebarrierrec" | "systemstack" => {
+                Kind::ForRuntime
+            }
+            "cgo_dynamic_linker" | "cgo_export_dynamic" | "cgo_export_static"
+            | "cgo_import_static" | "cgo_ldflag" => Kind::ForCgo,
             _ => Kind::Other,
         };
 
@@ -94,7 +103,7 @@ pub(super) fn parse(
 
 /// An error for each directive that would have no effect where it stands. The loader judges
 /// `//go:embed` and `//gol:require`.
-pub(super) fn misplaced(file: &File) -> Vec<Diagnostic> {
+pub(super) fn mistakes(file: &File) -> Vec<Diagnostic> {
     if file.directives.is_empty() {
         return Vec::new();
     }
@@ -108,6 +117,8 @@ pub(super) fn misplaced(file: &File) -> Vec<Diagnostic> {
         let hint = match directive.kind {
             Kind::Embed | Kind::Require => return None,
             _ if !directive.starts_line => "a directive needs a line of its own",
+            Kind::ForRuntime => "this one is allowed only in Go's runtime",
+            Kind::ForCgo => "this one is allowed only in code that cgo writes, and gol has no cgo",
             Kind::Build if !directive.is_in_header => {
                 "a build constraint goes at the top of the file"
             }

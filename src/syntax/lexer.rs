@@ -54,6 +54,13 @@ pub fn string_length(text: &str) -> Option<usize> {
     (token == Ok(Token::String)).then_some(range.end)
 }
 
+/// How much space and comment `text` starts with.
+pub fn gap_length(text: &str) -> usize {
+    let mut tokens = Token::lexer(text).spanned();
+    let first = tokens.find(|(token, _)| !matches!(token, Ok(Token::Comment | Token::Newline)));
+    first.map_or(text.len(), |(_, range)| range.start)
+}
+
 fn may_be_directive(comment: &str) -> bool {
     comment.starts_with("//go:")
         || comment.starts_with("//gol:")

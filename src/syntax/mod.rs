@@ -24,7 +24,7 @@ lalrpop_util::lalrpop_mod!(
 pub use ast::{NodeId, NodeIds};
 pub use symbol::{Lease, Symbol};
 
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, capped};
 use crate::source::{SourceMap, Span};
 use builder::Builder;
 use lexer::{Lexeme, Token};
@@ -37,8 +37,8 @@ pub const MAX_DEPTH: usize = 10_000;
 /// How many brackets of any kind may be open at once.
 pub const MAX_BRACKETS: usize = 2_000;
 
-/// Parsing stops after this many errors in a file.
-const MAX_ERRORS: usize = 10;
+/// Parsing stops when it has had to give up this many declarations of a file.
+const MAX_ABANDONED: usize = 10;
 
 /// Parses the file at `span`: Go if it opens with a package clause, otherwise a script.
 ///
@@ -49,9 +49,8 @@ pub fn parse_file(
     ids: &mut NodeIds,
 ) -> Result<ast::File, Vec<Diagnostic>> {
     let file = parse(sources, span, true, ids)?;
-    let mut misplaced = directives::misplaced(&file);
-    misplaced.truncate(MAX_ERRORS);
-    if misplaced.is_empty() { Ok(file) } else { Err(misplaced) }
+    let mistakes = directives::mistakes(&file);
+    if mistakes.is_empty() { Ok(file) } else { Err(capped(mistakes)) }
 }
 
 fn parse(
@@ -73,9 +72,12 @@ fn parse(
     let mut stream = Stream::new(&lexemes, is_script);
     let mut builder = Builder::new(text, span, ids);
     builder.set_directives(directives::parse(text, span, &comments, &lexemes));
-    while let Err(error) = grammar::ItemsParser::new().parse(&mut builder, &mut stream) {
+    for _ in 0..MAX_ABANDONED {
+        let Err(error) = grammar::ItemsParser::new().parse(&mut builder, &mut stream) else {
+            break;
+        };
         builder.abandon(errors::explain(error, &stream, sources));
-        if builder.error_count() >= MAX_ERRORS || !stream.recover(starts_line) {
+        if !stream.recover(starts_line) {
             break;
         }
     }
@@ -83,7 +85,7 @@ fn parse(
     if let Some(file) = sources.file(span) {
         builder.add_errors(line_directives::apply(file, &comments));
     }
-    builder.finish().map_err(|errors| errors.into_iter().take(MAX_ERRORS).collect())
+    builder.finish().map_err(capped)
 }
 
 /// Parses the one top-level declaration at `span`, which is part of a file, and may end in the

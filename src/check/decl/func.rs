@@ -25,7 +25,7 @@ impl<'a> ReceiverSyntax<'a> {
             _ => (false, ty.unparen()),
         };
         match &ty.kind {
-            ExprKind::Index { base, indices } => {
+            ExprKind::Index { base, indices, .. } => {
                 ReceiverSyntax { is_pointer, base, params: indices }
             }
             _ => ReceiverSyntax { is_pointer, base: ty, params: &[] },

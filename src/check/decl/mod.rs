@@ -61,6 +61,9 @@ impl Checker {
         debug_assert!(!source.origin.is_lazily_checked(), "{} has an index", source.path);
         let clause = source.files.first().and_then(|file| file.package);
         let name = clause.map_or(Symbol::intern("main"), |clause| clause.name);
+        if let Some(clause) = clause.filter(|_| name.is_blank()) {
+            self.error(clause.span, "invalid package name _");
+        }
         let digests = self.store.as_ref().map(|_| source.source(&self.sources));
         let package = self.add_package(name, source.path, source.origin);
         self.package_mut(package).source = digests.unwrap_or_default();

@@ -205,10 +205,11 @@ impl Checker {
     /// Each member refers to the next, and the last to the first.
     pub(super) fn report_cycle(&mut self, mut cycle: Vec<ObjectId>) {
         let is_func = |id: ObjectId| self.object(id).as_func().is_some();
+        let is_alias = |id: ObjectId| self.type_spec(id).is_some_and(|spec| spec.is_alias);
 
-        // The report starts at the same member wherever the cycle was entered.
-        let first =
-            (0..cycle.len()).min_by_key(|&at| (is_func(cycle[at]), self.object(cycle[at]).span));
+        // The report starts at the same member wherever the cycle was entered. An alias only passes it on.
+        let rank = |id: ObjectId| (is_func(id), is_alias(id), self.object(id).span);
+        let first = (0..cycle.len()).min_by_key(|&at| rank(cycle[at]));
         let Some(first) = first else { return };
         cycle.rotate_left(first);
         let start = self.object(cycle[0]);

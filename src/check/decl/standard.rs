@@ -229,7 +229,7 @@ impl Checker {
             | ExprKind::Paren(operand)
             | ExprKind::Star(operand) => self.can_wait(operand),
             ExprKind::Binary { left, right, .. } => self.can_wait(left) && self.can_wait(right),
-            ExprKind::Index { base, indices } => {
+            ExprKind::Index { base, indices, .. } => {
                 self.can_wait(base) && indices.iter().all(|index| self.can_wait(index))
             }
             ExprKind::Composite { elements, .. } => elements.iter().all(|element| {

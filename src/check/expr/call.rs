@@ -79,7 +79,7 @@ impl Checker {
         for arg in args {
             let Some(operand) = self.any_expr(arg, None) else { continue };
             if let Some(unpacked) = self.unpack(&operand).filter(|_| args.len() == 1) {
-                return Some(unpacked);
+                return self.valid(operand.ty).map(|_| unpacked);
             }
             operands
                 .extend(self.demand_single(&operand).and(self.valid(operand.ty)).map(|_| operand));

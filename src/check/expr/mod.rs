@@ -98,10 +98,12 @@ impl Checker {
             && (self.valid(operand.ty).is_some() || self.is_usable_though_invalid(operand))
     }
 
-    /// A type keeps its shape around an error, and a function can still have its calls checked.
+    /// A type keeps its shape around an error, and a function can still have its calls checked, and
+    /// a call its other results.
     fn is_usable_though_invalid(&self, operand: &Operand) -> bool {
         operand.mode == Mode::Type
-            || operand.generic.is_none() && matches!(self.types.kind(operand.ty), TypeKind::Func(_))
+            || operand.generic.is_none()
+                && matches!(self.types.kind(operand.ty), TypeKind::Func(_) | TypeKind::Tuple(_))
     }
 
     fn expr_by_kind<'a>(&mut self, expr: &'a Expr, implied: Option<TypeId>) -> Option<Operand<'a>> {
@@ -121,8 +123,8 @@ impl Checker {
                 Some(Operand { expr, ..inner })
             }
             ExprKind::Selector { base, name } => self.selector(expr, base, *name),
-            ExprKind::Index { base, indices } => self.index(expr, base, indices),
-            ExprKind::Slice { base, low, high, max } => {
+            ExprKind::Index { base, indices, .. } => self.index(expr, base, indices),
+            ExprKind::Slice { base, low, high, max, .. } => {
                 self.slice(expr, base, [low, high, max].map(Option::as_deref))
             }
             ExprKind::TypeAssert { base, ty } => self.type_assertion(expr, base, ty),
@@ -212,6 +214,7 @@ impl Checker {
                 self.valid(operand.ty).and_then(|_| self.reject(operand, "{} is not an expression"))
             }
             (_, TypeKind::Tuple(_)) => {
+                self.valid(operand.ty)?;
                 self.reject(operand, "multiple-value {} in single-value context")
             }
             _ => Some(()),

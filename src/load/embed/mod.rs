@@ -56,7 +56,8 @@ impl Reader<'_> {
                 match self.embed(spec, dir, &lines) {
                     Ok(contents) => file.embedded.push(contents),
                     Err(problem) => {
-                        self.errors.push(Diagnostic::new(spec.span, format!("go:embed: {problem}")))
+                        let span = Span::new(lines[0].span.start, spec.span.end);
+                        self.errors.push(Diagnostic::new(span, format!("go:embed: {problem}")))
                     }
                 }
             }
@@ -103,7 +104,7 @@ impl Reader<'_> {
             ty
         } else if names.len() == 1 {
             let base = Box::new(self.helper("File", span));
-            self.expr(ExprKind::Index { base, indices: vec![ty] }, span)
+            self.expr(ExprKind::Index { base, bracket: span.start, indices: vec![ty] }, span)
         } else {
             spec.ty = Some(ty);
             self.helper("Tree", span)

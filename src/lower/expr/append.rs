@@ -124,8 +124,8 @@ impl Lowerer<'_> {
                     a_field.name == b_field.name
                 }
                 (
-                    ExprKind::Index { base: a, indices: a_indices },
-                    ExprKind::Index { base: b, indices: b_indices },
+                    ExprKind::Index { base: a, indices: a_indices, .. },
+                    ExprKind::Index { base: b, indices: b_indices, .. },
                 ) => {
                     pending.extend([(&**a, &**b), (&a_indices[0], &b_indices[0])]);
                     true

@@ -56,14 +56,14 @@ impl Lowerer<'_> {
     /// s[i]        check i < len(s), unsigned, which rules out a negative too
     ///             the place at s.data + i * size
     /// ```
-    pub fn element(&mut self, base: &Expr, index: &Expr) -> Place {
+    pub fn element(&mut self, base: &Expr, bracket: u32, index: &Expr) -> Place {
         let whole = self.place(base);
         match (self.kind(whole.ty), &whole.location) {
             (TypeKind::Map(..), _) => {
                 let map = self.load(&whole);
                 self.name_contents(&map, base);
                 let key = self.borrowed_value(index);
-                self.b.at(base.span.end);
+                self.b.at(bracket);
                 return self.map_lookup(&map, key).0;
             }
             // A small array in registers can stay there if the index is constant.
@@ -79,7 +79,7 @@ impl Lowerer<'_> {
         }
 
         let index = self.index(index);
-        self.b.at(base.span.end);
+        self.b.at(bracket);
         let sequence = self.sequence(whole);
         self.check_bounds(Bounds::Index, index, sequence.len);
         self.element_at(sequence.data, index.value, sequence.elem)
@@ -102,7 +102,7 @@ impl Lowerer<'_> {
     /// ```
     ///
     /// Each check names its kind, since Go has a message for each.
-    pub fn slice(&mut self, base: &Expr, bounds: [Option<&Expr>; 3]) -> Values {
+    pub fn slice(&mut self, base: &Expr, bracket: u32, bounds: [Option<&Expr>; 3]) -> Values {
         self.hoist(base);
         for bound in bounds.into_iter().flatten() {
             self.hoist_bound(bound);
@@ -110,7 +110,7 @@ impl Lowerer<'_> {
         let whole = self.place(base);
         let is_string = self.is_string(whole.ty);
         let [low, high, max] = bounds.map(|bound| bound.map(|bound| self.index(bound)));
-        self.b.at(base.span.end);
+        self.b.at(bracket);
         let Sequence { data, len, cap, elem } = self.sequence(whole);
 
         let mut end = cap.unwrap_or(len);

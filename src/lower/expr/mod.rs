@@ -66,7 +66,7 @@ impl Lowerer<'_> {
     fn comma_ok(&mut self, expr: &Expr) -> (Operand, Value) {
         self.hoist_all(operands(expr));
         match &expr.kind {
-            ExprKind::Index { base, indices } => {
+            ExprKind::Index { base, indices, .. } => {
                 let map = self.expr(base);
                 let key = self.borrowed_value(&indices[0]);
                 self.map_load(&map, key)
@@ -158,8 +158,8 @@ impl Lowerer<'_> {
             ExprKind::Paren(inner) => self.expr(inner).parts,
             ExprKind::Func(literal) => smallvec![self.function_literal(expr, literal).0],
             ExprKind::Composite { elements, .. } => self.composite(ty, elements).parts,
-            ExprKind::Slice { base, low, high, max } => {
-                self.slice(base, [low, high, max].map(Option::as_deref))
+            ExprKind::Slice { base, bracket, low, high, max } => {
+                self.slice(base, *bracket, [low, high, max].map(Option::as_deref))
             }
             ExprKind::TypeAssert { base, .. } => {
                 let value = self.evaluate(base);
@@ -250,10 +250,10 @@ impl Lowerer<'_> {
             ExprKind::Ident(_) | ExprKind::Selector { .. } if is_unevaluated && is_variable => {
                 return self.variable(self.object(expr.id));
             }
-            ExprKind::Index { base, indices }
+            ExprKind::Index { base, bracket, indices }
                 if is_unevaluated && info.type_args(base.id).is_none() =>
             {
-                return with_stack(|| self.element(base, &indices[0]));
+                return with_stack(|| self.element(base, *bracket, &indices[0]));
             }
             _ => {}
         }
@@ -337,12 +337,12 @@ pub fn operands(expr: &Expr) -> impl Iterator<Item = &Expr> {
         | ExprKind::Selector { base, .. }
         | ExprKind::TypeAssert { base, .. }
         | ExprKind::Unary { operand: base, .. } => single[0] = Some(base),
-        ExprKind::Index { base, indices: rest }
+        ExprKind::Index { base, indices: rest, .. }
         | ExprKind::Call { callee: base, args: rest, .. } => {
             single[0] = Some(base);
             list = rest;
         }
-        ExprKind::Slice { base, low, high, max } => {
+        ExprKind::Slice { base, low, high, max, .. } => {
             single = [Some(&**base), low.as_deref(), high.as_deref(), max.as_deref()]
         }
         ExprKind::Binary { left, right, .. } => {

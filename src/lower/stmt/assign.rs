@@ -85,7 +85,7 @@ impl Lowerer<'_> {
         let (base, index) = match &target.kind {
             ExprKind::Paren(inner) => return self.evaluate_location(inner),
             ExprKind::Star(pointer) => return keep(self, pointer),
-            ExprKind::Index { base, indices } => (base, indices.first()),
+            ExprKind::Index { base, indices, .. } => (base, indices.first()),
             ExprKind::Selector { base, name }
                 if let Some(selection) = self.m.checker.info.selection(target.id).cloned() =>
             {
@@ -124,7 +124,7 @@ impl Lowerer<'_> {
         }
         self.trace_channel(target, &value);
         match &target.kind {
-            ExprKind::Index { base, indices }
+            ExprKind::Index { base, indices, .. }
                 if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
             {
                 let map = self.expr(base);
@@ -152,7 +152,7 @@ impl Lowerer<'_> {
         // The target is located once, so `m[k] += x` hashes the key once.
         self.at(target.span);
         let place = match &target.kind {
-            ExprKind::Index { base, indices }
+            ExprKind::Index { base, indices, .. }
                 if self.m.checker.info.mode(target.id) == Mode::MapIndex =>
             {
                 let map = self.expr(base);

@@ -68,7 +68,7 @@ impl Lowerer<'_> {
             return false;
         };
         let ([target], [value]) = (&targets[..], &values[..]) else { return false };
-        let ExprKind::Index { base, indices } = &target.kind else { return false };
+        let ExprKind::Index { base, indices, .. } = &target.kind else { return false };
 
         let info = &self.m.checker.info;
         let variable = |expr: &Expr| expr.as_ident().and_then(|name| info.object(name.id));

@@ -24,8 +24,6 @@ impl Builder<'_> {
             || !self.file.items.is_empty()
         {
             self.error(name.span, "the package clause must come first in the file");
-        } else if name.name.is_blank() {
-            self.error(name.span, "invalid package name _");
         }
         self.file.package = Some(name);
     }

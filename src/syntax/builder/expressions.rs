@@ -67,11 +67,14 @@ impl Builder<'_> {
     }
 
     pub fn index(&mut self, base: Expr, indices: Vec<Expr>, end: u32) -> Expr {
-        self.expr(base.span.start, end, ExprKind::Index { base: Box::new(base), indices })
+        let bracket = self.next_token(base.span.end, end);
+        self.expr(base.span.start, end, ExprKind::Index { base: Box::new(base), bracket, indices })
     }
 
     pub fn slice(&mut self, base: Expr, [low, high, max]: Bounds, end: u32) -> Expr {
-        self.expr(base.span.start, end, ExprKind::Slice { base: Box::new(base), low, high, max })
+        let bracket = self.next_token(base.span.end, end);
+        let start = base.span.start;
+        self.expr(start, end, ExprKind::Slice { base: Box::new(base), bracket, low, high, max })
     }
 
     pub fn three_bounds(&mut self, bounds: Bounds, second_colon: Span) -> Bounds {

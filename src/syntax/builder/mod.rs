@@ -16,7 +16,7 @@ use super::MAX_DEPTH;
 use super::ast::{Expr, ExprKind, File, GoVersion, Ident, NodeIds, Stmt, StmtKind, Symbol};
 use super::directives::Directive;
 use super::errors::{invalid_character, syntax_error};
-use super::lexer::foreign_character;
+use super::lexer::{foreign_character, gap_length};
 use crate::diagnostics::Diagnostic;
 use crate::source::Span;
 
@@ -76,10 +76,6 @@ impl<'s> Builder<'s> {
         self.errors.extend(errors);
     }
 
-    pub fn error_count(&self) -> usize {
-        self.errors.len()
-    }
-
     pub fn finish(mut self) -> Result<File, Vec<Diagnostic>> {
         if self.errors.is_empty() {
             return Ok(self.file);
@@ -130,6 +126,11 @@ impl<'s> Builder<'s> {
     fn text(&self, span: Span) -> &'s str {
         let base = self.file.span.start;
         &self.text[(span.start - base) as usize..(span.end - base) as usize]
+    }
+
+    /// The offset of the first token between two others.
+    fn next_token(&self, start: u32, end: u32) -> u32 {
+        start + gap_length(self.text(Span::new(start, end))) as u32
     }
 
     fn error(&mut self, span: Span, message: impl std::fmt::Display) {

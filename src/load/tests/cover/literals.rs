@@ -49,11 +49,11 @@ fn search<'a>(expr: &'a Expr, found: &mut Vec<&'a FuncLit>) {
         | ExprKind::TypeAssert { base, .. }
         | ExprKind::Unary { operand: base, .. } => vec![base],
         ExprKind::Binary { left, right, .. } => vec![left, right],
-        ExprKind::Index { base, indices: rest }
+        ExprKind::Index { base, indices: rest, .. }
         | ExprKind::Call { callee: base, args: rest, .. } => {
             [&**base].into_iter().chain(rest).collect()
         }
-        ExprKind::Slice { base, low, high, max } => {
+        ExprKind::Slice { base, low, high, max, .. } => {
             [Some(base), low.as_ref(), high.as_ref(), max.as_ref()]
                 .into_iter()
                 .flatten()
