@@ -15,6 +15,7 @@ use gol::load::tree::{GoTree, NAMED_BY_BUILT_IN, Text, import_target};
 use gol::syntax::ast::{Decl, Item};
 use gol::syntax::{parse_declaration, parse_file};
 use gol::types::{MemberName, TypeKind};
+use gol::{Compiler, Settings};
 use gol_library::{PACKAGES, Package};
 use gol_runtime::bind::{Time, Twin};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -32,9 +33,10 @@ fn main() {
         twins.map(|twin| Trial::test(format!("layout of {}", twin.name), || compare_layouts(twin)));
     let time = Trial::test("unbounded natives", only_known_natives_are_unbounded);
     let ties = Trial::test("ties to Go's tree", ties_to_the_tree_are_known);
+    let embedded = Trial::test("Go's tree in an embedded script", a_host_can_offer_the_tree);
     libtest_mimic::run(
         &Arguments::from_args(),
-        trials.chain(layouts).chain([time, ties]).collect(),
+        trials.chain(layouts).chain([time, ties, embedded.with_ignored_flag(!has_tree)]).collect(),
     )
     .exit();
 }
@@ -235,6 +237,20 @@ fn packages_of_go_tree() -> BTreeMap<String, Vec<Text>> {
         }
     }
     packages
+}
+
+fn a_host_can_offer_the_tree() -> Result<(), Failed> {
+    let source = "import \"html\"\nfunc escape(s string) string { return html.EscapeString(s) }";
+    assert!(Compiler::new().compile("s.gol", source).is_err());
+
+    // SAFETY: the tree is Go's own, and the script has one goroutine.
+    let compiler = unsafe { Compiler::new().with_go_tree() };
+    let mut script = compiler.compile("s.gol", source)?.instance(Settings::new());
+    assert_eq!(script.call("escape", ("a<b".to_owned(),)), Ok("a&lt;b".to_owned()));
+
+    let refusal = compiler.allow(["fmt"]).compile("s.gol", source).unwrap_err();
+    assert_eq!(refusal.diagnostics[0].message, "package html is not allowed here");
+    Ok(())
 }
 
 /// The checker goes by these, so as not to index every package.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use super::{NAN, ldexp, polynomial};
+use super::{NAN, ldexp, polynomial, with_gos_nan};
 use gol_runtime::arch;
 
 /// ln 2 in two parts, as FDLIBM has it. Multiples of the first are exact.
@@ -101,7 +101,11 @@ fn logarithm(f: f64, k: f64, correction: f64, series: impl Fn(f64) -> f64) -> f6
 
 pub fn log(x: f64) -> f64 {
     if !(x > 0.0 && x.is_finite()) {
-        return libm::log(x);
+        return match x {
+            0.0 => f64::NEG_INFINITY,
+            _ if x.is_sign_negative() => NAN,
+            _ => x,
+        };
     }
     let (f, k) = near_one(x);
     logarithm(f, k, -0.0, |square| {
@@ -113,7 +117,7 @@ pub fn log(x: f64) -> f64 {
 
 pub fn log1p(x: f64) -> f64 {
     if !(x > -1.0 && x.is_finite()) || x.abs() < 0.5 / HUGE {
-        return libm::log1p(x);
+        return with_gos_nan(libm::log1p(x));
     }
     let sum = if x < 2f64.powi(53) { 1.0 + x } else { x };
     let (f, k) = near_one(sum);
@@ -128,7 +132,7 @@ pub fn log1p(x: f64) -> f64 {
 pub fn pow(x: f64, y: f64) -> f64 {
     if x == 0.0 || x == 1.0 || y == 0.0 || !x.is_finite() || y.is_nan() || y.abs() >= 2f64.powi(63)
     {
-        return libm::pow(x, y);
+        return if y == 1.0 { x } else { with_gos_nan(libm::pow(x, y)) };
     }
     if y.abs() == 0.5 {
         return if y > 0.0 { x.sqrt() } else { 1.0 / x.sqrt() };
@@ -217,7 +221,7 @@ pub fn acosh(x: f64) -> f64 {
         ..1.0 => NAN,
         ..=2.0 => log1p(excess + (2.0 * excess + excess * excess).sqrt()),
         ..HUGE => log(2.0 * x - 1.0 / (x + (x * x - 1.0).sqrt())),
-        _ => log(x) + LN_2,
+        _ => with_gos_nan(log(x) + LN_2),
     }
 }
 
@@ -227,7 +231,8 @@ pub fn atanh(x: f64) -> f64 {
     let value = match size {
         _ if size < 1.0 / HUGE => size,
         ..0.5 => 0.5 * log1p(twice + twice * size / (1.0 - size)),
-        _ => 0.5 * log1p(twice / (1.0 - size)),
+        ..=1.0 => 0.5 * log1p(twice / (1.0 - size)),
+        _ => return NAN,
     };
     value.copysign(x)
 }

@@ -15,6 +15,7 @@ pub mod rand;
 mod special;
 mod trigonometric;
 
+use std::cmp::Ordering;
 use std::f64::consts::{FRAC_PI_2, LOG2_E, LOG10_E};
 
 use exponential::{cosh, exp2, pow, sinh, tanh};
@@ -23,6 +24,13 @@ use trigonometric::{asin, atan, atan2, cos, sin, tan};
 
 /// Go's NaN, whose bits a program can print.
 const NAN: f64 = f64::from_bits(0x7FF8_0000_0000_0001);
+
+/// Replaces a NaN of the processor's or of `libm`'s, which may have the sign bit set, with Go's.
+#[inline(always)]
+fn with_gos_nan(x: f64) -> f64 {
+    // As a comparison of floats, the optimiser could take one NaN to be as good as another.
+    if x.abs().to_bits() > f64::INFINITY.to_bits() { NAN } else { x }
+}
 
 /// Evaluates a polynomial by Horner's rule, highest coefficient first.
 #[inline(always)]
@@ -200,7 +208,7 @@ gol_runtime::natives! {
 
     [bounded]
     fn Sincos(x: f64) -> (f64, f64) {
-        (sin(x), cos(x))
+        if x.is_nan() { (NAN, NAN) } else { (sin(x), cos(x)) }
     }
 
     [bounded]
@@ -246,12 +254,12 @@ gol_runtime::natives! {
 
     [bounded]
     fn Mod(x: f64, y: f64) -> f64 {
-        x % y
+        with_gos_nan(x % y)
     }
 
     [bounded]
     fn Remainder(x: f64, y: f64) -> f64 {
-        libm::remainder(x, y)
+        with_gos_nan(libm::remainder(x, y))
     }
 
     [bounded]
@@ -277,12 +285,16 @@ gol_runtime::natives! {
 
     [bounded]
     fn Nextafter(x: f64, y: f64) -> f64 {
-        if x == y { x } else { libm::nextafter(x, y) }
+        if x == y { x } else { with_gos_nan(libm::nextafter(x, y)) }
     }
 
     [bounded]
     fn Nextafter32(x: f32, y: f32) -> f32 {
-        if x == y { x } else { libm::nextafterf(x, y) }
+        match x.partial_cmp(&y) {
+            None => NAN as f32,
+            Some(Ordering::Equal) => x,
+            Some(_) => libm::nextafterf(x, y),
+        }
     }
 
     [bounded]

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
-use super::{NAN, polynomial};
+use super::{NAN, polynomial, with_gos_nan};
 
 const SINE: [f64; 6] = [
     1.5896230157654656e-10,
@@ -68,6 +68,9 @@ const FOUR_OVER_PI: [u64; 20] = [
 
 #[inline]
 pub fn sin(x: f64) -> f64 {
+    if x.is_nan() {
+        return x;
+    }
     let (quarters, rest) = reduce(x.abs());
     x.signum() * turned_sine(quarters, rest)
 }
@@ -90,6 +93,9 @@ fn turned_sine(quarters: u64, x: f64) -> f64 {
 }
 
 pub fn tan(x: f64) -> f64 {
+    if x.is_nan() {
+        return x;
+    }
     let (quarters, rest) = reduce(x.abs());
     let square = rest * rest;
     let correction = square * polynomial(square, &TANGENT.0) / polynomial(square, &TANGENT.1);
@@ -134,7 +140,8 @@ fn reduce_large(x: f64) -> (u64, f64) {
         .wrapping_add((word(2) * mantissa) >> 64);
 
     let eighths = (product >> 125) as u64;
-    let fraction = product << 3;
+    // Go's digits come of leaving the lower word unshifted, which shows only beside a multiple of π/4.
+    let fraction = product << 3 >> 64 << 64 | u128::from(product as u64);
     let dropped = (128 - fraction.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
     let fraction = libm::ldexp((fraction >> dropped) as f64, dropped as i32 - 128);
     (eighths.div_ceil(2), (fraction - (eighths % 2) as f64) * FRAC_PI_4)
@@ -161,6 +168,9 @@ pub fn atan(x: f64) -> f64 {
 
 pub fn asin(x: f64) -> f64 {
     let sine = x.abs();
+    if sine > 1.0 {
+        return NAN;
+    }
     let cosine = (1.0 - x * x).sqrt();
     let angle = if sine > 0.7 { FRAC_PI_2 - atan(cosine / sine) } else { atan(sine / cosine) };
     angle.copysign(x)
@@ -168,7 +178,7 @@ pub fn asin(x: f64) -> f64 {
 
 pub fn atan2(y: f64, x: f64) -> f64 {
     if !(x.is_finite() && y.is_finite()) || x == 0.0 || y == 0.0 {
-        return libm::atan2(y, x);
+        return with_gos_nan(libm::atan2(y, x));
     }
     match atan(y / x) {
         angle if x > 0.0 => angle,

@@ -15,6 +15,9 @@ const DAYS_IN_4_YEARS: u32 = 1461;
 const DAYS_IN_400_YEARS: i64 = 146_097;
 /// From 1 March of year 0 to 1 January 1970.
 const DAYS_TO_1970: i64 = 719_468;
+/// Go's calendar starts on 1 March of this year. What is earlier wraps round to the far future.
+const FIRST_YEAR: i64 = -292_277_022_400;
+const FIRST_DAY: i64 = FIRST_YEAR / 400 * DAYS_IN_400_YEARS - DAYS_TO_1970;
 
 pub const MONTHS: [&str; 12] = [
     "January",
@@ -35,12 +38,17 @@ pub const WEEKDAYS: [&str; 7] =
 
 /// The days since 1970 of a date. Months and days beyond their ranges carry over.
 pub fn days(year: i64, month: i64, day: i64) -> i64 {
-    let months = year.wrapping_mul(12).wrapping_add(month).wrapping_sub(3);
-    let year = months.div_euclid(12);
-    let month = months.rem_euclid(12);
-    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    year.wrapping_mul(365)
-        .wrapping_add(leap_days + (153 * month + 2) / 5 - 1 - DAYS_TO_1970)
+    let months = month.wrapping_sub(1);
+    let year = year.wrapping_add(months.div_euclid(12));
+    let (year, month) = match months.rem_euclid(12) {
+        month @ ..2 => (year.wrapping_sub(1), month + 10),
+        month => (year, month - 2),
+    };
+    let years = year.wrapping_sub(FIRST_YEAR) as u64;
+    let leap_days = (years / 4 - years / 100 + years / 400) as i64;
+    (years as i64)
+        .wrapping_mul(365)
+        .wrapping_add(leap_days + (153 * month + 2) / 5 - 1 + FIRST_DAY)
         .wrapping_add(day)
 }
 
@@ -71,8 +79,12 @@ impl Wall {
         Wall(hours.wrapping_mul(60).wrapping_add(minute).wrapping_mul(60).wrapping_add(second))
     }
 
+    fn since_first_day(self) -> u64 {
+        self.0.wrapping_sub(FIRST_DAY * DAY) as u64
+    }
+
     fn days(self) -> i64 {
-        self.0.div_euclid(DAY)
+        (self.since_first_day() / DAY as u64) as i64 + FIRST_DAY
     }
 
     pub fn date(self) -> (i64, i64, i64) {
@@ -80,7 +92,7 @@ impl Wall {
     }
 
     pub fn clock(self) -> (i64, i64, i64) {
-        let second = self.0.rem_euclid(DAY) as u32;
+        let second = (self.since_first_day() % DAY as u64) as u32;
         ((second / 3600).into(), (second / 60 % 60).into(), (second % 60).into())
     }
 
@@ -95,6 +107,11 @@ impl Wall {
 }
 
 impl Time<'_> {
+    /// The seconds since year 1 began, by which times are ordered.
+    fn seconds(&self) -> i128 {
+        self.unix.wrapping_add(UNIX_EPOCH).into()
+    }
+
     #[inline]
     pub fn wall(&self) -> Wall {
         Wall(self.unix.wrapping_add(self.zone.at(self.unix).offset))
@@ -165,21 +182,21 @@ gol_runtime::natives! {
     fn Time_ISOWeek(time: Time) -> (i64, i64) {
         let wall = time.wall();
         let days_since_monday = (wall.weekday() + 6) % 7;
-        let thursday = Wall(wall.0.wrapping_add((3 - days_since_monday) * DAY));
-        (thursday.date().0, (thursday.year_day() + 6) / 7)
+        let thursday = wall.days() + 3 - days_since_monday;
+        let (year, ..) = date(thursday);
+        (year, (thursday - days(year, 1, 0) + 6) / 7)
     }
 
     /// The time since the last multiple of `unit` after year 1 began.
     [bounded]
     fn Time_excess(time: Time, unit: i64) -> i64 {
-        let seconds = i128::from(time.unix.wrapping_add(UNIX_EPOCH));
-        let nanoseconds = seconds * i128::from(NANOSECONDS) + i128::from(time.nanosecond);
+        let nanoseconds = time.seconds() * i128::from(NANOSECONDS) + i128::from(time.nanosecond);
         nanoseconds.rem_euclid(unit.into()) as i64
     }
 
     [bounded]
     fn Time_wallSub(time: Time, earlier: Time) -> i64 {
-        let seconds = i128::from(time.unix) - i128::from(earlier.unix);
+        let seconds = time.seconds() - earlier.seconds();
         let nanoseconds = i128::from(time.nanosecond - earlier.nanosecond);
         let exact = seconds * i128::from(NANOSECONDS) + nanoseconds;
         exact.clamp(i64::MIN.into(), i64::MAX.into()) as i64

@@ -153,8 +153,9 @@ pub fn fraction(out: &mut Vec<u8>, separator: u8, billionths: i64, digits: usize
 
 fn offset(out: &mut Vec<u8>, seconds: i64, parts: usize, colons: bool) {
     out.push(if seconds <= -60 { b'-' } else { b'+' });
+    let minutes = (seconds / 60).abs();
     let size = if seconds <= -60 { seconds.wrapping_neg() } else { seconds };
-    for (index, &part) in [size / 3600, size / 60 % 60, size % 60][..parts].iter().enumerate() {
+    for (index, &part) in [minutes / 60, minutes % 60, size % 60][..parts].iter().enumerate() {
         if colons && index > 0 {
             out.push(b':');
         }

@@ -37,6 +37,15 @@ natives! {
         Err(out_of_range(culprit))
     }
 
+    /// `makeslice` for package `reflect`, whose panic is another.
+    [bounded]
+    fn newarray(g: &Goroutine, elem: &'static Layout, count: i64) -> Result<Pointer, Panic> {
+        if !fits(elem, count as usize) {
+            return Err(Panic::Plain("runtime: allocation size out of range".into()));
+        }
+        Ok(Pointer(g.allocate_sparse(&Layout { size: elem.size * count as usize, ..*elem })))
+    }
+
     /// A new array for at least `needed` elements that starts with these `len`, and its capacity.
     [unbounded, rare]
     fn growslice(

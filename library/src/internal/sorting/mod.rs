@@ -89,6 +89,7 @@ gol_runtime::natives! {
             return true;
         }
         macro_rules! elements {
+            (float $ty:ty) => { elements!($ty, |a, b| a.is_nan() || a <= b) };
             ($ty:ty) => { elements!($ty, PartialOrd::le) };
             ($ty:ty, $in_order:expr) => {
                 // SAFETY: the arguments are a slice of `element`, whose kind has this layout.
@@ -109,10 +110,10 @@ gol_runtime::natives! {
                 Kind::Uint32 => elements!(u32).sort_unstable(),
                 Kind::Uint16 => elements!(u16).sort_unstable(),
                 Kind::Uint8 => elements!(u8).sort_unstable(),
-                Kind::Float64 if has_unlike_equals(elements!(f64)) => return false,
-                Kind::Float32 if has_unlike_equals(elements!(f32)) => return false,
-                Kind::Float64 => sort_floats(elements!(f64)),
-                Kind::Float32 => sort_floats(elements!(f32)),
+                Kind::Float64 if has_unlike_equals(elements!(float f64)) => return false,
+                Kind::Float32 if has_unlike_equals(elements!(float f32)) => return false,
+                Kind::Float64 => sort_floats(elements!(float f64)),
+                Kind::Float32 => sort_floats(elements!(float f32)),
                 _ => unreachable!("{} is not ordered", element.name),
             }
             true

@@ -12,14 +12,16 @@ use super::{NAN, polynomial};
 const FRAC_1_SQRT_PI: f64 = FRAC_2_SQRT_PI / 2.0;
 
 pub fn j0(x: f64) -> f64 {
+    if x.is_nan() {
+        return x;
+    }
     let x = x.abs();
     let square = x * x;
     match x {
         _ if x < 2f64.powi(-13) => 1.0 - 0.25 * square,
         ..1.0 => 1.0 + square * (J0.times(square, square) - 0.25),
-        1.0..2.0 => (1.0 + 0.5 * x) * (1.0 - 0.5 * x) + square * J0.times(square, square),
-        2.0.. => hankel(0, x).first_kind,
-        _ => NAN,
+        ..2.0 => (1.0 + 0.5 * x) * (1.0 - 0.5 * x) + square * J0.times(square, square),
+        _ => hankel(0, x).first_kind,
     }
 }
 
@@ -33,7 +35,7 @@ pub fn j1(x: f64) -> f64 {
             0.5 * size + top / polynomial(square, J1.bottom)
         }
         2.0.. => hankel(1, size).first_kind,
-        _ => return NAN,
+        _ => return x,
     };
     x.signum() * value
 }
@@ -120,6 +122,9 @@ fn far_out(order: u64, x: f64) -> Option<Kinds> {
 }
 
 pub fn jn(order: i64, x: f64) -> f64 {
+    if x.is_nan() {
+        return x;
+    }
     // J(-n, x) = J(n, -x), which is J(n, x) but for the sign if n is odd.
     let x = if order < 0 { -x } else { x };
     let order = order.unsigned_abs();
@@ -127,7 +132,6 @@ pub fn jn(order: i64, x: f64) -> f64 {
     let value = match order {
         0 => return j0(x),
         1 => return j1(x),
-        _ if x.is_nan() => return NAN,
         _ if x == 0.0 || x.is_infinite() => return 0.0,
         _ if order as f64 <= size => match far_out(order, size) {
             Some(kinds) => kinds.first_kind,

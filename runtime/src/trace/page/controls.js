@@ -20,10 +20,11 @@ function seek(step) {
   linker = setTimeout(() => history.replaceState(null, "", `#${current + 1}`), 300);
 }
 
-// Goes to the next step that passes the test, starting over at the end.
+// Goes to the next step that passes the test, starting over at the end. A cut trace may have none.
 function seekNext(test) {
   const later = steps.findIndex((event, step) => step > current && test(event));
-  seek(later >= 0 ? later : steps.findIndex(test));
+  const next = later >= 0 ? later : steps.findIndex(test);
+  if (next >= 0) seek(next);
 }
 
 function togglePlay() {
