@@ -23,8 +23,8 @@ fn fused_exp(x: f64) -> f64 {
     const LN_2_HIGH: f64 = 0.693147180559663;
     const LN_2_LOW: f64 = 2.8235290563031577e-13;
     const FACTORIALS: [f64; 7] = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
-    if x > 709.782712893384 {
-        return f64::INFINITY;
+    if x > 709.782712893384 || x.is_nan() {
+        return x + f64::INFINITY;
     }
     if x < -746.0 {
         return 0.0;

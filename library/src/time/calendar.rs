@@ -12,7 +12,7 @@ use gol_runtime::value::Str;
 
 pub const DAY: i64 = 86_400;
 const DAYS_IN_4_YEARS: u32 = 1461;
-const DAYS_IN_400_YEARS: i64 = 146_097;
+pub const DAYS_IN_400_YEARS: i64 = 146_097;
 /// From 1 March of year 0 to 1 January 1970.
 const DAYS_TO_1970: i64 = 719_468;
 /// Go's calendar starts on 1 March of this year. What is earlier wraps round to the far future.
@@ -69,6 +69,13 @@ pub fn date(days: i64) -> (i64, i64, i64) {
     (100 * century + i64::from(year), month.into(), day.into())
 }
 
+/// The year at a count of days since 1970, and the day of that year, from 1.
+fn year_and_day(count: i64) -> (i64, i64) {
+    let (year, ..) = date(count);
+    // The first year's January is before the calendar's start, so this counts 400 years later.
+    (year, count + DAYS_IN_400_YEARS - days(year + 400, 1, 0))
+}
+
 /// What a wall clock shows, as seconds since it showed the start of 1970.
 #[derive(Clone, Copy)]
 pub struct Wall(pub i64);
@@ -102,7 +109,7 @@ impl Wall {
     }
 
     pub fn year_day(self) -> i64 {
-        self.days() - days(self.date().0, 1, 0)
+        year_and_day(self.days()).1
     }
 }
 
@@ -182,9 +189,8 @@ gol_runtime::natives! {
     fn Time_ISOWeek(time: Time) -> (i64, i64) {
         let wall = time.wall();
         let days_since_monday = (wall.weekday() + 6) % 7;
-        let thursday = wall.days() + 3 - days_since_monday;
-        let (year, ..) = date(thursday);
-        (year, (thursday - days(year, 1, 0) + 6) / 7)
+        let (year, thursday) = year_and_day(wall.days() + 3 - days_since_monday);
+        (year, (thursday + 6) / 7)
     }
 
     /// The time since the last multiple of `unit` after year 1 began.

@@ -9,7 +9,7 @@ use std::path::Path;
 use tz::{LocalTimeType, TimeZone};
 
 use super::Time;
-use super::calendar::{DAY, Wall};
+use super::calendar::{DAY, DAYS_IN_400_YEARS, Wall};
 use crate::os::Errno;
 use crate::os::environment::Environment;
 use gol_runtime::heap::Owned;
@@ -147,7 +147,10 @@ fn by_rules(rules: &TimeZone, unix: i64) -> &LocalTimeType {
     let changes = rules.as_ref().transitions();
     let settings = rules.as_ref().local_time_types();
     let last = || &settings[changes.last().map_or(0, |last| last.local_time_type_index())];
-    rules.find_local_time_type(unix).unwrap_or_else(|_| last())
+    // The crate's years have 32 bits, but a yearly rule repeats with the calendar.
+    const CYCLE: i64 = DAYS_IN_400_YEARS * DAY;
+    let nearer = |_| rules.find_local_time_type(1000 * CYCLE + unix.rem_euclid(CYCLE));
+    rules.find_local_time_type(unix).or_else(nearer).unwrap_or_else(|_| last())
 }
 
 /// The machine's zone, as `TZ` or else `/etc/localtime` has it when first asked for.
