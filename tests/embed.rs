@@ -117,7 +117,7 @@ fn a_script_embeds_none_of_the_hosts_files() {
     let refusal = "go:embed: an embedded script cannot read its host's files".to_owned();
     assert_eq!(
         mistakes(&Compiler::new(), "//go:embed Cargo.toml\nvar s string"),
-        [(2, 5, refusal)]
+        [(1, 1, refusal)]
     );
 }
 

@@ -80,9 +80,30 @@ total.Add(1)";
               -e:8
               | log.Reset()
 
-        Previous write of *b by goroutine 2:
-          bytes.(*Buffer).Reset()
+        Previous write of b.buf by goroutine 2:
           bytes.(*Buffer).makeRoom()
+          bytes.(*Buffer).prepare()
+          bytes.(*Buffer).WriteString()
+          main.script.func1()
+              -e:4
+              | log.WriteString(`a`)
+
+        Goroutine 2 created at:
+          main.script()
+              -e:3
+              | go func() {
+
+        Found with --seed 1
+        ==================
+        ==================
+        WARNING: DATA RACE
+        Write of *b by main goroutine:
+          bytes.(*Buffer).Reset()
+          main.script()
+              -e:8
+              | log.Reset()
+
+        Previous write of b.lastRead by goroutine 2:
           bytes.(*Buffer).prepare()
           bytes.(*Buffer).WriteString()
           main.script.func1()
@@ -117,7 +138,7 @@ total.Add(1)";
 
         Found with --seed 1
         ==================
-        Found 2 data race(s)
+        Found 3 data race(s)
     "#]]
     .assert_eq(&report);
 }
