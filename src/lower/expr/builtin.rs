@@ -33,7 +33,9 @@ impl Lowerer<'_> {
             }
             Builtin::Len | Builtin::Cap => {
                 let len = self.array_length(&args[0])?;
-                self.discard(&args[0]);
+                if !self.has_constant_length(&args[0]) {
+                    self.discard(&args[0]);
+                }
                 smallvec![self.b.int(len as i64)]
             }
             Builtin::Append if is_spread => self.append_spread(call.span, args),
@@ -61,13 +63,16 @@ impl Lowerer<'_> {
         if let TypeKind::Array(_, len) = self.kind(array) { Some(len) } else { None }
     }
 
-    /// Evaluates an array whose length alone is wanted, unless that length is a constant in the source.
-    pub fn discard(&mut self, array: &Expr) {
+    /// Whether `len(array)` is a constant in the source, and so evaluates nothing.
+    pub fn has_constant_length(&self, array: &Expr) -> bool {
         let checker = &self.m.checker;
-        if checker.types.is_param(checker.info.type_of(array.id)) || self.calls_or_receives(array) {
-            self.hoist(array);
-            self.place(array);
-        }
+        !checker.types.is_param(checker.info.type_of(array.id)) && !self.calls_or_receives(array)
+    }
+
+    /// Evaluates an array whose length alone is wanted.
+    pub fn discard(&mut self, array: &Expr) {
+        self.hoist(array);
+        self.place(array);
     }
 
     fn calls_or_receives(&self, expr: &Expr) -> bool {

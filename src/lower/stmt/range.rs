@@ -31,7 +31,9 @@ impl Lowerer<'_> {
 
         // `for i := range array` neither copies the array nor follows a pointer to it.
         if !wants_value && let Some(len) = self.array_length(&range.subject) {
-            self.discard(&range.subject);
+            if range.value.is_some() || !self.has_constant_length(&range.subject) {
+                self.discard(&range.subject);
+            }
             let len = Operand::new(TypeId::INT, &[self.b.int(len as i64)]);
             return self.count(each, len, |_, _| None);
         }
