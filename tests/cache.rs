@@ -63,13 +63,20 @@ impl Project {
         command
     }
 
-    /// What it prints, which must be what it prints without the cache, and the functions that it compiles.
+    /// What it prints, which must be what it prints without the cache, and the functions that it lowers.
     #[track_caller]
     fn run(&self, args: &[&str]) -> (String, Vec<String>) {
+        self.run_listing(args, &["compiled", "reused"])
+    }
+
+    /// The same, with the functions that `GOLDEBUG=compile` reports by one of these verbs.
+    #[track_caller]
+    fn run_listing(&self, args: &[&str], verbs: &[&str]) -> (String, Vec<String>) {
         let cached = Run::of(self.gol(args).env("GOLDEBUG", "compile")).passed();
         assert_eq!(cached.stdout, Run::of(self.gol(args).env("GOLCACHE", "off")).output());
-        let compiled = cached.stderr.lines().filter_map(|line| line.strip_prefix("compiled "));
-        let names = compiled.map(|line| line.rsplit_once(": ").unwrap().0.to_owned()).collect();
+        let reports = cached.stderr.lines().filter_map(|line| line.split_once(' '));
+        let listed = reports.filter(|(verb, _)| verbs.contains(verb));
+        let names = listed.map(|(_, rest)| rest.rsplit_once(": ").unwrap().0.to_owned()).collect();
         (cached.stdout, names)
     }
 }
@@ -154,6 +161,39 @@ fn embedded_files_tags_and_changed_errors_are_seen() {
     assert_eq!(project.run(&["run", "--tags", "on", "."]).0, "two+ EOF true");
     project.write("main.go", &main("io.EOF = fmt.Errorf(\"the end\")"));
     assert_eq!(project.run(&["run", "."]).0, "two- the end true");
+}
+
+#[test]
+fn an_edit_sends_only_what_has_changed_through_cranelift() {
+    let project = Project::new();
+    let run = |above: &str, factor: u32, text: &str, callee: &str| {
+        let script = format!(
+            "{above}
+             //go:noinline
+             func scale(n int) int {{ return n * {factor} }}
+             //go:noinline
+             func negate(n int) int {{ return -n }}
+             //go:noinline
+             func show(n int) {{
+                 defer func() {{ _, _, line, _ := runtime.Caller(0); fmt.Print(line, recover() != nil) }}()
+                 fmt.Print(`{text}`, {callee}(n), ` `)
+                 _ = []int{{}}[n]
+             }}
+             show(scale(negate(1)))
+             {SCRIPT}"
+        );
+        project.write("main.gol", &script);
+        project.run_listing(&["run", "main.gol"], &["compiled"])
+    };
+    assert_eq!(run("", 7, "a", "scale").0, format!("a-49 8 true{PRINTED}"));
+
+    // The same instructions serve other lines, other data and another callee.
+    let (printed, compiled) = run("\n\n", 11, "b", "negate");
+    assert_eq!(printed, format!("b11 10 true{PRINTED}"));
+    assert_eq!(compiled, ["main.scale"]);
+
+    // What one edit has reused is still there for the next.
+    assert_eq!(run("", 11, "c", "negate").1, [""; 0]);
 }
 
 #[test]

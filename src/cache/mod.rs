@@ -139,15 +139,15 @@ impl Cache {
         let mut written = 0;
         for (shelf, records) in packs {
             // Another process may have added to it since this one looked.
-            let earlier = self.open(shelf);
+            let earlier = self.open(shelf.place).filter(|pack| pack.is_of(shelf.contents));
             let bytes = pack::encode(shelf.contents, earlier.as_ref(), &records);
             written += self.directory.replace(shelf.place, &bytes)?;
         }
         self.directory.trim_now_and_then(written)
     }
 
-    fn open(&self, shelf: Shelf) -> Option<Pack> {
-        Pack::map(&self.directory.open(shelf.place)?, shelf.contents)
+    fn open(&self, place: Digest) -> Option<Pack> {
+        Pack::map(&self.directory.open(place)?)
     }
 
     /// Notes that records hold so much new machine code.

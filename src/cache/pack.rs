@@ -3,7 +3,7 @@
 //! ```text
 //! header      the digest of the package's contents, and the number of records
 //! index       for each record, in order of key: the key, its offset, its length and its checksum
-//! records
+//! records     the shortest first, since the system maps a page's neighbours with it
 //! ```
 //!
 //! Only what is used is read, and nothing is believed until the checksum of its record agrees.
@@ -28,11 +28,13 @@ pub type Records = BTreeMap<Digest, Vec<u8>>;
 pub struct Pack(Mmap);
 
 impl Pack {
-    /// Nothing if it is of other contents.
-    pub fn map(file: &File, contents: Digest) -> Option<Pack> {
+    pub fn map(file: &File) -> Option<Pack> {
         // SAFETY: only its owner can write the file, and gol replaces a pack but never changes one.
-        let map = unsafe { Mmap::map(file) }.ok()?;
-        map.starts_with(&contents.0).then_some(Pack(map))
+        unsafe { Mmap::map(file) }.ok().map(Pack)
+    }
+
+    pub fn is_of(&self, contents: Digest) -> bool {
+        self.0.starts_with(&contents.0)
     }
 
     pub fn get(&self, key: Digest) -> Option<&[u8]> {
@@ -62,19 +64,22 @@ pub fn encode(contents: Digest, earlier: Option<&Pack>, new: &Records) -> Vec<u8
     }
     records.extend(new.iter().map(|(&key, record)| (key, &record[..])));
 
-    let mut offset = HEADER + ENTRY * records.len();
-    let size = offset + records.values().map(|record| record.len()).sum::<usize>();
+    let index_end = HEADER + ENTRY * records.len();
+    let size = index_end + records.values().map(|record| record.len()).sum::<usize>();
     let mut bytes = Vec::with_capacity(size);
     bytes.extend(contents.0);
     bytes.extend((records.len() as u64).to_le_bytes());
-    for (&key, record) in &records {
-        bytes.extend(key.0);
-        bytes.extend((offset as u32).to_le_bytes());
-        bytes.extend((record.len() as u32).to_le_bytes());
-        bytes.extend(checksum(key, record).to_le_bytes());
-        offset += record.len();
-    }
-    for record in records.values() {
+    bytes.resize(index_end, 0);
+
+    let mut numbered = Vec::from_iter(records.into_iter().enumerate());
+    numbered.sort_by_key(|(_, (_, record))| record.len());
+    for (number, (key, record)) in numbered {
+        let offset = bytes.len() as u32;
+        let entry = &mut bytes[HEADER + ENTRY * number..][..ENTRY];
+        entry[..16].copy_from_slice(&key.0);
+        entry[16..20].copy_from_slice(&offset.to_le_bytes());
+        entry[20..24].copy_from_slice(&(record.len() as u32).to_le_bytes());
+        entry[24..].copy_from_slice(&checksum(key, record).to_le_bytes());
         bytes.extend_from_slice(record);
     }
     bytes

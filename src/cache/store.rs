@@ -26,6 +26,7 @@ pub enum Kind {
     Source,
     Start,
     Synopsis,
+    Output,
 }
 
 pub struct Store {
@@ -67,7 +68,18 @@ impl Store {
         postcard::from_bytes(self.pack(shelf)?.get(key)?).ok()
     }
 
-    /// The same for a record that is used where it lies. Its pack stays mapped for good.
+    /// The same for a record whose name alone decides it, so that it holds whatever the package's contents.
+    pub fn get_despite_edits<T: DeserializeOwned>(
+        &mut self,
+        shelf: Shelf,
+        kind: Kind,
+        name: &[u8],
+    ) -> Option<T> {
+        let key = key(self.mode, kind, name);
+        postcard::from_bytes(self.pack_at(shelf)?.get(key)?).ok()
+    }
+
+    /// As [`Store::get`], for a record that is used where it lies. Its pack stays mapped for good.
     pub fn borrow<T: Deserialize<'static>>(
         &mut self,
         shelf: Shelf,
@@ -88,10 +100,15 @@ impl Store {
     }
 
     fn pack(&mut self, shelf: Shelf) -> Option<&Arc<Pack>> {
+        self.pack_at(shelf).filter(|pack| pack.is_of(shelf.contents))
+    }
+
+    /// It may be from before an edit.
+    fn pack_at(&mut self, shelf: Shelf) -> Option<&Arc<Pack>> {
         if !self.is_readable {
             return None;
         }
-        let open = || self.cache.open(in_mode(self.mode, shelf)).map(Arc::new);
+        let open = || self.cache.open(in_mode(self.mode, shelf).place).map(Arc::new);
         self.packs.entry(shelf).or_insert_with(open).as_ref()
     }
 

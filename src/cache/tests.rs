@@ -43,8 +43,10 @@ fn a_pack_gains_records_until_its_package_changes() {
 
     let edited = Shelf { contents: Digest([3; 16]), ..SHELF };
     assert_eq!(get(dir, edited, "a"), None);
+    let despite_edits = || store(dir).get_despite_edits::<String>(edited, Kind::Code, b"a");
+    assert_eq!(despite_edits().as_deref(), Some("a"));
     save(dir, edited, &["c"]);
-    assert_eq!((get(dir, edited, "a"), packs(dir).len()), (None, 1));
+    assert_eq!((despite_edits(), packs(dir).len()), (None, 1));
 }
 
 #[test]

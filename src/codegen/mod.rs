@@ -7,6 +7,7 @@
 //! | [`control`], [`calls`], [`memory`], [`watch`] | The other instructions. |
 //! | [`convention`] | Which values travel in registers. |
 //! | [`address`] | How code refers to what is outside it. |
+//! | [`output`] | What Cranelift returns. |
 
 mod address;
 mod calls;
@@ -14,6 +15,7 @@ mod control;
 mod convention;
 mod memory;
 mod notes;
+mod output;
 mod prepare;
 mod translate;
 mod watch;
@@ -22,18 +24,17 @@ use std::hash::{Hash, Hasher};
 
 use address::External;
 pub use address::{Far, Locate, Near};
-use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{ExternalName, TrapCode};
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 use gol_runtime::abi::Fault;
-use gol_runtime::arch::{self, emit};
+use gol_runtime::arch;
 pub use notes::{Call, FrameNotes};
+pub use output::Output;
 pub use prepare::prepare;
 use serde::{Deserialize, Serialize};
-use translate::Translated;
+pub use translate::Translated;
 
 use crate::ir::{Function, SiteId};
 
@@ -62,7 +63,7 @@ pub struct Compiled {
     pub code: Vec<u8>,
     pub frame: FrameNotes,
     pub is_leaf: bool,
-    /// Where [references](emit) are to be filled in.
+    /// Where [references](arch::emit) are to be filled in.
     #[serde(skip)]
     pub references: Vec<(u32, Near)>,
     /// Where whole addresses are to be filled in. Only relocatable code has any.
@@ -102,53 +103,49 @@ impl Generator {
         self.optimizing.isa_flags_hash_key().hash(hasher);
     }
 
-    pub fn compile(&mut self, function: &Function, locate: Locate) -> Result<Compiled, String> {
-        let translated = self.translate(function, locate);
-        self.run(function, &translated)?;
-        let buffer = &self.context.compiled_code().expect("it has just been compiled").buffer;
+    /// Writes the function in Cranelift's IR. The generator holds that for the steps below.
+    pub fn translate(&mut self, function: &Function, locate: Locate) -> Translated {
+        self.context.clear();
+        // Cranelift overlooks these, and they count in its hash of the next function.
+        self.context.func.dfg.exception_tables.clear();
+        translate::translate(function, self.mode, locate, &mut self.context.func)
+    }
 
-        let names = self.context.func.params.user_named_funcs();
+    /// Hashes all that decides the [`Output`] on one machine, as Cranelift's own incremental cache does.
+    pub fn hash_input(&self, translated: &Translated, hasher: &mut impl Hasher) {
+        (&self.context.func.stencil, translated.is_brief).hash(hasher);
+    }
+
+    pub fn generate(&mut self, translated: &Translated) -> Result<Output, String> {
+        self.run(translated)?;
+        Output::new(&self.context, translated)
+    }
+
+    /// Puts the output in gol's terms.
+    pub fn finish(&self, translated: &Translated, output: Output) -> Compiled {
         let mut references = Vec::new();
         let mut addresses = Vec::new();
-        for reloc in buffer.relocs() {
-            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
-                return Err(format!("Cranelift wants {:?}, which gol does not link", reloc.target));
-            };
-            match translated.externals[names[name].index as usize] {
-                External::Near(target) if reloc.addend == emit::REFERENCE_ADDEND => {
-                    references.push((reloc.offset, target))
-                }
-                External::Far(target) if reloc.kind == Reloc::Abs8 && reloc.addend == 0 => {
-                    addresses.push((reloc.offset, target))
-                }
-                _ => return Err(format!("gol cannot link a relocation of kind {}", reloc.kind)),
+        for &(offset, index) in &output.relocations {
+            match translated.externals[index as usize] {
+                External::Near(target) => references.push((offset, target)),
+                External::Far(target) => addresses.push((offset, target)),
             }
         }
 
-        let sites = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
-        let fault =
-            |code: TrapCode| translated.faults.get(usize::from(code.as_raw().get()) - 1).copied();
-        let handler = |handler: &FinalizedMachExceptionHandler| match *handler {
-            FinalizedMachExceptionHandler::Default(offset) => Some(offset),
-            _ => None,
+        let site = |(start, location)| (start, translated.site(location));
+        let fault = |&(offset, code): &(u32, u8)| {
+            Some((offset, *translated.faults.get(usize::from(code) - 1)?))
         };
-        Ok(Compiled {
-            code: buffer.data().to_vec(),
-            frame: FrameNotes::new(&self.context.func, &translated, buffer),
+        Compiled {
+            frame: FrameNotes::new(&self.context.func, translated, &output),
             is_leaf: translated.is_leaf,
             references,
             addresses,
-            sites: sites.map(|range| (range.start, translated.site(range.loc))).collect(),
-            faults: buffer
-                .traps()
-                .iter()
-                .filter_map(|trap| Some((trap.offset, fault(trap.code)?)))
-                .collect(),
-            recovery: buffer
-                .call_sites()
-                .flat_map(|call| call.exception_handlers)
-                .find_map(handler),
-        })
+            sites: output.locations().map(site).collect(),
+            faults: output.traps.iter().filter_map(fault).collect(),
+            recovery: output.recovery,
+            code: output.code,
+        }
     }
 
     /// The function in Cranelift's IR, as Cranelift receives it.
@@ -161,19 +158,13 @@ impl Generator {
     pub fn assembly(&mut self, function: &Function, locate: Locate) -> Result<String, String> {
         let translated = self.translate(function, locate);
         self.context.set_disasm(true);
-        self.run(function, &translated)?;
+        self.run(&translated)?;
         Ok(self.context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())
     }
 
-    fn translate(&mut self, function: &Function, locate: Locate) -> Translated {
-        self.context.clear();
-        translate::translate(function, self.mode, locate, &mut self.context.func)
-    }
-
     /// Runs Cranelift on what has been translated.
-    fn run(&mut self, function: &Function, translated: &Translated) -> Result<(), String> {
-        let is_brief = function.runs_once && !translated.has_loops;
-        let isa = if is_brief { &self.unoptimizing } else { &self.optimizing };
+    fn run(&mut self, translated: &Translated) -> Result<(), String> {
+        let isa = if translated.is_brief { &self.unoptimizing } else { &self.optimizing };
         let outcome = self.context.compile(&**isa, &mut ControlPlane::default());
         outcome
             .map(drop)

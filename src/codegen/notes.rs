@@ -5,11 +5,11 @@
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::{self as clif, SourceLoc};
-use cranelift_codegen::{Final, MachBufferFinalized};
 use gol_runtime::heap::Layout;
 use gol_runtime::stack::FrameObject;
 use serde::{Deserialize, Serialize};
 
+use super::output::Output;
 use super::translate::{Translated, Translator};
 use crate::ir::{Function, Op, SiteId, Value};
 
@@ -97,7 +97,7 @@ impl Translated {
     }
 
     fn note(&self, location: SourceLoc) -> Option<(SiteId, Note)> {
-        let has_note = !location.is_default() && location.bits() & NOTE != 0;
+        let has_note = location.bits() & NOTE != 0;
         has_note.then(|| self.notes[(location.bits() ^ NOTE) as usize])
     }
 }
@@ -106,11 +106,10 @@ impl FrameNotes {
     pub(super) fn new(
         function: &clif::Function,
         translated: &Translated,
-        buffer: &MachBufferFinalized<Final>,
+        output: &Output,
     ) -> FrameNotes {
-        let frame = buffer.frame_layout().expect("Cranelift lays out every frame");
         let slots = &function.sized_stack_slots;
-        let offset = |slot| frame.stackslots[slot].offset;
+        let offset = |slot: clif::StackSlot| output.slots[slot.as_u32() as usize];
         let ends = slots.iter().map(|(slot, data)| offset(slot) + data.size.next_multiple_of(8));
 
         // Slots are placed in the order of their making, which is that of the objects.
@@ -120,16 +119,14 @@ impl FrameNotes {
             is_pinned,
         };
         let results = function.signature.returns.iter();
-        let ranges = buffer.get_srclocs_sorted().iter();
+        let note = |(start, location)| Some((start, translated.note(location)?.1));
         FrameNotes {
-            size: frame.frame_to_fp_offset,
+            size: output.frame_size,
             slots_end: ends.max().unwrap_or(0),
             objects: translated.objects.iter().map(object).collect(),
             result_registers: results.filter(|result| result.value_type.is_int()).count(),
-            slots: slots.keys().map(offset).collect(),
-            notes: ranges
-                .filter_map(|range| Some((range.start, translated.note(range.loc)?.1)))
-                .collect(),
+            slots: output.slots.clone(),
+            notes: output.locations().filter_map(note).collect(),
         }
     }
 

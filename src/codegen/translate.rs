@@ -36,7 +36,8 @@ pub struct Translated {
     pub notes: Vec<(SiteId, Note)>,
     pub objects: Vec<Object>,
     pub is_leaf: bool,
-    pub has_loops: bool,
+    /// Whether it runs once and has no loop, so that optimising it cannot pay.
+    pub is_brief: bool,
 }
 
 pub struct Translator<'a> {
@@ -100,7 +101,7 @@ pub fn translate(
     for &block in &flow.order {
         translator.declare(block);
     }
-    translator.out.has_loops = flow.has_loops();
+    translator.out.is_brief = function.runs_once && !flow.has_loops();
     translator.receive_parameters();
     for &block in &flow.order {
         translator.in_loop = flow.innermost(block) != 0;

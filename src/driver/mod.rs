@@ -9,6 +9,7 @@
 //! goes or of what runs it.
 
 mod dump;
+mod edits;
 mod lookahead;
 mod reach;
 mod stored;
@@ -42,6 +43,22 @@ pub struct Driver {
     asker: FuncId,
     summaries: summaries::Summaries,
     generator: Generator,
+}
+
+/// A function's machine code, ready to be linked.
+pub(crate) struct Code {
+    pub compiled: Compiled,
+    pub sites: Sites,
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Provenance {
+    Compiled,
+    /// It was lowered and optimised, and turned out as before an [edit](edits).
+    Reused,
+    /// It is all from the cache.
+    Restored,
 }
 
 impl Driver {
@@ -103,15 +120,16 @@ impl Driver {
         self.lower(id).map(drop)
     }
 
-    /// The function's machine code, and the places in the source that it refers to.
-    pub(crate) fn compile(&mut self, id: FuncId) -> Result<(Compiled, Sites), Vec<Diagnostic>> {
+    pub(crate) fn compile(&mut self, id: FuncId) -> Result<Code, Vec<Diagnostic>> {
         let function = self.finished(id)?;
         let locate = |symbol| self.module.statics.address(symbol);
-        let code =
-            self.generator.compile(&function, &locate).map_err(|cause| self.error_in(id, cause))?;
+        let translated = self.generator.translate(&function, &locate);
+        let (output, provenance) =
+            self.generate(id, &translated).map_err(|cause| self.error_in(id, cause))?;
+        let compiled = self.generator.finish(&translated, output);
         let sites: Vec<_> = function.sites.into();
-        self.store(id, &code, &sites);
-        Ok((code, Sites::Known(sites)))
+        self.store(id, &compiled, &sites);
+        Ok(Code { compiled, sites: Sites::Known(sites), provenance })
     }
 
     /// An error that concerns a function as a whole.

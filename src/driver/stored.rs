@@ -5,8 +5,8 @@ use gol_runtime::stack::FrameObject;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Driver;
 use super::summaries::StoredAssumptions;
+use super::{Code, Driver, Provenance};
 use crate::cache::Kind;
 use crate::codegen::{Compiled, Far, Near};
 use crate::ir::{FuncId, Shared, Site, SiteId};
@@ -84,7 +84,7 @@ impl Driver {
         Some(())
     }
 
-    pub(crate) fn restore(&mut self, id: FuncId) -> Option<(Compiled, Sites)> {
+    pub(crate) fn restore(&mut self, id: FuncId) -> Option<Code> {
         let name = self.module.names.functions.name_of(id)?;
         let (mut code, stored): (Compiled, Surroundings) = self.module.fetch(Kind::Code, &name)?;
         if !self.adopt_assumptions(id, stored.assumptions) {
@@ -98,7 +98,8 @@ impl Driver {
             code.frame.objects.push(FrameObject { offset, layout, is_pinned });
         }
         self.module.complete_shapes();
-        Some((code, Sites::Stored(stored.sites)))
+        let sites = Sites::Stored(stored.sites);
+        Some(Code { compiled: code, sites, provenance: Provenance::Restored })
     }
 
     /// Makes them [`Sites::Known`], and their functions resolved.

@@ -31,7 +31,7 @@ fn compile() -> (Driver, String, Vec<u8>) {
     let mut driver = Driver::new(checker, options).unwrap();
     let ir = driver.dump_function(f, Form::Ir).unwrap();
     let f = driver.module.declared(f);
-    let (compiled, _) = driver.compile(f).unwrap();
+    let compiled = driver.compile(f).unwrap().compiled;
     (driver, ir, compiled.code)
 }
 

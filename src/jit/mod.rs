@@ -36,7 +36,7 @@ use observe::Observers;
 use crate::cache::Cache;
 use crate::check::{self, Checker};
 use crate::diagnostics::Diagnostic;
-use crate::driver::{Driver, Options};
+use crate::driver::{Code, Driver, Options};
 use crate::ir::FuncId;
 use crate::module::HostNatives;
 
@@ -144,20 +144,19 @@ impl Compiler {
         }
 
         let started = Instant::now();
-        let restored = driver.restore(id);
-        let is_restored = restored.is_some();
-        let (mut code, sites) = restored.map_or_else(|| driver.compile(id), Ok)?;
-        code.fill_in_addresses(&|symbol| driver.module.statics.address(symbol));
+        let Code { mut compiled, sites, provenance } =
+            driver.restore(id).map_or_else(|| driver.compile(id), Ok)?;
+        compiled.fill_in_addresses(&|symbol| driver.module.statics.address(symbol));
         // The itabs and funcvals that the code names must be whole before it can run.
         linker.link_data(&mut driver.module.statics);
         let code = linker
-            .add(id, code, sites, driver.module.is_replaceable(id))
+            .add(id, compiled, sites, driver.module.is_replaceable(id))
             .map_err(|cause| driver.error_in(id, cause))?;
 
         if observers.are_present() {
             let time = started.elapsed();
             driver.resolve(id);
-            observers.linked(&driver.module.functions[id].name, code.clone(), is_restored, time);
+            observers.linked(&driver.module.functions[id].name, code.clone(), provenance, time);
         }
         Ok(code.start)
     }

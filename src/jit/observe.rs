@@ -5,7 +5,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::driver::Options;
+use crate::driver::{Options, Provenance};
 
 pub struct Observers {
     /// Whether each function is reported on standard error.
@@ -34,10 +34,20 @@ impl Observers {
     }
 
     /// Neither report is worth stopping the program for, if it cannot be written.
-    pub fn linked(&mut self, name: &str, code: Range<usize>, is_restored: bool, time: Duration) {
+    pub fn linked(
+        &mut self,
+        name: &str,
+        code: Range<usize>,
+        provenance: Provenance,
+        time: Duration,
+    ) {
         let (address, size) = (code.start, code.len());
         if self.traces {
-            let verb = if is_restored { "restored" } else { "compiled" };
+            let verb = match provenance {
+                Provenance::Compiled => "compiled",
+                Provenance::Reused => "reused",
+                Provenance::Restored => "restored",
+            };
             _ = writeln!(std::io::stderr(), "{verb} {name}: {size} bytes, {} µs", time.as_micros());
         }
         if let Some(map) = &mut self.perf_map {

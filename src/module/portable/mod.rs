@@ -155,6 +155,11 @@ impl Name {
         self.decode()
     }
 
+    /// Whether it has a package in it that users edit.
+    pub fn is_editable(&self) -> bool {
+        matches!(self.home(), PackageName::Other { is_editable: true, .. })
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }

@@ -40,7 +40,8 @@ impl Module {
         Some(store)
     }
 
-    fn store_for(&mut self, name: &Name) -> Option<(&mut Store, Shelf)> {
+    /// Where the records of the name are.
+    pub fn store_for(&mut self, name: &Name) -> Option<(&mut Store, Shelf)> {
         // A session, or a built-in function, can come to need the tree at any time.
         let uses_tree = self.checker.uses_go_tree();
         let Stores { base, current } = self.stores.as_mut()?;
