@@ -28,6 +28,8 @@ pub enum Symbol {
     HostClosure(u32),
     /// [`MAX_SLOT`](super::MAX_SLOT) zero bytes.
     Zeros,
+    /// A word for each number that fits in a byte, for interfaces to point at.
+    SmallNumbers,
 }
 
 /// A scalar that is known before the program runs.

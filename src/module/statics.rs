@@ -20,6 +20,16 @@ use crate::types::TypeId;
 /// Never written. The atomics only keep it out of the executable's file.
 static ZEROS: [AtomicUsize; MAX_SLOT / 8] = [const { AtomicUsize::new(0) }; MAX_SLOT / 8];
 
+static SMALL_NUMBERS: [u64; 256] = {
+    let mut numbers = [0; _];
+    let mut index = 0;
+    while index < numbers.len() {
+        numbers[index] = index as u64;
+        index += 1;
+    }
+    numbers
+};
+
 #[derive(Default)]
 pub struct Statics {
     pub layouts: Layouts,
@@ -196,6 +206,7 @@ impl Statics {
                 Arc::as_ptr(&self.host_closures[id as usize]).cast::<()>() as usize
             }
             Symbol::Zeros => ZEROS.as_ptr() as usize,
+            Symbol::SmallNumbers => SMALL_NUMBERS.as_ptr() as usize,
         }
     }
 
@@ -305,6 +316,7 @@ impl Statics {
             }
             Symbol::HostClosure(id) => format!("host_closure({id})"),
             Symbol::Zeros => "zeros".to_owned(),
+            Symbol::SmallNumbers => "small_numbers".to_owned(),
         }
     }
 }

@@ -14,9 +14,9 @@
 use gol_runtime::abi::entries;
 use gol_runtime::types::Tab;
 
-use crate::ir::{Block, Compare, Exit, Region, Scalar, Value};
+use crate::ir::{Block, Compare, Exit, Region, Scalar, Symbol, Value};
 use crate::lower::{Lowerer, Operand};
-use crate::types::{TypeId, TypeKind};
+use crate::types::{Basic, TypeId, TypeKind};
 
 impl Lowerer<'_> {
     pub fn descriptor(&mut self, ty: TypeId) -> Value {
@@ -49,11 +49,33 @@ impl Lowerer<'_> {
                 self.reinterpret(&value, word).scalar()
             }
             (false, true) => self.zeros(0),
-            (false, false) => {
-                self.constant_memory(&value).unwrap_or_else(|| self.allocate_copy(&value))
-            }
+            (false, false) => self.constant_memory(&value).unwrap_or_else(|| self.boxed(&value)),
         };
         Operand::new(to, &[self.tab(to, value.ty), data])
+    }
+
+    /// The address of a copy. Where integers are boxed at all, the small ones share a table, as in Go.
+    ///
+    /// ```text
+    /// any(n)                n < 256 ? &table[n] : a copy on the heap
+    /// ```
+    fn boxed(&mut self, value: &Operand) -> Value {
+        if !self.basic(value.ty).is_some_and(|basic| basic.is_integer() || basic == Basic::Bool) {
+            return self.allocate_copy(value);
+        }
+        let [is_large, done] = [(); 2].map(|()| self.b.new_block());
+        let number = self.b.resize(value.scalar(), Scalar::I64, false);
+        if self.b.type_of(value.scalar()).size() > 1 {
+            let is_small = self.b.compare_with(Compare::UnsignedLe, number, u8::MAX.into());
+            self.b.guard(is_small, is_large);
+        }
+        let table = self.b.address(Symbol::SmallNumbers);
+        let shared = self.b.index(table, number, size_of::<u64>());
+        self.b.join(done, &[shared]);
+
+        self.b.block = is_large;
+        let copy = self.allocate_copy(value);
+        self.b.join(done, &[copy])[0]
     }
 
     /// The value that a data word stands for.

@@ -17,6 +17,7 @@ pub enum StoredSymbol {
     Sentinel(Name, StoredData),
     Literal(Vec<StoredPart>),
     Zeros,
+    SmallNumbers,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,6 +81,7 @@ impl Module {
             }
             Symbol::HostClosure(_) => return None,
             Symbol::Zeros => StoredSymbol::Zeros,
+            Symbol::SmallNumbers => StoredSymbol::SmallNumbers,
         })
     }
 
@@ -113,6 +115,7 @@ impl Module {
                 self.statics.literal(parts)
             }
             StoredSymbol::Zeros => Symbol::Zeros,
+            StoredSymbol::SmallNumbers => Symbol::SmallNumbers,
         }
     }
 
