@@ -35,23 +35,32 @@ static TWO_DIGITS: [[u8; 2]; 100] = {
     pairs
 };
 
+/// A number of one or two decimal digits needs no allocation.
+#[inline]
+fn short_decimal(number: u64, base: i64) -> Option<Str> {
+    let pair = TWO_DIGITS.get(number as usize).filter(|_| base == 10)?;
+    Some(constant(&pair[usize::from(number < 10)..]))
+}
+
 natives! {
     [bounded]
     fn Itoa(g: &Goroutine, number: i64) -> Str {
-        match usize::try_from(number).ok().and_then(|index| TWO_DIGITS.get(index)) {
-            Some(pair) => constant(&pair[usize::from(number < 10)..]),
-            None => g.new_string(itoa::Buffer::new().format(number).as_bytes()),
-        }
+        short_decimal(number as u64, 10)
+            .unwrap_or_else(|| g.new_string(itoa::Buffer::new().format(number).as_bytes()))
     }
 
     [bounded]
     fn FormatInt(g: &Goroutine, number: i64, base: i64) -> Result<Str, Panic> {
-        Ok(g.new_string(Digits::default().signed(number, radix(base)?)))
+        let radix = radix(base)?;
+        Ok(short_decimal(number as u64, base)
+            .unwrap_or_else(|| g.new_string(Digits::default().signed(number, radix))))
     }
 
     [bounded]
     fn FormatUint(g: &Goroutine, number: u64, base: i64) -> Result<Str, Panic> {
-        Ok(g.new_string(Digits::default().unsigned(number, radix(base)?)))
+        let radix = radix(base)?;
+        Ok(short_decimal(number, base)
+            .unwrap_or_else(|| g.new_string(Digits::default().unsigned(number, radix))))
     }
 
     [bounded]
