@@ -18,8 +18,8 @@ natives! {
     }
 
     [bounded]
-    fn same(error: Interface, target: Interface) -> Result<bool, Panic> {
-        let can_compare = error.ty() == target.ty() && target.ty().is_some_and(|ty| ty.comparable);
+    fn sameOfOneType(error: Interface, target: Interface) -> Result<bool, Panic> {
+        let can_compare = target.ty().is_some_and(|ty| ty.comparable);
         Ok(can_compare && error.equal(&target)?)
     }
 
