@@ -77,7 +77,7 @@ impl Jit {
 }
 
 impl Compiler {
-    /// Puts a fresh itab in front of each that says that a method is missing, if it no longer is.
+    /// Puts a fresh itab in place of each that says that a method is missing, if it no longer is.
     fn retry_assertions(&mut self) {
         for (interface, ty) in mem::take(&mut self.refusals) {
             if self.driver.module.forget_refusal(interface, ty) {

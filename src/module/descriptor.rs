@@ -40,7 +40,7 @@ impl Module {
                 ShapeSource::Checker(ty) => self.shape(ty),
                 ShapeSource::Cache(shape) => self.restore_shape(shape),
             };
-            descriptor.shape.get_or_init(|| shape);
+            descriptor.complete(shape);
             if is_new {
                 self.store_descriptor(descriptor);
             }
@@ -127,6 +127,7 @@ impl Module {
             layout: self.layout(ty),
             name,
             declared,
+            parts: Default::default(),
             shape: Default::default(),
             plan: Default::default(),
             reflected: Default::default(),

@@ -139,7 +139,7 @@ impl Statics {
         const HEADER: usize = size_of::<Itab>() / 8;
         let words: Box<[_]> = (0..HEADER + methods.len()).map(|_| AtomicUsize::new(0)).collect();
         let words = self.keep(words);
-        let header = Itab { ty, interface, next: ptr::null_mut(), missing };
+        let header = Itab { ty, interface, missing };
         // SAFETY: the words are new, and begin with room for the header.
         unsafe { words.as_ptr().cast::<Itab>().cast_mut().write(header) };
         self.unlinked.extend(words[HEADER..].iter().zip(methods.iter().copied()));
@@ -150,22 +150,12 @@ impl Statics {
         id
     }
 
-    /// Adds an itab, whose methods have been linked, to its type's list.
+    /// Adds an itab, whose methods have been linked, to its type's table.
     pub fn publish(&mut self, id: ItabId) -> &'static Itab {
-        let PlacedItab { ty, words, .. } = &self.itabs[id.index()];
-        let list = &ty.itabs;
-        let itab = words.as_ptr().cast::<Itab>().cast_mut();
-        let head = list.load(Ordering::Relaxed);
-        // SAFETY: `add_itab` wrote the header of this itab, and of each in the list. Only the holder of
-        // `self` writes `next`, and only before the Release that shows it to `Type::itab`.
-        unsafe {
-            let mut published = std::iter::successors(head.as_ref(), |other| other.next.as_ref());
-            if !published.any(|other| ptr::eq(other, itab)) {
-                (*itab).next = head;
-                list.store(itab, Ordering::Release);
-            }
-            &*itab
-        }
+        // SAFETY: `add_itab` wrote this header, and nothing writes it again.
+        let itab = unsafe { &*self.itabs[id.index()].words.as_ptr().cast::<Itab>() };
+        itab.ty.itabs.insert(itab, |table| self.keep(table));
+        itab
     }
 
     /// The bytes, with the addresses filled in.

@@ -1,7 +1,7 @@
 //! The natives by which `reflect` lists methods and makes calls. The compiler is asked about each
 //! type only once.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
@@ -9,7 +9,7 @@ use crate::support::constant;
 use crate::support::view::View;
 use gol_runtime::program::{Bridge, Method};
 use gol_runtime::scheduler::Goroutine;
-use gol_runtime::types::{Kind, Methods, Type};
+use gol_runtime::types::{Kind, Type};
 use gol_runtime::value::Str;
 
 #[derive(Default)]
@@ -17,20 +17,8 @@ struct Described {
     bridges: Mutex<FxHashMap<(Bridge, u32), usize>>,
 }
 
-/// A type of the REPL's can gain methods, so each revision of the program has its own list.
 fn methods(g: &Goroutine, ty: &'static Type) -> &'static [Method] {
-    let revision = g.program().revision();
-    let mut slot = &ty.reflected.methods;
-    loop {
-        let known = slot.get_or_init(|| {
-            let list = g.program().methods(ty).into();
-            Box::new(Methods { revision, list, later: OnceLock::new() })
-        });
-        if known.revision >= revision {
-            return &known.list;
-        }
-        slot = &known.later;
-    }
+    ty.reflected.methods.get_or_init(g.program(), || g.program().methods(ty).into())
 }
 
 fn bridge(g: &Goroutine, bridge: Bridge, ty: &'static Type) -> usize {

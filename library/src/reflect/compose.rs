@@ -27,7 +27,7 @@ natives! {
 
     [bounded]
     fn sliceOf(g: &Goroutine, ty: &'static Type) -> &'static Type {
-        g.program().composite_type(Composite::Slice(ty))
+        ty.reflected.slice.get_or_init(|| g.program().composite_type(Composite::Slice(ty)))
     }
 
     [bounded]

@@ -53,11 +53,6 @@ natives! {
     }
 
     [bounded]
-    fn rtype_Comparable(ty: &'static Type) -> bool {
-        ty.comparable
-    }
-
-    [bounded]
     fn layoutOf(ty: &'static Type) -> &'static Layout {
         ty.layout
     }
@@ -86,22 +81,6 @@ natives! {
         direction as usize
     }
 
-    [bounded]
-    fn elemOf(ty: &'static Type) -> &'static Type {
-        ty.elem()
-    }
-
-    [bounded]
-    fn keyOf(ty: &'static Type) -> Option<&'static Type> {
-        if let Shape::Map { key, .. } = *ty.shape() { Some(key) } else { None }
-    }
-
-    /// An array's length, or how many fields a struct has.
-    [bounded]
-    fn lengthOf(ty: &'static Type) -> usize {
-        if let Shape::Array { len, .. } = *ty.shape() { len } else { ty.fields().len() }
-    }
-
     /// A function's parameter and result types, and whether it is variadic.
     [bounded]
     fn signatureOf(ty: &'static Type) -> (Slice<usize>, Slice<usize>, bool) {
@@ -113,12 +92,6 @@ natives! {
             Slice::from_raw(types.as_ptr().cast_mut().cast(), types.len(), types.len())
         });
         (parameters, results, *variadic)
-    }
-
-    [bounded]
-    fn fieldOf(ty: &'static Type, index: usize) -> (&'static Type, usize, bool, bool) {
-        let field = &ty.fields()[index];
-        (field.ty, field.offset, field.exported, field.embedded)
     }
 
     /// A field's name, package and tag.

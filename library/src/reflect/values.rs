@@ -10,7 +10,7 @@ use gol_runtime::natives;
 use gol_runtime::panic::Panic;
 use gol_runtime::race;
 use gol_runtime::scheduler::{Goroutine, Running};
-use gol_runtime::types::Type;
+use gol_runtime::types::{Field, Type};
 use gol_runtime::value::{Borrowed, BorrowedMut, Interface, Pointer};
 
 #[repr(C)]
@@ -24,9 +24,13 @@ gol_runtime::twins! {
     Value is "reflect.Value" { ty, word, flag }
 }
 
-// `headOf` in the gol source relies on these.
-const _: () = assert!(offset_of!(Type, kind) == 20 && offset_of!(Type, direct) == 21);
-const _: () = assert!(offset_of!(Type, size) == 32 && ZERO_BASE == 0x10000);
+// `descriptor.gol` relies on these.
+const _: () = {
+    assert!(offset_of!(Type, kind) == 20 && offset_of!(Type, direct) == 21);
+    assert!(offset_of!(Type, comparable) == 22 && offset_of!(Type, size) == 32);
+    assert!(offset_of!(Type, parts) == 48 && ZERO_BASE == 0x10000);
+    assert!(offset_of!(Field, exported) == 16 && size_of::<Field>() == 96);
+};
 
 // Bits of a `Value`'s flag.
 const INLINE: u8 = 1 << 1;
@@ -36,13 +40,6 @@ const HIDDEN: u8 = 1 << 2 | 1 << 3;
 static ZEROS: [u64; 128] = [0; 128];
 
 natives! {
-    [bounded]
-    fn pack(g: &Goroutine, ty: &'static Type, at: BorrowedMut) -> Interface {
-        race::read(at.0, ty.size);
-        // SAFETY: a `Value` points at a value of its type.
-        unsafe { g.box_value(ty, at.0) }
-    }
-
     /// A new variable of an interface type that the value implements.
     [bounded]
     fn toInterface(g: &Goroutine, interface: &'static Type, boxed: Interface) -> Pointer {

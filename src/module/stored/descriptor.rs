@@ -106,6 +106,7 @@ impl Module {
             layout: self.restore_layout(&stored.layout),
             name: stored.name,
             declared: stored.declared,
+            parts: Default::default(),
             shape: Default::default(),
             plan: Default::default(),
             reflected: Default::default(),

@@ -1,10 +1,5 @@
 //! What JSON needs to know of a type: its methods, and which fields have which keys.
 
-use std::ptr;
-use std::sync::{Mutex, PoisonError};
-
-use rustc_hash::FxHashMap;
-
 use super::text;
 use crate::reflect::tag;
 use crate::support::interfaces::Known;
@@ -31,7 +26,6 @@ fn position(known: Known) -> usize {
 }
 
 pub struct Plan {
-    ty: &'static Type,
     /// The itabs of the type, and of a pointer to it, in the order of [`METHODS`].
     by_value: [Option<Tab>; METHODS.len()],
     by_address: [Option<Tab>; METHODS.len()],
@@ -57,11 +51,23 @@ pub struct Member {
 }
 
 impl Plan {
+    /// That of a type that may have fields or methods.
+    #[inline]
+    pub fn of(g: &Goroutine, ty: &'static Type) -> Option<&'static Plan> {
+        let is_defined = || ty.declared.as_ref().is_some_and(|(path, _)| !path.is_empty());
+        if ty.kind == Kind::Interface
+            || !(ty.kind == Kind::Struct || ty.has_methods || is_defined())
+        {
+            return None;
+        }
+        let plan = ty.reflected.json.get_or_init(g.program(), || Box::new(Plan::new(g, ty)));
+        plan.downcast_ref()
+    }
+
     fn new(g: &Goroutine, ty: &'static Type) -> Plan {
         let pointer =
             (ty.kind != Kind::Pointer).then(|| g.program().composite_type(Composite::Pointer(ty)));
         Plan {
-            ty,
             by_value: METHODS.map(|known| known.tab(g, ty)),
             by_address: METHODS.map(|known| known.tab(g, pointer?)),
             is_number: is_declared(ty, "encoding/json", "Number"),
@@ -86,50 +92,6 @@ impl Plan {
         let exact = (likely..count).chain(0..likely).find(|&index| name(index) == key);
         exact.or_else(|| (0..count).find(|&index| unicode::equal_fold(name(index), key)))
     }
-}
-
-/// The instance's plans, by type and revision of the program. None is ever removed or changed.
-#[derive(Default)]
-struct AllPlans(Mutex<FxHashMap<(u32, u32), Box<Plan>>>);
-
-const RECENT: usize = 32;
-
-/// Finds plans for one call, mostly without a lock.
-#[derive(Clone, Copy, Default)]
-pub struct Plans {
-    recent: [Option<&'static Plan>; RECENT],
-}
-
-impl Plans {
-    /// The plan of a type that may have fields or methods.
-    #[inline]
-    pub fn get(&mut self, g: &Goroutine, ty: &'static Type) -> Option<&'static Plan> {
-        let is_defined = || ty.declared.as_ref().is_some_and(|(path, _)| !path.is_empty());
-        if ty.kind == Kind::Interface
-            || !(ty.kind == Kind::Struct || ty.has_methods || is_defined())
-        {
-            return None;
-        }
-
-        let slot = &mut self.recent[ty.id as usize % RECENT];
-        if !slot.is_some_and(|plan| plan.ty == ty) {
-            *slot = Some(shared(g, ty));
-        }
-        *slot
-    }
-}
-
-fn shared(g: &Goroutine, ty: &'static Type) -> &'static Plan {
-    let all = || g.state::<AllPlans>().0.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = (ty.id, g.program().revision());
-    let known = all().get(&key).map(|plan| ptr::from_ref(&**plan));
-    let plan = known.unwrap_or_else(|| {
-        // Built outside the lock, since it may wait for the compiler.
-        let plan = Box::new(Plan::new(g, ty));
-        ptr::from_ref(&**all().entry(key).or_insert(plan))
-    });
-    // SAFETY: the box stays in the instance's state, which outlives its goroutines and their jobs.
-    unsafe { &*plan }
 }
 
 /// A struct whose fields are promoted.

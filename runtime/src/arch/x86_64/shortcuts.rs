@@ -191,9 +191,11 @@ pub(crate) unsafe extern "C" fn find_itab() {
     naked_asm!(
         "test rdx, rdx; jz 3f",
         "cmp byte ptr [rdx + {has_methods}], 0; je 3f",
-        // Walk the type's list of itabs, starting as if its head were an itab's link.
-        "lea rax, [rdx + {itabs} - {next}]",
-        "2: mov rax, [rax + {next}]; test rax, rax; jz {systemstack}",
+        // Search the type's `Itabs`.
+        "mov r8, [rdx + {itabs}]; test r8, r8; jz {systemstack}",
+        "mov ecx, [rsi + {id}]",
+        "2: and ecx, [r8]; inc ecx",
+        "mov rax, [r8 + 8 * rcx]; test rax, rax; jz {systemstack}",
         "cmp rsi, [rax + {interface}]; jne 2b",
         "cmp qword ptr [rax + {missing}], 0; jne 3f",
         "ret",
@@ -202,7 +204,7 @@ pub(crate) unsafe extern "C" fn find_itab() {
         has_methods = const offset_of!(Type, has_methods),
         itabs = const offset_of!(Type, itabs),
         interface = const offset_of!(Itab, interface),
-        next = const offset_of!(Itab, next),
+        id = const offset_of!(Type, id),
         missing = const offset_of!(Itab, missing),
         systemstack = sym systemstack,
     )

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::cursor::{Cursor, Node};
-use super::plan::{Member, Plan, Plans};
+use super::plan::{Member, Plan};
 use super::scan::{self, Container};
 use super::step::{Action, Step};
 use super::{quoted, text};
@@ -39,7 +39,6 @@ pub struct Decoding<'a> {
     options: Options,
     cursor: Cursor<'a>,
     stack: Stack<Frame, 4>,
-    plans: Plans,
 }
 
 /// Returns a job, the step of a fault alone, or nil if all is done and well. `text` must be in the heap.
@@ -59,7 +58,6 @@ pub fn decode(
         options,
         cursor: Cursor::new(text, tape),
         stack: Stack::new(),
-        plans: Plans::default(),
     };
 
     let mut decoder = Decoder { g, job: &mut decoding, natural: None };
@@ -187,7 +185,7 @@ impl<'a> Decoder<'_, 'a> {
 
     #[inline]
     fn plan(&mut self, ty: &'static Type) -> Option<&'static Plan> {
-        self.job.plans.get(self.g, ty)
+        Plan::of(self.g, ty)
     }
 
     /// This and the other steps of reading one value are inlined by force. Passed through memory, a node

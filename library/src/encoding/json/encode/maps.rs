@@ -37,7 +37,7 @@ impl<'a> Encoder<'_, 'a> {
         let Shape::Map { key, .. } = *ty.shape() else { unreachable!("{} is no map", ty.name) };
         let marshals = |plan: &Plan| plan.by_value(Known::TextMarshaler).is_some();
         let is_supported = is_plain_key(key)
-            || self.job.plans.get(self.g, key).is_some_and(marshals)
+            || Plan::of(self.g, key).is_some_and(marshals)
             || Known::TextMarshaler.is_part_of(self.g, key);
 
         if !is_supported {
@@ -58,7 +58,7 @@ impl<'a> Encoder<'_, 'a> {
     fn name_keys(&mut self, mut naming: Naming<'a>) -> Result {
         let g = self.g;
         while let Some(view) = naming.keys.next() {
-            let plan = self.job.plans.get(g, view.ty);
+            let plan = Plan::of(g, view.ty);
             let key = Item { view, depth: 0, addressable: false, quoted: false };
             let name = match (view.content(), self.receiver(plan, Known::TextMarshaler, key)) {
                 (Content::String(name), _) => name,

@@ -46,7 +46,7 @@ impl<'a> Encoder<'_, 'a> {
 
     /// The receiver for a value's `IsZero`, and whether that is a nil pointer, which is zero unasked.
     fn zeroer(&mut self, mut item: Item<'a>) -> Option<(Interface, bool)> {
-        let plan = self.job.plans.get(self.g, item.view.ty);
+        let plan = Plan::of(self.g, item.view.ty);
         let needs_address = |plan: &Plan| {
             plan.by_value(Known::Zeroer).is_none() && plan.by_address(Known::Zeroer).is_some()
         };

@@ -4,7 +4,7 @@ mod maps;
 mod members;
 
 use self::maps::{Entries, Naming};
-use super::plan::{Member, Plan, Plans};
+use super::plan::{Member, Plan};
 use super::step::{Action, Step};
 use super::{quoted, scan, text};
 use crate::encoding::base64;
@@ -39,7 +39,6 @@ pub struct Encoding<'a> {
     awaited: Awaited<'a>,
     options: Options,
     stack: Stack<Frame<'a>, 4>,
-    plans: Plans,
     cycles: Cycles,
     text: Text,
 }
@@ -93,7 +92,6 @@ pub fn encode(g: &Goroutine, value: &Interface, options: Options) -> (Slice<u8>,
         awaited: Awaited::Nothing,
         options,
         stack: Stack::new(),
-        plans: Plans::default(),
         cycles: Cycles::default(),
         text: Text::new(),
     };
@@ -272,7 +270,7 @@ impl<'a> Encoder<'_, 'a> {
                 return self.null();
             }
 
-            let plan = self.job.plans.get(self.g, view.ty);
+            let plan = Plan::of(self.g, view.ty);
             if view.ty.kind == Kind::Interface || plan.is_some() {
                 for method in MARSHALERS {
                     if let Some(receiver) = self.receiver(plan, method, item) {
@@ -337,7 +335,7 @@ impl<'a> Encoder<'_, 'a> {
         let marshals =
             |plan: &Plan| MARSHALERS.iter().any(|&known| plan.by_address(known).is_some());
         if let Some(bytes) = list.bytes()
-            && !self.job.plans.get(self.g, item.view.ty.elem()).is_some_and(marshals)
+            && !Plan::of(self.g, item.view.ty.elem()).is_some_and(marshals)
         {
             self.out.push(b'"');
             base64::STANDARD.encode(&mut self.out, bytes);

@@ -1,11 +1,15 @@
 //! Type descriptors and itabs. They live outside the heap, as long as their program, and are
 //! interned: two types are identical exactly when their descriptors have one address.
 
-use std::mem::offset_of;
-use std::ptr::{self, NonNull};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering};
+mod itab;
 
+use std::any::Any;
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+pub use itab::{Itab, Itabs, Tab};
 use serde::{Deserialize, Serialize};
 
 use crate::Program;
@@ -15,8 +19,7 @@ use crate::program::Method;
 
 #[repr(C)]
 pub struct Type {
-    /// The itabs built so far, newest first. Written by [`Program::build_itab`], under its lock.
-    pub itabs: AtomicPtr<Itab>,
+    pub itabs: Itabs,
     /// Points at this descriptor, which makes it its own [`Tab`] for `any`.
     pub this: AtomicPtr<Type>,
     /// The compiler's number for the type.
@@ -33,29 +36,66 @@ pub struct Type {
     pub align: u8,
     pub size: usize,
     pub layout: &'static Layout,
+    pub parts: Parts,
     /// As `%T` prints it.
     pub name: String,
     /// The import path and bare name of a defined or predeclared type.
     pub declared: Option<(String, String)>,
-    /// Set after the descriptor exists, since types can be recursive.
+    /// [Set](Type::complete) after the descriptor exists, since types can be recursive.
     pub shape: OnceLock<Shape>,
     /// Starts empty. The runtime fills it when it first compares or hashes a value.
     pub plan: OnceLock<Plan>,
     pub reflected: Reflected,
 }
 
-/// What `reflect` has asked the compiler about a type, and would otherwise ask for each value.
+/// What `reflect` needs of the [`Shape`] for each value, laid out for its gol code to read.
+/// The atomics are Relaxed: they are written once, before code can reach the type.
+#[derive(Default)]
+#[repr(C)]
+pub struct Parts {
+    pub elem: AtomicPtr<Type>,
+    pub key: AtomicPtr<Type>,
+    /// An array's length, or how many fields a struct has, or methods an interface.
+    pub length: AtomicUsize,
+    pub fields: AtomicPtr<Field>,
+}
+
+/// What the library has found out about a type, and would otherwise ask the compiler for each value.
 #[derive(Default)]
 pub struct Reflected {
     pub pointer: OnceLock<&'static Type>,
-    pub methods: OnceLock<Box<Methods>>,
+    pub slice: OnceLock<&'static Type>,
+    pub methods: PerRevision<Box<[Method]>>,
+    /// Only `encoding/json` knows what it is.
+    pub json: PerRevision<Box<dyn Any + Send + Sync>>,
 }
 
-/// A type's methods at one [revision](Program::revision).
-pub struct Methods {
-    pub revision: u32,
-    pub list: Box<[Method]>,
-    pub later: OnceLock<Box<Methods>>,
+/// A value for each [revision](Program::revision), since a type of the REPL's can gain methods.
+pub struct PerRevision<T>(OnceLock<Box<Revision<T>>>);
+
+struct Revision<T> {
+    number: u32,
+    value: T,
+    later: PerRevision<T>,
+}
+
+impl<T> Default for PerRevision<T> {
+    fn default() -> Self {
+        PerRevision(OnceLock::new())
+    }
+}
+
+impl<T> PerRevision<T> {
+    #[inline]
+    pub fn get_or_init(&self, program: &dyn Program, make: impl Fn() -> T) -> &T {
+        let number = program.revision();
+        let new = || Box::new(Revision { number, value: make(), later: PerRevision::default() });
+        let mut revision = self.0.get_or_init(new);
+        while revision.number < number {
+            revision = revision.later.0.get_or_init(new);
+        }
+        &revision.value
+    }
 }
 
 /// Numbered as `reflect.Kind`.
@@ -134,29 +174,42 @@ pub struct Bucket {
     pub stamped: bool,
 }
 
+#[repr(C)]
 pub struct Field {
-    pub name: String,
     pub ty: &'static Type,
     pub offset: usize,
     pub exported: bool,
+    pub embedded: bool,
+    pub name: String,
     /// The import path of the package that wrote an unexported name.
     pub package: Option<String>,
-    pub embedded: bool,
     pub tag: Vec<u8>,
 }
 
-/// How a type implements an interface. The methods' code addresses follow it in memory.
-/// The first two words are in Go's order, since libraries read them.
-#[repr(C)]
-pub struct Itab {
-    pub interface: &'static Type,
-    pub ty: &'static Type,
-    pub next: *mut Itab,
-    /// If the type does not implement the interface, one more than the first missing method's index.
-    pub missing: usize,
-}
-
 impl Type {
+    pub fn complete(&self, shape: Shape) {
+        let point =
+            |at: &AtomicPtr<Type>, ty: &Type| at.store(ptr::from_ref(ty).cast_mut(), Relaxed);
+        let parts = &self.parts;
+        match *self.shape.get_or_init(|| shape) {
+            Shape::Array { elem, len } => {
+                point(&parts.elem, elem);
+                parts.length.store(len, Relaxed);
+            }
+            Shape::Elem(elem) | Shape::Chan { elem, .. } => point(&parts.elem, elem),
+            Shape::Map { key, elem, .. } => {
+                point(&parts.key, key);
+                point(&parts.elem, elem);
+            }
+            Shape::Struct(ref fields) => {
+                parts.fields.store(fields.as_ptr().cast_mut(), Relaxed);
+                parts.length.store(fields.len(), Relaxed);
+            }
+            Shape::Interface(ref methods) => parts.length.store(methods.len(), Relaxed),
+            Shape::Opaque | Shape::Func { .. } => {}
+        }
+    }
+
     pub fn shape(&self) -> &Shape {
         self.shape.get().expect("a descriptor is complete before code can reach it")
     }
@@ -184,68 +237,10 @@ impl Type {
         let Shape::Func { parameters, results, .. } = self.shape() else { return None };
         Some((parameters, results))
     }
-
-    /// The first word of a value of type `interface` that holds this type, or the name of a method
-    /// that this type lacks.
-    pub fn itab(
-        &'static self,
-        interface: &'static Type,
-        program: &dyn Program,
-    ) -> Result<Tab, &'static str> {
-        let Shape::Interface(methods) = interface.shape() else {
-            unreachable!("{} is no interface", interface.name)
-        };
-        if methods.is_empty() {
-            return Ok(Tab::of(self));
-        }
-        if !self.has_methods {
-            return Err(&methods[0]);
-        }
-
-        // SAFETY: the list holds only complete itabs (Acquire pairs with `build_itab`'s Release),
-        // and they live as long as the type.
-        let itab_at = |address: *mut Itab| unsafe { address.as_ref() };
-        let newest = itab_at(self.itabs.load(Ordering::Acquire));
-        let mut built = std::iter::successors(newest, |itab| itab_at(itab.next));
-        let itab = built
-            .find(|itab| itab.interface == interface)
-            .unwrap_or_else(|| program.build_itab(interface, self));
-
-        match itab.missing {
-            0 => Ok(Tab(NonNull::from(itab).cast())),
-            missing => Err(&methods[missing - 1]),
-        }
-    }
 }
 
 impl PartialEq for Type {
     fn eq(&self, other: &Self) -> bool {
         ptr::eq(self, other)
-    }
-}
-
-/// The first word of a non-nil interface value: an [`Itab`], or for `any` the [`Type`] itself.
-/// Either has the dynamic type in its second word.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Tab(NonNull<u8>);
-
-const _: () = assert!(offset_of!(Type, this) == Tab::TYPE_OFFSET);
-
-// SAFETY: it stands for a shared reference, through which only a word that never changes is read.
-unsafe impl Send for Tab {}
-// SAFETY: likewise.
-unsafe impl Sync for Tab {}
-
-impl Tab {
-    pub const TYPE_OFFSET: usize = offset_of!(Itab, ty);
-
-    pub fn of(ty: &'static Type) -> Tab {
-        Tab(NonNull::from(ty).cast())
-    }
-
-    pub fn ty(self) -> &'static Type {
-        // SAFETY: both kinds hold a descriptor's address there, which is never written again.
-        unsafe { self.0.add(Tab::TYPE_OFFSET).cast().read() }
     }
 }
