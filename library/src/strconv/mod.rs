@@ -132,6 +132,12 @@ natives! {
         quote::can_backquote(text)
     }
 
+    /// Whether a string literal with this inside stands for just that.
+    [long(text.len())]
+    fn isVerbatim(text: &[u8]) -> bool {
+        text.iter().all(|byte| byte.is_ascii() && !matches!(byte, b'"' | b'`' | b'\\' | b'\n' | b'\r'))
+    }
+
     [long(text.len())]
     fn unquotePrefix(text: &[u8]) -> (Scratch, usize) {
         let mut value = Scratch::take();
