@@ -121,7 +121,7 @@ impl Time<'_> {
 
     #[inline]
     pub fn wall(&self) -> Wall {
-        Wall(self.unix.wrapping_add(self.zone.at(self.unix).offset))
+        Wall(self.unix.wrapping_add(self.zone.offset_at(self.unix)))
     }
 }
 
@@ -196,6 +196,11 @@ gol_runtime::natives! {
     /// The time since the last multiple of `unit` after year 1 began.
     [bounded]
     fn Time_excess(time: Time, unit: i64) -> i64 {
+        // The usual units are whole seconds, and need no division of 128 bits.
+        if unit % NANOSECONDS == 0 {
+            let seconds = (time.seconds() as i64).rem_euclid(unit / NANOSECONDS);
+            return seconds * NANOSECONDS + time.nanosecond;
+        }
         let nanoseconds = time.seconds() * i128::from(NANOSECONDS) + i128::from(time.nanosecond);
         nanoseconds.rem_euclid(unit.into()) as i64
     }

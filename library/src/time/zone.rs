@@ -87,9 +87,18 @@ impl<'a> Zone<'a> {
         }
     }
 
+    /// That of [`Zone::at`], without the cost of the name.
+    #[inline]
+    pub fn offset_at(self, unix: i64) -> i64 {
+        match self {
+            Zone::Fixed { offset, .. } => offset,
+            Zone::Ruled(rules) => by_rules(rules, unix).ut_offset().into(),
+        }
+    }
+
     /// When the zone's clocks show `wall`. Near a change, that is by the setting on one side of it.
     pub fn instant(self, wall: Wall) -> i64 {
-        let by_setting_at = |unix| wall.0.wrapping_sub(self.at(unix).offset);
+        let by_setting_at = |unix| wall.0.wrapping_sub(self.offset_at(unix));
         by_setting_at(by_setting_at(wall.0))
     }
 

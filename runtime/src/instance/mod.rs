@@ -10,7 +10,7 @@
 mod options;
 mod output;
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, Weak};
 use std::{io, thread};
@@ -92,6 +92,8 @@ unsafe impl Sync for Instance {}
 
 /// One value of [`Instance::state`]. The list only grows, so it is read without a lock.
 struct State {
+    /// The value's, which is quicker to compare here than to ask it for.
+    ty: TypeId,
     value: Box<dyn Any + Send + Sync>,
     next: OnceLock<Box<State>>,
 }
@@ -268,14 +270,13 @@ impl Instance {
 
     /// The instance's one `T`, made on first use.
     pub(crate) fn state<T: Default + Send + Sync + 'static>(&self) -> &T {
-        let new = || Box::new(State { value: Box::<T>::default(), next: OnceLock::new() });
+        let ty = TypeId::of::<T>();
+        let new = || Box::new(State { ty, value: Box::<T>::default(), next: OnceLock::new() });
         let mut state = self.states.get_or_init(new);
-        loop {
-            match state.value.downcast_ref() {
-                Some(value) => return value,
-                None => state = state.next.get_or_init(new),
-            }
+        while state.ty != ty {
+            state = state.next.get_or_init(new);
         }
+        state.value.downcast_ref().expect("it is of that type")
     }
 
     pub(crate) fn share(&self) -> Arc<Instance> {
