@@ -77,6 +77,16 @@ fn a_result_that_a_recover_sets_stays_in_the_frame() {
 }
 
 #[test]
+fn a_literal_that_calls_its_own_variable_calls_itself() {
+    let all = dump(
+        &[],
+        "func f(m []int) int { var g func(int) int; g = func(n int) int { return m[n] + g(n-1) }; return g(3) }",
+    );
+    let literal = all.split("\n\n").find(|function| function.starts_with("func main.f.func1("));
+    assert!(literal.is_some_and(|ir| ir.contains("call main.f.func1")), "{all}");
+}
+
+#[test]
 fn a_quotient_and_its_remainder_take_one_division() {
     let assembly = dump(&["--asm"], "func f(x, d uint) (uint, uint) { return x % d, x / d }");
     assert_eq!(assembly.matches("divq").count(), 1, "{assembly}");

@@ -107,6 +107,8 @@ pub struct Closure {
     /// The locals of enclosing functions that it uses, or that closures within it do. A range body
     /// that has a `return` captures the results of the function that it returns from.
     pub captures: Vec<ObjectId>,
+    /// The `f` of `f = func() { ... }`.
+    pub assigned_to: Option<ObjectId>,
 }
 
 impl Info {

@@ -93,6 +93,8 @@ pub struct Local {
     pub(super) captured_at: Option<u32>,
     /// Past this place in the source, nothing can assign to it or to a part of it any more.
     pub(super) assigned_until: u32,
+    /// How many places do so, as far as a byte can count.
+    pub(super) assignments: u8,
     /// How many function bodies enclose the declaration.
     pub(super) depth: u32,
 }
@@ -100,6 +102,11 @@ pub struct Local {
 impl Local {
     pub fn is_captured(self) -> bool {
         self.captured_at.is_some()
+    }
+
+    /// Whether just one place in the source can change it after its declaration.
+    pub fn has_one_assignment(self) -> bool {
+        self.assignments == 1 && !self.address_taken
     }
 
     /// If not, a closure can have a copy.

@@ -88,6 +88,8 @@ struct Lowerer<'m> {
     /// Each type parameter, and its argument in this instance.
     bindings: Arc<[(TypeId, TypeId)]>,
     locals: FxHashMap<ObjectId, place::Storage>,
+    /// In a function literal, a captured variable that can hold no other function while it runs.
+    own_variable: Option<ObjectId>,
     /// The package-level variables that it keeps in registers.
     mirrors: FxHashMap<ObjectId, smallvec::SmallVec<[crate::ir::Var; 3]>>,
     /// Operands that were evaluated ahead of the expression around them.
@@ -132,6 +134,7 @@ impl<'m> Lowerer<'m> {
             id,
             bindings,
             locals: FxHashMap::default(),
+            own_variable: None,
             mirrors: FxHashMap::default(),
             evaluated: FxHashMap::default(),
             large_zeros: Vec::new(),

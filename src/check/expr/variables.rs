@@ -21,7 +21,10 @@ impl Checker {
         let Some(variable) = self.variable_holding(expr) else { return };
         let until = self.reach_of_assignment(self.object(variable).span.start);
         match &mut self.object_mut(variable).kind {
-            ObjectKind::Local(local) => local.assigned_until = local.assigned_until.max(until),
+            ObjectKind::Local(local) => {
+                local.assigned_until = local.assigned_until.max(until);
+                local.assignments = local.assignments.saturating_add(1);
+            }
             _ => _ = self.changed_globals.insert(variable),
         }
     }
@@ -30,6 +33,7 @@ impl Checker {
     pub(crate) fn note_assigned_unseen(&mut self, variable: ObjectId) {
         if let ObjectKind::Local(local) = &mut self.object_mut(variable).kind {
             local.assigned_until = u32::MAX;
+            local.assignments = u8::MAX;
         }
     }
 

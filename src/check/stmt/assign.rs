@@ -13,6 +13,13 @@ impl Checker {
     pub(super) fn assignment(&mut self, span: Span, targets: &[Expr], values: &[Expr]) {
         let wanted: Vec<_> = targets.iter().map(|target| self.target_type(target)).collect();
         self.assign_values(&wanted, values, span, Usage::In("assignment"));
+
+        if let ([target], [value]) = (targets, values)
+            && let Some(variable) = target.as_ident().and_then(|name| self.info.object(name.id))
+            && let Some(closure) = self.info.closures.get_mut(&value.id)
+        {
+            closure.assigned_to = Some(variable);
+        }
     }
 
     /// Checks what is assigned to. `_` has no type.

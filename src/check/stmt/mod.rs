@@ -58,7 +58,7 @@ impl Checker {
                 self.error(body.span.last_byte(), "missing return");
             }
         }
-        Closure { variables, captures: self.finish_body() }
+        Closure { variables, captures: self.finish_body(), assigned_to: None }
     }
 
     fn declare_params(&mut self, fields: &[Field], types: &[TypeId]) -> Vec<ObjectId> {

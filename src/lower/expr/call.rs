@@ -42,8 +42,21 @@ impl Lowerer<'_> {
         if let Some(result) = self.special_builtin(expr) {
             return vec![result];
         }
-        let call = self.prepare_call(expr);
+        let mut call = self.prepare_call(expr);
+        if self.calls_own_variable(expr) {
+            call.target = Target::Direct(self.id);
+        }
         self.emit_call(call)
+    }
+
+    /// ```text
+    /// var visit func(n *node)
+    /// visit = func(n *node) { visit(n.next) }        call main.func1(visit, n.next)
+    /// ```
+    fn calls_own_variable(&self, call: &Expr) -> bool {
+        let ExprKind::Call { callee, .. } = &call.unparen().kind else { return false };
+        let named = || self.m.checker.info.object(callee.as_ident()?.id);
+        self.own_variable.is_some_and(|own| named() == Some(own))
     }
 
     /// Evaluates the callee and the arguments, and converts those to the parameters' types.

@@ -161,7 +161,12 @@ impl Lowerer<'_> {
         let closure = self.m.checker.info.closure(expr.id).cloned().unwrap_or_default();
         let ty = self.type_of(expr.id);
         let captured = self.pack_variables(&closure.captures);
+        // The literal can run only once it has been assigned, and nothing else ever is.
+        let own_variable = closure.assigned_to.filter(|&variable| {
+            closure.captures.contains(&variable) && self.usage(variable).has_one_assignment()
+        });
         self.closure(Role::Literal, literal.span, &captured, |inner, captures| {
+            inner.own_variable = own_variable;
             let params = inner.parameters(ty);
             inner.body(&closure.variables, params, &literal.body, None, |inner| {
                 inner.unpack_variables(&closure.captures, captures)
