@@ -28,7 +28,7 @@ pub enum Symbol {
     HostClosure(u32),
     /// [`MAX_SLOT`](super::MAX_SLOT) zero bytes.
     Zeros,
-    /// A word for each number that fits in a byte, for interfaces to point at.
+    /// A word for each number that fits in a byte, for interfaces and one-byte strings to point at.
     SmallNumbers,
 }
 

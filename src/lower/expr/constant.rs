@@ -7,7 +7,7 @@
 //! ```
 
 use crate::check::Constant;
-use crate::ir::{Immediate, Value};
+use crate::ir::{Immediate, Symbol, Value};
 use crate::lower::{Lowerer, Operand};
 use crate::module::Data;
 use crate::types::{Basic, TypeId};
@@ -70,5 +70,11 @@ impl Lowerer<'_> {
         }
         let symbol = self.m.statics.data(data);
         Some(self.b.address(symbol))
+    }
+
+    /// The address of read-only memory that holds a number below 256, as an integer of any size.
+    pub fn small_number(&mut self, number: Value) -> Value {
+        let table = self.b.address(Symbol::SmallNumbers);
+        self.b.index(table, number, size_of::<u64>())
     }
 }

@@ -36,10 +36,9 @@ impl Lowerer<'_> {
             (TypeKind::Basic(Basic::Uintptr), TypeKind::Basic(Basic::UnsafePointer)) => {
                 smallvec![self.pointer_at(value.scalar())]
             }
-            // `string(rune)`
             (TypeKind::Basic(from), TypeKind::Basic(Basic::String)) if from.is_integer() => {
                 let rune = self.word(&value).value;
-                self.native(&entries::runetostring, &[rune], TWO_WORDS)
+                self.rune_to_string(rune)
             }
             (TypeKind::Basic(from), TypeKind::Basic(into)) if from.is_numeric() => {
                 let scalars = self.m.repr(to).scalars();
@@ -83,6 +82,21 @@ impl Lowerer<'_> {
             _ => return self.coerce(value, to),
         };
         Operand { ty: to, parts }
+    }
+
+    /// ```text
+    /// string(r)        r < 0x80 ? (&small_numbers[r], 1) : runetostring(r)
+    /// ```
+    fn rune_to_string(&mut self, rune: Value) -> Values {
+        let [multibyte, done] = [(); 2].map(|()| self.b.new_block());
+        let is_ascii = self.b.compare_with(Compare::UnsignedLt, rune, 0x80);
+        self.b.guard(is_ascii, multibyte);
+        let single = [self.small_number(rune), self.b.int(1)];
+        self.b.join(done, &single);
+
+        self.b.block = multibyte;
+        let encoded = self.native(&entries::runetostring, &[rune], TWO_WORDS);
+        self.b.join(done, &encoded)
     }
 
     fn string_to_bytes(&mut self, string: &Operand) -> Values {

@@ -14,7 +14,7 @@
 use gol_runtime::abi::entries;
 use gol_runtime::types::Tab;
 
-use crate::ir::{Block, Compare, Exit, Region, Scalar, Symbol, Value};
+use crate::ir::{Block, Compare, Exit, Region, Scalar, Value};
 use crate::lower::{Lowerer, Operand};
 use crate::types::{Basic, TypeId, TypeKind};
 
@@ -69,8 +69,7 @@ impl Lowerer<'_> {
             let is_small = self.b.compare_with(Compare::UnsignedLe, number, u8::MAX.into());
             self.b.guard(is_small, is_large);
         }
-        let table = self.b.address(Symbol::SmallNumbers);
-        let shared = self.b.index(table, number, size_of::<u64>());
+        let shared = self.small_number(number);
         self.b.join(done, &[shared]);
 
         self.b.block = is_large;

@@ -1,10 +1,15 @@
 //! Expression switches and type switches.
 
+use std::collections::BTreeMap;
+
 use crate::check::Mode;
 use crate::ir::{Block, Edge, Exit};
 use crate::lower::{Lowerer, Operand};
 use crate::syntax::ast::{CaseClause, Expr, Switch, TypeSwitch};
 use crate::types::{Basic, TypeId};
+
+/// A value that a clause lists, and that clause's body.
+type Case<'a> = (&'a Expr, Block);
 
 impl Lowerer<'_> {
     /// All the tests come first, and then the bodies, so that `fallthrough` is a jump.
@@ -45,10 +50,44 @@ impl Lowerer<'_> {
     }
 
     /// Goes to the block of the first case that equals the tag or, if there is no tag, is true.
-    fn dispatch(&mut self, tag: Option<&Operand>, cases: &[(&Expr, Block)], default: Block) {
+    fn dispatch(&mut self, tag: Option<&Operand>, cases: &[Case], default: Block) {
         if let Some(table) = tag.and_then(|tag| self.jump_table(tag, cases, default)) {
             return self.b.exit(table);
         }
+        let Some((tag, groups)) = tag.and_then(|tag| Some((tag, self.by_length(tag, cases)?)))
+        else {
+            return self.try_in_turn(tag, cases, default);
+        };
+
+        // Of constant strings, only those of the tag's length are tried.
+        let blocks = Vec::from_iter(groups.iter().map(|_| self.b.new_block()));
+        let edges = blocks.iter().chain([&default]).copied().map(Edge::from).collect();
+        self.b.exit(Exit::Switch(tag.parts[1], groups.keys().copied().collect(), edges));
+        for ((len, cases), block) in groups.into_iter().zip(blocks) {
+            self.b.block = block;
+            let tag = Operand::new(tag.ty, &[tag.parts[0], self.b.int(len as i64)]);
+            self.try_in_turn(Some(&tag), &cases, default);
+        }
+    }
+
+    /// For a string whose cases are all constants.
+    fn by_length<'a>(
+        &mut self,
+        tag: &Operand,
+        cases: &[Case<'a>],
+    ) -> Option<BTreeMap<u64, Vec<Case<'a>>>> {
+        if !self.is_string(tag.ty) {
+            return None;
+        }
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for &case in cases {
+            let text = self.m.checker.info.constant(case.0.id)?.as_bytes()?;
+            groups.entry(text.len() as u64).or_default().push(case);
+        }
+        Some(groups)
+    }
+
+    fn try_in_turn(&mut self, tag: Option<&Operand>, cases: &[Case], default: Block) {
         for &(value, block) in cases {
             let next = self.b.new_block();
             self.at(value.span);
@@ -76,12 +115,7 @@ impl Lowerer<'_> {
     }
 
     /// For an integer whose cases are all constants.
-    fn jump_table(
-        &mut self,
-        tag: &Operand,
-        cases: &[(&Expr, Block)],
-        default: Block,
-    ) -> Option<Exit> {
+    fn jump_table(&mut self, tag: &Operand, cases: &[Case], default: Block) -> Option<Exit> {
         if !self.basic(tag.ty).is_some_and(Basic::is_integer) {
             return None;
         }
