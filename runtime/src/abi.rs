@@ -75,7 +75,7 @@ pub const NIL_PAGE: usize = 4096;
 /// A function that calls nothing and whose frame is no larger has no stack check.
 pub const LEAF_FRAME: usize = 56;
 /// The collector may forget an object that only out-of-bounds pointers lead to, so empty things
-/// point here. It is not nil, and never read.
+/// point here. It is not nil, and is mapped only once a program reaches it through `unsafe`.
 pub const ZERO_BASE: usize = 0x1_0000;
 /// One case of a `select`: channel, element address, whether it sends, and scratch words.
 pub const SELECT_CASE_SIZE: usize = 48;

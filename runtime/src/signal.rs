@@ -7,8 +7,12 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 
-use crate::arch::Trap;
-use crate::panic;
+use rustix::io::Errno;
+use rustix::mm::{self, MapFlags, ProtFlags};
+
+use crate::abi::ZERO_BASE;
+use crate::arch::{SYSTEM_PAGE, Trap};
+use crate::panic::{self, SEGV_MAPERR};
 use crate::process::signals::{self, SIGNALS};
 
 pub const TRAPS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
@@ -113,6 +117,14 @@ unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context:
         let (start, end) = CODE.get();
         // A code of zero or less means that some process sent the signal.
         let is_sent = (*info).si_code <= 0;
+        let is_fault_of_m = !is_sent && signal == libc::SIGSEGV && start != end;
+        if is_fault_of_m
+            && (*info).si_code as usize == SEGV_MAPERR
+            && map_zero_base((*info).si_addr().addr())
+        {
+            return;
+        }
+
         if is_sent && signals::is_taken_over() {
             signals::arrive(signal);
         } else if !is_sent && (start..end).contains(&trap.pc()) {
@@ -122,6 +134,21 @@ unsafe extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, context:
             forward(signal, info, context);
         }
     }
+}
+
+/// Maps the page of the values of size zero, if `address` is in it. Go has memory there, and some
+/// libraries touch an array's first element before they look at its length.
+fn map_zero_base(address: usize) -> bool {
+    if !(ZERO_BASE..ZERO_BASE + SYSTEM_PAGE).contains(&address) {
+        return false;
+    }
+    let access = ProtFlags::READ | ProtFlags::WRITE;
+    let flags = MapFlags::PRIVATE | MapFlags::FIXED_NOREPLACE;
+    // SAFETY: the kernel refuses to replace a mapping.
+    let mapped =
+        unsafe { mm::mmap_anonymous(ZERO_BASE as *mut c_void, SYSTEM_PAGE, access, flags) };
+    // Another thread may have been first.
+    matches!(mapped, Ok(_) | Err(Errno::EXIST))
 }
 
 /// Gives the host a signal that is not ours.

@@ -62,7 +62,7 @@ enum ErrorType {
 }
 
 /// `si_code` for an address that nothing maps, and for one that may not be accessed.
-const SEGV_MAPERR: usize = 1;
+pub(crate) const SEGV_MAPERR: usize = 1;
 const SEGV_ACCERR: usize = 2;
 
 /// A memory fault, as its signal describes it.
