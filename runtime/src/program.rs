@@ -159,7 +159,7 @@ pub struct Frame {
     pub number: u32,
     /// As messages for people name it.
     pub file: String,
-    /// The absolute path of a file on the disk, which is what programs are told.
+    /// What programs are told: the absolute path of a file on the disk, or a [`built_in_path`].
     pub path: Option<Arc<str>>,
     pub line: u32,
     pub author: Author,
@@ -177,6 +177,12 @@ pub enum Author {
     Dependency,
     /// Also what gol has made up.
     Library,
+}
+
+/// A built-in file as a program is told it. Those that read a stack look for `.go:` before a line number,
+/// and know the standard library's frames by the likes of `/src/runtime/`.
+pub fn built_in_path(name: &str) -> String {
+    format!("gol/library/src/{}.go", name.trim_end_matches(".gol"))
 }
 
 impl Frame {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use gol_runtime::abi::Fault;
 use gol_runtime::heap::Layout;
 use gol_runtime::program::{
-    Bridge, Composite, Excerpt, Frame, Method, ProgramId, Recovery, Relation,
+    Bridge, Composite, Excerpt, Frame, Method, ProgramId, Recovery, Relation, built_in_path,
 };
 use gol_runtime::stack::FrameMap;
 use gol_runtime::types::{Itab, Type};
@@ -231,12 +231,21 @@ fn declaration(driver: &mut Driver, id: FuncId) -> Frame {
     frame(&driver.module, id, driver.module.functions[id].source.start)
 }
 
+/// What a program is told of the file that `span` is in, if that is not its name.
+fn long_name(module: &Module, span: Span) -> Option<Arc<str>> {
+    let file = module.checker.sources.file(span)?;
+    if module.checker.origin_at(span).is_built_in() {
+        return Some(built_in_path(&file.name).into());
+    }
+    file.path.clone()
+}
+
 fn frame(module: &Module, id: FuncId, offset: u32) -> Frame {
     let span = Span::new(offset, offset);
     let sources = &module.checker.sources;
     let (position, path) = match sources.claimed_position(span) {
         Some(claimed) => (claimed, None),
-        None => (sources.position(span), sources.file(span).and_then(|file| file.path.clone())),
+        None => (sources.position(span), long_name(module, span)),
     };
     Frame {
         function: module.functions[id].name.clone(),

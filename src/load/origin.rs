@@ -29,6 +29,11 @@ impl Origin {
         matches!(self, Origin::BuiltIn | Origin::BuiltInUnderTest | Origin::Host)
     }
 
+    /// Whether its source is in `library/src`.
+    pub fn is_built_in(self) -> bool {
+        matches!(self, Origin::BuiltIn | Origin::BuiltInUnderTest)
+    }
+
     /// Whether a declaration is parsed only when something names it, and a body checked only when it
     /// is lowered.
     pub fn is_lazily_checked(self) -> bool {
