@@ -74,9 +74,11 @@ impl Module {
         }
     }
 
-    /// What tracebacks and type names call a package.
+    /// What tracebacks and type names call a package. As in Go, a command under test has its import path.
     fn package_path(&self, package: PackageId) -> &str {
         let package = self.checker.package(package);
-        if package.name.as_str() == "main" { "main" } else { &package.path }
+        let is_main =
+            package.name.as_str() == "main" && crate::load::tests::is_made_up(&package.path);
+        if is_main { "main" } else { &package.path }
     }
 }

@@ -31,6 +31,11 @@ const NAMED_FILES: &str = "command-line-arguments";
 /// The package of a script and its test.
 const SCRIPT: &str = "main";
 
+/// Whether it is the path that gol gives to a harness, or to tests that no module has an import path for.
+pub fn is_made_up(path: &str) -> bool {
+    path == NAMED_FILES || path.starts_with("_/") || path.starts_with('!')
+}
+
 #[derive(Default)]
 pub struct Suite {
     /// The import path of the package under test, or the file of a script.
