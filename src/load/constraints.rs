@@ -1,11 +1,11 @@
 //! Which files belong to a package here: file names and `//go:build` lines.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use crate::syntax::ast::GoVersion;
 
 const OS: &str = "linux";
-const ARCH: &str = "amd64";
 
 const SYSTEMS: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 \
     solaris wasip1 windows zos";
@@ -17,6 +17,26 @@ const PORTABLE_TAGS: [&str; 5] = ["purego", "noasm", "safe", "nounsafe", "math_b
 
 /// Bounds the recursion over a constraint.
 const MAX_NESTING: usize = 100;
+
+/// What a package's files are [chosen](super::selection) for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    Amd64,
+    /// One with amd64's sizes and byte order, for which hardly anyone writes assembly.
+    Plain,
+    /// One that no file names.
+    Unnamed,
+}
+
+impl Architecture {
+    fn has_tag(self, tag: &str) -> bool {
+        match self {
+            Architecture::Amd64 => matches!(tag, "amd64" | "amd64.v1"),
+            Architecture::Plain => tag == "mips64le",
+            Architecture::Unnamed => false,
+        }
+    }
+}
 
 /// Whether a file of this name is part of its directory's package.
 pub fn is_source(name: &str) -> bool {
@@ -34,16 +54,21 @@ pub fn is_go(name: &str) -> bool {
 
 /// The same for this system.
 pub fn suits(name: &str) -> bool {
+    suits_on(Path::new(name), Architecture::Amd64)
+}
+
+pub fn suits_on(file: &Path, architecture: Architecture) -> bool {
+    let name = &*file.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split('.').next().unwrap_or(name);
     let suffixes: Vec<&str> =
         stem.strip_suffix("_test").unwrap_or(stem).split('_').skip(1).collect();
     let is_in = |list: &str, word| list.split(' ').any(|known| known == word);
     let suits = match suffixes[..] {
         [.., os, arch] if is_in(SYSTEMS, os) && is_in(ARCHITECTURES, arch) => {
-            os == OS && arch == ARCH
+            os == OS && architecture.has_tag(arch)
         }
         [.., last] if is_in(SYSTEMS, last) || is_in(ARCHITECTURES, last) => {
-            last == OS || last == ARCH
+            last == OS || architecture.has_tag(last)
         }
         _ => true,
     };
@@ -69,6 +94,15 @@ impl Constraint {
     /// The source need not be UTF-8, since a file that is excluded can hold anything.
     /// `tags` are those that the user has added.
     pub fn of(source: &[u8], tags: &[&str]) -> Result<Constraint, Fault> {
+        Constraint::on(Architecture::Amd64, source, tags)
+    }
+
+    pub fn on(
+        architecture: Architecture,
+        source: &[u8],
+        added: &[&str],
+    ) -> Result<Constraint, Fault> {
+        let tags = Tags { architecture, added };
         let mut found = None;
         for (line, comment) in header_comments(source) {
             let Some(expression) = after_word(&comment, "//go:build") else { continue };
@@ -81,7 +115,7 @@ impl Constraint {
             .unwrap_or_else(|| Constraint { holds: old_form_holds(source, tags), version: None }))
     }
 
-    fn parse(expression: &str, tags: &[&str]) -> Option<Constraint> {
+    fn parse(expression: &str, tags: Tags) -> Option<Constraint> {
         let mut parser = Parser { rest: expression, nesting: 0, tags };
         let Constraint { holds, version } = parser.any(false)?;
 
@@ -134,7 +168,7 @@ fn header_comments(source: &[u8]) -> Vec<(usize, Cow<'_, str>)> {
 
 /// Whether the `// +build` lines hold. They count only among the `//` comments that open the file,
 /// and only if a blank line follows there.
-fn old_form_holds(source: &[u8], tags: &[&str]) -> bool {
+fn old_form_holds(source: &[u8], tags: Tags) -> bool {
     let mut holds = true;
     let mut all_so_far = true;
     for (_, line) in lines(source) {
@@ -152,10 +186,10 @@ fn old_form_holds(source: &[u8], tags: &[&str]) -> bool {
     holds
 }
 
-fn old_term_holds(term: &str, tags: &[&str]) -> bool {
+fn old_term_holds(term: &str, tags: Tags) -> bool {
     match term.strip_prefix('!') {
-        Some(tag) => !tag.is_empty() && !tag.starts_with('!') && !tag_holds(tag, tags),
-        None => tag_holds(term, tags),
+        Some(tag) => !tag.is_empty() && !tag.starts_with('!') && !tags.has(tag),
+        None => tags.has(term),
     }
 }
 
@@ -169,18 +203,27 @@ fn release(tag: &str) -> Option<GoVersion> {
     minor.parse().ok().map(GoVersion)
 }
 
-fn tag_holds(tag: &str, added: &[&str]) -> bool {
-    matches!(tag, OS | ARCH | "amd64.v1" | "unix" | "gc" | "gol")
-        || PORTABLE_TAGS.contains(&tag)
-        || added.contains(&tag)
-        || release(tag).is_some_and(|version| version <= GoVersion::LIBRARY)
+#[derive(Clone, Copy)]
+struct Tags<'a> {
+    architecture: Architecture,
+    added: &'a [&'a str],
+}
+
+impl Tags<'_> {
+    fn has(self, tag: &str) -> bool {
+        matches!(tag, OS | "unix" | "gc" | "gol")
+            || self.architecture.has_tag(tag)
+            || PORTABLE_TAGS.contains(&tag)
+            || self.added.contains(&tag)
+            || release(tag).is_some_and(|version| version <= GoVersion::LIBRARY)
+    }
 }
 
 /// Evaluates as it parses. Negation is pushed down to the tags, where it cancels a version.
 struct Parser<'a> {
     rest: &'a str,
     nesting: usize,
-    tags: &'a [&'a str],
+    tags: Tags<'a>,
 }
 
 impl Parser<'_> {
@@ -217,7 +260,7 @@ impl Parser<'_> {
         let (tag, rest) = self.rest.split_at(length);
         self.rest = rest;
         (length > 0).then(|| Constraint {
-            holds: tag_holds(tag, self.tags) != negated,
+            holds: self.tags.has(tag) != negated,
             version: release(tag).filter(|_| !negated),
         })
     }

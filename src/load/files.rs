@@ -5,9 +5,9 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::Environment;
-use super::constraints::{self, Constraint, Fault};
+use super::constraints::{self, Architecture, Constraint, Fault};
 use super::paths::{directory_of, long_name, shown_name};
+use super::{Environment, selection};
 use crate::diagnostics::{Diagnostic, MAX_ERRORS};
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{File, GoVersion, Item};
@@ -70,8 +70,11 @@ impl<'a> Reader<'a> {
             Vec::new()
         });
 
+        let architecture = selection::architecture(dir, &self.environment);
+        let suited = paths.iter().filter(|path| constraints::suits_on(path, architecture));
         let mut files: Vec<File> =
-            paths.iter().filter_map(|path| self.member(path, version)).collect();
+            suited.filter_map(|path| self.member(path, architecture, version)).collect();
+        selection::shed_cgo(&mut files, self.sources, &self.environment);
         note_assembly(&mut files, dir);
         if files.is_empty() && self.errors.len() == errors_before {
             let problem = if paths.is_empty() {
@@ -85,10 +88,16 @@ impl<'a> Reader<'a> {
     }
 
     /// A file of a directory, unless its constraints exclude it.
-    fn member(&mut self, path: &Path, version: GoVersion) -> Option<File> {
+    fn member(
+        &mut self,
+        path: &Path,
+        architecture: Architecture,
+        version: GoVersion,
+    ) -> Option<File> {
         let name = shown_name(path);
         let bytes = self.environment.read(path);
-        match Constraint::of(bytes.as_deref().unwrap_or_default(), &self.environment.tags()) {
+        let source = bytes.as_deref().unwrap_or_default();
+        match Constraint::on(architecture, source, &self.environment.tags()) {
             Ok(constraint) if constraint.holds => {
                 self.parse(name, directory_of(path), bytes, constraint.version.unwrap_or(version))
             }

@@ -11,6 +11,7 @@ pub mod missing;
 mod modules;
 mod origin;
 pub mod paths;
+mod selection;
 pub(crate) mod stamp;
 pub mod synopsis;
 pub mod tests;

@@ -82,6 +82,13 @@ pub fn declares_main(text: &str) -> bool {
     })
 }
 
+/// Whether some function has no body. One whose result type ends in a brace is missed.
+pub fn lacks_a_body(text: &str) -> bool {
+    let mut functions =
+        pieces(text).into_iter().filter(|piece| piece.first == Token::DeclaringFunc);
+    functions.any(|function| !text[function.range].ends_with('}'))
+}
+
 #[derive(PartialEq, Eq)]
 enum Bracket {
     Brace,
