@@ -39,22 +39,8 @@ fn finish_sha1_evenly(form: &[u8]) -> Option<Vec<u8>> {
     )
 }
 
-// A gol `state` has this size.
-const _: () = assert!(size_of::<State>() == 240);
-
-/// # Safety
-/// It points at a gol `state`.
-unsafe fn load(state: BorrowedMut) -> State {
-    // SAFETY: any bytes are a valid `State`.
-    unsafe { state.0.cast::<State>().read_unaligned() }
-}
-
-/// # Safety
-/// It points at a gol `state`.
-unsafe fn store(state: BorrowedMut, value: State) {
-    // SAFETY: there is room for it.
-    unsafe { state.0.cast::<State>().write_unaligned(value) }
-}
+// A gol `state` has this size and alignment.
+const _: () = assert!(size_of::<State>() == 240 && align_of::<State>() == 8);
 
 gol_runtime::natives! {
     [long(data.len())]
@@ -69,40 +55,36 @@ gol_runtime::natives! {
     [bounded]
     fn state_reset(state: BorrowedMut, algorithm: u8) {
         race::write(state.0, size_of::<usize>());
-        // SAFETY: it is the method's receiver.
-        unsafe { store(state, State::new(algorithm)) }
+        // SAFETY: it is a gol `state`, and any bytes are a valid `State`.
+        unsafe { state.0.cast::<State>().write(State::new(algorithm)) }
     }
 
     [long(data.len())]
     fn state_write(state: BorrowedMut, data: &[u8]) {
         race::write(state.0, size_of::<usize>());
-        // SAFETY: it is the method's receiver.
-        unsafe {
-            let mut updated = load(state);
-            updated.update(data);
-            store(state, updated);
-        }
+        // SAFETY: it is a gol `state`, and any bytes are a valid `State`.
+        unsafe { &mut *state.0.cast::<State>() }.update(data);
     }
 
     [bounded]
     fn state_sum(state: BorrowedMut, sum: &mut [u8]) {
         race::read(state.0, size_of::<usize>());
-        // SAFETY: it is the method's receiver.
-        let whole = unsafe { load(state) }.finish();
+        // SAFETY: it is a gol `state`, and any bytes are a valid `State`.
+        let whole = unsafe { state.0.cast::<State>().read() }.finish();
         sum.copy_from_slice(&whole[..sum.len()]);
     }
 
     [bounded]
     fn state_save(state: BorrowedMut) -> Vec<u8> {
-        // SAFETY: it is the method's receiver.
-        unsafe { load(state) }.save()
+        // SAFETY: it is a gol `state`, and any bytes are a valid `State`.
+        unsafe { state.0.cast::<State>().read() }.save()
     }
 
     [bounded]
     fn state_restore(state: BorrowedMut, algorithm: u8, saved: &[u8]) -> bool {
         let Some(restored) = State::restore(algorithm, saved) else { return false };
-        // SAFETY: it is the method's receiver.
-        unsafe { store(state, restored) };
+        // SAFETY: it is a gol `state`, and any bytes are a valid `State`.
+        unsafe { state.0.cast::<State>().write(restored) };
         true
     }
 
