@@ -5,12 +5,14 @@
 
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
+
 use super::Environment;
 use super::constraints::{self, Architecture, Constraint};
 use super::files::source_paths;
 use crate::source::SourceMap;
-use crate::syntax::ast::File;
-use crate::syntax::outline;
+use crate::syntax::ast::{File, Item};
+use crate::syntax::{Symbol, outline};
 
 /// The architecture for which the files in `dir` are chosen.
 pub fn architecture(dir: &Path, environment: &Environment) -> Architecture {
@@ -56,8 +58,8 @@ fn can_do_without_assembly(dir: &Path, environment: &Environment) -> bool {
     sheds_assembly && gains_files
 }
 
-/// Leaves out the files that import "C", if another is there for builds without cgo. Otherwise they stay,
-/// so that the error is about cgo and not about each name that they declare.
+/// Leaves out the files that import "C", if those for builds without cgo export all that they do. Otherwise
+/// they stay, to be refused: such a package is at best a stub that fails when it is used.
 pub fn shed_cgo(files: &mut Vec<File>, sources: &SourceMap, environment: &Environment) {
     let uses_cgo = |file: &File| file.imports.iter().any(|import| import.path == "C");
     if !files.iter().any(uses_cgo) {
@@ -68,7 +70,19 @@ pub fn shed_cgo(files: &mut Vec<File>, sources: &SourceMap, environment: &Enviro
         Constraint::of(sources.text(file.span).as_bytes(), &with_cgo)
             .is_ok_and(|found| !found.holds)
     };
-    if files.iter().any(stands_in) {
+    let stand_ins = Vec::from_iter(files.iter().filter(|file| stands_in(file)));
+    let provided = FxHashSet::from_iter(stand_ins.iter().copied().flat_map(exports));
+    let needed = FxHashSet::from_iter(files.iter().filter(|file| uses_cgo(file)).flat_map(exports));
+    if !stand_ins.is_empty() && needed.is_subset(&provided) {
         files.retain(|file| !uses_cgo(file));
     }
+}
+
+fn exports(file: &File) -> impl Iterator<Item = Symbol> {
+    let names = file.items.iter().flat_map(|item| match item {
+        Item::Decl(decl) => decl.names(),
+        Item::Func(func) if func.receiver.is_none() => vec![func.name.name],
+        _ => Vec::new(),
+    });
+    names.filter(|name| name.is_exported())
 }

@@ -115,6 +115,17 @@ pub enum Decl {
     Type(Vec<Arc<TypeSpec>>),
 }
 
+impl Decl {
+    pub fn names(&self) -> Vec<Symbol> {
+        match self {
+            Decl::Const(specs) | Decl::Var(specs) => {
+                specs.iter().flat_map(|spec| &spec.names).map(|ident| ident.name).collect()
+            }
+            Decl::Type(specs) => specs.iter().map(|spec| spec.name.name).collect(),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct ValueSpec {
     pub span: Span,

@@ -184,10 +184,7 @@ impl Checker {
 /// Nothing for what is an error.
 fn declares(item: &Item) -> Option<Declares<'static>> {
     let names: Vec<_> = match item {
-        Item::Decl(Decl::Const(specs) | Decl::Var(specs)) => {
-            specs.iter().flat_map(|spec| &spec.names).map(|ident| ident.name).collect()
-        }
-        Item::Decl(Decl::Type(specs)) => specs.iter().map(|spec| spec.name.name).collect(),
+        Item::Decl(decl) => decl.names(),
         Item::Func(func) => match (&func.receiver, func.name.name.as_str()) {
             (_, "_") => Vec::new(),
             (Some(receiver), name) => {
