@@ -105,13 +105,15 @@ impl Scope<'_> {
         let name = self.dice.name("c");
         let signature = Signature { params: types(), results: types() };
         let call = || format!("{{\n{}}}\n", self.call_and_use(&name, &signature));
-        format!(
-            "{name} := func{}\n{}{{\n{}}}\n{}",
-            self.function(&signature),
-            call(),
-            self.block(),
-            call()
-        )
+        let definition = if self.dice.one_in(3) {
+            // It may call itself, and no other declared function.
+            let itself = [(name.clone(), signature.clone())];
+            let literal = Scope { functions: &itself, ..self.clone() }.function(&signature);
+            format!("var {name} {}\n{name} = func{literal}", Type::Func(signature.clone().into()))
+        } else {
+            format!("{name} := func{}", self.function(&signature))
+        };
+        format!("{definition}\n{}{{\n{}}}\n{}", call(), self.block(), call())
     }
 
     pub fn deferred(&self) -> String {

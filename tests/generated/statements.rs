@@ -125,8 +125,13 @@ impl Scope<'_> {
         let tagged = !self.dice.one_in(3);
         let stride = self.dice.pick([1, 1, 2, 9]);
 
+        let texts =
+            self.dice.one_in(3).then_some(["", "a", "ab", "b", "abc", "ba", "abd", "\\x00"]);
+
         let clause = |n| {
-            let case = if tagged {
+            let case = if let Some(texts) = texts.filter(|_| tagged) {
+                format!("\"{}\", \"{}\"", texts[n], texts[7 - n])
+            } else if tagged {
                 format!("{}, {}", n * stride, 7 * stride - n)
             } else {
                 self.condition()
@@ -136,7 +141,11 @@ impl Scope<'_> {
         };
 
         let clauses: String = (0..self.dice.roll(1..4)).map(clause).collect();
-        let tag = format!("{} % {}", self.expression(self.integer_type(), 1), 8 * stride);
+        let number = self.expression(self.integer_type(), 1);
+        let tag = match texts {
+            Some(texts) => format!("[]string{{\"{}\"}}[{number} & 7]", texts.join("\", \"")),
+            None => format!("{number} % {}", 8 * stride),
+        };
         format!("switch {} {{\n{clauses}default:\n}}\n", if tagged { &tag } else { "" })
     }
 

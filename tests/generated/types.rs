@@ -23,7 +23,7 @@ pub enum Type {
     Interface(Rc<str>),
 }
 
-#[derive(PartialEq, Default)]
+#[derive(Clone, PartialEq, Default)]
 pub struct Signature {
     pub params: Vec<Type>,
     pub results: Vec<Type>,
