@@ -16,7 +16,7 @@ use gol_runtime::types::Tab;
 
 use crate::ir::{Block, Compare, Exit, Region, Scalar, Value};
 use crate::lower::{Lowerer, Operand};
-use crate::types::{Basic, TypeId, TypeKind};
+use crate::types::{TypeId, TypeKind};
 
 impl Lowerer<'_> {
     pub fn descriptor(&mut self, ty: TypeId) -> Value {
@@ -54,27 +54,14 @@ impl Lowerer<'_> {
         Operand::new(to, &[self.tab(to, value.ty), data])
     }
 
-    /// The address of a copy. Where integers are boxed at all, the small ones share a table, as in Go.
-    ///
-    /// ```text
-    /// any(n)                n < 256 ? &table[n] : a copy on the heap
-    /// ```
+    /// The address of a copy. A single byte needs none of its own. To share those of larger numbers would
+    /// take a branch, and keep a box that does not escape from dissolving.
     fn boxed(&mut self, value: &Operand) -> Value {
-        if !self.basic(value.ty).is_some_and(|basic| basic.is_integer() || basic == Basic::Bool) {
+        if self.basic(value.ty).is_none_or(|basic| basic.size() != 1) {
             return self.allocate_copy(value);
         }
-        let [is_large, done] = [(); 2].map(|()| self.b.new_block());
         let number = self.b.resize(value.scalar(), Scalar::I64, false);
-        if self.b.type_of(value.scalar()).size() > 1 {
-            let is_small = self.b.compare_with(Compare::UnsignedLe, number, u8::MAX.into());
-            self.b.guard(is_small, is_large);
-        }
-        let shared = self.small_number(number);
-        self.b.join(done, &[shared]);
-
-        self.b.block = is_large;
-        let copy = self.allocate_copy(value);
-        self.b.join(done, &[copy])[0]
+        self.small_number(number)
     }
 
     /// The value that a data word stands for.
