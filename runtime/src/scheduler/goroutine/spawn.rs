@@ -60,7 +60,7 @@ natives! {
 ///
 /// # Safety
 /// `funcval` is a `func()` of the program's, and not nil.
-#[inline]
+#[inline(always)]
 unsafe fn newproc1(m: &Machine, funcval: Pointer, parent: u64, gopc: usize) -> &'static Goroutine {
     // SAFETY: a funcval begins with its code address.
     let code = unsafe { funcval.0.cast::<usize>().read() };
@@ -101,7 +101,7 @@ pub fn start_main(m: &Machine, entry: EntryPoint) -> &'static Goroutine {
 }
 
 /// Queues a new goroutine, to run next.
-#[inline]
+#[inline(always)]
 fn start(m: &Machine, g: &'static Goroutine) {
     m.enable_concurrency();
     m.runqput_next(g);
@@ -109,7 +109,7 @@ fn start(m: &Machine, g: &'static Goroutine) {
 }
 
 /// Turns an unused G into a runnable goroutine that will call `code(funcval)`.
-#[inline]
+#[inline(always)]
 fn prepare(
     m: &Machine,
     g: &'static Goroutine,
@@ -152,7 +152,7 @@ fn next_id(m: &Machine, p: &Processor) -> u64 {
 }
 
 /// Takes an unused G from the P's free list, which the pool refills.
-#[inline]
+#[inline(always)]
 fn gfget(m: &Machine) -> &'static Goroutine {
     let mut free = m.processor().free.borrow_mut();
     if free.is_empty() {
@@ -213,7 +213,7 @@ impl Goroutine {
 
     /// Frees the G, stack and all, and returns the M that ran it. That is safe in the midst of the
     /// goroutine's own native, because the native's frames are on g0.
-    #[inline]
+    #[inline(always)]
     fn gdestroy(&self) -> &'static Machine {
         let m = self.machine();
         self.change_status(Status::Running, Status::Dead);

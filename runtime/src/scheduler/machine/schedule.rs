@@ -164,7 +164,7 @@ impl Machine {
     }
 
     /// Begins the turn of a goroutine that has just become `Running`.
-    #[inline]
+    #[inline(always)]
     pub(in crate::scheduler) fn execute(&self, g: &'static Goroutine) -> Switch {
         self.trace(g, || What::Run);
         self.gogo(g)
@@ -181,13 +181,21 @@ impl Machine {
         g.clear_preemption();
         p.set_current(Some(g));
 
+        if g.on_resume.get() != OnResume::Nothing {
+            self.prepare_resumption(g);
+        }
+        g.resume()
+    }
+
+    /// Out of line, so that the usual switch takes no jump table.
+    #[inline(never)]
+    fn prepare_resumption(&self, g: &'static Goroutine) {
         match g.on_resume.replace(OnResume::Nothing) {
             OnResume::Nothing | OnResume::HandOverProcessor => {}
             // SAFETY: a `select` sets this as it parks, and it is cleared here before `g` runs.
             OnResume::WithdrawCases => unsafe { channel::withdraw_cases(g) },
             OnResume::RestoreRegisters => self.registers.set(g.rare().registers),
         }
-        g.resume()
     }
 
     /// Gives the P to the M that `g` needs, and waits for another.
