@@ -3,7 +3,7 @@
 //! ```text
 //! header      the digest of the package's contents, and the number of records
 //! index       for each record, in order of key: the key, its offset, its length and its checksum
-//! records     the shortest first, since the system maps a page's neighbours with it
+//! records
 //! ```
 //!
 //! Only what is used is read, and nothing is believed until the checksum of its record agrees.
@@ -64,22 +64,19 @@ pub fn encode(contents: Digest, earlier: Option<&Pack>, new: &Records) -> Vec<u8
     }
     records.extend(new.iter().map(|(&key, record)| (key, &record[..])));
 
-    let index_end = HEADER + ENTRY * records.len();
-    let size = index_end + records.values().map(|record| record.len()).sum::<usize>();
+    let mut offset = HEADER + ENTRY * records.len();
+    let size = offset + records.values().map(|record| record.len()).sum::<usize>();
     let mut bytes = Vec::with_capacity(size);
     bytes.extend(contents.0);
     bytes.extend((records.len() as u64).to_le_bytes());
-    bytes.resize(index_end, 0);
-
-    let mut numbered = Vec::from_iter(records.into_iter().enumerate());
-    numbered.sort_by_key(|(_, (_, record))| record.len());
-    for (number, (key, record)) in numbered {
-        let offset = bytes.len() as u32;
-        let entry = &mut bytes[HEADER + ENTRY * number..][..ENTRY];
-        entry[..16].copy_from_slice(&key.0);
-        entry[16..20].copy_from_slice(&offset.to_le_bytes());
-        entry[20..24].copy_from_slice(&(record.len() as u32).to_le_bytes());
-        entry[24..].copy_from_slice(&checksum(key, record).to_le_bytes());
+    for (&key, record) in &records {
+        bytes.extend(key.0);
+        bytes.extend((offset as u32).to_le_bytes());
+        bytes.extend((record.len() as u32).to_le_bytes());
+        bytes.extend(checksum(key, record).to_le_bytes());
+        offset += record.len();
+    }
+    for record in records.values() {
         bytes.extend_from_slice(record);
     }
     bytes
