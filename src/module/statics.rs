@@ -154,7 +154,8 @@ impl Statics {
     pub fn publish(&mut self, id: ItabId) -> &'static Itab {
         // SAFETY: `add_itab` wrote this header, and nothing writes it again.
         let itab = unsafe { &*self.itabs[id.index()].words.as_ptr().cast::<Itab>() };
-        itab.ty.itabs.insert(itab, |table| self.keep(table));
+        // SAFETY: only the holder of `self` publishes, and `keep` holds the table for good.
+        unsafe { itab.ty.itabs.insert(itab, |table| self.keep(table)) };
         itab
     }
 

@@ -36,9 +36,12 @@ impl Itabs {
         search(self.slots()?, interface).1
     }
 
-    /// Adds the itab, in place of any other for its interface. Only the compiler does so, under its lock.
-    /// `keep` has a new table last as long as the program, since a reader may still be in an old one.
-    pub fn insert(
+    /// Adds the itab, in place of any other for its interface.
+    ///
+    /// # Safety
+    /// No other thread inserts meanwhile. `keep` returns the table that it is given, and holds it unchanged
+    /// for as long as the program lasts, since a reader may still be in an old one.
+    pub unsafe fn insert(
         &self,
         itab: &'static Itab,
         keep: impl FnOnce(Box<[AtomicUsize]>) -> &'static [AtomicUsize],

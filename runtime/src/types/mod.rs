@@ -53,11 +53,11 @@ pub struct Type {
 #[derive(Default)]
 #[repr(C)]
 pub struct Parts {
-    pub elem: AtomicPtr<Type>,
-    pub key: AtomicPtr<Type>,
+    elem: AtomicPtr<Type>,
+    key: AtomicPtr<Type>,
     /// An array's length, or how many fields a struct has, or methods an interface.
-    pub length: AtomicUsize,
-    pub fields: AtomicPtr<Field>,
+    length: AtomicUsize,
+    fields: AtomicPtr<Field>,
 }
 
 /// What the library has found out about a type, and would otherwise ask the compiler for each value.
